@@ -1,0 +1,1 @@
+"""The Sparring library: games, algorithms and the plumbing that the services share."""

@@ -1,0 +1,1 @@
+"""Rules only: what is legal, when a game is over, and how a network may see a position."""

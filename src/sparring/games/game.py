@@ -1,0 +1,108 @@
+"""What search, self-play and matches need from a two-player game of perfect information."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sparring.arrays import Actions, Array, Floats, Ints, offsets, spans
+
+MAX_PATH = 96
+"""The most plies that `Tables.peek` looks ahead."""
+
+MAX_HISTORY = 2000
+"""The most moves that may follow a typed position."""
+
+
+@dataclass(frozen=True)
+class Positions:
+    """B positions with M legal moves between them, each seen by its side to move.
+
+    A position that the rules have ended by repetition or the clock still lists its moves.
+    """
+
+    observations: Array  # [B, observation_size]
+    counts: Ints  # [B], legal moves of each
+    moves: Actions  # [M]
+    players: NDArray[np.int8]  # [B], who moves: 0 or 1
+    endings: NDArray[np.int8]  # [B], an index into `Game.endings`; 0 while play goes on
+    results: NDArray[np.int8]  # [B], -1, 0 or 1 for the side to move, where ended
+
+    def select(self, rows: Array) -> "Positions":
+        moves = self.moves[spans(offsets(self.counts)[rows], self.counts[rows])]
+        return Positions(
+            self.observations[rows],
+            self.counts[rows],
+            moves,
+            self.players[rows],
+            self.endings[rows],
+            self.results[rows],
+        )
+
+
+@dataclass(frozen=True)
+class Features:
+    """B positions and their M moves as indices into embedding tables."""
+
+    bounds: NDArray[np.int64]  # [B + 1], each position's range in `active`
+    active: NDArray[np.uint16]
+    moves: NDArray[np.uint16]  # [M, features a move]
+
+
+class Encoding(Protocol):
+    """How networks see a game. Methods are safe on whatever `accepts` lets through."""
+
+    observation_size: int
+    observation_dtype: type[np.generic]
+    num_actions: int
+    plane_shape: tuple[int, int, int]
+    policy_slots: Ints  # [num_actions], each action's place in a dense policy
+    feature_groups: Ints  # [position features], features of one group share an embedding
+    num_move_features: int
+
+    def accepts(self, observations: Array) -> bool: ...
+
+    def features(self, observations: Array, counts: Ints, moves: Actions) -> Features: ...
+
+    def planes(self, observations: Array) -> Array:
+        """[B, *plane_shape], of any numeric type."""
+
+    def mirrored(self, observations: Array, moves: Actions) -> tuple[Array, Actions]:
+        """The same positions reflected, or unchanged if the game has no such symmetry."""
+
+    def material(self, observations: Array) -> Floats:
+        """[B], the mover's pieces less the opponent's; zeros where that means nothing."""
+
+
+class Tables(Protocol):
+    """Many games in progress. `rows` picks some of them; actions must be legal."""
+
+    def reset(self, rows: Ints) -> None: ...
+
+    def set_up(self, row: int, fen: str, moves: Sequence[str]) -> None:
+        """Put a typed position on a table, or raise `InputError`. An empty FEN is the start."""
+
+    def play(self, rows: Ints, actions: Actions) -> None: ...
+
+    def look(self, rows: Ints) -> Positions: ...
+
+    def peek(self, rows: Ints, paths: Actions, depths: Ints) -> Positions:
+        """The positions after `paths[i, :depths[i]]`, which leaves the tables as they are."""
+
+    def move_text(self, row: int, action: int) -> str: ...
+
+
+class Game(Protocol):
+    name: str
+    max_moves: int  # legal in one position
+    endings: tuple[str, ...]
+
+    @property
+    def encoding(self) -> Encoding: ...
+
+    def tables(self, count: int) -> Tables: ...
+
+    def gains(self, positions: Positions) -> Floats:
+        """[M], the worth of what each move captures."""

@@ -1,0 +1,185 @@
+"""Any alternating, deterministic, zero-sum OpenSpiel game of perfect information."""
+
+import contextlib
+import difflib
+import math
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyspiel
+
+from sparring.arrays import Actions, Array, Floats, Ints, offsets
+from sparring.errors import InputError, quoted
+from sparring.games.game import MAX_HISTORY, Features, Positions
+
+MAX_IDS = 2**16  # actions and features travel as uint16
+
+
+class OpenSpielGame:
+    endings: tuple[str, ...] = ("", "the_rules")
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._game = _load(name)
+        if flaw := _flaw(self._game):
+            raise InputError(f"AlphaZero cannot play {quoted(name)}: {flaw}")
+        self.encoding = OpenSpielEncoding(self._game)
+        self.max_moves = self.encoding.num_actions
+
+    def tables(self, count: int) -> "OpenSpielTables":
+        return OpenSpielTables(self._game, self.encoding, count)
+
+    def gains(self, positions: Positions) -> Floats:
+        return np.zeros(len(positions.moves), np.float32)
+
+
+class OpenSpielEncoding:
+    """An observation is the game's own tensor, followed by the player to move.
+
+    The sparse network sees which entries are not zero, so it suits games with 0/1 tensors.
+    """
+
+    observation_dtype: type[np.generic] = np.float16
+
+    def __init__(self, game: Any) -> None:
+        shape = game.observation_tensor_shape()
+        height, width = shape[-2:] if len(shape) > 1 else (1, 1)
+        self._size: int = math.prod(shape)
+        self.observation_size = self._size + 1
+        self.num_actions: int = game.num_distinct_actions()
+        self.plane_shape = (self._size // (height * width) + 1, height, width)
+        self.policy_slots = np.arange(self.num_actions, dtype=np.int32)
+        self.feature_groups = np.zeros(2 * self._size, np.int32)
+        self.num_move_features = self.num_actions
+
+    def accepts(self, observations: Array) -> bool:
+        return bool(np.isfinite(observations).all() and np.isin(observations[:, -1], (0, 1)).all())
+
+    def features(self, observations: Array, counts: Ints, moves: Actions) -> Features:
+        rows, entries = np.nonzero(observations[:, :-1] != 0)
+        # Most tensors are not from the mover's side, so each player gets its own embeddings.
+        active = entries + self._size * observations[:, -1].astype(np.int64)[rows]
+        bounds = offsets(np.bincount(rows, minlength=len(observations)))
+        return Features(bounds, active.astype(np.uint16), moves.reshape(-1, 1))
+
+    def planes(self, observations: Array) -> Array:
+        _, height, width = self.plane_shape
+        player = np.repeat(observations[:, -1:], height * width, axis=1)
+        return np.hstack([observations[:, :-1], player]).reshape(-1, *self.plane_shape)
+
+    def mirrored(self, observations: Array, moves: Actions) -> tuple[Array, Actions]:
+        return observations, moves
+
+    def material(self, observations: Array) -> Floats:
+        return np.zeros(len(observations), np.float32)
+
+
+class OpenSpielTables:
+    def __init__(self, game: Any, encoding: OpenSpielEncoding, count: int) -> None:
+        self._game = game
+        self._observation_size = encoding.observation_size
+        self._states = [game.new_initial_state() for _ in range(count)]
+
+    def reset(self, rows: Ints) -> None:
+        for row in rows:
+            self._states[row] = self._game.new_initial_state()
+
+    def set_up(self, row: int, fen: str, moves: Sequence[str]) -> None:
+        if fen:
+            raise InputError("an OpenSpiel game takes no FEN; give the moves from its start")
+        if len(moves) > MAX_HISTORY:
+            raise InputError(f"{len(moves)} moves are over the limit of {MAX_HISTORY}")
+        state = self._game.new_initial_state()
+        for ply, text in enumerate(moves, start=1):
+            legal = {state.action_to_string(action): action for action in state.legal_actions()}
+            if text not in legal:
+                choices = ", ".join(list(legal)[:20]) or "none, as the game is over"
+                raise InputError(f"ply {ply}: {quoted(text)} is not legal; legal moves: {choices}")
+            state.apply_action(legal[text])
+        self._states[row] = state
+
+    def play(self, rows: Ints, actions: Actions) -> None:
+        for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
+            self._states[row].apply_action(action)
+
+    def look(self, rows: Ints) -> Positions:
+        return self._describe([self._states[row] for row in rows])
+
+    def peek(self, rows: Ints, paths: Actions, depths: Ints) -> Positions:
+        states = [self._states[row].clone() for row in rows.tolist()]
+        for state, path, depth in zip(states, paths, depths.tolist(), strict=True):
+            for action in path[:depth].tolist():
+                state.apply_action(action)
+        return self._describe(states)
+
+    def move_text(self, row: int, action: int) -> str:
+        return str(self._states[row].action_to_string(action))
+
+    def _describe(self, states: list[Any]) -> Positions:
+        observations = np.zeros((len(states), self._observation_size), np.float32)
+        counts = np.zeros(len(states), np.int32)
+        players, endings, results = np.zeros((3, len(states)), np.int8)
+        moves: list[int] = []
+        for row, state in enumerate(states):
+            if state.is_terminal():  # nobody moves, so it is reported from player 0's side
+                endings[row] = 1
+                results[row] = np.sign(state.player_return(0))
+                continue
+            legal = state.legal_actions()
+            moves += legal
+            counts[row] = len(legal)
+            players[row] = state.current_player()
+            observations[row, :-1] = state.observation_tensor()
+        observations[:, -1] = players
+        actions = np.array(moves, np.uint16)
+        return Positions(
+            observations.astype(np.float16), counts, actions, players, endings, results
+        )
+
+
+def _load(name: str) -> Any:
+    known = pyspiel.registered_names()
+    if (short := name.partition("(")[0]) not in known:
+        close = difflib.get_close_matches(short, known, n=1)
+        hint = f"did you mean {close[0]}?" if close else "use xiangqi or an OpenSpiel game string"
+        raise InputError(f"there is no game {quoted(short)}; {hint}")
+    try:
+        with _quiet_stderr():
+            return pyspiel.load_game(name)
+    except (pyspiel.SpielError, ValueError, IndexError) as error:
+        reason = " ".join(str(error).split())[:300]
+        raise InputError(f"OpenSpiel cannot load {quoted(name)}: {reason}") from error
+
+
+@contextlib.contextmanager
+def _quiet_stderr() -> Iterator[None]:
+    """OpenSpiel prints every error that it raises."""
+    saved = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+def _flaw(game: Any) -> str | None:
+    kind, kinds = game.get_type(), pyspiel.GameType
+    if game.num_players() != 2:
+        return "it is not for two players"
+    if kind.information != kinds.Information.PERFECT_INFORMATION:
+        return "its players have hidden information"
+    if kind.dynamics != kinds.Dynamics.SEQUENTIAL:
+        return "its players move at the same time"
+    if kind.chance_mode != kinds.ChanceMode.DETERMINISTIC:
+        return "it has chance events"
+    if kind.utility != kinds.Utility.ZERO_SUM:
+        return "it is not zero-sum"
+    if not kind.provides_observation_tensor:
+        return "it has no observation tensor"
+    if max(game.num_distinct_actions(), 2 * game.observation_tensor_size()) > MAX_IDS:
+        return f"it has more than {MAX_IDS} actions or {MAX_IDS // 2} observation entries"
+    return None

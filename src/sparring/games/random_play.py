@@ -1,0 +1,11 @@
+"""Random moves, for openings and for the weakest opponent."""
+
+import numpy as np
+
+from sparring.arrays import Actions, offsets
+from sparring.games.game import Positions
+
+
+def random_moves(positions: Positions, rng: np.random.Generator) -> Actions:
+    """One legal move of each position, uniformly."""
+    return positions.moves[offsets(positions.counts)[:-1] + rng.integers(positions.counts)]

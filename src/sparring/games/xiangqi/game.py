@@ -1,0 +1,98 @@
+"""Xiangqi behind the `Game` interface. Actions are moves as the side to move sees the board."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparring.arrays import Actions, Floats, Ints
+from sparring.errors import InputError
+from sparring.games.game import MAX_HISTORY, Positions
+from sparring.games.xiangqi import referee
+from sparring.games.xiangqi.board import MAX_MOVES, NUM_ACTIONS, SQUARES
+from sparring.games.xiangqi.encoding import XiangqiEncoding
+from sparring.games.xiangqi.notation import (
+    SIDES,
+    START_FEN,
+    Setup,
+    format_fen,
+    format_move,
+    parse_fen,
+    parse_move,
+)
+
+WORTH = np.array([0, 1, 2, 2, 4, 4.5, 9, 0], np.float32)  # by kind, as players count
+
+
+class Xiangqi:
+    name = "xiangqi"
+    max_moves = MAX_MOVES
+    endings: tuple[str, ...] = referee.ENDINGS
+
+    def __init__(self) -> None:
+        self.encoding = XiangqiEncoding()
+
+    def tables(self, count: int) -> "XiangqiTables":
+        return XiangqiTables(count)
+
+    def gains(self, positions: Positions) -> Floats:
+        rows = np.repeat(np.arange(len(positions.counts)), positions.counts)
+        return WORTH[-positions.observations[rows, positions.moves % SQUARES]]
+
+
+class XiangqiTables:
+    def __init__(self, count: int) -> None:
+        self._games = referee.new_games(count)
+        self._start = parse_fen(START_FEN)
+        self.reset(np.arange(count, dtype=np.int32))
+
+    def reset(self, rows: Ints) -> None:
+        self._place(rows, self._start)
+
+    def set_up(self, row: int, fen: str, moves: Sequence[str]) -> None:
+        if len(moves) > MAX_HISTORY:
+            raise InputError(f"{len(moves)} moves are over the limit of {MAX_HISTORY}")
+        rows = np.array([row], np.int32)
+        self._place(rows, parse_fen(fen) if fen else self._start)
+        for ply, text in enumerate(moves, start=1):
+            try:
+                action = self._turned(row, parse_move(text))
+                if action not in self.look(rows).moves:
+                    setup = self.setup(row)
+                    position = format_fen(setup).split()[0]
+                    raise InputError(f"{text} is not legal for {SIDES[setup.side]} in {position}")
+            except InputError as error:
+                raise InputError(f"ply {ply}: {error}") from None
+            self.play(rows, np.array([action], np.uint16))
+
+    def play(self, rows: Ints, actions: Actions) -> None:
+        referee.play(self._games, rows, actions)
+
+    def look(self, rows: Ints) -> Positions:
+        return self.peek(rows, np.zeros((len(rows), 1), np.uint16), np.zeros_like(rows))
+
+    def peek(self, rows: Ints, paths: Actions, depths: Ints) -> Positions:
+        observations = np.empty((len(rows), referee.OBSERVATION_SIZE), np.int8)
+        counts = np.empty(len(rows), np.int32)
+        moves = np.empty(len(rows) * MAX_MOVES, np.uint16)
+        players, endings, results = np.empty((3, len(rows)), np.int8)
+        report = referee.Report(observations, counts, moves, players, endings, results)
+        end = referee.peek(self._games, rows, paths, depths, report)
+        return Positions(observations, counts, moves[:end], players, endings, results)
+
+    def move_text(self, row: int, action: int) -> str:
+        return format_move(self._turned(row, action))
+
+    def setup(self, row: int) -> Setup:
+        now = self._games.plies[row, self._games.last[row]]
+        return Setup(self._games.boards[row].copy(), int(now["side"]), int(now["clock"]))
+
+    def _place(self, rows: Ints, setup: Setup) -> None:
+        self._games.boards[rows] = setup.board
+        self._games.last[rows] = 0
+        # Keys are compared only within a game, so every game's may start at zero.
+        self._games.plies[rows, 0] = (0, 0, min(setup.clock, referee.CLOCK_LIMIT), 0, setup.side)
+
+    def _turned(self, row: int, move: int) -> int:
+        """Converts either way between Red's view of a move and the mover's."""
+        black = self._games.plies["side"][row, self._games.last[row]]
+        return NUM_ACTIONS - 1 - move if black else move
