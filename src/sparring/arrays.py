@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from sparring.errors import InputError
+
 Array: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = Mapping[str, Array]
 Floats: TypeAlias = NDArray[np.float32]
@@ -25,3 +27,29 @@ def spans(starts: Array, counts: Array) -> NDArray[np.int64]:
     packed = offsets(counts)
     indices: NDArray[np.int64] = np.repeat(starts - packed[:-1], counts) + np.arange(packed[-1])
     return indices
+
+
+def row_sums(values: Array, counts: Array) -> Array:
+    """Each row's sum; no row may be empty."""
+    return np.add.reduceat(values, offsets(counts)[:-1])
+
+
+def row_argmax(values: Array, counts: Array) -> NDArray[np.intp]:
+    """Where in `values` each row's first largest element is; no row may be empty."""
+    starts = offsets(counts)[:-1]
+    tops = np.flatnonzero(values == np.repeat(np.maximum.reduceat(values, starts), counts))
+    first: NDArray[np.intp] = tops[np.searchsorted(tops, starts)]
+    return first
+
+
+def column(arrays: Arrays, name: str, dtype: type[np.generic], *shape: int | None) -> Array:
+    """An array from outside, checked for its type and shape; None stands for any length."""
+    array = arrays.get(name)
+    if array is None:
+        raise InputError(f"the array '{name}' is missing")
+    fits = array.ndim == len(shape) and all(
+        size in (None, actual) for size, actual in zip(shape, array.shape, strict=True)
+    )
+    if array.dtype != dtype or not fits:
+        raise InputError(f"the array '{name}' has the wrong type or shape")
+    return array

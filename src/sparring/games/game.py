@@ -12,6 +12,8 @@ from sparring.arrays import Actions, Array, Floats, Ints, offsets, spans
 MAX_PATH = 96
 """The most plies that `Tables.peek` looks ahead."""
 
+FEATURES_A_MOVE = 4
+
 MAX_HISTORY = 2000
 """The most moves that may follow a typed position."""
 
@@ -48,7 +50,7 @@ class Features:
 
     bounds: NDArray[np.int64]  # [B + 1], each position's range in `active`
     active: NDArray[np.uint16]
-    moves: NDArray[np.uint16]  # [M, features a move]
+    moves: NDArray[np.uint16]  # [M, FEATURES_A_MOVE]
 
 
 class Encoding(Protocol):

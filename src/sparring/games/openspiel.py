@@ -12,7 +12,7 @@ import pyspiel
 
 from sparring.arrays import Actions, Array, Floats, Ints, offsets
 from sparring.errors import InputError, quoted
-from sparring.games.game import MAX_HISTORY, Features, Positions
+from sparring.games.game import FEATURES_A_MOVE, MAX_HISTORY, Features, Positions
 
 MAX_IDS = 2**16  # actions and features travel as uint16
 
@@ -62,7 +62,8 @@ class OpenSpielEncoding:
         # Most tensors are not from the mover's side, so each player gets its own embeddings.
         active = entries + self._size * observations[:, -1].astype(np.int64)[rows]
         bounds = offsets(np.bincount(rows, minlength=len(observations)))
-        return Features(bounds, active.astype(np.uint16), moves.reshape(-1, 1))
+        described = np.repeat(moves, FEATURES_A_MOVE).reshape(-1, FEATURES_A_MOVE)
+        return Features(bounds, active.astype(np.uint16), described)
 
     def planes(self, observations: Array) -> Array:
         _, height, width = self.plane_shape

@@ -7,7 +7,7 @@ import numpy as np
 
 from sparring.arrays import Actions, Array, Floats, Ints
 from sparring.compiled import kernel
-from sparring.games.game import Features
+from sparring.games.game import FEATURES_A_MOVE, Features
 from sparring.games.xiangqi.board import (
     ADVISOR,
     CANNON,
@@ -66,7 +66,6 @@ ARRIVALS = int(SLOTS.max()) + 1  # [kind, target]
 TRADES = ARRIVALS + KINDS * SQUARES  # [kind, victim, target's cheapest attacker, whether guarded]
 ESCAPES = TRADES + KINDS * 8 * 8 * 2  # [kind, source's cheapest attacker, guarded, gives check]
 NUM_MOVE_FEATURES = ESCAPES + KINDS * 8 * 2 * 2
-FEATURES_A_MOVE = 4
 
 # Rows of the map that is drawn for each position.
 OWN_KINDS, ENEMY_KINDS, OWN_COUNT, ENEMY_COUNT, CHECKERS, UNREAD, MAPS = range(7)

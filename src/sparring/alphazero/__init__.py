@@ -1,0 +1,1 @@
+"""AlphaZero: search, self-play, networks, replay memory and training."""

@@ -1,0 +1,48 @@
+"""AlphaZero behind the `Algorithm` interface. Torch is imported only by the parts that need it."""
+
+from collections.abc import Mapping, Sequence
+
+from sparring.algorithm import Actor, Analysis, Trainer
+from sparring.alphazero.actor import SelfplayActor
+from sparring.alphazero.model import Forward, PolicyValueModel
+from sparring.alphazero.networks.sparse_forward import SparseForward
+from sparring.alphazero.player import SearchPlayer, analyse
+from sparring.alphazero.search.searcher import MODEL
+from sparring.alphazero.settings import AlphaZeroSettings
+from sparring.arrays import Arrays
+from sparring.games.catalog import load_game
+from sparring.games.player import Player
+from sparring.predictor import Model, Predictor
+
+
+class AlphaZero:
+    def __init__(self, settings: AlphaZeroSettings) -> None:
+        self.game = load_game(settings.game)
+        self._settings = settings
+
+    def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
+        forward: Forward
+        if self._settings.network.kind == "sparse":
+            forward = SparseForward(self.game.encoding, self._settings.network.width, weights)
+        else:
+            from sparring.alphazero.networks.modules import ModuleForward, build_network
+
+            network = build_network(self._settings, self.game.encoding, weights, device)
+            forward = ModuleForward(network)
+        return {MODEL: PolicyValueModel(self.game, forward)}
+
+    def analyse(
+        self, predictor: Predictor, fen: str, moves: Sequence[str], simulations: int
+    ) -> Analysis:
+        return analyse(self.game, predictor, fen, moves, simulations)
+
+    def actor(self, predictor: Predictor, seed: Sequence[int]) -> Actor:
+        return SelfplayActor(self._settings, self.game, predictor, seed)
+
+    def trainer(self, weights: Arrays | None, device: str, seed: int) -> Trainer:
+        from sparring.alphazero.trainer import AlphaZeroTrainer
+
+        return AlphaZeroTrainer(self._settings, self.game, weights, device, seed)
+
+    def player(self, predictor: Predictor, simulations: int) -> Player:
+        return SearchPlayer(predictor, simulations)

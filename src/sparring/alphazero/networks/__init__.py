@@ -1,0 +1,1 @@
+"""The sparse network for CPUs and the ResNet for GPUs."""

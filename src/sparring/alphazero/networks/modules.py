@@ -1,0 +1,57 @@
+"""Builds either network as a torch module, on the right device."""
+
+import torch
+from torch import nn
+
+from sparring.alphazero.networks.resnet import ResNet
+from sparring.alphazero.networks.sparse import SparseNet
+from sparring.alphazero.settings import AlphaZeroSettings
+from sparring.arrays import Actions, Array, Arrays, Floats, Ints
+from sparring.errors import InputError
+from sparring.games.game import Encoding
+
+
+def build_network(
+    settings: AlphaZeroSettings, encoding: Encoding, weights: Arrays | None, device: str
+) -> nn.Module:
+    shape = settings.network
+    network: nn.Module
+    if shape.kind == "sparse":
+        network = SparseNet(encoding, shape.width)
+    else:
+        mixed = settings.training.mixed_precision
+        with torch.device(_choose_device(device)):
+            network = ResNet(encoding, shape.width, shape.blocks, mixed=mixed)
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    if weights is not None:
+        try:
+            network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
+        except RuntimeError as error:
+            cause = " ".join(str(error).split())[:300]
+            raise InputError(f"the weights do not fit the network: {cause}") from None
+    return network
+
+
+def _choose_device(wanted: str) -> torch.device:
+    if wanted == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = torch.device(wanted)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"device {wanted} was asked for, but torch sees {torch.cuda.device_count()} CUDA "
+            'devices; use "auto" or "cpu"'
+        )
+    return device
+
+
+class ModuleForward:
+    """A module for inference."""
+
+    def __init__(self, network: nn.Module) -> None:
+        self._network = network.eval()
+        self.device = str(next(network.parameters()).device)
+
+    def __call__(self, observations: Array, counts: Ints, moves: Actions) -> tuple[Floats, Floats]:
+        with torch.inference_mode():
+            logits, values = self._network(observations, counts, moves)
+        return logits.cpu().numpy(), values.cpu().numpy()

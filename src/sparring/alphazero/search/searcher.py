@@ -1,0 +1,105 @@
+"""The search loop: compiled steps, with one call to the game and one to the network between."""
+
+import numpy as np
+
+from sparring.alphazero.search.descent import Rule, descend
+from sparring.alphazero.search.gumbel import halving_schedule
+from sparring.alphazero.search.summary import Summary, summarise
+from sparring.alphazero.search.tree import (
+    LEAST_PRIOR,
+    NODE,
+    NONE,
+    Evaluated,
+    Leaves,
+    Tree,
+    attach,
+)
+from sparring.alphazero.settings import Search
+from sparring.arrays import Floats, Ints, column, offsets, row_sums
+from sparring.games.game import MAX_PATH, Positions, Tables
+from sparring.predictor import Predictor
+
+MODEL = "policy_value"
+
+
+class Searcher:
+    """Searches many games at once. With an `rng` it adds noise at the roots, as self-play needs."""
+
+    def __init__(
+        self, predictor: Predictor, settings: Search, rng: np.random.Generator | None = None
+    ) -> None:
+        self.version = 0
+        self._predictor = predictor
+        self._settings = settings
+        self._rng = rng
+        gumbel = settings.method == "gumbel"
+        self._rule = Rule(
+            gumbel,
+            float(settings.value_scale if gumbel else settings.exploration),
+            halving_schedule(settings.root_moves, settings.simulations if gumbel else 0),
+        )
+        self._tree = Tree(*(np.empty(0, dtype) for dtype in (NODE, "u2", "f4", "f4", "i4")))
+        self._nodes = self._edges = 0
+
+    def search(self, tables: Tables, rows: Ints, roots: Positions) -> Summary:
+        """`roots` is `tables.look(rows)`, and each has a legal move."""
+        count, moves = len(rows), len(roots.moves)
+        self._nodes = self._edges = 0
+        self._grow(roots, np.full(count, NONE, np.int32))
+        self._weigh_roots(roots.counts, self._tree.keys[:moves], self._tree.priors[:moves])
+        games, parents, depths = np.empty((3, count), np.int32)
+        leaves = Leaves(games, parents, np.empty((count, MAX_PATH), np.uint16), depths)
+        for simulation in range(self._settings.simulations):
+            if found := descend(self._tree, self._rule, simulation, leaves):
+                positions = tables.peek(rows[games[:found]], leaves.paths, depths)
+                self._grow(positions, parents[:found])
+        return summarise(self._tree, self._rule, count, moves)
+
+    def _grow(self, positions: Positions, parents: Ints) -> None:
+        inputs = {
+            "observations": positions.observations,
+            "counts": positions.counts,
+            "moves": positions.moves,
+        }
+        prediction = self._predictor.predict(MODEL, inputs)
+        logits = column(prediction.outputs, "logits", np.float32, len(positions.moves))
+        values = column(prediction.outputs, "values", np.float32, len(parents))
+        self.version = prediction.version
+
+        nodes, edges = self._nodes + len(parents), self._edges + len(logits)
+        self._make_room(nodes, edges)
+        self._tree.actions[self._edges : edges] = positions.moves
+        self._tree.keys[self._edges : edges] = logits
+        leaves = Evaluated(
+            positions.counts, positions.players, positions.endings, positions.results, values
+        )
+        attach(self._tree, parents, leaves, self._nodes, self._edges)
+        self._nodes, self._edges = nodes, edges
+
+    def _make_room(self, nodes: int, edges: int) -> None:
+        if nodes <= len(self._tree.nodes) and edges <= len(self._tree.actions):
+            return
+        grown = []
+        for array, needed in zip(self._tree, (nodes, edges, edges, edges, edges), strict=True):
+            grown.append(np.empty(max(len(array), needed * 3 // 2), array.dtype))
+            grown[-1][: len(array)] = array
+        self._tree = Tree(*grown)
+
+    def _weigh_roots(self, counts: Ints, keys: Floats, priors: Floats) -> None:
+        keys -= np.repeat(np.maximum.reduceat(keys, offsets(counts)[:-1]), counts)
+        priors[:] = _shares(np.exp(keys), counts)
+        if self._rng is None:
+            return
+        if self._rule.gumbel:
+            exponential = self._rng.standard_exponential(len(keys), np.float32)
+            keys -= np.log(exponential + LEAST_PRIOR)
+        else:
+            gammas = self._rng.standard_gamma(self._settings.noise_alpha, len(keys))
+            dirichlet = _shares(gammas.astype(np.float32) + LEAST_PRIOR, counts)
+            priors += self._settings.noise_share * (dirichlet - priors)
+            keys[:] = priors
+
+
+def _shares(weights: Floats, counts: Ints) -> Floats:
+    shares: Floats = np.maximum(weights / np.repeat(row_sums(weights, counts), counts), LEAST_PRIOR)
+    return shares

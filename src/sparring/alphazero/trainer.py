@@ -1,0 +1,132 @@
+"""Decides when to ingest, when to train and at what rate."""
+
+from collections import deque
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+
+from sparring.algorithm import Metrics, TrainerState
+from sparring.alphazero.memory import ReplayMemory
+from sparring.alphazero.networks.modules import build_network
+from sparring.alphazero.optimiser import GuardedOptimiser, to_arrays
+from sparring.alphazero.samples import Samples, checked_samples
+from sparring.alphazero.settings import AlphaZeroSettings, Training
+from sparring.arrays import Arrays, column
+from sparring.games.game import Game
+
+RECENT_GAMES = 1000
+OUTCOMES = ("draws", "first_player_wins", "first_player_losses", "cut_off")
+
+
+def scheduled_rate(settings: Training, samples: int, steps: int) -> float:
+    """Warm up, hold, fall in a line over the schedule's second half, and stay there."""
+    fallen = min(max(2 * samples / settings.schedule_samples - 1, 0), 1)
+    floor = min(settings.final_learning_rate, settings.learning_rate)
+    rate = settings.learning_rate + fallen * (floor - settings.learning_rate)
+    return rate * min(1, (steps + 1) / max(1, settings.warmup_steps))
+
+
+class AlphaZeroTrainer:
+    """The rate limit is a debt: each sample past the minimum adds `samples_per_insert` to it,
+    and each step pays off a batch. Experience is taken only while less than a batch is owed, so
+    the debt stays within a batch plus one chunk's worth, and neither side can wait for ever."""
+
+    def __init__(
+        self,
+        settings: AlphaZeroSettings,
+        game: Game,
+        weights: Arrays | None,
+        device: str,
+        seed: int,
+    ) -> None:
+        torch.manual_seed(seed)
+        self._settings = settings.training
+        self._game = game
+        self._network = build_network(settings, game.encoding, weights, device)
+        self._optimiser = GuardedOptimiser(self._network, settings.training)
+        self._memory = ReplayMemory(game.encoding, settings.training.window)
+        self._rng = np.random.default_rng(seed)
+        self._ingested = self._unsaved = self._steps = 0
+        self._debt = 0.0
+        self._segment_sizes: list[int] = []
+        self._outcomes: deque[int] = deque(maxlen=RECENT_GAMES)
+
+    def wants_experience(self) -> bool:
+        return not self._settings.samples_per_insert or not self.can_train()
+
+    def can_train(self) -> bool:
+        if len(self._memory) < self._settings.min_samples:
+            return False
+        return not self._settings.samples_per_insert or self._debt >= self._settings.batch_size
+
+    def ingest(self, arrays: Arrays) -> int:
+        samples = checked_samples(self._game, arrays, check_sums=self._settings.check_targets)
+        results = column(arrays, "results", np.int8, None)
+        endings = column(arrays, "endings", np.int8, len(results))
+        count = len(samples.counts)
+        shortfall = max(self._settings.min_samples - len(self._memory), 0)
+        self._memory.add(samples)
+        self._debt += max(count - shortfall, 0) * self._settings.samples_per_insert
+        self._ingested += count
+        self._unsaved += count
+        self._outcomes.extend(np.where(endings == 0, 3, np.sign(results) % 3).tolist())
+        return count
+
+    def train(self) -> Metrics | None:
+        settings = self._settings
+        rate = scheduled_rate(settings, self._ingested, self._steps)
+        self._steps += 1
+        self._debt = max(self._debt - settings.batch_size, 0)
+        ends_pass = self._steps % settings.steps_per_version == 0
+        self._optimiser.step(self._draw_batch(), rate, measure=ends_pass)
+        if not ends_pass:
+            return None
+        games = max(len(self._outcomes), 1)
+        shares = {name: self._outcomes.count(code) / games for code, name in enumerate(OUTCOMES)}
+        counts = {"steps": self._steps, "memory": len(self._memory)}
+        return self._optimiser.end_pass() | shares | counts
+
+    def weights(self) -> Arrays:
+        self._optimiser.ensure_finite()
+        return to_arrays(self._network.state_dict())
+
+    def state(self) -> TrainerState:
+        notes = {
+            "ingested": self._ingested,
+            "steps": self._steps,
+            "debt": self._debt,
+            "multiplier": self._optimiser.multiplier,
+            "rollbacks": self._optimiser.rollbacks,
+            "rng": self._rng.bit_generator.state,
+        }
+        return TrainerState(self._optimiser.moments(), notes)
+
+    def unsaved_memory(self) -> tuple[Arrays, int]:
+        size, self._unsaved = min(self._unsaved, len(self._memory)), 0
+        sizes = self._segment_sizes
+        sizes.append(size)
+        while len(sizes) > 1 and sum(sizes[1:]) >= len(self._memory):
+            del sizes[0]
+        return self._memory.newest(size)._asdict(), len(sizes)
+
+    def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
+        notes = state.notes
+        self._ingested, self._steps, self._debt = notes["ingested"], notes["steps"], notes["debt"]
+        self._optimiser.multiplier = notes["multiplier"]
+        self._optimiser.rollbacks = notes["rollbacks"]
+        self._optimiser.restore_moments(state.arrays)
+        self._rng.bit_generator.state = notes["rng"]
+        for segment in segments:
+            self._memory.add(Samples(**segment))
+            self._segment_sizes.append(len(segment["counts"]))
+
+    def _draw_batch(self) -> Samples:
+        samples = self._memory.sample(self._settings.batch_size, self._rng)
+        if self._settings.mirror:
+            rows = len(samples.counts) // 2
+            moves = int(samples.counts[:rows].sum())
+            samples.observations[:rows], samples.moves[:moves] = self._game.encoding.mirrored(
+                samples.observations[:rows], samples.moves[:moves]
+            )
+        return samples

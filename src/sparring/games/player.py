@@ -1,0 +1,23 @@
+"""Anything that picks moves: a network with search, a baseline, an outside engine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from sparring.arrays import Actions, Ints
+from sparring.games.game import Positions, Tables
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The B games in which a player is to move."""
+
+    tables: Tables
+    rows: Ints  # [B]
+    positions: Positions
+    histories: Sequence[Sequence[str]]  # [B], each game's moves from the start, as text
+
+
+class Player(Protocol):
+    def choose(self, turn: Turn) -> Actions:
+        """One legal move for each game."""
