@@ -35,7 +35,6 @@ class RankedMove:
 class Analysis:
     moves: Sequence[RankedMove]  # best first
     value: float
-    version: int
     ending: str  # empty while play goes on
 
 

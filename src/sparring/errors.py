@@ -25,6 +25,10 @@ class WrongRunError(SparringError):
     """Two services belong to different runs."""
 
 
+class StoppedError(SparringError):
+    """Work was cut short because somebody asked for that."""
+
+
 def quoted(text: str, limit: int = 60) -> str:
     """A user's text made fit for a message: short, on one line, control characters escaped."""
     return repr(text if len(text) <= limit else text[:limit] + "...")

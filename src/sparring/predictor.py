@@ -1,6 +1,6 @@
 """The one seam between search and networks: arrays in, arrays and a weight version out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -36,3 +36,15 @@ class LocalPredictor:
 
     def predict(self, model: str, inputs: Arrays) -> Prediction:
         return Prediction(self.models[model].evaluate([inputs])[0], self.version)
+
+
+@dataclass(frozen=True)
+class Interruptible:
+    """Calls `heed` before each prediction; it may sleep, or raise to end a long search."""
+
+    predictor: Predictor
+    heed: Callable[[], None]
+
+    def predict(self, model: str, inputs: Arrays) -> Prediction:
+        self.heed()
+        return self.predictor.predict(model, inputs)

@@ -105,7 +105,9 @@ def pyffish_result(fen, moves):
 def compare_cycles(positions, seed):
     """From each position, every cycle that we call decisive and a few that we call drawn."""
     rng, seen, differences = np.random.default_rng(seed), Counter(), []
-    for count, (tables, now, _, _) in zip(range(positions * 7), random_positions(seed), strict=False):
+    for count, (tables, now, _, _) in zip(
+        range(positions * 7), random_positions(seed), strict=False
+    ):
         if count % 7 or now.endings[0] or tables.setup(0).clock > 80:
             continue
         fen = format_fen(tables.setup(0))

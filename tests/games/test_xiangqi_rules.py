@@ -101,7 +101,9 @@ def test_a_bad_fen_is_refused_with_its_cause(fen, cause):
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.integers(0, len(START_FEN)), st.integers(0, 3), st.text("rnbakcpRNBAKCP19/ -w", max_size=3))
+@given(
+    st.integers(0, len(START_FEN)), st.integers(0, 3), st.text("rnbakcpRNBAKCP19/ -w", max_size=3)
+)
 def test_a_damaged_fen_is_refused_or_round_trips(at, cut, insert):
     try:
         setup = parse_fen(START_FEN[:at] + insert + START_FEN[at + cut :])

@@ -1,0 +1,1 @@
+"""The evaluator service: ratings as a run goes, and jobs on demand."""

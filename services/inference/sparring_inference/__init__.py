@@ -1,0 +1,1 @@
+"""The inference service: the newest weights, behind Predict and Analyze."""

@@ -1,0 +1,1 @@
+"""The selfplay service: a stateless replica that streams finished games to Redis."""

@@ -48,9 +48,8 @@ def analyse(
     root = tables.look(rows)
     ending = game.endings[root.endings[0]]
     if not root.counts[0]:
-        return Analysis([], float(root.results[0]), 0, ending)
-    searcher = _searcher(predictor, simulations)
-    summary = searcher.search(tables, rows, root)
+        return Analysis([], float(root.results[0]), ending)
+    summary = _searcher(predictor, simulations).search(tables, rows, root)
     ranked = [
         RankedMove(
             tables.move_text(0, int(summary.moves[edge])),
@@ -62,7 +61,7 @@ def analyse(
         for edge in _best_first(summary)
     ]
     value = ranked[0].value if ranked[0].value is not None else -1.0  # all that was tried loses
-    return Analysis(ranked, value, searcher.version, ending)
+    return Analysis(ranked, value, ending)
 
 
 def _best_first(summary: Summary) -> list[int]:

@@ -106,22 +106,12 @@ class Replica(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     ADDRESS_FIELD_NUMBER: builtins.int
-    SAMPLES_FIELD_NUMBER: builtins.int
-    GAMES_FIELD_NUMBER: builtins.int
-    WAITING_FIELD_NUMBER: builtins.int
     address: builtins.str
-    samples: builtins.int
-    games: builtins.int
-    waiting: builtins.bool
-    """True while the learner's backlog is full."""
     def __init__(
         self,
         *,
         address: builtins.str = ...,
-        samples: builtins.int = ...,
-        games: builtins.int = ...,
-        waiting: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["address", b"address", "games", b"games", "samples", b"samples", "waiting", b"waiting"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["address", b"address"]) -> None: ...
 
 global___Replica = Replica

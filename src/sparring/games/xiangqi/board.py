@@ -79,7 +79,10 @@ HORSE_SOURCES = _pair_table(_horse_sources)
 
 STRIDES = np.array([ranks * FILES + files for ranks, files in LINES], np.int8)
 REACH = np.array(
-    [[RANKS - 1 - s // FILES, s // FILES, FILES - 1 - s % FILES, s % FILES] for s in range(SQUARES)],
+    [
+        [RANKS - 1 - s // FILES, s // FILES, FILES - 1 - s % FILES, s % FILES]
+        for s in range(SQUARES)
+    ],
     np.int8,
 )
 """[square, line] is the number of squares from there to the edge."""

@@ -81,9 +81,7 @@ def parse_move(text: str) -> int:
     """An ICCS move such as h2e2 or H2-E2, from Red's side."""
     if not (match := ICCS.fullmatch(text)):
         raise InputError(f"{quoted(text)} is not an ICCS move such as h2e2")
-    source, target = (
-        int(match[i + 1]) * FILES + ord(match[i].lower()) - ord("a") for i in (1, 3)
-    )
+    source, target = (int(match[i + 1]) * FILES + ord(match[i].lower()) - ord("a") for i in (1, 3))
     return source * SQUARES + target
 
 

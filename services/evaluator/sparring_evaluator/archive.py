@@ -1,0 +1,83 @@
+"""The evaluator's folder: the models that it has seen, the best of them, and their ratings."""
+
+import re
+import threading
+from collections import deque
+from collections.abc import Collection
+from pathlib import Path
+
+from google.protobuf.json_format import ParseDict
+
+from sparring.errors import InputError, NotFoundError, UnavailableError, quoted
+from sparring.reports import as_dict
+from sparring.runs.checkpoints import version_name
+from sparring.runs.files import append_line, check_format, read_lines, write_whole
+from sparring.runs.folder import BEST, RATINGS
+from sparring.runs.model_file import StoredModel, read_model
+from sparring.v1.results_pb2 import Rating
+
+RECENT_RATINGS = 1000
+
+
+def read_ratings(folder: Path) -> list[Rating]:
+    """The most recent, oldest first."""
+    lines = deque(read_lines(folder / RATINGS), maxlen=RECENT_RATINGS)
+    for line in lines:
+        check_format(line.get("format"), folder / RATINGS)
+    return [ParseDict(line, Rating()) for line in lines]
+
+
+class Archive:
+    def __init__(self, folder: Path, run_id: str) -> None:
+        self.folder = folder
+        self._models = folder / "models"
+        self._named = {"first": folder / "first.safetensors", "best": folder / BEST}
+        self._writing = threading.Lock()
+        if self._named["first"].exists() and (owner := self.find("first").run_id) != run_id:
+            raise InputError(f"{folder} belongs to run {owner}, not {run_id}; choose another")
+        self._models.mkdir(parents=True, exist_ok=True)
+
+    def has_begun(self) -> bool:
+        return self._named["best"].exists()
+
+    def begin(self, model: StoredModel) -> None:
+        for path in self._named.values():
+            write_whole(path, model.encode())
+
+    def keep(self, model: StoredModel) -> None:
+        with self._writing:
+            if not (path := self._path(model.version)).exists():
+                write_whole(path, model.encode())
+
+    def crown(self, model: StoredModel) -> None:
+        write_whole(self._named["best"], model.encode())
+
+    def record(self, rating: Rating) -> None:
+        append_line(self.folder / RATINGS, as_dict(rating))
+
+    def find(self, name: str) -> StoredModel:
+        """`first`, `best`, or a kept version such as `v120`."""
+        if name in self._named:
+            if not self._named[name].exists():
+                raise UnavailableError("no weights have arrived yet; is the learner running?")
+            return read_model(self._named[name])
+        if not re.fullmatch("v[0-9]{1,10}", name):
+            raise NotFoundError(
+                f"there is no player {quoted(name)}; choose latest, best, first, a version such "
+                "as v120, random, greedy, or an engine given with --engine"
+            )
+        if (path := self._path(int(name[1:]))).exists():
+            return read_model(path)
+        kept = ", ".join(f"v{version}" for version in self._versions())
+        raise NotFoundError(f"version {name} is not kept; these are: {kept or 'none'}")
+
+    def prune(self, keep: int, in_use: Collection[str]) -> None:
+        for version in self._versions()[:-keep]:
+            if f"v{version}" not in in_use:
+                self._path(version).unlink()
+
+    def _versions(self) -> list[int]:
+        return sorted(int(path.stem[1:]) for path in self._models.glob("v*[0-9].safetensors"))
+
+    def _path(self, version: int) -> Path:
+        return self._models / f"{version_name(version)}.safetensors"

@@ -1,0 +1,1 @@
+"""Matches between players, and what can be concluded from them."""

@@ -1,0 +1,123 @@
+"""One run's evaluator: follows the weights, rates them, and does the jobs it is given."""
+
+import logging
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from sparring.algorithm import MAX_SIMULATIONS
+from sparring.attachment import Attachment
+from sparring.bus.client import LONGEST_BLOCK_MS
+from sparring.bus.presence import announce_rating
+from sparring.bus.weights import WeightStream
+from sparring.errors import InputError, UnavailableError
+from sparring.outages import Outages
+from sparring.runs.model_file import StoredModel, decode_model
+from sparring.v1.evaluator_pb2 import Job, StartMatchRequest
+from sparring_evaluator.archive import Archive, read_ratings
+from sparring_evaluator.arena.match import MAX_GAMES, Conditions, play_match
+from sparring_evaluator.arena.roster import Engines, check_game, entrant
+from sparring_evaluator.jobs import OPEN, JobBook
+from sparring_evaluator.ladder import available_opponents, rate
+from sparring_evaluator.pace import Pace, cores
+
+DEFAULT_GAMES, DEFAULT_SIMULATIONS = 100, 64
+
+log = logging.getLogger(__name__)
+
+
+class Evaluator:
+    def __init__(
+        self, attachment: Attachment, folder: Path, engines: Engines, stop: threading.Event
+    ) -> None:
+        available_opponents(attachment.settings, engines)
+        self._attachment = attachment
+        self._settings = attachment.settings
+        self._engines = engines
+        self._stop = stop
+        self._weights = WeightStream(attachment.keys)
+        self._archive = Archive(folder, attachment.keys.run_id)
+        self.ratings = read_ratings(folder)
+        self.jobs = JobBook(folder / "jobs", stop)
+
+    def keep_rating(self) -> None:
+        outages = Outages(self._stop)
+        seen = self.ratings[-1].version if self.ratings else 0
+        while not self._stop.is_set():
+            with outages.endured():
+                if not (version := self._weights.wait_for_newer(seen, LONGEST_BLOCK_MS)):
+                    continue
+                try:
+                    if not self._archive.has_begun():
+                        version = min(self._weights.versions(), default=version)
+                        self._archive.begin(self._fetch(version))
+                    elif self._settings.evaluation.share:
+                        self._rate(self._fetch(version))
+                    else:
+                        self._stop.wait()
+                except InputError as error:
+                    log.error("not rating version %d: %s", version, error)
+                seen = version
+
+    def keep_in_touch(self) -> None:
+        outages = Outages(self._stop)
+        while not self._stop.is_set():
+            with outages.endured():
+                self._attachment.check_current()
+                if self.ratings:
+                    announce_rating(self._attachment.keys, self.ratings[-1])
+                self._stop.wait(1)
+
+    def start_match(self, request: StartMatchRequest) -> Job:
+        if request.games > MAX_GAMES or request.simulations > MAX_SIMULATIONS:
+            raise InputError(
+                f"a match has at most {MAX_GAMES} games and {MAX_SIMULATIONS} simulations"
+            )
+        match = StartMatchRequest(
+            a=self._pinned(request.a),
+            b=self._pinned(request.b),
+            games=request.games or DEFAULT_GAMES,
+            simulations=request.simulations or DEFAULT_SIMULATIONS,
+            seed=request.seed,
+        )
+        return self.jobs.add(Job(match=match))
+
+    def do(self, job: Job, heed: Callable[[float], None]) -> Job:
+        match, device = job.match, self._settings.services.device
+        a, b = (entrant(text, self._engines, self._archive.find) for text in (match.a, match.b))
+        conditions = Conditions(
+            self._settings.game, match.games, match.simulations, match.seed, device
+        )
+        return Job(match_result=play_match(a, b, conditions, heed))
+
+    def _pinned(self, text: str) -> str:
+        """The player under a name that will mean the same after a restart."""
+        player = entrant(text, self._engines, self._find)
+        check_game(player, self._settings.game)
+        if not player.model:
+            return text
+        self._archive.keep(player.model)
+        return f"v{player.model.version}{text.removeprefix(player.name)}"
+
+    def _find(self, name: str) -> StoredModel:
+        if name != "latest":
+            return self._archive.find(name)
+        if not (versions := self._weights.versions()):
+            raise UnavailableError("no weights have arrived yet; is the learner running?")
+        return self._fetch(versions[-1])
+
+    def _fetch(self, version: int) -> StoredModel:
+        return decode_model(self._weights.fetch(version), f"weight version {version}")
+
+    def _rate(self, model: StoredModel) -> None:
+        evaluation = self._settings.evaluation
+        models = model.predictor(self._settings.services.device).models.values()
+        on_cpu = all(part.device == "cpu" for part in models)
+        pace = Pace(evaluation.share * (cores() if on_cpu else 1), self._stop)
+        rating = rate(model, self._archive, self._engines, pace.heed)
+        self.ratings = [*self.ratings[-999:], rating]
+        scores = ", ".join(f"{match.b} {match.score:.0%}" for match in rating.matches)
+        log.info("version %d: %s", model.version, scores)
+        waiting = [job.match for job in self.jobs.all() if job.state in OPEN]
+        in_use = {text.partition(":")[0] for match in waiting for text in (match.a, match.b)}
+        self._archive.prune(evaluation.keep, in_use)

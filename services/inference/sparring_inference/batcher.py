@@ -1,0 +1,72 @@
+"""Merges the requests of many clients into one network call."""
+
+import threading
+from collections import deque
+from dataclasses import dataclass
+
+from sparring.arrays import Arrays
+from sparring.predictor import Model
+
+
+@dataclass
+class _Request:
+    model: Model
+    inputs: Arrays
+    rows: int
+    outcome: Arrays | Exception | None = None
+
+
+class Batcher:
+    """Whoever finds the network free evaluates all that is queued, up to a cap.
+
+    Nobody waits for a batch to fill, and a lone request never changes threads.
+    """
+
+    def __init__(self, max_rows: int) -> None:
+        self.requests = self.batches = self.rows = 0
+        self._max_rows = max_rows
+        self._queue: deque[_Request] = deque()
+        self._changed = threading.Condition()
+        self._busy = False
+
+    def evaluate(self, model: Model, inputs: Arrays, rows: int) -> Arrays:
+        request = _Request(model, inputs, rows)
+        with self._changed:
+            self._queue.append(request)
+        while batch := self._next_batch(request):
+            self._run(batch)
+        if isinstance(request.outcome, Exception):
+            raise request.outcome
+        assert request.outcome is not None
+        return request.outcome
+
+    def _next_batch(self, mine: _Request) -> list[_Request]:
+        with self._changed:
+            self._changed.wait_for(lambda: mine.outcome is not None or not self._busy)
+            if mine.outcome is not None:
+                return []
+            self._busy = True
+            batch = [self._queue.popleft()]
+            room = self._max_rows - batch[0].rows
+            # A model object is one weight version, so a swap never splits a request.
+            while self._queue and self._queue[0].model is batch[0].model:
+                room -= self._queue[0].rows
+                if room < 0:
+                    break
+                batch.append(self._queue.popleft())
+            return batch
+
+    def _run(self, batch: list[_Request]) -> None:
+        outcomes: list[Arrays | Exception]
+        try:
+            outcomes = [*batch[0].model.evaluate([request.inputs for request in batch])]
+        except Exception as error:
+            outcomes = [error] * len(batch)
+        with self._changed:
+            for request, outcome in zip(batch, outcomes, strict=True):
+                request.outcome = outcome
+                self.rows += request.rows
+            self.requests += len(batch)
+            self.batches += 1
+            self._busy = False
+            self._changed.notify_all()

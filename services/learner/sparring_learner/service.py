@@ -1,0 +1,156 @@
+"""LearnerService, and the loop that drives the learner."""
+
+import contextlib
+import logging
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from pathlib import Path
+
+import grpc
+
+from sparring.bus.client import Client, RunKeys
+from sparring.bus.presence import withdraw_run
+from sparring.errors import InputError, UnavailableError
+from sparring.outages import Outages
+from sparring.rpc.server import Listener, Server, serving
+from sparring.runs.checkpoints import Manifest
+from sparring.runs.files import FORMAT, write_whole
+from sparring.runs.folder import Run, RunFolder
+from sparring.v1 import learner_pb2 as pb
+from sparring.v1.streams_pb2 import RunSpec
+from sparring.workers import running
+from sparring_learner.learner import Learner
+from sparring_learner.lookout import Lookout
+from sparring_learner.status import status_of
+
+POLL_SECONDS, TOUCH_SECONDS = 0.1, 0.5
+
+log = logging.getLogger(__name__)
+
+
+class LearnerService:
+    def __init__(self, folder: RunFolder, run: Run, keys: RunKeys, stop: threading.Event) -> None:
+        spec = RunSpec(format=FORMAT, run_id=run.id, settings=run.settings.model_dump_json())
+        self.lookout = Lookout(
+            keys, spec, lambda: self._learner.progress.samples if self._learner else None
+        )
+        self._folder = folder
+        self._run = run
+        self._keys = keys
+        self._stop = stop
+        self._learner: Learner | None = None
+        self._paused = False
+        self._working = threading.Lock()
+        self._saves: queue.SimpleQueue[Future[tuple[Path, Manifest]]] = queue.SimpleQueue()
+
+    def GetStatus(
+        self, request: pb.LearnerServiceGetStatusRequest, _: grpc.ServicerContext
+    ) -> pb.LearnerServiceGetStatusResponse:
+        learner, lookout = self._learner, self.lookout
+        if not learner:
+            return pb.LearnerServiceGetStatusResponse(
+                run_id=self._run.id, game=self._run.settings.game, state="starting"
+            )
+        status = status_of(self._run.id, self._run.settings, learner.version, learner.progress)
+        active = learner.trainer.can_train() or (lookout.rate > 0 and learner.progress.metrics)
+        status.state = "paused" if self._paused else "training" if active else "waiting"
+        status.replica_addresses.extend(lookout.replicas)
+        status.replicas = len(status.replica_addresses)
+        status.samples_per_second = round(lookout.rate, 1)
+        status.backlog = max(lookout.ledger.written - lookout.ledger.read, 0)
+        if lookout.rating:
+            status.rating.CopyFrom(lookout.rating)
+        return status
+
+    def WatchMetrics(
+        self, request: pb.WatchMetricsRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.WatchMetricsResponse]:
+        sent = 0
+        while context.is_active() and not self._stop.is_set():
+            if (learner := self._learner) and learner.version > sent:
+                sent, progress = learner.version, learner.progress
+                yield pb.WatchMetricsResponse(
+                    version=sent, samples=progress.samples, metrics=progress.metrics
+                )
+            self._stop.wait(POLL_SECONDS)
+
+    def Pause(self, request: pb.PauseRequest, _: grpc.ServicerContext) -> pb.PauseResponse:
+        self._paused = True
+        with self._working:  # the step under way ends first
+            return pb.PauseResponse()
+
+    def Resume(self, request: pb.ResumeRequest, _: grpc.ServicerContext) -> pb.ResumeResponse:
+        self._paused = False
+        return pb.ResumeResponse()
+
+    def SaveCheckpoint(
+        self, request: pb.SaveCheckpointRequest, context: grpc.ServicerContext
+    ) -> pb.SaveCheckpointResponse:
+        saved: Future[tuple[Path, Manifest]] = Future()
+        self._saves.put(saved)
+        while context.is_active() and not self._stop.is_set():
+            with contextlib.suppress(TimeoutError):
+                return pb.SaveCheckpointResponse(checkpoint=_listed(*saved.result(POLL_SECONDS)))
+        raise UnavailableError("the learner is stopping, and saves as it does")
+
+    def ListCheckpoints(
+        self, request: pb.ListCheckpointsRequest, _: grpc.ServicerContext
+    ) -> pb.ListCheckpointsResponse:
+        reply, store = pb.ListCheckpointsResponse(), self._folder.checkpoints
+        for path in store.paths():
+            with contextlib.suppress(InputError):  # pruned this instant
+                reply.checkpoints.append(_listed(path, store.manifest(path)))
+        return reply
+
+    def learn(self, server: Server) -> None:
+        learner = Learner(self._folder, self._run, self._keys)
+        outages, next_touch = Outages(self._stop), 0.0
+        while not self._stop.is_set():
+            with outages.endured():
+                while not self._saves.empty():
+                    self._saves.get().set_result(learner.save())
+                if time.monotonic() >= next_touch:
+                    learner.keep_in_touch(self.lookout.ledger)
+                    next_touch = time.monotonic() + TOUCH_SECONDS
+                    self._learner = learner
+                    server.set_healthy()
+                with self._working:
+                    if not self._paused:
+                        learner.work()
+                if self._paused:
+                    self._stop.wait(POLL_SECONDS)
+        learner.finish()
+
+
+def _listed(path: Path, manifest: Manifest) -> pb.Checkpoint:
+    samples = manifest.progress.samples
+    return pb.Checkpoint(version=manifest.version, samples=samples, path=str(path.resolve()))
+
+
+def serve(
+    listener: Listener, redis_url: str, folder: RunFolder, run: Run, stop: threading.Event
+) -> None:
+    keys = RunKeys(Client(redis_url), run.id)
+    service = LearnerService(folder, run, keys, stop)
+    with serving(pb.DESCRIPTOR.services_by_name["LearnerService"], service, listener) as server:
+        log.info("listening on %s", server.address)
+        _wait_for_redis(keys.client, stop)
+        with folder.hold():
+            folder.adopt(run)
+            write_whole(folder.learner_address, server.address.encode())
+            with running(stop, lambda: service.lookout.run(stop)):
+                service.learn(server)
+        with contextlib.suppress(UnavailableError):
+            withdraw_run(keys)
+
+
+def _wait_for_redis(client: Client, stop: threading.Event) -> None:
+    outages = Outages(stop)
+    while not stop.is_set():
+        with outages.endured():
+            for warning in client.check_server():
+                log.warning(warning)
+            return

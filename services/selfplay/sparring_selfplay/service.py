@@ -1,0 +1,74 @@
+"""SelfplayService, and the replica's life from joining a run to leaving it."""
+
+import contextlib
+import logging
+import threading
+
+import grpc
+
+from sparring.attachment import attach
+from sparring.bus.client import Client
+from sparring.bus.presence import announce_replica, withdraw_replica
+from sparring.errors import UnavailableError
+from sparring.outages import Outages
+from sparring.rpc.remote_predictor import RemotePredictor
+from sparring.rpc.server import Listener, serving
+from sparring.v1 import selfplay_pb2 as pb
+from sparring.v1.streams_pb2 import Replica
+from sparring.workers import running
+from sparring_selfplay.lane import Lane
+
+log = logging.getLogger(__name__)
+
+
+class SelfplayService:
+    def __init__(self, stop: threading.Event) -> None:
+        self.run_id = ""
+        self.lanes: list[Lane] = []
+        self._stop = stop
+
+    def GetStatus(
+        self, request: pb.SelfplayServiceGetStatusRequest, _: grpc.ServicerContext
+    ) -> pb.SelfplayServiceGetStatusResponse:
+        version = max((lane.version for lane in self.lanes), default=0)
+        if self._stop.is_set():
+            state = "draining"
+        elif any(lane.waiting for lane in self.lanes):
+            state = "waiting"
+        else:
+            state = "playing" if version else "starting"
+        return pb.SelfplayServiceGetStatusResponse(
+            run_id=self.run_id,
+            state=state,
+            version=version,
+            samples=sum(lane.samples for lane in self.lanes),
+            games=sum(lane.games for lane in self.lanes),
+        )
+
+    def Drain(self, request: pb.DrainRequest, _: grpc.ServicerContext) -> pb.DrainResponse:
+        self._stop.set()
+        return pb.DrainResponse()
+
+
+def serve(
+    listener: Listener, redis_url: str, run_id: str | None, inference: str, stop: threading.Event
+) -> None:
+    client, service = Client(redis_url), SelfplayService(stop)
+    with serving(pb.DESCRIPTOR.services_by_name["SelfplayService"], service, listener) as server:
+        log.info("listening on %s", server.address)
+        attachment = attach(client, run_id, stop)
+        keys, outages = attachment.keys, Outages(stop)
+        predictor = RemotePredictor(inference, keys.run_id)
+        lanes = attachment.settings.services.lanes
+        service.run_id = keys.run_id
+        service.lanes = [Lane(attachment, predictor, stop) for _ in range(lanes)]
+        with running(stop, *(lane.run for lane in service.lanes)):
+            server.set_healthy()
+            while not stop.is_set():
+                with outages.endured():
+                    announce_replica(keys, Replica(address=server.address))
+                    attachment.check_current()
+                    stop.wait(1)
+        with contextlib.suppress(UnavailableError):
+            withdraw_replica(keys, server.address)
+        log.info("drained after %d samples", sum(lane.samples for lane in service.lanes))

@@ -1,0 +1,1 @@
+"""Redis: the run's spec, experience, weights, presence, and the embedded server."""

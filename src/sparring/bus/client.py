@@ -1,0 +1,74 @@
+"""The one way that this project talks to Redis."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from sparring.errors import InputError, UnavailableError
+
+LONGEST_BLOCK_MS = 1000
+SOCKET_TIMEOUT = 15
+
+
+class Client:
+    """Plain commands and plain RESP2 replies, whatever redis-py's defaults are this year.
+
+    It never retries: only the caller knows whether doing a thing twice is safe.
+    """
+
+    def __init__(self, url: str) -> None:
+        try:
+            self._redis = redis.Redis.from_url(
+                url,
+                protocol=2,
+                socket_timeout=SOCKET_TIMEOUT,
+                socket_connect_timeout=2,
+                retry=Retry(NoBackoff(), 0),
+            )
+        except ValueError:
+            raise InputError("--redis takes a URL such as redis://127.0.0.1:6379") from None
+        self._redis.response_callbacks.clear()
+
+    def call(self, *command: str | bytes | int) -> Any:
+        try:
+            return self._redis.execute_command(*command)  # type: ignore[no-untyped-call]
+        except redis.AuthenticationError as error:
+            raise InputError(f"Redis refused the password in --redis: {error}") from None
+        except redis.RedisError as error:
+            raise UnavailableError(f"Redis: {error}") from None
+
+    def keys(self, pattern: str) -> list[str]:
+        found, cursor = set(), b"0"
+        while True:
+            cursor, keys = self.call("SCAN", cursor, "MATCH", pattern, "COUNT", 1000)
+            found |= {key.decode() for key in keys}
+            if cursor == b"0":
+                return sorted(found)
+
+    def check_server(self) -> list[str]:
+        """Refuse a server that may evict a stream; returns warnings about one that may forget."""
+        lines = self.call("INFO").decode().splitlines()
+        info = dict(line.split(":", 1) for line in lines if ":" in line)
+        policy = info.get("maxmemory_policy", "noeviction")
+        if policy != "noeviction" and info.get("maxmemory", "0") != "0":
+            raise InputError(
+                f"Redis has maxmemory-policy {policy}, which can delete unread games; "
+                "set it to noeviction"
+            )
+        if info.get("aof_enabled") == "0":
+            return ["Redis has appendonly off, so unread games are lost if it restarts"]
+        return []
+
+
+@dataclass(frozen=True)
+class RunKeys:
+    """One run's corner of a Redis server."""
+
+    client: Client
+    run_id: str
+
+    def key(self, name: str) -> str:
+        return f"sparring:{self.run_id}:{name}"

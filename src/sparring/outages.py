@@ -1,0 +1,30 @@
+"""Waiting out a neighbour that is down, without flooding the log."""
+
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Iterator
+
+from sparring.errors import UnavailableError
+
+RETRY_SECONDS, REMINDER_SECONDS = 0.2, 30
+
+log = logging.getLogger(__name__)
+
+
+class Outages:
+    def __init__(self, stop: threading.Event) -> None:
+        self._stop = stop
+        self._next_report = 0.0
+
+    @contextlib.contextmanager
+    def endured(self) -> Iterator[None]:
+        """For the body of a loop: if it finds something unavailable, pause and carry on."""
+        try:
+            yield
+        except UnavailableError as error:
+            if time.monotonic() >= self._next_report:
+                log.warning("waiting: %s", error)
+                self._next_report = time.monotonic() + REMINDER_SECONDS
+            self._stop.wait(RETRY_SECONDS)

@@ -1,0 +1,1 @@
+"""gRPC: one server factory, one channel factory, and the predictor that calls inference."""

@@ -1,0 +1,32 @@
+"""The `Predictor` that calls the inference service."""
+
+import grpc
+
+from sparring.arrays import Arrays
+from sparring.predictor import Prediction
+from sparring.rpc.channel import open_channel
+from sparring.rpc.statuses import error_of
+from sparring.v1.inference_pb2 import PredictRequest
+from sparring.v1.inference_pb2_grpc import InferenceServiceStub
+from sparring.wire import pack, unpack
+
+TIMEOUT = 120  # a first call may have to compile
+
+
+class RemotePredictor:
+    """Safe to share between threads. A `version` of 0 means the newest."""
+
+    def __init__(self, address: str, run_id: str, version: int = 0) -> None:
+        self._address = address
+        self._run_id = run_id
+        self._version = version
+        self._stub = InferenceServiceStub(open_channel(address))
+
+    def predict(self, model: str, inputs: Arrays) -> Prediction:
+        request = PredictRequest(run_id=self._run_id, model=model, version=self._version)
+        pack(inputs, request.inputs)
+        try:
+            reply = self._stub.Predict(request, timeout=TIMEOUT)
+        except grpc.RpcError as failure:
+            raise error_of(failure, self._address) from None
+        return Prediction(unpack(reply.outputs), reply.version)

@@ -1,0 +1,137 @@
+"""Checkpoints: each whole or absent, and sharing the replay memory's files with its neighbours."""
+
+import hashlib
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+from pydantic import BaseModel, ValidationError
+
+from sparring.algorithm import Trainer, TrainerState
+from sparring.arrays import Arrays
+from sparring.errors import InputError
+from sparring.runs.files import FORMAT, PARTIAL, read_json, rename_durably, write_json, write_whole
+from sparring.runs.progress import Progress
+
+MANIFEST, MODEL, TRAINER = "checkpoint.json", "model.safetensors", "trainer.safetensors"
+
+
+def version_name(version: int) -> str:
+    return f"v{version:08d}"
+
+
+class Manifest(BaseModel):
+    version: int
+    progress: Progress
+    trainer: dict[str, Any]
+    files: dict[str, str]  # in the checkpoint's folder, with their SHA-256
+    memory: dict[str, str]  # the same in the run's memory folder, oldest first
+
+
+class CheckpointStore:
+    def __init__(self, run: Path) -> None:
+        self._folder = run / "checkpoints"
+        self._memory = run / "memory"
+
+    def paths(self) -> list[Path]:
+        """Oldest first."""
+        found = (path for path in self._folder.glob("v*") if re.fullmatch("v[0-9]+", path.name))
+        return sorted(found, key=lambda path: int(path.name[1:]))
+
+    def manifest(self, path: Path) -> Manifest:
+        try:
+            return Manifest.model_validate(read_json(path / MANIFEST))
+        except ValidationError:
+            raise InputError(
+                f"{path / MANIFEST} is damaged: it lacks what it should hold"
+            ) from None
+
+    def verified_newest(self) -> tuple[Path, Manifest] | None:
+        """Raises if the newest cannot be read: nothing older is quietly put in its place."""
+        paths = self.paths()
+        if not paths:
+            return None
+        try:
+            manifest = self.manifest(paths[-1])
+            for folder, files in ((paths[-1], manifest.files), (self._memory, manifest.memory)):
+                for name, digest in files.items():
+                    _verify(folder / name, digest)
+        except InputError as error:
+            way_out = (
+                f"move {paths[-1]} out of the run to resume from {paths[-2].name}"
+                if len(paths) > 1
+                else "restore it from a backup, or choose another --run"
+            )
+            raise InputError(f"{error}; {way_out}") from None
+        return paths[-1], manifest
+
+    def trainer_state(
+        self, path: Path, manifest: Manifest
+    ) -> tuple[TrainerState, Iterator[Arrays]]:
+        """What `Trainer.restore` takes."""
+        state = TrainerState(safetensors.numpy.load_file(path / TRAINER), manifest.trainer)
+        return state, (safetensors.numpy.load_file(self._memory / n) for n in manifest.memory)
+
+    def save(
+        self,
+        version: int,
+        model: bytes,
+        trainer: Trainer,
+        progress: Progress,
+        previous: Manifest | None,
+    ) -> Manifest:
+        path = self._folder / version_name(version)
+        partial = path.with_name(path.name + PARTIAL)
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(parents=True)
+        self._memory.mkdir(exist_ok=True)
+
+        state, (segment, segments) = trainer.state(), trainer.unsaved_memory()
+        memory = dict(previous.memory) if previous else {}
+        memory |= _write(self._memory / f"{path.name}.safetensors", _encode(segment))
+        manifest = Manifest(
+            version=version,
+            progress=progress.model_copy(deep=True),
+            trainer=dict(state.notes),
+            files=_write(partial / MODEL, model) | _write(partial / TRAINER, _encode(state.arrays)),
+            memory=dict(list(memory.items())[-segments:]),
+        )
+        write_json(partial / MANIFEST, manifest.model_dump())
+        rename_durably(partial, path)
+        return manifest
+
+    def prune(self, keep: int) -> None:
+        """Remove older checkpoints, the memory that only they used, and what crashes left."""
+        for path in self.paths()[:-keep]:
+            path.replace(path.with_name(path.name + PARTIAL))  # never half a checkpoint
+        for path in self._folder.glob(f"v*{PARTIAL}"):
+            shutil.rmtree(path)
+        try:
+            needed = {name for path in self.paths() for name in self.manifest(path).memory}
+        except InputError:
+            return  # a damaged older checkpoint: what it needs is unknown until it ages out
+        for path in self._memory.glob("v*.safetensors*"):
+            if path.name not in needed:
+                path.unlink()
+
+
+def _encode(arrays: Arrays) -> bytes:
+    return safetensors.numpy.save(dict(arrays), {"format": str(FORMAT)})
+
+
+def _write(path: Path, data: bytes) -> dict[str, str]:
+    write_whole(path, data)
+    return {path.name: hashlib.sha256(data).hexdigest()}
+
+
+def _verify(path: Path, digest: str) -> None:
+    try:
+        with path.open("rb") as file:
+            intact = hashlib.file_digest(file, "sha256").hexdigest() == digest
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if not intact:
+        raise InputError(f"{path} is damaged: it does not match its hash")

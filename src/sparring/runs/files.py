@@ -1,0 +1,112 @@
+"""Writing that survives a crash, and locks that a crash releases."""
+
+import contextlib
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sparring.errors import InputError
+
+FORMAT = 1
+"""Of everything that Sparring stores, on disk or in Redis."""
+
+PARTIAL = ".partial"
+
+
+def check_format(found: object, source: object) -> None:
+    if found != FORMAT:
+        raise InputError(
+            f"{source} has format {found!r:.20}, and this Sparring reads format {FORMAT}; "
+            "if a newer release wrote it, upgrade"
+        )
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Afterwards, or after a crash at any point, the file is the old one or the new one."""
+    partial = path.with_name(path.name + PARTIAL)
+    with partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    rename_durably(partial, path)
+
+
+def rename_durably(source: Path, target: Path) -> None:
+    source.replace(target)
+    folder = os.open(target.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def write_json(path: Path, record: dict[str, Any]) -> None:
+    write_whole(path, json.dumps({"format": FORMAT} | record, indent=1).encode())
+
+
+def read_json(path: Path, *required: str) -> dict[str, Any]:
+    try:
+        record = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError):
+        record = None
+    if not isinstance(record, dict):
+        raise InputError(f"{path} is damaged: it is not a JSON object")
+    check_format(record.pop("format", None), path)
+    if missing := [key for key in required if key not in record]:
+        raise InputError(f"{path} is damaged: it lacks {', '.join(missing)}")
+    return record
+
+
+def append_line(path: Path, record: dict[str, Any]) -> None:
+    with path.open("a+b") as file:
+        torn = file.tell() > 0 and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
+        file.write(b"\n" * torn + json.dumps({"format": FORMAT} | record).encode() + b"\n")
+
+
+def read_lines(path: Path) -> Iterator[dict[str, Any]]:
+    """What `append_line` wrote, less any line that a crash tore."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for line in file:
+            with contextlib.suppress(ValueError):
+                yield json.loads(line)
+
+
+@contextlib.contextmanager
+def locked(path: Path, busy: str) -> Iterator[None]:
+    """Hold an existing file or folder against other processes, or raise `InputError(busy)`."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        deadline = time.monotonic() + 0.5  # outlasts somebody's `is_locked`
+        while not _try_lock(descriptor, fcntl.LOCK_EX):
+            if time.monotonic() > deadline:
+                raise InputError(busy)
+            time.sleep(0.02)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def is_locked(path: Path) -> bool:
+    if not path.exists():
+        return False
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return not _try_lock(descriptor, fcntl.LOCK_SH)
+    finally:
+        os.close(descriptor)
+
+
+def _try_lock(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

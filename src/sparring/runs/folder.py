@@ -1,0 +1,151 @@
+"""The run folder, and the rules for starting or resuming one."""
+
+import uuid
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from sparring.errors import InputError, NotFoundError
+from sparring.runs.checkpoints import MANIFEST, MODEL, CheckpointStore
+from sparring.runs.files import PARTIAL, is_locked, locked, read_json, write_json, write_whole
+from sparring.runs.model_file import StoredModel, read_model
+from sparring.runs.settings import SHAPING, Settings, validated
+from sparring.runs.sources import Wishes
+
+BEST, RATINGS = "best.safetensors", "ratings.jsonl"
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run that may begin. Working it out writes nothing."""
+
+    id: str
+    settings: Settings
+    stored: Settings | None  # None for a new run
+    start: StoredModel | None  # weights for a run that has no checkpoint yet
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.checkpoints = CheckpointStore(path)
+        self.metrics = path / "metrics.jsonl"
+        self.evaluator = path / "evaluator"
+        self.learner_address = path / "learner.address"
+        self._record = path / "run.json"
+        self._announced = path / "announced.json"
+        self._start = path / "start.safetensors"
+
+    def holds_run(self) -> bool:
+        return self._record.is_file()
+
+    def stored(self) -> tuple[str, Settings]:
+        """The run's id and settings."""
+        if not self.holds_run():
+            raise NotFoundError(f"{self.path} holds no run (it has no {self._record.name})")
+        record = read_json(self._record, "id", "settings")
+        return str(record["id"]), validated(record["settings"], str(self._record))
+
+    def plan(self, wishes: Wishes, model: str | None) -> Run:
+        """Check all that could refuse the run. Stored settings stand, but for those changed now."""
+        if wishes.source and not self.holds_run():
+            self._check_unused()
+            run_id, stored, settings = uuid.uuid4().hex[:12], None, wishes.fresh()
+        else:
+            run_id, stored = self.stored()
+            settings = self._resumed(stored, wishes)
+        settings.build_algorithm()
+        start = find_model(model) if model else None
+        if start and (misfit := _misfit(start.settings, settings)):
+            raise InputError(
+                f"{model} was trained {misfit}; --model needs the same game and network"
+            )
+        if self.checkpoints.verified_newest():
+            return Run(run_id, settings, stored, None)
+        if self.announced()[0]:
+            raise InputError(f"the checkpoints of {self.path} are missing; choose another --run")
+        if not start and stored and self._start.exists():
+            start = read_model(self._start)
+        return Run(run_id, settings, stored, start)
+
+    def hold(self) -> AbstractContextManager[None]:
+        """Make the folder if need be, and keep every other learner out of it."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot make {self.path}: {error.strerror}") from None
+        return locked(self.path, self.busy_message())
+
+    def is_held(self) -> bool:
+        return is_locked(self.path)
+
+    def busy_message(self) -> str:
+        return f"{self.path} is being trained by another process; stop it or choose another --run"
+
+    def adopt(self, run: Run) -> None:
+        """Store what `plan` worked out. The caller holds the folder."""
+        if self.holds_run() and not run.stored:
+            raise InputError(self.busy_message())
+        if run.start:
+            write_whole(self._start, run.start.encode())
+        if run.settings != run.stored:
+            write_json(self._record, {"id": run.id, "settings": run.settings.model_dump()})
+
+    def announced(self) -> tuple[int, int]:
+        """The newest version that anybody may have seen, and the samples behind it."""
+        if not self._announced.exists():
+            return 0, 0
+        record = read_json(self._announced, "version", "samples")
+        return record["version"], record["samples"]
+
+    def note_announced(self, version: int, samples: int) -> None:
+        write_json(self._announced, {"version": version, "samples": samples})
+
+    def _check_unused(self) -> None:
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is a file; --run takes a folder")
+        harmless = (self._start.name, PARTIAL, "lost+found", ".DS_Store")
+        if any(not entry.name.endswith(harmless) for entry in self.path.glob("*")):
+            raise InputError(f"{self.path} holds other files but no run; choose another --run")
+
+    def _resumed(self, stored: Settings, wishes: Wishes) -> Settings:
+        if wishes.preset and wishes.preset != stored.preset:
+            misfit = f"on {stored.preset or 'settings from a file'}, not {wishes.preset}"
+            raise InputError(f"{self.path} was trained {misfit}; choose another --run")
+        settings = wishes.over(stored.model_dump())
+        if misfit := _misfit(stored, settings):
+            raise InputError(f"{self.path} was trained {misfit}; choose another --run")
+        return settings
+
+
+def _misfit(trained: Settings, wanted: Settings) -> str:
+    """Why weights trained with the one do not suit the other, or ""."""
+    if trained.game != wanted.game:
+        return f"on {trained.game}, not {wanted.game}"
+    return " and ".join(
+        f"with {key} = {had}, not {asked}"
+        for key, (had, asked) in trained.differences(wanted).items()
+        if key.startswith(SHAPING)
+    )
+
+
+def find_model(name: str) -> StoredModel:
+    """RUN (its newest checkpoint), RUN:best, a checkpoint's folder or a model file."""
+    path = Path(name)
+    if name.endswith(":best") and not path.exists():
+        run = RunFolder(Path(name.removesuffix(":best")))
+        run.stored()
+        if not (run.evaluator / BEST).exists():
+            raise NotFoundError(f"{run.path} has no best model yet; leave out ':best'")
+        return read_model(run.evaluator / BEST)
+    if not path.exists():
+        raise NotFoundError(f"there is no run folder or checkpoint {name}")
+    if path.is_file():
+        return read_model(path)
+    if (path / MANIFEST).exists() or (path / MODEL).exists():
+        return read_model(path / MODEL)
+    run = RunFolder(path)
+    run.stored()
+    if not (checkpoints := run.checkpoints.paths()):
+        raise NotFoundError(f"{path} has no checkpoint yet")
+    return read_model(checkpoints[-1] / MODEL)

@@ -1,0 +1,39 @@
+"""Arrays to and from their protobuf form, for gRPC and for the streams."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
+
+from sparring.arrays import Array, Arrays
+from sparring.errors import InputError
+from sparring.v1 import array_pb2
+
+DTYPES = {
+    name: np.dtype(name) for name in ("int8", "uint8", "uint16", "int32", "float16", "float32")
+}
+NAMES = {dtype: name for name, dtype in DTYPES.items()}
+MAX_DIMENSIONS = 8
+
+
+def pack(arrays: Arrays, into: "RepeatedCompositeFieldContainer[array_pb2.Array]") -> None:
+    for name, array in arrays.items():
+        into.add(name=name, dtype=NAMES[array.dtype], shape=array.shape, data=array.tobytes())
+
+
+def unpack(messages: Iterable[array_pb2.Array]) -> dict[str, Array]:
+    arrays = {}
+    for message in messages:
+        dtype, shape = DTYPES.get(message.dtype), tuple(message.shape)
+        # Writable, because Numba would compile every kernel again for read-only arrays.
+        data = bytearray(message.data)
+        if dtype is None:
+            raise InputError(f"an array's dtype is not one of {', '.join(DTYPES)}")
+        if len(shape) > MAX_DIMENSIONS or math.prod(shape) * dtype.itemsize != len(data):
+            raise InputError("an array's data does not match its shape")
+        try:
+            arrays[message.name] = np.ndarray(shape, dtype, data)
+        except ValueError:
+            raise InputError("an array's shape is too large") from None
+    return arrays

@@ -1,0 +1,3 @@
+from sparring_cli.main import main
+
+main()

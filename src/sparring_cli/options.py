@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+from typer import Option
+
+Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
+Seed = Annotated[int | None, Option(envvar="SPARRING_SEED", help="Short for --set seed=S.")]
+Assignments = Annotated[
+    list[str] | None,
+    Option(
+        "--set", envvar="SPARRING_SET", metavar="KEY=VALUE", help="Change a setting; repeatable."
+    ),
+]
+Model = Annotated[
+    str | None,
+    Option(envvar="SPARRING_MODEL", metavar="CHECKPOINT", help="Weights to start a new run from."),
+]
+EngineDefinitions = Annotated[
+    list[str] | None,
+    Option(
+        "--engine",
+        envvar="SPARRING_ENGINE",
+        metavar="NAME=COMMAND",
+        help="Name a UCI or UCCI engine as a player; repeatable.",
+    ),
+]

@@ -1,0 +1,114 @@
+"""`sparring serve`: one service in the foreground, until SIGTERM or Ctrl-C."""
+
+import contextlib
+import logging
+import signal
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from sparring.errors import StoppedError
+from sparring_cli.options import Assignments, EngineDefinitions, Model, Seed
+
+LOCAL_REDIS, LOOPBACK = "redis://127.0.0.1:6379", "127.0.0.1"
+
+Redis = Annotated[str, Option(envvar="SPARRING_REDIS", metavar="URL")]
+Host = Annotated[str, Option(envvar="SPARRING_HOST", help="The address to listen on.")]
+Port = Annotated[int, Option(envvar="SPARRING_PORT", min=0, max=65535, help="0 picks a free one.")]
+RunId = Annotated[
+    str | None, Option(envvar="SPARRING_RUN_ID", help="Needed where runs share a Redis.")
+]
+
+app = typer.Typer(help="Run one service.", no_args_is_help=True)
+
+
+@contextlib.contextmanager
+def _until_signalled() -> Iterator[threading.Event]:
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # On a thread, since the interrupted code may hold the event's own lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    with contextlib.suppress(StoppedError):
+        yield stop
+
+
+@app.command()
+def inference(
+    redis: Redis = LOCAL_REDIS, host: Host = LOOPBACK, port: Port = 50051, run_id: RunId = None
+) -> None:
+    """Serve the newest weights."""
+    with _until_signalled() as stop:
+        from sparring.rpc.server import Listener
+        from sparring_inference.service import serve
+
+        serve(Listener(host, port), redis, run_id, stop)
+
+
+@app.command()
+def selfplay(
+    inference: Annotated[
+        str, Option(envvar="SPARRING_INFERENCE", metavar="HOST:PORT")
+    ] = f"{LOOPBACK}:50051",
+    redis: Redis = LOCAL_REDIS,
+    host: Host = LOOPBACK,
+    port: Port = 0,
+    run_id: RunId = None,
+) -> None:
+    """Play games and stream them to Redis."""
+    with _until_signalled() as stop:
+        from sparring.rpc.server import Listener
+        from sparring_selfplay.service import serve
+
+        serve(Listener(host, port), redis, run_id, inference, stop)
+
+
+@app.command()
+def learner(
+    run: Annotated[Path, Option(envvar="SPARRING_RUN", help="The run folder.")],
+    preset: Annotated[
+        str | None,
+        Argument(envvar="SPARRING_PRESET", help="A preset or a .toml file; optional on resume."),
+    ] = None,
+    seed: Seed = None,
+    assignments: Assignments = None,
+    model: Model = None,
+    redis: Redis = LOCAL_REDIS,
+    host: Host = LOOPBACK,
+    port: Port = 50052,
+) -> None:
+    """Own a run: train, publish weights and write checkpoints."""
+    with _until_signalled() as stop:
+        from sparring.rpc.server import Listener
+        from sparring.runs.folder import RunFolder
+        from sparring.runs.sources import read_wishes
+        from sparring_learner.service import serve
+
+        changes = [*(assignments or []), *([f"seed={seed}"] if seed is not None else [])]
+        folder = RunFolder(run)
+        plan = folder.plan(read_wishes(preset, changes), model)
+        serve(Listener(host, port), redis, folder, plan, stop)
+
+
+@app.command()
+def evaluator(
+    folder: Annotated[
+        Path, Option(envvar="SPARRING_FOLDER", help="For its jobs, ratings and models.")
+    ],
+    engines: EngineDefinitions = None,
+    redis: Redis = LOCAL_REDIS,
+    host: Host = LOOPBACK,
+    port: Port = 50053,
+    run_id: RunId = None,
+) -> None:
+    """Rate new weights, and play matches on request."""
+    with _until_signalled() as stop:
+        from sparring.rpc.server import Listener
+        from sparring_evaluator.arena.roster import find_engines
+        from sparring_evaluator.service import serve
+
+        serve(Listener(host, port), redis, run_id, folder, find_engines(engines or []), stop)

@@ -1,0 +1,94 @@
+"""`sparring status`."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from sparring.errors import NotFoundError, SparringError
+from sparring.reports import as_dict
+from sparring.rpc.channel import open_channel
+from sparring.rpc.statuses import error_of
+from sparring.runs.folder import RunFolder
+from sparring.runs.progress import Progress
+from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
+from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
+from sparring.v1.learner_pb2_grpc import LearnerServiceStub
+from sparring_cli.wording import metrics_line, progress_line, rating_lines, trouble_lines
+from sparring_evaluator.archive import read_ratings
+from sparring_learner.status import status_of
+
+ALWAYS_PRESENT: dict[str, Any] = {
+    **dict.fromkeys(("version", "samples", "replicas", "samples_per_second", "backlog"), 0),
+    "replica_addresses": [],
+    "refused": {},
+    "metrics": {},
+    "rating": None,
+}
+
+
+def show_status(target: str, as_json: bool) -> None:
+    status = _find_status(target)
+    if as_json:
+        print(json.dumps(status_json(status)))
+        return
+    lines = [f"run {status.run_id} ({status.game})", progress_line(status), metrics_line(status)]
+    lines += trouble_lines(status)
+    lines += rating_lines(status.rating) if status.HasField("rating") else ["no rating yet"]
+    print(*filter(None, lines), sep="\n")
+
+
+def status_json(status: Status) -> dict[str, Any]:
+    fields = as_dict(status)
+    return fields | {key: empty for key, empty in ALWAYS_PRESENT.items() if key not in fields}
+
+
+def ask_learner(channel: grpc.Channel, address: str, timeout: float = 5) -> Status:
+    try:
+        status: Status = LearnerServiceStub(channel).GetStatus(
+            LearnerServiceGetStatusRequest(), timeout=timeout
+        )
+    except grpc.RpcError as failure:
+        raise error_of(failure, address) from None
+    return status
+
+
+def stored_status(folder: RunFolder) -> Status:
+    run_id, settings = folder.stored()
+    version, progress = 0, Progress()
+    if paths := folder.checkpoints.paths():
+        manifest = folder.checkpoints.manifest(paths[-1])
+        version, progress = manifest.version, manifest.progress
+    status = status_of(run_id, settings, version, progress)
+    if ratings := read_ratings(folder.evaluator):
+        status.rating.CopyFrom(ratings[-1])
+    return status
+
+
+def _find_status(target: str) -> Status:
+    if not Path(target).exists():
+        if not re.fullmatch(r"[^/\s]+:[0-9]{1,5}", target):
+            raise NotFoundError(f"{target} is neither a run folder nor HOST:PORT")
+        try:
+            return _live_status(target)
+        except SparringError as error:
+            raise SparringError(f"no learner answers at {target} ({error})") from None
+    folder = RunFolder(Path(target))
+    stored = stored_status(folder)
+    if not folder.is_held():
+        return stored
+    try:
+        live = _live_status(folder.learner_address.read_text())
+        if live.run_id == stored.run_id and live.state != "starting":
+            return live
+    except (SparringError, OSError):
+        pass
+    stored.state = "starting"
+    return stored
+
+
+def _live_status(address: str) -> Status:
+    with open_channel(address) as channel:
+        return ask_learner(channel, address)

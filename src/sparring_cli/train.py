@@ -1,0 +1,160 @@
+"""`sparring train`."""
+
+import json
+import math
+import shlex
+import signal
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sparring.errors import InputError, StoppedError, UnavailableError
+from sparring.rpc.channel import open_channel
+from sparring.runs.folder import Run, RunFolder, find_model
+from sparring.runs.sources import read_wishes
+from sparring_cli.display import Display
+from sparring_cli.launcher import Addresses, check_idle, claimed, find_addresses, launched
+from sparring_cli.status import ask_learner, status_json, stored_status
+from sparring_cli.supervisor import Supervisor
+from sparring_cli.wording import rating_lines
+from sparring_evaluator.archive import Archive
+from sparring_evaluator.arena.roster import FAIRY, Engines, find_engines
+from sparring_evaluator.ladder import available_opponents, rate
+
+POLL_SECONDS = 0.25
+WIND_DOWN_SECONDS, WIND_DOWN_SHARE = 10, 0.1  # of --minutes, kept for saving and the last rating
+LAST_RATING_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Orders:
+    preset: str
+    changes: Sequence[str]
+    run: Path | None
+    model: str | None
+    engines: Sequence[str]
+    redis: str | None
+    port: int
+    minutes: float | None
+    samples: int | None
+
+
+class _Interrupts:
+    """The first Ctrl-C asks for an orderly stop. A second ends us, and the children with us."""
+
+    def __init__(self) -> None:
+        self.seen = False
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                signal.signal(number, self._note)
+
+    def _note(self, *_: object) -> None:
+        # A terminal and `make` may each pass on the same key press.
+        if self.seen and time.monotonic() > self._when + 1:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
+        self.seen, self._when = True, time.monotonic()
+
+    _when = 0.0
+
+
+def train(orders: Orders, as_json: bool) -> None:
+    if orders.minutes is not None and not 0 < orders.minutes < math.inf:
+        raise InputError(f"--minutes must be above 0, not {orders.minutes:g}")
+    seconds = 60 * orders.minutes if orders.minutes else math.inf
+    deadline = time.monotonic() + seconds - min(WIND_DOWN_SECONDS, WIND_DOWN_SHARE * seconds)
+    display = Display(seconds, to_stderr=as_json)
+    wishes = read_wishes(orders.preset, orders.changes)
+    folder = RunFolder(orders.run or Path("runs", Path(orders.preset).stem))
+    check_idle(folder)
+    run, engines = folder.plan(wishes, orders.model), find_engines(orders.engines)
+    available_opponents(run.settings, engines)
+    addresses = find_addresses(orders.port, orders.redis, display.tell)
+
+    interrupts = _Interrupts()
+    with claimed(folder, run):
+        _introduce(folder, run, orders, addresses, display)
+        with launched(folder, run, addresses, orders.engines, display.tell) as supervisor:
+            with display.live():
+                _watch(supervisor, addresses, display, interrupts, deadline, orders.samples)
+            display.tell("saving and stopping")
+        if not interrupts.seen and run.settings.evaluation.share:
+            _rate_last(folder, run, engines, interrupts, display)
+    status = stored_status(folder)
+    if as_json:
+        print(json.dumps({"run": str(folder.path)} | status_json(status)))
+        return
+    print(f"\n{folder.path} holds version {status.version}, after {status.samples:,} samples.")
+    if status.HasField("rating"):
+        print(*rating_lines(status.rating), sep="\n")
+    print("\nNext:", *_suggestions(folder, run, orders, engines), sep="\n  ")
+
+
+def _introduce(
+    folder: RunFolder, run: Run, orders: Orders, addresses: Addresses, display: Display
+) -> None:
+    verb = "resuming" if run.stored else "starting"
+    display.tell(f"{verb} {folder.path} ({run.settings.game}); Ctrl-C saves and stops")
+    for key, (had, has) in (run.stored or run.settings).differences(run.settings).items():
+        display.tell(f"{key} changes from {had} to {has}")
+    if orders.model and not run.start:
+        display.tell("--model is for new runs; this one resumes from its own checkpoint")
+    display.tell(", ".join(f"{name} {addresses.of(name)}" for name in addresses.ports))
+
+
+def _watch(
+    supervisor: Supervisor,
+    addresses: Addresses,
+    display: Display,
+    interrupts: _Interrupts,
+    deadline: float,
+    samples: int | None,
+) -> None:
+    begun = False  # however short the time, a run gets its first checkpoint
+    with open_channel(addresses.of("learner")) as channel:
+        while not interrupts.seen and not (begun and time.monotonic() >= deadline):
+            time.sleep(POLL_SECONDS)
+            supervisor.tend()
+            try:
+                status = ask_learner(channel, addresses.of("learner"), timeout=1)
+            except UnavailableError:
+                continue
+            begun |= status.version > 0
+            display.show(status)
+            if samples and status.samples >= samples:
+                return
+
+
+def _rate_last(
+    folder: RunFolder, run: Run, engines: Engines, interrupts: _Interrupts, display: Display
+) -> None:
+    deadline = time.monotonic() + LAST_RATING_SECONDS
+
+    def heed(_: float) -> None:
+        if interrupts.seen or time.monotonic() > deadline:
+            raise StoppedError("cut short")
+
+    archive = Archive(folder.evaluator, run.id)
+    if not archive.has_begun() or not stored_status(folder).metrics:
+        return  # nothing has been learned
+    model = find_model(str(folder.path))
+    display.tell(f"rating version {model.version}")
+    try:
+        rate(model, archive, engines, heed)
+    except StoppedError:
+        display.tell(f"that rating was cut short; `sparring match` can measure {folder.path}")
+
+
+def _suggestions(folder: RunFolder, run: Run, orders: Orders, engines: Engines) -> list[str]:
+    path, xiangqi = shlex.quote(str(folder.path)), run.settings.game == "xiangqi"
+    opponent = f"{FAIRY}:depth=1 --simulations 800" if xiangqi and FAIRY in engines else "greedy"
+    steps = {
+        "train on": f"sparring train {shlex.quote(orders.preset)} --run {path} --minutes 30",
+        "measure it": f"sparring match {path} {opponent} --games 200",
+    }
+    if xiangqi:
+        steps["use it as a UCCI engine"] = f"sparring engine {path}"
+        if FAIRY not in engines:
+            steps["get a stronger opponent"] = f"apt install {FAIRY}"
+    return [f"{purpose + ':':<25}{command}" for purpose, command in steps.items()]
