@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -18,7 +18,12 @@ def kernel(function: Function) -> Function:
     A kernel cannot allocate, because reference counting is off: counting the arrays passed
     between small kernels costs more than their work. It may call only kernels of its own folder.
     """
-    return _compile(function, fastmath=False)
+    return _compile(function, forceinline=True)
+
+
+def rare_kernel(function: Function) -> Function:
+    """A kernel that is not inlined into its callers: slower to call, much quicker to compile."""
+    return _compile(function)
 
 
 def vector_kernel(function: Function) -> Function:
@@ -26,16 +31,29 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})
 
 
-def _compile(function: Function, *, fastmath: bool | set[str]) -> Function:
+def _compile(function: Function, **options: object) -> Function:
     configured = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _cache_folder(configured, Path(function.__code__.co_filename).parent)
     try:
-        decorate = numba.njit(
-            cache=True, nogil=True, fastmath=fastmath, error_model="numpy", _nrt=False
-        )
-        return cast(Function, decorate(function))
+        compiled = numba.njit(
+            cache=True,
+            nogil=True,
+            error_model="numpy",
+            no_cfunc_wrapper=True,
+            _nrt=False,
+            **options,
+        )(function)
     finally:
         numba.config.CACHE_DIR = configured
+    if find_template := getattr(compiled, "get_call_template", None):
+        compiled.get_call_template = lambda kinds, named: find_template(_widened(kinds), named)
+    return cast(Function, compiled)
+
+
+def _widened(kinds: Sequence[object]) -> tuple[object, ...]:
+    """Left alone, Numba compiles a kernel again for each width of integer and each constant that
+    other kernels pass it, which triples the wait on a first run."""
+    return tuple(numba.int64 if isinstance(kind, numba.types.Integer) else kind for kind in kinds)
 
 
 @functools.cache

@@ -51,7 +51,7 @@ class GuardedOptimiser:
         policy_loss, value_loss = batch.losses(before)
         for parameter in self._parameters:
             parameter.grad = None
-        (policy_loss + value_loss).backward()  # type: ignore[no-untyped-call]
+        (policy_loss + settings.value_weight * value_loss).backward()  # type: ignore[no-untyped-call]
         figures = {
             "policy_loss": policy_loss.item(),
             "value_loss": value_loss.item(),

@@ -54,6 +54,7 @@ class Training(Section):
     )
     warmup_steps: int = Field(20, ge=0, description="steps over which the rate rises from 0")
     weight_decay: float = Field(0.01, ge=0, le=1, description="AdamW's")
+    value_weight: float = Field(1.0, gt=0, le=1000, description="of the value loss in the sum")
     mirror: bool = Field(True, description="reflect half of each batch, if the game allows it")
     gradient_clip: float = Field(5.0, ge=0, description="largest gradient norm; 0 turns it off")
     label_smoothing: float = Field(0.0, ge=0, lt=1, description="spread over legal moves only")

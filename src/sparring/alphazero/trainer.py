@@ -41,6 +41,7 @@ class AlphaZeroTrainer:
         seed: int,
     ) -> None:
         torch.manual_seed(seed)
+        torch.set_flush_denormal(True)  # rare features' moments decay into slow numbers
         self._settings = settings.training
         self._game = game
         self._network = build_network(settings, game.encoding, weights, device)

@@ -1,6 +1,5 @@
 """Anything that picks moves: a network with search, a baseline, an outside engine."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,7 +14,6 @@ class Turn:
     tables: Tables
     rows: Ints  # [B]
     positions: Positions
-    histories: Sequence[Sequence[str]]  # [B], each game's moves from the start, as text
 
 
 class Player(Protocol):

@@ -34,7 +34,7 @@ def preset_names() -> list[str]:
 
 
 def read_wishes(source: str | None, assignments: Sequence[str] = ()) -> Wishes:
-    """`source` is a preset's name, a TOML file, or None for a run's own; assignments are KEY=VALUE."""
+    """`source` is a preset, a TOML file, or None for a run's own. Assignments are KEY=VALUE."""
     is_file = source and source.lower().endswith(".toml")
     changes = _read_toml(Path(source)) if source and is_file else {"preset": source}
     for assignment in assignments:

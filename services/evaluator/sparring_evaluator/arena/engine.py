@@ -13,7 +13,8 @@ import numpy as np
 from sparring.arrays import Actions
 from sparring.errors import InputError, SparringError, quoted
 from sparring.games.player import Turn
-from sparring.games.xiangqi.notation import START_FEN
+from sparring.games.xiangqi.game import XiangqiTables
+from sparring.games.xiangqi.notation import ICCS, format_fen, parse_move
 from sparring.tether import tethered
 
 GREETING_SECONDS, STARTUP_SECONDS, MOVE_SECONDS = 3, 60, 300
@@ -70,7 +71,8 @@ class _Conversation:
 
 
 class EnginePlayer:
-    """One process plays every game of a match, and is sent each game's whole history."""
+    """One process plays every game of a match. As from a GUI, it is sent the position after
+    the last capture and the moves since, which is all that repetition depends on."""
 
     def __init__(
         self,
@@ -94,16 +96,17 @@ class EnginePlayer:
     def choose(self, turn: Turn) -> Actions:
         legal = np.split(turn.positions.moves, np.cumsum(turn.positions.counts)[:-1])
         actions = []
-        for row, history, choices in zip(turn.rows, turn.histories, legal, strict=True):
+        for row, choices in zip(turn.rows, legal, strict=True):
             self._heed()
-            answer = self._best_move(history)
-            by_text = {turn.tables.move_text(row, move): move for move in choices.tolist()}
-            if answer not in by_text:
+            assert isinstance(turn.tables, XiangqiTables)
+            answer = self._best_move(*turn.tables.since_last_capture(row))
+            action = turn.tables.turned(row, parse_move(answer)) if ICCS.fullmatch(answer) else -1
+            if action not in choices.tolist():
                 raise SparringError(
                     f"the engine {self._name} answered {quoted(answer)}, which is not a legal "
-                    f"move after: {' '.join(history)}"
+                    f"move in {format_fen(turn.tables.setup(row))}"
                 )
-            actions.append(by_text[answer])
+            actions.append(action)
         return np.array(actions, np.uint16)
 
     def close(self) -> None:
@@ -135,9 +138,9 @@ class EnginePlayer:
         self._engine.say("isready")
         self._engine.expect("readyok", seconds=STARTUP_SECONDS)
 
-    def _best_move(self, history: Sequence[str]) -> str:
+    def _best_move(self, fen: str, history: Sequence[str]) -> str:
         moves = f" moves {_renumbered(' '.join(history), self._first_rank)}" if history else ""
-        self._engine.say(f"position fen {START_FEN}{moves}", self._go)
+        self._engine.say(f"position fen {fen}{moves}", self._go)
         words = self._engine.expect("bestmove", "nobestmove", seconds=self._seconds)[-1].split()
         return _renumbered(words[:2][-1], -self._first_rank)
 

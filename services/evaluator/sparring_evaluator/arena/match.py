@@ -66,14 +66,14 @@ def draw_openings(game: Game, count: int, rng: np.random.Generator) -> list[Acti
 
 
 class _Hall:
-    """Every game of a match at once. In games 2k and 2k + 1 the players swap one opening's sides."""
+    """Every game of a match at once. Games 2k and 2k + 1 swap the sides of one opening."""
 
     def __init__(self, game: Game, games: int, rng: np.random.Generator) -> None:
         self.finished = 0.0
         self._game = game
         self._tables = game.tables(games)
         self._rows = np.arange(games, dtype=np.int32)
-        self._histories: list[list[str]] = [[] for _ in self._rows]
+        self._histories: list[list[int]] = [[] for _ in self._rows]
         openings = np.repeat(draw_openings(game, math.ceil(games / 2), rng), 2, axis=0)[:games]
         for actions in openings.T:
             self._play(self._rows, actions.copy())
@@ -86,8 +86,7 @@ class _Hall:
         rows, self._going = self._going[due], self._going[now.endings == 0]
         self.finished = 1 - len(self._going) / len(self._rows)
         if len(rows):
-            histories = [self._histories[row] for row in rows]
-            self._play(rows, player.choose(Turn(self._tables, rows, now.select(due), histories)))
+            self._play(rows, player.choose(Turn(self._tables, rows, now.select(due))))
 
     def result(self, a: str, b: str) -> MatchResult:
         final = self._tables.look(self._rows)
@@ -114,5 +113,5 @@ class _Hall:
 
     def _play(self, rows: Ints, actions: Actions) -> None:
         for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
-            self._histories[row].append(self._tables.move_text(row, action))
+            self._histories[row].append(action)
         self._tables.play(rows, actions)

@@ -67,7 +67,7 @@ def value_transform(tree: Tree, index: int, scale: float) -> tuple[float, float,
 
 @kernel
 def pick_at_root(tree: Tree, index: int, wanted: int, scale: float) -> int:
-    """Sequential halving: the best move among those with `wanted` visits, or the nearest to that."""
+    """Sequential halving: the best move of those with `wanted` visits, or the nearest to that."""
     node = tree.nodes[index]
     untried = node["first"] + node["tried"] if node["tried"] < node["count"] else NONE
     if wanted == 0 and untried != NONE:

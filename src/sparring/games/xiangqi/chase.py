@@ -5,7 +5,7 @@ Boards may be changed during a call, and are restored before it returns.
 """
 
 from sparring.arrays import Array
-from sparring.compiled import kernel
+from sparring.compiled import rare_kernel
 from sparring.games.xiangqi.board import (
     ACROSS_RIVER,
     ADVISOR,
@@ -23,7 +23,7 @@ from sparring.games.xiangqi.board import (
 )
 
 
-@kernel
+@rare_kernel
 def chases(before: Array, after: Array, move: int, victim: int) -> bool:
     """Whether the move between the two boards starts a threat to win the piece on `victim`."""
     for attacker in range(SQUARES):
@@ -43,7 +43,7 @@ def chases(before: Array, after: Array, move: int, victim: int) -> bool:
     return False
 
 
-@kernel
+@rare_kernel
 def _hits(board: Array, piece: int, source: int, target: int) -> bool:
     """Whether `piece` on `source` could capture on `target`; only occupancy is read."""
     kind = abs(piece)
@@ -56,7 +56,7 @@ def _hits(board: Array, piece: int, source: int, target: int) -> bool:
     return False
 
 
-@kernel
+@rare_kernel
 def _stride(first: int, second: int) -> int:
     """The step along the line that two squares share, or 0."""
     if first // FILES == second // FILES:
@@ -64,7 +64,7 @@ def _stride(first: int, second: int) -> int:
     return FILES if first % FILES == second % FILES else 0
 
 
-@kernel
+@rare_kernel
 def _between(board: Array, first: int, second: int) -> int:
     """How many pieces stand between two squares, or -1 if they share no line."""
     stride = _stride(first, second)
@@ -76,7 +76,7 @@ def _between(board: Array, first: int, second: int) -> int:
     return count
 
 
-@kernel
+@rare_kernel
 def _screens(board: Array, square: int, side: int) -> bool:
     """Whether lifting the piece on `square` would uncover an attack on that side's general."""
     general, lifted = find_general(board, side // abs(side)), board[square]
@@ -93,12 +93,12 @@ def _screens(board: Array, square: int, side: int) -> bool:
     return False
 
 
-@kernel
+@rare_kernel
 def _newly_screens(before: Array, after: Array, square: int, side: int) -> bool:
     return _screens(after, square, side) and not _screens(before, square, side)
 
 
-@kernel
+@rare_kernel
 def _is_pinned(board: Array, square: int) -> bool:
     """Pinned outright, or its side's only piece on the file that both generals share."""
     side = board[square] // abs(board[square])
@@ -113,14 +113,14 @@ def _is_pinned(board: Array, square: int) -> bool:
     return _screens(board, square, side)
 
 
-@kernel
+@rare_kernel
 def _may_be_chased(board: Array, square: int) -> bool:
     if abs(board[square]) == SOLDIER:
         return bool((square >= ACROSS_RIVER) == (board[square] > 0))
     return bool(abs(board[square]) != GENERAL)
 
 
-@kernel
+@rare_kernel
 def _is_new_attack(before: Array, after: Array, move: int, attacker: int, victim: int) -> bool:
     piece, source, target = after[attacker], move // SQUARES, move % SQUARES
     kind = abs(piece)
@@ -133,7 +133,7 @@ def _is_new_attack(before: Array, after: Array, move: int, attacker: int, victim
     return not _hits(before, piece, attacker, victim)
 
 
-@kernel
+@rare_kernel
 def _wins(board: Array, attacker: int, victim: int) -> bool:
     """Whether the capture would be more than an even trade."""
     kind, prey = abs(board[attacker]), abs(board[victim])
@@ -149,7 +149,7 @@ def _wins(board: Array, attacker: int, victim: int) -> bool:
     return not _is_guarded(board, attacker, victim)
 
 
-@kernel
+@rare_kernel
 def _has_diagonal_neighbour(board: Array, square: int) -> bool:
     for other in range(SQUARES):
         ranks, files = other // FILES - square // FILES, other % FILES - square % FILES
@@ -158,7 +158,7 @@ def _has_diagonal_neighbour(board: Array, square: int) -> bool:
     return False
 
 
-@kernel
+@rare_kernel
 def _is_guarded(board: Array, attacker: int, victim: int) -> bool:
     piece = board[attacker]
     chasing_general = find_general(board, piece // abs(piece))
@@ -175,7 +175,7 @@ def _is_guarded(board: Array, attacker: int, victim: int) -> bool:
     return False
 
 
-@kernel
+@rare_kernel
 def _guard_newly_pinned(before: Array, after: Array, victim: int) -> bool:
     for guard in range(SQUARES):
         piece = after[guard]
@@ -185,7 +185,7 @@ def _guard_newly_pinned(before: Array, after: Array, victim: int) -> bool:
     return False
 
 
-@kernel
+@rare_kernel
 def _takes_with_check(board: Array, attacker: int, victim: int) -> bool:
     """For a capture that uncovers check: whether the general cannot answer by recapturing."""
     piece = board[attacker]

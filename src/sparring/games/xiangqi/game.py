@@ -10,6 +10,7 @@ from sparring.games.game import MAX_HISTORY, Positions
 from sparring.games.xiangqi import referee
 from sparring.games.xiangqi.board import MAX_MOVES, NUM_ACTIONS, SQUARES
 from sparring.games.xiangqi.encoding import XiangqiEncoding
+from sparring.games.xiangqi.moves import ROOM
 from sparring.games.xiangqi.notation import (
     SIDES,
     START_FEN,
@@ -55,7 +56,7 @@ class XiangqiTables:
         self._place(rows, parse_fen(fen) if fen else self._start)
         for ply, text in enumerate(moves, start=1):
             try:
-                action = self._turned(row, parse_move(text))
+                action = self.turned(row, parse_move(text))
                 if action not in self.look(rows).moves:
                     setup = self.setup(row)
                     position = format_fen(setup).split()[0]
@@ -73,18 +74,30 @@ class XiangqiTables:
     def peek(self, rows: Ints, paths: Actions, depths: Ints) -> Positions:
         observations = np.empty((len(rows), referee.OBSERVATION_SIZE), np.int8)
         counts = np.empty(len(rows), np.int32)
-        moves = np.empty(len(rows) * MAX_MOVES, np.uint16)
+        moves = np.empty(len(rows) * MAX_MOVES + ROOM, np.uint16)
         players, endings, results = np.empty((3, len(rows)), np.int8)
         report = referee.Report(observations, counts, moves, players, endings, results)
         end = referee.peek(self._games, rows, paths, depths, report)
+        if (endings == referee.REPETITION).any():
+            referee.judge_repetitions(self._games, rows, paths, depths, report)
         return Positions(observations, counts, moves[:end], players, endings, results)
 
     def move_text(self, row: int, action: int) -> str:
-        return format_move(self._turned(row, action))
+        return format_move(self.turned(row, action))
 
     def setup(self, row: int) -> Setup:
         now = self._games.plies[row, self._games.last[row]]
         return Setup(self._games.boards[row].copy(), int(now["side"]), int(now["clock"]))
+
+    def since_last_capture(self, row: int) -> tuple[str, list[str]]:
+        """The FEN at that point, or at the start, and the moves that followed."""
+        last, plies = self._games.last[row], self._games.plies[row]
+        first = max(last - plies[last]["clock"], 0)
+        board, moves = self._games.boards[row].copy(), plies["move"][first + 1 : last + 1].tolist()
+        for source, target in (divmod(move, SQUARES) for move in reversed(moves)):
+            board[source], board[target] = board[target], 0
+        setup = Setup(board, int(plies[first]["side"]), int(plies[first]["clock"]))
+        return format_fen(setup), [format_move(move) for move in moves]
 
     def _place(self, rows: Ints, setup: Setup) -> None:
         self._games.boards[rows] = setup.board
@@ -92,7 +105,7 @@ class XiangqiTables:
         # Keys are compared only within a game, so every game's may start at zero.
         self._games.plies[rows, 0] = (0, 0, min(setup.clock, referee.CLOCK_LIMIT), 0, setup.side)
 
-    def _turned(self, row: int, move: int) -> int:
+    def turned(self, row: int, move: int) -> int:
         """Converts either way between Red's view of a move and the mover's."""
         black = self._games.plies["side"][row, self._games.last[row]]
         return NUM_ACTIONS - 1 - move if black else move

@@ -25,6 +25,8 @@ from sparring.games.xiangqi.board import (
     unmake_move,
 )
 
+ROOM = MAX_MOVES + 17  # what listing one position's moves may write
+
 # Bits that relate a square to the general: one for each line from it, then these.
 HORSE_LEG, ANYWHERE = 16, 32
 
@@ -147,14 +149,16 @@ def _keep_safe(board: Array, general: int, dangers: int, out: Array, start: int,
 
 @kernel
 def add_legal_moves(board: Array, out: Array, end: int) -> int:
-    """Append to `out`, which has room for MAX_MOVES more, and return its new end."""
+    """Append to `out`, which has ROOM more, and return its new end."""
     general = find_general(board, 1)
     dangers = _dangers(board, general)
-    for source in range(SQUARES):
-        kind = board[source]
-        if kind <= 0:
-            continue
-        start = end
+    # The pieces are listed first, in the spare room past the moves, and without a branch.
+    army = army_end = end + MAX_MOVES
+    for square in range(SQUARES):
+        out[army_end] = square
+        army_end += board[square] > 0
+    for source in out[army:army_end]:
+        kind, start = board[source], end
         if kind == CHARIOT or kind == CANNON:
             end = _add_slides(board, source, out, end)
         else:
@@ -170,7 +174,7 @@ def perft(board: Array, depth: int) -> int:
         return 1
     boards = np.empty((depth + 1, SQUARES), np.int8)
     boards[0] = board
-    moves = np.empty((depth, MAX_MOVES), np.uint16)
+    moves = np.empty((depth, ROOM), np.uint16)
     return _perft(boards, moves, np.zeros(depth, np.int64))
 
 
@@ -179,7 +183,7 @@ def _perft(boards: Array, moves: Array, untried: Array) -> int:
     last, scratch = len(untried) - 1, boards[-1]
     leaves, ply = 0, 0
     while True:
-        untried[ply] = add_legal_moves(boards[ply], moves[ply], np.int64(0))
+        untried[ply] = add_legal_moves(boards[ply], moves[ply], 0)
         if ply == last:
             leaves += untried[ply]
             untried[ply] = 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.arrays import Array
-from sparring.compiled import kernel
+from sparring.compiled import kernel, rare_kernel
 from sparring.games.game import MAX_PATH
 from sparring.games.xiangqi.board import (
     ADVISOR,
@@ -40,7 +40,7 @@ REMEMBERED = 128  # plies; the clock ends a game before a repetition could need 
 CLOCK_ENTRY, REPEATS_ENTRY, OBSERVATION_SIZE = SQUARES, SQUARES + 1, SQUARES + 2
 WIN, DRAW, LOSS = 1, 0, -1
 
-# A position in a game's history, with the move that led to it. Boards and moves are from Red's side.
+# A position in a game's history, with the move that led to it, from Red's side.
 PLY = np.dtype(
     [("key", "u8"), ("move", "i2"), ("clock", "i2"), ("captured", "i1"), ("side", "i1")],
     align=True,
@@ -90,20 +90,19 @@ def play(games: Games, rows: Array, actions: Array) -> None:
 
 @kernel
 def peek(games: Games, rows: Array, paths: Array, depths: Array, out: Report) -> int:
-    """Describe the position at the end of each path; returns the number of moves listed."""
-    board, end = games.scratch[0], np.int64(0)
+    """Describe the position at the end of each path; returns the number of moves listed.
+
+    Every third repetition is called a draw here, for `judge_repetitions` to look at again.
+    """
+    board, end = games.scratch[0], 0
     for index, row in enumerate(rows):
-        plies, last = games.plies[row], games.last[row]
-        copy_board(games.boards[row], board)
-        for depth in range(depths[index]):
-            _advance(board, plies, last, paths[index, depth])
-            last += 1
+        plies, last = games.plies[row], _follow(games, row, paths[index, : depths[index]])
         view = out.observations[index]
         if plies[last]["side"] == 0:
             copy_board(board, view)
         else:
             turn_board(board, view)
-        repeats, first = _occurrences(plies, last)
+        repeats, _ = _occurrences(plies, last)
         view[CLOCK_ENTRY] = plies[last]["clock"]
         view[REPEATS_ENTRY] = repeats
         start, end = end, add_legal_moves(view, out.moves, end)
@@ -117,10 +116,30 @@ def peek(games: Games, rows: Array, paths: Array, depths: Array, out: Report) ->
         elif plies[last]["clock"] >= CLOCK_LIMIT:
             ending = CLOCK
         elif repeats == 2:
-            ending, result = _judge_repetition(games.scratch, plies, first, last)
+            ending = REPETITION
         out.counts[index], out.players[index] = end - start, plies[last]["side"]
         out.endings[index], out.results[index] = ending, result
-    return int(end)
+    return end
+
+
+@rare_kernel
+def judge_repetitions(games: Games, rows: Array, paths: Array, depths: Array, out: Report) -> None:
+    for index, row in enumerate(rows):
+        if out.endings[index] == REPETITION:
+            plies, last = games.plies[row], _follow(games, row, paths[index, : depths[index]])
+            _, first = _occurrences(plies, last)
+            out.endings[index], out.results[index] = _blame(games.scratch, plies, first, last)
+
+
+@kernel
+def _follow(games: Games, row: int, path: Array) -> int:
+    """Play the path on `scratch[0]`; returns the index of the ply that it reaches."""
+    last: int = games.last[row]
+    copy_board(games.boards[row], games.scratch[0])
+    for action in path:
+        _advance(games.scratch[0], games.plies[row], last, action)
+        last += 1
+    return last
 
 
 @kernel
@@ -151,15 +170,15 @@ def _occurrences(plies: Array, last: int) -> tuple[int, int]:
 
 @kernel
 def _has_attackers(board: Array) -> bool:
+    found = False
     for square in range(SQUARES):
         kind = abs(board[square])
-        if kind != 0 and kind != ADVISOR and kind != ELEPHANT and kind != GENERAL:
-            return True
-    return False
+        found |= (kind != 0) & (kind != ADVISOR) & (kind != ELEPHANT) & (kind != GENERAL)
+    return found
 
 
-@kernel
-def _judge_repetition(scratch: Array, plies: Array, first: int, last: int) -> tuple[int, int]:
+@rare_kernel
+def _blame(scratch: Array, plies: Array, first: int, last: int) -> tuple[int, int]:
     """The ending and the mover's result. `scratch[0]` holds the board at ply `last`."""
     they_check = _always_checks(scratch, plies, first, last, last)
     we_check = _always_checks(scratch, plies, first, last, last - 1)
@@ -172,7 +191,7 @@ def _judge_repetition(scratch: Array, plies: Array, first: int, last: int) -> tu
     return REPETITION, DRAW
 
 
-@kernel
+@rare_kernel
 def _always_checks(scratch: Array, plies: Array, first: int, last: int, latest: int) -> bool:
     """Whether every move of the side that reached ply `latest` gave check."""
     board, view = scratch[1], scratch[2]
@@ -189,7 +208,7 @@ def _always_checks(scratch: Array, plies: Array, first: int, last: int, latest: 
     return True
 
 
-@kernel
+@rare_kernel
 def _always_chases(scratch: Array, plies: Array, first: int, last: int, latest: int) -> bool:
     """Whether every move of the side that reached ply `latest` chased one and the same piece.
 
