@@ -30,7 +30,7 @@ ALWAYS_PRESENT: dict[str, Any] = {
 
 
 def show_status(target: str, as_json: bool) -> None:
-    status = _find_status(target)
+    status = find_status(target)
     if as_json:
         print(json.dumps(status_json(status)))
         return
@@ -67,7 +67,7 @@ def stored_status(folder: RunFolder) -> Status:
     return status
 
 
-def _find_status(target: str) -> Status:
+def find_status(target: str) -> Status:
     if not Path(target).exists():
         if not re.fullmatch(r"[^/\s]+:[0-9]{1,5}", target):
             raise NotFoundError(f"{target} is neither a run folder nor HOST:PORT")

@@ -62,8 +62,9 @@ class ReplayMemory:
         self._moves.append(samples.moves, oldest_move)
         self._policy.append(samples.policy, oldest_move)
 
-    def sample(self, count: int, rng: np.random.Generator) -> Samples:
-        rows = self._counts.end - len(self) + rng.integers(len(self), size=count)
+    def sample(self, count: int, among: int, rng: np.random.Generator) -> Samples:
+        """Uniformly from the newest `among`, or from all if there are fewer."""
+        rows = self._counts.end - 1 - rng.integers(min(among, len(self)), size=count)
         starts, counts = self._starts.take(rows), self._counts.take(rows)
         return Samples(
             self._observations.take(rows),

@@ -45,6 +45,9 @@ class Training(Section):
         4.0, ge=0, le=1000, description="trained for each one ingested; 0 lifts the rate limit"
     )
     window: int = Field(500_000, ge=2, le=200_000_000, description="newest samples to train on")
+    window_share: float = Field(
+        0.2, gt=0, le=1, description="and of those, only this share of all that were ever ingested"
+    )
     min_samples: int = Field(4096, ge=1, description="ingested before the first step")
     steps_per_version: int = Field(50, ge=1, description="a pass: steps between two publications")
     learning_rate: float = Field(2e-3, gt=0, le=10, description="AdamW's, at the start")
@@ -54,7 +57,7 @@ class Training(Section):
     )
     warmup_steps: int = Field(20, ge=0, description="steps over which the rate rises from 0")
     weight_decay: float = Field(0.01, ge=0, le=1, description="AdamW's")
-    value_weight: float = Field(1.0, gt=0, le=1000, description="of the value loss in the sum")
+    value_weight: float = Field(8.0, gt=0, le=1000, description="of the value loss in the sum")
     mirror: bool = Field(True, description="reflect half of each batch, if the game allows it")
     gradient_clip: float = Field(5.0, ge=0, description="largest gradient norm; 0 turns it off")
     label_smoothing: float = Field(0.0, ge=0, lt=1, description="spread over legal moves only")

@@ -123,8 +123,11 @@ class AlphaZeroTrainer:
             self._segment_sizes.append(len(segment["counts"]))
 
     def _draw_batch(self) -> Samples:
-        samples = self._memory.sample(self._settings.batch_size, self._rng)
-        if self._settings.mirror:
+        settings = self._settings
+        # Early games are soon outgrown, so the window starts small and grows with the run.
+        among = max(int(settings.window_share * self._ingested), settings.min_samples)
+        samples = self._memory.sample(settings.batch_size, among, self._rng)
+        if settings.mirror:
             rows = len(samples.counts) // 2
             moves = int(samples.counts[:rows].sum())
             samples.observations[:rows], samples.moves[:moves] = self._game.encoding.mirrored(

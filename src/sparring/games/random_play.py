@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from sparring.arrays import Actions, offsets
+from sparring.arrays import Actions, Array, offsets
 from sparring.games.game import Positions
 
 
 def random_moves(positions: Positions, rng: np.random.Generator) -> Actions:
     """One legal move of each position, uniformly."""
-    return positions.moves[offsets(positions.counts)[:-1] + rng.integers(positions.counts)]
+    chosen: Array = offsets(positions.counts)[:-1] + rng.integers(positions.counts)
+    return positions.moves[chosen]

@@ -89,7 +89,7 @@ def serving(service: ServiceDescriptor, servicer: object, listener: Listener) ->
         [service.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], server
     )
 
-    def set_health(status: "health_pb2.HealthCheckResponse.ServingStatus.ValueType") -> None:
+    def set_health(status: int) -> None:
         for name in ("", service.full_name):
             checks.set(name, status)
 

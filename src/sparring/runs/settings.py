@@ -64,7 +64,7 @@ class Settings(AlphaZeroSettings):
 
 def flattened(tables: Mapping[str, Any]) -> dict[str, Any]:
     """Sections' keys as `section.key`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in tables.items():
         if isinstance(value, dict):
             flat |= {f"{name}.{key}": inner for key, inner in value.items()}

@@ -1,0 +1,48 @@
+PYTHON ?= python3
+PRESET ?= xiangqi
+MINUTES ?= 10
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+
+# On Linux, pip's usual torch brings several GB of CUDA. Empty means pip's usual torch.
+ifeq ($(shell uname -s)$(shell command -v nvidia-smi),Linux)
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+endif
+
+.PHONY: train test lint protos bench bench-strength
+
+train: .venv/installed
+	@$(BIN)/sparring train $(PRESET) --minutes $(MINUTES) $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	scripts/protos --check
+
+protos:
+	scripts/protos
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks.speed
+
+bench-strength: .venv/installed-dev
+	$(BIN)/python -m benchmarks.strength $(ARGS)
+
+.venv/installed: pyproject.toml constraints.txt
+	@echo "Installing into .venv; this takes a minute or two."
+	@$(PYTHON) -m venv .venv
+ifneq ($(TORCH_INDEX),)
+	@$(INSTALL) --no-deps --retries 1 --timeout 15 --index-url $(TORCH_INDEX) torch \
+		|| echo "The CPU build of torch could not be had; taking pip's usual one."
+endif
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-dev: .venv/installed
+	@$(INSTALL) --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""Measurements, each beside its peer or its target. See docs/performance.md."""

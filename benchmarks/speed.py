@@ -1,0 +1,196 @@
+"""`make bench`: speed per CPU-second. Each side is measured in turns with its peer, because a
+shared machine's speed drifts."""
+
+import os
+
+os.environ["OMP_NUM_THREADS"] = "1"
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyspiel
+from open_spiel.python.algorithms import mcts
+
+from benchmarks.stack import Stack
+from benchmarks.table import Row, print_table
+from sparring.alphazero.search.searcher import Searcher
+from sparring.alphazero.settings import Search
+from sparring.arrays import Arrays
+from sparring.games.random_play import random_moves
+from sparring.games.xiangqi.game import Xiangqi
+from sparring.games.xiangqi.moves import perft
+from sparring.games.xiangqi.notation import START_FEN, parse_fen, parse_move
+from sparring.predictor import Prediction
+from sparring.rpc.channel import open_channel
+from sparring.runs.folder import RunFolder, find_model
+from sparring.runs.sources import Wishes
+from sparring.v1 import learner_pb2
+from sparring.v1.learner_pb2_grpc import LearnerServiceStub
+from sparring_evaluator.arena.roster import FAIRY, find_engines
+
+TURNS = 4
+SEARCH_GAMES, SEARCH_SIMULATIONS, SEARCH_PLIES = 256, 200, 10
+BATCH_SIZES = (128, 256, 512, 1024, 2048)
+WARM_SAMPLES, WARM_PLIES = 500_000, 60
+SERVICE_SECONDS, POSITIONS_A_TURN = 12, 20_480
+
+
+@dataclass
+class Meter:
+    work: float = 0
+    seconds: float = 0
+
+    def time(
+        self, job: Callable[[], float], clock: Callable[[], float] = time.process_time
+    ) -> None:
+        started = clock()
+        self.work += job()
+        self.seconds += clock() - started
+
+    @property
+    def rate(self) -> float:
+        return self.work / self.seconds
+
+
+def perft_row() -> Row:
+    what, board, depth = "Perft leaves, depth 5", parse_fen(START_FEN).view, 5
+    if not (fairy := find_engines([]).get(FAIRY)):
+        return Row(what, "", f"{FAIRY} is not installed", "3x", met=False)
+
+    def their_perft() -> int:
+        script = f"ucci\nposition startpos\ngo perft {depth}\nquit\n"
+        done = subprocess.run(fairy, input=script, capture_output=True, text=True, check=True)
+        return int(done.stdout.partition("Nodes searched:")[2].split()[0])
+
+    perft(board, 1)
+    ours, theirs = Meter(), Meter()
+    for _ in range(2):
+        ours.time(lambda: perft(board, depth))
+        theirs.time(their_perft, lambda: sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))
+    assert ours.work == theirs.work
+    ratio = ours.rate / theirs.rate
+    beside = f"Fairy-Stockfish {theirs.rate / 1e6:.1f} M"
+    return Row(what, f"{ours.rate / 1e6:.1f} M ({ratio:.1f}x)", beside, "3x", ratio >= 3)
+
+
+class Constant:
+    """Equal priors and a value of zero, for both searches."""
+
+    def predict(self, model: str, inputs: Arrays) -> Prediction:
+        logits, values = (np.zeros(len(inputs[name]), np.float32) for name in ("moves", "counts"))
+        return Prediction({"logits": logits, "values": values}, 1)
+
+    def evaluate(self, state: Any) -> list[float]:
+        return [0.0, 0.0]
+
+    def prior(self, state: Any) -> list[tuple[int, float]]:
+        actions = state.legal_actions()
+        return [(action, 1 / len(actions)) for action in actions]
+
+
+def search_row() -> Row:
+    """PUCT with proofs on both sides, from the same random openings."""
+    rng, rows = np.random.default_rng(0), np.arange(SEARCH_GAMES, dtype=np.int32)
+    tables, their_game = Xiangqi().tables(SEARCH_GAMES), pyspiel.load_game("xiangqi")
+    states = [their_game.new_initial_state() for _ in range(20)]
+    for _ in range(SEARCH_PLIES):
+        actions = random_moves(tables.look(rows), rng)
+        for row, state in enumerate(states):
+            squares = divmod(parse_move(tables.move_text(row, int(actions[row]))), 90)
+            source, target = ((9 - square // 9) * 9 + square % 9 for square in squares)
+            state.apply_action(source * 90 + target)
+        tables.play(rows, actions)
+    searcher = Searcher(Constant(), Search(method="puct", simulations=SEARCH_SIMULATIONS))
+    bot = mcts.MCTSBot(
+        their_game,
+        1.5,
+        SEARCH_SIMULATIONS,
+        Constant(),
+        child_selection_fn=mcts.SearchNode.puct_value,
+    )
+
+    def our_search() -> int:
+        return int(searcher.search(tables, rows, tables.look(rows)).visits.sum())
+
+    our_search()
+    ours, theirs = Meter(), Meter()
+    for _ in range(TURNS):
+        ours.time(lambda: sum(our_search() for _ in range(5)))
+        theirs.time(lambda: sum(bot.mcts_search(state).explore_count for state in states))
+    ratio = ours.rate / theirs.rate
+    figure, beside = f"{ours.rate:,.0f} ({ratio:.0f}x)", f"OpenSpiel's MCTS {theirs.rate:,.0f}"
+    return Row("Simulations, constant evaluator", figure, beside, "25x", ratio >= 25)
+
+
+def one_process_selfplay(run: Path, games: int) -> Callable[[], int]:
+    model = find_model(str(run))
+    settings = Wishes("", "", {"selfplay": {"games": games}}).over(model.settings.model_dump())
+    actor = settings.build_algorithm().actor(model.predictor(), [games])
+
+    def play(plies: int = POSITIONS_A_TURN // games) -> int:
+        for _ in range(plies):
+            actor.step()
+        return plies * games
+
+    play(WARM_PLIES)  # out of the openings
+    return play
+
+
+def selfplay_rows(run: Path) -> Iterator[Row]:
+    """The `xiangqi` preset as it trains, beside the same actor and weights in this process."""
+    stack, address = Stack(run), RunFolder(run).learner_address
+    try:
+        while not address.exists() and stack.launcher.poll() is None:
+            time.sleep(0.5)
+        learner = LearnerServiceStub(open_channel(address.read_text()))
+
+        def delivered() -> int:
+            status = learner.GetStatus(learner_pb2.LearnerServiceGetStatusRequest())
+            return int(status.samples + status.backlog)
+
+        def deliver() -> int:
+            before = delivered()
+            time.sleep(SERVICE_SECONDS)
+            return delivered() - before
+
+        while delivered() < WARM_SAMPLES:
+            time.sleep(1)
+        learner.SaveCheckpoint(learner_pb2.SaveCheckpointRequest())
+        with stack.frozen():
+            local = {games: one_process_selfplay(run, games) for games in BATCH_SIZES}
+        services, meters = Meter(), {games: Meter() for games in BATCH_SIZES}
+        for _ in range(TURNS):
+            time.sleep(1)
+            services.time(deliver, lambda: stack.cpu_seconds("selfplay", "inference", "-server"))
+            with stack.frozen():
+                for games, play in local.items():
+                    meters[games].time(play)
+    finally:
+        stack.launcher.terminate()
+        stack.launcher.wait()
+    games, best = max(((games, meter.rate) for games, meter in meters.items()), key=lambda m: m[1])
+    what, share = "Self-play positions at 16 simulations", services.rate / best
+    yield Row(f"{what}, one process", f"{best:,.0f}", f"best batch: {games}", "5,000", best >= 5000)
+    figure = f"{services.rate:,.0f} ({share:.0%})"
+    yield Row(f"{what}, gRPC and Redis", figure, f"one process {best:,.0f}", "60%", share >= 0.6)
+    yield stack.memory_row()
+
+
+def rows() -> Iterator[Row]:
+    yield perft_row()
+    yield search_row()
+    with tempfile.TemporaryDirectory() as folder:
+        yield from selfplay_rows(Path(folder, "run"))
+
+
+if __name__ == "__main__":
+    print("Per CPU-second; this takes about four minutes.\n")
+    sys.exit(0 if print_table(rows()) else 1)

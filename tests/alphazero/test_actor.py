@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+from sparring.alphazero.samples import checked_samples
+from sparring.alphazero.scoresheets import td_targets
+from sparring.errors import UnavailableError
+from tests.builders import Flat, tiny_settings
+
+
+def play(*changes, preset="xiangqi", steps=40, predictor=None):
+    algorithm = tiny_settings(*changes, preset=preset).build_algorithm()
+    actor = algorithm.actor(predictor or Flat(), [0])
+    return algorithm.game, [finished for _ in range(steps) if (finished := actor.step())]
+
+
+def test_td_targets_follow_the_recipe():
+    # G = -0.8 G' + 0.2 guess, from the mated side's -1 backwards.
+    last = -0.8 * -1 + 0.2 * 0.5
+    middle = -0.8 * last + 0.2 * -0.25
+    expected = [-0.8 * middle + 0.2 * 0.1, middle, last]
+    targets = td_targets(np.array([0.1, -0.25, 0.5]), np.array([0, 1, 0]), 1, 0.8)
+    assert targets == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("method", ["gumbel", "puct"])
+@pytest.mark.parametrize("preset", ["xiangqi", "connect_four"])
+def test_self_play_makes_samples_that_the_learner_accepts_from_the_first_plies(method, preset):
+    game, chunks = play(f"search.method={method}", preset=preset)
+    assert chunks[0].samples <= 3 * chunks[0].games
+    assert sum(chunk.samples for chunk in chunks) > 32 * 40 / 2
+    for chunk in chunks:
+        assert len(checked_samples(game, chunk.arrays, check_sums=True).counts) == chunk.samples
+
+
+def test_with_lambda_one_the_target_is_the_games_result_for_the_mover():
+    _, chunks = play("selfplay.td_lambda=1", "selfplay.max_plies=42", preset="connect_four")
+    decided = [c.arrays for c in chunks if c.games == 1 and c.arrays["results"][0]]
+    assert len(decided) > 3
+    for game in decided:
+        movers = 1 - 2 * game["observations"][:, -1]
+        assert np.array_equal(game["values"], movers * game["results"][0])
+        assert game["values"][-1] == 1
+
+
+def test_material_is_the_only_given_knowledge_and_can_be_turned_off():
+    def cut_off_values(weight):
+        _, chunks = play(f"selfplay.material_weight={weight}", "search.simulations=1")
+        return np.concatenate([c.arrays["values"] for c in chunks if not c.arrays["endings"].any()])
+
+    assert not cut_off_values(0).any()
+    assert cut_off_values(0.2).std() > 0.01
+
+
+def test_a_step_that_inference_interrupts_can_be_taken_again():
+    class Flaky(Flat):
+        calls = 0
+
+        def predict(self, model, inputs):
+            self.calls += 1
+            if self.calls % 13 == 0:
+                raise UnavailableError("down")
+            return super().predict(model, inputs)
+
+    algorithm = tiny_settings().build_algorithm()
+    actor, samples, failures = algorithm.actor(Flaky(), [0]), 0, 0
+    for _ in range(60):
+        try:
+            if chunk := actor.step():
+                samples += len(
+                    checked_samples(algorithm.game, chunk.arrays, check_sums=True).counts
+                )
+        except UnavailableError:
+            failures += 1
+    assert failures > 10
+    assert samples > 500

@@ -1,0 +1,80 @@
+"""Small settings, models and experience for tests."""
+
+import numpy as np
+
+from sparring.games.catalog import load_game
+from sparring.games.random_play import random_moves
+from sparring.predictor import Prediction
+from sparring.runs.model_file import StoredModel
+from sparring.runs.sources import read_wishes
+from sparring.v1.streams_pb2 import Chunk
+from sparring.wire import pack
+
+TINY = [
+    "network.width=16",
+    "selfplay.games=32",
+    "selfplay.max_plies=30",
+    "search.simulations=4",
+    "training.batch_size=64",
+    "training.min_samples=128",
+    "training.window=2000",
+    "training.steps_per_version=10",
+    "evaluation.games=4",
+    "evaluation.simulations=4",
+    'evaluation.opponents=["random"]',
+]
+RESNET = ["network.kind=resnet", "network.blocks=1"]
+
+
+def tiny_settings(*changes, preset="xiangqi"):
+    return read_wishes(preset, [*TINY, *changes]).fresh()
+
+
+def tiny_model(*changes, preset="xiangqi", version=1, seed=0, run_id="test"):
+    settings = tiny_settings(*changes, preset=preset)
+    weights = settings.build_algorithm().trainer(None, "cpu", seed).weights()
+    return StoredModel(run_id, version, 0, settings, weights)
+
+
+class Flat:
+    """A predictor with the same logit for every move, and no opinion of any position."""
+
+    def __init__(self, logit=0.0):
+        self.logit = logit
+
+    def predict(self, model, inputs):
+        logits = np.full(len(inputs["moves"]), self.logit, np.float32)
+        values = np.zeros(len(inputs["counts"]), np.float32)
+        return Prediction({"logits": logits, "values": values}, 1)
+
+
+def random_tables(game, count, plies, seed=0):
+    """Tables after random play, and the rows whose games go on."""
+    rng, tables = np.random.default_rng(seed), game.tables(count)
+    rows = np.arange(count, dtype=np.int32)
+    for _ in range(plies):
+        tables.play(rows, random_moves(tables.look(rows), rng))
+        rows = rows[tables.look(rows).endings == 0]
+    return tables, rows
+
+
+def random_inputs(count, seed=0, game="xiangqi", plies=5):
+    tables, rows = random_tables(load_game(game), count, plies, seed)
+    now = tables.look(rows)
+    return {"observations": now.observations, "counts": now.counts, "moves": now.moves}
+
+
+def random_experience(count, seed=0):
+    inputs = random_inputs(count, seed)
+    return inputs | {
+        "values": np.random.default_rng(seed).uniform(-1, 1, count).astype(np.float32),
+        "policy": np.repeat(1 / inputs["counts"], inputs["counts"]).astype(np.float16),
+        "results": np.array([1], np.int8),
+        "endings": np.array([1], np.int8),
+    }
+
+
+def chunk_of(run_id, sequence, count=50, producer="test", **replaced):
+    chunk = Chunk(run_id=run_id, producer=producer, sequence=sequence, samples=count)
+    pack(random_experience(count, sequence) | replaced, chunk.arrays)
+    return chunk

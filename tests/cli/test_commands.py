@@ -1,0 +1,125 @@
+import hashlib
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from sparring.runs.folder import RunFolder
+from sparring.runs.sources import read_wishes
+from tests.builders import tiny_model
+from tests.known import cases
+from tests.processes import any_port, sparring, sparring_json
+
+
+def talk(model, *lines):
+    return sparring("engine", model, stdin="\r\n".join(lines)).stdout.splitlines()
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, sparring_cli.main; print(*{name.split('.')[0] for name in sys.modules})"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "typer" in loaded
+    assert not {"torch", "numba", "numpy", "grpc"} & set(loaded)
+    assert "train" in sparring("--help").stdout
+
+
+def test_the_engine_greets_counts_and_mates(untrained):
+    perft, mate = cases("perft")[1], cases("mates")[0]
+    replies = talk(
+        untrained,
+        *("ucci", "setoption usemillisec true", "", "isready"),
+        *(f"position fen {perft['fen']}", "go perft 3"),
+        *(f"position fen {mate['fen']}", "go nodes 200"),
+        *(f"position fen {mate['fen']} moves {mate['solutions'][0]}", "go nodes 5"),
+        *("quit", "isready"),
+    )
+    assert [line for line in replies if not line.startswith(("id ", "info score"))] == [
+        "ucciok",
+        "readyok",
+        f"Nodes searched: {perft['counts']['3']}",
+        f"bestmove {mate['solutions'][0]}",
+        "nobestmove",
+        "bye",
+    ]
+
+
+def test_the_engine_reports_a_bad_position_and_does_not_answer_for_another(untrained):
+    replies = talk(
+        untrained,
+        *("position startpos moves h2e2 h2e2", "go nodes 5", "position fen 9/9", "frobnicate"),
+        "position startpos moves " + "b0c2 " * 20_000,
+        *("position startpos moves" + " b0c2 b9c7 c2b0 c7b9" * 3, "go nodes x", "go nodes 50"),
+    )
+    expected = ["ply 2: h2e2 is not legal", "was refused", "nobestmove", "bad FEN", "frobnicate"]
+    expected += ["65536 bytes", "whole number", "nobestmove", "nodes 50", "bestmove "]
+    assert all(part in line for part, line in zip(expected, replies, strict=True))
+
+
+def test_record_prints_one_json_object(tmp_path):
+    case = next(case for case in cases("rules") if case["reason"] == "perpetual_chase")
+    (tmp_path / "game.pgn").write_text(f'[FEN "{case["fen"]}"]\n\n{" ".join(case["moves"])} *\n')
+    (game,) = sparring_json("record", tmp_path / "game.pgn")["games"]
+    assert (game["start_fen"], game["moves"]) == (case["fen"], case["moves"])
+    assert (game["result"], game["reason"]) == ("0-1", "perpetual_chase")
+
+
+def test_match_prints_one_json_object_with_its_zeros(untrained):
+    result = sparring_json("match", f"{untrained}:simulations=2", "greedy", "--games", 2)
+    assert result["wins"] + result["draws"] + result["losses"] == result["games"] == 2
+    assert result["interval"][0] <= result["elo"] <= result["interval"][1]
+
+
+def test_status_says_so_when_nothing_answers():
+    assert "no learner answers" in sparring("status", f"127.0.0.1:{any_port()}", status=1).stderr
+
+
+def contents(folder):
+    return {
+        path: (path.stat().st_mtime_ns, path.is_file() and hashlib.md5(path.read_bytes()).digest())
+        for path in folder.rglob("*")
+    }
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("train xianqi", "there is no preset 'xianqi'; choose connect_four, xiangqi"),
+        ("train missing.toml", "cannot read missing.toml"),
+        ("train xiangqi --set training.windw=5", "did you mean training.window"),
+        ("train xiangqi --run old --set training.window=-1", "training.window should be"),
+        ("train xiangqi --set game=kuhn_poker", "hidden information"),
+        ('train xiangqi --set evaluation.opponents=["gredy"]', "no player 'gredy'"),
+        ("train xiangqi --set network.kind=resnet --set services.device=cuda:63", "cuda:63"),
+        ("train xiangqi --minutes 0", "--minutes must be above 0"),
+        ("train xiangqi --model cut.safetensors", "cut.safetensors is damaged"),
+        ("train xiangqi --model small.safetensors", "network.width = 16, not"),
+        ("train xiangqi --redis redis://127.0.0.1:{free}", "cannot use --redis"),
+        ("train xiangqi --port {taken}", "Address already in use"),
+        ("train xiangqi --engine mine=/no/such/engine", "there is no program"),
+        ("train xiangqi --run .", "holds other files but no run"),
+        ("train connect_four --run old", "old was trained on xiangqi, not connect_four"),
+        ("train xiangqi --run old --set network.width=64", "not 64; choose another --run"),
+        ("serve learner xiangqi --run new --set seed=x", "seed should be a valid integer"),
+        ("serve learner --run new", "new holds no run"),
+        ("match old greedy", "old has no checkpoint yet"),
+        ("match cut.safetensors greedy", "cut.safetensors is damaged"),
+        ("engine nowhere", "no run folder or checkpoint nowhere"),
+        ("status nowhere", "neither a run folder nor HOST:PORT"),
+        ("record bad.pgn", "bad.pgn, game 1: bad FEN '9/9'"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause_and_changes_nothing(tmp_path, command, cause):
+    old = RunFolder(tmp_path / "old")
+    with old.hold():
+        old.adopt(old.plan(read_wishes("xiangqi"), None))
+    (tmp_path / "small.safetensors").write_bytes(tiny_model().encode())
+    (tmp_path / "cut.safetensors").write_bytes(tiny_model().encode()[:-9])
+    (tmp_path / "bad.pgn").write_text('[FEN "9/9"]')
+    before = contents(tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        words = command.format(free=any_port(), taken=taken.getsockname()[1]).split()
+        port = ["--port", "0"] if words[0] == "train" and "--port" not in words else []
+        done = sparring(*words, *port, status=2, cwd=tmp_path, timeout=120)
+    assert cause in done.stderr
+    assert (done.stdout, contents(tmp_path)) == ("", before)

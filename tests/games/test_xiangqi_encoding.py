@@ -1,0 +1,58 @@
+import numpy as np
+
+from sparring.arrays import offsets
+from sparring.games.xiangqi import attacks
+from sparring.games.xiangqi.board import CANNON, GENERAL
+from sparring.games.xiangqi.game import Xiangqi
+from sparring.games.xiangqi.notation import Setup, format_fen
+from tests.builders import random_tables
+
+GAME = Xiangqi()
+
+
+def test_every_legal_move_has_a_policy_slot_of_its_own():
+    tables, rows = random_tables(GAME, 2000, 60)
+    moves = np.unique(tables.look(rows).moves)
+    assert len(moves) > 1500
+    assert len(np.unique(GAME.encoding.policy_slots[moves])) == len(moves)
+
+
+def test_a_mirrored_position_has_the_mirrored_moves():
+    tables, rows = random_tables(GAME, 50, 30)
+    now, other = tables.look(rows), GAME.tables(1)
+    boards, moves = GAME.encoding.mirrored(now.observations, now.moves)
+    for board, mirrored in zip(boards, np.split(moves, offsets(now.counts)[1:-1]), strict=True):
+        other.set_up(0, format_fen(Setup(board[:90], 0)), [])
+        assert sorted(other.look(rows[:1] * 0).moves) == sorted(mirrored)
+
+
+def test_the_attack_map_covers_every_capture_and_no_cannon_slide():
+    tables, rows = random_tables(GAME, 200, 40)
+    now, seen, captures = tables.look(rows), attacks.new_survey(), 0
+    for board, moves in zip(
+        now.observations, np.split(now.moves, offsets(now.counts)[1:-1]), strict=True
+    ):
+        attacks.survey(board, seen)
+        for source, target in (divmod(move, 90) for move in moves.tolist()):
+            kind = board[source]
+            if board[target] or kind != CANNON:
+                assert seen.tallies[attacks.OWN, target] // attacks.ONE[kind] % 4 > 0
+                captures += board[target] != 0
+        waiting = np.flatnonzero(board[:90] == -GENERAL)[0]
+        assert seen.tallies[attacks.OWN, waiting] == 0
+    assert captures > 300
+
+
+def test_boards_that_no_game_could_reach_still_give_indices_within_the_tables():
+    rng, encoding = np.random.default_rng(0), GAME.encoding
+    boards = rng.integers(-7, 8, (3000, 92), dtype=np.int8)
+    boards[:1000] *= rng.random((1000, 92)) < 0.2
+    boards[-15:, :90] = np.arange(-7, 8)[:, None]
+    counts = rng.integers(129, size=3000, dtype=np.int32)
+    moves = rng.integers(8100, size=counts.sum(), dtype=np.uint16)
+    assert encoding.accepts(boards)
+    features = encoding.features(boards, counts, moves)
+    assert features.active.max() < len(encoding.feature_groups)
+    assert features.moves.max() < encoding.num_move_features
+    boards[5, 5] = -128
+    assert not encoding.accepts(boards)

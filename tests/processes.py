@@ -1,0 +1,114 @@
+"""Real processes for tests. All listen on loopback and die with the test run."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import grpc
+import pytest
+
+from sparring.bus.client import Client
+from sparring.bus.embedded import server_command
+from sparring.errors import UnavailableError
+from sparring.rpc.channel import open_channel
+from sparring.rpc.server import Listener, free_port
+from sparring.tether import tethered
+
+SPARRING = [sys.executable, "-m", "sparring_cli"]
+
+
+def program(name):
+    """An outside program's path; without it the test is skipped, or in CI fails."""
+    if found := shutil.which(name) or shutil.which(name, path="/usr/games"):
+        return found
+    give_up = pytest.fail if os.environ.get("SPARRING_TEST_REQUIRE_PROGRAMS") else pytest.skip
+    return give_up(f"{name} is not installed")
+
+
+def any_port():
+    return free_port(Listener("127.0.0.1", 0))
+
+
+def eventually(condition, seconds=120):
+    """The condition's first true value. A server that is not up yet counts as false."""
+    deadline, last = time.monotonic() + seconds, None
+    while time.monotonic() < deadline:
+        try:
+            if last := condition():
+                return last
+        except (grpc.RpcError, UnavailableError, FileNotFoundError) as error:
+            last = error
+        time.sleep(0.05)
+    raise AssertionError(f"not true after {seconds} s; last saw {last!r}")
+
+
+def refusal(call, request):
+    with pytest.raises(grpc.RpcError) as failure:
+        call(request, timeout=30)
+    return failure.value.code().name, failure.value.details()
+
+
+def sparring(*words, stdin=None, status=0, **options):
+    command = tethered([*SPARRING, *map(str, words)])
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def sparring_json(*words):
+    return json.loads(sparring(*words, "--json").stdout)
+
+
+def set_flags(changes):
+    return [word for change in changes for word in ("--set", change)]
+
+
+class RedisServer:
+    def __init__(self, folder):
+        self.folder, self.port = folder, any_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.client = Client(self.url)
+        self.start()
+
+    def start(self):
+        self.folder.mkdir(exist_ok=True)
+        command = tethered(server_command(self.folder, self.port))
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        eventually(lambda: self.client.call("PING"))
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Service:
+    """One `sparring serve`, as a context manager."""
+
+    def __init__(self, name, stub, redis, *flags):
+        port = any_port()
+        self.address = f"127.0.0.1:{port}"
+        self.stub = stub(open_channel(self.address))
+        words = ["serve", name, "--redis", redis.url, "--port", port, *flags]
+        self._command = tethered([*SPARRING, *map(str, words)])
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(self._command)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(60) == 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()

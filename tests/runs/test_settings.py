@@ -1,0 +1,83 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from sparring.errors import InputError
+from sparring.runs.settings import Settings, flattened
+from sparring.runs.sources import preset_names, read_wishes
+from sparring_evaluator.ladder import available_opponents
+
+FILE = '# \u8c61\u68cb\npreset = "connect_four"\n\n[training]\nbatch_size = 32\nwindow = 4096\n'
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_every_preset_loads_with_its_game_and_opponents(name):
+    settings = read_wishes(name).fresh()
+    assert settings.build_algorithm().game.name == settings.game
+    assert available_opponents(settings, {})[-1] == "best"
+
+
+def test_the_gpu_preset_has_every_guard_on():
+    training = read_wishes("xiangqi-gpu").fresh().training
+    assert (training.label_smoothing, training.gradient_clip) == (0.05, 5)
+    assert (training.batch_size, training.learning_rate, training.kl_target) == (2048, 1e-3, 0.02)
+    assert training.mixed_precision and training.entropy_guard
+    assert training.nonfinite_rollback and training.check_targets
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_set_overrides_the_file_which_overrides_its_preset(tmp_path, encoding, newline):
+    path = tmp_path / "mine.toml"
+    path.write_bytes(FILE.replace("\n", newline).encode(encoding))
+    settings = read_wishes(str(path), ["training.window=5_000", "search.method=puct"]).fresh()
+    assert (settings.game, settings.search.method) == ("connect_four", "puct")
+    assert (settings.training.batch_size, settings.training.window) == (32, 5000)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("training.batchsize=1", "no setting training.batchsize .did you mean training.batch_size"),
+        ("batch_size=1", "did you mean training.batch_size"),
+        ("trainig.window=1", "did you mean training.window"),
+        ("training.batch_size=big", "training.batch_size should be a valid integer, not 'big'"),
+        ("training.batch_size=0", "greater than or equal to 2"),
+        ("training.learning_rate=nan", "finite number"),
+        ("training.mirror=1", "valid boolean"),
+        ("training.window=100", "must hold min_samples"),
+        ("training=3", "is a section"),
+        ("network.blocks=2", "needs network.kind"),
+        ("search.simulations=20000", "must be at most"),
+        ("services.device=gpu", "services.device"),
+        ("seed", "KEY=VALUE"),
+    ],
+)
+def test_a_wrong_setting_is_named(change, cause):
+    with pytest.raises(InputError, match=cause):
+        read_wishes("xiangqi", [change]).fresh()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("seed = ", "not valid TOML.*line|end of document"),
+        ("a = " + "[" * 5000, "nested too deeply"),
+        ('preset = "../x"', "there is no preset"),
+        ("#" * (2**20 + 1), "over the limit of 1 MB"),
+    ],
+    ids=["syntax", "nesting", "preset", "size"],
+)
+def test_a_wrong_file_is_named(tmp_path, text, cause):
+    (tmp_path / "bad.toml").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_wishes(str(tmp_path / "bad.toml"))
+
+
+def test_the_manual_lists_every_setting_with_its_default():
+    page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
+    listed = dict(re.findall(r"^\| `([\w.]+)` \| `(.*?)` \|", page, re.MULTILINE))
+    assert listed.keys() == flattened(Settings().model_dump()).keys()
+    assignments = [f"{key}={value}" for key, value in listed.items() if key != "preset"]
+    assert read_wishes(None, assignments).fresh() == Settings()

@@ -1,0 +1,21 @@
+"""The learner's side of Redis, played by the test."""
+
+from sparring.bus.client import RunKeys
+from sparring.bus.experience import ExperienceStream
+from sparring.bus.presence import announce_run
+from sparring.bus.weights import WeightStream
+from sparring.v1.streams_pb2 import RunSpec
+
+
+class StandInLearner:
+    def __init__(self, redis, settings, run_id="test"):
+        self.keys = RunKeys(redis.client, run_id)
+        self.weights, self.experience = WeightStream(self.keys), ExperienceStream(self.keys)
+        self.experience.open()
+        announce_run(
+            self.keys, RunSpec(format=1, run_id=run_id, settings=settings.model_dump_json())
+        )
+        redis.client.call("PERSIST", self.keys.key("learner"))
+
+    def publish(self, model):
+        self.weights.publish(model.version, model.encode())

@@ -1,0 +1,105 @@
+import dataclasses
+
+import pytest
+
+from sparring.bus.presence import latest_rating
+from sparring.rpc.channel import is_healthy
+from sparring.runs.model_file import read_model
+from sparring.v1 import evaluator_pb2 as pb
+from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
+from sparring_evaluator.archive import Archive
+from sparring_evaluator.ladder import rate
+from tests.builders import tiny_model
+from tests.processes import Service, eventually, refusal
+from tests.services.stand_in import StandInLearner
+
+
+def model(version, *changes):
+    changes = ["evaluation.share=1", "evaluation.keep=1", *changes]
+    return tiny_model(*changes, preset="connect_four", version=version, seed=version)
+
+
+@pytest.fixture
+def learner(redis):
+    learner = StandInLearner(redis, model(1).settings)
+    learner.publish(model(1))
+    return learner
+
+
+@pytest.fixture
+def evaluator(redis, learner, tmp_path):
+    folder = tmp_path / "evaluator"
+    with Service("evaluator", EvaluatorServiceStub, redis, "--folder", folder) as service:
+        eventually(lambda: is_healthy(service.address) and (folder / "best.safetensors").exists())
+        yield service
+
+
+def start(evaluator, **fields):
+    return evaluator.stub.StartMatch(pb.StartMatchRequest(**fields)).job
+
+
+def last_state(evaluator, job):
+    *_, last = evaluator.stub.WatchJob(pb.WatchJobRequest(id=job.id), timeout=200)
+    return last.job
+
+
+def test_new_versions_are_rated_and_ratings_survive_a_restart(evaluator, learner, tmp_path):
+    for version in (2, 3):
+        learner.publish(model(version))
+        eventually(lambda v=version: (found := latest_rating(learner.keys)) and found.version == v)
+    evaluator.kill()
+    evaluator.start()
+    ratings = eventually(lambda: evaluator.stub.ListRatings(pb.ListRatingsRequest()).ratings)
+    assert [rating.version for rating in ratings] == [2, 3]
+    assert [match.b for match in ratings[0].matches] == ["random", "best (v1)"]
+    assert read_model(tmp_path / "evaluator/best.safetensors").version == ratings[-1].best_version
+
+
+def test_jobs_survive_kill_9_with_the_weights_that_they_were_given(evaluator, learner):
+    fields = {"b": "greedy", "games": 20, "simulations": 8}
+    done = last_state(evaluator, start(evaluator, a="latest", **fields))
+    assert (done.state, done.match.a, done.match_result.games) == (pb.JOB_STATE_DONE, "v1", 20)
+    endless = start(evaluator, a="best", b="first", games=10_000, simulations=20_000)
+    again = start(evaluator, a="latest", **fields)
+    eventually(
+        lambda: (
+            evaluator.stub.GetJob(pb.GetJobRequest(id=endless.id)).job.state == pb.JOB_STATE_RUNNING
+        )
+    )
+    evaluator.kill()
+    learner.publish(model(2))
+    evaluator.start()
+    eventually(lambda: evaluator.stub.ListRatings(pb.ListRatingsRequest()).ratings)
+    evaluator.stub.CancelJob(pb.CancelJobRequest(id=endless.id))
+    assert last_state(evaluator, again).match_result == done.match_result
+    states = [job.state for job in evaluator.stub.ListJobs(pb.ListJobsRequest()).jobs]
+    assert states == [pb.JOB_STATE_DONE, pb.JOB_STATE_CANCELLED, pb.JOB_STATE_DONE]
+    assert evaluator.stub.CancelJob(pb.CancelJobRequest(id=done.id)).job == done
+
+
+def test_a_request_can_name_neither_a_path_nor_a_program(evaluator, tmp_path):
+    for name in (str(tmp_path / "evaluator/best.safetensors"), "../best", "true:depth=1", "v9", ""):
+        code, _ = refusal(evaluator.stub.StartMatch, pb.StartMatchRequest(a=name, b="random"))
+        assert code in ("NOT_FOUND", "INVALID_ARGUMENT")
+    too_many = pb.StartMatchRequest(a="random", b="random", games=10_001)
+    assert refusal(evaluator.stub.StartMatch, too_many)[0] == "INVALID_ARGUMENT"
+    assert refusal(evaluator.stub.GetJob, pb.GetJobRequest(id="../1"))[0] == "NOT_FOUND"
+    assert not evaluator.stub.ListJobs(pb.ListJobsRequest()).jobs
+
+
+def test_the_best_is_replaced_only_by_a_version_that_beats_it(tmp_path):
+    plain = model(1, "evaluation.games=60", "evaluation.simulations=1")
+    weights = {name: array * 0 for name, array in plain.weights.items()}
+    weights["hidden.bias"] += 1
+
+    def liking(columns, version):
+        moves = weights["moves"].copy()
+        moves[columns] = 1
+        return dataclasses.replace(plain, version=version, weights=weights | {"moves": moves})
+
+    archive = Archive(tmp_path, "test")
+    archive.begin(liking([0, 6], 1))
+    assert rate(liking([0, 6], 2), archive, {}, lambda _: None).best_version == 1
+    assert rate(liking([3], 3), archive, {}, lambda _: None).best_version == 3
+    assert rate(liking([0, 6], 4), archive, {}, lambda _: None).best_version == 3
+    assert (archive.find("best").version, archive.find("first").version) == (3, 1)
