@@ -108,7 +108,9 @@ def search_row() -> Row:
             source, target = ((9 - square // 9) * 9 + square % 9 for square in squares)
             state.apply_action(source * 90 + target)
         tables.play(rows, actions)
-    searcher = Searcher(Constant(), Search(method="puct", simulations=SEARCH_SIMULATIONS))
+    searcher = Searcher(
+        Xiangqi(), Constant(), Search(method="puct", simulations=SEARCH_SIMULATIONS)
+    )
     bot = mcts.MCTSBot(
         their_game,
         1.5,

@@ -14,8 +14,10 @@ def as_dict(message: Message) -> dict[str, Any]:
 def _plain(field: FieldDescriptor, value: Any) -> Any:
     if isinstance(value, Message):
         return as_dict(value)
+    if field.enum_type:
+        return field.enum_type.values_by_number[value].name
     if isinstance(value, str | int | float):
-        return field.enum_type.values_by_number[value].name if field.enum_type else value
+        return value
     if hasattr(value, "items"):
         return dict(sorted(value.items()))
     return [_plain(field, item) for item in value]

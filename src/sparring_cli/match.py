@@ -11,7 +11,7 @@ from sparring.errors import NotFoundError
 from sparring.reports import as_dict
 from sparring.runs.folder import find_model
 from sparring_cli.wording import elo_text, score_text
-from sparring_evaluator.arena.match import Conditions, play_match
+from sparring_evaluator.arena.match import Conditions, play_matches
 from sparring_evaluator.arena.roster import entrant, find_engines
 
 
@@ -41,7 +41,9 @@ def run_match(fixture: Fixture, as_json: bool) -> None:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_interactive) as bar:
         task = bar.add_task("games finished", total=1)
-        result = play_match(a, b, conditions, lambda share: bar.update(task, completed=share))
+        (result,) = play_matches(
+            a, [b], conditions, lambda share: bar.update(task, completed=share)
+        )
     if as_json:
         print(
             json.dumps(as_dict(result) | {"simulations": fixture.simulations, "seed": fixture.seed})

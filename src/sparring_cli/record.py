@@ -13,7 +13,8 @@ def show_records(path: Path, as_json: bool) -> None:
         print(json.dumps({"games": [dataclasses.asdict(record) for record in records]}))
         return
     for number, record in enumerate(records, start=1):
+        plies = "1 ply" if len(record.moves) == 1 else f"{len(record.moves)} plies"
         verdict = record.reason.replace("_", " ") if record.reason else "play could go on"
-        print(f"game {number}: {len(record.moves)} plies, {record.result} ({verdict})")
+        print(f"game {number}: {plies}, {record.result} ({verdict})")
         print(f"  start: {record.start_fen}")
         print(f"  moves: {' '.join(record.moves) or 'none'}")

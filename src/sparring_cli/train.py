@@ -3,7 +3,9 @@
 import json
 import math
 import shlex
+import shutil
 import signal
+import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,7 +46,7 @@ class _Interrupts:
     """The first Ctrl-C asks for an orderly stop. A second ends us, and the children with us."""
 
     def __init__(self) -> None:
-        self.seen = False
+        self.seen, self._when = False, 0.0
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, self._note)
@@ -55,8 +57,6 @@ class _Interrupts:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)
         self.seen, self._when = True, time.monotonic()
-
-    _when = 0.0
 
 
 def train(orders: Orders, as_json: bool) -> None:
@@ -149,12 +149,14 @@ def _rate_last(
 def _suggestions(folder: RunFolder, run: Run, orders: Orders, engines: Engines) -> list[str]:
     path, xiangqi = shlex.quote(str(folder.path)), run.settings.game == "xiangqi"
     opponent = f"{FAIRY}:depth=1 --simulations 800" if xiangqi and FAIRY in engines else "greedy"
+    on_path = shutil.which("sparring") or not sys.argv[0].endswith("sparring")
+    sparring = "sparring" if on_path else shlex.quote(sys.argv[0].removeprefix(f"{Path.cwd()}/"))
     steps = {
-        "train on": f"sparring train {shlex.quote(orders.preset)} --run {path} --minutes 30",
-        "measure it": f"sparring match {path} {opponent} --games 200",
+        "train on": f"{sparring} train {shlex.quote(orders.preset)} --run {path} --minutes 30",
+        "measure it": f"{sparring} match {path} {opponent} --games 200",
     }
     if xiangqi:
-        steps["use it as a UCCI engine"] = f"sparring engine {path}"
+        steps["use it as a UCCI engine"] = f"{sparring} engine {path}"
         if FAIRY not in engines:
             steps["get a stronger opponent"] = f"apt install {FAIRY}"
     return [f"{purpose + ':':<25}{command}" for purpose, command in steps.items()]

@@ -18,9 +18,11 @@ ROW = np.zeros(1, np.int32)
 METHODS = ["gumbel", "puct"]
 
 
-def search(tables, rows, predictor=None, rng=None, **settings):
+def search(tables, rows, predictor=None, rng=None, game=XIANGQI, **settings):
     roots = tables.look(rows)
-    return Searcher(predictor or Flat(), Search(**settings), rng).search(tables, rows, roots), roots
+    return Searcher(game, predictor or Flat(), Search(**settings), rng).search(
+        tables, rows, roots
+    ), roots
 
 
 def position(fen, moves=()):
@@ -30,9 +32,9 @@ def position(fen, moves=()):
 
 
 @pytest.mark.parametrize("case", cases("mates"), ids=lambda case: case["fen"][:20])
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(5))
 def test_an_untrained_net_solves_the_known_mates(case, seed):
-    simulations = {1: 200, 2: 5000}[case["mate_in"]]
+    simulations = {1: 1, 2: 800}[case["mate_in"]]
     analysis = analyse(XIANGQI, tiny_model(seed=seed).predictor(), case["fen"], [], simulations)
     assert analysis.moves[0].move in case["solutions"]
     assert (analysis.moves[0].proof, analysis.value) == ("win", 1)

@@ -8,6 +8,7 @@ from sparring.games.random_play import random_moves
 from sparring.games.xiangqi.game import Xiangqi
 from sparring.games.xiangqi.moves import perft
 from sparring.games.xiangqi.notation import START_FEN, format_fen, parse_fen
+from tests.builders import random_tables
 from tests.known import cases
 
 GAME = Xiangqi()
@@ -116,3 +117,17 @@ def test_a_damaged_fen_is_refused_or_round_trips(at, cut, insert):
 def test_an_illegal_move_is_named_with_its_ply():
     with pytest.raises(InputError, match="ply 2: h2e2 is not legal for Black"):
         judge("", ["b2e2", "h2e2"])
+
+
+def test_the_moves_said_to_win_at_once_are_those_that_leave_no_reply():
+    mates = 0
+    for plies in (40, 120, 240):
+        tables, rows = random_tables(GAME, 3000, plies, seed=plies)
+        now = tables.look(rows)
+        owners = np.repeat(rows, now.counts)
+        after = tables.peek(owners, now.moves.reshape(-1, 1), np.ones_like(owners))
+        said, checkmates = GAME.winning_moves(now), after.endings == GAME.endings.index("checkmate")
+        assert (after.counts[said] == 0).all()
+        assert said[checkmates].all()
+        mates += said.sum()
+    assert mates > 100

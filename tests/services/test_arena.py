@@ -11,7 +11,7 @@ from sparring.runs.folder import find_model
 from sparring_evaluator import pace
 from sparring_evaluator.arena.baselines import GreedyPlayer
 from sparring_evaluator.arena.elo import NO_BOUND, estimate
-from sparring_evaluator.arena.match import Conditions, draw_openings, play_match
+from sparring_evaluator.arena.match import Conditions, draw_openings, play_matches
 from sparring_evaluator.arena.roster import entrant, find_engines
 from tests.known import cases
 from tests.processes import SPARRING, program
@@ -21,8 +21,8 @@ ROW = np.zeros(1, np.int32)
 
 
 def match(a, b, games=20, seed=0, engines=(), game="xiangqi"):
-    players = (entrant(str(text), find_engines(engines), find_model) for text in (a, b))
-    return play_match(*players, Conditions(game, games, 8, seed))
+    player, *others = (entrant(str(text), find_engines(engines), find_model) for text in (a, b))
+    return play_matches(player, others, Conditions(game, games, 8, seed))[0]
 
 
 def script(tmp_path, source):

@@ -15,7 +15,7 @@ from sparring.outages import Outages
 from sparring.runs.model_file import StoredModel, decode_model
 from sparring.v1.evaluator_pb2 import Job, StartMatchRequest
 from sparring_evaluator.archive import Archive, read_ratings
-from sparring_evaluator.arena.match import MAX_GAMES, Conditions, play_match
+from sparring_evaluator.arena.match import MAX_GAMES, Conditions, play_matches
 from sparring_evaluator.arena.roster import Engines, check_game, entrant
 from sparring_evaluator.jobs import OPEN, JobBook
 from sparring_evaluator.ladder import available_opponents, rate
@@ -88,7 +88,7 @@ class Evaluator:
         conditions = Conditions(
             self._settings.game, match.games, match.simulations, match.seed, device
         )
-        return Job(match_result=play_match(a, b, conditions, heed))
+        return Job(match_result=play_matches(a, [b], conditions, heed)[0])
 
     def _pinned(self, text: str) -> str:
         """The player under a name that will mean the same after a restart."""

@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Callable
 
-from sparring.errors import InputError, NotFoundError, SparringError, StoppedError, quoted
+from sparring.errors import InputError, NotFoundError, quoted
 from sparring.runs.files import FORMAT
 from sparring.runs.model_file import StoredModel
 from sparring.runs.settings import Settings
 from sparring.v1.results_pb2 import Rating
 from sparring_evaluator.archive import Archive
-from sparring_evaluator.arena.match import Conditions, play_match
+from sparring_evaluator.arena.engine import EngineError
+from sparring_evaluator.arena.match import Conditions, play_matches
 from sparring_evaluator.arena.roster import Engines, Entrant, check_game, entrant
 
 PROMOTION_SCORE = 0.55
@@ -50,30 +51,28 @@ def rate(
         seed=settings.seed + model.version,
         device=settings.services.device,
     )
+    player = Entrant(f"v{model.version}", "", {}, model)
+    opponents = [
+        entrant(text, engines, archive.find) for text in available_opponents(settings, engines)
+    ]
+    try:
+        matches = play_matches(player, opponents, conditions, heed)
+    except EngineError as error:
+        log.error("rating version %d without engines: %s", model.version, error)
+        opponents = [opponent for opponent in opponents if not opponent.command]
+        matches = play_matches(player, opponents, conditions, heed)
+    for opponent, match in zip(opponents, matches, strict=True):
+        match.b += f" (v{opponent.model.version})" if opponent.model else ""
+    archive.keep(model)
+    if matches[-1].score >= PROMOTION_SCORE:
+        archive.crown(model)
     rating = Rating(
         format=FORMAT,
         version=model.version,
         samples=model.samples,
         simulations=evaluation.simulations,
+        matches=matches,
         best_version=archive.find("best").version,
     )
-    label, promoted = f"v{model.version}", False
-    for text in available_opponents(settings, engines):
-        opponent = entrant(text, engines, archive.find)
-        try:
-            result = play_match(Entrant(label, label, {}, model), opponent, conditions, heed)
-        except StoppedError:
-            raise
-        except SparringError as error:
-            log.error("no result against %s: %s", text, error)
-            continue
-        if opponent.model:
-            result.b = f"{text} (v{opponent.model.version})"
-        promoted = text == "best" and result.score >= PROMOTION_SCORE
-        rating.matches.append(result)
-    archive.keep(model)
-    if promoted:
-        archive.crown(model)
-        rating.best_version = model.version
     archive.record(rating)
     return rating

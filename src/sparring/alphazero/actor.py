@@ -22,7 +22,7 @@ class SelfplayActor:
         self.version = 0
         self._settings = settings
         self._rng = np.random.default_rng(seed)
-        self._searcher = Searcher(predictor, settings.search, self._rng)
+        self._searcher = Searcher(game, predictor, settings.search, self._rng)
         self._sheets = Scoresheets(game, settings.selfplay)
         self._rows = np.arange(settings.selfplay.games, dtype=np.int32)
         self._tables = game.tables(len(self._rows))

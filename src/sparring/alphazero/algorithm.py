@@ -45,4 +45,4 @@ class AlphaZero:
         return AlphaZeroTrainer(self._settings, self.game, weights, device, seed)
 
     def player(self, predictor: Predictor, simulations: int) -> Player:
-        return SearchPlayer(predictor, simulations)
+        return SearchPlayer(self.game, predictor, simulations)

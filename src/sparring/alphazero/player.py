@@ -15,19 +15,25 @@ from sparring.games.game import Game
 from sparring.games.player import Turn
 from sparring.predictor import Predictor
 
-PLAY_EXPLORATION = 1.0
+SIMULATIONS_A_ROOT_MOVE = 8
+PLAY_VALUE_SCALE = 0.3
 PROOF_NAMES = {WIN: "win", DRAW: "draw", LOSS: "loss"}
 MOST_NODES_AT_ONCE = 400_000  # about 250 MB of tree
 
 
-def _searcher(predictor: Predictor, simulations: int) -> Searcher:
-    settings = Search(method="puct", simulations=simulations, exploration=PLAY_EXPLORATION)
-    return Searcher(predictor, settings)
+def _searcher(game: Game, predictor: Predictor, simulations: int) -> Searcher:
+    settings = Search(
+        simulations=simulations,
+        root_moves=min(max(simulations // SIMULATIONS_A_ROOT_MOVE, 8), 256),
+        value_scale=PLAY_VALUE_SCALE,
+        foresee_wins=True,
+    )
+    return Searcher(game, predictor, settings)
 
 
 class SearchPlayer:
-    def __init__(self, predictor: Predictor, simulations: int) -> None:
-        self._searcher = _searcher(predictor, simulations)
+    def __init__(self, game: Game, predictor: Predictor, simulations: int) -> None:
+        self._searcher = _searcher(game, predictor, simulations)
         self._games_at_once = max(1, MOST_NODES_AT_ONCE // simulations)
 
     def choose(self, turn: Turn) -> Actions:
@@ -49,7 +55,7 @@ def analyse(
     ending = game.endings[root.endings[0]]
     if not root.counts[0]:
         return Analysis([], float(root.results[0]), ending)
-    summary = _searcher(predictor, simulations).search(tables, rows, root)
+    summary = _searcher(game, predictor, simulations).search(tables, rows, root)
     ranked = [
         RankedMove(
             tables.move_text(0, int(summary.moves[edge])),

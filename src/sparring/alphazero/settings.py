@@ -22,6 +22,7 @@ class Search(Section):
     simulations: int = Field(16, ge=1, le=20_000, description="a move, in self-play")
     root_moves: int = Field(8, ge=1, le=256, description="Gumbel: moves tried at the root")
     value_scale: float = Field(0.1, gt=0, le=10, description="Gumbel: weight of values over priors")
+    foresee_wins: bool = Field(False, description="try every new position for a win in one move")
     exploration: float = Field(1.5, gt=0, le=100, description="PUCT: the constant c")
     noise_alpha: float = Field(0.2, ge=0.01, le=100, description="PUCT: root Dirichlet noise")
     noise_share: float = Field(0.25, ge=0, le=1, description="PUCT: its share of the root's prior")

@@ -108,3 +108,6 @@ class Game(Protocol):
 
     def gains(self, positions: Positions) -> Floats:
         """[M], the worth of what each move captures."""
+
+    def winning_moves(self, positions: Positions) -> NDArray[np.bool_]:
+        """[M], moves that win at once. It may miss some, or all, but never marks another."""

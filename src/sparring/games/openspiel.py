@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyspiel
+from numpy.typing import NDArray
 
 from sparring.arrays import Actions, Array, Floats, Ints, offsets
 from sparring.errors import InputError, quoted
@@ -33,6 +34,9 @@ class OpenSpielGame:
 
     def gains(self, positions: Positions) -> Floats:
         return np.zeros(len(positions.moves), np.float32)
+
+    def winning_moves(self, positions: Positions) -> NDArray[np.bool_]:
+        return np.zeros(len(positions.moves), np.bool_)
 
 
 class OpenSpielEncoding:

@@ -55,6 +55,10 @@ class RunFolder:
             run_id, stored = self.stored()
             settings = self._resumed(stored, wishes)
         settings.build_algorithm()
+        if settings.services.device.startswith("cuda"):
+            from sparring.devices import choose_device  # imports torch
+
+            choose_device(settings.services.device)
         start = find_model(model) if model else None
         if start and (misfit := _misfit(start.settings, settings)):
             raise InputError(

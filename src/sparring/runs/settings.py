@@ -39,7 +39,7 @@ class Evaluation(Section):
         ["random", "greedy", "first"], max_length=20, description="besides `best`, always played"
     )
     games: int = Field(40, ge=2, le=10_000, description="against each opponent")
-    simulations: int = Field(64, ge=1, le=20_000, description="a move")
+    simulations: int = Field(32, ge=1, le=20_000, description="a move")
     share: float = Field(0.08, ge=0, le=1, description="of the machine; 0 turns rating off")
     keep: int = Field(10, ge=1, description="rated versions kept, besides the first and the best")
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from sparring.arrays import Actions
-from sparring.errors import InputError, SparringError, quoted
+from sparring.errors import SparringError, quoted
 from sparring.games.player import Turn
 from sparring.games.xiangqi.game import XiangqiTables
 from sparring.games.xiangqi.notation import ICCS, format_fen, parse_move
@@ -19,6 +19,10 @@ from sparring.tether import tethered
 
 GREETING_SECONDS, STARTUP_SECONDS, MOVE_SECONDS = 3, 60, 300
 LIMITS = ("depth", "nodes", "movetime")
+
+
+class EngineError(SparringError):
+    """An outside engine did not do its part."""
 
 
 class _Conversation:
@@ -53,13 +57,13 @@ class _Conversation:
                 del lines[:-1000]
             elif select.select([self._process.stdout], [], [], left)[0]:
                 if not (data := os.read(self._process.stdout.fileno(), 65536)):
-                    raise SparringError(f"the engine {self._name} exited")
+                    raise EngineError(f"the engine {self._name} exited")
                 self._unread = self._unread[-65536:] + data
         return None
 
     def expect(self, *endings: str, seconds: float) -> list[str]:
         if (lines := self.listen(*endings, seconds=seconds)) is None:
-            raise SparringError(f"the engine {self._name} sent no {endings[0]} in {seconds:g} s")
+            raise EngineError(f"the engine {self._name} sent no {endings[0]} in {seconds:g} s")
         return lines
 
     def close(self) -> None:
@@ -102,7 +106,7 @@ class EnginePlayer:
             answer = self._best_move(*turn.tables.since_last_capture(row))
             action = turn.tables.turned(row, parse_move(answer)) if ICCS.fullmatch(answer) else -1
             if action not in choices.tolist():
-                raise SparringError(
+                raise EngineError(
                     f"the engine {self._name} answered {quoted(answer)}, which is not a legal "
                     f"move in {format_fen(turn.tables.setup(row))}"
                 )
@@ -133,7 +137,7 @@ class EnginePlayer:
                 self._first_rank = 1
         if "skill" in options:
             if not any(re.search("Skill.Level", line) for line in lines):
-                raise InputError(f"the engine {self._name} has no Skill Level; leave out skill=")
+                raise EngineError(f"the engine {self._name} has no Skill Level; leave out skill=")
             self._engine.say(skill.format(options["skill"]))
         self._engine.say("isready")
         self._engine.expect("readyok", seconds=STARTUP_SECONDS)

@@ -1,8 +1,9 @@
 """Plays a match to the end by the game's own rules. Nothing is adjudicated."""
 
+import contextlib
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,21 +31,29 @@ class Conditions:
     device: str = "auto"
 
 
-def play_match(
-    a: Entrant, b: Entrant, conditions: Conditions, heed: Callable[[float], None] = lambda _: None
-) -> MatchResult:
-    """`heed` is called often with the share of games finished; it may sleep, or raise to cancel."""
-    check_game(a, conditions.game)
-    check_game(b, conditions.game)
+def play_matches(
+    player: Entrant,
+    opponents: Sequence[Entrant],
+    conditions: Conditions,
+    heed: Callable[[float], None] = lambda _: None,
+) -> list[MatchResult]:
+    """A match against each opponent, all at once so that the player's searches share batches.
+
+    `heed` is called often with the share of games finished; it may sleep, or raise to cancel.
+    """
+    entrants = [player, *opponents]
+    for entrant in entrants:
+        check_game(entrant, conditions.game)
     game, rng = load_game(conditions.game), np.random.default_rng(conditions.seed)
-    hall = _Hall(game, conditions.games, rng)
+    hall = _Hall(game, len(opponents), conditions.games, rng)
     seat = Seat(game, conditions.simulations, conditions.device, rng, lambda: heed(hall.finished))
-    with seated(a, seat) as first, seated(b, seat) as second:
+    with contextlib.ExitStack() as stack:
+        players = [stack.enter_context(seated(entrant, seat)) for entrant in entrants]
         while hall.finished < 1:
-            hall.let_move(first, side=0)
-            hall.let_move(second, side=1)
+            for number, mover in enumerate(players):
+                hall.let_move(mover, number)
             seat.heed()
-    return hall.result(a.label, b.label)
+    return [hall.result(n, player.label, other.label) for n, other in enumerate(opponents, 1)]
 
 
 def draw_openings(game: Game, count: int, rng: np.random.Generator) -> list[Actions]:
@@ -66,31 +75,33 @@ def draw_openings(game: Game, count: int, rng: np.random.Generator) -> list[Acti
 
 
 class _Hall:
-    """Every game of a match at once. Games 2k and 2k + 1 swap the sides of one opening."""
+    """Player 0's games against players 1 and up. Games 2k and 2k + 1 swap one opening's sides."""
 
-    def __init__(self, game: Game, games: int, rng: np.random.Generator) -> None:
+    def __init__(self, game: Game, opponents: int, games: int, rng: np.random.Generator) -> None:
         self.finished = 0.0
         self._game = game
-        self._tables = game.tables(games)
-        self._rows = np.arange(games, dtype=np.int32)
-        self._histories: list[list[int]] = [[] for _ in self._rows]
-        openings = np.repeat(draw_openings(game, math.ceil(games / 2), rng), 2, axis=0)[:games]
-        for actions in openings.T:
-            self._play(self._rows, actions.copy())
-        self._going = self._rows
+        self._going = np.arange(opponents * games, dtype=np.int32)
+        self._opponents, self._sides = 1 + self._going // games, self._going % games % 2
+        self._tables = game.tables(len(self._going))
+        self._histories: list[list[int]] = [[] for _ in self._going]
+        openings = np.array(draw_openings(game, math.ceil(games / 2), rng))
+        for actions in openings[self._going % games // 2].T:
+            self._play(self._going, actions.copy())
 
-    def let_move(self, player: Player, side: int) -> None:
-        """One move in each game where it is the turn of `a` (side 0) or `b` (side 1)."""
-        now = self._tables.look(self._going)
-        due = np.flatnonzero((now.endings == 0) & (now.players == (self._going + side) % 2))
-        rows, self._going = self._going[due], self._going[now.endings == 0]
-        self.finished = 1 - len(self._going) / len(self._rows)
-        if len(rows):
-            self._play(rows, player.choose(Turn(self._tables, rows, now.select(due))))
+    def let_move(self, player: Player, number: int) -> None:
+        """One move in each game where it is that player's turn."""
+        going, now = self._going, self._tables.look(self._going)
+        movers = np.where(now.players == self._sides[going], 0, self._opponents[going])
+        due = np.flatnonzero((now.endings == 0) & (movers == number))
+        self._going = going[now.endings == 0]
+        self.finished = 1 - len(self._going) / len(self._sides)
+        if len(due):
+            self._play(going[due], player.choose(Turn(self._tables, going[due], now.select(due))))
 
-    def result(self, a: str, b: str) -> MatchResult:
-        final = self._tables.look(self._rows)
-        results = np.where(final.players == self._rows % 2, final.results, -final.results)
+    def result(self, opponent: int, a: str, b: str) -> MatchResult:
+        rows = np.flatnonzero(self._opponents == opponent).astype(np.int32)
+        final = self._tables.look(rows)
+        results = np.where(final.players == self._sides[rows], final.results, -final.results)
         figures = estimate((results + 1) / 2)
         endings = Counter(
             f"{('draw', 'win', 'loss')[result]} by {self._game.endings[ending]}"
@@ -107,7 +118,7 @@ class _Hall:
             score_interval=[round(bound, 4) for bound in figures.score_interval],
             elo=round(figures.elo, 1),
             interval=[round(bound, 1) for bound in figures.elo_interval],
-            distinct_games=len(set(map(tuple, self._histories))),
+            distinct_games=len({tuple(self._histories[row]) for row in rows}),
             endings=endings,
         )
 

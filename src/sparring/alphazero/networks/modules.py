@@ -7,6 +7,7 @@ from sparring.alphazero.networks.resnet import ResNet
 from sparring.alphazero.networks.sparse import SparseNet
 from sparring.alphazero.settings import AlphaZeroSettings
 from sparring.arrays import Actions, Array, Arrays, Floats, Ints
+from sparring.devices import choose_device
 from sparring.errors import InputError
 from sparring.games.game import Encoding
 
@@ -20,7 +21,7 @@ def build_network(
         network = SparseNet(encoding, shape.width)
     else:
         mixed = settings.training.mixed_precision
-        with torch.device(_choose_device(device)):
+        with torch.device(choose_device(device)):
             network = ResNet(encoding, shape.width, shape.blocks, mixed=mixed)
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     if weights is not None:
@@ -30,18 +31,6 @@ def build_network(
             cause = " ".join(str(error).split())[:300]
             raise InputError(f"the weights do not fit the network: {cause}") from None
     return network
-
-
-def _choose_device(wanted: str) -> torch.device:
-    if wanted == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    device = torch.device(wanted)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(
-            f"device {wanted} was asked for, but torch sees {torch.cuda.device_count()} CUDA "
-            'devices; use "auto" or "cpu"'
-        )
-    return device
 
 
 class ModuleForward:

@@ -15,8 +15,8 @@ from sparring.alphazero.search.tree import (
     attach,
 )
 from sparring.alphazero.settings import Search
-from sparring.arrays import Floats, Ints, column, offsets, row_sums
-from sparring.games.game import MAX_PATH, Positions, Tables
+from sparring.arrays import Array, Floats, Ints, column, offsets, row_sums
+from sparring.games.game import MAX_PATH, Game, Positions, Tables
 from sparring.predictor import Predictor
 
 MODEL = "policy_value"
@@ -26,9 +26,14 @@ class Searcher:
     """Searches many games at once. With an `rng` it adds noise at the roots, as self-play needs."""
 
     def __init__(
-        self, predictor: Predictor, settings: Search, rng: np.random.Generator | None = None
+        self,
+        game: Game,
+        predictor: Predictor,
+        settings: Search,
+        rng: np.random.Generator | None = None,
     ) -> None:
         self.version = 0
+        self._game = game
         self._predictor = predictor
         self._settings = settings
         self._rng = rng
@@ -45,17 +50,19 @@ class Searcher:
         """`roots` is `tables.look(rows)`, and each has a legal move."""
         count, moves = len(rows), len(roots.moves)
         self._nodes = self._edges = 0
-        self._grow(roots, np.full(count, NONE, np.int32))
+        wins = self._grow(roots, np.full(count, NONE, np.int32))
         self._weigh_roots(roots.counts, self._tree.keys[:moves], self._tree.priors[:moves])
+        self._tree.keys[np.flatnonzero(wins)] = np.inf  # tried first, which ends that search
         games, parents, depths = np.empty((3, count), np.int32)
         leaves = Leaves(games, parents, np.empty((count, MAX_PATH), np.uint16), depths)
         for simulation in range(self._settings.simulations):
             if found := descend(self._tree, self._rule, simulation, leaves):
-                positions = tables.peek(rows[games[:found]], leaves.paths, depths)
+                positions = tables.peek(rows[games[:found]], leaves.paths[:found], depths[:found])
                 self._grow(positions, parents[:found])
         return summarise(self._tree, self._rule, count, moves)
 
-    def _grow(self, positions: Positions, parents: Ints) -> None:
+    def _grow(self, positions: Positions, parents: Ints) -> Array:
+        """Evaluate and attach the positions; returns which of their moves win at once."""
         inputs = {
             "observations": positions.observations,
             "counts": positions.counts,
@@ -70,11 +77,14 @@ class Searcher:
         self._make_room(nodes, edges)
         self._tree.actions[self._edges : edges] = positions.moves
         self._tree.keys[self._edges : edges] = logits
+        foresee = self._settings.foresee_wins
+        wins = self._game.winning_moves(positions) if foresee else np.zeros(0, np.bool_)
         leaves = Evaluated(
-            positions.counts, positions.players, positions.endings, positions.results, values
+            positions.counts, positions.players, positions.endings, positions.results, values, wins
         )
         attach(self._tree, parents, leaves, self._nodes, self._edges)
         self._nodes, self._edges = nodes, edges
+        return wins
 
     def _make_room(self, nodes: int, edges: int) -> None:
         if nodes <= len(self._tree.nodes) and edges <= len(self._tree.actions):

@@ -61,11 +61,13 @@ class Evaluated(NamedTuple):
     endings: Array
     results: Array
     values: Array
+    wins: Array  # [M], the moves that win at once; empty if nobody looked
 
 
 @kernel
 def attach(tree: Tree, parents: Array, leaves: Evaluated, node: int, edge: int) -> None:
     """Add the leaves from index `node` on, their edges being in place from `edge` on."""
+    first_edge = edge
     for index, parent in enumerate(parents):
         leaf = tree.nodes[node]
         leaf["first"], leaf["count"], leaf["tried"] = edge, leaves.counts[index], 0
@@ -79,6 +81,8 @@ def attach(tree: Tree, parents: Array, leaves: Evaluated, node: int, edge: int) 
             leaf["sign"] = 1 if above["player"] == leaf["player"] else -1
             if leaves.endings[index]:
                 leaf["proof"] = leaves.results[index]
+            elif leaves.wins[edge - first_edge :][: leaf["count"]].any():
+                leaf["proof"], leaf["distance"] = WIN, 1
         back_up(tree, node)
         node += 1
         edge += leaf["count"]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sparring.arrays import Actions, Floats, Ints
 from sparring.errors import InputError
@@ -10,6 +11,7 @@ from sparring.games.game import MAX_HISTORY, Positions
 from sparring.games.xiangqi import referee
 from sparring.games.xiangqi.board import MAX_MOVES, NUM_ACTIONS, SQUARES
 from sparring.games.xiangqi.encoding import XiangqiEncoding
+from sparring.games.xiangqi.mates import mark_mates
 from sparring.games.xiangqi.moves import ROOM
 from sparring.games.xiangqi.notation import (
     SIDES,
@@ -38,6 +40,12 @@ class Xiangqi:
     def gains(self, positions: Positions) -> Floats:
         rows = np.repeat(np.arange(len(positions.counts)), positions.counts)
         return WORTH[-positions.observations[rows, positions.moves % SQUARES]]
+
+    def winning_moves(self, positions: Positions) -> NDArray[np.bool_]:
+        mates = np.zeros(len(positions.moves), np.bool_)
+        scratch = np.empty(SQUARES, np.int8), np.empty(ROOM, np.uint16)
+        mark_mates(positions.observations, positions.counts, positions.moves, scratch, mates)
+        return mates
 
 
 class XiangqiTables:

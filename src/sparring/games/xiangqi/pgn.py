@@ -19,7 +19,7 @@ QUOTES = dict.fromkeys(map(ord, "\u201c\u201d"), '"')
 INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"), " ")
 TOKEN = re.compile(
     r"""
-      \[ [ \t]* (?P<tag>\w{1,100}) [ \t]* "(?P<value>[^\n]{0,2000}?)" [ \t]* \]
+      \[ [ \t]* (?P<tag>\w{1,100}) [ \t]* "(?P<value>(?:\\.|[^\\\n]){0,2000}?)" [ \t]* \]
     | (?P<comment> \{[^}]*\} | ;[^\n]* | ^%[^\n]* )
     | (?P<unclosed> \{ )
     | (?P<result> 1-0 | 0-1 | 1[/\u2044]2-1[/\u2044]2 | \* )
@@ -44,6 +44,7 @@ class Record:
 class _Draft:
     tags: dict[str, str] = field(default_factory=dict)
     moves: list[str] = field(default_factory=list)
+    numbered: bool = False
     ended: bool = False
 
 
@@ -72,7 +73,7 @@ def _drafts(text: str) -> Iterator[_Draft]:
         if not depth and (begins or (draft.ended and (is_tag or is_move))):
             yield draft
             draft = _Draft()
-        within = bool(draft.tags or draft.moves) and not draft.ended
+        within = bool(draft.tags or draft.moves or draft.numbered) and not draft.ended
         if is_tag and not depth:
             draft.tags[token["tag"]] = re.sub(r'\\(["\\])', r"\1", token["value"])
         elif is_move and not depth:
@@ -80,7 +81,8 @@ def _drafts(text: str) -> Iterator[_Draft]:
         elif kind == "word" and word.upper().startswith("[FEN"):
             raise InputError('the FEN tag should look like [FEN "..."], on one line')
         elif not within:
-            continue
+            # A first move number begins a game, so that a bad first move is not taken for a title.
+            draft.numbered |= word == "1." and not draft.ended
         elif kind == "unclosed":
             raise InputError("a comment's { is never closed")
         elif kind == "bracket":
