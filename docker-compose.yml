@@ -3,7 +3,6 @@
 name: sparring
 
 x-service: &service
-  image: sparring
   build: .
   init: true
   restart: unless-stopped

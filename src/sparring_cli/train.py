@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparring.errors import InputError, StoppedError, UnavailableError
+from sparring.errors import InputError, SparringError, StoppedError
 from sparring.rpc.channel import open_channel
 from sparring.runs.folder import Run, RunFolder, find_model
 from sparring.runs.sources import read_wishes
@@ -118,7 +118,7 @@ def _watch(
             supervisor.tend()
             try:
                 status = ask_learner(channel, addresses.of("learner"), timeout=1)
-            except UnavailableError:
+            except SparringError:
                 continue
             begun |= status.version > 0
             display.show(status)

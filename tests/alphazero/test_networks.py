@@ -10,6 +10,15 @@ from tests.builders import RESNET, random_inputs, tiny_model, tiny_settings
 ENCODING = load_game("xiangqi").encoding
 
 
+def disturbed(*changes, preset="xiangqi"):
+    """A model in which no bias or scale is still the 0 or 1 that would hide a mistake."""
+    model, rng = tiny_model(*changes, preset=preset), np.random.default_rng(0)
+    for array in model.weights.values():
+        if array.ndim == 1:
+            array += rng.uniform(-0.3, 0.3, array.shape).astype(array.dtype)
+    return model
+
+
 def plain_torch(net, inputs):
     """The sparse network with no kernel of ours."""
     features = ENCODING.features(*inputs.values())
@@ -34,12 +43,8 @@ def test_the_sparse_kernels_give_torchs_own_outputs_and_gradients():
 @pytest.mark.parametrize("changes", [[], RESNET], ids=["sparse", "resnet"])
 @pytest.mark.parametrize("game", ["xiangqi", "connect_four"])
 def test_inference_gives_what_training_computes_however_batches_are_merged(changes, game):
-    settings, rng = tiny_settings(*changes, preset=game), np.random.default_rng(0)
-    weights = {
-        name: (array + rng.uniform(0, 0.02, array.shape)).astype(array.dtype)
-        for name, array in tiny_model(*changes, preset=game).weights.items()
-    }
-    weights = {name: np.asarray(array) for name, array in weights.items()}
+    stored = disturbed(*changes, preset=game)
+    settings, weights = stored.settings, stored.weights
     net = build_network(settings, load_game(game).encoding, weights, "cpu").eval()
     model = settings.build_algorithm().models(weights, "cpu")["policy_value"]
     batches = [random_inputs(count, count, game) for count in (7, 1, 20)]
@@ -64,7 +69,7 @@ def test_a_gpu_that_is_not_there_is_named():
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 @pytest.mark.parametrize(("mixed", "tolerance"), [("false", 2e-3), ("true", 2e-2)])
 def test_cuda_is_chosen_and_agrees_with_the_cpu(mixed, tolerance):
-    stored, inputs = tiny_model(*RESNET, f"training.mixed_precision={mixed}"), random_inputs(64)
+    stored, inputs = disturbed(*RESNET, f"training.mixed_precision={mixed}"), random_inputs(61)
     on_gpu, on_cpu = stored.predictor("auto"), stored.predictor("cpu")
     assert on_gpu.models["policy_value"].device == "cuda:0"
     for name, array in on_gpu.predict("policy_value", inputs).outputs.items():

@@ -1,4 +1,3 @@
-import dataclasses
 
 import pytest
 
@@ -7,8 +6,9 @@ from sparring.rpc.channel import is_healthy
 from sparring.runs.model_file import read_model
 from sparring.v1 import evaluator_pb2 as pb
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
+from sparring.v1.results_pb2 import MatchResult
+from sparring_evaluator import ladder
 from sparring_evaluator.archive import Archive
-from sparring_evaluator.ladder import rate
 from tests.builders import tiny_model
 from tests.processes import Service, eventually, refusal
 from tests.services.stand_in import StandInLearner
@@ -87,19 +87,19 @@ def test_a_request_can_name_neither_a_path_nor_a_program(evaluator, tmp_path):
     assert not evaluator.stub.ListJobs(pb.ListJobsRequest()).jobs
 
 
-def test_the_best_is_replaced_only_by_a_version_that_beats_it(tmp_path):
-    plain = model(1, "evaluation.games=60", "evaluation.simulations=1")
-    weights = {name: array * 0 for name, array in plain.weights.items()}
-    weights["hidden.bias"] += 1
-
-    def liking(columns, version):
-        moves = weights["moves"].copy()
-        moves[columns] = 1
-        return dataclasses.replace(plain, version=version, weights=weights | {"moves": moves})
-
+def test_the_best_is_replaced_only_by_a_version_that_clearly_beats_it(tmp_path, monkeypatch):
     archive = Archive(tmp_path, "test")
-    archive.begin(liking([0, 6], 1))
-    assert rate(liking([0, 6], 2), archive, {}, lambda _: None).best_version == 1
-    assert rate(liking([3], 3), archive, {}, lambda _: None).best_version == 3
-    assert rate(liking([0, 6], 4), archive, {}, lambda _: None).best_version == 3
+    archive.begin(model(1))
+    for version, score, best in [(2, 0.54, 1), (3, 0.55, 3), (4, 0.2, 3)]:
+        results = [MatchResult(score=1), MatchResult(score=score)]
+        monkeypatch.setattr(ladder, "play_matches", lambda *_, results=results: results)
+        assert ladder.rate(model(version), archive, {}, lambda _: None).best_version == best
     assert (archive.find("best").version, archive.find("first").version) == (3, 1)
+
+
+def test_an_engine_that_fails_costs_a_rating_only_its_own_match(tmp_path):
+    rated = tiny_model('evaluation.opponents=["broken:depth=1", "random"]', version=2)
+    archive = Archive(tmp_path, "test")
+    archive.begin(tiny_model())
+    rating = ladder.rate(rated, archive, {"broken": ["false"]}, lambda _: None)
+    assert [(match.b, match.games) for match in rating.matches] == [("random", 4), ("best (v1)", 4)]

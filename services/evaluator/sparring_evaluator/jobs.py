@@ -37,7 +37,7 @@ class JobBook:
         self._stop = stop
         self._lock = threading.Lock()
         paths = sorted(folder.glob("[0-9]*.json"), key=lambda path: int(path.stem))
-        self._jobs = {path.stem: ParseDict(read_json(path), Job()) for path in paths}
+        self._jobs = {path.stem: ParseDict(read_json(path), Job(format=FORMAT)) for path in paths}
         for job in self._jobs.values():
             if job.state == JOB_STATE_RUNNING:
                 job.state, job.progress = JOB_STATE_QUEUED, 0

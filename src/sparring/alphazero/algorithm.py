@@ -25,10 +25,13 @@ class AlphaZero:
         if self._settings.network.kind == "sparse":
             forward = SparseForward(self.game.encoding, self._settings.network.width, weights)
         else:
-            from sparring.alphazero.networks.modules import ModuleForward, build_network
+            from sparring.alphazero.networks.modules import build_network
+            from sparring.alphazero.networks.resnet import ResNet
+            from sparring.alphazero.networks.resnet_forward import ResNetForward
 
             network = build_network(self._settings, self.game.encoding, weights, device)
-            forward = ModuleForward(network)
+            assert isinstance(network, ResNet)
+            forward = ResNetForward(network)
         return {MODEL: PolicyValueModel(self.game, forward)}
 
     def analyse(

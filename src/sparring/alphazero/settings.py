@@ -36,23 +36,23 @@ class Selfplay(Section):
     max_plies: int = Field(160, ge=2, le=2000, description="a self-play game is cut off here")
     td_lambda: float = Field(0.8, ge=0, le=1, description="1 trains on the game's result alone")
     material_weight: float = Field(
-        0.2, ge=0, le=1, description="share of the piece count in value targets; 0 turns it off"
+        0.1, ge=0, le=1, description="share of the piece count in value targets; 0 turns it off"
     )
 
 
 class Training(Section):
     batch_size: int = Field(512, ge=2, le=65_536, description="samples a step")
     samples_per_insert: float = Field(
-        4.0, ge=0, le=1000, description="trained for each one ingested; 0 lifts the rate limit"
+        2.0, ge=0, le=1000, description="trained for each one ingested; 0 lifts the rate limit"
     )
     window: int = Field(500_000, ge=2, le=200_000_000, description="newest samples to train on")
     window_share: float = Field(
-        0.2, gt=0, le=1, description="and of those, only this share of all that were ever ingested"
+        0.12, gt=0, le=1, description="and of those, only this share of all that were ever ingested"
     )
     min_samples: int = Field(4096, ge=1, description="ingested before the first step")
     steps_per_version: int = Field(50, ge=1, description="a pass: steps between two publications")
-    learning_rate: float = Field(2e-3, gt=0, le=10, description="AdamW's, at the start")
-    final_learning_rate: float = Field(2e-4, gt=0, le=10, description="the schedule's floor")
+    learning_rate: float = Field(1.5e-3, gt=0, le=10, description="AdamW's, at the start")
+    final_learning_rate: float = Field(1.5e-4, gt=0, le=10, description="the schedule's floor")
     schedule_samples: int = Field(
         5_000_000, ge=1, description="the rate falls over the second half of this many"
     )

@@ -6,7 +6,7 @@ from torch import nn
 from sparring.alphazero.networks.resnet import ResNet
 from sparring.alphazero.networks.sparse import SparseNet
 from sparring.alphazero.settings import AlphaZeroSettings
-from sparring.arrays import Actions, Array, Arrays, Floats, Ints
+from sparring.arrays import Arrays
 from sparring.devices import choose_device
 from sparring.errors import InputError
 from sparring.games.game import Encoding
@@ -31,16 +31,3 @@ def build_network(
             cause = " ".join(str(error).split())[:300]
             raise InputError(f"the weights do not fit the network: {cause}") from None
     return network
-
-
-class ModuleForward:
-    """A module for inference."""
-
-    def __init__(self, network: nn.Module) -> None:
-        self._network = network.eval()
-        self.device = str(next(network.parameters()).device)
-
-    def __call__(self, observations: Array, counts: Ints, moves: Actions) -> tuple[Floats, Floats]:
-        with torch.inference_mode():
-            logits, values = self._network(observations, counts, moves)
-        return logits.cpu().numpy(), values.cpu().numpy()

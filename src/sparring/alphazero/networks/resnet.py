@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from sparring.arrays import Actions, Array, Ints
 from sparring.games.game import Encoding
 
-POLICY_CHANNELS, VALUE_CHANNELS, VALUE_UNITS = 16, 4, 128
+POLICY_CHANNELS, VALUE_CHANNELS, VALUE_UNITS = 16, 8, 128
 
 
 def _convolution(inputs: int, outputs: int, size: int) -> nn.Sequential:
@@ -50,13 +50,25 @@ class ResNet(nn.Module):
         )
 
     def forward(self, observations: Array, counts: Ints, moves: Actions) -> tuple[Tensor, Tensor]:
-        device = self.policy.weight.device
-        planes = torch.from_numpy(self._encoding.planes(observations)).to(device)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.is_mixed):
+            trunk = self.tower(self.planes(observations, torch.float32))
+        return self.heads(trunk, counts, moves)
+
+    @property
+    def device(self) -> torch.device:
+        return self.policy.weight.device
+
+    @property
+    def is_mixed(self) -> bool:
+        return self._mixed and self.device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+
+    def planes(self, observations: Array, dtype: torch.dtype) -> Tensor:
+        planes = torch.from_numpy(self._encoding.planes(observations)).to(self.device)
+        return planes.to(dtype, memory_format=torch.channels_last)
+
+    def heads(self, trunk: Tensor, counts: Ints, moves: Actions) -> tuple[Tensor, Tensor]:
         rows = np.repeat(np.arange(len(counts)) * self.policy.out_features, counts)
-        legal = torch.from_numpy(rows + self._encoding.policy_slots[moves]).to(device)
-        mixed = self._mixed and device.type == "cuda" and torch.cuda.is_bf16_supported(False)
-        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
-            trunk = self.tower(planes.to(torch.float32, memory_format=torch.channels_last))
+        legal = torch.from_numpy(rows + self._encoding.policy_slots.take(moves)).to(self.device)
         # The heads stay in float32: search compares values that bfloat16 cannot tell apart.
         for_policy, for_value = trunk.float().split([POLICY_CHANNELS, VALUE_CHANNELS], dim=1)
         logits = self.policy(for_policy.flatten(1)).flatten()[legal]
