@@ -1,5 +1,5 @@
 """`make bench`: speed per CPU-second. Each side is measured in turns with its peer, because a
-shared machine's speed drifts."""
+shared machine's speed drifts. Arguments go to `sparring train`."""
 
 import os
 
@@ -28,6 +28,7 @@ from sparring.games.random_play import random_moves
 from sparring.games.xiangqi.game import Xiangqi
 from sparring.games.xiangqi.moves import perft
 from sparring.games.xiangqi.notation import START_FEN, parse_fen, parse_move
+from sparring.heap import keep_freed_memory
 from sparring.predictor import Prediction
 from sparring.rpc.channel import open_channel
 from sparring.runs.folder import RunFolder, find_model
@@ -36,11 +37,11 @@ from sparring.v1 import learner_pb2
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 from sparring_evaluator.arena.roster import FAIRY, find_engines
 
-TURNS = 4
+TURNS = 8
 SEARCH_GAMES, SEARCH_SIMULATIONS, SEARCH_PLIES = 256, 200, 10
-BATCH_SIZES = (128, 256, 512, 1024, 2048)
-WARM_SAMPLES, WARM_PLIES = 500_000, 60
-SERVICE_SECONDS, POSITIONS_A_TURN = 12, 20_480
+BATCH_SIZES = (256, 512, 1024, 2048, 4096)
+WARM_SAMPLES, WARM_PLIES = 600_000, 50
+SERVICE_SECONDS, POSITIONS_A_TURN = 6, 12_288
 
 
 @dataclass
@@ -125,7 +126,7 @@ def search_row() -> Row:
     our_search()
     ours, theirs = Meter(), Meter()
     for _ in range(TURNS):
-        ours.time(lambda: sum(our_search() for _ in range(5)))
+        ours.time(lambda: sum(our_search() for _ in range(3)))
         theirs.time(lambda: sum(bot.mcts_search(state).explore_count for state in states))
     ratio = ours.rate / theirs.rate
     figure, beside = f"{ours.rate:,.0f} ({ratio:.0f}x)", f"OpenSpiel's MCTS {theirs.rate:,.0f}"
@@ -148,7 +149,7 @@ def one_process_selfplay(run: Path, games: int) -> Callable[[], int]:
 
 def selfplay_rows(run: Path) -> Iterator[Row]:
     """The `xiangqi` preset as it trains, beside the same actor and weights in this process."""
-    stack, address = Stack(run), RunFolder(run).learner_address
+    stack, address = Stack(run, *sys.argv[1:]), RunFolder(run).learner_address
     try:
         while not address.exists() and stack.launcher.poll() is None:
             time.sleep(0.5)
@@ -170,7 +171,7 @@ def selfplay_rows(run: Path) -> Iterator[Row]:
             local = {games: one_process_selfplay(run, games) for games in BATCH_SIZES}
         services, meters = Meter(), {games: Meter() for games in BATCH_SIZES}
         for _ in range(TURNS):
-            time.sleep(1)
+            time.sleep(0.5)
             services.time(deliver, lambda: stack.cpu_seconds("selfplay", "inference", "-server"))
             with stack.frozen():
                 for games, play in local.items():
@@ -195,4 +196,5 @@ def rows() -> Iterator[Row]:
 
 if __name__ == "__main__":
     print("Per CPU-second; this takes about four minutes.\n")
+    keep_freed_memory()  # as the services do
     sys.exit(0 if print_table(rows()) else 1)

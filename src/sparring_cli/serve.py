@@ -12,6 +12,7 @@ import typer
 from typer import Argument, Option
 
 from sparring.errors import StoppedError
+from sparring.heap import keep_freed_memory
 from sparring_cli.options import Assignments, EngineDefinitions, Model, Seed
 
 LOCAL_REDIS, LOOPBACK = "redis://127.0.0.1:6379", "127.0.0.1"
@@ -29,6 +30,7 @@ app = typer.Typer(help="Run one service.", no_args_is_help=True)
 @contextlib.contextmanager
 def _until_signalled() -> Iterator[threading.Event]:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    keep_freed_memory()
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         # On a thread, since the interrupted code may hold the event's own lock.

@@ -9,6 +9,8 @@ from sparring.alphazero.settings import Selfplay
 from sparring.arrays import Array, Floats, Ints, spans
 from sparring.games.game import Game, Positions
 
+LEAST_SHARE = 2**-14  # float16 holds less only as a subnormal, which NumPy is slow to make
+
 
 def material_value(difference: Floats) -> Floats:
     """The one piece of given knowledge: more pieces are better."""
@@ -55,7 +57,7 @@ class Scoresheets:
         self._values[lines] = np.nan_to_num(summary.values[chosen], nan=-1)
         cells = spans(self._move_starts + self._moves_written, positions.counts)
         self._moves[cells] = summary.moves
-        self._policy[cells] = summary.policy
+        self._policy[cells] = summary.policy * (summary.policy > LEAST_SHARE)
         self.plies += 1
         self._moves_written += positions.counts
 

@@ -83,6 +83,7 @@ def serving(service: ServiceDescriptor, servicer: object, listener: Listener) ->
     server.add_generic_rpc_handlers(
         [grpc.method_handlers_generic_handler(service.full_name, handlers)]
     )
+    server.add_registered_method_handlers(service.full_name, handlers)  # a quicker path to them
     checks = health.HealthServicer()
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection(
