@@ -9,7 +9,7 @@ ifeq ($(shell uname -s)$(shell command -v nvidia-smi),Linux)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 endif
 
-.PHONY: train test lint protos bench bench-strength
+.PHONY: train test lint protos bench
 
 train: .venv/installed
 	@$(BIN)/sparring train $(PRESET) --minutes $(MINUTES) $(ARGS)
@@ -28,10 +28,7 @@ protos:
 	scripts/protos
 
 bench: .venv/installed-dev
-	$(BIN)/python -m benchmarks.speed
-
-bench-strength: .venv/installed-dev
-	$(BIN)/python -m benchmarks.strength $(ARGS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
 	@echo "Installing into .venv; this takes a minute or two."

@@ -1,33 +1,73 @@
 """A real `sparring train`, watched from outside."""
 
 import contextlib
+import functools
+import json
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, Self
 
 import psutil
 
 from benchmarks.table import Row
+from sparring.rpc.channel import open_channel
+from sparring.runs.folder import RunFolder
+from sparring.v1 import learner_pb2 as pb
+from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 
 SPARRING = [sys.executable, "-m", "sparring_cli"]
 MEMORY_TARGET = 3e9
 
 
+def sparring_json(*words: object) -> Any:
+    return json.loads(subprocess.check_output([*SPARRING, *map(str, words), "--json"]))
+
+
 class Stack:
-    def __init__(self, run: Path, *flags: str) -> None:
-        command = [*SPARRING, "train", "xiangqi", "--run", str(run), "--port", "0", *flags]
+    def __init__(self, preset: str, run: Path, *flags: object) -> None:
+        command = [*SPARRING, "train", preset, "--run", str(run), "--port", "0", *map(str, flags)]
+        self._address = RunFolder(run).learner_address
         self.launcher = psutil.Popen(command, stdout=subprocess.DEVNULL)
         self.peak_memory = 0
         threading.Thread(target=self._watch_memory, daemon=True).start()
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            self.launcher.terminate()
+        self.launcher.wait()
+
+    def wait(self) -> None:
+        if self.launcher.wait():
+            sys.exit("training failed")
+
+    def status(self) -> pb.LearnerServiceGetStatusResponse:
+        reply: pb.LearnerServiceGetStatusResponse = self._learner.GetStatus(
+            pb.LearnerServiceGetStatusRequest(), timeout=60, wait_for_ready=True
+        )
+        return reply
+
+    def save(self) -> None:
+        self._learner.SaveCheckpoint(pb.SaveCheckpointRequest())
+
+    @functools.cached_property
+    def _learner(self) -> LearnerServiceStub:
+        while not self._address.exists() and self.launcher.poll() is None:
+            time.sleep(0.5)
+        return LearnerServiceStub(open_channel(self._address.read_text()))
+
     def processes(self) -> list[psutil.Process]:
         return [self.launcher, *self.launcher.children(recursive=True)]
 
-    def cpu_seconds(self, *names: str) -> float:
-        """Of the children with one of these words on their command line, and of theirs."""
+    def selfplay_cpu_seconds(self) -> float:
+        """Of selfplay, inference and Redis, and of their children."""
+        names = ("selfplay", "inference", "-server")
         named = (p for p in self.launcher.children() if any(n in _title(p) for n in names))
         return float(sum(sum(process.cpu_times()[:4]) for process in named))
 

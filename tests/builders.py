@@ -1,5 +1,7 @@
 """Small settings, models and experience for tests."""
 
+import functools
+
 import numpy as np
 
 from sparring.games.catalog import load_game
@@ -80,3 +82,51 @@ def chunk_of(run_id, sequence, count=50, producer="test", **replaced):
     chunk = Chunk(run_id=run_id, producer=producer, sequence=sequence, samples=count)
     pack(random_experience(count, sequence) | replaced, chunk.arrays)
     return chunk
+
+
+TINY_HOLDEM = [
+    "network.width=16",
+    "traversal.traversals=40",
+    "traversal.unit=10",
+    "training.batch_size=64",
+    "training.advantage_steps=4",
+    "training.policy_steps=4",
+    "training.final_policy_steps=20",
+    "training.memory=2000",
+    "cards.labels=1000",
+    "cards.steps=20",
+    "evaluation.games=40",
+    "evaluation.lbr_hands=4",
+]
+
+
+class Workshop:
+    """Deep CFR's actor and trainer in one process."""
+
+    def __init__(self, preset, *changes, weights=None):
+        self.settings = read_wishes(preset, changes).fresh()
+        self.algorithm = self.settings.build_algorithm()
+        self.trainer = self.algorithm.trainer(weights, self.settings.services.device, 0)
+
+    def model(self, version=1):
+        return StoredModel("test", version, 0, self.settings, self.trainer.weights())
+
+    def do(self, unit):
+        predictor = self.model().predictor(self.settings.services.device)
+        return self.algorithm.actor(predictor, [self.settings.seed], lambda: unit).step()
+
+    def run(self, halves):
+        for _ in range(halves):
+            for unit in self.trainer.open_work():
+                self.trainer.ingest(self.do(unit).arrays)
+            metrics = self.trainer.train()
+            while self.trainer.can_train():
+                self.trainer.train()
+        return metrics
+
+
+@functools.cache
+def holdem_model(*changes):
+    workshop = Workshop("holdem", *TINY_HOLDEM, *changes)
+    workshop.run(4)
+    return workshop.model()

@@ -10,12 +10,18 @@ import time
 import grpc
 import pytest
 
-from sparring.bus.client import Client
+from sparring.bus.client import Client, RunKeys
 from sparring.bus.embedded import server_command
+from sparring.bus.experience import ExperienceStream
+from sparring.bus.weights import WeightStream
 from sparring.errors import UnavailableError
-from sparring.rpc.channel import open_channel
+from sparring.rpc.channel import is_healthy, open_channel
 from sparring.rpc.server import Listener, free_port
+from sparring.runs.folder import RunFolder
 from sparring.tether import tethered
+from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
+from sparring.v1.learner_pb2_grpc import LearnerServiceStub
+from tests.builders import TINY, chunk_of
 
 SPARRING = [sys.executable, "-m", "sparring_cli"]
 
@@ -112,3 +118,24 @@ class Service:
 
     def __exit__(self, *_):
         self.kill()
+
+
+class LearnerProcess(Service):
+    def __init__(self, redis, run, *changes, flags=(), preset="xiangqi"):
+        changes = [*(TINY if preset == "xiangqi" else []), *changes]
+        flags = [preset, "--run", run, *set_flags(changes), *flags]
+        super().__init__("learner", LearnerServiceStub, redis, *flags)
+        eventually(lambda: is_healthy(self.address))
+        self.folder, self.keys = RunFolder(run), RunKeys(redis.client, self.status().run_id)
+        self.stream, self.weights = ExperienceStream(self.keys), WeightStream(self.keys)
+
+    def status(self):
+        return self.stub.GetStatus(LearnerServiceGetStatusRequest())
+
+    def send(self, *sequences, **options):
+        for sequence in sequences:
+            assert self.stream.offer(chunk_of(self.keys.run_id, sequence, **options), 0)
+
+    def reaches(self, samples):
+        eventually(lambda: self.status().samples >= samples)
+        assert self.status().samples == samples

@@ -1,15 +1,19 @@
 """The parts that an algorithm hands to the four services, which know nothing else about it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
+import numpy as np
+
 from sparring.arrays import Arrays
-from sparring.games.game import Game
-from sparring.games.player import Player
+from sparring.measures.arena import Arena
 from sparring.predictor import Model, Predictor
 
 Metrics: TypeAlias = Mapping[str, float]
+
+Unit: TypeAlias = tuple[int, ...]
+"""Names a piece of work that the trainer wants done once, with its present weights."""
 
 MAX_SIMULATIONS = 20_000
 """For one move that a client or a command asks for."""
@@ -23,18 +27,30 @@ class Experience:
 
 
 @dataclass(frozen=True)
+class Question:
+    """A position or a hand as somebody typed it. Each game refuses the fields that it lacks."""
+
+    fen: str
+    moves: Sequence[str]
+    simulations: int
+    hole: str = ""
+    board: str = ""
+
+
+@dataclass(frozen=True)
 class RankedMove:
     move: str
-    visits: int
-    prior: float
-    value: float | None  # for the side that plays it; None if never tried
-    proof: str  # "win", "draw", "loss" or ""
+    visits: int | None = None
+    prior: float | None = None
+    value: float | None = None  # for the side that plays it; None if never tried
+    proof: str = ""  # or "win", "draw", "loss"
+    probability: float | None = None  # where the agent mixes its moves
 
 
 @dataclass(frozen=True)
 class Analysis:
     moves: Sequence[RankedMove]  # best first
-    value: float
+    value: float | None
     ending: str  # empty while play goes on
 
 
@@ -49,24 +65,33 @@ class TrainerState:
 class Actor(Protocol):
     """Self-play's part."""
 
-    version: int  # of the weights that it last played with
-
     def step(self) -> Experience | None:
-        """Advance all its games, and hand over those that ended. May be retried if it raises."""
+        """Play for a moment, and hand over what is finished. May be retried if it raises."""
 
 
 class Trainer(Protocol):
     """The learner's part. At any time it wants experience or can train, or both."""
 
+    def open_work(self) -> Sequence[Unit]:
+        """The units that it is waiting for; none if its actors play freely."""
+
+    def is_finished(self) -> bool: ...
+
     def wants_experience(self) -> bool: ...
 
-    def ingest(self, arrays: Arrays) -> int:
-        """Returns the samples taken, or takes none and raises `InputError` with the reason."""
+    def ingest(self, arrays: Arrays, *, current: bool = True) -> int:
+        """Returns the samples taken, or takes none and raises `InputError` with the reason.
+
+        `current` says that they were made with the weights that it has now.
+        """
 
     def can_train(self) -> bool: ...
 
     def train(self) -> Metrics | None:
         """One short step. Metrics mean that the weights are due to be published."""
+
+    def polish(self) -> None:
+        """The run is stopping: get the weights ready for use."""
 
     def weights(self) -> Arrays:
         """Always finite."""
@@ -82,19 +107,21 @@ class Trainer(Protocol):
 
 class Algorithm(Protocol):
     @property
-    def game(self) -> Game: ...
+    def arena(self) -> Arena:
+        """For the evaluator: how its players are measured."""
 
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
         """For inference: every model of one weight version, by name."""
 
-    def analyse(
-        self, predictor: Predictor, fen: str, moves: Sequence[str], simulations: int
-    ) -> Analysis: ...
+    def analyse(self, predictor: Predictor, question: Question) -> Analysis: ...
 
-    def actor(self, predictor: Predictor, seed: Sequence[int]) -> Actor: ...
+    def actor(
+        self, predictor: Predictor, seed: Sequence[int], take_unit: Callable[[], Unit | None]
+    ) -> Actor:
+        """`seed` is the run's, then this actor's own. A step that takes a unit must finish it."""
 
     def trainer(self, weights: Arrays | None, device: str, seed: int) -> Trainer:
         """Starts from the weights given, or from new ones."""
 
-    def player(self, predictor: Predictor, simulations: int) -> Player:
-        """For the evaluator: the agent at full strength, with no exploration."""
+    def player(self, predictor: Predictor, simulations: int, rng: np.random.Generator) -> object:
+        """For its arena: the agent at full strength, with no exploration."""

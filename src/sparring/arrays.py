@@ -42,6 +42,22 @@ def row_argmax(values: Array, counts: Array) -> NDArray[np.intp]:
     return first
 
 
+def distinct(keys: Array) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Where each key first stands, in that order, and each element's place in that list."""
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    order = first.argsort()
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return first[order], places[inverse]
+
+
+def pick(shares: Array, draws: Array) -> NDArray[np.intp]:
+    """A column for each row of probabilities, given a number in [0, 1) for each."""
+    sums = shares.cumsum(axis=1, dtype=np.float64)
+    columns: NDArray[np.intp] = (sums > draws[:, None] * sums[:, -1:]).argmax(axis=1)
+    return columns
+
+
 def column(arrays: Arrays, name: str, dtype: type[np.generic], *shape: int | None) -> Array:
     """An array from outside, checked for its type and shape; None stands for any length."""
     array = arrays.get(name)

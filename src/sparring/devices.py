@@ -15,3 +15,8 @@ def choose_device(wanted: str) -> torch.device:
             'devices; use "auto" or "cpu"'
         )
     return device
+
+
+def seed_torch(seed: int) -> None:
+    torch.manual_seed(seed)
+    torch.set_flush_denormal(True)  # rare features' moments decay into slow numbers

@@ -4,7 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from sparring.arrays import Arrays
+import numpy as np
+
+from sparring.arrays import Array, Arrays
+
+MAX_ROWS = 16_384
+"""In one request."""
+
+MAX_REQUEST_BYTES = 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -15,6 +22,16 @@ class Prediction:
 
 class Predictor(Protocol):
     def predict(self, model: str, inputs: Arrays) -> Prediction: ...
+
+
+def predict_rows(predictor: Predictor, model: str, observations: Array) -> Arrays:
+    """For a model with a row of each output to a row of `observations`, however many there are."""
+    rows = min(MAX_ROWS, max(MAX_REQUEST_BYTES // observations[:1].nbytes, 1))
+    parts = [
+        predictor.predict(model, {"observations": observations[start : start + rows]}).outputs
+        for start in range(0, len(observations), rows)
+    ]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 class Model(Protocol):

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 
 from rich.console import Console, Group, RenderableType
@@ -12,11 +13,13 @@ from rich.table import Table
 from rich.text import Text
 
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
-from sparring_cli.wording import elo_text, metrics_line, progress_line, trouble_lines
+from sparring_cli.wording import match_cells, metrics_line, progress_line, trouble_lines
+from sparring_evaluator.summary import exploitation_summary, rating_summary
 
 LINE_SECONDS = 10
 BARS = "▁▂▃▄▅▆▇█"
-TREND_LENGTH = 16
+TREND_LENGTH = 12
+EXPLOITED = ""  # no opponent has this name
 
 
 class Display:
@@ -26,7 +29,7 @@ class Display:
         self._started = time.monotonic()
         self._status = Status(state="starting")
         self._next_line = 0.0
-        self._trends: dict[str, list[float]] = {}
+        self._trends: defaultdict[str, list[float]] = defaultdict(list)
 
     def tell(self, line: str) -> None:
         with contextlib.suppress(OSError):  # a closed terminal must not stop the saving
@@ -49,7 +52,9 @@ class Display:
         self._status = status
         if rated:
             for match in status.rating.matches:
-                self._trends.setdefault(_opponent(match.b), []).append(match.score)
+                self._trends[_opponent(match.b)].append(match.score or match.mbb_per_hand)
+            found = status.rating.exploitation
+            self._trends[EXPLOITED].append(found.exploitability or found.lbr_mbb_per_hand)
         if self._console.is_interactive:
             return
         if time.monotonic() >= self._next_line:
@@ -57,8 +62,8 @@ class Display:
             parts = [self._clock(), progress_line(status), metrics_line(status)]
             self.tell("  ".join([*filter(None, parts), *trouble_lines(status)]))
         if rated:
-            scores = ", ".join(f"{m.b} {m.score:.0%}" for m in status.rating.matches)
-            self.tell(f"{self._clock()}  version {status.rating.version} scores: {scores}")
+            summary = rating_summary(status.rating)
+            self.tell(f"{self._clock()}  version {status.rating.version}: {summary}")
 
     def _clock(self) -> str:
         return _minutes(time.monotonic() - self._started)
@@ -72,7 +77,9 @@ class Display:
             header.add_row(self._clock())
         lines = [progress_line(status), metrics_line(status), *trouble_lines(status)]
         if not status.samples:
-            lines[1] = "the first run on a machine spends about half a minute compiling"
+            lines[1] = (
+                "getting ready takes up to a minute; the first run on a machine also compiles"
+            )
         return Group(Text(), header, Text("\n".join(lines) + "\n"), self._scores())
 
     def _scores(self) -> RenderableType:
@@ -80,15 +87,25 @@ class Display:
         if not rating.matches:
             return Text("no rating yet", style="dim")
         table = Table(f"version {rating.version} against", box=None, pad_edge=False)
-        table.add_column("score", justify="right")
-        table.add_column("Elo [95%]", no_wrap=True)
+        headings = list(match_cells(rating.matches[0]))[1:]  # the first would not fit 80 columns
+        for heading in headings:
+            table.add_column(Text(heading), no_wrap=True)
         table.add_column("trend", style="green", no_wrap=True)
         for match in rating.matches:
-            scores = self._trends.get(_opponent(match.b), [])
-            shown = scores[:: -math.ceil(len(scores) / TREND_LENGTH) or 1][::-1]
-            trend = "".join(BARS[round(score * (len(BARS) - 1))] for score in shown)
-            table.add_row(Text(match.b), f"{match.score:.0%}", Text(elo_text(match)), trend)
-        return table
+            cells = [match.b, *(match_cells(match)[heading] for heading in headings)]
+            trend = _bars(self._trends[_opponent(match.b)], 0, float(match.HasField("score")))
+            table.add_row(*map(Text, cells), trend)
+        if not rating.HasField("exploitation"):
+            return table
+        found = Text(f"{exploitation_summary(rating.exploitation)}  ")
+        return Group(table, found.append(_bars(self._trends[EXPLOITED], 0, 0), style="green"))
+
+
+def _bars(values: list[float], low: float, high: float) -> str:
+    """On a scale that covers `low`, `high` and every value."""
+    low, high = min([low, *values]), max([high, *values])
+    shown = values[:: -math.ceil(len(values) / TREND_LENGTH) or 1][::-1]
+    return "".join(BARS[round((v - low) / (high - low or 1) * (len(BARS) - 1))] for v in shown)
 
 
 def _opponent(label: str) -> str:

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-from sparring.algorithm import MAX_SIMULATIONS
+from sparring.algorithm import MAX_SIMULATIONS, Question
 from sparring.errors import InputError, quoted
 from sparring.games.xiangqi.game import XiangqiTables
 from sparring.games.xiangqi.moves import perft
@@ -32,7 +32,7 @@ class Engine:
             yield f"id name Sparring v{self._version}"
             yield f"{command}ok"
         elif command == "isready":
-            self._algorithm.analyse(self._predictor, "", [], 1)  # loads the compiled code
+            self._algorithm.analyse(self._predictor, Question("", [], 1))  # loads the compiled code
             yield "readyok"
         elif command == "position":
             self._position = None  # better no answer than one for the wrong board
@@ -63,13 +63,13 @@ class Engine:
         if asked > MAX_SIMULATIONS:
             yield f"info string searching the limit of {MAX_SIMULATIONS} nodes"
         started, simulations = time.monotonic(), min(max(asked, 1), MAX_SIMULATIONS)
-        analysis = self._algorithm.analyse(self._predictor, *self._position, simulations)
+        analysis = self._algorithm.analyse(self._predictor, Question(*self._position, simulations))
         if not analysis.moves:
             yield no_move
             return
         best, spent = analysis.moves[0].move, round(1000 * (time.monotonic() - started))
-        score = f"{'cp ' * (self._protocol == 'uci')}{round(1000 * analysis.value)}"
-        nodes = sum(move.visits for move in analysis.moves)
+        score = f"{'cp ' * (self._protocol == 'uci')}{round(1000 * (analysis.value or 0))}"
+        nodes = sum(move.visits or 0 for move in analysis.moves)
         yield f"info score {score} nodes {nodes} time {spent} pv {best}"
         yield f"bestmove {best}"
 

@@ -27,7 +27,13 @@ app.add_typer(serve.app, name="serve")
 
 @app.command()
 def train(
-    preset: Annotated[str, Argument(help="xiangqi, xiangqi-gpu, connect_four, or a .toml file.")],
+    preset: Annotated[
+        str,
+        Argument(
+            help="xiangqi, connect_four, holdem, leduc, kuhn, xiangqi-gpu, holdem-gpu, "
+            "or a .toml file."
+        ),
+    ],
     run: Annotated[Path | None, Option(help="The run folder.  [default: runs/PRESET]")] = None,
     minutes: Annotated[float | None, Option(help="Stop after this much wall time.")] = None,
     samples: Annotated[int | None, Option(min=1, help="Stop once the run has this many.")] = None,
@@ -64,19 +70,60 @@ def status(
 
 @app.command()
 def match(
-    a: Annotated[str, Argument(help="RUN, RUN:best, a checkpoint, random, greedy or an engine.")],
-    b: Annotated[str, Argument(help="The same, such as fairy-stockfish:skill=0,depth=1.")],
-    games: Annotated[int, Option(min=1, max=10_000)] = 100,
-    simulations: Annotated[int, Option(min=1, max=20_000, help="A move, for networks.")] = 64,
-    seed: Annotated[int, Option(min=0, help="Of the openings and the baselines.")] = 0,
+    a: Annotated[str, Argument(help="RUN, RUN:best, a checkpoint, a baseline or an engine.")],
+    b: Annotated[str, Argument(help="The same, as greedy, equity or fairy-stockfish:depth=1.")],
+    games: Annotated[
+        int | None, Option(min=1, help="[default: 100, or in poker 100,000 hands]")
+    ] = None,
+    simulations: Annotated[int, Option(min=1, max=20_000, help="A move, in board games.")] = 64,
+    seed: Annotated[int, Option(min=0, help="Of the openings, deals and baselines.")] = 0,
     game: Annotated[str | None, Option(help="Where neither player says which.")] = None,
     engines: EngineDefinitions = None,
+    phh: Annotated[
+        Path | None, Option(metavar="FILE.phhs", help="Save hold'em hands as PHH.")
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Play A against B from paired openings; give the score and Elo with intervals."""
+    """Play A against B, each opening or deal from both sides; give the result with its interval."""
     from sparring_cli.match import Fixture, run_match
 
-    run_match(Fixture(a, b, games, simulations, seed, game, engines or []), json)
+    run_match(Fixture(a, b, games or 0, simulations, seed, game, engines or [], phh), json)
+
+
+@app.command()
+def exploit(
+    run: Annotated[str, Argument(help="RUN, RUN:best, a checkpoint or a baseline.")],
+    method: Annotated[
+        str, Option(metavar="exact|lbr", help="[default: whichever the game allows]")
+    ] = "",
+    hands: Annotated[
+        int | None, Option(min=1, help="Of local best response.  [default: 2,000]")
+    ] = None,
+    from_street: Annotated[
+        str, Option(metavar="STREET", help="It only calls until then.  [default: preflop]")
+    ] = "",
+    seed: Annotated[int, Option(min=0, help="Of its deals.")] = 0,
+    game: Annotated[str | None, Option(help="For a baseline.  [default: holdem]")] = None,
+    json: Json = False,
+) -> None:
+    """Measure a poker policy: exact exploitability, or in hold'em local best response."""
+    from sparring.measures.arena import Probe
+    from sparring_cli.exploit import run_exploit
+
+    run_exploit(run, game, Probe(method, hands or 0, from_street, seed), json)
+
+
+@app.command()
+def export(
+    run: Annotated[str, Argument(help="RUN, RUN:best or a checkpoint.")],
+    output: Annotated[Path, Option("--output", "-o", help="The JSON file to write.")],
+    form: Annotated[str, Option("--format", metavar="openspiel")] = "openspiel",
+    json: Json = False,
+) -> None:
+    """Write a small poker game's average policy as a table that OpenSpiel can read."""
+    from sparring_cli.export import run_export
+
+    run_export(run, form, output, json)
 
 
 @app.command()

@@ -1,18 +1,18 @@
 """`sparring match`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from rich.console import Console
-from rich.progress import Progress
-
-from sparring.errors import NotFoundError
+from sparring.errors import InputError
 from sparring.reports import as_dict
-from sparring.runs.folder import find_model
-from sparring_cli.wording import elo_text, score_text
+from sparring.runs.files import check_output, write_whole
+from sparring_cli.players import find_player, game_of
+from sparring_cli.progress_bar import progress_bar
+from sparring_cli.wording import match_lines
 from sparring_evaluator.arena.match import Conditions, play_matches
-from sparring_evaluator.arena.roster import entrant, find_engines
+from sparring_evaluator.arena.roster import find_engines
 
 
 @dataclass(frozen=True)
@@ -24,33 +24,28 @@ class Fixture:
     seed: int
     game: str | None
     engines: Sequence[str]
+    phh: Path | None
 
 
 def run_match(fixture: Fixture, as_json: bool) -> None:
     engines = find_engines(fixture.engines)
-    try:
-        a, b = (entrant(text, engines, find_model) for text in (fixture.a, fixture.b))
-    except NotFoundError as error:
-        others = ", ".join(["random", "greedy", *engines])
-        raise NotFoundError(
-            f"{error}; a player is a run, a checkpoint or one of {others}"
-        ) from None
-    games = [player.model.settings.game for player in (a, b) if player.model]
-    game = fixture.game or next(iter(games), "xiangqi")
-    conditions = Conditions(game, fixture.games, fixture.simulations, fixture.seed)
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_interactive) as bar:
-        task = bar.add_task("games finished", total=1)
-        (result,) = play_matches(
-            a, [b], conditions, lambda share: bar.update(task, completed=share)
-        )
+    keep_phh = _keeper(fixture.phh) if fixture.phh else None
+    a, b = (find_player(text, engines) for text in (fixture.a, fixture.b))
+    settings = game_of([a, b], fixture.game, default="xiangqi")
+    conditions = Conditions(
+        settings, fixture.games, fixture.simulations, fixture.seed, keep_phh=keep_phh
+    )
+    with progress_bar("games finished") as heed:
+        (result,) = play_matches(a, [b], conditions, heed)
     if as_json:
-        print(
-            json.dumps(as_dict(result) | {"simulations": fixture.simulations, "seed": fixture.seed})
-        )
-        return
-    endings = sorted(result.endings.items(), key=lambda item: -item[1])
-    print(f"{result.a} against {result.b}: {result.games} games, {result.distinct_games} distinct")
-    print(f"wins {result.wins}  draws {result.draws}  losses {result.losses}")
-    print(f"score {score_text(result)}  Elo {elo_text(result)}  (95% intervals)")
-    print(", ".join(f"{ending.replace('_', ' ')} {count}" for ending, count in endings))
+        searched = {"simulations": fixture.simulations} if result.HasField("score") else {}
+        print(json.dumps(as_dict(result) | searched | {"seed": fixture.seed}))
+    else:
+        print(*match_lines(result), sep="\n")
+
+
+def _keeper(path: Path) -> Callable[[str], None]:
+    if path.suffix != ".phhs":
+        raise InputError(f"--phh writes many hands to one file, so name it {path.stem}.phhs")
+    check_output(path)
+    return lambda text: write_whole(path, text.encode())

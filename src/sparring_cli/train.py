@@ -2,10 +2,7 @@
 
 import json
 import math
-import shlex
-import shutil
 import signal
-import sys
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,10 +15,11 @@ from sparring.runs.sources import read_wishes
 from sparring_cli.display import Display
 from sparring_cli.launcher import Addresses, check_idle, claimed, find_addresses, launched
 from sparring_cli.status import ask_learner, status_json, stored_status
+from sparring_cli.suggestions import suggestions
 from sparring_cli.supervisor import Supervisor
 from sparring_cli.wording import rating_lines
 from sparring_evaluator.archive import Archive
-from sparring_evaluator.arena.roster import FAIRY, Engines, find_engines
+from sparring_evaluator.arena.roster import Engines, find_engines
 from sparring_evaluator.ladder import available_opponents, rate
 
 POLL_SECONDS = 0.25
@@ -88,7 +86,7 @@ def train(orders: Orders, as_json: bool) -> None:
     print(f"\n{folder.path} holds version {status.version}, after {status.samples:,} samples.")
     if status.HasField("rating"):
         print(*rating_lines(status.rating), sep="\n")
-    print("\nNext:", *_suggestions(folder, run, orders, engines), sep="\n  ")
+    print("\nNext:", *suggestions(folder.path, run.settings, orders.preset, engines), sep="\n  ")
 
 
 def _introduce(
@@ -122,7 +120,7 @@ def _watch(
                 continue
             begun |= status.version > 0
             display.show(status)
-            if samples and status.samples >= samples:
+            if status.state == "finished" or (samples and status.samples >= samples):
                 return
 
 
@@ -144,19 +142,3 @@ def _rate_last(
         rate(model, archive, engines, heed)
     except StoppedError:
         display.tell(f"that rating was cut short; `sparring match` can measure {folder.path}")
-
-
-def _suggestions(folder: RunFolder, run: Run, orders: Orders, engines: Engines) -> list[str]:
-    path, xiangqi = shlex.quote(str(folder.path)), run.settings.game == "xiangqi"
-    opponent = f"{FAIRY}:depth=1 --simulations 800" if xiangqi and FAIRY in engines else "greedy"
-    on_path = shutil.which("sparring") or not sys.argv[0].endswith("sparring")
-    sparring = "sparring" if on_path else shlex.quote(sys.argv[0].removeprefix(f"{Path.cwd()}/"))
-    steps = {
-        "train on": f"{sparring} train {shlex.quote(orders.preset)} --run {path} --minutes 30",
-        "measure it": f"{sparring} match {path} {opponent} --games 200",
-    }
-    if xiangqi:
-        steps["use it as a UCCI engine"] = f"{sparring} engine {path}"
-        if FAIRY not in engines:
-            steps["get a stronger opponent"] = f"apt install {FAIRY}"
-    return [f"{purpose + ':':<25}{command}" for purpose, command in steps.items()]

@@ -1,10 +1,20 @@
 """Results and progress as lines of text."""
 
-from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
-from sparring.v1.results_pb2 import MatchResult, Rating
-from sparring_evaluator.arena.elo import NO_BOUND
+from collections.abc import Sequence
 
-METRICS_SHOWN = ("policy_loss", "value_loss", "entropy", "explained_variance_before")
+from sparring.measures.elo import NO_BOUND
+from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
+from sparring.v1.results_pb2 import Exploitation, MatchResult, Rating
+
+METRICS_SHOWN = {
+    "iterations": ",.0f",
+    "traversals": ",.0f",
+    "advantage_loss": ".3g",
+    "policy_loss": ".3f",
+    "value_loss": ".3f",
+    "entropy": ".3f",
+    "explained_variance_before": ".3f",
+}
 
 
 def score_text(match: MatchResult) -> str:
@@ -21,15 +31,59 @@ def elo_text(match: MatchResult) -> str:
     return f"{match.elo:+.0f} [{low:+.0f}, {high:+.0f}]"
 
 
+def mbb_text(mbb: float, interval: Sequence[float]) -> str:
+    return f"{mbb:+,.0f} [{interval[0]:+,.0f}, {interval[1]:+,.0f}]"
+
+
+def match_lines(match: MatchResult) -> list[str]:
+    meeting = f"{match.a} against {match.b}: {match.games:,}"
+    if not match.HasField("score"):
+        winnings = mbb_text(match.mbb_per_hand, match.interval)
+        return [
+            f"{meeting} hands, each deal from both seats",
+            f"{winnings} mbb/hand (95% interval)",
+        ]
+    endings = sorted(match.endings.items(), key=lambda item: -item[1])
+    return [
+        f"{meeting} games, {match.distinct_games} distinct",
+        f"wins {match.wins}  draws {match.draws}  losses {match.losses}",
+        f"score {score_text(match)}  Elo {elo_text(match)}  (95% intervals)",
+        ", ".join(f"{ending.replace('_', ' ')} {count}" for ending, count in endings),
+    ]
+
+
+def match_cells(match: MatchResult) -> dict[str, str]:
+    """By column heading."""
+    if not match.HasField("score"):
+        winnings = mbb_text(match.mbb_per_hand, match.interval)
+        return {"hands": f"{match.games:,}", "mbb/hand [95%]": winnings}
+    tally = f"{match.wins}-{match.draws}-{match.losses}"
+    return {"W-D-L": tally, "score [95%]": score_text(match), "Elo [95%]": elo_text(match)}
+
+
+def exploitation_lines(found: Exploitation) -> list[str]:
+    if found.HasField("exploitability"):
+        return [
+            f"exploitability {found.exploitability:.4f} chips a hand (exact; NashConv / 2)",
+            f"against itself the first player wins {found.first_player_value:+.4f}",
+        ]
+    winnings = mbb_text(found.lbr_mbb_per_hand, found.interval)
+    return [
+        f"local best response wins {winnings} mbb/hand, a lower bound on exploitability",
+        f"({found.hands:,} hands; from the {found.from_street}: {', '.join(found.actions)})",
+    ]
+
+
 def rating_lines(rating: Rating) -> list[str]:
-    rows = [("against", "W-D-L", "score [95%]", "Elo [95%]")]
-    for match in rating.matches:
-        tally = f"{match.wins}-{match.draws}-{match.losses}"
-        rows.append((match.b, tally, score_text(match), elo_text(match)))
+    rows = [("against", *match_cells(rating.matches[0]))]
+    rows += [(match.b, *match_cells(match).values()) for match in rating.matches]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     table = ("  ".join(["", *map(str.ljust, row, widths)]).rstrip() for row in rows)
-    heading = f"Version {rating.version} with {rating.simulations} simulations a move"
-    return [f"{heading} (the best so far is version {rating.best_version}):", *table]
+    found = exploitation_lines(rating.exploitation) if rating.HasField("exploitation") else []
+    search = f" with {rating.simulations} simulations a move" if rating.simulations else ""
+    best = f"the best so far is version {rating.best_version}"
+    heading = f"Version {rating.version}{search} ({best}):"
+    return [heading, *table, *(f"  {line}" for line in found)]
 
 
 def progress_line(status: Status) -> str:
@@ -43,10 +97,10 @@ def progress_line(status: Status) -> str:
 
 
 def metrics_line(status: Status) -> str:
-    shown = (name for name in METRICS_SHOWN if name in status.metrics)
     return "  ".join(
-        f"{name.removesuffix('_before').replace('_', ' ')} {status.metrics[name]:.3f}"
-        for name in shown
+        f"{name.removesuffix('_before').replace('_', ' ')} {status.metrics[name]:{form}}"
+        for name, form in METRICS_SHOWN.items()
+        if name in status.metrics
     )
 
 

@@ -84,7 +84,10 @@ def contents(folder):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("train xianqi", "there is no preset 'xianqi'; choose connect_four, xiangqi"),
+        (
+            "train xianqi",
+            "there is no preset 'xianqi'; choose connect_four, holdem, holdem-gpu, kuhn",
+        ),
         ("train missing.toml", "cannot read missing.toml"),
         ("train xiangqi --set training.windw=5", "did you mean training.window"),
         ("train xiangqi --run old --set training.window=-1", "training.window should be"),
@@ -102,6 +105,16 @@ def contents(folder):
         ("train xiangqi --run old --set network.width=64", "not 64; choose another --run"),
         ("serve learner xiangqi --run new --set seed=x", "seed should be a valid integer"),
         ("serve learner --run new", "new holds no run"),
+        (
+            "train leduc --set game=tiny_hanabi",
+            "Deep CFR cannot play 'tiny_hanabi': it is not zero",
+        ),
+        ("train leduc --run old", "old was trained on xiangqi, not leduc"),
+        ("train holdem --model small.safetensors", "trained on xiangqi, not holdem"),
+        ("exploit small.safetensors", "no fixed policy to exploit"),
+        ("export small.safetensors --format csv -o x", "the only one is openspiel"),
+        ("match equity random --phh nowhere/x.phhs", "cannot write nowhere/x.phhs"),
+        ("match small.safetensors equity", "equity does not play xiangqi"),
         ("match old greedy", "old has no checkpoint yet"),
         ("match cut.safetensors greedy", "cut.safetensors is damaged"),
         ("engine nowhere", "no run folder or checkpoint nowhere"),

@@ -1,11 +1,8 @@
 """`sparring train` under Ctrl-C and `kill -9`, and its services under grpcurl."""
 
-import contextlib
 import json
-import os
 import re
 import shlex
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -13,69 +10,13 @@ from pathlib import Path
 import psutil
 import pytest
 
-from sparring import tether
 from sparring.bus.client import Client, RunKeys
 from sparring.bus.experience import ExperienceStream
 from sparring.runs.folder import RunFolder
 from sparring.v1.streams_pb2 import Chunk
-from sparring_cli.status import find_status
-from tests.builders import TINY
-from tests.processes import SPARRING, eventually, program, set_flags, sparring, sparring_json
-
-
-class Launcher:
-    def __init__(self, run, *changes):
-        self.run, self.log = run, run.with_suffix(".log")
-        self.words = ["train", "xiangqi", "--run", str(run), "--port", "0"]
-        command = tether.tethered([*SPARRING, *self.words, *set_flags([*TINY, *changes])])
-        with self.log.open("w") as log:
-            self.process = psutil.Popen(command, stdout=log, stderr=log, start_new_session=True)
-        self.ports = dict(
-            eventually(lambda: re.findall(r"(\w+) 127.0.0.1:(\d+)", self.log.read_text()))
-        )
-        self.advances()
-
-    def status(self):
-        assert self.process.poll() is None, self.log.read_text()
-        return find_status(str(self.run))
-
-    def advances(self):
-        before = eventually(lambda: (now := self.status()).state != "starting" and now)
-        eventually(
-            lambda: (
-                (now := self.status()).samples > before.samples + 1000
-                and now.version > before.version + 1
-                and now.replicas
-            )
-        )
-
-    def child(self, name):
-        for child in self.process.children():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                if re.search(name, " ".join(child.cmdline())):
-                    return child
-        return None
-
-    def interrupt(self):
-        children = self.process.children(recursive=True)
-        os.killpg(self.process.pid, signal.SIGINT)
-        assert self.process.wait(120) == 0
-        assert "Traceback" not in self.log.read_text()
-        assert not any(map(is_alive, children))
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        with contextlib.suppress(psutil.NoSuchProcess):
-            self.process.kill()
-
-
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+from tests.builders import TINY_HOLDEM
+from tests.launcher import Launcher, is_alive
+from tests.processes import eventually, program, sparring, sparring_json
 
 
 def test_ctrl_c_saves_and_the_same_command_resumes_even_after_kill_9_of_the_launcher(tmp_path):
@@ -132,11 +73,16 @@ def test_kill_9_of_any_process_loses_no_accepted_game(tmp_path):
     assert launcher.log.read_text().count("restarting it") == 5
 
 
-def test_grpcurl_lists_describes_and_runs_every_example_in_the_manual(tmp_path):
+@pytest.mark.parametrize(
+    ("page", "preset", "changes"), [("grpc", "xiangqi", []), ("poker", "holdem", TINY_HOLDEM)]
+)
+def test_grpcurl_lists_describes_and_runs_every_example_in_the_manual(
+    tmp_path, page, preset, changes
+):
     grpcurl = program("grpcurl")
-    page = (Path(__file__).parents[2] / "docs/grpc.md").read_text().replace("\\\n", "")
-    examples = re.findall(r"^grpcurl (.*)", page, re.MULTILINE)
-    with Launcher(tmp_path / "run") as launcher:
+    text = (Path(__file__).parents[2] / f"docs/{page}.md").read_text().replace("\\\n", "")
+    examples = re.findall(r"^grpcurl (.*)", text, re.MULTILINE)
+    with Launcher(tmp_path / "run", *changes, preset=preset) as launcher:
         ports = launcher.ports | {"selfplay": launcher.status().replica_addresses[0].split(":")[1]}
 
         def call(line):
@@ -149,7 +95,7 @@ def test_grpcurl_lists_describes_and_runs_every_example_in_the_manual(tmp_path):
             assert "rpc Get" in call(f"{target} describe {service}")
             assert json.loads(call(f"{target} grpc.health.v1.Health/Check"))["status"] == "SERVING"
             examples = [line.replace(f":{number} ", f":{ports[name]} ") for line in examples]
-        assert len(examples) >= 10
+        assert len(examples) >= 3
         assert all(call(line) for line in examples)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from sparring.errors import InputError
-from sparring.runs.settings import Settings, flattened
+from sparring.runs.settings import ALGORITHMS, flattened
 from sparring.runs.sources import preset_names, read_wishes
 from sparring_evaluator.ladder import available_opponents
 
@@ -75,9 +75,44 @@ def test_a_wrong_file_is_named(tmp_path, text, cause):
         read_wishes(str(tmp_path / "bad.toml"))
 
 
-def test_the_manual_lists_every_setting_with_its_default():
-    page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
-    listed = dict(re.findall(r"^\| `([\w.]+)` \| `(.*?)` \|", page, re.MULTILINE))
-    assert listed.keys() == flattened(Settings().model_dump()).keys()
+def test_the_holdem_gpu_preset_has_the_scale_of_a_large_machine():
+    settings = read_wishes("holdem-gpu").fresh()
+    training = settings.training
+    assert (training.iterations, settings.traversal.traversals) == (30_000, 1000)
+    assert (settings.services.replicas, settings.traversal.units()) == (22, 22)
+    assert (training.memory, training.min_samples) == (10_000_000, 200_000)
+    assert (training.advantage_steps, training.batch_size) == (64, 16_384)
+
+
+@pytest.mark.parametrize(
+    ("preset", "change", "cause"),
+    [
+        ("holdem", "holdem.stacks=[100,500]", "more than big_blind"),
+        ("holdem", "holdem.small_blind=100", "less than big_blind"),
+        ("holdem", "holdem.bet_sizes=[2,1]", "must rise"),
+        ("holdem", 'holdem.first_to_act=["button"]', "first_to_act"),
+        ("holdem", "search.simulations=4", "no setting search.simulations"),
+        ("holdem", "traversal.unit=100000", "traversal.unit"),
+        ("leduc", "holdem.big_blind=200", 'need game = "holdem"'),
+        ("leduc", "traversal.unit=1", "at most 2000 times unit"),
+        ("leduc", "training.variant=both", "'bootstrapped' or 'reservoir'"),
+        ("leduc", "algorithm=cfr", "should be alphazero or deepcfr"),
+    ],
+)
+def test_a_wrong_poker_setting_is_named(preset, change, cause):
+    with pytest.raises(InputError, match=cause):
+        read_wishes(preset, [change, "traversal.traversals=100000"]).fresh()
+
+
+@pytest.mark.parametrize(("algorithm", "part"), [("alphazero", 1), ("deepcfr", 2)])
+def test_the_manual_lists_every_setting_with_its_default(algorithm, part):
+    page = (Path(__file__).parents[2] / "docs/settings.md").read_text().split("\n## ")
+    listed = dict(re.findall(r"^\| `([\w.]+)` \| `(.*?)` \|", page[part], re.MULTILINE))
+    for key, first, second in re.findall(
+        r"^\| `([\w.]+)` \| `(.*?)`(?:; `(.*?)`)? \|", page[3], re.MULTILINE
+    ):
+        listed[key] = second if second and algorithm == "deepcfr" else first
+    defaults = ALGORITHMS[algorithm]()
+    assert listed.keys() == flattened(defaults.model_dump()).keys()
     assignments = [f"{key}={value}" for key, value in listed.items() if key != "preset"]
-    assert read_wishes(None, assignments).fresh() == Settings()
+    assert read_wishes(None, assignments).fresh() == defaults

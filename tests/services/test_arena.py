@@ -7,11 +7,13 @@ import pytest
 from sparring.errors import InputError, SparringError
 from sparring.games.catalog import load_game
 from sparring.games.player import Turn
+from sparring.measures.board_baselines import GreedyPlayer
+from sparring.measures.boards import draw_openings
+from sparring.measures.elo import NO_BOUND, estimate
 from sparring.runs.folder import find_model
+from sparring.runs.sources import settings_for_game
 from sparring_evaluator import pace
-from sparring_evaluator.arena.baselines import GreedyPlayer
-from sparring_evaluator.arena.elo import NO_BOUND, estimate
-from sparring_evaluator.arena.match import Conditions, draw_openings, play_matches
+from sparring_evaluator.arena.match import Conditions, play_matches
 from sparring_evaluator.arena.roster import entrant, find_engines
 from tests.known import cases
 from tests.processes import SPARRING, program
@@ -22,7 +24,7 @@ ROW = np.zeros(1, np.int32)
 
 def match(a, b, games=20, seed=0, engines=(), game="xiangqi"):
     player, *others = (entrant(str(text), find_engines(engines), find_model) for text in (a, b))
-    return play_matches(player, others, Conditions(game, games, 8, seed))[0]
+    return play_matches(player, others, Conditions(settings_for_game(game), games, 8, seed))[0]
 
 
 def script(tmp_path, source):

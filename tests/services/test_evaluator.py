@@ -1,4 +1,3 @@
-
 import pytest
 
 from sparring.bus.presence import latest_rating

@@ -4,37 +4,13 @@ import time
 import numpy as np
 import pytest
 
-from sparring.bus.client import RunKeys
-from sparring.bus.experience import ExperienceStream
 from sparring.bus.presence import live_runs
-from sparring.bus.weights import WeightStream
 from sparring.rpc.channel import is_healthy
-from sparring.runs.folder import RunFolder, find_model
+from sparring.runs.folder import find_model
 from sparring.runs.model_file import read_model
 from sparring.v1 import learner_pb2 as pb
-from sparring.v1.learner_pb2_grpc import LearnerServiceStub
-from tests.builders import TINY, chunk_of
-from tests.processes import Service, eventually, refusal, set_flags, sparring
-
-
-class LearnerProcess(Service):
-    def __init__(self, redis, run, *changes, flags=()):
-        flags = ["xiangqi", "--run", run, *set_flags([*TINY, *changes]), *flags]
-        super().__init__("learner", LearnerServiceStub, redis, *flags)
-        eventually(lambda: is_healthy(self.address))
-        self.folder, self.keys = RunFolder(run), RunKeys(redis.client, self.status().run_id)
-        self.stream, self.weights = ExperienceStream(self.keys), WeightStream(self.keys)
-
-    def status(self):
-        return self.stub.GetStatus(pb.LearnerServiceGetStatusRequest())
-
-    def send(self, *sequences, **options):
-        for sequence in sequences:
-            assert self.stream.offer(chunk_of(self.keys.run_id, sequence, **options), 0)
-
-    def reaches(self, samples):
-        eventually(lambda: self.status().samples >= samples)
-        assert self.status().samples == samples
+from tests.builders import chunk_of
+from tests.processes import LearnerProcess, eventually, refusal, sparring
 
 
 @pytest.fixture

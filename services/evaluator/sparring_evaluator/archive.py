@@ -64,7 +64,7 @@ class Archive:
         if not re.fullmatch("v[0-9]{1,10}", name):
             raise NotFoundError(
                 f"there is no player {quoted(name)}; choose latest, best, first, a version such "
-                "as v120, random, greedy, or an engine given with --engine"
+                "as v120, a baseline such as random, or an engine given with --engine"
             )
         if (path := self._path(int(name[1:]))).exists():
             return read_model(path)

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 
 from sparring.algorithm import MAX_SIMULATIONS
@@ -11,17 +12,19 @@ from sparring.bus.client import LONGEST_BLOCK_MS
 from sparring.bus.presence import announce_rating
 from sparring.bus.weights import WeightStream
 from sparring.errors import InputError, UnavailableError
+from sparring.measures.arena import Probe
 from sparring.outages import Outages
 from sparring.runs.model_file import StoredModel, decode_model
-from sparring.v1.evaluator_pb2 import Job, StartMatchRequest
+from sparring.v1.evaluator_pb2 import Job, StartExploitRequest, StartMatchRequest
 from sparring_evaluator.archive import Archive, read_ratings
-from sparring_evaluator.arena.match import MAX_GAMES, Conditions, play_matches
+from sparring_evaluator.arena.match import Conditions, checked_games, exploit, play_matches
 from sparring_evaluator.arena.roster import Engines, check_game, entrant
 from sparring_evaluator.jobs import OPEN, JobBook
 from sparring_evaluator.ladder import available_opponents, rate
 from sparring_evaluator.pace import Pace, cores
+from sparring_evaluator.summary import rating_summary
 
-DEFAULT_GAMES, DEFAULT_SIMULATIONS = 100, 64
+DEFAULT_SIMULATIONS = 64
 
 log = logging.getLogger(__name__)
 
@@ -69,31 +72,36 @@ class Evaluator:
                 self._stop.wait(1)
 
     def start_match(self, request: StartMatchRequest) -> Job:
-        if request.games > MAX_GAMES or request.simulations > MAX_SIMULATIONS:
-            raise InputError(
-                f"a match has at most {MAX_GAMES} games and {MAX_SIMULATIONS} simulations"
-            )
+        if request.simulations > MAX_SIMULATIONS:
+            raise InputError(f"simulations must be at most {MAX_SIMULATIONS}")
+        games = checked_games(self._settings, request.games)
         match = StartMatchRequest(
             a=self._pinned(request.a),
             b=self._pinned(request.b),
-            games=request.games or DEFAULT_GAMES,
+            games=games,
             simulations=request.simulations or DEFAULT_SIMULATIONS,
             seed=request.seed,
         )
         return self.jobs.add(Job(match=match))
 
+    def start_exploit(self, request: StartExploitRequest) -> Job:
+        probe = self._settings.build_algorithm().arena.checked(_probe(request))
+        player = self._pinned(request.player or "latest")
+        return self.jobs.add(Job(exploit=StartExploitRequest(player=player, **asdict(probe))))
+
     def do(self, job: Job, heed: Callable[[float], None]) -> Job:
+        if job.HasField("exploit"):
+            player = entrant(job.exploit.player, self._engines, self._archive.find)
+            return Job(exploit_result=exploit(player, self._settings, _probe(job.exploit), heed))
         match, device = job.match, self._settings.services.device
         a, b = (entrant(text, self._engines, self._archive.find) for text in (match.a, match.b))
-        conditions = Conditions(
-            self._settings.game, match.games, match.simulations, match.seed, device
-        )
+        conditions = Conditions(self._settings, match.games, match.simulations, match.seed, device)
         return Job(match_result=play_matches(a, [b], conditions, heed)[0])
 
     def _pinned(self, text: str) -> str:
         """The player under a name that will mean the same after a restart."""
         player = entrant(text, self._engines, self._find)
-        check_game(player, self._settings.game)
+        check_game(player, self._settings)
         if not player.model:
             return text
         self._archive.keep(player.model)
@@ -116,8 +124,11 @@ class Evaluator:
         pace = Pace(evaluation.share * (cores() if on_cpu else 1), self._stop)
         rating = rate(model, self._archive, self._engines, pace.heed)
         self.ratings = [*self.ratings[-999:], rating]
-        scores = ", ".join(f"{match.b} {match.score:.0%}" for match in rating.matches)
-        log.info("version %d: %s", model.version, scores)
-        waiting = [job.match for job in self.jobs.all() if job.state in OPEN]
-        in_use = {text.partition(":")[0] for match in waiting for text in (match.a, match.b)}
-        self._archive.prune(evaluation.keep, in_use)
+        log.info("version %d: %s", model.version, rating_summary(rating))
+        waiting = [job for job in self.jobs.all() if job.state in OPEN]
+        named = (text for job in waiting for text in (job.match.a, job.match.b, job.exploit.player))
+        self._archive.prune(evaluation.keep, {text.partition(":")[0] for text in named})
+
+
+def _probe(request: StartExploitRequest) -> Probe:
+    return Probe(request.method, request.hands, request.from_street, request.seed)

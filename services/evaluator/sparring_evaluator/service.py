@@ -31,6 +31,11 @@ class EvaluatorService:
     ) -> pb.StartMatchResponse:
         return pb.StartMatchResponse(job=self._attached().start_match(request))
 
+    def StartExploit(
+        self, request: pb.StartExploitRequest, _: grpc.ServicerContext
+    ) -> pb.StartExploitResponse:
+        return pb.StartExploitResponse(job=self._attached().start_exploit(request))
+
     def GetJob(self, request: pb.GetJobRequest, _: grpc.ServicerContext) -> pb.GetJobResponse:
         return pb.GetJobResponse(job=self._attached().jobs.get(request.id))
 

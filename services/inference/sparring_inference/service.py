@@ -7,7 +7,7 @@ import time
 
 import grpc
 
-from sparring.algorithm import MAX_SIMULATIONS
+from sparring.algorithm import MAX_SIMULATIONS, Question
 from sparring.attachment import Attachment, attach
 from sparring.bus.client import LONGEST_BLOCK_MS, Client
 from sparring.bus.weights import WeightStream
@@ -21,7 +21,7 @@ from sparring.errors import (
     quoted,
 )
 from sparring.outages import Outages
-from sparring.predictor import Interruptible
+from sparring.predictor import MAX_ROWS, Interruptible
 from sparring.rpc.server import Listener, Server, Slots, serving
 from sparring.runs.model_file import decode_model
 from sparring.v1 import inference_pb2 as pb
@@ -29,7 +29,6 @@ from sparring.wire import pack, unpack
 from sparring_inference.batcher import Batcher
 from sparring_inference.shelf import Shelf
 
-MAX_ROWS = 16_384
 MAX_ANALYSES = 4
 DEFAULT_SIMULATIONS = 200
 
@@ -75,12 +74,11 @@ class InferenceService:
             raise InputError(f"simulations must be at most {MAX_SIMULATIONS}")
         run = self._attached()
         predictor = run.shelf.take()
+        simulations = request.simulations or DEFAULT_SIMULATIONS
+        question = Question(request.fen, request.moves, simulations, request.hole, request.board)
         with self._analyses.taken():
             analysis = run.algorithm.analyse(
-                Interruptible(predictor, give_up_with_the_client),
-                request.fen,
-                request.moves,
-                request.simulations or DEFAULT_SIMULATIONS,
+                Interruptible(predictor, give_up_with_the_client), question
             )
         return pb.AnalyzeResponse(**dataclasses.asdict(analysis), version=predictor.version)
 

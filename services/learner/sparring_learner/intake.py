@@ -16,10 +16,11 @@ REMEMBERED_PRODUCERS = 4096
 log = logging.getLogger(__name__)
 
 
-def take_in(entry: Entry, run_id: str, trainer: Trainer, progress: Progress) -> None:
+def take_in(entry: Entry, run_id: str, trainer: Trainer, progress: Progress, current: int) -> None:
+    """`current` is the oldest version that counts as the trainer's present weights."""
     try:
         chunk = _new_chunk(entry, run_id, progress.sequences)
-        progress.samples += trainer.ingest(unpack(chunk.arrays))
+        progress.samples += trainer.ingest(unpack(chunk.arrays), current=chunk.version >= current)
         progress.chunks += 1
     except InputError as error:
         reason = str(error)

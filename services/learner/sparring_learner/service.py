@@ -57,6 +57,8 @@ class LearnerService:
         status = status_of(self._run.id, self._run.settings, learner.version, learner.progress)
         active = learner.trainer.can_train() or (lookout.rate > 0 and learner.progress.metrics)
         status.state = "paused" if self._paused else "training" if active else "waiting"
+        if learner.trainer.is_finished() and learner.saved_version == learner.version:
+            status.state = "finished"
         status.replica_addresses.extend(lookout.replicas)
         status.replicas = len(status.replica_addresses)
         status.samples_per_second = round(lookout.rate, 1)

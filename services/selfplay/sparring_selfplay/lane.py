@@ -1,17 +1,19 @@
-"""One batch of games, from the first move to Redis."""
+"""One batch of games or traversals, from the first move to Redis."""
 
 import logging
 import threading
 import time
 import uuid
 
+from sparring.algorithm import Experience
 from sparring.attachment import Attachment
 from sparring.bus.experience import ExperienceStream
-from sparring.errors import StoppedError
+from sparring.bus.work import WorkStream
 from sparring.outages import RETRY_SECONDS, Outages
-from sparring.predictor import Interruptible, Predictor
+from sparring.rpc.remote_predictor import RemotePredictor
 from sparring.v1.streams_pb2 import Chunk
 from sparring.wire import pack
+from sparring_selfplay.desk import Desk
 
 PARTING_SECONDS = 4.0
 
@@ -21,39 +23,47 @@ log = logging.getLogger(__name__)
 class Lane:
     """A replica runs several, so that one searches while another waits for the network."""
 
-    def __init__(self, attachment: Attachment, predictor: Predictor, stop: threading.Event) -> None:
-        self.samples = self.games = self.version = 0
+    def __init__(
+        self, attachment: Attachment, predictor: RemotePredictor, stop: threading.Event
+    ) -> None:
+        self.samples = self.games = self._sequence = 0
         self.waiting = False
+        self.desk = Desk(WorkStream(attachment.keys), predictor, stop)
         self._attachment = attachment
-        self._predictor = Interruptible(predictor, self._heed_stop)
         self._stop = stop
         self._stream = ExperienceStream(attachment.keys)
         self._outages = Outages(stop)
         self._id = uuid.uuid4()
 
     def run(self) -> None:
-        settings, sequence = self._attachment.settings, 0
+        settings = self._attachment.settings
         # The id is in the seed so that no two lanes, here or after a restart, play the same games.
-        actor = settings.build_algorithm().actor(self._predictor, [settings.seed, self._id.int])
+        seed = [settings.seed, self._id.int]
+        actor = settings.build_algorithm().actor(self.desk, seed, self.desk.take_unit)
         while not self._stop.is_set():
-            experience = None
             with self._outages.endured():
-                experience = actor.step()
-            self.version = actor.version
-            if not experience:
-                continue
-            sequence += 1
-            chunk = Chunk(
-                run_id=self._attachment.keys.run_id,
-                producer=self._id.hex,
-                sequence=sequence,
-                samples=experience.samples,
-                version=actor.version,
-            )
-            pack(experience.arrays, chunk.arrays)
-            if self._deliver(chunk) or self._deliver_while_stopping(chunk):
-                self.samples += experience.samples
-                self.games += experience.games
+                done = False
+                try:
+                    if experience := actor.step():
+                        done = self._hand_in(experience)
+                finally:
+                    self.desk.clear(done=done)
+
+    def _hand_in(self, experience: Experience) -> bool:
+        self._sequence += 1
+        chunk = Chunk(
+            run_id=self._attachment.keys.run_id,
+            producer=self._id.hex,
+            sequence=self._sequence,
+            samples=experience.samples,
+            version=self.desk.version,
+        )
+        pack(experience.arrays, chunk.arrays)
+        if not (self._deliver(chunk) or self._deliver_while_stopping(chunk)):
+            return False
+        self.samples += experience.samples
+        self.games += experience.games
+        return True
 
     def _deliver(self, chunk: Chunk) -> bool:
         """A retry may write the chunk twice; the learner drops the repeat."""
@@ -75,7 +85,3 @@ class Lane:
                 time.sleep(RETRY_SECONDS)
         log.warning("Redis did not accept the last %d samples", chunk.samples)
         return False
-
-    def _heed_stop(self) -> None:
-        if self._stop.is_set():
-            raise StoppedError("the replica is draining")

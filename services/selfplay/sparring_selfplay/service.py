@@ -30,7 +30,7 @@ class SelfplayService:
     def GetStatus(
         self, request: pb.SelfplayServiceGetStatusRequest, _: grpc.ServicerContext
     ) -> pb.SelfplayServiceGetStatusResponse:
-        version = max((lane.version for lane in self.lanes), default=0)
+        version = max((lane.desk.version for lane in self.lanes), default=0)
         if self._stop.is_set():
             state = "draining"
         elif any(lane.waiting for lane in self.lanes):
@@ -68,6 +68,8 @@ def serve(
                 with outages.endured():
                     announce_replica(keys, Replica(address=server.address))
                     attachment.check_current()
+                    for lane in service.lanes:
+                        lane.desk.renew()
                     stop.wait(1)
         with contextlib.suppress(UnavailableError):
             withdraw_replica(keys, server.address)

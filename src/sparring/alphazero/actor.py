@@ -19,7 +19,6 @@ class SelfplayActor:
     def __init__(
         self, settings: AlphaZeroSettings, game: Game, predictor: Predictor, seed: Sequence[int]
     ) -> None:
-        self.version = 0
         self._settings = settings
         self._rng = np.random.default_rng(seed)
         self._searcher = Searcher(game, predictor, settings.search, self._rng)
@@ -33,7 +32,6 @@ class SelfplayActor:
 
     def step(self) -> Experience | None:
         summary = self._searcher.search(self._tables, self._rows, self._positions)
-        self.version = self._searcher.version
         chosen = self._choose(summary)
         self._sheets.write(self._positions, summary, chosen)
         self._tables.play(self._rows, summary.moves[chosen])

@@ -1,8 +1,10 @@
 """AlphaZero behind the `Algorithm` interface. Torch is imported only by the parts that need it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from sparring.algorithm import Actor, Analysis, Trainer
+import numpy as np
+
+from sparring.algorithm import Actor, Analysis, Question, Trainer, Unit
 from sparring.alphazero.actor import SelfplayActor
 from sparring.alphazero.model import Forward, PolicyValueModel
 from sparring.alphazero.networks.sparse_forward import SparseForward
@@ -10,14 +12,17 @@ from sparring.alphazero.player import SearchPlayer, analyse
 from sparring.alphazero.search.searcher import MODEL
 from sparring.alphazero.settings import AlphaZeroSettings
 from sparring.arrays import Arrays
+from sparring.errors import InputError
 from sparring.games.catalog import load_game
 from sparring.games.player import Player
+from sparring.measures.boards import BoardArena
 from sparring.predictor import Model, Predictor
 
 
 class AlphaZero:
     def __init__(self, settings: AlphaZeroSettings) -> None:
         self.game = load_game(settings.game)
+        self.arena = BoardArena(self.game)
         self._settings = settings
 
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
@@ -34,12 +39,17 @@ class AlphaZero:
             forward = ResNetForward(network)
         return {MODEL: PolicyValueModel(self.game, forward)}
 
-    def analyse(
-        self, predictor: Predictor, fen: str, moves: Sequence[str], simulations: int
-    ) -> Analysis:
-        return analyse(self.game, predictor, fen, moves, simulations)
+    def analyse(self, predictor: Predictor, question: Question) -> Analysis:
+        if question.hole or question.board:
+            raise InputError(f"{self.game.name} has no cards; give a fen and moves")
+        return analyse(self.game, predictor, question.fen, question.moves, question.simulations)
 
-    def actor(self, predictor: Predictor, seed: Sequence[int]) -> Actor:
+    def actor(
+        self,
+        predictor: Predictor,
+        seed: Sequence[int],
+        take_unit: Callable[[], Unit | None] | None = None,
+    ) -> Actor:
         return SelfplayActor(self._settings, self.game, predictor, seed)
 
     def trainer(self, weights: Arrays | None, device: str, seed: int) -> Trainer:
@@ -47,5 +57,5 @@ class AlphaZero:
 
         return AlphaZeroTrainer(self._settings, self.game, weights, device, seed)
 
-    def player(self, predictor: Predictor, simulations: int) -> Player:
+    def player(self, predictor: Predictor, simulations: int, rng: np.random.Generator) -> Player:
         return SearchPlayer(self.game, predictor, simulations)

@@ -6,6 +6,7 @@ from collections import defaultdict
 import torch
 from torch import Tensor, nn
 
+from sparring.adam import Adam
 from sparring.alphazero.loss import Batch, Opinion
 from sparring.alphazero.samples import Samples
 from sparring.alphazero.settings import Training
@@ -25,20 +26,9 @@ class GuardedOptimiser:
         self.rollbacks = 0
         self._network = network
         self._settings = settings
-        self._parameters = list(network.parameters())
-        self._device = self._parameters[0].device
-        self._adam = torch.optim.AdamW(
-            self._parameters, betas=(0.9, 0.99), weight_decay=settings.weight_decay, fused=True
-        )
-        self._moments: dict[str, Tensor] = {}
-        for name, parameter in network.named_parameters():
-            state = self._adam.state[parameter] = {
-                "step": torch.zeros((), device=self._device),
-                "exp_avg": torch.zeros_like(parameter),
-                "exp_avg_sq": torch.zeros_like(parameter),
-            }
-            self._moments |= {f"{name}.{key}": tensor for key, tensor in state.items()}
-        self._live = [*network.state_dict().values(), *self._moments.values()]
+        self._device = next(network.parameters()).device
+        self._adam = Adam(network, settings.weight_decay, settings.gradient_clip)
+        self._live = [*network.state_dict().values(), *self._adam.tensors.values()]
         self._kept = [tensor.clone() for tensor in self._live]
         self._rollbacks_in_a_row = 0
         self._pass: defaultdict[str, list[float]] = defaultdict(list)
@@ -49,20 +39,17 @@ class GuardedOptimiser:
         batch = Batch(samples, settings.label_smoothing, self._device)
         before = batch.opinion(self._network)
         policy_loss, value_loss = batch.losses(before)
-        for parameter in self._parameters:
-            parameter.grad = None
-        (policy_loss + settings.value_weight * value_loss).backward()  # type: ignore[no-untyped-call]
+        norm = self._adam.find_gradients(policy_loss + settings.value_weight * value_loss)
         figures = {
             "policy_loss": policy_loss.item(),
             "value_loss": value_loss.item(),
-            "gradient_norm": self._clip_gradients(),
+            "gradient_norm": norm,
             "learning_rate": rate * self.multiplier,
         }
         if not math.isfinite(sum(figures.values())):
             self._recover("the loss is not finite")
             return
-        self._adam.param_groups[0]["lr"] = figures["learning_rate"]
-        self._adam.step()
+        self._adam.step(figures["learning_rate"])
         if measure or settings.kl_target or settings.entropy_guard:
             with torch.no_grad():
                 after = batch.opinion(self._network)
@@ -94,20 +81,11 @@ class GuardedOptimiser:
             self._recover("the weights are not finite")
 
     def moments(self) -> Arrays:
-        return to_arrays(self._moments)
+        return self._adam.moments()
 
     def restore_moments(self, arrays: Arrays) -> None:
-        for name, tensor in self._moments.items():
-            tensor.copy_(torch.tensor(arrays[name]))
+        self._adam.restore_moments(arrays)
         _copy(self._live, into=self._kept)
-
-    def _clip_gradients(self) -> float:
-        gradients = [p.grad for p in self._parameters if p.grad is not None]
-        norm = float(nn.utils.get_total_norm(gradients, foreach=True))
-        if 0 < self._settings.gradient_clip < norm:
-            for gradient in gradients:
-                gradient.mul_(self._settings.gradient_clip / norm)
-        return norm
 
     def _survives(self, figures: dict[str, float], before: Opinion) -> bool:
         if not math.isfinite(sum(figures.values())):
@@ -140,10 +118,6 @@ class GuardedOptimiser:
 
     def _scale_multiplier(self, factor: float) -> None:
         self.multiplier = min(max(self.multiplier * factor, LEAST_MULTIPLIER), MOST_MULTIPLIER)
-
-
-def to_arrays(tensors: dict[str, Tensor]) -> Arrays:
-    return {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
 
 
 def _copy(tensors: list[Tensor], *, into: list[Tensor]) -> None:

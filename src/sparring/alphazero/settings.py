@@ -79,7 +79,9 @@ class Training(Section):
 
 
 class AlphaZeroSettings(Section):
-    algorithm: Literal["alphazero"] = Field("alphazero", description="the only one so far")
+    algorithm: Literal["alphazero"] = Field(
+        "alphazero", description="chooses this table of settings"
+    )
     game: str = Field("xiangqi", max_length=500, description="or an OpenSpiel game string")
     network: Network = Network()
     search: Search = Search()
@@ -95,3 +97,6 @@ class AlphaZeroSettings(Section):
                 f"selfplay.games times search.simulations must be at most {MAX_TREE_NODES}"
             )
         return self
+
+    def rules(self) -> str:
+        return self.game

@@ -1,18 +1,19 @@
 """Decides when to ingest, when to train and at what rate."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-import torch
 
-from sparring.algorithm import Metrics, TrainerState
+from sparring.adam import to_arrays
+from sparring.algorithm import Metrics, TrainerState, Unit
 from sparring.alphazero.memory import ReplayMemory
 from sparring.alphazero.networks.modules import build_network
-from sparring.alphazero.optimiser import GuardedOptimiser, to_arrays
+from sparring.alphazero.optimiser import GuardedOptimiser
 from sparring.alphazero.samples import Samples, checked_samples
 from sparring.alphazero.settings import AlphaZeroSettings, Training
 from sparring.arrays import Arrays, column
+from sparring.devices import seed_torch
 from sparring.games.game import Game
 
 RECENT_GAMES = 1000
@@ -40,8 +41,7 @@ class AlphaZeroTrainer:
         device: str,
         seed: int,
     ) -> None:
-        torch.manual_seed(seed)
-        torch.set_flush_denormal(True)  # rare features' moments decay into slow numbers
+        seed_torch(seed)
         self._settings = settings.training
         self._game = game
         self._network = build_network(settings, game.encoding, weights, device)
@@ -53,6 +53,12 @@ class AlphaZeroTrainer:
         self._segment_sizes: list[int] = []
         self._outcomes: deque[int] = deque(maxlen=RECENT_GAMES)
 
+    def open_work(self) -> Sequence[Unit]:
+        return ()
+
+    def is_finished(self) -> bool:
+        return False
+
     def wants_experience(self) -> bool:
         return not self._settings.samples_per_insert or not self.can_train()
 
@@ -61,7 +67,7 @@ class AlphaZeroTrainer:
             return False
         return not self._settings.samples_per_insert or self._debt >= self._settings.batch_size
 
-    def ingest(self, arrays: Arrays) -> int:
+    def ingest(self, arrays: Arrays, *, current: bool = True) -> int:
         samples = checked_samples(self._game, arrays, check_sums=self._settings.check_targets)
         results = column(arrays, "results", np.int8, None)
         endings = column(arrays, "endings", np.int8, len(results))
@@ -87,6 +93,9 @@ class AlphaZeroTrainer:
         shares = {name: self._outcomes.count(code) / games for code, name in enumerate(OUTCOMES)}
         counts = {"steps": self._steps, "memory": len(self._memory)}
         return self._optimiser.end_pass() | shares | counts
+
+    def polish(self) -> None:
+        """The newest weights are the agent."""
 
     def weights(self) -> Arrays:
         self._optimiser.ensure_finite()

@@ -12,6 +12,6 @@ def load_game(name: str) -> Game:
         from sparring.games.xiangqi.game import Xiangqi
 
         return Xiangqi()
-    from sparring.games.openspiel import OpenSpielGame
+    from sparring.games.openspiel.perfect import OpenSpielGame
 
     return OpenSpielGame(name)

@@ -14,16 +14,16 @@ TIMEOUT = 120  # a first call may have to compile
 
 
 class RemotePredictor:
-    """Safe to share between threads. A `version` of 0 means the newest."""
+    """Safe to share between threads."""
 
-    def __init__(self, address: str, run_id: str, version: int = 0) -> None:
+    def __init__(self, address: str, run_id: str) -> None:
         self._address = address
         self._run_id = run_id
-        self._version = version
         self._stub = InferenceServiceStub(open_channel(address))
 
-    def predict(self, model: str, inputs: Arrays) -> Prediction:
-        request = PredictRequest(run_id=self._run_id, model=model, version=self._version)
+    def predict(self, model: str, inputs: Arrays, version: int = 0) -> Prediction:
+        """With exactly that weight version, or the newest for 0."""
+        request = PredictRequest(run_id=self._run_id, model=model, version=version)
         pack(inputs, request.inputs)
         try:
             reply = self._stub.Predict(request, timeout=TIMEOUT)

@@ -89,7 +89,8 @@ class CheckpointStore:
         partial.mkdir(parents=True)
         self._memory.mkdir(exist_ok=True)
 
-        state, (segment, segments) = trainer.state(), trainer.unsaved_memory()
+        segment, segments = trainer.unsaved_memory()
+        state = trainer.state()  # second, since it may note what has been saved
         memory = dict(previous.memory) if previous else {}
         memory |= _write(self._memory / f"{path.name}.safetensors", _encode(segment))
         manifest = Manifest(

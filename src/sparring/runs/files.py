@@ -35,6 +35,14 @@ def write_whole(path: Path, data: bytes) -> None:
     rename_durably(partial, path)
 
 
+def check_output(path: Path) -> None:
+    """Refuse a user's output file before the work that fills it."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it is not a plain file")
+    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: {path.parent} is not a folder that can be written")
+
+
 def rename_durably(source: Path, target: Path) -> None:
     source.replace(target)
     folder = os.open(target.parent, os.O_RDONLY)

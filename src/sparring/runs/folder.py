@@ -9,7 +9,7 @@ from sparring.errors import InputError, NotFoundError
 from sparring.runs.checkpoints import MANIFEST, MODEL, CheckpointStore
 from sparring.runs.files import PARTIAL, is_locked, locked, read_json, write_json, write_whole
 from sparring.runs.model_file import StoredModel, read_model
-from sparring.runs.settings import SHAPING, Settings, validated
+from sparring.runs.settings import LASTING, SHAPING, Settings, validated
 from sparring.runs.sources import Wishes
 
 BEST, RATINGS = "best.safetensors", "ratings.jsonl"
@@ -60,7 +60,7 @@ class RunFolder:
 
             choose_device(settings.services.device)
         start = find_model(model) if model else None
-        if start and (misfit := _misfit(start.settings, settings)):
+        if start and (misfit := _misfit(start.settings, settings, SHAPING)):
             raise InputError(
                 f"{model} was trained {misfit}; --model needs the same game and network"
             )
@@ -117,19 +117,19 @@ class RunFolder:
             misfit = f"on {stored.preset or 'settings from a file'}, not {wishes.preset}"
             raise InputError(f"{self.path} was trained {misfit}; choose another --run")
         settings = wishes.over(stored.model_dump())
-        if misfit := _misfit(stored, settings):
+        if misfit := _misfit(stored, settings, LASTING):
             raise InputError(f"{self.path} was trained {misfit}; choose another --run")
         return settings
 
 
-def _misfit(trained: Settings, wanted: Settings) -> str:
+def _misfit(trained: Settings, wanted: Settings, keys: tuple[str, ...]) -> str:
     """Why weights trained with the one do not suit the other, or ""."""
     if trained.game != wanted.game:
         return f"on {trained.game}, not {wanted.game}"
     return " and ".join(
         f"with {key} = {had}, not {asked}"
         for key, (had, asked) in trained.differences(wanted).items()
-        if key.startswith(SHAPING)
+        if key.startswith(keys)
     )
 
 

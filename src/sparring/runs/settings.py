@@ -2,20 +2,24 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from sparring.alphazero.settings import AlphaZeroSettings
+from sparring.deepcfr.settings import DeepCfrSettings
 from sparring.errors import InputError
 from sparring.section import Section
 
 if TYPE_CHECKING:
     from sparring.algorithm import Algorithm
 
-SHAPING = ("algorithm", "game", "network.")
+SHAPING = ("algorithm", "game", "network.", "holdem.")
 """Keys that stored weights depend on."""
+
+LASTING = (*SHAPING, "training.variant", "training.memory")
+"""Keys that a checkpoint depends on."""
 
 
 class Services(Section):
@@ -38,28 +42,60 @@ class Evaluation(Section):
     opponents: list[str] = Field(
         ["random", "greedy", "first"], max_length=20, description="besides `best`, always played"
     )
-    games: int = Field(40, ge=2, le=10_000, description="against each opponent")
-    simulations: int = Field(32, ge=1, le=20_000, description="a move")
+    games: int = Field(40, ge=2, le=10**7, description="or hands, against each opponent")
+    simulations: int = Field(32, ge=1, le=20_000, description="a move, for players that search")
+    lbr_hands: int = Field(200, ge=0, le=10**6, description="of local best response, in hold'em")
     share: float = Field(0.08, ge=0, le=1, description="of the machine; 0 turns rating off")
     keep: int = Field(10, ge=1, description="rated versions kept, besides the first and the best")
 
 
-class Settings(AlphaZeroSettings):
+class _Run(Section):
     preset: str = Field("", description="in a file: the preset that it changes")
     seed: int = Field(0, ge=0, lt=2**32, description="of the first weights, batches and ratings")
     services: Services = Services()
     checkpoints: Checkpoints = Checkpoints()
     evaluation: Evaluation = Evaluation()
 
+    def differences(self, other: "Settings") -> dict[str, tuple[Any, Any]]:
+        """By dotted key: (the value here, the value there)."""
+        here, there = flattened(self.model_dump()), flattened(other.model_dump())
+        return {key: (had, there[key]) for key, had in here.items() if there.get(key, had) != had}
+
+
+class AlphaZeroRun(_Run, AlphaZeroSettings):
     def build_algorithm(self) -> "Algorithm":
         from sparring.alphazero.algorithm import AlphaZero
 
         return AlphaZero(self)
 
-    def differences(self, other: "Settings") -> dict[str, tuple[Any, Any]]:
-        """By dotted key: (the value here, the value there)."""
-        here, there = flattened(self.model_dump()), flattened(other.model_dump())
-        return {key: (here[key], there[key]) for key in here if here[key] != there[key]}
+
+class DeepCfrRun(_Run, DeepCfrSettings):
+    @model_validator(mode="before")
+    @classmethod
+    def _with_own_defaults(cls, values: Any) -> Any:
+        return merged(DEEP_CFR_DEFAULTS, values) if isinstance(values, dict) else values
+
+    def build_algorithm(self) -> "Algorithm":
+        from sparring.deepcfr.algorithm import DeepCfr
+
+        return DeepCfr(self)
+
+
+DEEP_CFR_DEFAULTS = {
+    "services": {"max_backlog": 5_000_000},
+    "evaluation": {"opponents": ["random"], "games": 10_000},
+}
+
+Settings: TypeAlias = AlphaZeroRun | DeepCfrRun
+ALGORITHMS: dict[str, type[Settings]] = {"alphazero": AlphaZeroRun, "deepcfr": DeepCfrRun}
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = result[key] | value if both_tables else value
+    return result
 
 
 def flattened(tables: Mapping[str, Any]) -> dict[str, Any]:
@@ -74,18 +110,25 @@ def flattened(tables: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def validated(values: Any, source: str) -> Settings:
+    if not isinstance(values, dict):
+        raise InputError(f"{source}: the settings are not a table")
+    algorithm = values.get("algorithm", "alphazero")
+    if not (kind := ALGORITHMS.get(str(algorithm))):
+        choices = " or ".join(ALGORITHMS)
+        raise InputError(f"{source}: algorithm should be {choices}, not {algorithm!r:.60}")
     try:
-        return Settings.model_validate(values)
+        return kind.model_validate(values)
     except ValidationError as error:
-        raise InputError(f"{source}: {'; '.join(map(_explain, error.errors()[:5]))}") from None
+        causes = (_explain(details, kind) for details in error.errors()[:5])
+        raise InputError(f"{source}: {'; '.join(causes)}") from None
 
 
-def _explain(error: ErrorDetails) -> str:
+def _explain(error: ErrorDetails, kind: type[Settings]) -> str:
     key = ".".join(map(str, error["loc"]))[:80]
     if error["type"] == "extra_forbidden":
         if isinstance(error["input"], dict) and error["input"]:
             key += f".{next(iter(error['input']))}"
-        known = flattened(Settings().model_dump())
+        known = flattened(kind().model_dump())
         close = [name for name in known if name.split(".")[-1] == key.split(".")[-1]]
         close = close or get_close_matches(key, known, n=1)
         hint = f"did you mean {' or '.join(close)}?" if close else "see docs/settings.md"

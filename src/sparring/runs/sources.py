@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.errors import InputError, quoted
-from sparring.runs.settings import Settings, validated
+from sparring.runs.settings import Settings, merged, validated
 from sparring.text_files import read_text
 
 PRESETS = Path(__file__).parent / "presets"
@@ -26,7 +26,7 @@ class Wishes:
         return self.over(base | {"preset": self.preset})
 
     def over(self, base: Mapping[str, Any]) -> Settings:
-        return validated(_merged(base, self.changes), self.source or "--set")
+        return validated(merged(base, self.changes), self.source or "--set")
 
 
 def preset_names() -> list[str]:
@@ -38,7 +38,7 @@ def read_wishes(source: str | None, assignments: Sequence[str] = ()) -> Wishes:
     is_file = source and source.lower().endswith(".toml")
     changes = _read_toml(Path(source)) if source and is_file else {"preset": source}
     for assignment in assignments:
-        changes = _merged(changes, _parse_assignment(assignment))
+        changes = merged(changes, _parse_assignment(assignment))
     preset = changes.pop("preset", None)
     if preset is not None and preset not in preset_names():
         raise InputError(
@@ -46,6 +46,21 @@ def read_wishes(source: str | None, assignments: Sequence[str] = ()) -> Wishes:
             f"choose {', '.join(preset_names())} or a .toml file"
         )
     return Wishes(source or "", preset or "", changes)
+
+
+def settings_for_game(name: str) -> Settings:
+    """For a match without a network: a preset, `holdem`, or any game that an algorithm suits."""
+    if name in preset_names():
+        return read_wishes(name).fresh()
+    reasons = []
+    for values in ({}, {"algorithm": "deepcfr", "traversal": {"traversals": 1}}):
+        try:
+            settings = validated(values | {"game": name}, "--game")
+            settings.build_algorithm()
+            return settings
+        except InputError as error:
+            reasons.append(str(error))
+    raise InputError("; ".join(dict.fromkeys(reasons)))
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -67,11 +82,3 @@ def _parse_assignment(assignment: str) -> dict[str, Any]:
         value = text  # so that a word needs no quotes
     section, dot, name = key.partition(".")
     return {section: {name: value} if dot else value}
-
-
-def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in changes.items():
-        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = merged[key] | value if both_tables else value
-    return merged

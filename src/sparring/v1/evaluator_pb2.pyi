@@ -53,12 +53,12 @@ class StartMatchRequest(google.protobuf.message.Message):
     SIMULATIONS_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     a: builtins.str
-    """"latest", "best", "first", a kept version such as "v120", "random", "greedy", or an engine
-    that the operator named, such as "fairy-stockfish:skill=0,depth=1". Never a path.
+    """"latest", "best", "first", a kept version such as "v120", a baseline such as "random", or an
+    engine that the operator named, such as "fairy-stockfish:skill=0,depth=1". Never a path.
     """
     b: builtins.str
     games: builtins.int
-    """0 means 100; at most 10,000."""
+    """0 means 100, and at most 10,000. In poker 0 means 100,000 hands, and at most 10 million."""
     simulations: builtins.int
     """For players with a network. 0 means 64; at most 20,000."""
     seed: builtins.int
@@ -76,6 +76,37 @@ class StartMatchRequest(google.protobuf.message.Message):
 global___StartMatchRequest = StartMatchRequest
 
 @typing.final
+class StartExploitRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PLAYER_FIELD_NUMBER: builtins.int
+    METHOD_FIELD_NUMBER: builtins.int
+    HANDS_FIELD_NUMBER: builtins.int
+    FROM_STREET_FIELD_NUMBER: builtins.int
+    SEED_FIELD_NUMBER: builtins.int
+    player: builtins.str
+    """As in a match. Empty means "latest"."""
+    method: builtins.str
+    """"exact" or "lbr". Empty means whichever the game allows."""
+    hands: builtins.int
+    """For "lbr". 0 means 2,000; at most a million."""
+    from_street: builtins.str
+    """For "lbr": "preflop" (the default), "flop", "turn" or "river". Until then it only calls."""
+    seed: builtins.int
+    def __init__(
+        self,
+        *,
+        player: builtins.str = ...,
+        method: builtins.str = ...,
+        hands: builtins.int = ...,
+        from_street: builtins.str = ...,
+        seed: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["from_street", b"from_street", "hands", b"hands", "method", b"method", "player", b"player", "seed", b"seed"]) -> None: ...
+
+global___StartExploitRequest = StartExploitRequest
+
+@typing.final
 class Job(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -85,7 +116,9 @@ class Job(google.protobuf.message.Message):
     PROGRESS_FIELD_NUMBER: builtins.int
     ERROR_FIELD_NUMBER: builtins.int
     MATCH_FIELD_NUMBER: builtins.int
+    EXPLOIT_FIELD_NUMBER: builtins.int
     MATCH_RESULT_FIELD_NUMBER: builtins.int
+    EXPLOIT_RESULT_FIELD_NUMBER: builtins.int
     format: builtins.int
     id: builtins.str
     state: global___JobState.ValueType
@@ -98,7 +131,11 @@ class Job(google.protobuf.message.Message):
         """With defaults filled in, and "latest", "best" and "first" replaced by their versions."""
 
     @property
+    def exploit(self) -> global___StartExploitRequest: ...
+    @property
     def match_result(self) -> sparring.v1.results_pb2.MatchResult: ...
+    @property
+    def exploit_result(self) -> sparring.v1.results_pb2.Exploitation: ...
     def __init__(
         self,
         *,
@@ -108,16 +145,18 @@ class Job(google.protobuf.message.Message):
         progress: builtins.float | None = ...,
         error: builtins.str = ...,
         match: global___StartMatchRequest | None = ...,
+        exploit: global___StartExploitRequest | None = ...,
         match_result: sparring.v1.results_pb2.MatchResult | None = ...,
+        exploit_result: sparring.v1.results_pb2.Exploitation | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_progress", b"_progress", "match", b"match", "match_result", b"match_result", "progress", b"progress", "request", b"request", "result", b"result"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_progress", b"_progress", "error", b"error", "format", b"format", "id", b"id", "match", b"match", "match_result", b"match_result", "progress", b"progress", "request", b"request", "result", b"result", "state", b"state"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_progress", b"_progress", "exploit", b"exploit", "exploit_result", b"exploit_result", "match", b"match", "match_result", b"match_result", "progress", b"progress", "request", b"request", "result", b"result"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_progress", b"_progress", "error", b"error", "exploit", b"exploit", "exploit_result", b"exploit_result", "format", b"format", "id", b"id", "match", b"match", "match_result", b"match_result", "progress", b"progress", "request", b"request", "result", b"result", "state", b"state"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_progress", b"_progress"]) -> typing.Literal["progress"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["match"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["match", "exploit"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["result", b"result"]) -> typing.Literal["match_result"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["result", b"result"]) -> typing.Literal["match_result", "exploit_result"] | None: ...
 
 global___Job = Job
 
@@ -137,6 +176,23 @@ class StartMatchResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["job", b"job"]) -> None: ...
 
 global___StartMatchResponse = StartMatchResponse
+
+@typing.final
+class StartExploitResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: builtins.int
+    @property
+    def job(self) -> global___Job: ...
+    def __init__(
+        self,
+        *,
+        job: global___Job | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["job", b"job"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["job", b"job"]) -> None: ...
+
+global___StartExploitResponse = StartExploitResponse
 
 @typing.final
 class GetJobRequest(google.protobuf.message.Message):

@@ -41,6 +41,11 @@ class EvaluatorServiceStub(object):
                 request_serializer=sparring_dot_v1_dot_evaluator__pb2.StartMatchRequest.SerializeToString,
                 response_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartMatchResponse.FromString,
                 _registered_method=True)
+        self.StartExploit = channel.unary_unary(
+                '/sparring.v1.EvaluatorService/StartExploit',
+                request_serializer=sparring_dot_v1_dot_evaluator__pb2.StartExploitRequest.SerializeToString,
+                response_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartExploitResponse.FromString,
+                _registered_method=True)
         self.GetJob = channel.unary_unary(
                 '/sparring.v1.EvaluatorService/GetJob',
                 request_serializer=sparring_dot_v1_dot_evaluator__pb2.GetJobRequest.SerializeToString,
@@ -75,6 +80,13 @@ class EvaluatorServiceServicer(object):
 
     def StartMatch(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartExploit(self, request, context):
+        """A method that the game does not allow gets INVALID_ARGUMENT at once.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -119,6 +131,11 @@ def add_EvaluatorServiceServicer_to_server(servicer, server):
                     servicer.StartMatch,
                     request_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartMatchRequest.FromString,
                     response_serializer=sparring_dot_v1_dot_evaluator__pb2.StartMatchResponse.SerializeToString,
+            ),
+            'StartExploit': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartExploit,
+                    request_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartExploitRequest.FromString,
+                    response_serializer=sparring_dot_v1_dot_evaluator__pb2.StartExploitResponse.SerializeToString,
             ),
             'GetJob': grpc.unary_unary_rpc_method_handler(
                     servicer.GetJob,
@@ -175,6 +192,33 @@ class EvaluatorService(object):
             '/sparring.v1.EvaluatorService/StartMatch',
             sparring_dot_v1_dot_evaluator__pb2.StartMatchRequest.SerializeToString,
             sparring_dot_v1_dot_evaluator__pb2.StartMatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartExploit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sparring.v1.EvaluatorService/StartExploit',
+            sparring_dot_v1_dot_evaluator__pb2.StartExploitRequest.SerializeToString,
+            sparring_dot_v1_dot_evaluator__pb2.StartExploitResponse.FromString,
             options,
             channel_credentials,
             insecure,

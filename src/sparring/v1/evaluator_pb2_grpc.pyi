@@ -28,6 +28,12 @@ class EvaluatorServiceStub:
         sparring.v1.evaluator_pb2.StartMatchResponse,
     ]
 
+    StartExploit: grpc.UnaryUnaryMultiCallable[
+        sparring.v1.evaluator_pb2.StartExploitRequest,
+        sparring.v1.evaluator_pb2.StartExploitResponse,
+    ]
+    """A method that the game does not allow gets INVALID_ARGUMENT at once."""
+
     GetJob: grpc.UnaryUnaryMultiCallable[
         sparring.v1.evaluator_pb2.GetJobRequest,
         sparring.v1.evaluator_pb2.GetJobResponse,
@@ -66,6 +72,12 @@ class EvaluatorServiceAsyncStub:
         sparring.v1.evaluator_pb2.StartMatchRequest,
         sparring.v1.evaluator_pb2.StartMatchResponse,
     ]
+
+    StartExploit: grpc.aio.UnaryUnaryMultiCallable[
+        sparring.v1.evaluator_pb2.StartExploitRequest,
+        sparring.v1.evaluator_pb2.StartExploitResponse,
+    ]
+    """A method that the game does not allow gets INVALID_ARGUMENT at once."""
 
     GetJob: grpc.aio.UnaryUnaryMultiCallable[
         sparring.v1.evaluator_pb2.GetJobRequest,
@@ -107,6 +119,14 @@ class EvaluatorServiceServicer(metaclass=abc.ABCMeta):
         request: sparring.v1.evaluator_pb2.StartMatchRequest,
         context: _ServicerContext,
     ) -> typing.Union[sparring.v1.evaluator_pb2.StartMatchResponse, collections.abc.Awaitable[sparring.v1.evaluator_pb2.StartMatchResponse]]: ...
+
+    @abc.abstractmethod
+    def StartExploit(
+        self,
+        request: sparring.v1.evaluator_pb2.StartExploitRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[sparring.v1.evaluator_pb2.StartExploitResponse, collections.abc.Awaitable[sparring.v1.evaluator_pb2.StartExploitResponse]]:
+        """A method that the game does not allow gets INVALID_ARGUMENT at once."""
 
     @abc.abstractmethod
     def GetJob(

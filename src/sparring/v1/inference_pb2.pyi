@@ -24,7 +24,7 @@ class PredictRequest(google.protobuf.message.Message):
     run_id: builtins.str
     """If set and not the run being served, the call ends with FAILED_PRECONDITION."""
     model: builtins.str
-    """AlphaZero has one model, "policy_value"."""
+    """AlphaZero has "policy_value". Deep CFR has "advantages", "policy" and, for hold'em, "cards"."""
     version: builtins.int
     """0 means the newest. Any other version is awaited for two seconds, then UNAVAILABLE."""
     @property
@@ -67,13 +67,20 @@ class AnalyzeRequest(google.protobuf.message.Message):
     FEN_FIELD_NUMBER: builtins.int
     MOVES_FIELD_NUMBER: builtins.int
     SIMULATIONS_FIELD_NUMBER: builtins.int
+    HOLE_FIELD_NUMBER: builtins.int
+    BOARD_FIELD_NUMBER: builtins.int
     fen: builtins.str
     """Empty means the game's start position."""
     simulations: builtins.int
     """0 means 200; at most 20,000."""
+    hole: builtins.str
+    """Hold'em: the cards of the player to act, as "AsKd", and the board so far."""
+    board: builtins.str
     @property
     def moves(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Played from `fen`, at most 2,000. Xiangqi moves are ICCS, as "h2e2"."""
+        """Played from `fen`, at most 2,000. Xiangqi moves are ICCS, as "h2e2". Hold'em's are "fold",
+        "check", "call", "allin" and raises such as "r300", which give the total for the hand.
+        """
 
     def __init__(
         self,
@@ -81,8 +88,10 @@ class AnalyzeRequest(google.protobuf.message.Message):
         fen: builtins.str = ...,
         moves: collections.abc.Iterable[builtins.str] | None = ...,
         simulations: builtins.int = ...,
+        hole: builtins.str = ...,
+        board: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["fen", b"fen", "moves", b"moves", "simulations", b"simulations"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["board", b"board", "fen", b"fen", "hole", b"hole", "moves", b"moves", "simulations", b"simulations"]) -> None: ...
 
 global___AnalyzeRequest = AnalyzeRequest
 
@@ -95,13 +104,15 @@ class AnalyzeResponse(google.protobuf.message.Message):
     VERSION_FIELD_NUMBER: builtins.int
     ENDING_FIELD_NUMBER: builtins.int
     value: builtins.float
-    """From -1 to 1, for the side to move."""
+    """For the side to move. Board games: from -1 to 1. Hold'em: twice the equity against a random
+    hand, less one. Other poker: the mean payoff of `simulations` play-outs by the policy.
+    """
     version: builtins.int
     ending: builtins.str
     """Why the game is over, if the rules say that it is."""
     @property
     def moves(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RankedMove]:
-        """Every legal move, best first."""
+        """Best first: every legal move, or in hold'em those that the agent chooses from."""
 
     def __init__(
         self,
@@ -126,6 +137,7 @@ class RankedMove(google.protobuf.message.Message):
     PRIOR_FIELD_NUMBER: builtins.int
     VALUE_FIELD_NUMBER: builtins.int
     PROOF_FIELD_NUMBER: builtins.int
+    PROBABILITY_FIELD_NUMBER: builtins.int
     move: builtins.str
     visits: builtins.int
     prior: builtins.float
@@ -134,6 +146,8 @@ class RankedMove(google.protobuf.message.Message):
     """For the side that plays the move; absent if the search never tried it."""
     proof: builtins.str
     """"win", "draw" or "loss" if the search proved it."""
+    probability: builtins.float
+    """Poker: how often the average policy plays it."""
     def __init__(
         self,
         *,
@@ -142,11 +156,14 @@ class RankedMove(google.protobuf.message.Message):
         prior: builtins.float | None = ...,
         value: builtins.float | None = ...,
         proof: builtins.str = ...,
+        probability: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_prior", b"_prior", "_value", b"_value", "_visits", b"_visits", "prior", b"prior", "value", b"value", "visits", b"visits"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_prior", b"_prior", "_value", b"_value", "_visits", b"_visits", "move", b"move", "prior", b"prior", "proof", b"proof", "value", b"value", "visits", b"visits"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_prior", b"_prior", "_probability", b"_probability", "_value", b"_value", "_visits", b"_visits", "prior", b"prior", "probability", b"probability", "value", b"value", "visits", b"visits"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_prior", b"_prior", "_probability", b"_probability", "_value", b"_value", "_visits", b"_visits", "move", b"move", "prior", b"prior", "probability", b"probability", "proof", b"proof", "value", b"value", "visits", b"visits"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_prior", b"_prior"]) -> typing.Literal["prior"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_probability", b"_probability"]) -> typing.Literal["probability"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_value", b"_value"]) -> typing.Literal["value"] | None: ...
     @typing.overload

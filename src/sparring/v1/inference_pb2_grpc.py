@@ -65,7 +65,7 @@ class InferenceServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Analyze(self, request, context):
-        """Searches one position and ranks its moves.
+        """Ranks the moves in one position or hand.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

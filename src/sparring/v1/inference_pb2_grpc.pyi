@@ -33,7 +33,7 @@ class InferenceServiceStub:
         sparring.v1.inference_pb2.AnalyzeRequest,
         sparring.v1.inference_pb2.AnalyzeResponse,
     ]
-    """Searches one position and ranks its moves."""
+    """Ranks the moves in one position or hand."""
 
     GetStatus: grpc.UnaryUnaryMultiCallable[
         sparring.v1.inference_pb2.InferenceServiceGetStatusRequest,
@@ -55,7 +55,7 @@ class InferenceServiceAsyncStub:
         sparring.v1.inference_pb2.AnalyzeRequest,
         sparring.v1.inference_pb2.AnalyzeResponse,
     ]
-    """Searches one position and ranks its moves."""
+    """Ranks the moves in one position or hand."""
 
     GetStatus: grpc.aio.UnaryUnaryMultiCallable[
         sparring.v1.inference_pb2.InferenceServiceGetStatusRequest,
@@ -81,7 +81,7 @@ class InferenceServiceServicer(metaclass=abc.ABCMeta):
         request: sparring.v1.inference_pb2.AnalyzeRequest,
         context: _ServicerContext,
     ) -> typing.Union[sparring.v1.inference_pb2.AnalyzeResponse, collections.abc.Awaitable[sparring.v1.inference_pb2.AnalyzeResponse]]:
-        """Searches one position and ranks its moves."""
+        """Ranks the moves in one position or hand."""
 
     @abc.abstractmethod
     def GetStatus(

@@ -76,7 +76,9 @@ class LearnerServiceGetStatusResponse(google.protobuf.message.Message):
     run_id: builtins.str
     game: builtins.str
     state: builtins.str
-    """"starting", "waiting" (for samples), "training", "paused", or "stopped" for a run folder."""
+    """"starting", "waiting" (for samples), "training", "paused", "finished" (its last
+    iteration is saved), or "stopped" for a run folder.
+    """
     version: builtins.int
     """The newest weight version."""
     samples: builtins.int

@@ -14,7 +14,9 @@ DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
 @typing.final
 class MatchResult(google.protobuf.message.Message):
-    """A match, from the side of player `a`. Fields are `optional` so that zeros are printed."""
+    """A match, from the side of player `a`. Fields are `optional` so that zeros are printed.
+    Poker has only `games` (hands), `mbb_per_hand` and `interval`.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -46,6 +48,7 @@ class MatchResult(google.protobuf.message.Message):
     INTERVAL_FIELD_NUMBER: builtins.int
     DISTINCT_GAMES_FIELD_NUMBER: builtins.int
     ENDINGS_FIELD_NUMBER: builtins.int
+    MBB_PER_HAND_FIELD_NUMBER: builtins.int
     a: builtins.str
     b: builtins.str
     games: builtins.int
@@ -55,13 +58,17 @@ class MatchResult(google.protobuf.message.Message):
     score: builtins.float
     """Points a game, from 0 to 1, and its 95% interval as [low, high]."""
     elo: builtins.float
-    """The Elo difference, and its 95% interval as [low, high]; 1200 stands for "no bound"."""
+    """The Elo difference; in its interval, 1200 stands for "no bound"."""
     distinct_games: builtins.int
     """How many of the games differ in at least one move."""
+    mbb_per_hand: builtins.float
+    """Thousandths of a big blind won a hand. In an OpenSpiel game, of one unit of its payoffs."""
     @property
     def score_interval(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
     @property
-    def interval(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    def interval(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """[low, high] at 95%, of `elo` or of `mbb_per_hand`."""
+
     @property
     def endings(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
         """Games by how they ended, such as "win by checkmate" or "draw by repetition"."""
@@ -81,9 +88,10 @@ class MatchResult(google.protobuf.message.Message):
         interval: collections.abc.Iterable[builtins.float] | None = ...,
         distinct_games: builtins.int | None = ...,
         endings: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
+        mbb_per_hand: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_distinct_games", b"_distinct_games", "_draws", b"_draws", "_elo", b"_elo", "_games", b"_games", "_losses", b"_losses", "_score", b"_score", "_wins", b"_wins", "distinct_games", b"distinct_games", "draws", b"draws", "elo", b"elo", "games", b"games", "losses", b"losses", "score", b"score", "wins", b"wins"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_distinct_games", b"_distinct_games", "_draws", b"_draws", "_elo", b"_elo", "_games", b"_games", "_losses", b"_losses", "_score", b"_score", "_wins", b"_wins", "a", b"a", "b", b"b", "distinct_games", b"distinct_games", "draws", b"draws", "elo", b"elo", "endings", b"endings", "games", b"games", "interval", b"interval", "losses", b"losses", "score", b"score", "score_interval", b"score_interval", "wins", b"wins"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_distinct_games", b"_distinct_games", "_draws", b"_draws", "_elo", b"_elo", "_games", b"_games", "_losses", b"_losses", "_mbb_per_hand", b"_mbb_per_hand", "_score", b"_score", "_wins", b"_wins", "distinct_games", b"distinct_games", "draws", b"draws", "elo", b"elo", "games", b"games", "losses", b"losses", "mbb_per_hand", b"mbb_per_hand", "score", b"score", "wins", b"wins"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_distinct_games", b"_distinct_games", "_draws", b"_draws", "_elo", b"_elo", "_games", b"_games", "_losses", b"_losses", "_mbb_per_hand", b"_mbb_per_hand", "_score", b"_score", "_wins", b"_wins", "a", b"a", "b", b"b", "distinct_games", b"distinct_games", "draws", b"draws", "elo", b"elo", "endings", b"endings", "games", b"games", "interval", b"interval", "losses", b"losses", "mbb_per_hand", b"mbb_per_hand", "score", b"score", "score_interval", b"score_interval", "wins", b"wins"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_distinct_games", b"_distinct_games"]) -> typing.Literal["distinct_games"] | None: ...
     @typing.overload
@@ -95,11 +103,70 @@ class MatchResult(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_losses", b"_losses"]) -> typing.Literal["losses"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_mbb_per_hand", b"_mbb_per_hand"]) -> typing.Literal["mbb_per_hand"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_score", b"_score"]) -> typing.Literal["score"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_wins", b"_wins"]) -> typing.Literal["wins"] | None: ...
 
 global___MatchResult = MatchResult
+
+@typing.final
+class Exploitation(google.protobuf.message.Message):
+    """What a player loses to an opponent who knows its strategy."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PLAYER_FIELD_NUMBER: builtins.int
+    METHOD_FIELD_NUMBER: builtins.int
+    EXPLOITABILITY_FIELD_NUMBER: builtins.int
+    LBR_MBB_PER_HAND_FIELD_NUMBER: builtins.int
+    INTERVAL_FIELD_NUMBER: builtins.int
+    FIRST_PLAYER_VALUE_FIELD_NUMBER: builtins.int
+    HANDS_FIELD_NUMBER: builtins.int
+    FROM_STREET_FIELD_NUMBER: builtins.int
+    ACTIONS_FIELD_NUMBER: builtins.int
+    player: builtins.str
+    method: builtins.str
+    """"exact" or "lbr"."""
+    exploitability: builtins.float
+    """Exact: NashConv / 2, in chips a hand."""
+    lbr_mbb_per_hand: builtins.float
+    """Local best response, which is a lower bound."""
+    first_player_value: builtins.float
+    """Exact: what the first player wins a hand when both follow the policy."""
+    hands: builtins.int
+    """Local best response: its hands, the street until which it only calls, and what it chose from."""
+    from_street: builtins.str
+    @property
+    def interval(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """[low, high] at 95%, of whichever is given. An exact figure is both ends."""
+
+    @property
+    def actions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        player: builtins.str = ...,
+        method: builtins.str = ...,
+        exploitability: builtins.float | None = ...,
+        lbr_mbb_per_hand: builtins.float | None = ...,
+        interval: collections.abc.Iterable[builtins.float] | None = ...,
+        first_player_value: builtins.float | None = ...,
+        hands: builtins.int = ...,
+        from_street: builtins.str = ...,
+        actions: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_exploitability", b"_exploitability", "_first_player_value", b"_first_player_value", "_lbr_mbb_per_hand", b"_lbr_mbb_per_hand", "exploitability", b"exploitability", "first_player_value", b"first_player_value", "lbr_mbb_per_hand", b"lbr_mbb_per_hand"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_exploitability", b"_exploitability", "_first_player_value", b"_first_player_value", "_lbr_mbb_per_hand", b"_lbr_mbb_per_hand", "actions", b"actions", "exploitability", b"exploitability", "first_player_value", b"first_player_value", "from_street", b"from_street", "hands", b"hands", "interval", b"interval", "lbr_mbb_per_hand", b"lbr_mbb_per_hand", "method", b"method", "player", b"player"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_exploitability", b"_exploitability"]) -> typing.Literal["exploitability"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_first_player_value", b"_first_player_value"]) -> typing.Literal["first_player_value"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_lbr_mbb_per_hand", b"_lbr_mbb_per_hand"]) -> typing.Literal["lbr_mbb_per_hand"] | None: ...
+
+global___Exploitation = Exploitation
 
 @typing.final
 class Rating(google.protobuf.message.Message):
@@ -113,6 +180,7 @@ class Rating(google.protobuf.message.Message):
     SIMULATIONS_FIELD_NUMBER: builtins.int
     MATCHES_FIELD_NUMBER: builtins.int
     BEST_VERSION_FIELD_NUMBER: builtins.int
+    EXPLOITATION_FIELD_NUMBER: builtins.int
     format: builtins.int
     version: builtins.int
     samples: builtins.int
@@ -122,6 +190,8 @@ class Rating(google.protobuf.message.Message):
     """The best version after this rating."""
     @property
     def matches(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___MatchResult]: ...
+    @property
+    def exploitation(self) -> global___Exploitation: ...
     def __init__(
         self,
         *,
@@ -131,9 +201,10 @@ class Rating(google.protobuf.message.Message):
         simulations: builtins.int = ...,
         matches: collections.abc.Iterable[global___MatchResult] | None = ...,
         best_version: builtins.int = ...,
+        exploitation: global___Exploitation | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_samples", b"_samples", "samples", b"samples"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_samples", b"_samples", "best_version", b"best_version", "format", b"format", "matches", b"matches", "samples", b"samples", "simulations", b"simulations", "version", b"version"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_samples", b"_samples", "exploitation", b"exploitation", "samples", b"samples"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_samples", b"_samples", "best_version", b"best_version", "exploitation", b"exploitation", "format", b"format", "matches", b"matches", "samples", b"samples", "simulations", b"simulations", "version", b"version"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_samples", b"_samples"]) -> typing.Literal["samples"] | None: ...
 
 global___Rating = Rating

@@ -40,7 +40,7 @@ global___RunSpec = RunSpec
 
 @typing.final
 class Chunk(google.protobuf.message.Message):
-    """Finished games on the experience stream. A producer numbers its chunks 1, 2, 3 and sends one
+    """Finished games, or one work unit's samples. A producer numbers its chunks 1, 2, 3 and sends one
     at a time, so the learner drops any chunk whose number it has already passed.
     """
 
@@ -73,6 +73,32 @@ class Chunk(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["arrays", b"arrays", "producer", b"producer", "run_id", b"run_id", "samples", b"samples", "sequence", b"sequence", "version", b"version"]) -> None: ...
 
 global___Chunk = Chunk
+
+@typing.final
+class WorkUnit(google.protobuf.message.Message):
+    """An entry of the work stream. One that nobody has renewed for five seconds goes to another lane.
+    Each new weight version replaces the entries with those that are open then.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    version: builtins.int
+    """The weights that it must be done with."""
+    @property
+    def key(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """For Deep CFR: iteration, player and chunk."""
+
+    def __init__(
+        self,
+        *,
+        key: collections.abc.Iterable[builtins.int] | None = ...,
+        version: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["key", b"key", "version", b"version"]) -> None: ...
+
+global___WorkUnit = WorkUnit
 
 @typing.final
 class WeightVersion(google.protobuf.message.Message):

@@ -1,128 +1,78 @@
-"""Plays a match to the end by the game's own rules. Nothing is adjudicated."""
+"""Seats players in their game's arena, for a match or to be exploited."""
 
 import contextlib
-import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from sparring.arrays import Actions, Ints
-from sparring.games.catalog import load_game
-from sparring.games.game import Game
-from sparring.games.player import Player, Turn
-from sparring.games.random_play import random_moves
-from sparring.v1.results_pb2 import MatchResult
-from sparring_evaluator.arena.elo import estimate
+from sparring.errors import InputError
+from sparring.measures.arena import Contest, Probe
+from sparring.runs.settings import Settings
+from sparring.v1.results_pb2 import Exploitation, MatchResult
 from sparring_evaluator.arena.roster import Entrant, Seat, check_game, seated
 
-MAX_GAMES = 10_000
-OPENING_PLIES = 4
-OPENING_DRAWS = 20
+Heed = Callable[[float], None]
+"""Called often with the share of the work that is done. It may sleep, or raise to cancel."""
 
 
 @dataclass(frozen=True)
 class Conditions:
-    game: str
-    games: int
+    settings: Settings  # they say what the game is
+    games: int  # 0 for the game's default
     simulations: int
     seed: int
     device: str = "auto"
+    keep_phh: Callable[[str], None] | None = None
+
+
+def checked_games(settings: Settings, games: int) -> int:
+    arena = settings.build_algorithm().arena
+    if games > arena.max_games:
+        raise InputError(f"a match of {settings.game} has at most {arena.max_games:,} games")
+    return games or arena.default_games
 
 
 def play_matches(
     player: Entrant,
     opponents: Sequence[Entrant],
     conditions: Conditions,
-    heed: Callable[[float], None] = lambda _: None,
+    heed: Heed = lambda _: None,
 ) -> list[MatchResult]:
-    """A match against each opponent, all at once so that the player's searches share batches.
-
-    `heed` is called often with the share of games finished; it may sleep, or raise to cancel.
-    """
-    entrants = [player, *opponents]
+    entrants, settings = [player, *opponents], conditions.settings
     for entrant in entrants:
-        check_game(entrant, conditions.game)
-    game, rng = load_game(conditions.game), np.random.default_rng(conditions.seed)
-    hall = _Hall(game, len(opponents), conditions.games, rng)
-    seat = Seat(game, conditions.simulations, conditions.device, rng, lambda: heed(hall.finished))
+        check_game(entrant, settings)
+    games, progress = checked_games(settings, conditions.games), _Progress(heed)
+    arena, rng = settings.build_algorithm().arena, np.random.default_rng(conditions.seed)
+    seat = Seat(arena, conditions.simulations, conditions.device, rng, progress.repeat)
+    contest = Contest([e.label for e in entrants], games, rng, progress.note, conditions.keep_phh)
     with contextlib.ExitStack() as stack:
-        players = [stack.enter_context(seated(entrant, seat)) for entrant in entrants]
-        while hall.finished < 1:
-            for number, mover in enumerate(players):
-                hall.let_move(mover, number)
-            seat.heed()
-    return [hall.result(n, player.label, other.label) for n, other in enumerate(opponents, 1)]
+        results = arena.play([stack.enter_context(seated(e, seat)) for e in entrants], contest)
+    return [
+        MatchResult(a=player.label, b=other.label, **figures)
+        for other, figures in zip(opponents, results, strict=True)
+    ]
 
 
-def draw_openings(game: Game, count: int, rng: np.random.Generator) -> list[Actions]:
-    """Random first plies that end no game and, as far as the game has that many, all differ."""
-    lines: dict[bytes, Actions] = {}
-    for _ in range(OPENING_DRAWS):
-        tables, rows = game.tables(count), np.arange(count, dtype=np.int32)
-        paths, now = np.zeros((count, OPENING_PLIES), np.uint16), tables.look(rows)
-        for ply in range(OPENING_PLIES):
-            paths[rows, ply] = actions = random_moves(now, rng)
-            tables.play(rows, actions)
-            rows = rows[tables.look(rows).endings == 0]
-            now = tables.look(rows)
-        lines |= {seen.tobytes(): paths[r] for r, seen in zip(rows, now.observations, strict=True)}
-        if len(lines) >= count:
-            break
-    found = list(lines.values()) or [np.zeros(0, np.uint16)]
-    return [found[index % len(found)] for index in range(count)]
+def exploit(player: Entrant, settings: Settings, probe: Probe, heed: Heed) -> Exploitation:
+    check_game(player, settings)
+    arena, progress = settings.build_algorithm().arena, _Progress(heed)
+    probe, rng = arena.checked(probe), np.random.default_rng([probe.seed, 1])
+    # One hand's batches are too small to repay the trip to a GPU.
+    with seated(player, Seat(arena, 1, "cpu", rng, progress.repeat)) as target:
+        return Exploitation(player=player.label, **arena.exploit(target, probe, progress.note))
 
 
-class _Hall:
-    """Player 0's games against players 1 and up. Games 2k and 2k + 1 swap one opening's sides."""
+class _Progress:
+    """Lets a player, which does not know how far the match is, heed in the middle of a move."""
 
-    def __init__(self, game: Game, opponents: int, games: int, rng: np.random.Generator) -> None:
-        self.finished = 0.0
-        self._game = game
-        self._going = np.arange(opponents * games, dtype=np.int32)
-        self._opponents, self._sides = 1 + self._going // games, self._going % games % 2
-        self._tables = game.tables(len(self._going))
-        self._histories: list[list[int]] = [[] for _ in self._going]
-        openings = np.array(draw_openings(game, math.ceil(games / 2), rng))
-        for actions in openings[self._going % games // 2].T:
-            self._play(self._going, actions.copy())
+    def __init__(self, heed: Heed) -> None:
+        self._heed = heed
+        self._share = 0.0
 
-    def let_move(self, player: Player, number: int) -> None:
-        """One move in each game where it is that player's turn."""
-        going, now = self._going, self._tables.look(self._going)
-        movers = np.where(now.players == self._sides[going], 0, self._opponents[going])
-        due = np.flatnonzero((now.endings == 0) & (movers == number))
-        self._going = going[now.endings == 0]
-        self.finished = 1 - len(self._going) / len(self._sides)
-        if len(due):
-            self._play(going[due], player.choose(Turn(self._tables, going[due], now.select(due))))
+    def note(self, share: float) -> None:
+        self._share = share
+        self._heed(share)
 
-    def result(self, opponent: int, a: str, b: str) -> MatchResult:
-        rows = np.flatnonzero(self._opponents == opponent).astype(np.int32)
-        final = self._tables.look(rows)
-        results = np.where(final.players == self._sides[rows], final.results, -final.results)
-        figures = estimate((results + 1) / 2)
-        endings = Counter(
-            f"{('draw', 'win', 'loss')[result]} by {self._game.endings[ending]}"
-            for result, ending in zip(results, final.endings, strict=True)
-        )
-        return MatchResult(
-            a=a,
-            b=b,
-            games=len(results),
-            wins=int((results == 1).sum()),
-            draws=int((results == 0).sum()),
-            losses=int((results == -1).sum()),
-            score=round(figures.score, 4),
-            score_interval=[round(bound, 4) for bound in figures.score_interval],
-            elo=round(figures.elo, 1),
-            interval=[round(bound, 1) for bound in figures.elo_interval],
-            distinct_games=len({tuple(self._histories[row]) for row in rows}),
-            endings=endings,
-        )
-
-    def _play(self, rows: Ints, actions: Actions) -> None:
-        for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
-            self._histories[row].append(action)
-        self._tables.play(rows, actions)
+    def repeat(self) -> None:
+        self._heed(self._share)

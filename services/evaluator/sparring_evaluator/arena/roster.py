@@ -12,11 +12,10 @@ import numpy as np
 
 from sparring.algorithm import MAX_SIMULATIONS
 from sparring.errors import InputError, NotFoundError, quoted
-from sparring.games.game import Game
-from sparring.games.player import Player
+from sparring.measures.arena import BASELINES, Arena
 from sparring.predictor import Interruptible
 from sparring.runs.model_file import StoredModel
-from sparring_evaluator.arena.baselines import BASELINES
+from sparring.runs.settings import Settings
 from sparring_evaluator.arena.engine import LIMITS, EnginePlayer
 
 FAIRY = "fairy-stockfish"
@@ -83,17 +82,25 @@ def entrant(
     return Entrant(text, name, _options(name, listed, MODEL_OPTIONS), model=find_model(name))
 
 
-def check_game(player: Entrant, game: str) -> None:
-    plays = "xiangqi" if player.command else player.model.settings.game if player.model else game
-    if plays != game:
-        raise InputError(f"{player.label} plays {plays}, not {game}")
+def check_game(player: Entrant, settings: Settings) -> None:
+    if not player.model and not player.command:
+        if player.name not in (names := settings.build_algorithm().arena.baselines):
+            raise InputError(
+                f"{player.name} does not play {settings.game}; choose from {', '.join(names)}"
+            )
+        return
+    plays = player.model.settings.rules() if player.model else "xiangqi"
+    if plays != settings.rules():
+        raise InputError(f"{player.label} plays {plays}, not {settings.rules()}")
+    if player.model and (other := player.model.settings.algorithm) != settings.algorithm:
+        raise InputError(f"{player.label} is of {other}, and cannot meet {settings.algorithm}")
 
 
 @dataclass(frozen=True)
 class Seat:
     """What a player is started with."""
 
-    game: Game
+    arena: Arena
     simulations: int
     device: str
     rng: np.random.Generator
@@ -101,17 +108,17 @@ class Seat:
 
 
 @contextlib.contextmanager
-def seated(player: Entrant, seat: Seat) -> Iterator[Player]:
+def seated(player: Entrant, seat: Seat) -> Iterator[object]:
     if player.model:
         predictor = Interruptible(player.model.predictor(seat.device), seat.heed)
         simulations = player.options.get("simulations", seat.simulations)
-        yield player.model.settings.build_algorithm().player(predictor, simulations)
+        yield player.model.settings.build_algorithm().player(predictor, simulations, seat.rng)
     elif player.command:
         engine = EnginePlayer(player.name, player.command, player.options, seat.heed)
         with contextlib.closing(engine):
             yield engine
     else:
-        yield BASELINES[player.name](seat.game, seat.rng)
+        yield seat.arena.baselines[player.name](seat.rng)
 
 
 def _options(name: str, listed: str, allowed: Mapping[str, tuple[int, int]]) -> dict[str, int]:

@@ -70,6 +70,6 @@ class ResNet(nn.Module):
         rows = np.repeat(np.arange(len(counts)) * self.policy.out_features, counts)
         legal = torch.from_numpy(rows + self._encoding.policy_slots.take(moves)).to(self.device)
         # The heads stay in float32: search compares values that bfloat16 cannot tell apart.
-        for_policy, for_value = trunk.float().split([POLICY_CHANNELS, VALUE_CHANNELS], dim=1)
+        for_policy, for_value = torch.split(trunk.float(), [POLICY_CHANNELS, VALUE_CHANNELS], dim=1)
         logits = self.policy(for_policy.flatten(1)).flatten()[legal]
         return logits, self.value(for_value.flatten(1)).squeeze(1)

@@ -32,7 +32,6 @@ class Searcher:
         settings: Search,
         rng: np.random.Generator | None = None,
     ) -> None:
-        self.version = 0
         self._game = game
         self._predictor = predictor
         self._settings = settings
@@ -71,7 +70,6 @@ class Searcher:
         prediction = self._predictor.predict(MODEL, inputs)
         logits = column(prediction.outputs, "logits", np.float32, len(positions.moves))
         values = column(prediction.outputs, "values", np.float32, len(parents))
-        self.version = prediction.version
 
         nodes, edges = self._nodes + len(parents), self._edges + len(logits)
         self._make_room(nodes, edges)

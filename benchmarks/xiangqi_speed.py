@@ -1,17 +1,9 @@
-"""`make bench`: speed per CPU-second. Each side is measured in turns with its peer, because a
-shared machine's speed drifts. Arguments go to `sparring train`."""
-
-import os
-
-os.environ["OMP_NUM_THREADS"] = "1"
+"""Xiangqi's rules, search and self-play, per CPU-second."""
 
 import resource
 import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +11,9 @@ import numpy as np
 import pyspiel
 from open_spiel.python.algorithms import mcts
 
+from benchmarks.meter import TURNS, Meter
 from benchmarks.stack import Stack
-from benchmarks.table import Row, print_table
+from benchmarks.table import Row
 from sparring.alphazero.search.searcher import Searcher
 from sparring.alphazero.settings import Search
 from sparring.arrays import Arrays
@@ -28,37 +21,15 @@ from sparring.games.random_play import random_moves
 from sparring.games.xiangqi.game import Xiangqi
 from sparring.games.xiangqi.moves import perft
 from sparring.games.xiangqi.notation import START_FEN, parse_fen, parse_move
-from sparring.heap import keep_freed_memory
 from sparring.predictor import Prediction
-from sparring.rpc.channel import open_channel
-from sparring.runs.folder import RunFolder, find_model
+from sparring.runs.folder import find_model
 from sparring.runs.sources import Wishes
-from sparring.v1 import learner_pb2
-from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 from sparring_evaluator.arena.roster import FAIRY, find_engines
 
-TURNS = 8
 SEARCH_GAMES, SEARCH_SIMULATIONS, SEARCH_PLIES = 256, 200, 10
 BATCH_SIZES = (256, 512, 1024, 2048, 4096)
 WARM_SAMPLES, WARM_PLIES = 600_000, 50
 SERVICE_SECONDS, POSITIONS_A_TURN = 6, 12_288
-
-
-@dataclass
-class Meter:
-    work: float = 0
-    seconds: float = 0
-
-    def time(
-        self, job: Callable[[], float], clock: Callable[[], float] = time.process_time
-    ) -> None:
-        started = clock()
-        self.work += job()
-        self.seconds += clock() - started
-
-    @property
-    def rate(self) -> float:
-        return self.work / self.seconds
 
 
 def perft_row() -> Row:
@@ -136,7 +107,7 @@ def search_row() -> Row:
 def one_process_selfplay(run: Path, games: int) -> Callable[[], int]:
     model = find_model(str(run))
     settings = Wishes("", "", {"selfplay": {"games": games}}).over(model.settings.model_dump())
-    actor = settings.build_algorithm().actor(model.predictor(), [games])
+    actor = settings.build_algorithm().actor(model.predictor(), [games], lambda: None)
 
     def play(plies: int = POSITIONS_A_TURN // games) -> int:
         for _ in range(plies):
@@ -149,14 +120,10 @@ def one_process_selfplay(run: Path, games: int) -> Callable[[], int]:
 
 def selfplay_rows(run: Path) -> Iterator[Row]:
     """The `xiangqi` preset as it trains, beside the same actor and weights in this process."""
-    stack, address = Stack(run, *sys.argv[1:]), RunFolder(run).learner_address
-    try:
-        while not address.exists() and stack.launcher.poll() is None:
-            time.sleep(0.5)
-        learner = LearnerServiceStub(open_channel(address.read_text()))
+    with Stack("xiangqi", run) as stack:
 
         def delivered() -> int:
-            status = learner.GetStatus(learner_pb2.LearnerServiceGetStatusRequest())
+            status = stack.status()
             return int(status.samples + status.backlog)
 
         def deliver() -> int:
@@ -166,19 +133,16 @@ def selfplay_rows(run: Path) -> Iterator[Row]:
 
         while delivered() < WARM_SAMPLES:
             time.sleep(1)
-        learner.SaveCheckpoint(learner_pb2.SaveCheckpointRequest())
+        stack.save()
         with stack.frozen():
             local = {games: one_process_selfplay(run, games) for games in BATCH_SIZES}
         services, meters = Meter(), {games: Meter() for games in BATCH_SIZES}
         for _ in range(TURNS):
             time.sleep(0.5)
-            services.time(deliver, lambda: stack.cpu_seconds("selfplay", "inference", "-server"))
+            services.time(deliver, stack.selfplay_cpu_seconds)
             with stack.frozen():
                 for games, play in local.items():
                     meters[games].time(play)
-    finally:
-        stack.launcher.terminate()
-        stack.launcher.wait()
     games, best = max(((games, meter.rate) for games, meter in meters.items()), key=lambda m: m[1])
     what, share = "Self-play positions at 16 simulations", services.rate / best
     yield Row(f"{what}, one process", f"{best:,.0f}", f"best batch: {games}", "5,000", best >= 5000)
@@ -187,14 +151,7 @@ def selfplay_rows(run: Path) -> Iterator[Row]:
     yield stack.memory_row()
 
 
-def rows() -> Iterator[Row]:
+def rows(run: Path) -> Iterator[Row]:
     yield perft_row()
     yield search_row()
-    with tempfile.TemporaryDirectory() as folder:
-        yield from selfplay_rows(Path(folder, "run"))
-
-
-if __name__ == "__main__":
-    print("Per CPU-second; this takes about four minutes.\n")
-    keep_freed_memory()  # as the services do
-    sys.exit(0 if print_table(rows()) else 1)
+    yield from selfplay_rows(run)

@@ -1,10 +1,7 @@
 """Any alternating, deterministic, zero-sum OpenSpiel game of perfect information."""
 
-import contextlib
-import difflib
 import math
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +11,7 @@ from numpy.typing import NDArray
 from sparring.arrays import Actions, Array, Floats, Ints, offsets
 from sparring.errors import InputError, quoted
 from sparring.games.game import FEATURES_A_MOVE, MAX_HISTORY, Features, Positions
+from sparring.games.openspiel.loading import load_spiel, shared_flaw
 
 MAX_IDS = 2**16  # actions and features travel as uint16
 
@@ -23,7 +21,7 @@ class OpenSpielGame:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._game = _load(name)
+        self._game = load_spiel(name)
         if flaw := _flaw(self._game):
             raise InputError(f"AlphaZero cannot play {quoted(name)}: {flaw}")
         self.encoding = OpenSpielEncoding(self._game)
@@ -144,45 +142,14 @@ class OpenSpielTables:
         )
 
 
-def _load(name: str) -> Any:
-    known = pyspiel.registered_names()
-    if (short := name.partition("(")[0]) not in known:
-        close = difflib.get_close_matches(short, known, n=1)
-        hint = f"did you mean {close[0]}?" if close else "use xiangqi or an OpenSpiel game string"
-        raise InputError(f"there is no game {quoted(short)}; {hint}")
-    try:
-        with _quiet_stderr():
-            return pyspiel.load_game(name)
-    except (pyspiel.SpielError, ValueError, IndexError) as error:
-        reason = " ".join(str(error).split())[:300]
-        raise InputError(f"OpenSpiel cannot load {quoted(name)}: {reason}") from error
-
-
-@contextlib.contextmanager
-def _quiet_stderr() -> Iterator[None]:
-    """OpenSpiel prints every error that it raises."""
-    saved = os.dup(2)
-    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
-
-
 def _flaw(game: Any) -> str | None:
     kind, kinds = game.get_type(), pyspiel.GameType
-    if game.num_players() != 2:
-        return "it is not for two players"
+    if flaw := shared_flaw(game):
+        return flaw
     if kind.information != kinds.Information.PERFECT_INFORMATION:
-        return "its players have hidden information"
-    if kind.dynamics != kinds.Dynamics.SEQUENTIAL:
-        return "its players move at the same time"
+        return "its players have hidden information; for Deep CFR, start from the leduc preset"
     if kind.chance_mode != kinds.ChanceMode.DETERMINISTIC:
         return "it has chance events"
-    if kind.utility != kinds.Utility.ZERO_SUM:
-        return "it is not zero-sum"
     if not kind.provides_observation_tensor:
         return "it has no observation tensor"
     if max(game.num_distinct_actions(), 2 * game.observation_tensor_size()) > MAX_IDS:

@@ -1,0 +1,35 @@
+"""What ten million hold'em samples add to a process's resident memory."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks.table import Row
+from sparring.deepcfr.memory import Reservoir
+from sparring.deepcfr.samples import concatenate, samples_in
+from sparring.games.poker.game import Holdem
+from sparring.games.poker.settings import Table
+from sparring.predictor import LocalPredictor
+from sparring.runs.sources import read_wishes
+
+SAMPLES, TARGET = 10_000_000, 200
+
+
+def rows(_: Path) -> Iterator[Row]:
+    algorithm = (
+        read_wishes("holdem", ["cards.labels=1000", "cards.steps=1"]).fresh().build_algorithm()
+    )
+    models = algorithm.models(algorithm.trainer(None, "cpu", 0).weights(), "cpu")
+    unit = algorithm.actor(LocalPredictor(models, 1), [0], lambda: (1, 0, 0)).step()
+    assert unit
+    real = concatenate([samples_in(unit.arrays, kind) for kind in ("advantages", "strategies")])
+    encoding, rng, process = Holdem(Table()).encoding, np.random.default_rng(0), psutil.Process()
+    before = process.memory_info().rss
+    memory = Reservoir("samples", encoding, SAMPLES)
+    while len(memory) < SAMPLES:
+        memory.add(real, rng)
+    each = (process.memory_info().rss - before) / SAMPLES
+    beside = f"the arrays alone {memory.nbytes() / SAMPLES:.0f}"
+    yield Row("Bytes a hold'em sample, at 10 million", f"{each:.0f}", beside, "200", each <= TARGET)

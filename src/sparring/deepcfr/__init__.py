@@ -1,0 +1,1 @@
+"""Deep CFR: external-sampling traversals, advantage networks and the average policy."""

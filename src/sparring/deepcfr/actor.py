@@ -1,0 +1,56 @@
+"""Self-play: one work unit of traversals at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sparring.algorithm import Experience, Unit
+from sparring.arrays import Arrays, Floats
+from sparring.deepcfr.model import ADVANTAGES
+from sparring.deepcfr.samples import concatenate, no_samples
+from sparring.deepcfr.settings import Traversal
+from sparring.deepcfr.strategy import match_regrets
+from sparring.deepcfr.traversal import traverse
+from sparring.games.hidden import Decisions, HiddenGame
+from sparring.predictor import Predictor, predict_rows
+
+
+class TraversalActor:
+    """A unit is (iteration, player, chunk), and all its chance comes from that and the seed."""
+
+    def __init__(
+        self,
+        settings: Traversal,
+        game: HiddenGame,
+        predictor: Predictor,
+        seed: int,
+        take_unit: Callable[[], Unit | None],
+    ) -> None:
+        self._settings = settings
+        self._game = game
+        self._predictor = predictor
+        self._seed = seed
+        self._take_unit = take_unit
+
+    def step(self) -> Experience | None:
+        if not (unit := self._take_unit()):
+            return None
+        (_, player, chunk), rng = unit, np.random.default_rng([self._seed, *unit])
+        deals = self._game.deals(self._settings.unit_size(chunk), rng, self._predictor)
+        harvest = traverse(deals, player, self._strategy, self._settings.thinning, rng)
+        advantages, strategies = (
+            concatenate([no_samples(self._game.encoding), *parts]) for parts in harvest[:2]
+        )
+        arrays: Arrays = {
+            "unit": np.array(unit, np.int32),
+            "deals": deals.cards.reshape(len(deals.cards), -1).view(np.uint8),
+            "nodes": np.array([harvest.nodes], np.int32),
+            **advantages.named("advantages"),
+            **strategies.named("strategies"),
+        }
+        samples = len(advantages.weights) + len(strategies.weights)
+        return Experience(arrays, samples, len(deals.cards))
+
+    def _strategy(self, decisions: Decisions) -> Floats:
+        outputs = predict_rows(self._predictor, ADVANTAGES, decisions.observations)
+        return match_regrets(outputs["advantages"], decisions.legal, decisions.scales)

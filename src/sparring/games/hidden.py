@@ -1,0 +1,67 @@
+"""What Deep CFR needs from a two-player zero-sum game with chance and hidden information."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from sparring.arrays import Array, Floats, Ints
+from sparring.predictor import Predictor
+
+ENDED = -1
+
+
+class Decisions(NamedTuple):
+    """B decision points, which fall into K information sets with A actions each."""
+
+    infosets: Array  # [B], indices into the rest
+    observations: Array  # [K, observation_size]
+    players: Array  # [K]
+    legal: Array  # [K, A] bool
+    scales: Floats  # [K, A], the unit that each action's advantage is learned in
+
+
+class Steps(NamedTuple):
+    """Where B actions led, once chance had moved too."""
+
+    nodes: Ints  # or ENDED
+    values: Floats  # for player 0; along a line of play they add up to its payoff, on average
+
+
+class Encoding(Protocol):
+    """How networks see a game. Methods are safe on whatever `accepts` lets through."""
+
+    observation_size: int
+    observation_dtype: type[np.generic]
+    num_actions: int
+    num_features: int
+
+    def accepts(self, observations: Array) -> bool: ...
+
+    def players(self, observations: Array) -> Array: ...
+
+    def features(self, observations: Array) -> Floats: ...
+
+
+class Deals(Protocol):
+    """The game with chance fixed in N ways. A decision point is a deal and a node."""
+
+    cards: Array  # [N, ...], what tells one deal from another
+
+    def start(self) -> Steps: ...
+
+    def look(self, deals: Ints, nodes: Ints) -> Decisions: ...
+
+    def guesses(self, deals: Ints, nodes: Ints) -> Floats:
+        """[B, A], each action's value for player 0. Good guesses cut noise; none can add bias."""
+
+    def step(self, deals: Ints, nodes: Ints, actions: Array) -> Steps: ...
+
+
+class HiddenGame(Protocol):
+    name: str
+
+    @property
+    def encoding(self) -> Encoding: ...
+
+    def deals(self, count: int, rng: np.random.Generator, predictor: Predictor) -> Deals:
+        """The predictor has any model that the game's observations need."""

@@ -1,0 +1,149 @@
+"""How networks see a hold'em decision.
+
+An observation is 63 bytes: the node of the betting tree, which is the whole history, and a view.
+A view is the player's sight and what the card model made of it.
+"""
+
+import math
+
+import numpy as np
+
+from sparring.arrays import Array, Floats, Ints
+from sparring.compiled import kernel
+from sparring.games.poker.betting import ACTED, ACTOR, PUT, STREET, Betting
+from sparring.games.poker.cards import COUNTS, UNSEEN, mask_of, ranks_in
+from sparring.games.poker.equity import BINS
+from sparring.games.poker.tree import Tree
+from sparring.predictor import Predictor, predict_rows
+
+CARD_MODEL = "cards"
+
+# Where the parts of an observation begin.
+SIGHT, TAIL_SHARES = 4, 11
+EQUITY = TAIL_SHARES + BINS
+OBSERVATION_SIZE = EQUITY + 2
+
+# Where the groups of features begin.
+F_TAIL_SHARES, F_EQUITY = 0, BINS
+F_RANKS = F_EQUITY + 2  # [hole, flop, turn, river] x rank
+F_SUITS = F_RANKS + 4 * 13  # suit x [hole, flop, turn, river]
+F_STREET = F_SUITS + 4 * 4
+F_TABLE = F_STREET + 4
+F_RAISES = F_TABLE + 7  # street x [mine, theirs] x [how many, how large]
+F_HISTORY = F_RAISES + 4 * 2 * 2  # street x turn to act x [taken, how large]
+
+GROUP_STARTS = (0, 2, 5, 6, 7)  # of the hole, flop, turn and river in a sight
+# The cards themselves single out a deal, so they are kept faint beside what generalises.
+CARD_WEIGHT = 0.25
+
+
+def views_of(sights: Array, predictor: Predictor) -> Array:
+    outputs = predict_rows(predictor, CARD_MODEL, sights)
+    tail_shares = np.cumsum(outputs["histograms"][:, ::-1], axis=1)[:, ::-1]
+    equities = np.rint(outputs["equities"].clip(0, 1) * 0xFFFF).astype("<u2")
+    quantised = np.rint(tail_shares.clip(0, 1) * 0xFF).astype(np.uint8)
+    return np.hstack([sights, quantised, equities[:, None].view(np.uint8)])
+
+
+def observations_of(nodes: Ints, views: Array) -> Array:
+    return np.hstack([nodes.astype("<u4")[:, None].view(np.uint8), views])
+
+
+class HoldemEncoding:
+    observation_size = OBSERVATION_SIZE
+    observation_dtype: type[np.generic] = np.uint8
+
+    def __init__(self, betting: Betting, tree: Tree) -> None:
+        self._tree = tree
+        self._stack = betting.effective_stack
+        self._turns = int(tree.states[:, ACTED].max()) + 1
+        self.num_actions = betting.num_choices
+        self.num_features = F_HISTORY + 4 * self._turns * 2
+
+    def accepts(self, observations: Array) -> bool:
+        in_tree = _nodes(observations).max(initial=0) < len(self._tree.states)
+        return bool(in_tree and observations[:, SIGHT:TAIL_SHARES].max(initial=0) <= UNSEEN)
+
+    def players(self, observations: Array) -> Array:
+        players: Array = self._tree.states[_nodes(observations), ACTOR]
+        return players
+
+    def features(self, observations: Array) -> Floats:
+        features = np.zeros((len(observations), self.num_features), np.float32)
+        _describe_views(observations, features)
+        _describe_betting(self._tree, self._stack, self._turns, _nodes(observations), features)
+        return features
+
+
+def _nodes(observations: Array) -> Array:
+    return np.ascontiguousarray(observations[:, :SIGHT]).view("<u4")[:, 0].astype(np.int64)
+
+
+@kernel
+def _describe_views(observations: Array, features: Floats) -> None:
+    for row in range(len(observations)):
+        observation, out = observations[row], features[row]
+        for index in range(BINS):
+            out[F_TAIL_SHARES + index] = (observation[TAIL_SHARES + index] - 127.5) / 510
+        equity = (observation[EQUITY] + 256 * observation[EQUITY + 1]) / 0xFFFF
+        out[F_EQUITY] = 4 * equity - 2
+        out[F_EQUITY + 1] = -0.5 * math.log(1.005 - equity)  # big pots turn on the last percent
+        _describe_cards(observation[SIGHT:TAIL_SHARES], out)
+
+
+@kernel
+def _describe_cards(sight: Array, out: Floats) -> None:
+    """Suits are listed by how they lie in the hand, so that renaming them changes nothing."""
+    keys = (_suit_key(sight, 0), _suit_key(sight, 1), _suit_key(sight, 2), _suit_key(sight, 3))
+    for group in range(4):
+        for index in range(GROUP_STARTS[group], GROUP_STARTS[group + 1]):
+            if sight[index] == UNSEEN:
+                return
+            rank, suit, place = sight[index] // 4, sight[index] % 4, 0
+            for other in range(4):
+                place += keys[other] > keys[suit]
+            out[F_RANKS + 13 * group + rank] += CARD_WEIGHT
+            out[F_SUITS + 4 * place + group] += CARD_WEIGHT
+
+
+@kernel
+def _suit_key(sight: Array, suit: int) -> int:
+    key = ranks_in(mask_of(sight, 0, 2), suit)
+    for group in range(1, 4):
+        cards = mask_of(sight, GROUP_STARTS[group], GROUP_STARTS[group + 1])
+        key = 4 * key + COUNTS[ranks_in(cards, suit)]
+    return 4 * key + suit
+
+
+@kernel
+def _describe_betting(tree: Tree, stack: int, turns: int, nodes: Array, features: Floats) -> None:
+    for row in range(len(nodes)):
+        node, out = nodes[row], features[row]
+        me = tree.states[node, ACTOR]
+        _describe_table(tree.states[node], stack, out)
+        while node:
+            before, after = tree.states[tree.parents[node]], tree.states[node]
+            actor, street = before[ACTOR], before[STREET]
+            highest = max(before[PUT], before[PUT + 1])
+            size = math.log(min(after[PUT + actor], stack) / highest) / 2
+            turn = F_HISTORY + 2 * (turns * street + before[ACTED])
+            out[turn], out[turn + 1] = 0.5, size
+            if size > 0:
+                tally = F_RAISES + 4 * street + 2 * (actor != me)
+                out[tally] += 0.5
+                out[tally + 1] += size
+            node = tree.parents[node]
+
+
+@kernel
+def _describe_table(state: Ints, stack: int, out: Floats) -> None:
+    mine = state[PUT + state[ACTOR]]
+    stake = min(max(state[PUT], state[PUT + 1]), stack)
+    out[F_STREET + state[STREET]] = 1
+    out[F_TABLE] = state[ACTOR] - 0.5
+    out[F_TABLE + 1] = math.log(stake / stack) / 2 + 1
+    out[F_TABLE + 2] = stake / stack
+    out[F_TABLE + 3] = mine / stack
+    out[F_TABLE + 4] = 2 * (stake - mine) / stake
+    out[F_TABLE + 5] = stake > mine
+    out[F_TABLE + 6] = stake == stack

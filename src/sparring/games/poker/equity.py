@@ -1,0 +1,210 @@
+"""Equity: the share of the pot that a hand can expect if the cards are simply run out."""
+
+import math
+
+import numpy as np
+
+from sparring.arrays import Array, Floats
+from sparring.compiled import kernel, rare_kernel
+from sparring.games.poker.cards import (
+    BITS,
+    COUNTS,
+    DECK,
+    HOLES,
+    RANK,
+    SUIT,
+    any_suit,
+    board_size,
+    mask_of,
+    ranks_in,
+    strength,
+)
+
+BINS = 50
+EXACT = 0
+"""As a number of samples: every board that could come."""
+
+MODULUS, MULTIPLIER = 2**31 - 1, 48_271  # Lehmer's generator
+HOLE_MASKS = BITS[HOLES].sum(axis=1)
+
+
+def histograms(sights: Array, samples: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """[B, BINS] and [B]: how equity against a random hand falls out on the river, and its mean."""
+    shares, means = np.zeros((len(sights), BINS), np.float32), np.zeros(len(sights), np.float32)
+    _histograms(sights, samples, rng.integers(1, MODULUS, len(sights)), shares, means)
+    return shares, means
+
+
+def standings(sights: Array) -> Floats:
+    """[B], exact equity against a random hand if no more cards came. Needs a flop."""
+    result = np.zeros(len(sights), np.float32)
+    _standings(sights, result)
+    return result
+
+
+def rough_equities(sights: Array, samples: int) -> Floats:
+    """[B], against a random hand. Sampled before the river, but always alike for the same cards."""
+    result = np.zeros(len(sights), np.float32)
+    _rough_equities(sights, samples, result)
+    return result
+
+
+def duel_equities(sights: Array, others: Array, samples: int, rng: np.random.Generator) -> Array:
+    """[B], against the hole cards `others`."""
+    result = np.zeros(len(sights))
+    _duels(sights, BITS[others].sum(axis=1), samples, rng.integers(1, MODULUS, len(sights)), result)
+    return result
+
+
+def equities_against_all(sight: Array, samples: int, rng: np.random.Generator) -> Array:
+    """Against each of `HOLES`; a half for those that share a card with the sight."""
+    points, boards = np.zeros((2, len(HOLES)), np.int64)
+    _against_all(sight, samples, int(rng.integers(1, MODULUS)), points, boards)
+    return np.where(boards > 0, points / np.maximum(2 * boards, 1), 0.5)
+
+
+@kernel
+def _points(mine: int, theirs: int) -> int:
+    return (mine > theirs) + (mine >= theirs)
+
+
+@kernel
+def _count(mask: int) -> int:
+    return int(
+        COUNTS[ranks_in(mask, 0)]
+        + COUNTS[ranks_in(mask, 1)]
+        + COUNTS[ranks_in(mask, 2)]
+        + COUNTS[ranks_in(mask, 3)]
+    )
+
+
+@rare_kernel
+def standing(hole: int, board: int) -> float:
+    """Cards of one rank play alike unless they could make a flush, so one stands for them all."""
+    mine, live, flushing = strength(hole | board), DECK & ~(hole | board), 0
+    for suit in range(4):
+        if COUNTS[ranks_in(board, suit)] >= 3:
+            flushing = live & SUIT << (16 * suit)
+    points, rest = 0, live
+    while rest:
+        first = _alike(rest, flushing)
+        rest ^= first
+        card, many, others = first & -first, _count(first), rest
+        if many > 1:
+            twin = (first ^ card) & -(first ^ card)
+            points += many * (many - 1) // 2 * _points(mine, strength(board | card | twin))
+        while others:
+            second = _alike(others, flushing)
+            others ^= second
+            theirs = strength(board | card | second & -second)
+            points += many * _count(second) * _points(mine, theirs)
+    return points / (_count(live) * (_count(live) - 1))
+
+
+@kernel
+def _alike(cards: int, flushing: int) -> int:
+    """The lowest card, with those that play as it does."""
+    card = cards & -cards
+    return card if card & flushing else cards & ~flushing & any_suit(card) * RANK
+
+
+@kernel
+def _draw(used: int, count: int, seed: int) -> tuple[int, int]:
+    drawn = 0
+    while count:
+        seed = seed * MULTIPLIER % MODULUS
+        card = BITS[seed % 52]
+        if not card & (used | drawn):
+            drawn |= card
+            count -= 1
+    return drawn, seed
+
+
+@rare_kernel
+def _next_runout(used: int, count: int, samples: int, cursor: int) -> tuple[int, int]:
+    """`count` more cards and the cursor to go on from, which is a seed when sampling.
+
+    When enumerating it is a subset of the 52 cards, stepped in order by Gosper's method.
+    """
+    if samples != EXACT or not count:
+        return _draw(used, count, cursor)
+    while True:
+        low = cursor & -cursor
+        ripple = cursor + low
+        cards = cursor & SUIT
+        for suit in range(1, 4):
+            cards |= (cursor >> (13 * suit) & SUIT) << (16 * suit)
+        cursor = ripple | ((cursor ^ ripple) >> 2) // low
+        if not cards & used:
+            return cards, cursor
+
+
+@rare_kernel
+def _plan(used: int, count: int, samples: int, seed: int) -> tuple[int, int]:
+    """How many runouts to take, and the first cursor."""
+    if samples != EXACT and count:
+        return samples, seed
+    runouts = 1
+    for taken in range(count):
+        runouts = runouts * (52 - _count(used) - taken) // (taken + 1)
+    return runouts, (1 << count) - 1
+
+
+@kernel
+def _histograms(sights: Array, samples: int, seeds: Array, shares: Floats, means: Floats) -> None:
+    for row in range(len(sights)):
+        hole, board = mask_of(sights[row], 0, 2), mask_of(sights[row], 2, 7)
+        missing, total = 5 - board_size(sights[row]), 0.0
+        runouts, cursor = _plan(hole | board, missing, samples, seeds[row])
+        for _ in range(runouts):
+            runout, cursor = _next_runout(hole | board, missing, samples, cursor)
+            equity = standing(hole, board | runout)
+            shares[row, min(math.floor(equity * BINS), BINS - 1)] += 1 / runouts
+            total += equity
+        means[row] = total / runouts
+
+
+@kernel
+def _standings(sights: Array, result: Floats) -> None:
+    for row in range(len(sights)):
+        result[row] = standing(mask_of(sights[row], 0, 2), mask_of(sights[row], 2, 7))
+
+
+@kernel
+def _rough_equities(sights: Array, samples: int, result: Floats) -> None:
+    for row in range(len(sights)):
+        hole, board = mask_of(sights[row], 0, 2), mask_of(sights[row], 2, 7)
+        missing, points, seed = 5 - board_size(sights[row]), 0, 1
+        if not missing:
+            result[row] = standing(hole, board)
+            continue
+        for _ in range(samples):
+            runout, seed = _draw(hole | board, missing, seed)
+            other, seed = _draw(hole | board | runout, 2, seed)
+            points += _points(strength(hole | board | runout), strength(other | board | runout))
+        result[row] = points / (2 * samples)
+
+
+@kernel
+def _duels(sights: Array, others: Array, samples: int, seeds: Array, result: Array) -> None:
+    for row in range(len(sights)):
+        hole, board, other = mask_of(sights[row], 0, 2), mask_of(sights[row], 2, 7), others[row]
+        missing, points = 5 - board_size(sights[row]), 0
+        runouts, cursor = _plan(hole | board | other, missing, samples, seeds[row])
+        for _ in range(runouts):
+            runout, cursor = _next_runout(hole | board | other, missing, samples, cursor)
+            points += _points(strength(hole | board | runout), strength(other | board | runout))
+        result[row] = points / (2 * runouts)
+
+
+@kernel
+def _against_all(sight: Array, samples: int, seed: int, points: Array, boards: Array) -> None:
+    hole, board, missing = mask_of(sight, 0, 2), mask_of(sight, 2, 7), 5 - board_size(sight)
+    runouts, cursor = _plan(hole | board, missing, samples, seed)
+    for _ in range(runouts):
+        runout, cursor = _next_runout(hole | board, missing, samples, cursor)
+        mine = strength(hole | board | runout)
+        for index in range(len(HOLE_MASKS)):
+            if not HOLE_MASKS[index] & (hole | board | runout):
+                points[index] += _points(mine, strength(HOLE_MASKS[index] | board | runout))
+                boards[index] += 1

@@ -1,0 +1,46 @@
+"""The table that hold'em is played at. Seat 0 is the big blind."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from sparring.section import Section
+
+MAX_CHIPS = 100_000_000
+SEATS = ("big_blind", "small_blind")
+
+
+class Table(Section):
+    small_blind: int = Field(50, ge=1, le=MAX_CHIPS, description="in chips")
+    big_blind: int = Field(100, ge=2, le=MAX_CHIPS, description="in chips; the smallest bet")
+    stacks: list[Annotated[int, Field(le=MAX_CHIPS)]] = Field(
+        [20_000, 20_000],
+        min_length=2,
+        max_length=2,
+        description="the big blind's, then the small's",
+    )
+    first_to_act: list[Literal["big_blind", "small_blind"]] = Field(
+        ["small_blind", "big_blind", "big_blind", "big_blind"],
+        min_length=4,
+        max_length=4,
+        description="on each street",
+    )
+    bet_sizes: list[Annotated[float, Field(gt=0, le=1000)]] = Field(
+        [0.5, 1.0, 2.0], max_length=12, description="the agent's raises, in pots, besides all-in"
+    )
+
+    @model_validator(mode="after")
+    def _is_playable(self) -> Self:
+        if self.small_blind >= self.big_blind:
+            raise ValueError("small_blind must be less than big_blind")
+        if min(self.stacks) <= self.big_blind:
+            raise ValueError("both stacks must be more than big_blind")
+        if self.bet_sizes != sorted(set(self.bet_sizes)):
+            raise ValueError("bet_sizes must rise from the smallest to the largest")
+        return self
+
+    def rules(self) -> str:
+        """All that two players must agree on to meet; their bet sizes may differ."""
+        first = "/".join(seat[0].upper() + "B" for seat in self.first_to_act)
+        stacks = "/".join(map(str, self.stacks))
+        return f"blinds {self.small_blind}/{self.big_blind}, stacks {stacks}, {first} first"

@@ -1,0 +1,1 @@
+"""How strong a player is: matches, baselines and best responses, for each kind of game."""

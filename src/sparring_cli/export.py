@@ -1,0 +1,26 @@
+"""`sparring export`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from sparring.errors import InputError, quoted
+from sparring.runs.files import check_output, write_whole
+from sparring.runs.folder import find_model
+
+
+def run_export(run: str, form: str, output: Path, as_json: bool) -> None:
+    if form != "openspiel":
+        raise InputError(f"there is no format {quoted(form)}; the only one is openspiel")
+    check_output(output)
+    model = find_model(run)
+    algorithm = model.settings.build_algorithm()
+    player = algorithm.player(model.predictor("cpu"), 1, np.random.default_rng(0))
+    table = algorithm.arena.policy_table(player)
+    write_whole(output, json.dumps(table, indent=1).encode())
+    if as_json:
+        about = {"game": model.settings.game, "version": model.version}
+        print(json.dumps({"file": str(output), "information_states": len(table)} | about))
+    else:
+        print(f"wrote {output}: {len(table):,} information states of {model.settings.game}")

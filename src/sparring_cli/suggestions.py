@@ -1,0 +1,38 @@
+"""What to try after `sparring train`."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from sparring.errors import InputError
+from sparring.measures.arena import Probe
+from sparring.runs.settings import Settings
+from sparring_evaluator.arena.roster import FAIRY, Engines
+
+
+def suggestions(run: Path, settings: Settings, preset: str, engines: Engines) -> list[str]:
+    on_path = shutil.which("sparring") or not sys.argv[0].endswith("sparring")
+    sparring = "sparring" if on_path else shlex.quote(sys.argv[0].removeprefix(f"{Path.cwd()}/"))
+    path, arena = shlex.quote(str(run)), settings.build_algorithm().arena
+    limit = getattr(settings.training, "iterations", 0)
+    more = f" --set training.iterations={2 * limit}" if limit else ""
+    steps = {
+        "train on": f"{sparring} train {shlex.quote(preset)} --run {path} --minutes 30{more}",
+        "measure it": f"{sparring} match {path} {list(arena.baselines)[-1]}",
+    }
+    if settings.game == "xiangqi":
+        steps["use it as a UCCI engine"] = f"{sparring} engine {path}"
+        if FAIRY in engines:
+            steps["measure it"] = f"{sparring} match {path} {FAIRY}:depth=3 --simulations 800"
+        else:
+            steps["get a stronger opponent"] = f"apt install {FAIRY}"
+    try:
+        exact = arena.checked(Probe()).method == "exact"
+    except InputError:
+        pass
+    else:
+        steps["find its weaknesses"] = f"{sparring} exploit {path}"
+        if exact:
+            steps["export its policy"] = f"{sparring} export {path} -o policy.json"
+    return [f"{purpose + ':':<25}{command}" for purpose, command in steps.items()]

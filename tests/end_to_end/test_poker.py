@@ -1,0 +1,77 @@
+"""Deep CFR through the real launcher, services and Redis."""
+
+import json
+
+import pyspiel
+import pytest
+from pokerkit import HandHistory
+
+from sparring.bus.client import Client, RunKeys
+from sparring.bus.work import GROUP
+from tests.builders import TINY_HOLDEM
+from tests.launcher import Launcher
+from tests.processes import eventually, set_flags, sparring, sparring_json
+
+
+def test_kuhn_with_the_shipped_settings_is_solved(tmp_path):
+    run, file = tmp_path / "run", tmp_path / "policy.json"
+    status = sparring_json("train", "kuhn", "--run", run, "--port", 0)
+    assert (status["metrics"]["iterations"], status["refused"]) == (100, {})
+    assert (
+        sparring_json("export", run, "--format", "openspiel", "-o", file)["information_states"]
+        == 12
+    )
+    table = {
+        name: [(int(action), share) for action, share in row.items()]
+        for name, row in json.loads(file.read_text()).items()
+    }
+    theirs = pyspiel.exploitability(pyspiel.load_game("kuhn_poker"), table)
+    ours = sparring_json("exploit", run)
+    assert ours["exploitability"] == pytest.approx(theirs, abs=1e-6)
+    assert theirs < 0.02
+    assert ours["first_player_value"] == pytest.approx(-1 / 18, abs=0.005)
+    assert sparring_json("exploit", f"{run}:best")["exploitability"] <= ours["exploitability"]
+    assert sparring_json("match", run, "random")["interval"][0] > 50
+
+
+def test_killing_replicas_in_the_middle_of_iterations_changes_neither_traversals_nor_deals(
+    tmp_path,
+):
+    changes = [*TINY_HOLDEM, "traversal.traversals=600", "traversal.unit=150", "evaluation.share=0"]
+    changes += ["training.iterations=12", "services.replicas=2"]
+    calm = sparring_json(
+        "train", "holdem", "--run", tmp_path / "calm", "--port", 0, *set_flags(changes)
+    )
+
+    with Launcher(tmp_path / "rough", *changes, preset="holdem") as launcher:
+        keys = RunKeys(
+            Client(f"redis://127.0.0.1:{launcher.ports['redis']}"), launcher.status().run_id
+        )
+        for name in ("selfplay", "selfplay", "inference", "learner"):
+            victims = eventually(lambda name=name: launcher.children(f"serve {name}"))
+            eventually(lambda: keys.client.call("XPENDING", keys.key("work"), GROUP)[0])
+            for victim in victims:
+                victim.kill()
+            launcher.advances()
+        assert launcher.process.wait(200) == 0
+    assert launcher.log.read_text().count("restarting it") == 6
+    rough = sparring_json("status", tmp_path / "rough")
+    assert rough["metrics"]["traversals"] == calm["metrics"]["traversals"] == 12 * 2 * 600
+    assert rough["metrics"]["deals_crc"] == calm["metrics"]["deals_crc"]
+    assert rough["lost_samples"] == 0
+
+
+def test_the_gpu_preset_trains_holdem_at_a_small_size_and_is_measured(tmp_path):
+    changes = [*TINY_HOLDEM, "training.iterations=3", "training.min_samples=100"]
+    run, hands = tmp_path / "run", tmp_path / "hands.phhs"
+    flags = ["--run", run, "--port", 0, "--selfplay", 2, *set_flags(changes)]
+    report = sparring("train", "holdem-gpu", *flags).stdout
+    assert all(part in report for part in ("mbb/hand [95%]", "equity", "local best response"))
+    found = sparring_json("exploit", run, "--hands", 20, "--from-street", "turn")
+    assert found["interval"][0] <= found["lbr_mbb_per_hand"] <= found["interval"][1]
+    result = sparring_json("match", run, "equity", "--games", 30, "--phh", hands)
+    assert result["interval"][0] <= result["mbb_per_hand"] <= result["interval"][1]
+    with hands.open("rb") as file:
+        assert len(list(HandHistory.load_all(file))) == result["games"] == 30
+    assert "method lbr" in sparring("exploit", run, "--method", "exact", status=2).stderr
+    assert "ask Analyze" in sparring("export", run, "-o", tmp_path / "x.json", status=2).stderr

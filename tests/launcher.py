@@ -1,0 +1,72 @@
+"""A real `sparring train`, and its children."""
+
+import contextlib
+import os
+import re
+import signal
+
+import psutil
+
+from sparring import tether
+from sparring_cli.status import find_status
+from tests.builders import TINY
+from tests.processes import SPARRING, eventually, set_flags
+
+
+class Launcher:
+    def __init__(self, run, *changes, preset="xiangqi"):
+        self.run, self.log = run, run.with_suffix(".log")
+        changes = [*(TINY if preset == "xiangqi" else []), *changes]
+        self.words = ["train", preset, "--run", str(run), "--port", "0"]
+        command = tether.tethered([*SPARRING, *self.words, *set_flags(changes)])
+        with self.log.open("w") as log:
+            self.process = psutil.Popen(command, stdout=log, stderr=log, start_new_session=True)
+        self.ports = dict(
+            eventually(lambda: re.findall(r"(\w+) 127.0.0.1:(\d+)", self.log.read_text()))
+        )
+        self.advances()
+
+    def status(self):
+        assert self.process.poll() is None, self.log.read_text()
+        return find_status(str(self.run))
+
+    def advances(self):
+        before = eventually(lambda: (now := self.status()).state != "starting" and now)
+        eventually(
+            lambda: (
+                (now := self.status()).samples > before.samples + 1000
+                and now.version > before.version + 1
+                and now.replicas
+            )
+        )
+
+    def children(self, name):
+        found = []
+        for child in self.process.children():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                found += [child] if re.search(name, " ".join(child.cmdline())) else []
+        return found
+
+    def child(self, name):
+        return next(iter(self.children(name)), None)
+
+    def interrupt(self):
+        children = self.process.children(recursive=True)
+        os.killpg(self.process.pid, signal.SIGINT)
+        assert self.process.wait(120) == 0
+        assert "Traceback" not in self.log.read_text()
+        assert not any(map(is_alive, children))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            self.process.kill()
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,204 @@
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python import policy
+from open_spiel.python.algorithms import exploitability
+from pokerkit import HandHistory
+
+from sparring.errors import InputError
+from sparring.games.poker.betting import Betting
+from sparring.games.poker.cards import shuffled_deals
+from sparring.games.poker.game import street_equities
+from sparring.games.poker.settings import Table
+from sparring.measures import holdem_baselines
+from sparring.measures.arena import Probe
+from sparring.measures.holdem import play_hands
+from sparring.measures.local_best_response import LocalBestResponse, _Hand
+from sparring.measures.small_games import uniform
+from sparring.measures.winnings import mbb_estimate
+from sparring.runs.sources import read_wishes, settings_for_game
+from sparring_evaluator.arena.match import Conditions, exploit, play_matches
+from sparring_evaluator.arena.roster import entrant
+from tests.builders import Workshop, holdem_model
+from tests.known import cases
+
+HOLDEM = settings_for_game("holdem")
+AGENTS = {
+    "agent": (),
+    "pot-only": ("holdem.bet_sizes=[1.0]",),
+    "short": ("holdem.stacks=[900,900]",),
+}
+
+
+def player(name):
+    return entrant(name, {}, lambda name: holdem_model(*AGENTS[name]))
+
+
+def match(a, b, hands, settings=HOLDEM, **options):
+    return play_matches(player(a), [player(b)], Conditions(settings, hands, 1, 0, **options))[0]
+
+
+def lbr(name, hands, from_street=""):
+    return exploit(player(name), HOLDEM, Probe("", hands, from_street), lambda _: None)
+
+
+def test_local_best_response_wins_750_from_always_fold():
+    found = lbr("always-fold", 100)
+    assert (found.lbr_mbb_per_hand, found.interval) == (750, [750, 750])
+    assert (found.hands, found.from_street, found.actions[-1]) == (100, "preflop", "all-in")
+
+
+def test_local_best_response_on_the_river_is_the_best_response_to_always_call():
+    low, high = lbr("always-call", 2000, "river").interval
+    assert 46_000 < low < 51_020 < high < 56_000
+
+
+def test_local_best_response_beats_equity_which_beats_random_and_always_call():
+    assert lbr("equity", 150).interval[0] > 0
+    assert match("equity", "random", 10_000).interval[0] > 0
+    assert match("equity", "always-call", 10_000).interval[0] > 0
+
+
+def test_local_best_responses_score_is_what_its_play_really_wins(monkeypatch):
+    table, rng, real = Table(stacks=[500, 500]), np.random.default_rng(0), []
+    betting, play = Betting(table), _Hand.play
+
+    def play_and_count_chips(hand):
+        score = play(hand)
+        chips = betting.winnings(hand._state, street_equities(deal[None], 3, rng))[0]
+        real.append(chips * (1 - 2 * hand._seat))
+        return score
+
+    monkeypatch.setattr(_Hand, "play", play_and_count_chips)
+    responder, scores = LocalBestResponse(betting, holdem_baselines.Random(betting), 0, rng), []
+    for deal in shuffled_deals(600, rng):
+        scores.append(responder.play_both_seats(deal))
+    chips = np.reshape(real, (-1, 2)).mean(axis=1)
+    assert abs(np.mean(scores - chips)) < 3 * np.std(scores - chips) / np.sqrt(len(chips))
+    assert np.std(scores) < np.std(chips)
+
+
+def test_duplicate_deals_cancel_the_cards():
+    assert match("agent", "agent", 400).interval == [0, 0]
+    assert match("always-fold", "random", 2000).mbb_per_hand < -500
+
+
+def test_every_hand_is_played_to_its_end_and_uses_only_its_own_cards():
+    betting, rng = Betting(Table()), np.random.default_rng(0)
+    seats, deals = [holdem_baselines.Equity(betting)] * 2, shuffled_deals(300, rng)
+    swapped = np.hstack([deals[:, 4:6], deals[:, 2:4], deals[:, :2], deals[:, 6:]])
+    ours, theirs = (play_hands(betting, seats, cards, rng)[1] for cards in (deals, swapped))
+    assert len(np.unique(ours[:, 0])) > 1
+    assert np.array_equal(ours[:, 0], theirs[:, 0])
+
+
+def test_agents_with_different_bet_sizes_meet_but_not_those_of_different_tables():
+    assert match("agent", "pot-only", 300).games == 300
+    with pytest.raises(InputError, match=r"stacks 900/900.*not holdem .*stacks 20000/20000"):
+        match("agent", "short", 2)
+    with pytest.raises(InputError, match="greedy does not play holdem; choose from random"):
+        match("agent", "greedy", 2)
+
+
+@pytest.mark.parametrize("stacks", ["[20000,20000]", "[700,2500]"])
+@pytest.mark.filterwarnings("error")
+def test_pokerkit_replays_a_saved_match_to_the_same_stacks(stacks):
+    settings, files = read_wishes("holdem", [f"holdem.stacks={stacks}"]).fresh(), []
+    for other in ("equity", "random"):
+        match("random", other, 120, settings, keep_phh=files.append)
+    hands = [hand for text in files for hand in HandHistory.loads_all(text)]
+    assert len(hands) == 240
+    assert {tuple(hand.players) for hand in hands[:120]} == {
+        ("random", "equity"),
+        ("equity", "random"),
+    }
+    for hand in hands:
+        *_, (state, _) = steps = list(hand.state_actions)
+        assert [action for _, action in steps if action] == hand.actions
+        assert not state.status
+        assert state.stacks == hand.finishing_stacks
+
+
+@pytest.mark.parametrize("pairs", [10, 30, 1000])
+def test_the_interval_covers_the_mean(pairs):
+    matches = np.random.default_rng(0).normal(0.5, 10, (10_000, pairs))
+    intervals = np.array([mbb_estimate(row, 200)[1] for row in matches])
+    assert ((intervals[:, 0] < 500) & (intervals[:, 1] > 500)).mean() == pytest.approx(
+        0.95, abs=0.008
+    )
+
+
+def test_too_few_hands_say_nothing():
+    assert mbb_estimate(np.ones(2), 200) == (1000, [-200_000, 200_000])
+
+
+def always(choose):
+    return lambda _, legal: np.eye(legal.shape[1])[[choose(np.flatnonzero(row)) for row in legal]]
+
+
+@pytest.mark.parametrize("case", cases("small_games"), ids=lambda case: case["game"])
+def test_exact_exploitability_gives_the_known_answers(case):
+    arena = settings_for_game(case["game"]).build_algorithm().arena
+    known = {
+        "uniform_exploitability": uniform,
+        "exploitability_always_lowest_action_id": always(min),
+        "exploitability_always_highest_action_id": always(max),
+        "exploitability_always_action_1": always(lambda _: 1),
+    }
+    found = {key: arena.exploit(p, Probe("exact"), lambda _: None) for key, p in known.items()}
+    for key, figures in found.items():
+        assert figures["exploitability"] == pytest.approx(case[key])
+    assert 2 * found["uniform_exploitability"]["exploitability"] == pytest.approx(
+        case["uniform_nash_conv"]
+    )
+    assert found["uniform_exploitability"]["first_player_value"] == pytest.approx(
+        case["uniform_value_p0"]
+    )
+    assert len(arena.policy_table(uniform)) == case["infosets"]
+
+
+@pytest.mark.parametrize("case", cases("small_games"), ids=lambda case: case["game"])
+def test_a_solved_game_measures_as_solved_with_the_known_value(case):
+    game = pyspiel.load_game(case["game"])
+    solver = pyspiel.CFRPlusSolver(game)
+    for _ in range(case["cfr_plus_iterations"]):
+        solver.evaluate_and_update_policy()
+    arena = settings_for_game(case["game"]).build_algorithm().arena
+    table = solver.tabular_average_policy().policy_table()
+    rows = [
+        [dict(table[name]).get(a, 0) for a in range(game.num_distinct_actions())]
+        for name in arena.policy_table(uniform)
+    ]
+    found = arena.exploit(lambda *_: np.array(rows), Probe("exact"), lambda _: None)
+    assert found["exploitability"] == pytest.approx(case["cfr_plus_exploitability"], rel=0.2)
+    assert found["first_player_value"] == pytest.approx(case["cfr_plus_value_p0"], abs=1e-4)
+    assert found["first_player_value"] == pytest.approx(case["game_value_p0_lp"], abs=1e-4)
+
+
+def test_a_trained_policy_measures_the_same_in_openspiels_python():
+    workshop = Workshop("leduc", "traversal.traversals=500")
+    workshop.run(6)
+    arena, game = workshop.algorithm.arena, pyspiel.load_game("leduc_poker")
+    agent, theirs = (
+        workshop.algorithm.player(workshop.model().predictor(), 1, None),
+        policy.TabularPolicy(game),
+    )
+    for name, row in arena.policy_table(agent).items():
+        theirs.policy_for_key(name)[:] = [row.get(action, 0) for action in range(3)]
+    ours = arena.exploit(agent, Probe("exact"), lambda _: None)["exploitability"]
+    assert ours == pytest.approx(exploitability.exploitability(game, theirs))
+
+
+@pytest.mark.parametrize(
+    ("game", "probe", "cause"),
+    [
+        ("holdem", Probe("exact"), "too large for exact exploitability; the method lbr"),
+        ("holdem", Probe(from_street="fifth"), "no street 'fifth'"),
+        ("leduc", Probe("lbr"), "measured exactly"),
+        ("liars_dice(numdice=2,dice_sides=4)", Probe(), "too many to list"),
+        ("xiangqi", Probe(), "no fixed policy"),
+    ],
+)
+def test_a_probe_that_cannot_be_made_is_refused_at_once(game, probe, cause):
+    with pytest.raises(InputError, match=cause):
+        settings_for_game(game).build_algorithm().arena.checked(probe)
