@@ -8,7 +8,7 @@ class Row(NamedTuple):
     what: str
     figure: str
     beside: str
-    target: str
+    target: str  # or "" for a figure that has none
     met: bool
 
 
@@ -17,6 +17,6 @@ def print_table(rows: Iterable[Row]) -> bool:
     print("| Measure | Sparring | Beside | Target | Met |\n|---|---|---|---|---|", flush=True)
     verdicts = []
     for row in rows:
-        verdicts.append(row.met)
-        print(f"| {' | '.join(row[:4])} | {'yes' if row.met else 'NO'} |", flush=True)
-    return all(verdicts)
+        verdicts.append("" if not row.target else "yes" if row.met else "NO")
+        print(f"| {' | '.join(row[:4])} | {verdicts[-1]} |", flush=True)
+    return "NO" not in verdicts
