@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,16 @@ BASELINES = ("random", "always-call", "equity")
 HANDS, LBR_HANDS = 100_000, 3000
 
 
-def _trained(folder: Path, variant: str) -> list[Path]:
-    """The model at each mark. Each resumes the run, and so pays for another start-up."""
-    run, models = folder / variant, []
+def _trained(folder: Path) -> Iterator[Path]:
+    """Each variant's model at each mark. The two train side by side and share the cores, and
+    each mark resumes the runs, and so pays for another start-up."""
     for done, minutes in zip((0, *MARKS), MARKS, strict=False):
-        flags = ["--minutes", minutes - done, "--set", f"training.variant={variant}"]
-        Stack("holdem", run, *flags).wait()
-        models.append(folder / f"{variant}-{minutes}.safetensors")
-        shutil.copy(RunFolder(run).checkpoints.paths()[-1] / "model.safetensors", models[-1])
-    return models
+        flags = ["--minutes", minutes - done, "--set", "evaluation.share=0", "--set"]
+        stacks = [Stack("holdem", folder / v, *flags, f"training.variant={v}") for v in VARIANTS]
+        for variant, stack in zip(VARIANTS, stacks, strict=True):
+            stack.wait()
+            newest = RunFolder(folder / variant).checkpoints.paths()[-1] / "model.safetensors"
+            yield Path(shutil.copy(newest, folder / f"{variant}-{minutes}.safetensors"))
 
 
 def _measured(model: Path) -> dict[str, Any]:
@@ -36,7 +38,10 @@ def _figure(result: dict[str, Any], key: str) -> str:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    ours, other = ([*map(_measured, _trained(folder, variant))] for variant in VARIANTS)
+    models = list(_trained(folder))
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(_measured, models))
+    ours, other = results[::2], results[1::2]
     for minutes, mine, beside in zip(MARKS, ours, other, strict=True):
         for name in BASELINES:
             judged = minutes == MARKS[-1] or (minutes, name) == (MARKS[0], "random")

@@ -4,7 +4,8 @@ import torch
 
 from sparring.alphazero.loss import Batch
 from sparring.alphazero.networks.modules import build_network
-from sparring.alphazero.optimiser import GuardedOptimiser, to_arrays
+from sparring.adam import to_arrays
+from sparring.alphazero.optimiser import GuardedOptimiser
 from sparring.alphazero.samples import checked_samples
 from sparring.alphazero.settings import Training
 from sparring.alphazero.trainer import scheduled_rate

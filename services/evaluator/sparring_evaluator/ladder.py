@@ -15,6 +15,7 @@ from sparring_evaluator.arena.match import Conditions, Heed, checked_games, expl
 from sparring_evaluator.arena.roster import Engines, Entrant, check_game, entrant
 
 PROMOTION_SCORE = 0.55
+EARLIER = ("first", "best")  # versions of the run itself
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ def available_opponents(settings: Settings, engines: Engines) -> list[str]:
     checked_games(settings, settings.evaluation.games)
 
     def check_name(name: str) -> None:
-        if name not in ("first", "best"):
+        if name not in EARLIER:
             raise InputError(
                 f"there is no player {quoted(name)}; choose {baselines}, first, "
                 "or for Xiangqi fairy-stockfish or an engine given with --engine"
@@ -34,7 +35,8 @@ def available_opponents(settings: Settings, engines: Engines) -> list[str]:
     opponents = []
     for text in settings.evaluation.opponents:
         try:
-            check_game(entrant(text, engines, check_name), settings)
+            if (opponent := entrant(text, engines, check_name)).name not in EARLIER:
+                check_game(opponent, settings)
         except NotFoundError:
             continue
         except InputError as error:
