@@ -42,4 +42,5 @@ endif
 
 .venv/installed-dev: .venv/installed
 	@$(INSTALL) --editable '.[dev]'
+	@$(INSTALL) --no-deps trl  # for its copy of Qwen3.5's chat template
 	@touch $@

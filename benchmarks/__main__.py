@@ -13,12 +13,12 @@ from pathlib import Path
 from benchmarks.table import print_table
 from sparring.heap import keep_freed_memory
 
-QUICK = ["xiangqi_speed", "holdem_speed", "holdem_memory"]
+QUICK = ["xiangqi_speed", "holdem_speed", "holdem_memory", "sweep_speed"]
 LONG = ["xiangqi_strength", "leduc_strength", "holdem_strength"]
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument(
-    "names", nargs="*", help=f"of {', '.join(QUICK + LONG)}; the first three if none"
+    "names", nargs="*", help=f"of {', '.join(QUICK + LONG)}; the first four if none"
 )
 parser.add_argument("--keep", type=Path, help="a folder to leave the runs in")
 arguments = parser.parse_args()

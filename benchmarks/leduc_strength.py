@@ -25,13 +25,12 @@ PEER: dict[str, Any] = {
     "batch_size_strategy": 1024,
     "policy_network_train_steps": 3000,
 }
-PEER_TRIES: list[dict[str, Any]] = [  # it uses one core, so two run at once and the better counts
-    {
-        "num_traversals": 1000,
-        "advantage_network_train_steps": 100,
-        "reinitialize_advantage_networks": False,
-    },
+WARM = {"reinitialize_advantage_networks": False}
+PEER_TRIES: list[dict[str, Any]] = [  # each gets the first mark, and the best gets the second
+    {"num_traversals": 300, "advantage_network_train_steps": 50, **WARM},
+    {"num_traversals": 1500, "advantage_network_train_steps": 100, **WARM},
     {"num_traversals": 1500, "advantage_network_train_steps": 400, "learning_rate": 3e-3},
+    {"num_traversals": 500, "advantage_network_train_steps": 200, "learning_rate": 1e-2},
 ]
 
 
@@ -46,40 +45,47 @@ def exploitability(table: Mapping[str, Mapping[Any, float]]) -> float:
     return float(pyspiel.exploitability(pyspiel.load_game(GAME), rows))
 
 
-def peer(changes: dict[str, Any], marks: tuple[float, ...] = tuple(TARGETS)) -> list[float]:
-    """Its start-up and the fits of its policy are not counted against it."""
+def peer(changes: dict[str, Any], minutes: float) -> float:
+    """It uses one core, and is timed in CPU-seconds, less its start-up and its policy's fit."""
     from open_spiel.python import policy
     from open_spiel.python.pytorch import deep_cfr
 
     game = pyspiel.load_game(GAME)
-    solver, spent, figures = deep_cfr.DeepCFRSolver(game, **PEER | changes), 0.0, []
+    solver = deep_cfr.DeepCFRSolver(game, **PEER | changes)
     fit_policy, solver._learn_strategy_network = solver._learn_strategy_network, lambda: None
-    for minutes in marks:
-        while spent < 60 * minutes:
-            started = time.monotonic()
-            solver.solve()
-            spent += time.monotonic() - started
-        solver._reinitialize_policy_network()
-        fit_policy()
-        states = policy.TabularPolicy(game).states
-        table = {s.information_state_string(): solver.action_probabilities(s) for s in states}
-        figures.append(exploitability(table))
-    return figures
+    end = time.process_time() + 60 * minutes
+    while time.process_time() < end:
+        solver.solve()
+    fit_policy()
+    states = policy.TabularPolicy(game).states
+    return exploitability(
+        {state.information_state_string(): solver.action_probabilities(state) for state in states}
+    )
+
+
+def _row(folder: Path, minutes: int, theirs: list[float]) -> Row:
+    ours, file = [], folder / "policy.json"
+    for seed in SEEDS:
+        sparring_json("export", folder / str(seed), "--format", "openspiel", "-o", file)
+        ours.append(exploitability(json.loads(file.read_text())))
+    return Row(
+        f"Leduc exploitability after {minutes} minutes, three seeds",
+        ", ".join(f"{value:.4f}" for value in ours),
+        "OpenSpiel's Deep CFR " + ", ".join(f"{value:.3f}" for value in theirs),
+        f"{TARGETS[minutes]}",
+        max(ours) <= TARGETS[minutes],
+    )
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    with multiprocessing.get_context("spawn").Pool(len(PEER_TRIES)) as pool:
-        theirs = [min(figures) for figures in zip(*pool.map(peer, PEER_TRIES), strict=True)]
-    done = 0
-    for (minutes, target), beside in zip(TARGETS.items(), theirs, strict=True):
-        ours = []
-        for seed in SEEDS:  # the later figure resumes the run, and so pays for two start-ups
-            run, file = folder / str(seed), folder / f"{seed}-{minutes}.json"
-            Stack("leduc", run, "--minutes", minutes - done, "--seed", seed).wait()
-            sparring_json("export", run, "--format", "openspiel", "-o", file)
-            ours.append(exploitability(json.loads(file.read_text())))
-        done, figure = minutes, ", ".join(f"{value:.4f}" for value in ours)
-        what = f"Leduc exploitability after {minutes} minutes, three seeds"
-        yield Row(
-            what, figure, f"OpenSpiel's Deep CFR {beside:.3f}", f"{target}", max(ours) <= target
-        )
+    short, long = TARGETS
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        tries = pool.starmap(peer, [(changes, short) for changes in PEER_TRIES])
+    best = peer(PEER_TRIES[tries.index(min(tries))], long)
+    for seed in SEEDS:
+        Stack("leduc", folder / str(seed), "--minutes", short, "--seed", seed).wait()
+    yield _row(folder, short, tries)
+    # The three resume side by side, so each pays a second start-up and has a third of the machine.
+    for stack in [Stack("leduc", folder / str(seed), "--minutes", long - short) for seed in SEEDS]:
+        stack.wait()
+    yield _row(folder, long, [best])

@@ -1,5 +1,6 @@
 """The `sparring` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from sparring.errors import InputError, SparringError
+from sparring_cli import eval as sweeps
 from sparring_cli import serve
 from sparring_cli.options import Assignments, EngineDefinitions, Json, Model, Seed
 
@@ -23,6 +25,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(serve.app, name="serve")
+app.add_typer(sweeps.app, name="eval")
 
 
 @app.command()
@@ -156,6 +159,8 @@ def health(address: Annotated[str, Argument(help="A service's HOST:PORT.")]) -> 
 def main() -> None:
     for name, value in QUIET_LIBRARIES.items():
         os.environ.setdefault(name, value)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Chinese must not crash an ASCII locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="sparring")
     except (SparringError, OSError) as error:

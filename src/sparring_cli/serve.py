@@ -102,15 +102,30 @@ def evaluator(
         Path, Option(envvar="SPARRING_FOLDER", help="For its jobs, ratings and models.")
     ],
     engines: EngineDefinitions = None,
+    sweep_folders: Annotated[
+        list[Path] | None,
+        Option(
+            "--sweep-folder",
+            envvar="SPARRING_SWEEP_FOLDER",
+            help="StartSweep may name paths in it; repeatable.",
+        ),
+    ] = None,
+    sweep_config: Annotated[
+        Path | None,
+        Option(envvar="SPARRING_SWEEP_CONFIG", metavar="FILE.toml", help="Settings of sweeps."),
+    ] = None,
     redis: Redis = LOCAL_REDIS,
     host: Host = LOOPBACK,
     port: Port = 50053,
     run_id: RunId = None,
 ) -> None:
-    """Rate new weights, and play matches on request."""
+    """Rate new weights, and play matches and run sweeps on request."""
     with _until_signalled() as stop:
         from sparring.rpc.server import Listener
         from sparring_evaluator.arena.roster import find_engines
-        from sparring_evaluator.service import serve
+        from sparring_evaluator.service import Premises, serve
+        from sparring_evaluator.sweep.requests import SweepDesk
 
-        serve(Listener(host, port), redis, run_id, folder, find_engines(engines or []), stop)
+        sweeps = SweepDesk(sweep_folders or [], sweep_config)
+        premises = Premises(folder, find_engines(engines or []), sweeps)
+        serve(Listener(host, port), redis, run_id, premises, stop)

@@ -2,7 +2,6 @@
 
 import json
 import math
-import signal
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from sparring.rpc.channel import open_channel
 from sparring.runs.folder import Run, RunFolder, find_model
 from sparring.runs.sources import read_wishes
 from sparring_cli.display import Display
+from sparring_cli.interrupts import Interrupts
 from sparring_cli.launcher import Addresses, check_idle, claimed, find_addresses, launched
 from sparring_cli.status import ask_learner, status_json, stored_status
 from sparring_cli.suggestions import suggestions
@@ -40,23 +40,6 @@ class Orders:
     samples: int | None
 
 
-class _Interrupts:
-    """The first Ctrl-C asks for an orderly stop. A second ends us, and the children with us."""
-
-    def __init__(self) -> None:
-        self.seen, self._when = False, 0.0
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                signal.signal(number, self._note)
-
-    def _note(self, *_: object) -> None:
-        # A terminal and `make` may each pass on the same key press.
-        if self.seen and time.monotonic() > self._when + 1:
-            signal.signal(signal.SIGINT, signal.SIG_DFL)
-            signal.raise_signal(signal.SIGINT)
-        self.seen, self._when = True, time.monotonic()
-
-
 def train(orders: Orders, as_json: bool) -> None:
     if orders.minutes is not None and not 0 < orders.minutes < math.inf:
         raise InputError(f"--minutes must be above 0, not {orders.minutes:g}")
@@ -70,7 +53,7 @@ def train(orders: Orders, as_json: bool) -> None:
     available_opponents(run.settings, engines)
     addresses = find_addresses(orders.port, orders.redis, display.tell)
 
-    interrupts = _Interrupts()
+    interrupts = Interrupts()
     with claimed(folder, run):
         _introduce(folder, run, orders, addresses, display)
         with launched(folder, run, addresses, orders.engines, display.tell) as supervisor:
@@ -105,7 +88,7 @@ def _watch(
     supervisor: Supervisor,
     addresses: Addresses,
     display: Display,
-    interrupts: _Interrupts,
+    interrupts: Interrupts,
     deadline: float,
     samples: int | None,
 ) -> None:
@@ -125,7 +108,7 @@ def _watch(
 
 
 def _rate_last(
-    folder: RunFolder, run: Run, engines: Engines, interrupts: _Interrupts, display: Display
+    folder: RunFolder, run: Run, engines: Engines, interrupts: Interrupts, display: Display
 ) -> None:
     deadline = time.monotonic() + LAST_RATING_SECONDS
 

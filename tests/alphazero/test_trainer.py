@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from sparring.adam import to_arrays
 from sparring.alphazero.loss import Batch
 from sparring.alphazero.networks.modules import build_network
-from sparring.adam import to_arrays
 from sparring.alphazero.optimiser import GuardedOptimiser
 from sparring.alphazero.samples import checked_samples
 from sparring.alphazero.settings import Training

@@ -31,7 +31,12 @@ log = logging.getLogger(__name__)
 
 class Evaluator:
     def __init__(
-        self, attachment: Attachment, folder: Path, engines: Engines, stop: threading.Event
+        self,
+        attachment: Attachment,
+        folder: Path,
+        engines: Engines,
+        jobs: JobBook,
+        stop: threading.Event,
     ) -> None:
         available_opponents(attachment.settings, engines)
         self._attachment = attachment
@@ -41,7 +46,7 @@ class Evaluator:
         self._weights = WeightStream(attachment.keys)
         self._archive = Archive(folder, attachment.keys.run_id)
         self.ratings = read_ratings(folder)
-        self.jobs = JobBook(folder / "jobs", stop)
+        self._jobs = jobs
 
     def keep_rating(self) -> None:
         outages = Outages(self._stop)
@@ -82,12 +87,12 @@ class Evaluator:
             simulations=request.simulations or DEFAULT_SIMULATIONS,
             seed=request.seed,
         )
-        return self.jobs.add(Job(match=match))
+        return self._jobs.add(Job(match=match))
 
     def start_exploit(self, request: StartExploitRequest) -> Job:
         probe = self._settings.build_algorithm().arena.checked(_probe(request))
         player = self._pinned(request.player or "latest")
-        return self.jobs.add(Job(exploit=StartExploitRequest(player=player, **asdict(probe))))
+        return self._jobs.add(Job(exploit=StartExploitRequest(player=player, **asdict(probe))))
 
     def do(self, job: Job, heed: Callable[[float], None]) -> Job:
         if job.HasField("exploit"):
@@ -125,7 +130,7 @@ class Evaluator:
         rating = rate(model, self._archive, self._engines, pace.heed)
         self.ratings = [*self.ratings[-999:], rating]
         log.info("version %d: %s", model.version, rating_summary(rating))
-        waiting = [job for job in self.jobs.all() if job.state in OPEN]
+        waiting = [job for job in self._jobs.all() if job.state in OPEN]
         named = (text for job in waiting for text in (job.match.a, job.match.b, job.exploit.player))
         self._archive.prune(evaluation.keep, {text.partition(":")[0] for text in named})
 

@@ -75,10 +75,12 @@ class JobBook:
                 return
             self._stop.wait(POLL_SECONDS)
 
-    def work_through(self, work: Work) -> None:
+    def work_through(self, work: Work, *kinds: str) -> None:
+        """Those whose request is of these kinds."""
         while not self._stop.wait(POLL_SECONDS):
             with self._lock:
-                due = next((job for job in self._jobs.values() if job.state in OPEN), None)
+                waiting = (job for job in self._jobs.values() if job.state in OPEN)
+                due = next((job for job in waiting if job.WhichOneof("request") in kinds), None)
             if due:
                 self._do(due.id, work)
 

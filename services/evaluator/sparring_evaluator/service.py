@@ -1,8 +1,10 @@
 """EvaluatorService."""
 
+import functools
 import logging
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import grpc
@@ -16,6 +18,8 @@ from sparring.v1 import evaluator_pb2 as pb
 from sparring.workers import running
 from sparring_evaluator.arena.roster import Engines
 from sparring_evaluator.evaluator import Evaluator
+from sparring_evaluator.jobs import JobBook
+from sparring_evaluator.sweep.requests import SweepDesk
 
 LISTED_JOBS = 1000
 
@@ -23,8 +27,10 @@ log = logging.getLogger(__name__)
 
 
 class EvaluatorService:
-    def __init__(self) -> None:
+    def __init__(self, jobs: JobBook, sweeps: SweepDesk) -> None:
         self.evaluator: Evaluator | None = None
+        self._jobs = jobs
+        self._sweeps = sweeps
 
     def StartMatch(
         self, request: pb.StartMatchRequest, _: grpc.ServicerContext
@@ -36,22 +42,28 @@ class EvaluatorService:
     ) -> pb.StartExploitResponse:
         return pb.StartExploitResponse(job=self._attached().start_exploit(request))
 
+    def StartSweep(
+        self, request: pb.StartSweepRequest, _: grpc.ServicerContext
+    ) -> pb.StartSweepResponse:
+        self._sweeps.check(request)
+        return pb.StartSweepResponse(job=self._jobs.add(pb.Job(sweep=request)))
+
     def GetJob(self, request: pb.GetJobRequest, _: grpc.ServicerContext) -> pb.GetJobResponse:
-        return pb.GetJobResponse(job=self._attached().jobs.get(request.id))
+        return pb.GetJobResponse(job=self._jobs.get(request.id))
 
     def ListJobs(self, request: pb.ListJobsRequest, _: grpc.ServicerContext) -> pb.ListJobsResponse:
-        return pb.ListJobsResponse(jobs=self._attached().jobs.all()[-LISTED_JOBS:])
+        return pb.ListJobsResponse(jobs=self._jobs.all()[-LISTED_JOBS:])
 
     def WatchJob(
         self, request: pb.WatchJobRequest, context: grpc.ServicerContext
     ) -> Iterator[pb.WatchJobResponse]:
-        for job in self._attached().jobs.watch(request.id, context.is_active):
+        for job in self._jobs.watch(request.id, context.is_active):
             yield pb.WatchJobResponse(job=job)
 
     def CancelJob(
         self, request: pb.CancelJobRequest, _: grpc.ServicerContext
     ) -> pb.CancelJobResponse:
-        return pb.CancelJobResponse(job=self._attached().jobs.cancel(request.id))
+        return pb.CancelJobResponse(job=self._jobs.cancel(request.id))
 
     def ListRatings(
         self, request: pb.ListRatingsRequest, _: grpc.ServicerContext
@@ -64,23 +76,38 @@ class EvaluatorService:
         return self.evaluator
 
 
+@dataclass(frozen=True)
+class Premises:
+    """What the operator gives the evaluator."""
+
+    folder: Path
+    engines: Engines
+    sweeps: SweepDesk
+
+
 def serve(
     listener: Listener,
     redis_url: str,
     run_id: str | None,
-    folder: Path,
-    engines: Engines,
+    premises: Premises,
     stop: threading.Event,
 ) -> None:
-    client, service = Client(redis_url), EvaluatorService()
-    with serving(pb.DESCRIPTOR.services_by_name["EvaluatorService"], service, listener) as server:
-        log.info("listening on %s", server.address)
-        attachment = attach(client, run_id, stop)
-        folder.mkdir(parents=True, exist_ok=True)
-        with locked(folder, f"another evaluator is using {folder}; choose another --folder"):
-            evaluator = service.evaluator = Evaluator(attachment, folder, engines, stop)
+    client, folder, sweeps = Client(redis_url), premises.folder, premises.sweeps
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder, f"another evaluator is using {folder}; choose another --folder"):
+        service = EvaluatorService(jobs := JobBook(folder / "jobs", stop), sweeps)
+        descriptor = pb.DESCRIPTOR.services_by_name["EvaluatorService"]
+        with (
+            serving(descriptor, service, listener) as server,
+            running(stop, lambda: jobs.work_through(sweeps.do, "sweep")),
+        ):
+            log.info("listening on %s", server.address)
+            if sweeps.folders:
+                server.set_healthy()
+            attachment = attach(client, run_id, stop)
+            evaluator = Evaluator(attachment, folder, premises.engines, jobs, stop)
+            service.evaluator = evaluator
             server.set_healthy()
-            with running(
-                stop, evaluator.keep_rating, lambda: evaluator.jobs.work_through(evaluator.do)
-            ):
+            measure = functools.partial(jobs.work_through, evaluator.do, "match", "exploit")
+            with running(stop, evaluator.keep_rating, measure):
                 evaluator.keep_in_touch()

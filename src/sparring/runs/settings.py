@@ -1,16 +1,14 @@
 """A run's complete settings. They validate without importing torch or Numba."""
 
-from collections.abc import Mapping
-from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from pydantic import Field, ValidationError, model_validator
-from pydantic_core import ErrorDetails
+from pydantic import Field, model_validator
 
 from sparring.alphazero.settings import AlphaZeroSettings
 from sparring.deepcfr.settings import DeepCfrSettings
 from sparring.errors import InputError
 from sparring.section import Section
+from sparring.setting_tables import flattened, merged, parsed
 
 if TYPE_CHECKING:
     from sparring.algorithm import Algorithm
@@ -90,25 +88,6 @@ Settings: TypeAlias = AlphaZeroRun | DeepCfrRun
 ALGORITHMS: dict[str, type[Settings]] = {"alphazero": AlphaZeroRun, "deepcfr": DeepCfrRun}
 
 
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    result = dict(base)
-    for key, value in changes.items():
-        both_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
-        result[key] = result[key] | value if both_tables else value
-    return result
-
-
-def flattened(tables: Mapping[str, Any]) -> dict[str, Any]:
-    """Sections' keys as `section.key`."""
-    flat: dict[str, Any] = {}
-    for name, value in tables.items():
-        if isinstance(value, dict):
-            flat |= {f"{name}.{key}": inner for key, inner in value.items()}
-        else:
-            flat[name] = value
-    return flat
-
-
 def validated(values: Any, source: str) -> Settings:
     if not isinstance(values, dict):
         raise InputError(f"{source}: the settings are not a table")
@@ -116,25 +95,4 @@ def validated(values: Any, source: str) -> Settings:
     if not (kind := ALGORITHMS.get(str(algorithm))):
         choices = " or ".join(ALGORITHMS)
         raise InputError(f"{source}: algorithm should be {choices}, not {algorithm!r:.60}")
-    try:
-        return kind.model_validate(values)
-    except ValidationError as error:
-        causes = (_explain(details, kind) for details in error.errors()[:5])
-        raise InputError(f"{source}: {'; '.join(causes)}") from None
-
-
-def _explain(error: ErrorDetails, kind: type[Settings]) -> str:
-    key = ".".join(map(str, error["loc"]))[:80]
-    if error["type"] == "extra_forbidden":
-        if isinstance(error["input"], dict) and error["input"]:
-            key += f".{next(iter(error['input']))}"
-        known = flattened(kind().model_dump())
-        close = [name for name in known if name.split(".")[-1] == key.split(".")[-1]]
-        close = close or get_close_matches(key, known, n=1)
-        hint = f"did you mean {' or '.join(close)}?" if close else "see docs/settings.md"
-        return f"there is no setting {key} ({hint})"
-    if error["type"] == "value_error":
-        return f"{key}: {error['ctx']['error']}".removeprefix(": ")
-    if error["type"] == "model_type":
-        return f"{key} is a section, so it needs a key, as in {key}.KEY=VALUE"
-    return f"{key} {error['msg'].partition(' ')[2]}, not {error['input']!r:.60}"
+    return parsed(kind, values, source, "docs/settings.md")

@@ -1,14 +1,13 @@
 """Where settings come from: a preset, a TOML file and `--set`, each over the one before."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sparring.errors import InputError, quoted
-from sparring.runs.settings import Settings, merged, validated
-from sparring.text_files import read_text
+from sparring.runs.settings import Settings, validated
+from sparring.setting_tables import merged, parse_assignment, read_toml
 
 PRESETS = Path(__file__).parent / "presets"
 
@@ -22,7 +21,7 @@ class Wishes:
     changes: Mapping[str, Any]
 
     def fresh(self) -> Settings:
-        base = _read_toml(PRESETS / f"{self.preset}.toml") if self.preset else {}
+        base = read_toml(PRESETS / f"{self.preset}.toml") if self.preset else {}
         return self.over(base | {"preset": self.preset})
 
     def over(self, base: Mapping[str, Any]) -> Settings:
@@ -36,9 +35,9 @@ def preset_names() -> list[str]:
 def read_wishes(source: str | None, assignments: Sequence[str] = ()) -> Wishes:
     """`source` is a preset, a TOML file, or None for a run's own. Assignments are KEY=VALUE."""
     is_file = source and source.lower().endswith(".toml")
-    changes = _read_toml(Path(source)) if source and is_file else {"preset": source}
+    changes = read_toml(Path(source)) if source and is_file else {"preset": source}
     for assignment in assignments:
-        changes = merged(changes, _parse_assignment(assignment))
+        changes = merged(changes, parse_assignment(assignment))
     preset = changes.pop("preset", None)
     if preset is not None and preset not in preset_names():
         raise InputError(
@@ -61,24 +60,3 @@ def settings_for_game(name: str) -> Settings:
         except InputError as error:
             reasons.append(str(error))
     raise InputError("; ".join(dict.fromkeys(reasons)))
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path, limit_mb=1))
-    except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply; settings have two levels") from None
-
-
-def _parse_assignment(assignment: str) -> dict[str, Any]:
-    key, equals, text = (part.strip() for part in assignment.partition("="))
-    if not key or not equals:
-        raise InputError(f"--set takes KEY=VALUE, as in seed=1, not {quoted(assignment)}")
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        value = text  # so that a word needs no quotes
-    section, dot, name = key.partition(".")
-    return {section: {name: value} if dot else value}

@@ -25,45 +25,55 @@ _sym_db = _symbol_database.Default()
 from sparring.v1 import results_pb2 as sparring_dot_v1_dot_results__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsparring/v1/evaluator.proto\x12\x0bsparring.v1\x1a\x19sparring/v1/results.proto\"[\n\x11StartMatchRequest\x12\t\n\x01\x61\x18\x01 \x01(\t\x12\t\n\x01\x62\x18\x02 \x01(\t\x12\r\n\x05games\x18\x03 \x01(\r\x12\x13\n\x0bsimulations\x18\x04 \x01(\r\x12\x0c\n\x04seed\x18\x05 \x01(\r\"g\n\x13StartExploitRequest\x12\x0e\n\x06player\x18\x01 \x01(\t\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\r\n\x05hands\x18\x03 \x01(\r\x12\x13\n\x0b\x66rom_street\x18\x04 \x01(\t\x12\x0c\n\x04seed\x18\x05 \x01(\r\"\xdc\x02\n\x03Job\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\r\x12\n\n\x02id\x18\x02 \x01(\t\x12$\n\x05state\x18\x03 \x01(\x0e\x32\x15.sparring.v1.JobState\x12\x15\n\x08progress\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12/\n\x05match\x18\x06 \x01(\x0b\x32\x1e.sparring.v1.StartMatchRequestH\x00\x12\x33\n\x07\x65xploit\x18\x08 \x01(\x0b\x32 .sparring.v1.StartExploitRequestH\x00\x12\x30\n\x0cmatch_result\x18\x07 \x01(\x0b\x32\x18.sparring.v1.MatchResultH\x01\x12\x33\n\x0e\x65xploit_result\x18\t \x01(\x0b\x32\x19.sparring.v1.ExploitationH\x01\x42\t\n\x07requestB\x08\n\x06resultB\x0b\n\t_progress\"3\n\x12StartMatchResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.sparring.v1.Job\"5\n\x14StartExploitResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.sparring.v1.Job\"\x1b\n\rGetJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"/\n\x0eGetJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.sparring.v1.Job\"\x11\n\x0fListJobsRequest\"2\n\x10ListJobsResponse\x12\x1e\n\x04jobs\x18\x01 \x03(\x0b\x32\x10.sparring.v1.Job\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"1\n\x10WatchJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.sparring.v1.Job\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"2\n\x11\x43\x61ncelJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.sparring.v1.Job\"\x14\n\x12ListRatingsRequest\";\n\x13ListRatingsResponse\x12$\n\x07ratings\x18\x01 \x03(\x0b\x32\x13.sparring.v1.Rating*\x95\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x12\n\x0eJOB_STATE_DONE\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\xab\x04\n\x10\x45valuatorService\x12M\n\nStartMatch\x12\x1e.sparring.v1.StartMatchRequest\x1a\x1f.sparring.v1.StartMatchResponse\x12S\n\x0cStartExploit\x12 .sparring.v1.StartExploitRequest\x1a!.sparring.v1.StartExploitResponse\x12\x41\n\x06GetJob\x12\x1a.sparring.v1.GetJobRequest\x1a\x1b.sparring.v1.GetJobResponse\x12G\n\x08ListJobs\x12\x1c.sparring.v1.ListJobsRequest\x1a\x1d.sparring.v1.ListJobsResponse\x12I\n\x08WatchJob\x12\x1c.sparring.v1.WatchJobRequest\x1a\x1d.sparring.v1.WatchJobResponse0\x01\x12J\n\tCancelJob\x12\x1d.sparring.v1.CancelJobRequest\x1a\x1e.sparring.v1.CancelJobResponse\x12P\n\x0bListRatings\x12\x1f.sparring.v1.ListRatingsRequest\x1a .sparring.v1.ListRatingsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsparring/v1/evaluator.proto\x12\x0bsparring.v1\x1a\x19sparring/v1/results.proto\"[\n\x11StartMatchRequest\x12\t\n\x01\x61\x18\x01 \x01(\t\x12\t\n\x01\x62\x18\x02 \x01(\t\x12\r\n\x05games\x18\x03 \x01(\r\x12\x13\n\x0bsimulations\x18\x04 \x01(\r\x12\x0c\n\x04seed\x18\x05 \x01(\r\"g\n\x13StartExploitRequest\x12\x0e\n\x06player\x18\x01 \x01(\t\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\r\n\x05hands\x18\x03 \x01(\r\x12\x13\n\x0b\x66rom_street\x18\x04 \x01(\t\x12\x0c\n\x04seed\x18\x05 \x01(\r\"\x9e\x01\n\x11StartSweepRequest\x12\r\n\x05tasks\x18\x01 \x01(\t\x12\x0e\n\x06output\x18\x02 \x01(\t\x12\'\n\x06models\x18\x03 \x03(\x0b\x32\x17.sparring.v1.SweepModel\x12\x0f\n\x07samples\x18\x04 \x01(\r\x12\x10\n\x08no_score\x18\x05 \x01(\x08\x12\x11\n\toverwrite\x18\x06 \x01(\x08\x12\x0b\n\x03set\x18\x07 \x03(\t\"(\n\nSweepModel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\"s\n\x0bSweepResult\x12\'\n\x06models\x18\x01 \x03(\x0b\x32\x17.sparring.v1.SweepScore\x12\x0c\n\x04\x62\x65st\x18\x02 \x01(\t\x12\x0f\n\x07verdict\x18\x03 \x01(\t\x12\x12\n\x05\x66loor\x18\x04 \x01(\x01H\x00\x88\x01\x01\x42\x08\n\x06_floor\"\xa7\x01\n\nSweepScore\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x17\n\nmean_score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08interval\x18\x03 \x03(\x01\x12\x13\n\x06scored\x18\x04 \x01(\rH\x01\x88\x01\x01\x12\x15\n\x08unscored\x18\x05 \x01(\rH\x02\x88\x01\x01\x12\r\n\x05\x65rror\x18\x06 \x01(\tB\r\n\x0b_mean_scoreB\t\n\x07_scoredB\x0b\n\t_unscored\"\xbf\x03\n\x03Job\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\r\x12\n\n\x02id\x18\x02 \x01(\t\x12$\n\x05state\x18\x03 \x01(\x0e\x32\x15.sparring.v1.JobState\x12\x15\n\x08progress\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\r\n\x05\x65rror\x18\x05 \x01(\t\x12/\n\x05match\x18\x06 \x01(\x0b\x32\x1e.sparring.v1.StartMatchRequestH\x00\x12\x33\n\x07\x65xploit\x18\x08 \x01(\x0b\x32 .sparring.v1.StartExploitRequestH\x00\x12/\n\x05sweep\x18\n \x01(\x0b\x32\x1e.sparring.v1.StartSweepRequestH\x00\x12\x30\n\x0cmatch_result\x18\x07 \x01(\x0b\x32\x18.sparring.v1.MatchResultH\x01\x12\x33\n\x0e\x65xploit_result\x18\t \x01(\x0b\x32\x19.sparring.v1.ExploitationH\x01\x12\x30\n\x0csweep_result\x18\x0b \x01(\x0b\x32\x18.sparring.v1.SweepResultH\x01\x42\t\n\x07requestB\x08\n\x06resultB\x0b\n\t_progress\"3\n\x12StartMatchResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.sparring.v1.Job\"5\n\x14StartExploitResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.sparring.v1.Job\"3\n\x12StartSweepResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.sparring.v1.Job\"\x1b\n\rGetJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"/\n\x0eGetJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.sparring.v1.Job\"\x11\n\x0fListJobsRequest\"2\n\x10ListJobsResponse\x12\x1e\n\x04jobs\x18\x01 \x03(\x0b\x32\x10.sparring.v1.Job\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"1\n\x10WatchJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.sparring.v1.Job\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"2\n\x11\x43\x61ncelJobResponse\x12\x1d\n\x03job\x18\x01 \x01(\x0b\x32\x10.sparring.v1.Job\"\x14\n\x12ListRatingsRequest\";\n\x13ListRatingsResponse\x12$\n\x07ratings\x18\x01 \x03(\x0b\x32\x13.sparring.v1.Rating*\x95\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x12\n\x0eJOB_STATE_DONE\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\xfa\x04\n\x10\x45valuatorService\x12M\n\nStartMatch\x12\x1e.sparring.v1.StartMatchRequest\x1a\x1f.sparring.v1.StartMatchResponse\x12S\n\x0cStartExploit\x12 .sparring.v1.StartExploitRequest\x1a!.sparring.v1.StartExploitResponse\x12M\n\nStartSweep\x12\x1e.sparring.v1.StartSweepRequest\x1a\x1f.sparring.v1.StartSweepResponse\x12\x41\n\x06GetJob\x12\x1a.sparring.v1.GetJobRequest\x1a\x1b.sparring.v1.GetJobResponse\x12G\n\x08ListJobs\x12\x1c.sparring.v1.ListJobsRequest\x1a\x1d.sparring.v1.ListJobsResponse\x12I\n\x08WatchJob\x12\x1c.sparring.v1.WatchJobRequest\x1a\x1d.sparring.v1.WatchJobResponse0\x01\x12J\n\tCancelJob\x12\x1d.sparring.v1.CancelJobRequest\x1a\x1e.sparring.v1.CancelJobResponse\x12P\n\x0bListRatings\x12\x1f.sparring.v1.ListRatingsRequest\x1a .sparring.v1.ListRatingsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sparring.v1.evaluator_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_JOBSTATE']._serialized_start=1127
-  _globals['_JOBSTATE']._serialized_end=1276
+  _globals['_JOBSTATE']._serialized_start=1769
+  _globals['_JOBSTATE']._serialized_end=1918
   _globals['_STARTMATCHREQUEST']._serialized_start=71
   _globals['_STARTMATCHREQUEST']._serialized_end=162
   _globals['_STARTEXPLOITREQUEST']._serialized_start=164
   _globals['_STARTEXPLOITREQUEST']._serialized_end=267
-  _globals['_JOB']._serialized_start=270
-  _globals['_JOB']._serialized_end=618
-  _globals['_STARTMATCHRESPONSE']._serialized_start=620
-  _globals['_STARTMATCHRESPONSE']._serialized_end=671
-  _globals['_STARTEXPLOITRESPONSE']._serialized_start=673
-  _globals['_STARTEXPLOITRESPONSE']._serialized_end=726
-  _globals['_GETJOBREQUEST']._serialized_start=728
-  _globals['_GETJOBREQUEST']._serialized_end=755
-  _globals['_GETJOBRESPONSE']._serialized_start=757
-  _globals['_GETJOBRESPONSE']._serialized_end=804
-  _globals['_LISTJOBSREQUEST']._serialized_start=806
-  _globals['_LISTJOBSREQUEST']._serialized_end=823
-  _globals['_LISTJOBSRESPONSE']._serialized_start=825
-  _globals['_LISTJOBSRESPONSE']._serialized_end=875
-  _globals['_WATCHJOBREQUEST']._serialized_start=877
-  _globals['_WATCHJOBREQUEST']._serialized_end=906
-  _globals['_WATCHJOBRESPONSE']._serialized_start=908
-  _globals['_WATCHJOBRESPONSE']._serialized_end=957
-  _globals['_CANCELJOBREQUEST']._serialized_start=959
-  _globals['_CANCELJOBREQUEST']._serialized_end=989
-  _globals['_CANCELJOBRESPONSE']._serialized_start=991
-  _globals['_CANCELJOBRESPONSE']._serialized_end=1041
-  _globals['_LISTRATINGSREQUEST']._serialized_start=1043
-  _globals['_LISTRATINGSREQUEST']._serialized_end=1063
-  _globals['_LISTRATINGSRESPONSE']._serialized_start=1065
-  _globals['_LISTRATINGSRESPONSE']._serialized_end=1124
-  _globals['_EVALUATORSERVICE']._serialized_start=1279
-  _globals['_EVALUATORSERVICE']._serialized_end=1834
+  _globals['_STARTSWEEPREQUEST']._serialized_start=270
+  _globals['_STARTSWEEPREQUEST']._serialized_end=428
+  _globals['_SWEEPMODEL']._serialized_start=430
+  _globals['_SWEEPMODEL']._serialized_end=470
+  _globals['_SWEEPRESULT']._serialized_start=472
+  _globals['_SWEEPRESULT']._serialized_end=587
+  _globals['_SWEEPSCORE']._serialized_start=590
+  _globals['_SWEEPSCORE']._serialized_end=757
+  _globals['_JOB']._serialized_start=760
+  _globals['_JOB']._serialized_end=1207
+  _globals['_STARTMATCHRESPONSE']._serialized_start=1209
+  _globals['_STARTMATCHRESPONSE']._serialized_end=1260
+  _globals['_STARTEXPLOITRESPONSE']._serialized_start=1262
+  _globals['_STARTEXPLOITRESPONSE']._serialized_end=1315
+  _globals['_STARTSWEEPRESPONSE']._serialized_start=1317
+  _globals['_STARTSWEEPRESPONSE']._serialized_end=1368
+  _globals['_GETJOBREQUEST']._serialized_start=1370
+  _globals['_GETJOBREQUEST']._serialized_end=1397
+  _globals['_GETJOBRESPONSE']._serialized_start=1399
+  _globals['_GETJOBRESPONSE']._serialized_end=1446
+  _globals['_LISTJOBSREQUEST']._serialized_start=1448
+  _globals['_LISTJOBSREQUEST']._serialized_end=1465
+  _globals['_LISTJOBSRESPONSE']._serialized_start=1467
+  _globals['_LISTJOBSRESPONSE']._serialized_end=1517
+  _globals['_WATCHJOBREQUEST']._serialized_start=1519
+  _globals['_WATCHJOBREQUEST']._serialized_end=1548
+  _globals['_WATCHJOBRESPONSE']._serialized_start=1550
+  _globals['_WATCHJOBRESPONSE']._serialized_end=1599
+  _globals['_CANCELJOBREQUEST']._serialized_start=1601
+  _globals['_CANCELJOBREQUEST']._serialized_end=1631
+  _globals['_CANCELJOBRESPONSE']._serialized_start=1633
+  _globals['_CANCELJOBRESPONSE']._serialized_end=1683
+  _globals['_LISTRATINGSREQUEST']._serialized_start=1685
+  _globals['_LISTRATINGSREQUEST']._serialized_end=1705
+  _globals['_LISTRATINGSRESPONSE']._serialized_start=1707
+  _globals['_LISTRATINGSRESPONSE']._serialized_end=1766
+  _globals['_EVALUATORSERVICE']._serialized_start=1921
+  _globals['_EVALUATORSERVICE']._serialized_end=2555
 # @@protoc_insertion_point(module_scope)

@@ -107,6 +107,143 @@ class StartExploitRequest(google.protobuf.message.Message):
 global___StartExploitRequest = StartExploitRequest
 
 @typing.final
+class StartSweepRequest(google.protobuf.message.Message):
+    """Every path is inside a folder that the operator allowed; a relative one begins at the first.
+    The launch command, endpoints, sandbox and judge are the operator's settings.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TASKS_FIELD_NUMBER: builtins.int
+    OUTPUT_FIELD_NUMBER: builtins.int
+    MODELS_FIELD_NUMBER: builtins.int
+    SAMPLES_FIELD_NUMBER: builtins.int
+    NO_SCORE_FIELD_NUMBER: builtins.int
+    OVERWRITE_FIELD_NUMBER: builtins.int
+    SET_FIELD_NUMBER: builtins.int
+    tasks: builtins.str
+    """The bundle's folder."""
+    output: builtins.str
+    samples: builtins.int
+    """Of each task; at most 1,000. 0 leaves it to the operator's settings."""
+    no_score: builtins.bool
+    overwrite: builtins.bool
+    """Redo samples that have another fingerprint, instead of failing."""
+    @property
+    def models(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SweepModel]:
+        """At most 1,000."""
+
+    @property
+    def set(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Each KEY=VALUE, as in "sampling.temperature=0.6"."""
+
+    def __init__(
+        self,
+        *,
+        tasks: builtins.str = ...,
+        output: builtins.str = ...,
+        models: collections.abc.Iterable[global___SweepModel] | None = ...,
+        samples: builtins.int = ...,
+        no_score: builtins.bool = ...,
+        overwrite: builtins.bool = ...,
+        set: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["models", b"models", "no_score", b"no_score", "output", b"output", "overwrite", b"overwrite", "samples", b"samples", "set", b"set", "tasks", b"tasks"]) -> None: ...
+
+global___StartSweepRequest = StartSweepRequest
+
+@typing.final
+class SweepModel(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    PATH_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """Empty means the folder's name."""
+    path: builtins.str
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        path: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "path", b"path"]) -> None: ...
+
+global___SweepModel = SweepModel
+
+@typing.final
+class SweepResult(google.protobuf.message.Message):
+    """The headlines of report.json in the output folder."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MODELS_FIELD_NUMBER: builtins.int
+    BEST_FIELD_NUMBER: builtins.int
+    VERDICT_FIELD_NUMBER: builtins.int
+    FLOOR_FIELD_NUMBER: builtins.int
+    best: builtins.str
+    verdict: builtins.str
+    floor: builtins.float
+    """What doing nothing scores."""
+    @property
+    def models(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SweepScore]: ...
+    def __init__(
+        self,
+        *,
+        models: collections.abc.Iterable[global___SweepScore] | None = ...,
+        best: builtins.str = ...,
+        verdict: builtins.str = ...,
+        floor: builtins.float | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_floor", b"_floor", "floor", b"floor"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_floor", b"_floor", "best", b"best", "floor", b"floor", "models", b"models", "verdict", b"verdict"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_floor", b"_floor"]) -> typing.Literal["floor"] | None: ...
+
+global___SweepResult = SweepResult
+
+@typing.final
+class SweepScore(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    MEAN_SCORE_FIELD_NUMBER: builtins.int
+    INTERVAL_FIELD_NUMBER: builtins.int
+    SCORED_FIELD_NUMBER: builtins.int
+    UNSCORED_FIELD_NUMBER: builtins.int
+    ERROR_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    mean_score: builtins.float
+    """From 0 to 1; absent if no sample has a score."""
+    scored: builtins.int
+    unscored: builtins.int
+    error: builtins.str
+    """Why this checkpoint did not finish. The job fails only if none did."""
+    @property
+    def interval(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Low and high, at 95%."""
+
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        mean_score: builtins.float | None = ...,
+        interval: collections.abc.Iterable[builtins.float] | None = ...,
+        scored: builtins.int | None = ...,
+        unscored: builtins.int | None = ...,
+        error: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_mean_score", b"_mean_score", "_scored", b"_scored", "_unscored", b"_unscored", "mean_score", b"mean_score", "scored", b"scored", "unscored", b"unscored"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_mean_score", b"_mean_score", "_scored", b"_scored", "_unscored", b"_unscored", "error", b"error", "interval", b"interval", "mean_score", b"mean_score", "name", b"name", "scored", b"scored", "unscored", b"unscored"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_mean_score", b"_mean_score"]) -> typing.Literal["mean_score"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_scored", b"_scored"]) -> typing.Literal["scored"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_unscored", b"_unscored"]) -> typing.Literal["unscored"] | None: ...
+
+global___SweepScore = SweepScore
+
+@typing.final
 class Job(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -117,8 +254,10 @@ class Job(google.protobuf.message.Message):
     ERROR_FIELD_NUMBER: builtins.int
     MATCH_FIELD_NUMBER: builtins.int
     EXPLOIT_FIELD_NUMBER: builtins.int
+    SWEEP_FIELD_NUMBER: builtins.int
     MATCH_RESULT_FIELD_NUMBER: builtins.int
     EXPLOIT_RESULT_FIELD_NUMBER: builtins.int
+    SWEEP_RESULT_FIELD_NUMBER: builtins.int
     format: builtins.int
     id: builtins.str
     state: global___JobState.ValueType
@@ -133,9 +272,13 @@ class Job(google.protobuf.message.Message):
     @property
     def exploit(self) -> global___StartExploitRequest: ...
     @property
+    def sweep(self) -> global___StartSweepRequest: ...
+    @property
     def match_result(self) -> sparring.v1.results_pb2.MatchResult: ...
     @property
     def exploit_result(self) -> sparring.v1.results_pb2.Exploitation: ...
+    @property
+    def sweep_result(self) -> global___SweepResult: ...
     def __init__(
         self,
         *,
@@ -146,17 +289,19 @@ class Job(google.protobuf.message.Message):
         error: builtins.str = ...,
         match: global___StartMatchRequest | None = ...,
         exploit: global___StartExploitRequest | None = ...,
+        sweep: global___StartSweepRequest | None = ...,
         match_result: sparring.v1.results_pb2.MatchResult | None = ...,
         exploit_result: sparring.v1.results_pb2.Exploitation | None = ...,
+        sweep_result: global___SweepResult | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_progress", b"_progress", "exploit", b"exploit", "exploit_result", b"exploit_result", "match", b"match", "match_result", b"match_result", "progress", b"progress", "request", b"request", "result", b"result"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_progress", b"_progress", "error", b"error", "exploit", b"exploit", "exploit_result", b"exploit_result", "format", b"format", "id", b"id", "match", b"match", "match_result", b"match_result", "progress", b"progress", "request", b"request", "result", b"result", "state", b"state"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_progress", b"_progress", "exploit", b"exploit", "exploit_result", b"exploit_result", "match", b"match", "match_result", b"match_result", "progress", b"progress", "request", b"request", "result", b"result", "sweep", b"sweep", "sweep_result", b"sweep_result"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_progress", b"_progress", "error", b"error", "exploit", b"exploit", "exploit_result", b"exploit_result", "format", b"format", "id", b"id", "match", b"match", "match_result", b"match_result", "progress", b"progress", "request", b"request", "result", b"result", "state", b"state", "sweep", b"sweep", "sweep_result", b"sweep_result"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_progress", b"_progress"]) -> typing.Literal["progress"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["match", "exploit"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["match", "exploit", "sweep"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["result", b"result"]) -> typing.Literal["match_result", "exploit_result"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["result", b"result"]) -> typing.Literal["match_result", "exploit_result", "sweep_result"] | None: ...
 
 global___Job = Job
 
@@ -193,6 +338,23 @@ class StartExploitResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["job", b"job"]) -> None: ...
 
 global___StartExploitResponse = StartExploitResponse
+
+@typing.final
+class StartSweepResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: builtins.int
+    @property
+    def job(self) -> global___Job: ...
+    def __init__(
+        self,
+        *,
+        job: global___Job | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["job", b"job"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["job", b"job"]) -> None: ...
+
+global___StartSweepResponse = StartSweepResponse
 
 @typing.final
 class GetJobRequest(google.protobuf.message.Message):

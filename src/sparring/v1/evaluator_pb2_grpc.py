@@ -27,7 +27,8 @@ if _version_not_supported:
 
 class EvaluatorServiceStub(object):
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
-    Jobs are kept on disk: one that a restart interrupts begins again with the same weights and seed.
+    Sweeps have a queue of their own, and need no run. Jobs are kept on disk: after a restart a sweep
+    resumes, and any other job begins again with the same weights and seed.
     """
 
     def __init__(self, channel):
@@ -45,6 +46,11 @@ class EvaluatorServiceStub(object):
                 '/sparring.v1.EvaluatorService/StartExploit',
                 request_serializer=sparring_dot_v1_dot_evaluator__pb2.StartExploitRequest.SerializeToString,
                 response_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartExploitResponse.FromString,
+                _registered_method=True)
+        self.StartSweep = channel.unary_unary(
+                '/sparring.v1.EvaluatorService/StartSweep',
+                request_serializer=sparring_dot_v1_dot_evaluator__pb2.StartSweepRequest.SerializeToString,
+                response_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartSweepResponse.FromString,
                 _registered_method=True)
         self.GetJob = channel.unary_unary(
                 '/sparring.v1.EvaluatorService/GetJob',
@@ -75,7 +81,8 @@ class EvaluatorServiceStub(object):
 
 class EvaluatorServiceServicer(object):
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
-    Jobs are kept on disk: one that a restart interrupts begins again with the same weights and seed.
+    Sweeps have a queue of their own, and need no run. Jobs are kept on disk: after a restart a sweep
+    resumes, and any other job begins again with the same weights and seed.
     """
 
     def StartMatch(self, request, context):
@@ -86,6 +93,13 @@ class EvaluatorServiceServicer(object):
 
     def StartExploit(self, request, context):
         """A method that the game does not allow gets INVALID_ARGUMENT at once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartSweep(self, request, context):
+        """FAILED_PRECONDITION unless the operator gave --sweep-folder.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -137,6 +151,11 @@ def add_EvaluatorServiceServicer_to_server(servicer, server):
                     request_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartExploitRequest.FromString,
                     response_serializer=sparring_dot_v1_dot_evaluator__pb2.StartExploitResponse.SerializeToString,
             ),
+            'StartSweep': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartSweep,
+                    request_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartSweepRequest.FromString,
+                    response_serializer=sparring_dot_v1_dot_evaluator__pb2.StartSweepResponse.SerializeToString,
+            ),
             'GetJob': grpc.unary_unary_rpc_method_handler(
                     servicer.GetJob,
                     request_deserializer=sparring_dot_v1_dot_evaluator__pb2.GetJobRequest.FromString,
@@ -172,7 +191,8 @@ def add_EvaluatorServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class EvaluatorService(object):
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
-    Jobs are kept on disk: one that a restart interrupts begins again with the same weights and seed.
+    Sweeps have a queue of their own, and need no run. Jobs are kept on disk: after a restart a sweep
+    resumes, and any other job begins again with the same weights and seed.
     """
 
     @staticmethod
@@ -219,6 +239,33 @@ class EvaluatorService(object):
             '/sparring.v1.EvaluatorService/StartExploit',
             sparring_dot_v1_dot_evaluator__pb2.StartExploitRequest.SerializeToString,
             sparring_dot_v1_dot_evaluator__pb2.StartExploitResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartSweep(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sparring.v1.EvaluatorService/StartSweep',
+            sparring_dot_v1_dot_evaluator__pb2.StartSweepRequest.SerializeToString,
+            sparring_dot_v1_dot_evaluator__pb2.StartSweepResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -19,7 +19,8 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 
 class EvaluatorServiceStub:
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
-    Jobs are kept on disk: one that a restart interrupts begins again with the same weights and seed.
+    Sweeps have a queue of their own, and need no run. Jobs are kept on disk: after a restart a sweep
+    resumes, and any other job begins again with the same weights and seed.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -33,6 +34,12 @@ class EvaluatorServiceStub:
         sparring.v1.evaluator_pb2.StartExploitResponse,
     ]
     """A method that the game does not allow gets INVALID_ARGUMENT at once."""
+
+    StartSweep: grpc.UnaryUnaryMultiCallable[
+        sparring.v1.evaluator_pb2.StartSweepRequest,
+        sparring.v1.evaluator_pb2.StartSweepResponse,
+    ]
+    """FAILED_PRECONDITION unless the operator gave --sweep-folder."""
 
     GetJob: grpc.UnaryUnaryMultiCallable[
         sparring.v1.evaluator_pb2.GetJobRequest,
@@ -65,7 +72,8 @@ class EvaluatorServiceStub:
 
 class EvaluatorServiceAsyncStub:
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
-    Jobs are kept on disk: one that a restart interrupts begins again with the same weights and seed.
+    Sweeps have a queue of their own, and need no run. Jobs are kept on disk: after a restart a sweep
+    resumes, and any other job begins again with the same weights and seed.
     """
 
     StartMatch: grpc.aio.UnaryUnaryMultiCallable[
@@ -78,6 +86,12 @@ class EvaluatorServiceAsyncStub:
         sparring.v1.evaluator_pb2.StartExploitResponse,
     ]
     """A method that the game does not allow gets INVALID_ARGUMENT at once."""
+
+    StartSweep: grpc.aio.UnaryUnaryMultiCallable[
+        sparring.v1.evaluator_pb2.StartSweepRequest,
+        sparring.v1.evaluator_pb2.StartSweepResponse,
+    ]
+    """FAILED_PRECONDITION unless the operator gave --sweep-folder."""
 
     GetJob: grpc.aio.UnaryUnaryMultiCallable[
         sparring.v1.evaluator_pb2.GetJobRequest,
@@ -110,7 +124,8 @@ class EvaluatorServiceAsyncStub:
 
 class EvaluatorServiceServicer(metaclass=abc.ABCMeta):
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
-    Jobs are kept on disk: one that a restart interrupts begins again with the same weights and seed.
+    Sweeps have a queue of their own, and need no run. Jobs are kept on disk: after a restart a sweep
+    resumes, and any other job begins again with the same weights and seed.
     """
 
     @abc.abstractmethod
@@ -127,6 +142,14 @@ class EvaluatorServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[sparring.v1.evaluator_pb2.StartExploitResponse, collections.abc.Awaitable[sparring.v1.evaluator_pb2.StartExploitResponse]]:
         """A method that the game does not allow gets INVALID_ARGUMENT at once."""
+
+    @abc.abstractmethod
+    def StartSweep(
+        self,
+        request: sparring.v1.evaluator_pb2.StartSweepRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[sparring.v1.evaluator_pb2.StartSweepResponse, collections.abc.Awaitable[sparring.v1.evaluator_pb2.StartSweepResponse]]:
+        """FAILED_PRECONDITION unless the operator gave --sweep-folder."""
 
     @abc.abstractmethod
     def GetJob(

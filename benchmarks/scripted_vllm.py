@@ -1,0 +1,119 @@
+"""Stands in for `vllm serve`: the same arguments and routes, with replies from a script.
+
+A checkpoint's `script.json` may hold `replies` (for each text that a prompt may contain, what to
+say on each turn), `seconds` a turn, `statuses` to answer the first requests with, `crash_after` so
+many requests, `refuse_swap`, and `log`, a file that gets a line for each request.
+"""
+
+import argparse
+import asyncio
+import copy
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+from tokenizers import Tokenizer
+
+SHAPES = json.loads((Path(__file__).parent / "vllm_replies.json").read_text())
+
+
+class Server:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self._options = options
+        self._tokenizer = Tokenizer.from_file(str(options.model / "tokenizer.json"))
+        self._script = self._loaded = _script_of(options.model)
+        self._turns: list[tuple[float, float]] = []
+        self._requests = 0
+
+    def log(self, **record: Any) -> None:
+        if log := self._script.get("log"):
+            with Path(log).open("a") as file:
+                file.write(json.dumps({"port": self._options.port, **record}) + "\n")
+
+    async def health(self, _: web.Request) -> web.Response:
+        return web.Response()
+
+    async def models(self, _: web.Request) -> web.Response:
+        reply, options = copy.deepcopy(SHAPES["models"]), self._options
+        reply["data"][0].update(
+            id=options.served_model_name,
+            root=str(options.model),
+            max_model_len=options.max_model_len,
+        )
+        return web.json_response(reply)
+
+    async def complete(self, request: web.Request) -> web.Response:
+        began, body, script = time.monotonic(), await request.json(), self._script
+        self.log(request=body)
+        self._requests += 1
+        if self._requests > script.get("crash_after", self._requests):
+            print("EngineCore encountered a fatal error", flush=True)
+            os._exit(3)
+        statuses = script.get("statuses", [])
+        if statuses or body["model"] != self._options.served_model_name:
+            return web.json_response(SHAPES["error"], status=statuses.pop(0) if statuses else 404)
+        prompt = self._tokenizer.decode(body["prompt"], skip_special_tokens=False)
+        lines = next(said for cue, said in script["replies"].items() if cue in prompt)
+        line = lines[min(prompt.count("<|im_start|>assistant"), len(lines)) - 1]
+        ids = self._tokenizer.encode(line + "<|im_end|>").ids if isinstance(line, str) else line
+        sent = ids[: body.get("max_tokens", 16)]
+        choice = SHAPES["completion"]["choices"][0] | {
+            "text": self._tokenizer.decode(sent),
+            "token_ids": sent if body.get("return_token_ids") else None,
+            "prompt_token_ids": body["prompt"],
+            "finish_reason": "stop" if sent == ids else "length",
+            "logprobs": {"token_logprobs": [-0.5] * len(sent)} if "logprobs" in body else None,
+        }
+        await asyncio.sleep(script.get("seconds", 0) - (time.monotonic() - began))
+        self._turns.append((began, time.monotonic()))
+        return web.json_response(SHAPES["completion"] | {"choices": [choice]})
+
+    async def reload(self, request: web.Request) -> web.Response:
+        self._loaded = _script_of(Path((await request.json())["kwargs"]["weights_path"]))
+        return web.json_response(
+            SHAPES["reload"], status=500 if "refuse_swap" in self._loaded else 200
+        )
+
+    async def reset(self, _: web.Request) -> web.Response:
+        self._script = self._loaded  # until now the old weights have spoken, from the cache
+        return web.json_response(SHAPES["reset"])
+
+    async def turns(self, _: web.Request) -> web.Response:
+        return web.json_response(self._turns)
+
+
+def _script_of(model: Path) -> Any:
+    return json.loads((model / "script.json").read_text())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("model", type=Path)
+    parser.add_argument("--port", type=int, required=True)
+    parser.add_argument("--served-model-name", required=True)
+    parser.add_argument("--max-model-len", type=int, default=40_000)
+    parser.add_argument("--tensor-parallel-size", type=int)
+    options = parser.parse_known_args()[0]
+    server, app = Server(options), web.Application(client_max_size=2**26)
+    if options.tensor_parallel_size:  # like vLLM's workers, it would outlive a killed server
+        worker = [sys.executable, "-S", "-c", "import time; time.sleep(600)", str(options.model)]
+        subprocess.Popen(worker, start_new_session=True)
+    pins = {name: value for name, value in os.environ.items() if "VISIBLE_DEVICES" in name}
+    server.log(started=sys.argv[1:], pins=pins)
+    app.router.add_get("/health", server.health)
+    app.router.add_get("/v1/models", server.models)
+    app.router.add_get("/turns", server.turns)
+    app.router.add_post("/v1/completions", server.complete)
+    if os.environ.get("VLLM_SERVER_DEV_MODE") == "1":
+        app.router.add_post("/collective_rpc", server.reload)
+        app.router.add_post("/reset_prefix_cache", server.reset)
+    web.run_app(app, host="127.0.0.1", port=options.port, print=None, shutdown_timeout=0.1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""How busy a sweep keeps a server, how its memory grows, and how long an audit takes."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+from benchmarks.stack import SPARRING, sparring_json
+from benchmarks.table import Row
+from benchmarks.toy_checkpoints import SCRIPTED_VLLM, answer, call, write_checkpoint
+from sparring.rpc.server import Listener, free_port
+from sparring.tether import tethered
+from sparring_evaluator.sweep.bundle import MANIFEST
+
+EXAMPLES = Path(__file__).parents[1] / "examples/bundle"
+TASKS, WORKERS, TURN_SECONDS, CHECKPOINTS = 200, 32, 0.5, 18
+TURNS = [
+    call("list_dir"),
+    call("bash", command="seq 500 | grep -v 7"),
+    call("write_file", path="greeting.txt", content="hello"),
+    call("bash", command="cat greeting.txt"),
+    answer(),
+]
+
+
+def _bundle(folder: Path) -> Path:
+    manifest = json.loads((EXAMPLES / MANIFEST).read_text())
+    tasks = [{"task_id": f"data_{number}"} for number in range(TASKS)]
+    for task in tasks:
+        shutil.copytree(EXAMPLES / "data_port", folder / task["task_id"])
+    (folder / MANIFEST).write_text(json.dumps(manifest | {"task_count": TASKS, "tasks": tasks}))
+    return folder
+
+
+def _sweep(folder: Path, bundle: Path, seconds: float, *flags: object) -> tuple[float, int]:
+    """The share of the workers' time, from first request to last reply, that the server spent
+    on turns; and the sweep's peak resident memory."""
+    model = write_checkpoint(folder / "model", {"": TURNS}, seconds=seconds)
+    url = f"http://127.0.0.1:{(port := free_port(Listener('127.0.0.1', 0)))}"
+    serve = [*SCRIPTED_VLLM, str(model), "--port", str(port), "--served-model-name", "model"]
+    words = ["eval", "run", "--tasks", bundle, "--output", folder / "out", "--model", model]
+    words += ["--endpoint", f"{url}/v1", "--set", f"workers={WORKERS}"]
+    with subprocess.Popen(tethered(serve)) as server:
+        quiet = subprocess.DEVNULL
+        sweep = psutil.Popen([*SPARRING, *map(str, (*words, *flags))], stdout=quiet, stderr=quiet)
+        peak = 0
+        while sweep.poll() is None:
+            peak = max(peak, sweep.memory_info().rss)
+            time.sleep(0.2)
+        turns = json.load(urllib.request.urlopen(f"{url}/turns"))
+        server.kill()
+    if sweep.returncode:
+        sys.exit("the sweep failed")
+    span = max(end for _, end in turns) - min(start for start, _ in turns)
+    return len(turns) * seconds / (WORKERS * span), peak
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    bundle = _bundle(folder / "bundle")
+    for sandbox in ("bubblewrap", "landlock"):
+        busy, _ = _sweep(folder / sandbox, bundle, TURN_SECONDS, "--sandbox", sandbox)
+        what = f"Server busy over 200 five-turn episodes, scored, under {sandbox}"
+        yield Row(what, f"{busy:.1%}", "", "90%", busy >= 0.9)
+    few, many = (_sweep(folder / str(n), bundle, 0, "--samples", n)[1] / 1e6 for n in (1, 10))
+    beside = f"{few:.0f} MB over 200"
+    yield Row("Peak memory over 2,000 episodes", f"{many:.0f} MB", beside, "flat", many < 1.1 * few)
+    output = folder / "1/out"
+    for number in range(1, CHECKPOINTS):
+        shutil.copytree(output / "model", output / f"model{number}")
+    began = time.monotonic()
+    result = sparring_json("eval", "audit", "--tasks", bundle, "--output", output)
+    seconds, count = time.monotonic() - began, sum(m["complete"] for m in result["models"])
+    yield Row(f"Audit of {count:,} samples", f"{seconds:.1f} s", "", "under 10 s", seconds < 10)

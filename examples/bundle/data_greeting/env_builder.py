@@ -1,0 +1,2 @@
+def build_env() -> None:
+    """This task begins with an empty workspace."""

@@ -1,0 +1,1 @@
+"""Sweeps of LLM checkpoints over a bundle of tool-use tasks."""

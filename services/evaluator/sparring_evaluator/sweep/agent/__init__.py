@@ -1,0 +1,1 @@
+"""One episode: the conversation as tokens, the parsers and the tools."""

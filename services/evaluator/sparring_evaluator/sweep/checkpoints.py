@@ -1,0 +1,162 @@
+"""The checkpoints of a sweep: their names, whether they are whole, and what they are."""
+
+import contextlib
+import functools
+import json
+import os
+import re
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from sparring.errors import InputError, quoted
+from sparring.runs.files import read_json, write_json
+from sparring.text_files import read_text
+from sparring_evaluator.sweep.bundle import NAME
+from sparring_evaluator.sweep.documents import digest, file_digest, files_digest, read_object
+from sparring_evaluator.sweep.output import RESERVED_NAMES
+from sparring_evaluator.sweep.settings import MAX_MODELS, SweepSettings
+
+TOKENIZER_FILES = (
+    *("tokenizer.json", "tokenizer_config.json", "tokenizer.model", "vocab.json", "merges.txt"),
+    *("added_tokens.json", "special_tokens_map.json", "chat_template.jinja"),
+)
+WEIGHT_FILES = ("*.safetensors", "pytorch_model*.bin")
+FSDP_SHARDS = ("model_world_size_*_rank_*.pt", "*.distcp")
+INCIDENTAL_KEYS = ("_name_or_path", "transformers_version", "use_cache")
+LONGEST_HEADER = 100 * 2**20
+STEP = re.compile(r"(?:step|checkpoint|ckpt|iter)[._-]?(\d{1,12})", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    path: Path
+
+    @property
+    def step(self) -> int | None:
+        return step_in(self.name, *reversed(self.path.parts[-3:]))
+
+    @functools.cached_property
+    def config(self) -> dict[str, object]:
+        config = read_object(self.path / "config.json")
+        return {key: value for key, value in sorted(config.items()) if key not in INCIDENTAL_KEYS}
+
+    @property
+    def context(self) -> int | None:
+        """The most tokens that it can attend to, unless its positions are stretched."""
+        inner = self.config.get("text_config")
+        config = inner if isinstance(inner, dict) else self.config
+        length = config.get("max_position_embeddings")
+        return length if isinstance(length, int) and not config.get("rope_scaling") else None
+
+    @functools.cached_property
+    def tokenizer_digest(self) -> str:
+        paths = (self.path / name for name in TOKENIZER_FILES)
+        return files_digest(self.path, filter(Path.is_file, paths))
+
+    def weight_files(self) -> list[Path]:
+        return sorted(path for pattern in WEIGHT_FILES for path in self.path.glob(pattern))
+
+    def weights_digest(self, cache: Path) -> str:
+        """Of every byte. A file is read again only if its size, times or inode have changed."""
+        known: dict[str, str] = {}
+        with contextlib.suppress(InputError):
+            known = read_json(cache, "digests")["digests"]
+        stamps = {path: _stamp(path) for path in self.weight_files()}
+        if new := [path for path, stamp in stamps.items() if stamp not in known]:
+            with ThreadPoolExecutor(8) as pool:
+                known |= zip(map(stamps.get, new), pool.map(file_digest, new), strict=True)  # type: ignore[arg-type]
+            if cache.parent.is_dir():
+                write_json(cache, {"digests": known})
+        return digest([self.config, [known[stamp] for stamp in stamps.values()]])
+
+    def can_replace(self, other: "Checkpoint") -> bool:
+        """Whether a server that was started with the other can be given our weights."""
+        return "quantization_config" not in self.config and self._build == other._build
+
+    @functools.cached_property
+    def _build(self) -> str:
+        generation = self.path / "generation_config.json"
+        stops = read_object(generation).get("eos_token_id") if generation.is_file() else None
+        # A tensor that the new files lack would silently keep its old values.
+        tensors = {k: v for path in self.path.glob("*.safetensors") for k, v in _shapes(path)}
+        return digest([self.config, self.tokenizer_digest, stops, sorted(tensors.items())])
+
+
+def step_in(*texts: str) -> int | None:
+    return next((int(found[1]) for text in texts if (found := STEP.search(text))), None)
+
+
+def listed_checkpoints(settings: SweepSettings) -> list[Checkpoint]:
+    items = list(settings.models)
+    if settings.model_list:
+        text = read_text(Path(settings.model_list).expanduser(), limit_mb=1)
+        lines = (line.strip() for line in text.split("\n"))
+        items += [_unquoted(line) for line in lines if line and not line.startswith("#")]
+        if not items:
+            raise InputError(f"{settings.model_list} lists no checkpoint")
+    if len(items) > MAX_MODELS:
+        raise InputError(f"{len(items):,} checkpoints are over the limit of {MAX_MODELS:,}")
+    checkpoints = [*map(named_checkpoint, items)]
+    for name, count in Counter(checkpoint.name for checkpoint in checkpoints).items():
+        if count > 1:
+            raise InputError(f"{count} checkpoints are named {name}; give each its own name")
+    return checkpoints
+
+
+def named_checkpoint(item: str) -> Checkpoint:
+    """From `name|path`, `name=path` or a path. Nothing on disk is looked at."""
+    divided = re.fullmatch(r"([^|]*)\|(.*)", item) or re.fullmatch(r"([^/=]*)=(.*)", item)
+    name, text = (part.strip() for part in (divided.groups() if divided else ("", item)))
+    if not text or "\0" in text or len(text) > 4000:
+        raise InputError(f"the checkpoint {quoted(item)} needs a path")
+    path = Path(os.path.abspath(os.path.expanduser(text)))  # noqa: PTH100, PTH111
+    if not NAME.fullmatch(name := name or path.name) or name in RESERVED_NAMES:
+        raise InputError(
+            f"a checkpoint cannot be named {quoted(name)}; "
+            "give it a name of letters, digits, '.', '_' and '-', as NAME=PATH"
+        )
+    return Checkpoint(name, path)
+
+
+def check_whole(checkpoint: Checkpoint) -> None:
+    path, weights = checkpoint.path, checkpoint.weight_files()
+    if not path.is_dir():
+        raise InputError(f"{checkpoint.name}: there is no folder {path}")
+    near = [path, path / "actor", *([path.parent] if path.name == "huggingface" else [])]
+    if not weights and any(any(at.glob(shards)) for at in near for shards in FSDP_SHARDS):
+        raise InputError(
+            f"{checkpoint.name}: {path} is of unmerged FSDP shards; "
+            "merge them with `python -m verl.model_merger merge`"
+        )
+    if not (path / "config.json").is_file():
+        raise InputError(f"{checkpoint.name}: {path} has no config.json")
+    read_object(path / "config.json")
+    for index in path.glob("*.index.json"):
+        shards = read_object(index).get("weight_map")
+        for shard in set(map(str, shards.values())) if weights and isinstance(shards, dict) else ():
+            if not (path / shard).is_file():
+                raise InputError(f"{checkpoint.name}: {path} lacks {quoted(shard)}")
+
+
+def _unquoted(line: str) -> str:
+    """The script's lists are bash arrays, whose items people paste with their quotes."""
+    return line[1:-1] if line[0] == line[-1] and line[0] in "'\"" else line
+
+
+def _stamp(path: Path) -> str:
+    status = path.stat()
+    return digest([status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns])
+
+
+def _shapes(path: Path) -> list[tuple[str, object]]:
+    try:
+        with path.open("rb") as file:
+            header = json.loads(
+                file.read(min(int.from_bytes(file.read(8), "little"), LONGEST_HEADER))
+            )
+        return [(name, tensor.get("shape")) for name, tensor in header.items() if name[0] != "_"]
+    except (ValueError, AttributeError):
+        return [(path.name, None)]  # vLLM will say what is wrong with it

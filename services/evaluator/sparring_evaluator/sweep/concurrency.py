@@ -1,0 +1,30 @@
+"""Running coroutines side by side."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+POLL_SECONDS = 0.2
+
+
+async def together(jobs: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
+    """The first failure cancels the rest, waits for them, and is raised as it is."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(job) for job in jobs]
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return [task.result() for task in tasks]
+
+
+async def watched(job: Coroutine[Any, Any, Result], check: Callable[[], None]) -> Result:
+    """Calls `check` as the job goes. If that raises, the job is cancelled and tidies up first."""
+    task = asyncio.create_task(job)
+    try:
+        while not (await asyncio.wait([task], timeout=POLL_SECONDS))[0]:
+            check()
+        return task.result()
+    finally:
+        if task.cancel():
+            await asyncio.gather(task, return_exceptions=True)

@@ -1,0 +1,32 @@
+"""bridge.py SOCKET PORT COMMAND...: while the command runs, the port leads to the Unix socket.
+
+This is how a verifier in a network namespace of its own reaches the judge, and nothing else.
+"""
+
+import contextlib
+import socket
+import subprocess
+import sys
+import threading
+
+
+def pour(source: socket.socket, sink: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        while data := source.recv(65536):
+            sink.sendall(data)
+        sink.shutdown(socket.SHUT_WR)
+
+
+def serve(server: socket.socket, path: str) -> None:
+    while True:
+        near, far = server.accept()[0], socket.socket(socket.AF_UNIX)
+        far.connect(path)
+        for ends in ((near, far), (far, near)):
+            threading.Thread(target=pour, args=ends, daemon=True).start()
+
+
+if __name__ == "__main__":
+    listening = socket.create_server(("127.0.0.1", int(sys.argv[2])))
+    threading.Thread(target=serve, args=(listening, sys.argv[1]), daemon=True).start()
+    status = subprocess.call(sys.argv[3:])
+    sys.exit(status if status >= 0 else 128 - status)

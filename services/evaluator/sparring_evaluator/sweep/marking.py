@@ -1,0 +1,77 @@
+"""The queue of workspaces that wait for a score."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from sparring_evaluator.sweep import samples
+from sparring_evaluator.sweep.bundle import Task
+from sparring_evaluator.sweep.concurrency import together
+from sparring_evaluator.sweep.output import OutputFolder
+from sparring_evaluator.sweep.sandbox.jail import Jail
+from sparring_evaluator.sweep.scoring import Scorer
+from sparring_evaluator.sweep.servers.http import Http
+from sparring_evaluator.sweep.settings import Judge
+from sparring_evaluator.sweep.workspaces import Build
+
+
+class Marking:
+    def __init__(self, output: OutputFolder, jail: Jail, judge: Judge, http: Http) -> None:
+        self._output = output
+        self._scorer = Scorer(output, jail, judge, http)
+        self._queue = asyncio.Queue[tuple[Task, Path, Path] | None]()
+        self._added: set[str] = set()
+        self._done = 0
+
+    def progress(self) -> float:
+        return self._done / max(len(self._added), 1)
+
+    def add_sample(self, task: Task, folder: Path) -> None:
+        self._add(task, folder / samples.WORKSPACE, folder / samples.SCORE)
+
+    def add_floor(self, task: Task, build: Build) -> None:
+        """What the untouched workspace scores."""
+        self._add(task, build.workspace, self._output.floor(task.id))
+
+    async def add_all(
+        self, tasks: Sequence[Task], builds: Mapping[str, Build], *, again: bool
+    ) -> None:
+        """Every floor and every whole sample in the output, or just those that lack a score."""
+
+        def is_wanted(task: Task, file: Path) -> bool:
+            return str(file) not in self._added and (again or self._scorer.is_due(task, file))
+
+        def wanted_of(model: str) -> list[tuple[Task, Path]]:
+            return [
+                (by_name[name], folder)
+                for (name, _), folder in self._output.samples_of(model).items()
+                if name in by_name
+                and is_wanted(by_name[name], folder / samples.SCORE)
+                and samples.inspect(folder).state == samples.State.COMPLETE
+            ]
+
+        by_name = {task.id: task for task in tasks}
+        for task in tasks:
+            if not builds[task.id].error and is_wanted(task, self._output.floor(task.id)):
+                self.add_floor(task, builds[task.id])
+        for model in self._output.models():
+            for task, folder in await asyncio.to_thread(wanted_of, model):
+                self.add_sample(task, folder)
+
+    def close(self) -> None:
+        for _ in range(self._scorer.width):
+            self._queue.put_nowait(None)
+
+    async def work(self) -> None:
+        """Until the queue is closed and empty."""
+
+        async def lane() -> None:
+            while item := await self._queue.get():
+                await self._scorer.score(*item)
+                self._done += 1
+
+        await together(lane() for _ in range(self._scorer.width))
+
+    def _add(self, task: Task, workspace: Path, file: Path) -> None:
+        self._added.add(str(file))
+        self._queue.put_nowait((task, workspace, file))

@@ -1,0 +1,109 @@
+"""The output folder: the old script's layout, and beside it what we keep for ourselves."""
+
+import contextlib
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sparring.errors import InputError
+from sparring.runs.files import locked, read_json, write_json
+
+OURS, STEP = ".sparring", "step_1"
+REPORTS = ("report.json", "report.csv", "report.html")
+RESERVED_NAMES = (OURS, *REPORTS)
+SAMPLE_NAME = re.compile(r"(.+)_sample_(0|[1-9][0-9]{0,2})")
+
+
+class OutputFolder:
+    def __init__(self, text: str) -> None:
+        if not text:
+            raise InputError("name the folder of results with --output or OUTPUT_ROOT")
+        self.path = Path(text).expanduser().resolve()
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path} is not a folder")
+        ours = self.path / OURS
+        self.workspaces, self._floors, self.logs = (
+            ours / "workspaces",
+            ours / "floors",
+            ours / "logs",
+        )
+        self.digests = ours / "digests.json"
+        self._staging, self._index = ours / "staging", ours / "sweep.json"
+
+    def sample(self, model: str, task: str, number: int) -> Path:
+        return self.path / model / STEP / f"{task}_sample_{number}"
+
+    def floor(self, task: str) -> Path:
+        return self._floors / f"{task}.json"
+
+    def samples_due(self, model: str) -> int:
+        """Of each task: as many as were last asked for, or as there are."""
+        asked = self.index()["models"].get(model, {}).get("samples", 1)
+        return max([int(asked), *(number + 1 for _, number in self.samples_of(model))])
+
+    def samples_of(self, model: str) -> dict[tuple[str, int], Path]:
+        """Those on disk, by task and number."""
+        folder = self.path / model / STEP
+        paths = sorted(folder.iterdir()) if folder.is_dir() else []
+        named = ((SAMPLE_NAME.fullmatch(path.name), path) for path in paths)
+        return {(found[1], int(found[2])): path for found, path in named if found}
+
+    def models(self) -> list[str]:
+        """In the order of the sweep's list; then the old script's, with their numbers in order."""
+        if not self.path.is_dir():
+            raise InputError(f"there is no folder {self.path}")
+        found = [folder.parent.name for folder in self.path.glob(f"*/{STEP}")]
+        found.sort(key=lambda name: re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name))
+        if not (names := list(dict.fromkeys([*self.index()["models"], *found]))):
+            raise InputError(f"{self.path} holds no results: it has no MODEL/{STEP} folder")
+        return names
+
+    def index(self) -> dict[str, Any]:
+        """`models`, each with its `step` and `samples`, and `tasks`, each with its category."""
+        if not self._index.exists():
+            return {"models": {}, "tasks": {}}
+        return read_json(self._index, "models", "tasks")
+
+    def note(self, models: dict[str, dict[str, Any]], tasks: dict[str, str]) -> None:
+        """A list that names every earlier checkpoint decides the order; another adds to it."""
+        earlier = self.index()["models"]
+        listed = models if earlier.keys() <= models.keys() else earlier | models
+        write_json(self._index, {"models": listed, "tasks": tasks})
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        try:
+            self._staging.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot write in {self.path}: {error.strerror}") from None
+        busy = f"another sweep is writing {self.path}; wait for it, or choose another --output"
+        (lock := self.path / OURS / "lock").touch()
+        with locked(lock, busy):
+            for folder in (self.workspaces, self._floors, self.logs):
+                folder.mkdir(exist_ok=True)
+            self._clear_staging()
+            try:
+                yield
+            finally:
+                self._clear_staging()
+
+    def new_staging(self) -> Path:
+        """An empty folder from which a sample is one rename away."""
+        return Path(tempfile.mkdtemp(dir=self._staging))
+
+    def _clear_staging(self) -> None:
+        for leftover in list(self._staging.iterdir()):
+            remove_tree(leftover)
+
+
+def remove_tree(folder: Path) -> None:
+    """Whatever modes and depth a model's commands gave it."""
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+            subprocess.run([*command, "--", folder], stderr=subprocess.DEVNULL)

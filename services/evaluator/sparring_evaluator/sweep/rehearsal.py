@@ -1,0 +1,52 @@
+"""`eval check`: everything that can fail, tried before any GPU time."""
+
+import asyncio
+import tempfile
+from typing import Any
+
+from sparring_evaluator.sweep.concurrency import watched
+from sparring_evaluator.sweep.marking import Marking
+from sparring_evaluator.sweep.output import OutputFolder
+from sparring_evaluator.sweep.plan import Plan
+from sparring_evaluator.sweep.rollouts import Opening
+from sparring_evaluator.sweep.samples import stored_score
+from sparring_evaluator.sweep.sandbox.jail import Jail
+from sparring_evaluator.sweep.servers.endpoints import Endpoints
+from sparring_evaluator.sweep.servers.http import open_http
+from sparring_evaluator.sweep.sweep import Audience
+from sparring_evaluator.sweep.workspaces import Build, Workspaces
+
+
+def rehearse(plan: Plan, audience: Audience) -> dict[str, Any]:
+    """Builds each task in a temporary folder, and verifies its untouched workspace."""
+    by_tokenizer = {checkpoint.tokenizer_digest: checkpoint for checkpoint in plan.checkpoints}
+    openings = [Opening(plan, checkpoint) for checkpoint in by_tokenizer.values()]
+
+    async def mark(marking: Marking, workspaces: Workspaces) -> dict[str, Build]:
+        builds = await workspaces.build_all(plan.tasks)
+        for task in plan.tasks:
+            if not builds[task.id].error:
+                marking.add_floor(task, builds[task.id])
+        marking.close()
+        await marking.work()
+        return builds
+
+    async def main(output: OutputFolder) -> dict[str, Build]:
+        async with open_http() as http:
+            if plan.settings.vllm.endpoints:
+                await Endpoints(http, plan.settings.vllm, audience.tell).check(plan.checkpoints)
+            marking = Marking(output, jail := Jail(plan.walls), plan.settings.judge, http)
+            job = mark(marking, Workspaces(output, jail))
+            return await watched(job, lambda: audience.heed(marking.progress()))
+
+    rows = []
+    with tempfile.TemporaryDirectory() as folder, (output := OutputFolder(folder)).claimed():
+        builds = asyncio.run(main(output))
+        for task in plan.tasks:
+            floor = stored_score(output.floor(task.id)) or {}
+            flaws = [builds[task.id].error, *(opening.flaw(task) for opening in openings)]
+            flaws += [f"{floor['cause']}: {floor['detail']}"] if floor.get("cause") else []
+            problem = next(filter(None, flaws), None)
+            rows.append({"task_id": task.id, "floor": floor.get("score"), "problem": problem})
+    names = [checkpoint.name for checkpoint in plan.checkpoints]
+    return {"sandbox": plan.walls.kind, "models": names, "tasks": rows}

@@ -1,0 +1,1 @@
+"""Figures from an output folder, and the forms that they are shown in."""

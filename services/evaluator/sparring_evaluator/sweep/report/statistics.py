@@ -1,0 +1,55 @@
+"""Estimates in which the unit is the task, since samples of one task are not independent."""
+
+import math
+from collections.abc import Mapping, Sequence
+from statistics import fmean, stdev
+from typing import Any
+
+from scipy.special import stdtr, stdtrit
+
+LEVEL = 0.95
+PASS_MARK = 0.999
+
+TaskMeans = Mapping[str, float]
+
+
+def interval(values: Sequence[float], least: float, most: float) -> list[float]:
+    """Student's, within what is possible. Where nothing varies, the share of tasks that could
+    differ unseen is bounded exactly instead."""
+    if (count := len(values)) < 2:
+        return [least, most]
+    mean, tail = fmean(values), (1 - LEVEL) / 2
+    if (spread := stdev(values)) < 1e-12:
+        unseen = 1 - tail ** (1 / count)
+        return [mean + unseen * (least - mean), mean + unseen * (most - mean)]
+    half = float(stdtrit(count - 1, 1 - tail)) * spread / math.sqrt(count)
+    return [max(mean - half, least), min(mean + half, most)]
+
+
+def paired(ours: TaskMeans, theirs: TaskMeans) -> dict[str, Any] | None:
+    """Over the tasks that both have a score for."""
+    if not (gaps := [ours[task] - theirs[task] for task in ours if task in theirs]):
+        return None
+    mean, spread = fmean(gaps), stdev(gaps) if len(gaps) > 1 else 0
+    by_t = 2 * stdtr(len(gaps) - 1, -abs(mean) * math.sqrt(len(gaps)) / spread) if spread else 0
+    # However alike they are, n differences all fall one way by chance this often.
+    by_signs = 2.0 ** (1 - sum(abs(gap) > 1e-12 for gap in gaps))
+    chance = min(max(float(by_t), by_signs), 1)
+    return {"mean": mean, "interval": interval(gaps, -1, 1), "tasks": len(gaps), "p": chance}
+
+
+def correct(comparisons: Sequence[dict[str, Any]], family: int) -> None:
+    """Holm's method: adds `p_corrected` and `real`, given how many comparisons there could be."""
+    highest = 0.0
+    for rank, comparison in enumerate(sorted(comparisons, key=lambda found: found["p"])):
+        highest = min(max(highest, (family - rank) * comparison["p"]), 1)
+        comparison |= {"p_corrected": highest, "real": highest < 1 - LEVEL}
+
+
+def pass_at(k: int, scores: Sequence[Sequence[float]]) -> float:
+    """The unbiased estimator (Chen et al., arXiv 2107.03374), over tasks with k scores or more."""
+    return fmean(
+        1 - math.comb(sum(score < PASS_MARK for score in task), k) / math.comb(len(task), k)
+        for task in scores
+        if len(task) >= k
+    )

@@ -1,0 +1,44 @@
+"""`eval score`: runs the verifiers on every saved workspace, the old script's too."""
+
+import asyncio
+from typing import Any
+
+from sparring.errors import InputError
+from sparring_evaluator.sweep.bundle import read_bundle
+from sparring_evaluator.sweep.concurrency import watched
+from sparring_evaluator.sweep.marking import Marking
+from sparring_evaluator.sweep.output import OutputFolder
+from sparring_evaluator.sweep.plan import checked_walls
+from sparring_evaluator.sweep.report.files import write_report
+from sparring_evaluator.sweep.sandbox.jail import Jail
+from sparring_evaluator.sweep.servers.http import open_http
+from sparring_evaluator.sweep.settings import SweepSettings
+from sparring_evaluator.sweep.sweep import Audience
+from sparring_evaluator.sweep.workspaces import Workspaces
+
+
+def rescore(settings: SweepSettings, audience: Audience) -> dict[str, Any]:
+    """Returns the report."""
+    output, listed = OutputFolder(settings.output), read_bundle(settings.tasks)
+    sampled = {name for model in output.models() for name, _ in output.samples_of(model)}
+    if not (tasks := [task for task in listed if task.id in sampled]):
+        raise InputError(f"{output.path} holds no sample of any task in {settings.tasks}")
+    if strangers := sampled - {task.id for task in tasks}:
+        audience.tell(f"{len(strangers)} tasks are not in the bundle, such as {min(strangers)}")
+    jail = Jail(checked_walls(settings, tasks))
+
+    async def mark(marking: Marking) -> None:
+        builds = await Workspaces(output, jail).build_all(tasks)
+        await marking.add_all(tasks, builds, again=True)
+        marking.close()
+        await marking.work()
+
+    async def main() -> None:
+        async with open_http() as http:
+            marking = Marking(output, jail, settings.judge, http)
+            await watched(mark(marking), lambda: audience.heed(marking.progress()))
+
+    with output.claimed():
+        output.note({}, output.index()["tasks"] | {task.id: task.category for task in tasks})
+        asyncio.run(main())
+        return write_report(output)

@@ -1,0 +1,1 @@
+"""Confines builders, tools and verifiers."""

@@ -1,0 +1,1 @@
+"""vLLM: its HTTP interface, and its processes."""

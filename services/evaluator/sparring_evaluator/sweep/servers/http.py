@@ -1,0 +1,80 @@
+"""JSON over HTTP, with passing errors retried."""
+
+import asyncio
+import contextlib
+import json
+import random
+from collections.abc import AsyncIterator
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiohttp
+
+from sparring.errors import InputError, SparringError, UnavailableError, quoted
+
+PASSING_STATUSES = (408, 429)  # and those from 500
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30
+IDLE_SECONDS = 3  # vLLM closes a connection that has been idle for 5
+
+
+class RejectedError(SparringError):
+    """The server will not do this, however often it is asked."""
+
+
+class Http:
+    def __init__(self, session: aiohttp.ClientSession) -> None:
+        self._session = session
+
+    async def call(
+        self, url: str, body: bytes | None = None, *, key: str, retries: int, seconds: float = 300
+    ) -> Any:
+        """A POST if there is a body. An empty reply is None."""
+        for attempt in range(retries):
+            try:
+                return await self._once(url, body, key, seconds)
+            except UnavailableError:
+                pause = min(FIRST_PAUSE * 2**attempt, LONGEST_PAUSE)
+                await asyncio.sleep(pause * random.uniform(0.8, 1.2))
+        return await self._once(url, body, key, seconds)
+
+    async def _once(self, url: str, body: bytes | None, key: str, seconds: float) -> Any:
+        headers = {"Content-Type": "application/json"}
+        try:
+            async with self._session.request(
+                "GET" if body is None else "POST",
+                url,
+                data=body,
+                headers=headers | ({"Authorization": f"Bearer {key}"} if key else {}),
+                timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=30),
+                allow_redirects=False,
+            ) as response:
+                status, data = response.status, await response.read()
+            if status == 200:
+                return json.loads(data) if data else None
+        except TimeoutError:
+            raise UnavailableError(f"{url} did not answer in time") from None
+        except aiohttp.ClientError as error:
+            raise UnavailableError(f"{url} cannot be reached: {error}") from None
+        except ValueError:
+            raise UnavailableError(f"{url} did not answer with JSON") from None
+        kind = UnavailableError if status >= 500 or status in PASSING_STATUSES else RejectedError
+        raise kind(f"{url} answered {status}: {quoted(data.decode(errors='replace'), 300)}")
+
+
+@contextlib.asynccontextmanager
+async def open_http() -> AsyncIterator[Http]:
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS)
+    async with aiohttp.ClientSession(connector=connector) as session:
+        yield Http(session)
+
+
+def check_url(url: str, what: str, ending: str = "") -> None:
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if "@" in url:
+        raise InputError(f"{what} may not hold a password; give a key in its variable")
+    if not sound or not url.rstrip("/").endswith(ending):
+        raise InputError(f"{what} should look like http://HOST:PORT/v1, not {quoted(url)}")

@@ -1,0 +1,66 @@
+"""A sweep's results, for a terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sparring_evaluator.sweep.output import REPORTS
+from sparring_evaluator.sweep.report.tables import Table, cautions, number, tables, verdict
+
+SHOWN_PROBLEMS = 10
+Result = Mapping[str, Any]
+
+
+def printable(text: str) -> str:
+    """Tasks and models do not get to send a terminal its control codes."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def show_report(report: Result) -> None:
+    lines = [line for table in tables(report) for line in _table_lines(table)]
+    lines += [*cautions(report), "", verdict(report)]
+    for name, why in report.get("failures", {}).items():
+        lines.append(f"{name} did not finish: {why.splitlines()[0]}")
+    if any("not_scored" in model["unscored_by_cause"] for model in report["models"]):
+        lines.append("`sparring eval score` scores the samples that have not been.")
+    _show([*lines, f"Written to {report['output']}: {', '.join(REPORTS)}"])
+
+
+def show_checkpoints(result: Result) -> None:
+    rows = [[model["name"], model["path"]] for model in result["models"]]
+    _show([*("  ".join(row) for row in rows), f"{len(rows)} checkpoints are valid."])
+
+
+def show_check(result: Result) -> None:
+    tasks = result["tasks"]
+    broken = [f"{task['task_id']}: {task['problem']}" for task in tasks if task["problem"]]
+    free = [f"{t['task_id']}: {number(t['floor'])} for doing nothing" for t in tasks if t["floor"]]
+    summary = (
+        f"{len(tasks) - len(broken)} of {len(tasks)} tasks build and verify with the sandbox "
+        f"{result['sandbox']}, and {len(result['models'])} checkpoints are valid."
+    )
+    _show([*free, *broken, summary + " The other tasks would go unscored." * bool(broken)])
+
+
+def show_audit(result: Result) -> None:
+    keys = ["expected", "complete", "setup_failed", "missing", "damaged", "without_fingerprint"]
+    rows = [[model["name"], *(str(model[key]) for key in keys)] for model in result["models"]]
+    lines = _table_lines(Table("Samples", ["checkpoint", *keys], rows))
+    for model in result["models"]:
+        for problem in model["problems"][:SHOWN_PROBLEMS]:
+            said = f"{model['name']}/{problem['sample']}: {problem['state']}: {problem['why']}"
+            lines.append(said.removesuffix(": "))
+    ending = "Complete." if result["complete"] else "Incomplete: `sparring eval run` does the rest."
+    _show([*lines, ending])
+
+
+def _table_lines(table: Table) -> list[str]:
+    rows = [table.header, *table.rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
+    ]
+    return [table.title, *(f"  {line}" for line in lines), ""]
+
+
+def _show(lines: list[str]) -> None:
+    print(printable("\n".join(lines)))

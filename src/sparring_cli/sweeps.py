@@ -1,0 +1,123 @@
+"""`sparring eval`: what each command calls, and its exit status."""
+
+import contextlib
+import json
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from sparring.errors import SparringError, StoppedError
+from sparring.setting_tables import parse_assignment, table_of
+from sparring_cli import sweep_wording as wording
+from sparring_cli.interrupts import Interrupts
+from sparring_cli.progress_bar import progress_bar
+from sparring_evaluator.sweep.audit import audit
+from sparring_evaluator.sweep.output import OutputFolder
+from sparring_evaluator.sweep.plan import Plan, checked_checkpoints
+from sparring_evaluator.sweep.rehearsal import rehearse
+from sparring_evaluator.sweep.report.files import write_report
+from sparring_evaluator.sweep.rescore import rescore
+from sparring_evaluator.sweep.settings import SweepSettings
+from sparring_evaluator.sweep.sources import WITHOUT_EFFECT, read_settings
+from sparring_evaluator.sweep.sweep import Audience, run_sweep
+
+FLAGS = {  # the setting behind each, where its name is another
+    "endpoints": "vllm.endpoints",
+    "launch": "vllm.command",
+    "swap": "vllm.swap",
+    "sandbox": "sandbox.kind",
+    "python": "sandbox.python",
+    "overwrite": "replace_other",
+    "no_score": "score",
+}
+MEANINGS: dict[str, dict[bool, object]] = {
+    "swap": {True: "always", False: "never"},
+    "no_score": {True: False, False: None},
+    "overwrite": {True: True, False: None},
+    "validate_only": {True: True, False: None},
+}
+INTERRUPTED, SECONDS_A_LINE = 130, 30
+
+Outcome = tuple[dict[str, Any], Callable[[Any], None], bool]  # a result, its printer, success
+
+
+def perform(command: str, options: dict[str, Any]) -> int:
+    as_json, file, changes = (options.pop(key, None) for key in ("json", "config", "changes"))
+    values = {k: MEANINGS[k].get(v) if k in MEANINGS else v for k, v in options.items()}
+    flags = [table_of(FLAGS.get(k, k), v) for k, v in values.items() if v not in (None, [])]
+    settings = read_settings(os.environ, file, [*map(parse_assignment, changes or []), *flags])
+    try:
+        result, show, succeeded = COMMANDS[command](settings)
+    except StoppedError as error:
+        _tell(str(error))
+        return INTERRUPTED
+    if as_json:
+        print(json.dumps(result))
+    else:
+        show(result)
+    return 0 if succeeded else 1
+
+
+def _run(settings: SweepSettings) -> Outcome:
+    if idle := [name for name in WITHOUT_EFFECT if name in os.environ]:
+        _tell(f"these have no effect: {', '.join(idle)}")
+    checkpoints = checked_checkpoints(settings)
+    if settings.validate_only:
+        listed = [{"name": found.name, "path": str(found.path)} for found in checkpoints]
+        return {"models": listed}, wording.show_checkpoints, True
+    OutputFolder(settings.output)
+    plan = Plan(settings, checkpoints)
+    with _audience("episodes") as audience:
+        report = run_sweep(plan, audience)
+    return report, wording.show_report, not report["failures"]
+
+
+def _check(settings: SweepSettings) -> Outcome:
+    plan = Plan(settings, checked_checkpoints(settings, required=False))
+    try:
+        plan.check_launch()
+    except SparringError as error:  # a bundle may be checked on a machine that will not run it
+        _tell(f"warning: {error}")
+    with _audience("verifiers") as audience:
+        result = rehearse(plan, audience)
+    return result, wording.show_check, not any(task["problem"] for task in result["tasks"])
+
+
+def _audit(settings: SweepSettings) -> Outcome:
+    return (result := audit(settings)), wording.show_audit, result["complete"]
+
+
+def _score(settings: SweepSettings) -> Outcome:
+    with _audience("verifiers") as audience:
+        return rescore(settings, audience), wording.show_report, True
+
+
+def _report(settings: SweepSettings) -> Outcome:
+    return write_report(OutputFolder(settings.output)), wording.show_report, True
+
+
+COMMANDS = {"run": _run, "check": _check, "audit": _audit, "score": _score, "report": _report}
+
+
+def _tell(line: str) -> None:
+    print(wording.printable(line), file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def _audience(what: str) -> Iterator[Audience]:
+    interrupts, told = Interrupts(), (time.monotonic(), 0.0)
+
+    def heed(share: float) -> None:
+        nonlocal told
+        if interrupts.seen:
+            raise StoppedError("stopped; what was finished is kept, and the same command resumes")
+        show(share)
+        due = time.monotonic() > told[0] + SECONDS_A_LINE and share != told[1]
+        if due and not sys.stderr.isatty():
+            told = (time.monotonic(), share)
+            _tell(f"{what}: {share:.0%}")
+
+    with progress_bar(what) as show:
+        yield Audience(_tell, heed)

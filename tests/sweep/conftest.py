@@ -1,0 +1,12 @@
+import os
+
+import pytest
+
+from sparring_evaluator.sweep.sources import VARIABLES
+
+
+@pytest.fixture(autouse=True)
+def without_the_scripts_variables(monkeypatch):
+    for name in list(os.environ):
+        if name in VARIABLES.values() or name.startswith("MODEL_") or "VISIBLE_DEVICES" in name:
+            monkeypatch.delenv(name)

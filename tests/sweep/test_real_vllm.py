@@ -1,0 +1,42 @@
+"""Opt-in. SPARRING_TEST_VLLM is the launch command, and SPARRING_TEST_MODEL a small checkpoint."""
+
+import os
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+from tests.processes import set_flags, sparring
+from tests.sweeps import alive_with, passes_the_old_audit, read, write_bundle
+
+LAUNCH, MODEL = (os.environ.get(f"SPARRING_TEST_{name}") for name in ("VLLM", "MODEL"))
+GREEDY = ["logprobs=true", "sampling.temperature=0", "budgets.assistant_tokens=16", "workers=1"]
+SHORT = ["budgets.prompt_tokens=2000", "budgets.response_tokens=48"]
+
+
+@pytest.mark.skipif(not LAUNCH or not MODEL, reason="SPARRING_TEST_VLLM and _MODEL are not set")
+@pytest.mark.timeout(1800)
+def test_after_a_swap_log_probabilities_are_those_of_a_fresh_start(tmp_path):
+    first, second = (shutil.copytree(MODEL, tmp_path / name) for name in ("first", "second"))
+    torch.manual_seed(0)
+    weights = load_file(first / "model.safetensors")
+    noisy = {name: w * (1 + 0.1 * torch.randn_like(w)) for name, w in weights.items()}
+    save_file(noisy, second / "model.safetensors", {"format": "pt"})
+    bundle = write_bundle(tmp_path / "bundle", a={"prompt": "Write hello to greeting.txt."})
+
+    def run(*models):
+        flags = ["--tasks", bundle, "--output", tmp_path / "out", "--launch", LAUNCH]
+        flags += [word for model in models for word in ("--model", model)]
+        told = sparring("eval", "run", *flags, *set_flags(GREEDY + SHORT)).stderr
+        assert not alive_with(tmp_path) and not alive_with("VLLM::")
+        return told
+
+    assert "second: swapped its weights in" in run(first, second)
+    assert "fresh: starting 1 of vLLM" in run(f"fresh={second}")
+    samples = [tmp_path / f"out/{n}/step_1/data_a_sample_0" for n in ("first", "second", "fresh")]
+    assert all(map(passes_the_old_audit, samples))
+    before, swapped, fresh = (read(sample, "trajectory") for sample in samples)
+    assert swapped["response_ids"] == fresh["response_ids"]
+    assert swapped["response_logprobs"] == pytest.approx(fresh["response_logprobs"], abs=1e-3)
+    assert swapped["response_logprobs"] != pytest.approx(before["response_logprobs"], abs=1e-2)

@@ -1,0 +1,123 @@
+"""Bundles, sandboxes and servers for the tests of sweeps."""
+
+import asyncio
+import contextlib
+import json
+import os
+import shlex
+import subprocess
+import urllib.request
+from pathlib import Path
+
+import psutil
+import pytest
+
+from benchmarks.toy_checkpoints import SCRIPTED_VLLM
+from sparring.errors import InputError
+from sparring.tether import tethered
+from sparring_evaluator.sweep.agent.parsers import Call
+from sparring_evaluator.sweep.agent.tool_config import read_tool_config
+from sparring_evaluator.sweep.agent.toolbox import Toolbox
+from sparring_evaluator.sweep.bundle import BUNDLE_FORMAT, MANIFEST
+from sparring_evaluator.sweep.plan import Plan, checked_checkpoints
+from sparring_evaluator.sweep.sandbox.jail import Jail
+from sparring_evaluator.sweep.sandbox.walls import Cell, Walls
+from sparring_evaluator.sweep.settings import Confinement
+from sparring_evaluator.sweep.sources import read_settings
+from sparring_evaluator.sweep.sweep import Audience, run_sweep
+from tests.processes import any_port, eventually
+
+EXAMPLES = Path(__file__).parents[1] / "examples/bundle"
+LAUNCH = shlex.join(SCRIPTED_VLLM)
+SANDBOXES = ["bubblewrap", "landlock"]
+VERIFIER = """
+import json, os, sys
+file = os.path.join(sys.argv[1], "answer.txt")
+right = os.path.isfile(file) and "SECRET-42" in open(file).read()
+json.dump({"total_score": 100 * right, "details": []}, open("workplace_score.json", "w"))
+"""
+
+
+def usable(kind):
+    """A kernel or container may allow only one of the two."""
+    try:
+        Walls(Confinement(kind=kind))
+    except InputError as error:
+        pytest.skip(str(error))
+    return kind
+
+
+def write_bundle(folder, **tasks):
+    """Each task may give its `prompt`, `builder`, `verifier` and `category`."""
+    entries = []
+    for name, parts in tasks.items():
+        (task := folder / f"data_{name}").mkdir(parents=True, exist_ok=True)
+        (task / "prompts.md").write_text(parts.get("prompt", f"Do {name}."))
+        (task / "env_builder.py").write_text(parts.get("builder", "open('a.txt', 'w').write('a')"))
+        (task / "verify_workplace.py").write_text(parts.get("verifier", VERIFIER))
+        entries.append({"task_id": task.name, "source_category": parts.get("category", "base")})
+    manifest = {"format": BUNDLE_FORMAT, "task_count": len(entries), "tasks": entries}
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+    return folder
+
+
+def sweep(bundle, output, *models, told=None, **changes):
+    """In this process, on scripted servers that it starts."""
+    given = {"tasks": str(bundle), "output": str(output), "models": [*map(str, models)]}
+    settings = read_settings(os.environ, None, [given, {"vllm": {"command": LAUNCH}}, changes])
+    audience = Audience(([] if told is None else told).append, lambda _: None)
+    return run_sweep(Plan(settings, checked_checkpoints(settings)), audience)
+
+
+def observe(folder, *calls, **changes):
+    """What each (tool, arguments) says in one episode, in the workspace `folder`/workspace."""
+    settings = read_settings({}, None, [changes])
+    cell = Cell(folder / "workspace", folder / "home")
+    for path in (cell.workspace, cell.scratch):
+        path.mkdir(parents=True, exist_ok=True)
+
+    async def main():
+        jail, config = Jail(Walls(settings.sandbox)), read_tool_config(settings.agent.tool_config)
+        async with Toolbox(jail, cell, config, settings) as toolbox:
+            return [await toolbox.observe(Call(*call)) for call in calls]
+
+    return asyncio.run(main())
+
+
+@contextlib.contextmanager
+def endpoint(model, name):
+    url = f"http://127.0.0.1:{(port := any_port())}"
+    words = [*SCRIPTED_VLLM, str(model), "--port", str(port), "--served-model-name", name]
+    server = subprocess.Popen(tethered(words), env=os.environ | {"VLLM_SERVER_DEV_MODE": "1"})
+
+    def is_up():
+        with contextlib.suppress(OSError):
+            return urllib.request.urlopen(f"{url}/health").status == 200
+
+    try:
+        eventually(is_up)
+        yield f"{url}/v1"
+    finally:
+        server.kill()
+        server.wait()
+
+
+def alive_with(text):
+    """The command lines that mention the text."""
+    lines = (process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"]))
+    return [line for line in lines if str(text) in " ".join(line)]
+
+
+def logged(log, kind):
+    return [line for line in map(json.loads, log.read_text().splitlines()) if kind in line]
+
+
+def read(sample, name):
+    return json.loads((sample / f"{name}.json").read_text())
+
+
+def passes_the_old_audit(sample):
+    names = ("nanoclaw_metadata", "conversation_history", "trajectory")
+    files = [read(sample, name) for name in names]
+    objects = all(isinstance(file, dict) for file in files)
+    return (sample / "workspace_after").is_dir() and objects and files[0]["status"] == "ready"
