@@ -58,7 +58,7 @@ def test_trainings_own_prompts_and_tools_are_used_as_they_are(tmp_path):
         *("Exact {bytes}", "Task:\n{x}")
     ]
     (file := tmp_path / "tools.yaml").write_text(
-        "usual: &usual {type: native, read_limit: 50}\ntools:\n- class_name: a.B\n  config: *usual\n"
+        "usual: &usual {read_limit: 50}\ntools:\n- class_name: a.B\n  config: *usual\n"
         "  tool_schema: {function: {name: read_file, parameters: {properties: {}}}}"
     )
     assert read_tool_config(str(file)).defaults == {"read_file": {"limit": 50}}

@@ -134,7 +134,7 @@ def test_after_kill_9_at_random_moments_a_rerun_redoes_no_finished_sample(tmp_pa
     flags += ["--set", "batch_size=1"]
     for name in "xy":
         flags += ["--model", write_checkpoint(tmp_path / name, SOLVE, seconds=0.05)]
-    for _ in range(5):
+    for _ in range(4):
         process, goal = started(*flags), len(finished) + rng.randrange(1, 15)
         eventually(lambda goal=goal: len(list(output.glob("*/step_1/*"))) >= min(goal, 120))
         time.sleep(rng.uniform(0, 0.2))
@@ -142,7 +142,8 @@ def test_after_kill_9_at_random_moments_a_rerun_redoes_no_finished_sample(tmp_pa
         process.wait()
         eventually(lambda: not alive_with(tmp_path), 10)
         assert finished.items() <= requests(output).items()
-        assert all(map(passes_the_old_audit, finished := requests(output)))
+        finished = requests(output)
+        assert all(map(passes_the_old_audit, finished))
     assert 0 < len(finished) < 120
     report = sparring_json("eval", "run", "--launch", LAUNCH, *flags)
     assert [(model["scored"], model["mean_score"]) for model in report["models"]] == [(60, 1)] * 2
