@@ -1,7 +1,7 @@
-"""The `holdem` preset after three and thirty minutes, against baselines and local best response."""
+"""Thirty minutes of `holdem` in each variant, measured along the way."""
 
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -10,49 +10,53 @@ from benchmarks.stack import Stack, sparring_json
 from benchmarks.table import Row
 from sparring.runs.folder import RunFolder
 
-MARKS = (3, 30)  # minutes
-BASELINES, LBR = ("random", "always-call", "equity"), "local best response"
-HANDS, LBR_HANDS = 100_000, 5000
+VARIANTS = ("bootstrapped", "reservoir")  # the preset's first
+MARKS = (3, 10, 30)  # minutes
+BASELINES = ("random", "always-call", "equity")
+HANDS, LBR_HANDS = 100_000, 3000
 
-Results = dict[str, dict[str, Any]]  # by opponent
 
-
-def trained(runs: Mapping[Path, Sequence[str]], marks: Sequence[int]) -> Iterator[Path]:
-    """Each run's model at each mark, given its flags. The runs train side by side, and each mark
-    resumes them, and so pays for another start-up."""
-    for done, minutes in zip((0, *marks), marks, strict=False):
-        stacks = [Stack("holdem", run, "--minutes", minutes - done, *runs[run]) for run in runs]
-        for run, stack in zip(runs, stacks, strict=True):
+def _trained(folder: Path) -> Iterator[Path]:
+    """Each variant's model at each mark. The two train side by side and share the cores, and
+    each mark resumes the runs, and so pays for another start-up."""
+    for done, minutes in zip((0, *MARKS), MARKS, strict=False):
+        flags = ["--minutes", minutes - done, "--set", "evaluation.share=0", "--set"]
+        stacks = [Stack("holdem", folder / v, *flags, f"training.variant={v}") for v in VARIANTS]
+        for variant, stack in zip(VARIANTS, stacks, strict=True):
             stack.wait()
-            newest = RunFolder(run).checkpoints.paths()[-1] / "model.safetensors"
-            yield Path(shutil.copy(newest, f"{run}-{minutes}.safetensors"))
+            newest = RunFolder(folder / variant).checkpoints.paths()[-1] / "model.safetensors"
+            yield Path(shutil.copy(newest, folder / f"{variant}-{minutes}.safetensors"))
 
 
-def measured(models: Sequence[Path], lbr_hands: int) -> list[Results]:
-    def measure(model: Path) -> Results:
-        results = {b: sparring_json("match", model, b, "--games", HANDS) for b in BASELINES}
-        return results | {LBR: sparring_json("exploit", model, "--hands", lbr_hands)}
-
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(measure, models))
+def _measured(model: Path) -> dict[str, Any]:
+    results = {name: sparring_json("match", model, name, "--games", HANDS) for name in BASELINES}
+    return results | {"lbr": sparring_json("exploit", model, "--hands", LBR_HANDS)}
 
 
-def heading(opponent: str, minutes: int) -> str:
-    return f"mbb/hand {'lost to' if opponent == LBR else 'won from'} {opponent}, {minutes} minutes"
-
-
-def figure(result: dict[str, Any]) -> str:
-    mean = result.get("mbb_per_hand", result.get("lbr_mbb_per_hand"))
-    return "{:+,.0f} [{:+,.0f}, {:+,.0f}]".format(mean, *result["interval"])
+def _figure(result: dict[str, Any], key: str) -> str:
+    return "{:+,.0f} [{:+,.0f}, {:+,.0f}]".format(result[key], *result["interval"])
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    early, late = measured(list(trained({folder / "run": []}, MARKS)), LBR_HANDS)
-    half = early[LBR]["lbr_mbb_per_hand"] / 2
-    for minutes, results in zip(MARKS, (early, late), strict=True):
-        for name, result in results.items():
-            target, met = "above 0", result["interval"][0] > 0
-            if name == LBR:
-                target, met = f"under {half:,.0f}", result["lbr_mbb_per_hand"] < half
-            judged = results is late or name == "random"
-            yield Row(heading(name, minutes), figure(result), "", target if judged else "", met)
+    models = list(_trained(folder))
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(_measured, models))
+    ours, other = results[::2], results[1::2]
+    for minutes, mine, beside in zip(MARKS, ours, other, strict=True):
+        for name in BASELINES:
+            judged = minutes == MARKS[-1] or (minutes, name) == (MARKS[0], "random")
+            yield Row(
+                f"mbb/hand from {name} after {minutes} minutes",
+                _figure(mine[name], "mbb_per_hand"),
+                f"{VARIANTS[1]} {_figure(beside[name], 'mbb_per_hand')}",
+                "above 0" if judged else "",
+                mine[name]["interval"][0] > 0,
+            )
+        half = ours[0]["lbr"]["lbr_mbb_per_hand"] / 2
+        yield Row(
+            f"mbb/hand to local best response after {minutes} minutes",
+            _figure(mine["lbr"], "lbr_mbb_per_hand"),
+            f"{VARIANTS[1]} {_figure(beside['lbr'], 'lbr_mbb_per_hand')}",
+            f"under {half:,.0f}" if minutes == MARKS[-1] else "",
+            mine["lbr"]["lbr_mbb_per_hand"] < half,
+        )

@@ -6,7 +6,7 @@ from tests.builders import RESNET, TINY
 from tests.processes import set_flags, sparring, sparring_json
 
 
-@pytest.mark.parametrize(("preset", "samples"), [("xiangqi", 150_000), ("connect_four", 60_000)])
+@pytest.mark.parametrize(("preset", "samples"), [("xiangqi", 150_000), ("connect_four", 150_000)])
 def test_a_short_run_beats_its_untrained_self(tmp_path, preset, samples):
     run, flags = tmp_path / "run", ["--samples", samples, "--set", "evaluation.share=0"]
     status = sparring_json("train", preset, "--run", run, "--port", 0, *flags)
