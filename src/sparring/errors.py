@@ -32,3 +32,7 @@ class StoppedError(SparringError):
 def quoted(text: str, limit: int = 60) -> str:
     """A user's text made fit for a message: short, on one line, control characters escaped."""
     return repr(text if len(text) <= limit else text[:limit] + "...")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -82,4 +82,6 @@ def _explain(error: ErrorDetails, kind: type[Section], manual: str) -> str:
         return f"{key}: {error['ctx']['error']}".removeprefix(": ")
     if error["type"] == "model_type":
         return f"{key} is a section, so it needs a key, as in {key}.KEY=VALUE"
+    if error["type"] in ("too_long", "too_short"):
+        return f"{key} {error['msg'].partition(' ')[2].replace(' after validation', '')}"
     return f"{key} {error['msg'].partition(' ')[2]}, not {error['input']!r:.60}"

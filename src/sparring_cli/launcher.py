@@ -100,5 +100,5 @@ def launched(
         # Self-play hands in its games first, so that the learner's last checkpoint has them.
         supervisor.stop([*replicas, evaluator], STOP_SECONDS)
         if supervisor.stop([learner], SAVE_SECONDS):
-            tell("the learner did not save as it stopped; a resumed run catches up from Redis")
+            tell("the learner did not save as it stopped; the newest samples wait in Redis")
         supervisor.stop([inference, *redis], STOP_SECONDS)

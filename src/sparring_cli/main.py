@@ -38,7 +38,7 @@ def train(
         ),
     ],
     run: Annotated[Path | None, Option(help="The run folder.  [default: runs/PRESET]")] = None,
-    minutes: Annotated[float | None, Option(help="Stop after this much wall time.")] = None,
+    minutes: Annotated[float | None, Option(help="Wall time; a last rating may add 30 s.")] = None,
     samples: Annotated[int | None, Option(min=1, help="Stop once the run has this many.")] = None,
     selfplay: Annotated[int | None, Option(help="Selfplay replicas.")] = None,
     seed: Seed = None,

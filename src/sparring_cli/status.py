@@ -21,7 +21,8 @@ from sparring_evaluator.archive import read_ratings
 from sparring_learner.status import status_of
 
 ALWAYS_PRESENT: dict[str, Any] = {
-    **dict.fromkeys(("version", "samples", "replicas", "samples_per_second", "backlog"), 0),
+    **dict.fromkeys(("version", "samples", "replicas", "samples_per_second"), 0),
+    "backlog": None,  # only a live learner knows it
     "replica_addresses": [],
     "refused": {},
     "metrics": {},

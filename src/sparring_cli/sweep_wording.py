@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sparring.errors import counted
 from sparring_evaluator.sweep.output import REPORTS
 from sparring_evaluator.sweep.report.tables import Table, cautions, number, tables, verdict
 
@@ -20,6 +21,7 @@ def show_report(report: Result) -> None:
     lines += [*cautions(report), "", verdict(report)]
     for name, why in report.get("failures", {}).items():
         lines.append(f"{name} did not finish: {why.splitlines()[0]}")
+        lines.append("  Any scores above are of its samples on disk, earlier runs' too.")
     if any("not_scored" in model["unscored_by_cause"] for model in report["models"]):
         lines.append("`sparring eval score` scores the samples that have not been.")
     _show([*lines, f"Written to {report['output']}: {', '.join(REPORTS)}"])
@@ -27,7 +29,7 @@ def show_report(report: Result) -> None:
 
 def show_checkpoints(result: Result) -> None:
     rows = [[model["name"], model["path"]] for model in result["models"]]
-    _show([*("  ".join(row) for row in rows), f"{len(rows)} checkpoints are valid."])
+    _show([*("  ".join(row) for row in rows), f"Valid: {counted(len(rows), 'checkpoint')}."])
 
 
 def show_check(result: Result) -> None:
@@ -36,13 +38,21 @@ def show_check(result: Result) -> None:
     free = [f"{t['task_id']}: {number(t['floor'])} for doing nothing" for t in tasks if t["floor"]]
     summary = (
         f"{len(tasks) - len(broken)} of {len(tasks)} tasks build and verify with the sandbox "
-        f"{result['sandbox']}, and {len(result['models'])} checkpoints are valid."
+        f"{result['sandbox']}. Valid: {counted(len(result['models']), 'checkpoint')}."
     )
     _show([*free, *broken, summary + " The other tasks would go unscored." * bool(broken)])
 
 
 def show_audit(result: Result) -> None:
-    keys = ["expected", "complete", "setup_failed", "missing", "damaged", "without_fingerprint"]
+    keys = [
+        "expected",
+        "complete",
+        "setup_failed",
+        "missing",
+        "damaged",
+        "outdated",
+        "without_fingerprint",
+    ]
     rows = [[model["name"], *(str(model[key]) for key in keys)] for model in result["models"]]
     lines = _table_lines(Table("Samples", ["checkpoint", *keys], rows))
     for model in result["models"]:

@@ -71,7 +71,8 @@ def _run(settings: SweepSettings) -> Outcome:
     plan = Plan(settings, checkpoints)
     with _audience("episodes") as audience:
         report = run_sweep(plan, audience)
-    return report, wording.show_report, not report["failures"]
+    played = any(model["stop_reasons"] for model in report["models"])
+    return report, wording.show_report, played and not report["failures"]
 
 
 def _check(settings: SweepSettings) -> Outcome:

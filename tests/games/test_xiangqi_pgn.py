@@ -42,6 +42,8 @@ def test_a_file_reads_the_same_however_it_was_saved(read, encoding, newline):
     "text",
     [
         "h2e2 h9g7 h0g2",
+        "Moves: h2e2 h9g7 h0g2",
+        f"Central cannon (h2e2) games\nOpening: h2e2\n{GAME}Red should have tried b2e2",
         "1.H2-E2 1...H9-G7 2.H0-G2 1-0 visit www.example.com (for more",
         "\uff11\uff0e h\uff12e\uff12 h9g7 \uff12\uff0e h0g2",
         "1. h2e2! {or b2e2} h9g7?! $2 (1... h7e7 (1... b9c7) 2. h0g2) ; c3c4\n2. h0g2+ 1/2-1/2",

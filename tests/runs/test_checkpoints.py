@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 
 from sparring.errors import InputError
-from sparring.runs.files import append_line, read_lines
+from sparring.runs.files import append_line, check_output, read_lines
 from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.progress import Progress
@@ -169,3 +169,11 @@ def test_a_line_that_a_crash_tore_costs_only_itself(tmp_path):
     path.write_bytes(path.read_bytes() + b'{"n": 2')
     append_line(path, {"n": 3})
     assert [line["n"] for line in read_lines(path)] == [1, 3]
+
+
+def test_a_users_output_never_replaces_a_model_or_a_file_of_a_run(tmp_path):
+    (tmp_path / "run").mkdir()
+    for name in ("run/run.json", "model.safetensors"):
+        (tmp_path / name).touch()
+        with pytest.raises(InputError, match="will not write over"):
+            check_output(tmp_path / name)

@@ -117,7 +117,7 @@ def test_bad_variables_are_refused_with_their_cause(tmp_path, monkeypatch, varia
     ("change", "cause"),
     [
         ({"format": "v2"}, "has format 'v2'"),
-        ({"task_count": 3}, "task_count is 3, and 1 are listed"),
+        ({"task_count": 3}, "task_count should be the number 1, not 3"),
         ({"tasks": [{"task_id": "../data_a"}]}, "task 1 needs a task_id"),
         ({"tasks": [{"task_id": "data_b"}]}, "task 1 has no folder"),
         ({"task_count": 2, "tasks": [{"task_id": "data_a"}] * 2}, "data_a more than once"),
@@ -133,7 +133,7 @@ def test_a_bad_manifest_is_refused_with_its_cause(tmp_path, change, cause):
 def test_validating_or_refusing_a_list_starts_and_writes_nothing(tmp_path):
     model = write_checkpoint(tmp_path / "m", {})
     flags = ["eval", "run", "--output", tmp_path / "out", "--model", model]
-    assert "1 checkpoints are valid" in sparring(*flags, "--validate-only").stdout
+    assert "Valid: 1 checkpoint." in sparring(*flags, "--validate-only").stdout
     assert "no folder" in sparring(*flags, "--model", "b=/none", status=2).stderr
     assert not (tmp_path / "out").exists()
 

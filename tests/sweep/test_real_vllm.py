@@ -33,7 +33,7 @@ def test_after_a_swap_log_probabilities_are_those_of_a_fresh_start(tmp_path):
         return told
 
     assert "second: swapped its weights in" in run(first, second)
-    assert "fresh: starting 1 of vLLM" in run(f"fresh={second}")
+    assert "fresh: starting vLLM" in run(f"fresh={second}")
     samples = [tmp_path / f"out/{n}/step_1/data_a_sample_0" for n in ("first", "second", "fresh")]
     assert all(map(passes_the_old_audit, samples))
     before, swapped, fresh = (read(sample, "trajectory") for sample in samples)

@@ -123,8 +123,24 @@ def test_results_with_another_fingerprint_are_neither_reused_nor_overwritten(tmp
     (bundle / "data_a/verify_workplace.py").write_text(verifier)
     assert sweep(bundle, output, model)["models"][0]["mean_score"] == 0.3
     assert requests(output) == before
+    with pytest.raises(InputError, match=r"sampling\.top_k was 20 and is 1"):
+        sweep(bundle, output, model, sampling={"top_k": 1})
     sweep(bundle, output, model, replace_other=True, sampling={"top_k": 1})
     assert requests(output) != before
+
+
+def test_a_report_never_mixes_two_sets_of_weights_or_forgets_a_task(tmp_path):
+    both, output = write_bundle(tmp_path / "both", a={}, b={}), tmp_path / "out"
+    sweep(both, output, write_checkpoint(tmp_path / "m", SOLVE), samples=3)
+    idle = write_checkpoint(tmp_path / "m", {"": [answer()]})
+    one = write_bundle(tmp_path / "one", a={})
+    (model,) = sweep(one, output, idle, replace_other=True)["models"]
+    assert (model["mean_score"], model["scored"]) == (0, 3)
+    assert model["unscored_by_cause"] == {"outdated": 3}
+    other = write_checkpoint(tmp_path / "n", {"Do a": SOLVE[""], "": [answer()]})
+    report = sweep(both, output, other, budgets={"user_turns": 9}, told=(told := []))
+    assert "warning: m ran under other conditions: budgets.user_turns was 35 and is 9" in told
+    assert [model["ranked"] for model in report["models"]] == [False, True]
 
 
 def test_after_kill_9_at_random_moments_a_rerun_redoes_no_finished_sample(tmp_path):

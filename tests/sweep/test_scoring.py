@@ -67,7 +67,7 @@ def test_broken_tasks_are_unscored_with_their_cause_and_never_zero(tmp_path):
     metadata = read(output / "m/step_1/data_unbuilt_sample_0", "nanoclaw_metadata")
     assert (metadata["status"], metadata["setup_error"]) == (
         "setup_failed",
-        "builder: KeyError: 'gone'",
+        "builder: KeyError: 'gone' (env_builder.py, line 1)",
     )
     assert sparring_json("eval", "audit", "--tasks", bundle, "--output", output)["complete"]
     flags = ["--tasks", bundle, "--set", "sandbox.verifier_timeout=2"]
@@ -143,5 +143,5 @@ def test_the_old_scripts_results_are_audited_scored_and_resumed(tmp_path):
     assert [path.name for path in sample.glob("workspace_after/*")] == ["answer.txt"]
     shutil.rmtree(sample)
     sweep(bundle, output, write_checkpoint(tmp_path / "step9", {"": [answer()]}), told=(told := []))
-    assert "step9: 1 samples are finished, and 1 to do" in told
-    assert "step9: 1 have no fingerprint, and are accepted" in told
+    assert "step9: 1 sample finished, and 1 to do" in told
+    assert "step9: accepting 1 without a fingerprint" in told

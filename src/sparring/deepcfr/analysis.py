@@ -13,7 +13,7 @@ from sparring.errors import InputError, quoted
 from sparring.games.game import MAX_HISTORY
 from sparring.games.openspiel.hidden import SpielDeals, SpielGame
 from sparring.games.poker.betting import FOLDED, GOING, ILLEGAL, STATUS, STREET
-from sparring.games.poker.cards import BOARD_SIZES, STREETS, parse_cards, sights_of
+from sparring.games.poker.cards import BOARD_SIZES, STREETS, format_cards, parse_cards, sights_of
 from sparring.games.poker.encoding import CARD_MODEL
 from sparring.games.poker.game import Holdem
 from sparring.games.poker.notation import format_action, parse_action
@@ -77,8 +77,8 @@ def _sight(question: Question, street: int) -> Any:
             f"these moves lead to the {STREETS[street]}, where the board has "
             f"{BOARD_SIZES[street]} cards, not {len(board)}"
         )
-    if len({*hole, *board}) < len(hole) + len(board):
-        raise InputError("a card is there twice")
+    if twice := [card for card in (*hole, *board) if [*hole, *board].count(card) > 1]:
+        raise InputError(f"a card is there twice: {format_cards(np.array(twice[:1]))}")
     return sights_of(np.array([hole]), np.array([[*board, *[0] * (5 - len(board))]]), street)
 
 

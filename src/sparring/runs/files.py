@@ -18,6 +18,8 @@ PARTIAL = ".partial"
 
 
 def check_format(found: object, source: object) -> None:
+    if found is None:
+        raise InputError(f"{source} is damaged, or is not Sparring's: it has no format number")
     if found != FORMAT:
         raise InputError(
             f"{source} has format {found!r:.20}, and this Sparring reads format {FORMAT}; "
@@ -39,6 +41,9 @@ def check_output(path: Path) -> None:
     """Refuse a user's output file before the work that fills it."""
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {path}: it is not a plain file")
+    in_run = any((folder / "run.json").exists() for folder in path.resolve().parents[:3])
+    if path.exists() and (in_run or path.suffix == ".safetensors"):
+        raise InputError(f"will not write over {path}: it is a model, or in a run folder")
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise InputError(f"cannot write {path}: {path.parent} is not a folder that can be written")
 

@@ -143,7 +143,8 @@ def find_model(name: str) -> StoredModel:
             raise NotFoundError(f"{run.path} has no best model yet; leave out ':best'")
         return read_model(run.evaluator / BEST)
     if not path.exists():
-        raise NotFoundError(f"there is no run folder or checkpoint {name}")
+        hint = "; after a run, only :best is understood" if ":" in path.name else ""
+        raise NotFoundError(f"there is no run folder or checkpoint {name}{hint}")
     if path.is_file():
         return read_model(path)
     if (path / MANIFEST).exists() or (path / MODEL).exists():

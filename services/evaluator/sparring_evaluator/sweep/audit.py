@@ -20,18 +20,20 @@ def audit(settings: SweepSettings) -> dict[str, Any]:
     models = [
         _audit_model(output, name, tasks, asked or output.samples_due(name)) for name in names
     ]
-    return {"complete": not any(m["missing"] or m["damaged"] for m in models), "models": models}
+    return {
+        "complete": all(m["complete"] + m["setup_failed"] == m["expected"] for m in models),
+        "models": models,
+    }
 
 
 def _audit_model(output: OutputFolder, name: str, tasks: list[Task], count: int) -> dict[str, Any]:
     tally, problems = Counter[str](), []
+    shared = output.index()["models"].get(name, {}).get("fingerprint", {})
     for task in tasks:
         for number in range(count):
-            found = inspect(folder := output.sample(name, task.id, number))
-            if found.state == State.COMPLETE and not found.fingerprint:
-                tally["without_fingerprint"] += 1
-            elif found.state == State.COMPLETE and (found.fingerprint or {})["task"] != task.digest:
-                found = type(found)(State.DAMAGED, "the task has changed since")
+            folder = output.sample(name, task.id, number)
+            found = inspect(folder).against(shared | {"task": task.digest})
+            tally["without_fingerprint"] += found.state == State.COMPLETE and not found.fingerprint
             tally[found.state] += 1
             if found.state != State.COMPLETE:
                 problems.append({"sample": folder.name, "state": found.state, "why": found.why})

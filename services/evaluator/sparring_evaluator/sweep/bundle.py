@@ -65,7 +65,9 @@ def read_bundle(text: str) -> list[Task]:
     if not isinstance(entries, list) or not 0 < len(entries) <= MAX_TASKS:
         raise InputError(f"{path}: tasks should be a list of 1 to {MAX_TASKS:,} tasks")
     if (count := manifest.get("task_count")) != len(entries):
-        raise InputError(f"{path}: task_count is {count!r:.20}, and {len(entries)} are listed")
+        raise InputError(
+            f"{path}: task_count should be the number {len(entries)}, not {count!r:.20}"
+        )
     tasks = [_task(folder, entry, f"{path}: task {n}") for n, entry in enumerate(entries, start=1)]
     if (commonest := Counter(task.id for task in tasks).most_common(1)[0])[1] > 1:
         raise InputError(f"{path} lists {commonest[0]} more than once")
@@ -90,4 +92,6 @@ def _task(bundle: Path, entry: object, source: str) -> Task:
         if not path.is_file():
             raise InputError(f"{folder} lacks its {role}, {quoted(file)}")
         paths.append(path)
-    return Task(name, str(entry.get("source_category") or NO_CATEGORY), folder, *paths)
+    return Task(
+        name, str(entry.get("source_category") or "").strip() or NO_CATEGORY, folder, *paths
+    )

@@ -43,7 +43,10 @@ class OutputFolder:
     def samples_due(self, model: str) -> int:
         """Of each task: as many as were last asked for, or as there are."""
         asked = self.index()["models"].get(model, {}).get("samples", 1)
-        return max([int(asked), *(number + 1 for _, number in self.samples_of(model))])
+        return max(int(asked), self.samples_on_disk(model))
+
+    def samples_on_disk(self, model: str) -> int:
+        return max((number + 1 for _, number in self.samples_of(model)), default=0)
 
     def samples_of(self, model: str) -> dict[tuple[str, int], Path]:
         """Those on disk, by task and number."""
@@ -59,20 +62,24 @@ class OutputFolder:
         found = [folder.parent.name for folder in self.path.glob(f"*/{STEP}")]
         found.sort(key=lambda name: re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name))
         if not (names := list(dict.fromkeys([*self.index()["models"], *found]))):
-            raise InputError(f"{self.path} holds no results: it has no MODEL/{STEP} folder")
+            hint = "; name the folder above it" if (self.path / STEP).is_dir() else ""
+            raise InputError(f"{self.path} holds no results: it has no MODEL/{STEP} folder{hint}")
         return names
 
     def index(self) -> dict[str, Any]:
-        """`models`, each with its `step` and `samples`, and `tasks`, each with its category."""
+        """`tasks`, each with its category, and `models`, each with the `step`, `samples`,
+        `conditions` and `fingerprint` of its last run."""
         if not self._index.exists():
             return {"models": {}, "tasks": {}}
         return read_json(self._index, "models", "tasks")
 
     def note(self, models: dict[str, dict[str, Any]], tasks: dict[str, str]) -> None:
-        """A list that names every earlier checkpoint decides the order; another adds to it."""
-        earlier = self.index()["models"]
-        listed = models if earlier.keys() <= models.keys() else earlier | models
-        write_json(self._index, {"models": listed, "tasks": tasks})
+        """Adds to the index. A list that names every earlier checkpoint decides their order."""
+        index = self.index()
+        earlier = index["models"]
+        names = models if earlier.keys() <= models.keys() else earlier | models
+        listed = {name: earlier.get(name, {}) | models.get(name, {}) for name in names}
+        write_json(self._index, {"models": listed, "tasks": index["tasks"] | tasks})
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:

@@ -1,9 +1,14 @@
 """A sweep with all its inputs read and checked, and what is left to do of it."""
 
+import functools
+import itertools
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from sparring.errors import InputError
+from sparring.setting_tables import flattened
 from sparring_evaluator.sweep.agent.chat import Chat
 from sparring_evaluator.sweep.agent.prompts import read_prompts
 from sparring_evaluator.sweep.agent.tool_config import read_tool_config
@@ -19,11 +24,11 @@ from sparring_evaluator.sweep.servers.http import check_url
 from sparring_evaluator.sweep.servers.process import launch_command
 from sparring_evaluator.sweep.settings import SweepSettings
 
+RULES = {"parser", "calls_per_turn", "allow_bash", "bash_filter"}
+
 
 @dataclass
 class Backlog:
-    """One checkpoint's samples. Those due get their weights' digest when its turn comes."""
-
     checkpoint: Checkpoint
     due: list[tuple[int, int]] = field(default_factory=list)  # the task's index, and the number
     kept: int = 0
@@ -71,7 +76,8 @@ class Plan:
         self.walls = checked_walls(settings, self.tasks)
         if checkpoints and not settings.vllm.endpoints:
             Devices(settings.vllm)
-        self._task_digests = [task.digest for task in self.tasks]
+        for task in self.tasks:
+            task.prompt()  # so that one which is not text is refused now
         self._chats: dict[str, Chat] = {}
 
     def chat(self, checkpoint: Checkpoint) -> Chat:
@@ -83,57 +89,53 @@ class Plan:
         if not self.settings.vllm.endpoints:
             launch_command(self.settings.vllm)
 
+    def conditions(self) -> dict[str, Any]:
+        """What decides an episode, besides the checkpoint and the task."""
+        settings = self.settings
+        chosen = settings.model_dump(include={"sampling": True, "budgets": True, "agent": RULES})
+        return flattened(chosen) | {
+            "the tool schemas": digest([self.tools.schemas, self.tools.defaults]),
+            "the prompts": digest([self.prompts.system, self.prompts.user]),
+        }
+
+    def changes_since(self, entry: Mapping[str, Any]) -> str:
+        """From the conditions that the output's index has for a checkpoint."""
+        had = entry.get("conditions", {})
+        changed = [
+            (key, had[key], now)
+            for key, now in self.conditions().items()
+            if had.get(key, now) != now
+        ]
+        return ", ".join(f"{key} was {was} and is {now}" for key, was, now in changed)
+
     def backlog(self, checkpoint: Checkpoint, output: OutputFolder) -> Backlog:
-        backlog, shared = Backlog(checkpoint), None
-        for index, task in enumerate(self.tasks):
-            for number in range(self.settings.samples):
-                found = inspect(folder := output.sample(checkpoint.name, task.id, number))
-                wanted = None
-                if found.fingerprint and found.state == State.COMPLETE:
-                    shared = shared or self._fingerprint(checkpoint, output)
-                    wanted = shared | {"task": self._task_digests[index]}
-                if self._is_due(found, wanted, str(folder)):
-                    backlog.due.append((index, number))
-                else:
-                    backlog.kept += 1
-                    backlog.unfingerprinted += not found.fingerprint
+        """With any samples beyond those asked for, which the report would otherwise mix in."""
+        name, backlog = checkpoint.name, Backlog(checkpoint)
+        shared = functools.cache(lambda: self.fingerprint(checkpoint, output))
+        changes = self.changes_since(output.index()["models"].get(name, {}))
+        count = max(self.settings.samples, output.samples_on_disk(name))
+        for (index, task), number in itertools.product(enumerate(self.tasks), range(count)):
+            found = inspect(folder := output.sample(name, task.id, number))
+            if found.fingerprint:
+                found = found.against(shared() | {"task": task.digest})
+            if self._is_due(found, str(folder), changes):
+                backlog.due.append((index, number))
+            else:
+                backlog.kept += 1
+                backlog.unfingerprinted += not found.fingerprint
         return backlog
 
-    def slots(self, backlog: Backlog, output: OutputFolder) -> list[Slot]:
-        name, shared = backlog.checkpoint.name, self._fingerprint(backlog.checkpoint, output)
-        return [
-            Slot(
-                task := self.tasks[index],
-                index,
-                number,
-                output.sample(name, task.id, number),
-                shared | {"task": self._task_digests[index]},
-            )
-            for index, number in backlog.due
-        ]
+    def slots(self, backlog: Backlog, shared: Fingerprint, output: OutputFolder) -> list[Slot]:
+        slots = []
+        for index, number in backlog.due:
+            folder = output.sample(backlog.checkpoint.name, (task := self.tasks[index]).id, number)
+            slots.append(Slot(task, index, number, folder, shared | {"task": task.digest}))
+        return slots
 
-    def _is_due(self, found: Sample, wanted: Fingerprint | None, folder: str) -> bool:
+    def fingerprint(self, checkpoint: Checkpoint, output: OutputFolder) -> Fingerprint:
+        """All but the task's part."""
         settings = self.settings
-        if found.state in (State.MISSING, State.SETUP_FAILED):
-            return True
-        if found.state == State.DAMAGED or not settings.resume:
-            if not settings.overwrite:
-                what = f"is damaged ({found.why})" if found.why else "exists, resuming is off,"
-                raise InputError(f"{folder} {what} and OVERWRITE_OUTPUT is off")
-            return True
-        had = found.fingerprint or {}
-        changed = [part for part, value in (wanted or {}).items() if had.get(part) != value]
-        if changed and not settings.replace_other:
-            raise InputError(
-                f"{folder} was made with other {', '.join(changed)}. Choose another name or "
-                "--output, or give --overwrite to redo every such sample"
-            )
-        return bool(changed)
-
-    def _fingerprint(self, checkpoint: Checkpoint, output: OutputFolder) -> Fingerprint:
-        settings = self.settings
-        rules = {"parser", "calls_per_turn", "allow_bash", "bash_filter"}
-        tools = [self.tools.schemas, self.tools.defaults, settings.agent.model_dump(include=rules)]
+        tools = [self.tools.schemas, self.tools.defaults, settings.agent.model_dump(include=RULES)]
         return {
             "weights": checkpoint.weights_digest(output.digests),
             "tokenizer": checkpoint.tokenizer_digest,
@@ -142,3 +144,21 @@ class Plan:
             "sampling": digest({k: float(v) for k, v in settings.sampling.model_dump().items()}),
             "budgets": digest(settings.budgets.model_dump()),
         }
+
+    def _is_due(self, found: Sample, folder: str, changes: str) -> bool:
+        settings = self.settings
+        if found.state in (State.MISSING, State.SETUP_FAILED):
+            return True
+        if found.state == State.DAMAGED or not settings.resume:
+            if not settings.overwrite:
+                what = (
+                    f"is damaged ({found.why})" if settings.resume else "exists, resuming is off,"
+                )
+                raise InputError(f"{folder} {what} and OVERWRITE_OUTPUT is off")
+            return True
+        if found.state == State.OUTDATED and not settings.replace_other:
+            raise InputError(
+                f"{folder} was {found.why}{changes and f' ({changes})'}. Choose another name or "
+                "--output, or give --overwrite to redo every such sample"
+            )
+        return found.state == State.OUTDATED

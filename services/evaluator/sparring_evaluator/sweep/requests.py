@@ -65,12 +65,15 @@ class SweepDesk:
     def _settings(self, request: pb.StartSweepRequest) -> SweepSettings:
         if not self.folders:
             raise SparringError("this evaluator takes no sweeps; start it with --sweep-folder")
-        if not request.models or len(request.set) > MAX_CHANGES:
-            raise InputError(f"a sweep needs models, and takes at most {MAX_CHANGES} changes")
+        if not request.models:
+            raise InputError("a sweep needs models, each with a path")
+        if len(request.set) > MAX_CHANGES:
+            raise InputError(f"set takes at most {MAX_CHANGES} changes")
         for change in request.set:
             if not change.strip().startswith(OPEN_SETTINGS):
                 raise InputError(
-                    f"{quoted(change)} is for the operator; set {', '.join(OPEN_SETTINGS)}"
+                    f"{quoted(change)} is for the operator, or has a field of its own; "
+                    f"set takes {', '.join(OPEN_SETTINGS).replace('.,', '.*,')}"
                 )
         if any("|" in model.name for model in request.models):
             raise InputError("a model's name has letters, digits, '.', '_' and '-' only")

@@ -39,6 +39,6 @@ def rescore(settings: SweepSettings, audience: Audience) -> dict[str, Any]:
             await watched(mark(marking), lambda: audience.heed(marking.progress()))
 
     with output.claimed():
-        output.note({}, output.index()["tasks"] | {task.id: task.category for task in tasks})
+        output.note({}, {task.id: task.category for task in tasks})
         asyncio.run(main())
         return write_report(output)

@@ -27,6 +27,7 @@ class State(enum.StrEnum):
     SETUP_FAILED = "setup_failed"
     MISSING = "missing"
     DAMAGED = "damaged"
+    OUTDATED = "outdated"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,15 @@ class Sample:
     why: str = ""
     fingerprint: Fingerprint | None = None  # the old script's have none
     summary: Mapping[str, Any] = field(default_factory=dict)
+
+    def differs_in(self, wanted: Mapping[str, str]) -> list[str]:
+        had = self.fingerprint if self.state == State.COMPLETE else None
+        return [part for part, value in wanted.items() if had and had.get(part) != value]
+
+    def against(self, wanted: Mapping[str, str]) -> "Sample":
+        """Outdated, if these parts of its fingerprint are not as they should be."""
+        parts = self.differs_in(wanted)
+        return Sample(State.OUTDATED, f"made with other {', '.join(parts)}") if parts else self
 
 
 def publish(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sparring.errors import SparringError
+from sparring.errors import SparringError, counted
 from sparring_evaluator.sweep.checkpoints import Checkpoint
 from sparring_evaluator.sweep.concurrency import together, watched
 from sparring_evaluator.sweep.marking import Marking
@@ -73,7 +73,10 @@ class _Sweep:
             for checkpoint in plan.checkpoints
         }
         self._output.note(models, {task.id: task.category for task in plan.tasks})
-        self._tell(f"preparing {len(plan.tasks)} tasks, with the sandbox {plan.walls.kind}")
+        self._warn_of_earlier_runs()
+        self._tell(
+            f"preparing {counted(len(plan.tasks), 'task')}, with the sandbox {plan.walls.kind}"
+        )
         self._builds |= await self._workspaces.build_all(plan.tasks)
         for name, build in self._builds.items():
             if build.error:
@@ -97,6 +100,14 @@ class _Sweep:
         self._due = sum(len(backlog.due) for backlog in backlogs)
         return backlogs
 
+    def _warn_of_earlier_runs(self) -> None:
+        index, plan = self._output.index(), self._plan
+        if others := len(index["tasks"]) - len(plan.tasks):
+            self._tell(f"the report also covers {counted(others, 'task')} of an earlier bundle")
+        for name in index["models"].keys() - {checkpoint.name for checkpoint in plan.checkpoints}:
+            if changes := plan.changes_since(index["models"][name]):
+                self._tell(f"warning: {name} ran under other conditions: {changes}")
+
     async def _run_all(self, backlogs: list[Backlog]) -> None:
         try:
             for backlog in backlogs:
@@ -114,23 +125,29 @@ class _Sweep:
 
     async def _run_one(self, backlog: Backlog) -> None:
         name, done = backlog.checkpoint.name, self._done + len(backlog.due)
-        self._tell(f"{name}: {backlog.kept} samples are finished, and {len(backlog.due)} to do")
+        self._tell(
+            f"{name}: {counted(backlog.kept, 'sample')} finished, and {len(backlog.due):,} to do"
+        )
         if backlog.unfingerprinted:
-            self._tell(f"{name}: {backlog.unfingerprinted} have no fingerprint, and are accepted")
+            self._tell(f"{name}: accepting {backlog.unfingerprinted:,} without a fingerprint")
         try:
-            if backlog.due:
-                await self._run_due(backlog)
+            await self._run_due(backlog)
         except SparringError as error:
             self._failures[name] = "\n".join(filter(None, (str(error), self._servers.evidence())))
             self._tell(f"{name} failed: {self._failures[name]}")
             await self._servers.stop()
-        self._done = done
+        self._due -= done - self._done
 
     async def _run_due(self, backlog: Backlog) -> None:
-        checkpoint, ready = backlog.checkpoint, []
+        checkpoint, plan, ready = backlog.checkpoint, self._plan, []
+        shared = await asyncio.to_thread(plan.fingerprint, checkpoint, self._output)
+        entry = {"fingerprint": shared, "conditions": plan.conditions()}
+        self._output.note({checkpoint.name: entry}, {})
+        if not backlog.due:
+            return
         opening = Opening(self._plan, checkpoint)
         prompt_flaw = functools.cache(opening.flaw)
-        for slot in await asyncio.to_thread(self._plan.slots, backlog, self._output):
+        for slot in plan.slots(backlog, shared, self._output):
             if flaw := self._builds[slot.task.id].error or prompt_flaw(slot.task):
                 await self._rollouts.give_up(slot, flaw)
             else:

@@ -65,24 +65,32 @@ def read_records(path: Path) -> list[Record]:
 
 def _drafts(text: str) -> Iterator[_Draft]:
     """Each game's main line. Stray text is passed over only before a game and after its result."""
-    draft, depth = _Draft(), 0
+    draft, depth, prose_end = _Draft(), 0, 0
     for token in TOKEN.finditer(text):
         kind, word = token.lastgroup, token[0].rstrip("+")
         is_tag, is_move = kind == "value", kind == "word" and bool(ICCS.fullmatch(word))
+        if is_move and token.start() < prose_end and _is_alone(token):
+            continue
         begins = is_tag and (draft.moves or token["tag"] in draft.tags)
         if not depth and (begins or (draft.ended and (is_tag or is_move))):
             yield draft
             draft = _Draft()
         within = bool(draft.tags or draft.moves or draft.numbered) and not draft.ended
         if is_tag and not depth:
+            prose_end = 0
             draft.tags[token["tag"]] = re.sub(r'\\(["\\])', r"\1", token["value"])
         elif is_move and not depth:
+            prose_end = 0
             draft.moves.append(word.replace("-", "").lower())
         elif kind == "word" and word.upper().startswith("[FEN"):
             raise InputError('the FEN tag should look like [FEN "..."], on one line')
         elif not within:
             # A first move number begins a game, so that a bad first move is not taken for a title.
             draft.numbered |= word == "1." and not draft.ended
+            if word == "1.":
+                prose_end = 0
+            elif kind == "word" and token.start() >= prose_end:
+                prose_end = text.find("\n", token.end()) % (len(text) + 1)
         elif kind == "unclosed":
             raise InputError("a comment's { is never closed")
         elif kind == "bracket":
@@ -99,6 +107,12 @@ def _drafts(text: str) -> Iterator[_Draft]:
         raise InputError("a variation's ( is never closed")
     if draft.tags or draft.moves:
         yield draft
+
+
+def _is_alone(move: re.Match[str]) -> bool:
+    """A sentence may mention a move; with another after it, it is the start of a game."""
+    following = TOKEN.search(move.string, move.end())
+    return not following or not ICCS.fullmatch(following[0].rstrip("+"))
 
 
 def _judged(draft: _Draft) -> Record:

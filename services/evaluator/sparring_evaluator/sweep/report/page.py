@@ -3,6 +3,7 @@
 import math
 from html import escape
 
+from sparring.errors import counted
 from sparring_evaluator.sweep.report.tables import Report, Table, cautions, number, tables, verdict
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 860, 340, 56, 24, 16, 52
@@ -32,7 +33,7 @@ def page(report: Report) -> str:
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>Sparring sweep</title><style>{STYLE}</style><h1>Sparring sweep</h1>",
-        f'<p class="quiet">{escape(report["output"])}: {report["tasks"]} tasks</p>',
+        f'<p class="quiet">{escape(report["output"])}: {counted(report["tasks"], "task")}</p>',
         f'<p class="verdict">{escape(verdict(report))}</p>',
         f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in cautions(report))}</ul>",
         _plot(report),

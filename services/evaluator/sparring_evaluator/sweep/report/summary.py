@@ -11,6 +11,7 @@ from sparring_evaluator.sweep.output import OutputFolder
 from sparring_evaluator.sweep.report import statistics
 from sparring_evaluator.sweep.samples import SCORE, State, inspect, stored_score
 
+RANKED_SHARE = 0.8  # of the tasks that the most complete checkpoint has scores for
 MEANS = ("response_tokens", "assistant_tokens", "assistant_turns", "tool_call_count")
 
 
@@ -19,11 +20,12 @@ def summarise(output: OutputFolder) -> dict[str, Any]:
     tasks: dict[str, str] = index["tasks"] or {
         task: NO_CATEGORY for name in names for task, _ in output.samples_of(name)
     }
-    models = [_model(output, name, tasks) for name in names]
-    for model in models:
-        model["step"] = index["models"].get(model["name"], {}).get("step", step_in(model["name"]))
+    models = [_model(output, name, tasks, index["models"].get(name, {})) for name in names]
     scored = [model for model in models if model["task_scores"]]
-    best = _best(scored)
+    most = max(len(model["task_scores"]) for model in models)
+    for model in models:
+        model["ranked"] = 0 < len(model["task_scores"]) >= RANKED_SHARE * most
+    best = _best([model for model in models if model["ranked"]])
     _compare(models, "difference_from_first", scored[:1], len(scored) - 1)
     # The best was picked by these same scores, so every pair counts as having been tried.
     _compare(models, "difference_from_best", best, len(scored) * (len(scored) - 1) // 2)
@@ -39,18 +41,21 @@ def summarise(output: OutputFolder) -> dict[str, Any]:
     }
 
 
-def _model(output: OutputFolder, name: str, tasks: Mapping[str, str]) -> dict[str, Any]:
+def _model(
+    output: OutputFolder, name: str, tasks: Mapping[str, str], entry: Mapping[str, Any]
+) -> dict[str, Any]:
     scores, listed = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
     causes, reasons, examples = Counter[str](), Counter[str](), dict[str, str]()
-    figures, fingerprints = defaultdict[str, list[float]](list), Counter[str]()
+    figures, unfingerprinted = defaultdict[str, list[float]](list), 0
     count = output.samples_due(name)
     for task, number in ((task, number) for task in tasks for number in range(count)):
-        sample = inspect(folder := output.sample(name, task, number))
+        folder = output.sample(name, task, number)
+        sample = inspect(folder).against(entry.get("fingerprint", {}))
         record: dict[str, Any] = {"cause": str(sample.state), "detail": sample.why}
         if sample.state == State.COMPLETE:
             record = stored_score(folder / SCORE) or {"cause": "not_scored"}
             reasons[sample.summary["termination_reason"]] += 1
-            fingerprints[_conditions(sample.fingerprint)] += 1
+            unfingerprinted += not sample.fingerprint
             for key in sample.summary.keys() & MEANS:
                 figures[key].append(sample.summary[key])
         if cause := record["cause"]:
@@ -65,6 +70,7 @@ def _model(output: OutputFolder, name: str, tasks: Mapping[str, str]) -> dict[st
     ks = [k for k in range(1, most + 1) if k in (5, 10, most) or k.bit_count() == 1]
     return {
         "name": name,
+        "step": entry.get("step", step_in(name)),
         "mean_score": _mean(means.values()),
         "interval": statistics.interval([*means.values()], 0, 1) if means else None,
         "mean_score_of_listed": _mean(map(fmean, listed.values())),
@@ -79,16 +85,10 @@ def _model(output: OutputFolder, name: str, tasks: Mapping[str, str]) -> dict[st
         },
         "stop_reasons": dict(reasons.most_common()),
         "means": {key: _mean(figures[key]) for key in MEANS},
-        "without_fingerprint": fingerprints.pop("", 0),
-        "conditions": sorted(fingerprints),
+        "without_fingerprint": unfingerprinted,
+        "conditions": entry.get("conditions"),
         "task_scores": means,
     }
-
-
-def _conditions(fingerprint: Mapping[str, str] | None) -> str:
-    """The same for samples that can fairly be compared."""
-    parts = ("tools", "prompts", "sampling", "budgets")
-    return "-".join(fingerprint[part][:4] for part in parts) if fingerprint else ""
 
 
 def _best(models: list[dict[str, Any]]) -> list[dict[str, Any]]:

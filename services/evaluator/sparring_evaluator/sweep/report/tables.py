@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from sparring.errors import counted
+
 Report = Mapping[str, Any]
 NONE = "-"
 
@@ -14,7 +16,7 @@ class Table(NamedTuple):
 
 
 def verdict(report: Report) -> str:
-    models = [model for model in report["models"] if model["scored"]]
+    models = [model for model in report["models"] if model["ranked"]]
     if not models:
         return "No sample has a score."
     best = next(model for model in models if model["name"] == report["best"])
@@ -32,17 +34,26 @@ def verdict(report: Report) -> str:
 def cautions(report: Report) -> list[str]:
     models, floor, lines = report["models"], report["floor"], []
     if floor["tasks"]:
-        lines += [f"Doing nothing scores {number(floor['mean_score'])} ({floor['tasks']} tasks)."]
-    if len({frozenset(model["task_scores"]) for model in models if model["scored"]}) > 1:
-        lines += ["Checkpoints have scores for different tasks: go by the paired differences."]
-    if len({code for model in models for code in model["conditions"]}) > 1:
-        lines += [
-            "The samples were not all made with the same tools, prompts, sampling and budgets."
-        ]
+        over = counted(floor["tasks"], "task")
+        lines += [f"Doing nothing scores {number(floor['mean_score'])}, over {over}."]
+    for model in (model for model in models if model["scored"] and not model["ranked"]):
+        share = f"{len(model['task_scores'])} of {report['tasks']}"
+        lines += [f"{model['name']} has scores for only {share} tasks, and is not ranked."]
+    if len({frozenset(model["task_scores"]) for model in models if model["ranked"]}) > 1:
+        lines += ["Checkpoints have scores for different tasks, so they are ranked task by task."]
+    known = [model for model in models if model["conditions"]]
+    for model in known:
+        ours, first = model["conditions"], known[0]["conditions"]
+        if keys := [key for key in ours if ours[key] != first.get(key)]:
+            lines += [f"{model['name']} differs from {known[0]['name']} in {', '.join(keys)}."]
     if old := sum(model["without_fingerprint"] for model in models):
-        lines += [f"{old} samples have no fingerprint, so what made them is taken on trust."]
-    examples = {k: v for model in reversed(models) for k, v in model["unscored_examples"].items()}
-    return lines + [f"Unscored for {cause}, such as {text}" for cause, text in examples.items()]
+        lines += [f"No fingerprint says what made {counted(old, 'sample')}."]
+    examples = {
+        cause: f"{model['name']}, {text}"
+        for model in reversed(models)
+        for cause, text in model["unscored_examples"].items()
+    }
+    return lines + [f"Unscored ({cause}), for example: {text}" for cause, text in examples.items()]
 
 
 def tables(report: Report) -> list[Table]:
@@ -54,6 +65,7 @@ def tables(report: Report) -> list[Table]:
             number(model["mean_score"]),
             _span(model["interval"]),
             _difference(model["difference_from_first"]),
+            str(len(model["task_scores"])),
             f"{model['scored']}/{model['scored'] + model['unscored']}",
         ]
         for model in models
@@ -65,7 +77,7 @@ def tables(report: Report) -> list[Table]:
         return Table(title, ["checkpoint", *(prefix + column for column in columns)], cells)
 
     found = [
-        Table("Scores", [*header, "scored"], rows),
+        Table("Scores", [*header, "tasks", "samples scored"], rows),
         spread("Tasks passed in full", "pass_at_k", number, "pass@"),
         spread("Scores by category", "categories", number),
         spread("Unscored samples", "unscored_by_cause", lambda count: str(count or 0)),

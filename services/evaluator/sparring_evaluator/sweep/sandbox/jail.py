@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 import signal
 import time
 from asyncio.subprocess import DEVNULL, PIPE, Process
@@ -43,7 +44,10 @@ class Outcome:
 
     def last_words(self) -> str:
         lines = self.stderr.ending().strip().splitlines()
-        return self.breach or (lines[-1][:300] if lines else f"exit status {self.code}")
+        if self.breach or not lines:
+            return self.breach or f"exit status {self.code}"
+        places = re.findall(r'File ".*?([^/"]+)", (line \d+)', "\n".join(lines))
+        return lines[-1][:300] + (f" ({', '.join(places[-1])})" if places else "")
 
 
 class Jail:

@@ -72,7 +72,7 @@ class Walls:
             "PATH": f"{Path(self.python).parent}:/usr/local/bin:/usr/bin:/bin",
             **dict.fromkeys(("HOME", "TMPDIR", "TEMP", "TMP"), str(cell.scratch)),
             **dict.fromkeys(("PWD", "NANOCLAW_WORKSPACE"), str(cell.workspace)),
-            **dict.fromkeys(("PYTHONUTF8", "PYTHONNOUSERSITE"), "1"),
+            **dict.fromkeys(("PYTHONUTF8", "PYTHONNOUSERSITE", "GIT_CONFIG_NOSYSTEM"), "1"),
             **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
             "LANG": "C.UTF-8",
             "PYTHONPATH": str(GUEST / "startup"),

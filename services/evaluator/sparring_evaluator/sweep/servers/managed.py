@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from sparring.errors import SparringError
+from sparring.errors import SparringError, counted
 from sparring_evaluator.sweep.checkpoints import Checkpoint
 from sparring_evaluator.sweep.concurrency import together
 from sparring_evaluator.sweep.servers.client import Replica
@@ -62,7 +62,9 @@ class ManagedServers:
         except SparringError as error:
             self._tell(f"{checkpoint.name}: the swap failed, so vLLM starts afresh: {error}")
             return False
-        self._tell(f"{checkpoint.name}: swapped its weights in")
+        self._tell(
+            f"{checkpoint.name}: swapped its weights into the running vLLM, whose log goes on"
+        )
         return True
 
     async def _start(self, checkpoint: Checkpoint) -> None:
@@ -79,7 +81,9 @@ class ManagedServers:
         arguments += ["--enforce-eager"] * settings.enforce_eager
         swapping = {} if settings.swap == "never" else {"VLLM_SERVER_DEV_MODE": "1"}
         logs = [self._logs / f"{checkpoint.name}-{number}.log" for number in range(len(pins))]
-        self._tell(f"{checkpoint.name}: starting {len(pins)} of vLLM; see {logs[0]}")
+        self._tell(
+            f"{checkpoint.name}: starting vLLM on {counted(len(pins), 'replica')}; see {logs[0]}"
+        )
         for log in logs:
             log.touch()
         self._processes = [VllmProcess(self._http, settings, log) for log in logs]
