@@ -1,5 +1,6 @@
 """Opt-in. SPARRING_TEST_VLLM is the launch command, and SPARRING_TEST_MODEL a small checkpoint."""
 
+import json
 import os
 import shutil
 
@@ -21,8 +22,13 @@ def test_after_a_swap_log_probabilities_are_those_of_a_fresh_start(tmp_path):
     first, second = (shutil.copytree(MODEL, tmp_path / name) for name in ("first", "second"))
     torch.manual_seed(0)
     weights = load_file(first / "model.safetensors")
+    # With an output layer of its own: tied ones are not swapped.
+    weights.setdefault("lm_head.weight", weights["model.embed_tokens.weight"].clone())
+    config = json.loads((first / "config.json").read_text()) | {"tie_word_embeddings": False}
     noisy = {name: w * (1 + 0.1 * torch.randn_like(w)) for name, w in weights.items()}
-    save_file(noisy, second / "model.safetensors", {"format": "pt"})
+    for folder, tensors in ((first, weights), (second, noisy)):
+        save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+        (folder / "config.json").write_text(json.dumps(config))
     bundle = write_bundle(tmp_path / "bundle", a={"prompt": "Write hello to greeting.txt."})
 
     def run(*models):

@@ -138,6 +138,7 @@ def test_the_verifier_cannot_be_read_and_a_score_cannot_be_forged(tmp_path, kind
         "read": f"cat {verifier} > answer.txt",
         "link": f"ln -s {verifier} answer.txt",
         "plant": f"{forged} workplace_score.json; chmod 444 *; chmod 555 .",
+        "lock": "mkdir d; chmod 0 d a.txt .",
         "block": "mkdir workplace_score.json; mkfifo answer.txt",
         "shadow": "echo 'import os; os._exit(0)' | tee json.py > sitecustomize.py",
         "beside": f"{forged} ../sparring_score.json; {forged} {tmp_path}/out/report.json",

@@ -1,9 +1,12 @@
 import json
 
+import numpy as np
 import pytest
+import safetensors.numpy
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
+from sparring_evaluator.sweep.checkpoints import Checkpoint
 from tests.sweeps import alive_with, endpoint, logged, read, sweep, write_bundle
 
 RIGHT = {"": [call("write_file", path="answer.txt", content="SECRET-42"), answer()]}
@@ -32,6 +35,21 @@ def test_weights_are_swapped_only_where_that_is_safe(tmp_path, places):
     started = [line["started"][0] for line in logged(tmp_path / "log", "started")]
     assert started == [str(models[index]) for index in (0, 2, 3)]
     assert not alive_with(tmp_path)
+
+
+def test_embeddings_that_are_tied_and_differ_rule_out_a_swap(tmp_path):
+    def checkpoint(name, **tensors):
+        folder = write_checkpoint(tmp_path / name, {})
+        arrays = {key: np.full(4, value, np.float32) for key, value in tensors.items()}
+        safetensors.numpy.save_file(arrays, folder / "model.safetensors")
+        return Checkpoint(name, folder)
+
+    tied = checkpoint("a", embed_tokens=0, mlp=0)
+    assert checkpoint("b", embed_tokens=0, mlp=1).can_replace(tied)
+    assert not checkpoint("c", embed_tokens=1, mlp=0).can_replace(tied)
+    assert not checkpoint("d", embed_tokens=0).can_replace(tied)
+    untied = checkpoint("e", embed_tokens=0, lm_head=0)
+    assert checkpoint("f", embed_tokens=1, lm_head=1).can_replace(untied)
 
 
 def test_replicas_are_pinned_and_an_episode_stays_on_one(tmp_path, places, monkeypatch):

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import json
 import os
 import re
 from collections import Counter
@@ -17,6 +16,7 @@ from sparring_evaluator.sweep.bundle import NAME
 from sparring_evaluator.sweep.documents import digest, file_digest, files_digest, read_object
 from sparring_evaluator.sweep.output import RESERVED_NAMES
 from sparring_evaluator.sweep.settings import MAX_MODELS, SweepSettings
+from sparring_evaluator.sweep.tensors import tensors_in
 
 TOKENIZER_FILES = (
     *("tokenizer.json", "tokenizer_config.json", "tokenizer.model", "vocab.json", "merges.txt"),
@@ -25,7 +25,7 @@ TOKENIZER_FILES = (
 WEIGHT_FILES = ("*.safetensors", "pytorch_model*.bin")
 FSDP_SHARDS = ("model_world_size_*_rank_*.pt", "*.distcp")
 INCIDENTAL_KEYS = ("_name_or_path", "transformers_version", "use_cache")
-LONGEST_HEADER = 100 * 2**20
+EMBEDDINGS = re.compile(r"embed_tokens|word_embeddings|wte")
 STEP = re.compile(r"(?:step|checkpoint|ckpt|iter)[._-]?(\d{1,12})", re.IGNORECASE)
 
 
@@ -46,9 +46,7 @@ class Checkpoint:
     @property
     def context(self) -> int | None:
         """The most tokens that it can attend to, unless its positions are stretched."""
-        inner = self.config.get("text_config")
-        config = inner if isinstance(inner, dict) else self.config
-        length = config.get("max_position_embeddings")
+        length = (config := self._text_config).get("max_position_embeddings")
         return length if isinstance(length, int) and not config.get("rope_scaling") else None
 
     @functools.cached_property
@@ -74,15 +72,25 @@ class Checkpoint:
 
     def can_replace(self, other: "Checkpoint") -> bool:
         """Whether a server that was started with the other can be given our weights."""
-        return "quantization_config" not in self.config and self._build == other._build
+        return "quantization_config" not in self.config and self._unswappable == other._unswappable
 
     @functools.cached_property
-    def _build(self) -> str:
+    def _unswappable(self) -> str:
+        """A digest of all that a swap would silently leave as it was."""
         generation = self.path / "generation_config.json"
         stops = read_object(generation).get("eos_token_id") if generation.is_file() else None
-        # A tensor that the new files lack would silently keep its old values.
-        tensors = {k: v for path in self.path.glob("*.safetensors") for k, v in _shapes(path)}
-        return digest([self.config, self.tokenizer_digest, stops, sorted(tensors.items())])
+        tensors = sorted(t for path in self.path.glob("*.safetensors") for t in tensors_in(path))
+        # vLLM 0.32 on a CPU keeps the old output layer if that is tied to the embeddings.
+        headless = not any("lm_head" in tensor.name for tensor in tensors)
+        tied = headless or self._text_config.get("tie_word_embeddings")
+        embeddings = [t.digest() for t in tensors if tied and EMBEDDINGS.search(t.name)]
+        shapes = [(tensor.name, tensor.shape) for tensor in tensors]
+        return digest([self.config, self.tokenizer_digest, stops, shapes, embeddings])
+
+    @property
+    def _text_config(self) -> dict[str, object]:
+        inner = self.config.get("text_config")
+        return self.config | (inner if isinstance(inner, dict) else {})
 
 
 def step_in(*texts: str) -> int | None:
@@ -149,14 +157,3 @@ def _unquoted(line: str) -> str:
 def _stamp(path: Path) -> str:
     status = path.stat()
     return digest([status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns])
-
-
-def _shapes(path: Path) -> list[tuple[str, object]]:
-    try:
-        with path.open("rb") as file:
-            header = json.loads(
-                file.read(min(int.from_bytes(file.read(8), "little"), LONGEST_HEADER))
-            )
-        return [(name, tensor.get("shape")) for name, tensor in header.items() if name[0] != "_"]
-    except (ValueError, AttributeError):
-        return [(path.name, None)]  # vLLM will say what is wrong with it

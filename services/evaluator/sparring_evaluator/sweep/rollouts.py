@@ -19,7 +19,7 @@ from sparring_evaluator.sweep.sandbox.jail import Jail
 from sparring_evaluator.sweep.sandbox.walls import Cell
 from sparring_evaluator.sweep.servers.client import Generation, Replica
 from sparring_evaluator.sweep.servers.http import RejectedError
-from sparring_evaluator.sweep.workspaces import Build, copy_workspace, staging
+from sparring_evaluator.sweep.workspaces import Build, copy_workspace, staging, unlock
 
 
 class Opening:
@@ -105,6 +105,7 @@ class Rollouts:
                 episode = await self._episode(slot.task, opening, replicas[chosen], cell)
             finally:
                 self._load[chosen] -= 1
+            unlock(cell.workspace)
             messages = opening.prompts.messages(slot.task.prompt())
             records = records_of(slot, build, messages, episode, self._settings.logprobs)
             await asyncio.to_thread(samples.publish, sample, slot.folder, *records)

@@ -78,7 +78,12 @@ def copy_workspace(source: Path, target: Path) -> None:
         remove_tree(target)
         if complaint := _complaint([*copy, str(source), str(target)]):
             raise SparringError(f"cannot copy {source}: {complaint.rpartition(': ')[2]}")
-    target.chmod(target.stat().st_mode | 0o700)
+    unlock(target)
+
+
+def unlock(folder: Path) -> None:
+    """A command may have taken away our own rights to it."""
+    folder.chmod(folder.stat().st_mode | 0o700)
 
 
 def disarm(workspace: Path) -> None:
@@ -93,7 +98,7 @@ def disarm(workspace: Path) -> None:
                 link = entry.is_symlink()
                 if link and Path(os.path.realpath(path)).is_relative_to(workspace):
                     continue
-                folder.chmod(folder.stat().st_mode | 0o700)
+                unlock(folder)
                 path.unlink()
                 if link:
                     path.symlink_to("/dev/null/outside")

@@ -3,6 +3,7 @@
 import asyncio
 import codecs
 import contextlib
+import errno
 import json
 from asyncio.subprocess import PIPE, Process
 from typing import Any
@@ -17,6 +18,7 @@ from sparring_evaluator.sweep.settings import SweepSettings
 
 BASH = ("bash", "--noprofile", "--norc")
 BASH_CHARACTERS, LONGEST_SCRIPT, MOST_SECONDS = 8000, 100_000, 600
+MACHINES_FAULTS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN)  # never the model's loss
 
 
 class Toolbox(contextlib.AsyncExitStack):
@@ -44,6 +46,8 @@ class Toolbox(contextlib.AsyncExitStack):
                 return (await self._file_tool(call.name, arguments, self._characters))[1]
             observation = await self._bash(arguments)
         except (Refusal, OSError, ValueError) as error:
+            if isinstance(error, OSError) and error.errno in MACHINES_FAULTS:
+                raise
             observation = f"Error: {error}"
         return shortened(observation, self._characters)
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import re
+import resource
 import signal
 import time
 from asyncio.subprocess import DEVNULL, PIPE, Process
@@ -53,6 +54,8 @@ class Outcome:
 class Jail:
     def __init__(self, walls: Walls) -> None:
         self.walls = walls
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # each open episode holds several
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         self._census = (0.0, dict[int, list[tuple[int, int]]]())
         self._counting = asyncio.Lock()
 

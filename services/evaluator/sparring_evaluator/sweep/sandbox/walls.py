@@ -51,7 +51,13 @@ class Walls:
 
     def command(self, cell: Cell, words: Sequence[str]) -> list[str]:
         memory, file = self.settings.memory_mb * 1024, self.settings.file_mb * 1024
-        capped = ["bash", "-c", f'ulimit -c 0 -d {memory} -f {file}; exec "$@"', "-", *words]
+        capped = [
+            "bash",
+            "-c",
+            f'ulimit -c 0 -d {memory} -f {file}; ulimit -Sn 1024; exec "$@"',
+            "-",
+            *words,
+        ]
         readable = [*map(str, (*self._readable, *cell.readable))]
         writable = [str(cell.workspace), str(cell.scratch)]
         if self.kind == "off":

@@ -67,5 +67,5 @@ class Endpoints:
             if not checkpoint.can_replace(other):
                 raise InputError(
                     f"{checkpoint.name} cannot be swapped for {other.path}: "
-                    "it is quantised, or has another architecture or tokenizer"
+                    "it is quantised, or has another architecture, tokenizer or tied embeddings"
                 )

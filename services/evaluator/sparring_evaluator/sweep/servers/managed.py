@@ -55,7 +55,9 @@ class ManagedServers:
         self._processes, self._holding = [], None
 
     async def _swapped(self, held: Checkpoint, checkpoint: Checkpoint) -> bool:
-        if self._settings.swap == "never" or not checkpoint.can_replace(held):
+        if self._settings.swap == "never":
+            return False
+        if not await asyncio.to_thread(checkpoint.can_replace, held):
             return False
         try:
             await together(replica.client.swap(checkpoint.path) for replica in self._replicas)
