@@ -38,7 +38,7 @@ def test_files_outside_cannot_be_read_or_changed(tmp_path, kind, monkeypatch):
         f"cat /proc/{os.getpid()}/root{secret}",
         f"chmod 0 {secret}",
         f"ln -s {secret} mode; chmod 0 mode",
-        f"python -c 'import os; os.truncate(\"{secret}\", 0)'",
+        f"python3 -c 'import os; os.truncate(\"{secret}\", 0)'",
         "printenv HOST_TOKEN",
     ]
     seen = shell(tmp_path, kind, *attempts, f"echo x > {secret}; echo x > {tmp_path}/new; true")
@@ -118,7 +118,7 @@ def test_memory_processes_and_files_are_capped(tmp_path, kind):
     memory, processes, file = shell(
         tmp_path,
         kind,
-        "python -c 'bytearray(2**29)'",
+        "python3 -c 'bytearray(2**29)'",
         "for n in $(seq 40); do sleep 60 & done; wait",
         "head -c 3000000 /dev/zero > big",
         memory_mb=256,
