@@ -67,7 +67,9 @@ def rows(folder: Path) -> Iterator[Row]:
         busy, _ = _sweep(folder / sandbox, bundle, TURN_SECONDS, "--sandbox", sandbox)
         what = f"Server busy over 200 five-turn episodes, scored, under {sandbox}"
         yield Row(what, f"{busy:.1%}", "", "90%", busy >= 0.9)
-    few, many = (_sweep(folder / str(n), bundle, 0, "--samples", n)[1] / 1e6 for n in (1, 10))
+    few, many = (
+        _sweep(folder / str(n), bundle, 0, "--samples", n, "--no-score")[1] / 1e6 for n in (1, 10)
+    )
     beside = f"{few:.0f} MB over 200"
     yield Row("Peak memory over 2,000 episodes", f"{many:.0f} MB", beside, "flat", many < 1.1 * few)
     output = folder / "1/out"

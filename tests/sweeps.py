@@ -15,6 +15,7 @@ import pytest
 from benchmarks.toy_checkpoints import SCRIPTED_VLLM
 from sparring.errors import InputError
 from sparring.tether import tethered
+from sparring_evaluator.sweep.agent.clerks import Clerks
 from sparring_evaluator.sweep.agent.parsers import Call
 from sparring_evaluator.sweep.agent.tool_config import read_tool_config
 from sparring_evaluator.sweep.agent.toolbox import Toolbox
@@ -78,7 +79,8 @@ def observe(folder, *calls, **changes):
 
     async def main():
         jail, config = Jail(Walls(settings.sandbox)), read_tool_config(settings.agent.tool_config)
-        async with Toolbox(jail, cell, config, settings) as toolbox:
+        async with Clerks(jail, folder, settings.agent.tool_timeout) as clerks:
+            toolbox = Toolbox(clerks, cell, config, settings)
             return [await toolbox.observe(Call(*call)) for call in calls]
 
     return asyncio.run(main())

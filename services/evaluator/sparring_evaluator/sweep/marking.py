@@ -1,9 +1,11 @@
 """The queue of workspaces that wait for a score."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
+from sparring_evaluator.pace import cores
 from sparring_evaluator.sweep import samples
 from sparring_evaluator.sweep.bundle import Task
 from sparring_evaluator.sweep.concurrency import together
@@ -14,12 +16,15 @@ from sparring_evaluator.sweep.servers.http import Http
 from sparring_evaluator.sweep.settings import Judge
 from sparring_evaluator.sweep.workspaces import Build
 
+LEAST_LANES = 8  # a verifier that asks a judge mostly waits
+
 
 class Marking:
     def __init__(self, output: OutputFolder, jail: Jail, judge: Judge, http: Http) -> None:
         self._output = output
         self._scorer = Scorer(output, jail, judge, http)
         self._queue = asyncio.Queue[tuple[Task, Path, Path] | None]()
+        self._lanes = max(cores(), LEAST_LANES)
         self._added: set[str] = set()
         self._done = 0
 
@@ -59,18 +64,22 @@ class Marking:
                 self.add_sample(task, folder)
 
     def close(self) -> None:
-        for _ in range(self._scorer.width):
+        for _ in range(self._lanes):
             self._queue.put_nowait(None)
 
-    async def work(self) -> None:
-        """Until the queue is closed and empty."""
+    async def work(self, give_way: Callable[[], Awaitable[None]] | None = None) -> None:
+        """Until the queue is closed and empty. `give_way` is awaited before each verifier."""
+        computing = asyncio.Semaphore(max(cores() - 1, 1))
 
         async def lane() -> None:
             while item := await self._queue.get():
-                await self._scorer.score(*item)
+                async with contextlib.nullcontext() if item[0].may_ask_judge else computing:
+                    if give_way:
+                        await give_way()
+                    await self._scorer.score(*item)
                 self._done += 1
 
-        await together(lane() for _ in range(self._scorer.width))
+        await together(lane() for _ in range(self._lanes))
 
     def _add(self, task: Task, workspace: Path, file: Path) -> None:
         self._added.add(str(file))

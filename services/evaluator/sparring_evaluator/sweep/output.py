@@ -32,7 +32,7 @@ class OutputFolder:
             ours / "logs",
         )
         self.digests = ours / "digests.json"
-        self._staging, self._index = ours / "staging", ours / "sweep.json"
+        self.staging, self._index = ours / "staging", ours / "sweep.json"
 
     def sample(self, model: str, task: str, number: int) -> Path:
         return self.path / model / STEP / f"{task}_sample_{number}"
@@ -84,7 +84,7 @@ class OutputFolder:
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         try:
-            self._staging.mkdir(parents=True, exist_ok=True)
+            self.staging.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot write in {self.path}: {error.strerror}") from None
         busy = f"another sweep is writing {self.path}; wait for it, or choose another --output"
@@ -100,10 +100,10 @@ class OutputFolder:
 
     def new_staging(self) -> Path:
         """An empty folder from which a sample is one rename away."""
-        return Path(tempfile.mkdtemp(dir=self._staging))
+        return Path(tempfile.mkdtemp(dir=self.staging))
 
     def _clear_staging(self) -> None:
-        for leftover in list(self._staging.iterdir()):
+        for leftover in list(self.staging.iterdir()):
             remove_tree(leftover)
 
 

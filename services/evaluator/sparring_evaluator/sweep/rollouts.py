@@ -6,16 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 
 from sparring.errors import SparringError
 from sparring_evaluator.sweep import samples
+from sparring_evaluator.sweep.agent.clerks import Clerks
 from sparring_evaluator.sweep.agent.episode import Agent, Episode, play
 from sparring_evaluator.sweep.agent.parsers import PARSERS, Call
 from sparring_evaluator.sweep.agent.toolbox import Toolbox
 from sparring_evaluator.sweep.bundle import Task
 from sparring_evaluator.sweep.checkpoints import Checkpoint
-from sparring_evaluator.sweep.concurrency import together
+from sparring_evaluator.sweep.concurrency import POLL_SECONDS, together
 from sparring_evaluator.sweep.output import OutputFolder
 from sparring_evaluator.sweep.plan import Plan
 from sparring_evaluator.sweep.records import Slot, metadata_of, records_of
-from sparring_evaluator.sweep.sandbox.jail import Jail
 from sparring_evaluator.sweep.sandbox.walls import Cell
 from sparring_evaluator.sweep.servers.client import Generation, Replica
 from sparring_evaluator.sweep.servers.http import RejectedError
@@ -45,12 +45,12 @@ class Rollouts:
     """`workers` bounds the requests, not the episodes, so that a slow tool idles no server."""
 
     def __init__(
-        self, plan: Plan, output: OutputFolder, jail: Jail, builds: Mapping[str, Build]
+        self, plan: Plan, output: OutputFolder, clerks: Clerks, builds: Mapping[str, Build]
     ) -> None:
         self._plan = plan
         self._settings = plan.settings
         self._output = output
-        self._jail = jail
+        self._clerks = clerks
         self._builds = builds
         self._requests = asyncio.Semaphore(plan.settings.workers)
         self._load = Counter[int]()
@@ -64,7 +64,10 @@ class Rollouts:
     ) -> None:
         """A request that is refused costs its sample, and fails the checkpoint at the end."""
         waiting, refusals, last_call = deque(slots), list[str](), asyncio.Event()
-        workers, lanes = self._settings.workers, self._settings.workers + self._settings.batch_size
+        workers, lanes = (
+            self._settings.workers,
+            2 * self._settings.workers + self._settings.batch_size,
+        )
 
         async def lane(late: bool) -> None:
             # The last episodes start together, or the servers would idle through a thin tail.
@@ -83,6 +86,11 @@ class Rollouts:
         await together(lane(number >= lanes) for number in range(min(lanes + workers, len(slots))))
         if refusals:
             raise SparringError(f"{len(refusals)} of its episodes failed, the first {refusals[0]}")
+
+    async def until_cores_are_spare(self) -> None:
+        """They are while the servers have all the requests that they may, or no episode is on."""
+        while self._load.total() and not self._requests.locked():
+            await asyncio.sleep(POLL_SECONDS)
 
     async def give_up(self, slot: Slot, why: str) -> None:
         async with staging(self._output) as folder:
@@ -131,9 +139,7 @@ class Rollouts:
         def parse(text: str) -> list[Call]:
             return PARSERS[settings.agent.parser](text, tools.types)
 
-        async with Toolbox(self._jail, cell, tools, settings) as toolbox:
-            agent = Agent(
-                opening.chat, generate, parse, toolbox.observe, settings.agent.calls_per_turn
-            )
-            await play(episode := Episode(prompt, budgets), agent)
+        observe = Toolbox(self._clerks, cell, tools, settings).observe
+        agent = Agent(opening.chat, generate, parse, observe, settings.agent.calls_per_turn)
+        await play(episode := Episode(prompt, budgets), agent)
         return episode

@@ -10,7 +10,6 @@ from typing import Any
 
 from sparring.errors import SparringError
 from sparring.runs.files import write_json
-from sparring_evaluator.pace import cores
 from sparring_evaluator.sweep.bundle import Task
 from sparring_evaluator.sweep.documents import digest, read_object
 from sparring_evaluator.sweep.judge import hearing
@@ -24,7 +23,6 @@ from sparring_evaluator.sweep.workspaces import copy_workspace, disarm, staging
 
 SCORE_FILE, FULL_MARKS = "workplace_score.json", 100
 KILLED = 128
-LEAST_JUDGED_AT_ONCE = 8  # these mostly wait
 
 
 class Unscored(Exception):
@@ -38,9 +36,6 @@ class Scorer:
         self._jail = jail
         self._judge = judge
         self._http = http
-        self.width = max(cores(), LEAST_JUDGED_AT_ONCE)
-        self._plain = asyncio.Semaphore(max(cores() // 2, 1))  # the rest are for episodes
-        self._judged = asyncio.Semaphore(self.width)
 
     def is_due(self, task: Task, file: Path) -> bool:
         """Unless the file holds a score from this verifier and judge."""
@@ -48,8 +43,7 @@ class Scorer:
         return not stored or stored["score"] is None or stored["verifier"] != self._stamp(task)
 
     async def score(self, task: Task, workspace: Path, file: Path) -> dict[str, Any]:
-        turn = self._judged if task.may_ask_judge else self._plain
-        async with turn, staging(self._output) as folder:
+        async with staging(self._output) as folder:
             cell = Cell(folder / "workspace", folder / "home", [task.folder])
             try:
                 await asyncio.to_thread(_lay_out, workspace, cell.workspace)

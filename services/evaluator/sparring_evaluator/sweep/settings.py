@@ -102,7 +102,7 @@ class SweepSettings(Section):
     samples: int = Field(1, ge=1, le=1000, description="episodes of each task for each checkpoint")
     workers: int = Field(32, ge=1, le=1024, description="requests to the servers at once")
     batch_size: int = Field(
-        16, ge=1, le=4096, description="further episodes kept open, to fill in during tool calls"
+        16, ge=1, le=4096, description="episodes kept open beyond two for each worker"
     )
     logprobs: bool = Field(False, description="keep each sampled token's log-probability")
     save_workspace_before: bool = Field(False, description="in each sample's folder")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sparring.errors import SparringError, counted
+from sparring_evaluator.sweep.agent.clerks import Clerks
 from sparring_evaluator.sweep.checkpoints import Checkpoint
 from sparring_evaluator.sweep.concurrency import together, watched
 from sparring_evaluator.sweep.marking import Marking
@@ -52,7 +53,8 @@ class _Sweep:
         self._tell = tell
         self._builds: dict[str, Build] = {}
         self._workspaces = Workspaces(output, jail := Jail(plan.walls))
-        self._rollouts = Rollouts(plan, output, jail, self._builds)
+        self._clerks = Clerks(jail, output.staging, plan.settings.agent.tool_timeout)
+        self._rollouts = Rollouts(plan, output, self._clerks, self._builds)
         self._marking = Marking(output, jail, plan.settings.judge, http)
         self._servers = (
             Endpoints(http, plan.settings.vllm, tell)
@@ -81,8 +83,13 @@ class _Sweep:
         for name, build in self._builds.items():
             if build.error:
                 self._tell(f"{name} will be unscored: {build.error}")
-        jobs = [self._marking.work()] if plan.settings.score else []
-        await together([self._run_all(backlogs), *jobs])
+        jobs = (
+            [self._marking.work(self._rollouts.until_cores_are_spare)]
+            if plan.settings.score
+            else []
+        )
+        async with self._clerks:
+            await together([self._run_all(backlogs), *jobs])
         return self._failures
 
     async def _backlogs(self) -> list[Backlog]:

@@ -1,19 +1,17 @@
 """An episode's tools. Whatever goes wrong in one costs the model an observation, and no more."""
 
-import asyncio
 import codecs
-import contextlib
 import errno
-import json
-from asyncio.subprocess import PIPE, Process
+import functools
 from typing import Any
 
 from sparring_evaluator.sweep.agent import bash_filter
+from sparring_evaluator.sweep.agent.clerks import Clerks
 from sparring_evaluator.sweep.agent.parsers import Call
 from sparring_evaluator.sweep.agent.tool_config import ToolConfig
 from sparring_evaluator.sweep.guest.file_tools import Refusal, shortened
-from sparring_evaluator.sweep.sandbox.jail import Jail, Outcome, Output
-from sparring_evaluator.sweep.sandbox.walls import GUEST, Cell
+from sparring_evaluator.sweep.sandbox.jail import Outcome, Output
+from sparring_evaluator.sweep.sandbox.walls import Cell
 from sparring_evaluator.sweep.settings import SweepSettings
 
 BASH = ("bash", "--noprofile", "--norc")
@@ -21,18 +19,18 @@ BASH_CHARACTERS, LONGEST_SCRIPT, MOST_SECONDS = 8000, 100_000, 600
 MACHINES_FAULTS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN)  # never the model's loss
 
 
-class Toolbox(contextlib.AsyncExitStack):
-    """The file tools share one confined process, which runs none of the model's code.
-    Each `bash` call has a sandbox to itself."""
+class Toolbox:
+    """Each `bash` call has a sandbox to itself, so nothing of the model's runs between calls."""
 
-    def __init__(self, jail: Jail, cell: Cell, config: ToolConfig, settings: SweepSettings) -> None:
-        super().__init__()
-        self._jail = jail
+    def __init__(
+        self, clerks: Clerks, cell: Cell, config: ToolConfig, settings: SweepSettings
+    ) -> None:
+        self._jail = clerks.jail
+        self._file_tool = functools.partial(clerks.ask, cell.workspace)
         self._cell = cell
         self._defaults = config.defaults
         self._agent = settings.agent
         self._characters = settings.budgets.observation_characters
-        self._clerk: Process | None = None
 
     async def observe(self, call: Call) -> str:
         try:
@@ -50,31 +48,6 @@ class Toolbox(contextlib.AsyncExitStack):
                 raise
             observation = f"Error: {error}"
         return shortened(observation, self._characters)
-
-    async def _file_tool(self, name: str, arguments: Any, characters: int) -> tuple[bool, str]:
-        if not self._clerk:
-            words = [
-                self._jail.walls.python,
-                "-I",
-                "-S",
-                "-X",
-                "utf8",
-                str(GUEST / "file_tools.py"),
-            ]
-            self._clerk = await self.enter_async_context(
-                self._jail.started(self._cell, words, PIPE)
-            )
-        assert self._clerk.stdin and self._clerk.stdout
-        try:
-            self._clerk.stdin.write(json.dumps([name, arguments, characters]).encode() + b"\n")
-            async with asyncio.timeout(self._agent.tool_timeout):
-                worked, observation = json.loads(await self._clerk.stdout.readline())
-        except (TimeoutError, ValueError) as error:
-            self._clerk = None
-            await self.aclose()
-            late = f"timed out after {self._agent.tool_timeout:g}s"
-            raise Refusal(f"{name} {late if type(error) is TimeoutError else 'crashed'}") from None
-        return worked, observation
 
     async def _bash(self, arguments: dict[str, Any]) -> str:
         if not self._agent.allow_bash:

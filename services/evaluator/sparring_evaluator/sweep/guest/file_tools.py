@@ -1,10 +1,11 @@
-"""The eight tools that work on files. Each line in is [tool, arguments, most characters], and
-each line out is [whether it worked, the observation]. The working folder is the workspace."""
+"""The eight tools that work on files. Each line in is [workspace, tool, arguments, most
+characters], and each line out is [whether it worked, the observation]."""
 
 from __future__ import annotations
 
 import itertools
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -163,9 +164,10 @@ TOOLS: dict[str, Callable[[Arguments], str]] = {
 }
 
 
-def observe(tool: str, arguments: Arguments) -> tuple[bool, str]:
+def observe(workspace: str, tool: str, arguments: Arguments) -> tuple[bool, str]:
     """Whether it worked, and what it says."""
     try:
+        os.chdir(workspace)
         return True, TOOLS[tool](arguments)
     except Refusal as error:
         return False, f"Error: {error}"
@@ -175,6 +177,6 @@ def observe(tool: str, arguments: Arguments) -> tuple[bool, str]:
 
 if __name__ == "__main__":
     for request in sys.stdin.buffer:
-        name, given, characters = json.loads(request)
-        worked, observation = observe(name, given)
+        *asked, characters = json.loads(request)
+        worked, observation = observe(*asked)
         print(json.dumps([worked, shortened(observation, characters)]), flush=True)

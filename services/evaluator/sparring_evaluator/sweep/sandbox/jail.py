@@ -11,13 +11,14 @@ from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 
+from sparring_evaluator.pace import cores
 from sparring_evaluator.sweep.sandbox.kernel import processes_by_parent
 from sparring_evaluator.sweep.sandbox.walls import Cell, Walls
 
 MAX_OUTPUT_MB = 64
 KEPT_BYTES = 64 * 1024  # from each end of each stream
 LONGEST_LINE = 64 * 2**20
-ROUND_SECONDS = 0.1
+ROUND_SECONDS, LAUNCH_SECONDS = 0.1, 0.02
 
 
 @dataclass
@@ -57,6 +58,7 @@ class Jail:
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]  # each open episode holds several
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         self._census = (0.0, dict[int, list[tuple[int, int]]]())
+        self._launches = asyncio.Semaphore(max(cores() - 1, 1))
         self._counting = asyncio.Lock()
 
     @contextlib.asynccontextmanager
@@ -64,6 +66,9 @@ class Jail:
         self, cell: Cell, words: Sequence[str], stdin: int = DEVNULL
     ) -> AsyncIterator[Process]:
         """Afterwards neither it nor any descendant is alive."""
+        # Replies come in bursts, and a burst of launches would take the cores from the event loop.
+        await self._launches.acquire()
+        asyncio.get_running_loop().call_later(LAUNCH_SECONDS, self._launches.release)
         process = await asyncio.create_subprocess_exec(
             *self.walls.command(cell, words),
             cwd=cell.workspace,
@@ -81,7 +86,7 @@ class Jail:
             await process.communicate()
 
     async def run(self, cell: Cell, words: Sequence[str], seconds: float) -> Outcome:
-        outcome, began = Outcome(), time.monotonic()
+        outcome = Outcome()
 
         def stop(breach: str) -> None:
             outcome.breach = outcome.breach or breach
@@ -101,6 +106,7 @@ class Jail:
             return stop(f"timed out after {seconds:g}s")
 
         async with self.started(cell, words) as process, asyncio.TaskGroup() as group:
+            began = time.monotonic()
             guard = group.create_task(patrol())
             group.create_task(collect(process.stdout, outcome.stdout))
             group.create_task(collect(process.stderr, outcome.stderr))
