@@ -72,6 +72,8 @@ class Actor(Protocol):
 class Trainer(Protocol):
     """The learner's part. At any time it wants experience or can train, or both."""
 
+    lockstep: bool  # whether it must train on some experience before it can take in more
+
     def open_work(self) -> Sequence[Unit]:
         """The units that it is waiting for; none if its actors play freely."""
 

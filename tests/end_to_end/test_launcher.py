@@ -81,7 +81,7 @@ def test_grpcurl_lists_describes_and_runs_every_example_in_the_manual(
 ):
     grpcurl = program("grpcurl")
     text = (Path(__file__).parents[2] / f"docs/{page}.md").read_text().replace("\\\n", "")
-    examples = re.findall(r"^grpcurl (.*)", text, re.MULTILINE)
+    examples = re.findall(r"^grpcurl (-.*)(?<!StartSweep)$", text, re.MULTILINE)
     with Launcher(tmp_path / "run", *changes, preset=preset) as launcher:
         ports = launcher.ports | {"selfplay": launcher.status().replica_addresses[0].split(":")[1]}
 

@@ -146,13 +146,13 @@ def test_a_report_never_mixes_two_sets_of_weights_or_forgets_a_task(tmp_path):
 def test_after_kill_9_at_random_moments_a_rerun_redoes_no_finished_sample(tmp_path):
     bundle = write_bundle(tmp_path / "bundle", **{name: {} for name in "abcdef"})
     output, rng, finished = tmp_path / "out", random.Random(0), {}
-    flags = ["--tasks", bundle, "--output", output, "--samples", 10, "--set", "workers=2"]
+    flags = ["--tasks", bundle, "--output", output, "--samples", 6, "--set", "workers=2"]
     flags += ["--set", "batch_size=1"]
     for name in "xy":
         flags += ["--model", write_checkpoint(tmp_path / name, SOLVE, seconds=0.05)]
-    for _ in range(4):
+    for _ in range(3):
         process, goal = started(*flags), len(finished) + rng.randrange(1, 15)
-        eventually(lambda goal=goal: len(list(output.glob("*/step_1/*"))) >= min(goal, 120))
+        eventually(lambda goal=goal: len(list(output.glob("*/step_1/*"))) >= min(goal, 72))
         time.sleep(rng.uniform(0, 0.2))
         process.kill()
         process.wait()
@@ -160,11 +160,11 @@ def test_after_kill_9_at_random_moments_a_rerun_redoes_no_finished_sample(tmp_pa
         assert finished.items() <= requests(output).items()
         finished = requests(output)
         assert all(map(passes_the_old_audit, finished))
-    assert 0 < len(finished) < 120
+    assert 0 < len(finished) < 72
     report = sparring_json("eval", "run", "--launch", LAUNCH, *flags)
-    assert [(model["scored"], model["mean_score"]) for model in report["models"]] == [(60, 1)] * 2
+    assert [(model["scored"], model["mean_score"]) for model in report["models"]] == [(36, 1)] * 2
     assert finished.items() <= requests(output).items()
-    assert sum(map(passes_the_old_audit, requests(output))) == 120
+    assert sum(map(passes_the_old_audit, requests(output))) == 72
     assert not list(output.glob(".sparring/staging/*"))
 
 

@@ -102,12 +102,13 @@ class Learner:
     def finish(self) -> None:
         """Take in what is waiting, so that the last checkpoint needs nothing from Redis.
 
-        A replay has to train as it reads, so what is left of one waits for the next start.
+        In lockstep a replay has to train as it reads, so what is left waits for the next start.
         """
         with contextlib.suppress(UnavailableError):
             ledger = self._experience.ledger()
             joined = self._current and ledger.epoch == self.progress.epoch
-            while joined and self._replay_end <= self.progress.position < ledger.written:
+            earliest = self._replay_end if self.trainer.lockstep else 0
+            while joined and earliest <= self.progress.position < ledger.written:
                 if not self._read(READ_CHUNKS, block_ms=0):
                     break
         self.trainer.polish()

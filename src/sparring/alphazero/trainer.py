@@ -33,6 +33,8 @@ class AlphaZeroTrainer:
     and each step pays off a batch. Experience is taken only while less than a batch is owed, so
     the debt stays within a batch plus one chunk's worth, and neither side can wait for ever."""
 
+    lockstep = False
+
     def __init__(
         self,
         settings: AlphaZeroSettings,

@@ -27,6 +27,8 @@ NETWORKS = (*ADVANTAGE_NETWORKS, POLICY)
 class DeepCfrTrainer:
     """The policy is fitted while the replicas traverse, since they do not need it."""
 
+    lockstep = True
+
     def __init__(
         self,
         settings: DeepCfrSettings,
