@@ -1,12 +1,24 @@
 # docker compose up --scale selfplay=2
 # PRESET chooses the job, and SET changes settings: SET="training.batch_size=256 seed=1".
+# docs/deploying.md lists the other variables.
 name: sparring
 
+x-container: &container
+  restart: unless-stopped
+  security_opt: ["no-new-privileges:true"]
+  logging:
+    driver: json-file
+    options: {max-size: 10m, max-file: "3"}
+
 x-service: &service
+  <<: *container
   build: .
   init: true
-  restart: unless-stopped
+  cap_drop: [ALL]
   stop_grace_period: 15s
+  # Replicas share the compiled kernels, so that only the first has to compile them.
+  volumes:
+    - &cache cache:/home/sparring/.cache
   depends_on:
     redis:
       condition: service_healthy
@@ -14,25 +26,29 @@ x-service: &service
 x-environment: &environment
   SPARRING_HOST: 0.0.0.0
   SPARRING_REDIS: redis://redis:6379
+  SPARRING_REDIS_PASSWORD: ${SPARRING_REDIS_PASSWORD:-}
+  SPARRING_TOKEN: ${SPARRING_TOKEN:-}
+  SPARRING_LOG_FORMAT: ${SPARRING_LOG_FORMAT:-text}
+  SPARRING_METRICS_PORT: "9464"
 
 x-health: &health
   interval: 15s
-  timeout: 10s
-  start_period: 90s
+  timeout: 15s
+  start_period: 3m
 
 services:
   redis:
+    <<: *container
     image: redis:7-bookworm
-    command: >-
-      redis-server --dir /data --save "" --appendonly yes --appendfsync always
-      --aof-use-rdb-preamble no --auto-aof-rewrite-min-size 256mb
-      --maxmemory-policy noeviction --protected-mode no
-    restart: unless-stopped
+    command: redis-server /etc/sparring-redis.conf
+    configs:
+      - {source: redis, target: /etc/sparring-redis.conf}
     volumes:
       - redis:/data
     healthcheck:
-      test: ["CMD-SHELL", "redis-cli ping | grep -q PONG"]
+      test: ["CMD-SHELL", "redis-cli ping | grep -qE 'PONG|NOAUTH'"]
       interval: 5s
+      start_period: 3m
 
   learner:
     <<: *service
@@ -44,6 +60,7 @@ services:
     ports:
       - 127.0.0.1:50052:50052
     volumes:
+      - *cache
       - runs:/runs
     healthcheck:
       <<: *health
@@ -53,11 +70,27 @@ services:
     <<: *service
     command: serve inference
     environment: *environment
+    depends_on:
+      redis:
+        condition: service_healthy
+      gateway:
+        condition: service_started
+    healthcheck:
+      <<: *health
+      test: ["CMD", "sparring", "health", "127.0.0.1:50051"]
+
+  # A host port cannot be shared by replicas, so this holds it, and passes each connection to one.
+  gateway:
+    <<: *service
+    entrypoint: ["socat", "TCP-LISTEN:50051,fork,reuseaddr,nodelay", "TCP:inference:50051,nodelay"]
+    command: []
+    depends_on: {}
+    volumes: []
     ports:
       - 127.0.0.1:50051:50051
     healthcheck:
       <<: *health
-      test: ["CMD", "sparring", "health", "127.0.0.1:50051"]
+      test: ["CMD", "socat", "-u", "/dev/null", "TCP:127.0.0.1:50051"]
 
   selfplay:
     <<: *service
@@ -65,6 +98,8 @@ services:
     environment: *environment
     # Not after Drain, which exits with status 0.
     restart: on-failure
+    # So that it stops first, and the learner's last checkpoint has its last games.
+    depends_on: [inference, learner]
     healthcheck:
       <<: *health
       test: ["CMD", "sparring", "health", "127.0.0.1:50054"]
@@ -73,15 +108,72 @@ services:
     <<: *service
     # Inside the run's folder, so that RUN:best and `sparring status RUN` find what it keeps.
     command: serve evaluator --folder /runs/${PRESET:-xiangqi}/evaluator
-    environment: *environment
+    environment:
+      <<: *environment
+      SPARRING_SWEEP_FOLDER: /sweeps:/models:/tasks
+      SPARRING_SWEEP_CONFIG: /etc/sparring-sweep.toml
+      MOCK_API_BASE: ${MOCK_API_BASE:-}
+      MOCK_API_KEY: ${MOCK_API_KEY:-}
+      MOCK_MODEL_NAME: ${MOCK_MODEL_NAME:-}
+    configs:
+      - {source: sweep, target: /etc/sparring-sweep.toml}
     ports:
       - 127.0.0.1:50053:50053
     volumes:
+      - *cache
       - runs:/runs
+      - sweeps:/sweeps
+      - &models ${MODELS:-./models}:/models:ro
+      - ${TASKS:-./examples/bundle}:/tasks:ro
     healthcheck:
       <<: *health
       test: ["CMD", "sparring", "health", "127.0.0.1:50053"]
 
+  # MODEL=smol docker compose --profile llm up evaluator vllm
+  vllm:
+    <<: *container
+    profiles: [llm]
+    image: vllm/vllm-openai:${VLLM_VERSION:-v0.32.0}
+    command: /models/${MODEL:-set-MODEL} --host 0.0.0.0 --port 8000 --served-model-name sweep ${VLLM_ARGS:-}
+    environment:
+      # Swapping needs the development routes, so the port is not published.
+      VLLM_SERVER_DEV_MODE: "1"
+      VLLM_NO_USAGE_STATS: "1"
+      HF_HUB_OFFLINE: "1"
+    shm_size: 16gb
+    volumes:
+      - *models
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, count: all, capabilities: [gpu]}
+    healthcheck:
+      <<: *health
+      start_period: 30m
+      test: ["CMD", "python3", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"]
+
+configs:
+  redis:
+    content: |
+      dir /data
+      save ""
+      appendonly yes
+      appendfsync always
+      aof-use-rdb-preamble no
+      auto-aof-rewrite-min-size 256mb
+      maxmemory ${REDIS_MAXMEMORY:-0}
+      maxmemory-policy noeviction
+      protected-mode no
+      requirepass '${SPARRING_REDIS_PASSWORD:-}'
+  sweep:
+    content: |
+      [vllm]
+      endpoints = ["http://vllm:8000/v1"]
+      swap = "always"
+
 volumes:
+  cache:
   redis:
   runs:
+  sweeps:

@@ -94,6 +94,7 @@ def _script_of(model: Path) -> Any:
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("model", type=Path)
+    parser.add_argument("--host", default="127.0.0.1")
     parser.add_argument("--port", type=int, required=True)
     parser.add_argument("--served-model-name", required=True)
     parser.add_argument("--max-model-len", type=int, default=40_000)
@@ -112,7 +113,7 @@ def main() -> None:
     if os.environ.get("VLLM_SERVER_DEV_MODE") == "1":
         app.router.add_post("/collective_rpc", server.reload)
         app.router.add_post("/reset_prefix_cache", server.reset)
-    web.run_app(app, host="127.0.0.1", port=options.port, print=None, shutdown_timeout=0.1)
+    web.run_app(app, host=options.host, port=options.port, print=None, shutdown_timeout=0.1)
 
 
 if __name__ == "__main__":

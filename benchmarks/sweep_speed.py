@@ -14,7 +14,7 @@ import psutil
 from benchmarks.stack import SPARRING, sparring_json
 from benchmarks.table import Row
 from benchmarks.toy_checkpoints import SCRIPTED_VLLM, answer, call, write_checkpoint
-from sparring.rpc.server import Listener, free_port
+from sparring.rpc.listener import Listener, free_port
 from sparring.tether import tethered
 from sparring_evaluator.sweep.bundle import MANIFEST
 

@@ -15,8 +15,8 @@ from sparring.bus.embedded import server_command
 from sparring.bus.experience import ExperienceStream
 from sparring.bus.weights import WeightStream
 from sparring.errors import UnavailableError
-from sparring.rpc.channel import is_healthy, open_channel
-from sparring.rpc.server import Listener, free_port
+from sparring.rpc.channel import check_health, open_channel
+from sparring.rpc.listener import Listener, free_port
 from sparring.runs.folder import RunFolder
 from sparring.tether import tethered
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
@@ -51,6 +51,14 @@ def eventually(condition, seconds=120):
     raise AssertionError(f"not true after {seconds} s; last saw {last!r}")
 
 
+def is_healthy(address):
+    try:
+        check_health(address)
+    except UnavailableError:
+        return False
+    return True
+
+
 def refusal(call, request):
     with pytest.raises(grpc.RpcError) as failure:
         call(request, timeout=30)
@@ -83,7 +91,9 @@ class RedisServer:
     def start(self):
         self.folder.mkdir(exist_ok=True)
         command = tethered(server_command(self.folder, self.port))
-        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+        )
         eventually(lambda: self.client.call("PING"))
 
     def kill(self):

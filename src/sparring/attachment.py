@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sparring.bus.client import Client, RunKeys
 from sparring.bus.presence import live_runs, read_spec
 from sparring.errors import StoppedError, UnavailableError, WrongRunError
+from sparring.logs import label_logs
 from sparring.outages import Outages
 from sparring.runs.files import check_format
 from sparring.runs.settings import Settings, validated
@@ -42,7 +43,9 @@ def attach(client: Client, run_id: str | None, stop: threading.Event) -> Attachm
             if len(live) > 1:
                 raise UnavailableError(f"runs {', '.join(live)} share this Redis; give --run-id")
             if not live or not (settings := _settings(keys := RunKeys(client, live[0]))):
-                raise UnavailableError("no learner has announced the run yet")
+                named = f"run {run_id}" if run_id else "the run"
+                raise UnavailableError(f"no learner has announced {named} yet")
+            label_logs(run_id=keys.run_id)
             log.info("serving run %s (%s)", keys.run_id, settings.game)
             return Attachment(keys, settings, pinned=run_id is not None)
     raise StoppedError("stopped before a run was found")

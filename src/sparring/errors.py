@@ -21,6 +21,26 @@ class NotFoundError(InputError):
     """The input names something that does not exist."""
 
 
+class AccessError(InputError):
+    """A token or a password was refused."""
+
+
+class DiskFullError(SparringError):
+    def __init__(self, folder: object) -> None:
+        super().__init__(
+            f"the disk that holds {folder} is full. What was saved there is whole; "
+            "free some space and start again"
+        )
+
+
+class UnitError(InputError):
+    """A work unit that no trainer could have issued."""
+
+
+class FullError(UnavailableError):
+    """Redis has no memory left for more experience."""
+
+
 class WrongRunError(SparringError):
     """Two services belong to different runs."""
 

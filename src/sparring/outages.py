@@ -15,6 +15,7 @@ log = logging.getLogger(__name__)
 
 class Outages:
     def __init__(self, stop: threading.Event) -> None:
+        self.cause = ""  # of the outage, while it lasts
         self._stop = stop
         self._next_report = 0.0
 
@@ -23,7 +24,9 @@ class Outages:
         """For the body of a loop: if it finds something unavailable, pause and carry on."""
         try:
             yield
+            self.cause = ""
         except UnavailableError as error:
+            self.cause = str(error)
             if time.monotonic() >= self._next_report:
                 log.warning("waiting: %s", error)
                 self._next_report = time.monotonic() + REMINDER_SECONDS

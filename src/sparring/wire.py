@@ -1,10 +1,12 @@
-"""Arrays to and from their protobuf form, for gRPC and for the streams."""
+"""Arrays and messages to and from their wire form, for gRPC and for the streams."""
 
 import math
 from collections.abc import Iterable
+from typing import TypeVar
 
 import numpy as np
 from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
+from google.protobuf.message import DecodeError, Message
 
 from sparring.arrays import Array, Arrays
 from sparring.errors import InputError
@@ -15,6 +17,16 @@ DTYPES = {
 }
 NAMES = {dtype: name for name, dtype in DTYPES.items()}
 MAX_DIMENSIONS = 8
+
+Decoded = TypeVar("Decoded", bound=Message)
+
+
+def decoded(kind: type[Decoded], data: bytes | None) -> Decoded | None:
+    """None for nothing, and for what is not such a message."""
+    try:
+        return kind.FromString(data) if data else None
+    except DecodeError:
+        return None
 
 
 def pack(arrays: Arrays, into: "RepeatedCompositeFieldContainer[array_pb2.Array]") -> None:

@@ -61,6 +61,8 @@ class Display:
             self._next_line = time.monotonic() + LINE_SECONDS
             parts = [self._clock(), progress_line(status), metrics_line(status)]
             self.tell("  ".join([*filter(None, parts), *trouble_lines(status)]))
+            if status.bottleneck == "redis":
+                self.tell(status.advice)
         if rated:
             summary = rating_summary(status.rating)
             self.tell(f"{self._clock()}  version {status.rating.version}: {summary}")
@@ -76,6 +78,8 @@ class Display:
         else:
             header.add_row(self._clock())
         lines = [progress_line(status), metrics_line(status), *trouble_lines(status)]
+        if status.bottleneck and status.samples:
+            lines.append(f"bottleneck: {status.bottleneck}")
         if not status.samples:
             lines[1] = (
                 "getting ready takes up to a minute; the first run on a machine also compiles"

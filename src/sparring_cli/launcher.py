@@ -1,14 +1,17 @@
 """Redis and the four services on this machine."""
 
 import contextlib
+import os
+import secrets
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from sparring import access
 from sparring.bus.client import Client
-from sparring.bus.embedded import server_command
+from sparring.bus.embedded import server_command, server_input
 from sparring.errors import InputError, UnavailableError
-from sparring.rpc.server import Listener, free_port
+from sparring.rpc.listener import Listener, free_port
 from sparring.runs.files import is_locked, locked
 from sparring.runs.folder import Run, RunFolder
 from sparring_cli.serve import LOOPBACK
@@ -16,6 +19,15 @@ from sparring_cli.supervisor import Child, Supervisor
 
 SERVICES = ("inference", "learner", "evaluator")
 STOP_SECONDS, SAVE_SECONDS = 8, 120
+
+
+@dataclass(frozen=True)
+class Wiring:
+    redis: str | None
+    port: int
+    metrics_port: int | None
+    log_format: str
+    engines: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -27,14 +39,20 @@ class Addresses:
         return f"{LOOPBACK}:{self.ports[service]}"
 
 
-def find_addresses(port: int, redis: str | None, tell: Callable[[str], None]) -> Addresses:
-    """Checks that the ports are free and that an outside Redis will do."""
+def find_addresses(wiring: Wiring, replicas: int, tell: Callable[[str], None]) -> Addresses:
+    """Checks that the ports are free, and that the TLS files and an outside Redis will do."""
+    access.read_access().check_reachable_as(LOOPBACK)
+    port, redis = wiring.port, wiring.redis
     ports: dict[str, int] = {}
     wanted = {name: port and port + offset for offset, name in enumerate(SERVICES)}
     for name, number in (wanted if redis else wanted | {"redis": 0}).items():
         while (found := free_port(Listener(LOOPBACK, number))) in ports.values():
             pass
         ports[name] = found
+    if first := wiring.metrics_port:
+        for number in range(first, first + len(SERVICES) + replicas):
+            if free_port(Listener(LOOPBACK, number), "--metrics-port") in ports.values():
+                raise InputError(f"--port and --metrics-port both need {number}; move one")
     if not redis:
         return Addresses(ports, f"redis://{LOOPBACK}:{ports['redis']}")
     try:
@@ -67,30 +85,38 @@ def launched(
     folder: RunFolder,
     run: Run,
     addresses: Addresses,
-    engines: Sequence[str],
+    wiring: Wiring,
     tell: Callable[[str], None],
 ) -> Iterator[Supervisor]:
-    def service(name: str, *flags: object) -> list[str]:
-        port = ["--port", addresses.ports[name]] if name in addresses.ports else []
-        return [
-            *map(str, [sys.executable, "-P", "-m", "sparring_cli", "serve", name, *port, *flags])
-        ]
+    def service(name: str, *flags: object, replica: int = 0) -> list[str]:
+        words = [sys.executable, "-P", "-m", "sparring_cli", "serve", name, *flags]
+        words += ["--port", addresses.ports[name]] if name in addresses.ports else []
+        if wiring.metrics_port:
+            offset = [*SERVICES, "selfplay"].index(name) + replica
+            words += ["--metrics-port", wiring.metrics_port + offset]
+        return [*map(str, words)]
 
-    # The URL may hold a password, so it stays off the command lines.
-    variables = {"SPARRING_REDIS": addresses.redis, "SPARRING_RUN_ID": run.id}
-    supervisor = Supervisor(folder.path / "logs", variables, tell)
+    # Secrets, and a URL that may hold one, stay off the command lines.
+    variables = {name: os.environ[name] for name in access.VARIABLES if name in os.environ}
+    variables |= {"SPARRING_REDIS": addresses.redis, "SPARRING_RUN_ID": run.id}
+    variables["SPARRING_LOG_FORMAT"] = wiring.log_format
     redis = []
     if "redis" in addresses.ports:
+        password = access.read_secret(access.REDIS_PASSWORD)
+        if not password and access.read_access().token:  # an open Redis would undo the token
+            password = variables[access.REDIS_PASSWORD] = secrets.token_hex()
         (folder.path / "redis").mkdir(exist_ok=True)
-        redis = [Child("redis", server_command(folder.path / "redis", addresses.ports["redis"]))]
+        command = server_command(folder.path / "redis", addresses.ports["redis"])
+        redis = [Child("redis", command, server_input(password))]
+    supervisor = Supervisor(folder.path / "logs", variables, tell)
     learner = Child("learner", service("learner", f"--run={folder.path}"))
-    named = (f"--engine={definition}" for definition in engines)
+    named = (f"--engine={definition}" for definition in wiring.engines)
     evaluator = Child("evaluator", service("evaluator", f"--folder={folder.evaluator}", *named))
     inference = Child("inference", service("inference"))
-    replica = service("selfplay", "--inference", addresses.of("inference"))
+    target = f"--inference={addresses.of('inference')}"
     replicas = [
-        Child(f"selfplay-{number + 1}", replica, may_retire=True)
-        for number in range(run.settings.services.replicas)
+        Child(f"selfplay-{n + 1}", service("selfplay", target, replica=n), may_retire=True)
+        for n in range(run.settings.services.replicas)
     ]
     try:
         for child in [*redis, learner, inference, *replicas, evaluator]:

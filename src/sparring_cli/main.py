@@ -12,7 +12,8 @@ from typer import Argument, Option
 from sparring.errors import InputError, SparringError
 from sparring_cli import eval as sweeps
 from sparring_cli import serve
-from sparring_cli.options import Assignments, EngineDefinitions, Json, Model, Seed
+from sparring_cli.command_line import hide_password
+from sparring_cli.options import Assignments, EngineDefinitions, Form, Json, LogFormat, Model, Seed
 
 # The processes share the cores between them, and small matrices gain nothing from threads.
 QUIET_LIBRARIES = {"OMP_NUM_THREADS": "1", "GRPC_VERBOSITY": "NONE"}
@@ -50,14 +51,25 @@ def train(
         int,
         Option(min=0, max=65533, help="Of inference; then learner, evaluator. 0 picks free ones."),
     ] = 50051,
+    metrics_port: Annotated[
+        int | None,
+        Option(
+            min=1,
+            max=65000,
+            help="Of inference's /metrics; then learner, evaluator and each replica.",
+        ),
+    ] = None,
+    log_format: LogFormat = Form.text,
     json: Json = False,
 ) -> None:
     """Start Redis and the four services, or resume a run. Ctrl-C saves and stops."""
+    from sparring_cli.launcher import Wiring
     from sparring_cli.train import Orders, train
 
     shortcuts = {"seed": seed, "services.replicas": selfplay}
     changes = [*(assignments or []), *(f"{k}={v}" for k, v in shortcuts.items() if v is not None)]
-    train(Orders(preset, changes, run, model, engines or [], redis, port, minutes, samples), json)
+    wiring = Wiring(redis, port, metrics_port, log_format, engines or [])
+    train(Orders(preset, changes, run, model, wiring, minutes, samples), json)
 
 
 @app.command()
@@ -148,15 +160,18 @@ def record(
 
 
 @app.command()
-def health(address: Annotated[str, Argument(help="A service's HOST:PORT.")]) -> None:
+def health(
+    address: Annotated[str, Argument(help="A service's HOST:PORT.")],
+    alive: Annotated[bool, Option("--alive", help="Even if it is waiting for a run.")] = False,
+) -> None:
     """Exit 0 if the service is serving, and 1 if not."""
-    from sparring.rpc.channel import is_healthy
+    from sparring.rpc.channel import ALIVE, check_health
 
-    if not is_healthy(address):
-        raise SparringError(f"{address} is not serving")
+    check_health(address, ALIVE if alive else "")
 
 
 def main() -> None:
+    hide_password()
     for name, value in QUIET_LIBRARIES.items():
         os.environ.setdefault(name, value)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Chinese must not crash an ASCII locale

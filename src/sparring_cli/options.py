@@ -1,9 +1,17 @@
 """Options that several commands share."""
 
+from enum import StrEnum
 from typing import Annotated
 
 from typer import Option
 
+
+class Form(StrEnum):
+    text = "text"
+    json = "json"
+
+
+LogFormat = Annotated[Form, Option(envvar="SPARRING_LOG_FORMAT", help="Of the services' logs.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Seed = Annotated[int | None, Option(envvar="SPARRING_SEED", help="Short for --set seed=S.")]
 Assignments = Annotated[

@@ -11,9 +11,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from sparring.errors import StoppedError
+from sparring.errors import InputError, SparringError, StoppedError
 from sparring.heap import keep_freed_memory
-from sparring_cli.options import Assignments, EngineDefinitions, Model, Seed
+from sparring.logs import start_logging
+from sparring_cli.options import Assignments, EngineDefinitions, Form, LogFormat, Model, Seed
 
 LOCAL_REDIS, LOOPBACK = "redis://127.0.0.1:6379", "127.0.0.1"
 
@@ -23,32 +24,47 @@ Port = Annotated[int, Option(envvar="SPARRING_PORT", min=0, max=65535, help="0 p
 RunId = Annotated[
     str | None, Option(envvar="SPARRING_RUN_ID", help="Needed where runs share a Redis.")
 ]
+MetricsPort = Annotated[
+    int | None,
+    Option(envvar="SPARRING_METRICS_PORT", min=0, max=65535, help="Serve Prometheus's /metrics."),
+]
 
 app = typer.Typer(help="Run one service.", no_args_is_help=True)
 
 
 @contextlib.contextmanager
-def _until_signalled() -> Iterator[threading.Event]:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+def _until_signalled(service: str, form: Form) -> Iterator[threading.Event]:
+    start_logging(service, as_json=form == Form.json)
     keep_freed_memory()
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         # On a thread, since the interrupted code may hold the event's own lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
-    with contextlib.suppress(StoppedError):
-        yield stop
+    try:
+        with contextlib.suppress(StoppedError):
+            yield stop
+    except Exception as error:
+        if form == Form.text:
+            raise
+        logging.error("%s", error, exc_info=not isinstance(error, SparringError | OSError))
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
 
 
 @app.command()
 def inference(
-    redis: Redis = LOCAL_REDIS, host: Host = LOOPBACK, port: Port = 50051, run_id: RunId = None
+    redis: Redis = LOCAL_REDIS,
+    host: Host = LOOPBACK,
+    port: Port = 50051,
+    run_id: RunId = None,
+    metrics_port: MetricsPort = None,
+    log_format: LogFormat = Form.text,
 ) -> None:
     """Serve the newest weights."""
-    with _until_signalled() as stop:
-        from sparring.rpc.server import Listener
+    with _until_signalled("inference", log_format) as stop:
+        from sparring.rpc.listener import Listener
         from sparring_inference.service import serve
 
-        serve(Listener(host, port), redis, run_id, stop)
+        serve(Listener(host, port, metrics_port), redis, run_id, stop)
 
 
 @app.command()
@@ -60,13 +76,15 @@ def selfplay(
     host: Host = LOOPBACK,
     port: Port = 0,
     run_id: RunId = None,
+    metrics_port: MetricsPort = None,
+    log_format: LogFormat = Form.text,
 ) -> None:
     """Play games and stream them to Redis."""
-    with _until_signalled() as stop:
-        from sparring.rpc.server import Listener
+    with _until_signalled("selfplay", log_format) as stop:
+        from sparring.rpc.listener import Listener
         from sparring_selfplay.service import serve
 
-        serve(Listener(host, port), redis, run_id, inference, stop)
+        serve(Listener(host, port, metrics_port), redis, run_id, inference, stop)
 
 
 @app.command()
@@ -82,10 +100,12 @@ def learner(
     redis: Redis = LOCAL_REDIS,
     host: Host = LOOPBACK,
     port: Port = 50052,
+    metrics_port: MetricsPort = None,
+    log_format: LogFormat = Form.text,
 ) -> None:
     """Own a run: train, publish weights and write checkpoints."""
-    with _until_signalled() as stop:
-        from sparring.rpc.server import Listener
+    with _until_signalled("learner", log_format) as stop:
+        from sparring.rpc.listener import Listener
         from sparring.runs.folder import RunFolder
         from sparring.runs.sources import read_wishes
         from sparring_learner.service import serve
@@ -93,7 +113,7 @@ def learner(
         changes = [*(assignments or []), *([f"seed={seed}"] if seed is not None else [])]
         folder = RunFolder(run)
         plan = folder.plan(read_wishes(preset, changes), model)
-        serve(Listener(host, port), redis, folder, plan, stop)
+        serve(Listener(host, port, metrics_port), redis, folder, plan, stop)
 
 
 @app.command()
@@ -118,14 +138,16 @@ def evaluator(
     host: Host = LOOPBACK,
     port: Port = 50053,
     run_id: RunId = None,
+    metrics_port: MetricsPort = None,
+    log_format: LogFormat = Form.text,
 ) -> None:
     """Rate new weights, and play matches and run sweeps on request."""
-    with _until_signalled() as stop:
-        from sparring.rpc.server import Listener
+    with _until_signalled("evaluator", log_format) as stop:
+        from sparring.rpc.listener import Listener
         from sparring_evaluator.arena.roster import find_engines
         from sparring_evaluator.service import Premises, serve
         from sparring_evaluator.sweep.requests import SweepDesk
 
         sweeps = SweepDesk(sweep_folders or [], sweep_config)
         premises = Premises(folder, find_engines(engines or []), sweeps)
-        serve(Listener(host, port), redis, run_id, premises, stop)
+        serve(Listener(host, port, metrics_port), redis, run_id, premises, stop)

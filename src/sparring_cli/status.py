@@ -7,7 +7,7 @@ from typing import Any
 
 import grpc
 
-from sparring.errors import NotFoundError, SparringError
+from sparring.errors import AccessError, NotFoundError, SparringError
 from sparring.reports import as_dict
 from sparring.rpc.channel import open_channel
 from sparring.rpc.statuses import error_of
@@ -24,6 +24,9 @@ ALWAYS_PRESENT: dict[str, Any] = {
     **dict.fromkeys(("version", "samples", "replicas", "samples_per_second"), 0),
     "backlog": None,  # only a live learner knows it
     "replica_addresses": [],
+    "inference_addresses": [],
+    "bottleneck": "",
+    "advice": "",
     "refused": {},
     "metrics": {},
     "rating": None,
@@ -36,6 +39,7 @@ def show_status(target: str, as_json: bool) -> None:
         print(json.dumps(status_json(status)))
         return
     lines = [f"run {status.run_id} ({status.game})", progress_line(status), metrics_line(status)]
+    lines += [f"bottleneck: {status.bottleneck}: {status.advice}"] if status.bottleneck else []
     lines += trouble_lines(status)
     lines += rating_lines(status.rating) if status.HasField("rating") else ["no rating yet"]
     print(*filter(None, lines), sep="\n")
@@ -74,6 +78,8 @@ def find_status(target: str) -> Status:
             raise NotFoundError(f"{target} is neither a run folder nor HOST:PORT")
         try:
             return _live_status(target)
+        except AccessError:
+            raise
         except SparringError as error:
             raise SparringError(f"no learner answers at {target} ({error})") from None
     folder = RunFolder(Path(target))
@@ -84,6 +90,8 @@ def find_status(target: str) -> Status:
         live = _live_status(folder.learner_address.read_text())
         if live.run_id == stored.run_id and live.state != "starting":
             return live
+    except AccessError:
+        raise
     except (SparringError, OSError):
         pass
     stored.state = "starting"

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from sparring.errors import InputError, SparringError, StoppedError
 from sparring.rpc.channel import open_channel
+from sparring.runs.files import disk_watched
 from sparring.runs.folder import Run, RunFolder, find_model
 from sparring.runs.sources import read_wishes
 from sparring_cli.display import Display
 from sparring_cli.interrupts import Interrupts
-from sparring_cli.launcher import Addresses, check_idle, claimed, find_addresses, launched
+from sparring_cli.launcher import Addresses, Wiring, check_idle, claimed, find_addresses, launched
 from sparring_cli.status import ask_learner, status_json, stored_status
 from sparring_cli.suggestions import suggestions
 from sparring_cli.supervisor import Supervisor
@@ -33,9 +34,7 @@ class Orders:
     changes: Sequence[str]
     run: Path | None
     model: str | None
-    engines: Sequence[str]
-    redis: str | None
-    port: int
+    wiring: Wiring
     minutes: float | None
     samples: int | None
 
@@ -49,14 +48,14 @@ def train(orders: Orders, as_json: bool) -> None:
     wishes = read_wishes(orders.preset, orders.changes)
     folder = RunFolder(orders.run or Path("runs", Path(orders.preset).stem))
     check_idle(folder)
-    run, engines = folder.plan(wishes, orders.model), find_engines(orders.engines)
+    run, engines = folder.plan(wishes, orders.model), find_engines(orders.wiring.engines)
     available_opponents(run.settings, engines)
-    addresses = find_addresses(orders.port, orders.redis, display.tell)
+    addresses = find_addresses(orders.wiring, run.settings.services.replicas, display.tell)
 
     interrupts = Interrupts()
-    with claimed(folder, run):
+    with disk_watched(folder.path), claimed(folder, run):
         _introduce(folder, run, orders, addresses, display)
-        with launched(folder, run, addresses, orders.engines, display.tell) as supervisor:
+        with launched(folder, run, addresses, orders.wiring, display.tell) as supervisor:
             with display.live():
                 _watch(supervisor, addresses, display, interrupts, deadline, orders.samples)
             display.tell("saving and stopping")

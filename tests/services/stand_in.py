@@ -2,7 +2,7 @@
 
 from sparring.bus.client import RunKeys
 from sparring.bus.experience import ExperienceStream
-from sparring.bus.presence import announce_run
+from sparring.bus.presence import Lease
 from sparring.bus.weights import WeightStream
 from sparring.v1.streams_pb2 import RunSpec
 
@@ -12,9 +12,8 @@ class StandInLearner:
         self.keys = RunKeys(redis.client, run_id)
         self.weights, self.experience = WeightStream(self.keys), ExperienceStream(self.keys)
         self.experience.open()
-        announce_run(
-            self.keys, RunSpec(format=1, run_id=run_id, settings=settings.model_dump_json())
-        )
+        spec = RunSpec(format=1, run_id=run_id, settings=settings.model_dump_json())
+        Lease(self.keys, spec, "the test").renew()
         redis.client.call("PERSIST", self.keys.key("learner"))
 
     def publish(self, model):

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from sparring.rpc.channel import is_healthy
 from sparring.rpc.remote_predictor import RemotePredictor
 from sparring.v1 import inference_pb2 as pb
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
@@ -14,7 +13,7 @@ from sparring.wire import pack
 from sparring_inference.batcher import Batcher
 from tests.builders import random_inputs, tiny_model, tiny_settings
 from tests.known import cases
-from tests.processes import RedisServer, Service, eventually, refusal
+from tests.processes import RedisServer, Service, eventually, is_healthy, refusal
 from tests.services.stand_in import StandInLearner
 
 MODEL = "policy_value"

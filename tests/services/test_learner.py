@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 
 from sparring.bus.presence import live_runs
-from sparring.rpc.channel import is_healthy
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import read_model
 from sparring.v1 import learner_pb2 as pb
 from tests.builders import chunk_of
-from tests.processes import LearnerProcess, eventually, refusal, sparring
+from tests.processes import LearnerProcess, eventually, is_healthy, refusal, sparring
 
 
 @pytest.fixture

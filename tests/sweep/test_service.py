@@ -4,10 +4,9 @@ import os
 import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
-from sparring.rpc.channel import is_healthy
 from sparring.v1 import evaluator_pb2 as pb
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
-from tests.processes import Service, eventually, refusal
+from tests.processes import Service, eventually, is_healthy, refusal
 from tests.sweeps import LAUNCH, alive_with, read, write_bundle
 
 SOLVE = {"": [call("write_file", path="answer.txt", content="SECRET-42"), answer()]}

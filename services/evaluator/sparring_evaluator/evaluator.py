@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
+from prometheus_client import Gauge, Summary
+
 from sparring.algorithm import MAX_SIMULATIONS
 from sparring.attachment import Attachment
 from sparring.bus.client import LONGEST_BLOCK_MS
@@ -14,6 +16,7 @@ from sparring.bus.weights import WeightStream
 from sparring.errors import InputError, UnavailableError
 from sparring.measures.arena import Probe
 from sparring.outages import Outages
+from sparring.reports import as_dict
 from sparring.runs.model_file import StoredModel, decode_model
 from sparring.v1.evaluator_pb2 import Job, StartExploitRequest, StartMatchRequest
 from sparring_evaluator.archive import Archive, read_ratings
@@ -25,6 +28,9 @@ from sparring_evaluator.pace import Pace, cores
 from sparring_evaluator.summary import rating_summary
 
 DEFAULT_SIMULATIONS = 64
+
+RATED = Gauge("sparring_rated_version", "The newest that has a rating.")
+RATING_SECONDS = Summary("sparring_rating_seconds", "To rate one version, pauses included.")
 
 log = logging.getLogger(__name__)
 
@@ -127,9 +133,11 @@ class Evaluator:
         models = model.predictor(self._settings.services.device).models.values()
         on_cpu = all(part.device == "cpu" for part in models)
         pace = Pace(evaluation.share * (cores() if on_cpu else 1), self._stop)
-        rating = rate(model, self._archive, self._engines, pace.heed)
+        with RATING_SECONDS.time():
+            rating = rate(model, self._archive, self._engines, pace.heed)
+        RATED.set(model.version)
         self.ratings = [*self.ratings[-999:], rating]
-        log.info("version %d: %s", model.version, rating_summary(rating))
+        log.info("version %d: %s", model.version, rating_summary(rating), extra=as_dict(rating))
         waiting = [job for job in self._jobs.all() if job.state in OPEN]
         named = (text for job in waiting for text in (job.match.a, job.match.b, job.exploit.player))
         self._archive.prune(evaluation.keep, {text.partition(":")[0] for text in named})

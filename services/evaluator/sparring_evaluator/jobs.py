@@ -3,10 +3,12 @@
 import copy
 import logging
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from google.protobuf.json_format import ParseDict
+from prometheus_client import Gauge
 
 from sparring.errors import LimitError, NotFoundError, SparringError, StoppedError, quoted
 from sparring.reports import as_dict
@@ -18,6 +20,7 @@ from sparring.v1.evaluator_pb2 import (
     JOB_STATE_QUEUED,
     JOB_STATE_RUNNING,
     Job,
+    JobState,
 )
 
 OPEN = (JOB_STATE_QUEUED, JOB_STATE_RUNNING)
@@ -26,6 +29,8 @@ POLL_SECONDS = 0.2
 
 Work = Callable[[Job, Callable[[float], None]], Job]
 """Does a job, reporting progress as it goes, and returns a `Job` that holds only the result."""
+
+JOBS = Gauge("sparring_jobs", "The evaluator's, by state.", ["state"])
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +46,7 @@ class JobBook:
         for job in self._jobs.values():
             if job.state == JOB_STATE_RUNNING:
                 job.state, job.progress = JOB_STATE_QUEUED, 0
+        self._count()
 
     def add(self, job: Job) -> Job:
         with self._lock:
@@ -114,3 +120,9 @@ class JobBook:
     def _store(self, job: Job) -> None:
         write_json(self._folder / f"{job.id}.json", as_dict(job))
         self._jobs[job.id] = job
+        self._count()
+
+    def _count(self) -> None:
+        states = Counter(job.state for job in self._jobs.values())
+        for name, state in JobState.items()[1:]:
+            JOBS.labels(name.removeprefix("JOB_STATE_").lower()).set(states[state])

@@ -1,7 +1,6 @@
 """EvaluatorService."""
 
 import functools
-import logging
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,8 +11,10 @@ import grpc
 from sparring.attachment import attach
 from sparring.bus.client import Client
 from sparring.errors import UnavailableError
-from sparring.rpc.server import Listener, serving
-from sparring.runs.files import locked
+from sparring.rpc.listener import Listener
+from sparring.rpc.server import serving
+from sparring.runs.files import disk_watched, locked
+from sparring.runs.folder import RunFolder
 from sparring.v1 import evaluator_pb2 as pb
 from sparring.workers import running
 from sparring_evaluator.arena.roster import Engines
@@ -22,8 +23,6 @@ from sparring_evaluator.jobs import JobBook
 from sparring_evaluator.sweep.requests import SweepDesk
 
 LISTED_JOBS = 1000
-
-log = logging.getLogger(__name__)
 
 
 class EvaluatorService:
@@ -94,20 +93,26 @@ def serve(
 ) -> None:
     client, folder, sweeps = Client(redis_url), premises.folder, premises.sweeps
     folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder, f"another evaluator is using {folder}; choose another --folder"):
+    busy = f"another evaluator is using {folder}; choose another --folder"
+    with disk_watched(folder), locked(folder, busy):
         service = EvaluatorService(jobs := JobBook(folder / "jobs", stop), sweeps)
         descriptor = pb.DESCRIPTOR.services_by_name["EvaluatorService"]
         with (
             serving(descriptor, service, listener) as server,
             running(stop, lambda: jobs.work_through(sweeps.do, "sweep")),
         ):
-            log.info("listening on %s", server.address)
             if sweeps.folders:
                 server.set_healthy()
-            attachment = attach(client, run_id, stop)
+            attachment = attach(client, run_id or _run_around(folder), stop)
             evaluator = Evaluator(attachment, folder, premises.engines, jobs, stop)
             service.evaluator = evaluator
             server.set_healthy()
             measure = functools.partial(jobs.work_through, evaluator.do, "match", "exploit")
             with running(stop, evaluator.keep_rating, measure):
                 evaluator.keep_in_touch()
+
+
+def _run_around(folder: Path) -> str | None:
+    """What is kept inside a run's folder must be of that run, whichever has a learner now."""
+    run = RunFolder(folder.parent)
+    return run.stored()[0] if folder == run.evaluator and run.holds_run() else None

@@ -1,11 +1,20 @@
 """Merges the requests of many clients into one network call."""
 
 import threading
+import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from prometheus_client import Histogram
 
 from sparring.arrays import Arrays
+from sparring.load import BUSY, Load
 from sparring.predictor import Model
+
+SIZES, SECONDS = [4**n for n in range(9)], [0.0001 * 4**n for n in range(9)]
+BATCH_ROWS = Histogram("sparring_batch_rows", "Rows in a network call.", buckets=SIZES)
+BATCH_SECONDS = Histogram("sparring_batch_seconds", "A network call.", buckets=SECONDS)
+QUEUE_SECONDS = Histogram("sparring_queue_seconds", "A request's wait for one.", buckets=SECONDS)
 
 
 @dataclass
@@ -14,6 +23,7 @@ class _Request:
     inputs: Arrays
     rows: int
     outcome: Arrays | Exception | None = None
+    queued: float = field(default_factory=time.monotonic)
 
 
 class Batcher:
@@ -24,6 +34,7 @@ class Batcher:
 
     def __init__(self, max_rows: int) -> None:
         self.requests = self.batches = self.rows = 0
+        self.load = Load()
         self._max_rows = max_rows
         self._queue: deque[_Request] = deque()
         self._changed = threading.Condition()
@@ -57,16 +68,25 @@ class Batcher:
             return batch
 
     def _run(self, batch: list[_Request]) -> None:
-        outcomes: list[Arrays | Exception]
-        try:
-            outcomes = [*batch[0].model.evaluate([request.inputs for request in batch])]
-        except Exception as error:
-            outcomes = [error] * len(batch)
+        began = time.monotonic()
+        with self.load.doing(BUSY):
+            outcomes = _outcomes(batch)
+        BATCH_SECONDS.observe(time.monotonic() - began)
+        BATCH_ROWS.observe(sum(request.rows for request in batch))
         with self._changed:
             for request, outcome in zip(batch, outcomes, strict=True):
+                QUEUE_SECONDS.observe(began - request.queued)
                 request.outcome = outcome
                 self.rows += request.rows
             self.requests += len(batch)
             self.batches += 1
             self._busy = False
             self._changed.notify_all()
+
+
+def _outcomes(batch: list[_Request]) -> list[Arrays | Exception]:
+    try:
+        return [*batch[0].model.evaluate([request.inputs for request in batch])]
+    except Exception as error:
+        # One at a time, so that only the request at fault fails.
+        return [_outcomes([request])[0] for request in batch] if len(batch) > 1 else [error]

@@ -1,16 +1,15 @@
-"""InferenceService, and the loop that keeps its weights fresh."""
+"""InferenceService."""
 
+import contextlib
 import dataclasses
-import logging
 import threading
-import time
 
 import grpc
 
 from sparring.algorithm import MAX_SIMULATIONS, Question
-from sparring.attachment import Attachment, attach
-from sparring.bus.client import LONGEST_BLOCK_MS, Client
-from sparring.bus.weights import WeightStream
+from sparring.attachment import attach
+from sparring.bus.client import Client
+from sparring.bus.presence import INFERENCE, withdraw_replica
 from sparring.errors import (
     InputError,
     LimitError,
@@ -20,32 +19,22 @@ from sparring.errors import (
     WrongRunError,
     quoted,
 )
-from sparring.outages import Outages
 from sparring.predictor import MAX_ROWS, Interruptible
-from sparring.rpc.server import Listener, Server, Slots, serving
-from sparring.runs.model_file import decode_model
+from sparring.rpc.handlers import Slots
+from sparring.rpc.listener import Listener
+from sparring.rpc.server import serving
 from sparring.v1 import inference_pb2 as pb
 from sparring.wire import pack, unpack
-from sparring_inference.batcher import Batcher
-from sparring_inference.shelf import Shelf
+from sparring.workers import running
+from sparring_inference.follower import Follower
 
 MAX_ANALYSES = 4
 DEFAULT_SIMULATIONS = 200
 
-log = logging.getLogger(__name__)
-
-
-class _Run:
-    def __init__(self, attachment: Attachment) -> None:
-        self.id = attachment.keys.run_id
-        self.algorithm = attachment.settings.build_algorithm()
-        self.batcher = Batcher(attachment.settings.services.max_batch)
-        self.shelf = Shelf()
-
 
 class InferenceService:
     def __init__(self) -> None:
-        self._run: _Run | None = None
+        self.run: Follower | None = None
         self._analyses = Slots(MAX_ANALYSES, "analyses running")
 
     def Predict(self, request: pb.PredictRequest, _: grpc.ServicerContext) -> pb.PredictResponse:
@@ -85,7 +74,7 @@ class InferenceService:
     def GetStatus(
         self, request: pb.InferenceServiceGetStatusRequest, _: grpc.ServicerContext
     ) -> pb.InferenceServiceGetStatusResponse:
-        run = self._run
+        run = self.run
         if not run or not (predictor := run.shelf.current):
             return pb.InferenceServiceGetStatusResponse(run_id=run.id if run else "", version=0)
         return pb.InferenceServiceGetStatusResponse(
@@ -98,34 +87,18 @@ class InferenceService:
             rows=run.batcher.rows,
         )
 
-    def follow(self, attachment: Attachment, server: Server, stop: threading.Event) -> None:
-        run = self._run = _Run(attachment)
-        stream, outages = WeightStream(attachment.keys), Outages(stop)
-        seen, next_check = 0, 0.0
-        while not stop.is_set():
-            with outages.endured():
-                if time.monotonic() > next_check:
-                    attachment.check_current()
-                    next_check = time.monotonic() + 2
-                if not (version := stream.wait_for_newer(seen, LONGEST_BLOCK_MS)):
-                    continue
-                try:
-                    model = decode_model(stream.fetch(version), f"weight version {version}")
-                except InputError as error:
-                    log.error("not serving it: %s", error)
-                else:
-                    run.shelf.put(model.predictor(attachment.settings.services.device))
-                    server.set_healthy()
-                seen = version
-
-    def _attached(self) -> _Run:
-        if not self._run:
+    def _attached(self) -> Follower:
+        if not self.run:
             raise UnavailableError("no run has been announced yet; is the learner running?")
-        return self._run
+        return self.run
 
 
 def serve(listener: Listener, redis_url: str, run_id: str | None, stop: threading.Event) -> None:
     client, service = Client(redis_url), InferenceService()
     with serving(pb.DESCRIPTOR.services_by_name["InferenceService"], service, listener) as server:
-        log.info("listening on %s", server.address)
-        service.follow(attach(client, run_id, stop), server, stop)
+        attachment = attach(client, run_id, stop)
+        service.run = Follower(attachment, server, stop)
+        with running(stop, service.run.keep_in_touch):
+            service.run.follow()
+        with contextlib.suppress(UnavailableError):
+            withdraw_replica(attachment.keys, INFERENCE, server.address)

@@ -2,41 +2,53 @@
 
 import logging
 
-from google.protobuf.message import DecodeError
-
 from sparring.algorithm import Trainer
 from sparring.bus.experience import Entry
 from sparring.errors import InputError
 from sparring.runs.progress import Progress
 from sparring.v1.streams_pb2 import Chunk
-from sparring.wire import unpack
+from sparring.wire import decoded, unpack
 
-REMEMBERED_PRODUCERS = 4096
+REMEMBERED_PRODUCERS, LONGEST_PRODUCER = 4096, 100
 
 log = logging.getLogger(__name__)
 
 
-def take_in(entry: Entry, run_id: str, trainer: Trainer, progress: Progress, current: int) -> None:
-    """`current` is the oldest version that counts as the trainer's present weights."""
+def take_in(
+    entry: Entry, run_id: str, trainer: Trainer, progress: Progress, current: int
+) -> Chunk | None:
+    """The chunk, unless it was refused.
+
+    `current` is the oldest version that counts as the trainer's present weights.
+    """
+    progress.cursor = entry.id
     try:
         chunk = _new_chunk(entry, run_id, progress.sequences)
         progress.samples += trainer.ingest(unpack(chunk.arrays), current=chunk.version >= current)
         progress.chunks += 1
+        return chunk
     except InputError as error:
         reason = str(error)
         progress.refused[reason] = progress.refused.get(reason, 0) + 1
-        log.warning("refused stream entry %s: %s", entry.id, reason)
-    progress.cursor = entry.id
-    if entry.position is not None:
-        progress.position = entry.position
+        extra = {"entry": entry.id, "reason": reason}
+        log.warning("refused stream entry %s: %s", entry.id, reason, extra=extra)
+        return None
+    finally:
+        if entry.position is not None:
+            progress.position = entry.position
+
+
+def samples_missed(entry: Entry, progress: Progress) -> int:
+    """Those between the cursor and the next entry that the stream still has."""
+    chunk = decoded(Chunk, entry.data)
+    if not chunk or entry.position is None:
+        return 0
+    return max(entry.position - chunk.samples - progress.position, 0)
 
 
 def _new_chunk(entry: Entry, run_id: str, sequences: dict[str, int]) -> Chunk:
-    try:
-        chunk = Chunk.FromString(entry.data)
-    except DecodeError:
-        chunk = Chunk()
-    if not chunk.producer:
+    chunk = decoded(Chunk, entry.data)
+    if not chunk or not 0 < len(chunk.producer) <= LONGEST_PRODUCER:
         raise InputError("not a chunk")
     if chunk.run_id != run_id:
         raise InputError("from another run")

@@ -2,33 +2,44 @@
 
 import contextlib
 import logging
-import time
 from pathlib import Path
 
-from sparring.bus.client import RunKeys
+from prometheus_client import Histogram
+
 from sparring.bus.experience import ExperienceStream, Ledger
 from sparring.bus.weights import WeightStream
 from sparring.bus.work import WorkStream
 from sparring.errors import UnavailableError
+from sparring.load import BUSY
 from sparring.runs.checkpoints import MODEL, Manifest
-from sparring.runs.files import append_line
 from sparring.runs.folder import Run, RunFolder
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.progress import Progress
 from sparring.v1.streams_pb2 import WorkUnit
-from sparring_learner.intake import take_in
+from sparring_learner.intake import samples_missed, take_in
+from sparring_learner.journal import Journal
+from sparring_learner.lookout import Lookout
 
 READ_WAIT_MS = 100
 READ_CHUNKS = 16
-LOG_SECONDS = 5
+
+STALENESS = Histogram(
+    "sparring_staleness_versions",
+    "From the newest weights that made a chunk to the newest that there are.",
+    buckets=[0, *(2**n for n in range(9))],
+)
+SAVE_SECONDS = Histogram("sparring_checkpoint_seconds", "To write one.")
 
 log = logging.getLogger(__name__)
 
 
 class Learner:
-    def __init__(self, folder: RunFolder, run: Run, keys: RunKeys) -> None:
+    def __init__(self, folder: RunFolder, run: Run, lookout: Lookout) -> None:
+        keys = lookout.lease.run
         self._folder = folder
         self._run = run
+        self.lookout = lookout
+        self._journal = Journal(folder)
         self._experience = ExperienceStream(keys)
         self._weights = WeightStream(keys)
         self._work = WorkStream(keys)
@@ -37,7 +48,7 @@ class Learner:
         self._current = 0  # the first version to carry the trainer's present weights
         self._replay_end = 0  # what the stream held when this process joined it
         self._unsaved_bytes = 0
-        self._next_log = 0.0
+        self._trimmed = ""  # the cursor that the stream was last trimmed to
         self.progress = Progress()
         self.version, self._announced_samples = folder.announced()
 
@@ -58,40 +69,22 @@ class Learner:
     def saved_version(self) -> int:
         return self._saved.version if self._saved else 0
 
-    def keep_in_touch(self, last_seen: Ledger) -> None:
+    def keep_in_touch(self) -> None:
         """Join the stream, or join it again if Redis has forgotten it or missed a version."""
+        self._journal.note_rating(self.lookout.rating)
         idle = self._work.is_empty()  # before the ledger: a lane hands in, then strikes out
         if self._joined and (ledger := self._experience.ledger()).epoch == self.progress.epoch:
-            if idle and ledger.written == self.progress.position:
-                self._issue_work()  # whatever is still open was refused, or never issued
-            return
-        epoch = self._experience.open()
-        self.version = max([self.version, *self._weights.versions()])
-        if epoch != self.progress.epoch:
-            self._note_loss(last_seen)
-            self.progress.epoch, self.progress.cursor, self.progress.position = epoch, "0-0", 0
-            self._replay_end = 0
-        if not self._current:
-            self._current, self._replay_end = self.version + 1, self._experience.ledger().written
-        self._experience.mark_read(self.progress.position)
-        self._publish(checkpoint=not self._saved or self._saved.progress.epoch != epoch)
+            self._unblock(ledger, idle)
+        else:
+            self._join()
 
     def work(self) -> None:
         if self.trainer.wants_experience():
             # With a rate limit, one chunk at a time keeps the trainer within its band.
             busy = self.trainer.can_train()
             self._read(READ_CHUNKS if busy else 1, 0 if busy else READ_WAIT_MS)
-        limits = self._run.settings.checkpoints
-        # Redis holds what came after the checkpoint before last: two such spans.
-        full = 2 * self._unsaved_bytes > limits.max_untrimmed_mb * 2**20
-        if self.trainer.can_train() and (metrics := self.trainer.train()):
-            self.progress.metrics = dict(metrics)
-            since = self.version + 1 - self.saved_version
-            self._current = self.version + 1
-            due = since >= limits.every_versions or self.trainer.is_finished()
-            self._publish(checkpoint=full or due)
-        elif full and not self.trainer.open_work():  # a new version would void units under way
-            self._publish(checkpoint=True)
+        with self.lookout.load.doing(BUSY):
+            self._train()
 
     def save(self) -> tuple[Path, Manifest]:
         with contextlib.suppress(UnavailableError):  # it is on disk before Redis is told
@@ -115,12 +108,58 @@ class Learner:
         path, _ = self.save()
         log.info("saved %s with %d samples", path, self.progress.samples)
 
+    def _join(self) -> None:
+        self.lookout.lease.renew()
+        epoch = self._experience.open()
+        self.version = max([self.version, *self._weights.versions()])
+        if epoch != self.progress.epoch:
+            self._note_new_stream()
+            self.progress.epoch, self.progress.cursor, self.progress.position = epoch, "0-0", 0
+            self._replay_end = 0
+        if not self._current:
+            self._note_gap()
+            self._current, self._replay_end = self.version + 1, self._experience.ledger().written
+        self._experience.mark_read(self.progress.position)
+        self._publish(checkpoint=not self._saved or self._saved.progress.epoch != epoch)
+
+    def _unblock(self, ledger: Ledger, idle: bool) -> None:
+        """See to whatever the others could otherwise wait on for ever."""
+        progress = self.progress
+        if ledger.written != progress.position and self._experience.ends_at(progress.cursor):
+            progress.position = ledger.written  # a malformed entry had it wrong
+        if ledger.read != progress.position:
+            self._experience.mark_read(progress.position)
+        read_up = ledger.written == progress.position
+        refused = (replica.refused_version for replica in self.lookout.survey.inference)
+        if read_up and self._trimmed != progress.cursor and self._experience.is_full():
+            self._publish(checkpoint=True)
+        elif self.version in refused or self._weights.is_spoiled():
+            self._publish(checkpoint=False)
+        elif read_up and idle:
+            self._issue_work()  # whatever is still open was refused, or never issued
+
+    def _train(self) -> None:
+        limits = self._run.settings.checkpoints
+        # Redis holds what came after the checkpoint before last: two such spans.
+        full = 2 * self._unsaved_bytes > limits.max_untrimmed_mb * 2**20
+        if self.trainer.can_train() and (metrics := self.trainer.train()):
+            self.progress.metrics = dict(metrics)
+            since = self.version + 1 - self.saved_version
+            self._current = self.version + 1
+            due = since >= limits.every_versions or self.trainer.is_finished()
+            self._publish(checkpoint=full or due)
+        elif full and not self.trainer.open_work():  # a new version would void units under way
+            self._publish(checkpoint=True)
+
     def _read(self, count: int, block_ms: int) -> int:
         entries = self._experience.read(self.progress.cursor, count=count, block_ms=block_ms)
         for entry in entries:
             # The weights that made a replayed chunk are gone, so any version will do.
             current = 0 if self.progress.position < self._replay_end else self._current
-            take_in(entry, self._run.id, self.trainer, self.progress, current)
+            with self.lookout.load.doing(BUSY):
+                chunk = take_in(entry, self._run.id, self.trainer, self.progress, current)
+            if chunk:
+                STALENESS.observe(max(self.version - chunk.version, 0))
             self._unsaved_bytes += len(entry.data)
         if entries:
             self._experience.mark_read(self.progress.position)
@@ -133,39 +172,47 @@ class Learner:
         older = self._saved
         if checkpoint:
             store = self._folder.checkpoints
-            self._saved = store.save(version, model, self.trainer, self.progress, older)
+            with SAVE_SECONDS.time():
+                self._saved = store.save(version, model, self.trainer, self.progress, older)
             self._unsaved_bytes = 0
             store.prune(self._run.settings.checkpoints.keep)
         self._folder.note_announced(version, samples)
         self.version = version
-        self._log_metrics()
+        self._journal.note_version(version, self.progress, self.lookout.flow())
         self._joined = False  # if Redis fails now, `keep_in_touch` publishes again
+        self.lookout.lease.renew()  # after a long stop, another learner may have the run
         self._weights.publish(version, model)
         self._issue_work()
         self._joined = True
         if checkpoint and older and older.progress.epoch == self.progress.epoch:
             self._experience.trim(older.progress.cursor)
+            self._trimmed = older.progress.cursor
 
     def _issue_work(self) -> None:
         units = self.trainer.open_work() if self.progress.position >= self._replay_end else ()
         self._work.replace([WorkUnit(key=unit, version=self.version) for unit in units])
 
-    def _log_metrics(self) -> None:
-        if self.progress.metrics and time.monotonic() >= self._next_log:
-            self._next_log = time.monotonic() + LOG_SECONDS
-            line = {"time": time.time(), "version": self.version, "samples": self.progress.samples}
-            append_line(self._folder.metrics, line | self.progress.metrics)
-
-    def _note_loss(self, last_seen: Ledger) -> None:
+    def _note_new_stream(self) -> None:
         if not self.progress.epoch:
             return
+        last_seen = self.lookout.ledger
         written = last_seen.written if last_seen.epoch == self.progress.epoch else 0
         unread = max(written - self.progress.position, 0)
         forgotten = max(self._announced_samples - self.progress.samples, 0)
         self._announced_samples = 0
-        self.progress.lost_samples += unread + forgotten
+        self._lose(unread + forgotten, "Redis does not hold this run's stream; starting a new one")
+
+    def _note_gap(self) -> None:
+        for entry in self._experience.read(self.progress.cursor, count=1, block_ms=0):
+            if missed := samples_missed(entry, self.progress):
+                self.progress.position += missed
+                self._lose(missed, "the stream was trimmed behind a newer checkpoint than this")
+
+    def _lose(self, samples: int, cause: str) -> None:
+        self.progress.lost_samples += samples
         log.warning(
-            "Redis does not hold this run's stream; starting a new one. At least %d samples "
-            "that came after the last checkpoint are lost",
-            unread + forgotten,
+            "%s. At least %d samples that came after the last checkpoint are lost",
+            cause,
+            samples,
+            extra={"lost_samples": samples},
         )

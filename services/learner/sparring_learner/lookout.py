@@ -1,32 +1,40 @@
 """Keeps the learner's lease, and watches the rest of the run, however long a step takes."""
 
+import dataclasses
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 
 from sparring.bus import presence
-from sparring.bus.client import RunKeys
 from sparring.bus.experience import ExperienceStream, Ledger
+from sparring.load import Load
 from sparring.outages import Outages
 from sparring.v1.results_pb2 import Rating
-from sparring.v1.streams_pb2 import RunSpec
+from sparring_learner.bottleneck import Survey
 
 PERIOD, RATE_SECONDS = 0.5, 10
 
 
 class Lookout:
-    def __init__(self, keys: RunKeys, spec: RunSpec, samples: Callable[[], int | None]) -> None:
+    def __init__(self, lease: presence.Lease, samples: Callable[[], int | None]) -> None:
+        self.lease = lease
+        self.load = Load()
         self.ledger = Ledger("", 0, 0)  # as last seen with an epoch
-        self.replicas: list[str] = []
+        self.survey = Survey()
         self.rating: Rating | None = None
         self.rate = 0.0
-        self._keys = keys
-        self._spec = spec
         self._samples = samples
 
+    def flow(self) -> dict[str, float]:
+        return {
+            "samples_per_second": round(self.rate, 1),
+            "backlog": max(self.ledger.written - self.ledger.read, 0),
+            "replicas": len(self.survey.selfplay),
+        }
+
     def run(self, stop: threading.Event) -> None:
-        stream, outages = ExperienceStream(self._keys), Outages(stop)
+        outages = Outages(stop)
         readings: deque[tuple[float, int]] = deque(maxlen=int(RATE_SECONDS / PERIOD) + 1)
         while not stop.is_set():
             if (samples := self._samples()) is not None:
@@ -34,9 +42,20 @@ class Lookout:
                 (then, before), (now, after) = readings[0], readings[-1]
                 self.rate = (after - before) / max(now - then, PERIOD)
             with outages.endured():
-                presence.announce_run(self._keys, self._spec)
-                if (ledger := stream.ledger()).epoch:
-                    self.ledger = ledger
-                self.replicas = [replica.address for replica in presence.live_replicas(self._keys)]
-                self.rating = presence.latest_rating(self._keys) or self.rating
+                self._look()
+            if outages.cause:
+                self.survey = dataclasses.replace(self.survey, outage=outages.cause)
             stop.wait(PERIOD)
+
+    def _look(self) -> None:
+        self.lease.renew()
+        stream = ExperienceStream(keys := self.lease.run)
+        if (ledger := stream.ledger()).epoch:
+            self.ledger = ledger
+        self.survey = Survey(
+            redis_full=stream.is_full(),
+            learner=self.load.shares(),
+            selfplay=presence.live_replicas(keys, presence.SELFPLAY),
+            inference=presence.live_replicas(keys, presence.INFERENCE),
+        )
+        self.rating = presence.latest_rating(keys) or self.rating

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import queue
+import socket
 import threading
 import time
 from collections.abc import Iterator
@@ -10,18 +11,23 @@ from concurrent.futures import Future
 from pathlib import Path
 
 import grpc
+from prometheus_client import REGISTRY
 
 from sparring.bus.client import Client, RunKeys
-from sparring.bus.presence import withdraw_run
-from sparring.errors import InputError, UnavailableError
+from sparring.bus.presence import LEASE_SECONDS, Lease
+from sparring.errors import InputError, StoppedError, UnavailableError, WrongRunError
+from sparring.logs import label_logs
 from sparring.outages import Outages
-from sparring.rpc.server import Listener, Server, serving
+from sparring.rpc.listener import Listener
+from sparring.rpc.server import Server, serving
 from sparring.runs.checkpoints import Manifest
-from sparring.runs.files import FORMAT, write_whole
+from sparring.runs.files import FORMAT, disk_watched, write_whole
 from sparring.runs.folder import Run, RunFolder
 from sparring.v1 import learner_pb2 as pb
 from sparring.v1.streams_pb2 import RunSpec
 from sparring.workers import running
+from sparring_learner.bottleneck import judge
+from sparring_learner.exposition import StatusCollector
 from sparring_learner.learner import Learner
 from sparring_learner.lookout import Lookout
 from sparring_learner.status import status_of
@@ -32,14 +38,9 @@ log = logging.getLogger(__name__)
 
 
 class LearnerService:
-    def __init__(self, folder: RunFolder, run: Run, keys: RunKeys, stop: threading.Event) -> None:
-        spec = RunSpec(format=FORMAT, run_id=run.id, settings=run.settings.model_dump_json())
-        self.lookout = Lookout(
-            keys, spec, lambda: self._learner.progress.samples if self._learner else None
-        )
+    def __init__(self, folder: RunFolder, run: Run, stop: threading.Event) -> None:
         self._folder = folder
         self._run = run
-        self._keys = keys
         self._stop = stop
         self._learner: Learner | None = None
         self._paused = False
@@ -49,23 +50,7 @@ class LearnerService:
     def GetStatus(
         self, request: pb.LearnerServiceGetStatusRequest, _: grpc.ServicerContext
     ) -> pb.LearnerServiceGetStatusResponse:
-        learner, lookout = self._learner, self.lookout
-        if not learner:
-            return pb.LearnerServiceGetStatusResponse(
-                run_id=self._run.id, game=self._run.settings.game, state="starting"
-            )
-        status = status_of(self._run.id, self._run.settings, learner.version, learner.progress)
-        active = learner.trainer.can_train() or (lookout.rate > 0 and learner.progress.metrics)
-        status.state = "paused" if self._paused else "training" if active else "waiting"
-        if learner.trainer.is_finished() and learner.saved_version == learner.version:
-            status.state = "finished"
-        status.replica_addresses.extend(lookout.replicas)
-        status.replicas = len(status.replica_addresses)
-        status.samples_per_second = round(lookout.rate, 1)
-        status.backlog = max(lookout.ledger.written - lookout.ledger.read, 0)
-        if lookout.rating:
-            status.rating.CopyFrom(lookout.rating)
-        return status
+        return self.status()
 
     def WatchMetrics(
         self, request: pb.WatchMetricsRequest, context: grpc.ServicerContext
@@ -107,15 +92,40 @@ class LearnerService:
                 reply.checkpoints.append(_listed(path, store.manifest(path)))
         return reply
 
-    def learn(self, server: Server) -> None:
-        learner = Learner(self._folder, self._run, self._keys)
+    def status(self) -> pb.LearnerServiceGetStatusResponse:
+        if not (learner := self._learner):
+            return pb.LearnerServiceGetStatusResponse(
+                run_id=self._run.id, game=self._run.settings.game, state="starting"
+            )
+        lookout, survey = learner.lookout, learner.lookout.survey
+        status = status_of(self._run.id, self._run.settings, learner.version, learner.progress)
+        active = learner.trainer.can_train() or (lookout.rate > 0 and learner.progress.metrics)
+        status.state = "paused" if self._paused else "training" if active else "waiting"
+        if learner.trainer.is_finished() and learner.saved_version == learner.version:
+            status.state = "finished"
+        if status.state not in ("paused", "finished"):
+            status.bottleneck, status.advice = judge(survey)
+        for name, figure in lookout.flow().items():
+            setattr(status, name, figure)
+        status.replica_addresses.extend(replica.address for replica in survey.selfplay)
+        status.inference_addresses.extend(replica.address for replica in survey.inference)
+        if lookout.rating:
+            status.rating.CopyFrom(lookout.rating)
+        return status
+
+    def learn(self, lease: Lease, server: Server) -> None:
+        lookout = Lookout(lease, lambda: self._learner.progress.samples if self._learner else None)
+        with running(self._stop, lambda: lookout.run(self._stop)):
+            learner = Learner(self._folder, self._run, lookout)
+            self._drive(learner, server)
+            learner.finish()
+
+    def _drive(self, learner: Learner, server: Server) -> None:
         outages, next_touch = Outages(self._stop), 0.0
         while not self._stop.is_set():
             with outages.endured():
-                while not self._saves.empty():
-                    self._saves.get().set_result(learner.save())
                 if time.monotonic() >= next_touch:
-                    learner.keep_in_touch(self.lookout.ledger)
+                    learner.keep_in_touch()
                     next_touch = time.monotonic() + TOUCH_SECONDS
                     self._learner = learner
                     server.set_healthy()
@@ -124,7 +134,10 @@ class LearnerService:
                         learner.work()
                 if self._paused:
                     self._stop.wait(POLL_SECONDS)
-        learner.finish()
+            if self._learner and (asking := self._saves.qsize()):
+                saved = learner.save()  # one serves all who asked before it
+                for _ in range(asking):
+                    self._saves.get().set_result(saved)
 
 
 def _listed(path: Path, manifest: Manifest) -> pb.Checkpoint:
@@ -135,18 +148,23 @@ def _listed(path: Path, manifest: Manifest) -> pb.Checkpoint:
 def serve(
     listener: Listener, redis_url: str, folder: RunFolder, run: Run, stop: threading.Event
 ) -> None:
-    keys = RunKeys(Client(redis_url), run.id)
-    service = LearnerService(folder, run, keys, stop)
+    keys, service = RunKeys(Client(redis_url), run.id), LearnerService(folder, run, stop)
+    label_logs(run_id=run.id)
+    REGISTRY.register(StatusCollector(service.status))
     with serving(pb.DESCRIPTOR.services_by_name["LearnerService"], service, listener) as server:
-        log.info("listening on %s", server.address)
         _wait_for_redis(keys.client, stop)
-        with folder.hold():
-            folder.adopt(run)
-            write_whole(folder.learner_address, server.address.encode())
-            with running(stop, lambda: service.lookout.run(stop)):
-                service.learn(server)
-        with contextlib.suppress(UnavailableError):
-            withdraw_run(keys)
+        with disk_watched(folder.path), folder.hold():
+            spec = RunSpec(format=FORMAT, run_id=run.id, settings=run.settings.model_dump_json())
+            # The same after a crash, so that a restart need not wait for its own lease to lapse.
+            lease = Lease(keys, spec, f"{socket.gethostname()}:{folder.path.resolve()}")
+            _take(lease, stop)
+            try:
+                folder.adopt(run)
+                write_whole(folder.learner_address, server.address.encode())
+                service.learn(lease, server)
+            finally:
+                with contextlib.suppress(UnavailableError):
+                    lease.withdraw()
 
 
 def _wait_for_redis(client: Client, stop: threading.Event) -> None:
@@ -156,3 +174,17 @@ def _wait_for_redis(client: Client, stop: threading.Event) -> None:
             for warning in client.check_server():
                 log.warning(warning)
             return
+
+
+def _take(lease: Lease, stop: threading.Event) -> None:
+    """Outlasts the lease of a learner that has died."""
+    outages, deadline = Outages(stop), time.monotonic() + LEASE_SECONDS + 1
+    while not stop.is_set():
+        with outages.endured():
+            try:
+                return lease.renew()
+            except WrongRunError as error:
+                if time.monotonic() > deadline:
+                    raise InputError(str(error)) from None
+                stop.wait(POLL_SECONDS)
+    raise StoppedError("stopped before the run began")

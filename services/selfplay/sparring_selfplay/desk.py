@@ -7,33 +7,38 @@ from sparring.algorithm import Unit
 from sparring.arrays import Arrays
 from sparring.bus.work import Claim, WorkStream
 from sparring.errors import StoppedError, UnavailableError
+from sparring.load import IDLE, PREDICTING, Load
 from sparring.predictor import Prediction
 from sparring.rpc.remote_predictor import RemotePredictor
 
 WAIT_MS = 500
+ATTEMPTS = 8  # each goes to the next replica, so that one that is not ready costs no search
 
 
 class Desk:
     """As a `Predictor` it demands the unit's weight version; with no unit, it takes the newest."""
 
-    def __init__(self, work: WorkStream, remote: RemotePredictor, stop: threading.Event) -> None:
+    def __init__(
+        self, work: WorkStream, remote: RemotePredictor, load: Load, stop: threading.Event
+    ) -> None:
         self.version = 0  # of the last answer
         self._work = work
         self._remote = remote
+        self._load = load
         self._stop = stop
         self._claim: Claim | None = None
 
     def take_unit(self) -> Unit | None:
-        self._claim = self._work.claim(WAIT_MS)
+        with self._load.doing(IDLE):
+            self._claim = self._work.claim(WAIT_MS)
         return tuple(self._claim.unit.key) if self._claim else None
 
     def predict(self, model: str, inputs: Arrays) -> Prediction:
-        if self._stop.is_set():
-            raise StoppedError("the replica is draining")
-        version = self._claim.unit.version if self._claim else 0
-        prediction = self._remote.predict(model, inputs, version)
-        self.version = prediction.version
-        return prediction
+        with self._load.doing(PREDICTING):
+            for _ in range(ATTEMPTS - 1):
+                with contextlib.suppress(UnavailableError):
+                    return self._ask(model, inputs)
+            return self._ask(model, inputs)
 
     def renew(self) -> None:
         if claim := self._claim:
@@ -44,3 +49,11 @@ class Desk:
         if claim:
             with contextlib.suppress(UnavailableError):  # the claim then lapses by itself
                 (self._work.finish if done else self._work.abandon)(claim)
+
+    def _ask(self, model: str, inputs: Arrays) -> Prediction:
+        if self._stop.is_set():
+            raise StoppedError("the replica is draining")
+        version = self._claim.unit.version if self._claim else 0
+        prediction = self._remote.predict(model, inputs, version)
+        self.version = prediction.version
+        return prediction

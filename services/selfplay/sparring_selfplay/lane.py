@@ -5,10 +5,14 @@ import threading
 import time
 import uuid
 
+from prometheus_client import Counter
+
 from sparring.algorithm import Experience
 from sparring.attachment import Attachment
 from sparring.bus.experience import ExperienceStream
 from sparring.bus.work import WorkStream
+from sparring.errors import UnitError
+from sparring.load import HELD, Load
 from sparring.outages import RETRY_SECONDS, Outages
 from sparring.rpc.remote_predictor import RemotePredictor
 from sparring.v1.streams_pb2 import Chunk
@@ -17,6 +21,10 @@ from sparring_selfplay.desk import Desk
 
 PARTING_SECONDS = 4.0
 
+SAMPLES = Counter("sparring_sent_samples", "That Redis accepted.")
+GAMES = Counter("sparring_sent_games", "Or traversals.")
+BYTES = Counter("sparring_sent_bytes", "Of those chunks.")
+
 log = logging.getLogger(__name__)
 
 
@@ -24,11 +32,12 @@ class Lane:
     """A replica runs several, so that one searches while another waits for the network."""
 
     def __init__(
-        self, attachment: Attachment, predictor: RemotePredictor, stop: threading.Event
+        self, attachment: Attachment, predictor: RemotePredictor, load: Load, stop: threading.Event
     ) -> None:
         self.samples = self.games = self._sequence = 0
         self.waiting = False
-        self.desk = Desk(WorkStream(attachment.keys), predictor, stop)
+        self.desk = Desk(WorkStream(attachment.keys), predictor, load, stop)
+        self._load = load
         self._attachment = attachment
         self._stop = stop
         self._stream = ExperienceStream(attachment.keys)
@@ -46,6 +55,9 @@ class Lane:
                 try:
                     if experience := actor.step():
                         done = self._hand_in(experience)
+                except UnitError as error:
+                    log.warning("dropped an entry of the work stream: %s", error)
+                    done = True
                 finally:
                     self.desk.clear(done=done)
 
@@ -59,8 +71,12 @@ class Lane:
             version=self.desk.version,
         )
         pack(experience.arrays, chunk.arrays)
-        if not (self._deliver(chunk) or self._deliver_while_stopping(chunk)):
-            return False
+        with self._load.doing(HELD):
+            if not (self._deliver(chunk) or self._deliver_while_stopping(chunk)):
+                return False
+        SAMPLES.inc(experience.samples)
+        GAMES.inc(experience.games)
+        BYTES.inc(chunk.ByteSize())
         self.samples += experience.samples
         self.games += experience.games
         return True

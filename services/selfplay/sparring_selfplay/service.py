@@ -8,11 +8,13 @@ import grpc
 
 from sparring.attachment import attach
 from sparring.bus.client import Client
-from sparring.bus.presence import announce_replica, withdraw_replica
+from sparring.bus.presence import SELFPLAY, announce_replica, withdraw_replica
 from sparring.errors import UnavailableError
+from sparring.load import Load
 from sparring.outages import Outages
+from sparring.rpc.listener import Listener
 from sparring.rpc.remote_predictor import RemotePredictor
-from sparring.rpc.server import Listener, serving
+from sparring.rpc.server import serving
 from sparring.v1 import selfplay_pb2 as pb
 from sparring.v1.streams_pb2 import Replica
 from sparring.workers import running
@@ -55,22 +57,23 @@ def serve(
 ) -> None:
     client, service = Client(redis_url), SelfplayService(stop)
     with serving(pb.DESCRIPTOR.services_by_name["SelfplayService"], service, listener) as server:
-        log.info("listening on %s", server.address)
         attachment = attach(client, run_id, stop)
         keys, outages = attachment.keys, Outages(stop)
         predictor = RemotePredictor(inference, keys.run_id)
-        lanes = attachment.settings.services.lanes
+        load = Load(lanes := attachment.settings.services.lanes)
         service.run_id = keys.run_id
-        service.lanes = [Lane(attachment, predictor, stop) for _ in range(lanes)]
+        service.lanes = [Lane(attachment, predictor, load, stop) for _ in range(lanes)]
         with running(stop, *(lane.run for lane in service.lanes)):
             server.set_healthy()
             while not stop.is_set():
                 with outages.endured():
-                    announce_replica(keys, Replica(address=server.address))
+                    beat = Replica(address=server.address, load=load.shares())
+                    announce_replica(keys, SELFPLAY, beat)
                     attachment.check_current()
                     for lane in service.lanes:
                         lane.desk.renew()
                     stop.wait(1)
         with contextlib.suppress(UnavailableError):
-            withdraw_replica(keys, server.address)
-        log.info("drained after %d samples", sum(lane.samples for lane in service.lanes))
+            withdraw_replica(keys, SELFPLAY, server.address)
+        samples = sum(lane.samples for lane in service.lanes)
+        log.info("drained after %d samples", samples, extra={"samples": samples})

@@ -7,10 +7,13 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from sparring.errors import InputError, UnavailableError
+from sparring.access import REDIS_PASSWORD, read_secret
+from sparring.errors import AccessError, FullError, InputError, UnavailableError
 
 LONGEST_BLOCK_MS = 1000
 SOCKET_TIMEOUT = 15
+DESPITE_MAXMEMORY = "#!lua flags=allow-oom\n"
+ANY_COMMAND = "return redis.call(unpack(ARGV))"
 
 
 class Client:
@@ -23,20 +26,39 @@ class Client:
         try:
             self._redis = redis.Redis.from_url(
                 url,
+                password=read_secret(REDIS_PASSWORD) or None,
                 protocol=2,
                 socket_timeout=SOCKET_TIMEOUT,
                 socket_connect_timeout=2,
                 retry=Retry(NoBackoff(), 0),
             )
-        except ValueError:
-            raise InputError("--redis takes a URL such as redis://127.0.0.1:6379") from None
+            pool = self._redis.connection_pool
+            pool.connection_class(**pool.connection_kwargs)  # unknown options fail only here
+        except (ValueError, TypeError, redis.RedisError):
+            raise InputError(
+                "--redis takes a URL such as redis://127.0.0.1:6379, "
+                "or rediss://HOST:PORT?ssl_ca_certs=FILE for TLS"
+            ) from None
         self._redis.response_callbacks.clear()
 
     def call(self, *command: str | bytes | int) -> Any:
+        """Even at `maxmemory`. Only experience can grow without bound, and making room for it
+        takes writes."""
+        try:
+            return self.call_if_room(*command)
+        except FullError:
+            script, *words = command[1:] if command[0] == "EVAL" else (ANY_COMMAND, 0, *command)
+            return self.call_if_room("EVAL", DESPITE_MAXMEMORY + str(script), *words)
+
+    def call_if_room(self, *command: str | bytes | int) -> Any:
         try:
             return self._redis.execute_command(*command)  # type: ignore[no-untyped-call]
         except redis.AuthenticationError as error:
-            raise InputError(f"Redis refused the password in --redis: {error}") from None
+            raise AccessError(
+                f"Redis refused the password ({error!s:.60}); set {REDIS_PASSWORD}"
+            ) from None
+        except redis.OutOfMemoryError:
+            raise FullError("Redis is out of memory") from None
         except redis.RedisError as error:
             raise UnavailableError(f"Redis: {error}") from None
 

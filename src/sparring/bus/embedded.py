@@ -1,5 +1,6 @@
 """A Redis server of the run's own, so that users need not install one."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from sparring.errors import SparringError
 
 
 def server_command(folder: Path, port: int) -> list[str]:
+    """It reads `server_input` on standard input."""
     options = {
         "bind": "127.0.0.1",
         "port": port,
@@ -20,7 +22,14 @@ def server_command(folder: Path, port: int) -> list[str]:
         "auto-aof-rewrite-min-size": "256mb",
         "maxmemory-policy": "noeviction",
     }
-    return [_program(), *(word for key, v in options.items() for word in (f"--{key}", str(v)))]
+    flags = (word for key, value in options.items() for word in (f"--{key}", str(value)))
+    return [_program(), *flags, "-"]
+
+
+def server_input(password: str) -> bytes:
+    """What must stay out of the process list and off the disk."""
+    escaped = "".join(f"\\x{byte:02x}" for byte in os.fsencode(password))
+    return f'requirepass "{escaped}"\n'.encode()
 
 
 def _program() -> str:

@@ -8,6 +8,7 @@ import uuid
 from dataclasses import dataclass
 
 from sparring.bus.client import RunKeys
+from sparring.errors import FullError
 from sparring.v1.streams_pb2 import Chunk
 
 OFFER = """
@@ -28,6 +29,9 @@ end
 return redis.call('HGET', KEYS[1], 'epoch')
 """
 
+COUNT_AFTER = "return #redis.call('XRANGE', KEYS[1], '(' .. ARGV[1], '+', 'COUNT', 1)"
+COMPLAINT_SECONDS = 2
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -45,13 +49,26 @@ class Ledger:
 
 class ExperienceStream:
     def __init__(self, run: RunKeys) -> None:
-        self._call = run.client.call
+        self._call, self._call_if_room = run.client.call, run.client.call_if_room
+        self._full = run.key("full")
         self._ledger, self._stream = run.key("ledger"), run.key("experience")
 
     def offer(self, chunk: Chunk, max_backlog: int) -> bool:
         """False means "keep it and ask again". A limit of 0 ignores the backlog."""
         keys, data = (self._ledger, self._stream), chunk.SerializeToString()
-        return bool(self._call("EVAL", OFFER, 2, *keys, data, chunk.samples, max_backlog))
+        try:
+            reply = self._call_if_room("EVAL", OFFER, 2, *keys, data, chunk.samples, max_backlog)
+        except FullError:
+            self._call("SET", self._full, 1, "EX", COMPLAINT_SECONDS)
+            raise
+        return bool(reply)
+
+    def is_full(self) -> bool:
+        """Whether a chunk has just been turned away for lack of memory, with no trim since."""
+        return bool(self._call("EXISTS", self._full))
+
+    def ends_at(self, cursor: str) -> bool:
+        return not self._call("EVAL", COUNT_AFTER, 1, self._stream, cursor)
 
     def open(self) -> str:
         """The stream's epoch, which is new if the stream is."""
@@ -77,3 +94,4 @@ class ExperienceStream:
 
     def trim(self, cursor: str) -> None:
         self._call("XTRIM", self._stream, "MINID", cursor)
+        self._call("DEL", self._full)

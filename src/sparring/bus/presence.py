@@ -1,20 +1,45 @@
-"""Who is there: the learner with its run's spec, selfplay replicas, and the latest rating."""
+"""Who is there: the learner with its run's spec, the replicas, and the latest rating."""
+
+from dataclasses import dataclass
 
 from sparring.bus.client import Client, RunKeys
+from sparring.errors import WrongRunError
 from sparring.v1.results_pb2 import Rating
 from sparring.v1.streams_pb2 import Replica, RunSpec
+from sparring.wire import decoded
 
 LEASE_SECONDS = 5
+SELFPLAY, INFERENCE = "replica", "inference"
+
+RENEW = """
+local holder = redis.call('GET', KEYS[1])
+if holder and holder ~= ARGV[1] then return holder end
+if redis.call('GET', KEYS[2]) ~= ARGV[2] then redis.call('SET', KEYS[2], ARGV[2]) end
+redis.call('SET', KEYS[1], ARGV[1], 'EX', ARGV[3])
+"""
+
+WITHDRAW = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
 
 
-def announce_run(run: RunKeys, spec: RunSpec) -> None:
-    """The learner repeats this to show that it is alive."""
-    run.client.call("SET", run.key("spec"), spec.SerializeToString())
-    run.client.call("SET", run.key("learner"), 1, "EX", LEASE_SECONDS)
+@dataclass(frozen=True)
+class Lease:
+    """One learner's hold on a run. A folder's lock cannot keep out a copy of the folder."""
 
+    run: RunKeys
+    spec: RunSpec
+    holder: str
 
-def withdraw_run(run: RunKeys) -> None:
-    run.client.call("DEL", run.key("learner"))
+    def renew(self) -> None:
+        keys = self.run.key("learner"), self.run.key("spec")
+        words = self.holder, self.spec.SerializeToString(), LEASE_SECONDS
+        if rival := self.run.client.call("EVAL", RENEW, 2, *keys, *words):
+            raise WrongRunError(
+                f"run {self.run.run_id} is being trained on this Redis by another learner "
+                f"({rival.decode(errors='replace'):.200}); stop one, or give it its own Redis"
+            )
+
+    def withdraw(self) -> None:
+        self.run.client.call("EVAL", WITHDRAW, 1, self.run.key("learner"), self.holder)
 
 
 def live_runs(client: Client) -> list[str]:
@@ -22,23 +47,22 @@ def live_runs(client: Client) -> list[str]:
 
 
 def read_spec(run: RunKeys) -> RunSpec | None:
-    data = run.client.call("GET", run.key("spec"))
-    return RunSpec.FromString(data) if data else None
+    return decoded(RunSpec, run.client.call("GET", run.key("spec")))
 
 
-def announce_replica(run: RunKeys, replica: Replica) -> None:
-    key = run.key(f"replica:{replica.address}")
+def announce_replica(run: RunKeys, role: str, replica: Replica) -> None:
+    key = run.key(f"{role}:{replica.address}")
     run.client.call("SET", key, replica.SerializeToString(), "EX", LEASE_SECONDS)
 
 
-def withdraw_replica(run: RunKeys, address: str) -> None:
-    run.client.call("DEL", run.key(f"replica:{address}"))
+def withdraw_replica(run: RunKeys, role: str, address: str) -> None:
+    run.client.call("DEL", run.key(f"{role}:{address}"))
 
 
-def live_replicas(run: RunKeys) -> list[Replica]:
-    keys = run.client.keys(run.key("replica:*"))
+def live_replicas(run: RunKeys, role: str = SELFPLAY) -> list[Replica]:
+    keys = run.client.keys(run.key(f"{role}:*"))
     records = run.client.call("MGET", *keys) if keys else []
-    return [Replica.FromString(record) for record in records if record]
+    return [replica for record in records if (replica := decoded(Replica, record))]
 
 
 def announce_rating(run: RunKeys, rating: Rating) -> None:
@@ -46,5 +70,4 @@ def announce_rating(run: RunKeys, rating: Rating) -> None:
 
 
 def latest_rating(run: RunKeys) -> Rating | None:
-    data = run.client.call("GET", run.key("rating"))
-    return Rating.FromString(data) if data else None
+    return decoded(Rating, run.client.call("GET", run.key("rating")))

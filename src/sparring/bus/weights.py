@@ -6,14 +6,14 @@ An entry's id is its version, so the stream cannot go backwards.
 import hashlib
 from typing import Any
 
-from google.protobuf.message import DecodeError
-
 from sparring.bus.client import RunKeys
 from sparring.errors import InputError, UnavailableError
 from sparring.v1.streams_pb2 import WeightVersion
+from sparring.wire import decoded
 
 PART_BYTES = 4_000_000  # one huge value would stall every client
 KEPT_VERSIONS = 3
+LAST_VERSION = 2**32 - 1  # an entry with a higher id was written by something else
 
 
 class WeightStream:
@@ -28,6 +28,8 @@ class WeightStream:
             self._call("SET", self._part(version, part), data[start : start + PART_BYTES])
         sha256 = hashlib.sha256(data).hexdigest()
         entry = WeightVersion(version=version, parts=len(starts), sha256=sha256).SerializeToString()
+        if self.is_spoiled():
+            self._call("DEL", self._stream)  # the only way to lower its last id
         self._call("XADD", self._stream, "MAXLEN", KEPT_VERSIONS, f"{version}-0", "version", entry)
         # Parts of a publication that a crash cut short go too.
         kept = self.versions()
@@ -37,25 +39,30 @@ class WeightStream:
 
     def versions(self) -> list[int]:
         """Those on offer, oldest first."""
-        return [_version(entry) for entry in self._call("XRANGE", self._stream, "-", "+")]
+        return [_version(entry) for entry in self._call("XRANGE", self._stream, "-", LAST_VERSION)]
+
+    def is_spoiled(self) -> bool:
+        return bool(self._call("XRANGE", self._stream, LAST_VERSION + 1, "+", "COUNT", 1))
 
     def wait_for_newer(self, version: int, block_ms: int) -> int | None:
         """The newest version, if within that time there is one above `version`."""
         reply = self._call("XREAD", "BLOCK", block_ms, "STREAMS", self._stream, version)
         newest = _version(reply[0][1][-1]) if reply else 0
+        if newest > LAST_VERSION:
+            raise UnavailableError("the weights stream has an entry that is not the learner's")
         return newest if newest > version else None
 
     def fetch(self, version: int) -> bytes:
         entries = self._call("XRANGE", self._stream, version, version)
         if not entries:
             raise UnavailableError(f"weight version {version} has been replaced")
-        try:
-            entry = WeightVersion.FromString(entries[0][1][1])
-        except DecodeError:
-            raise InputError(f"the announcement of weight version {version} is damaged") from None
+        if not (entry := decoded(WeightVersion, entries[0][1][1])):
+            raise InputError(f"the announcement of weight version {version} is damaged")
         parts = []
         for part in range(entry.parts):
             parts.append(self._call("GET", self._part(version, part)))
+            if parts[-1] is None and version in self.versions():
+                raise InputError(f"weight version {version} lacks a part")
             if parts[-1] is None:
                 raise UnavailableError(f"weight version {version} has been replaced")
         data = b"".join(parts)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from sparring.bus.client import RunKeys
 from sparring.v1.streams_pb2 import WorkUnit
+from sparring.wire import decoded
 
 ABANDONED_MS = 5000
 GROUP = CONSUMER = "selfplay"  # a claim is kept by renewing it, so holders need no names
 
 REPLACE = """
 redis.call('XTRIM', KEYS[1], 'MAXLEN', 0)
-for _, unit in ipairs(ARGV) do redis.call('XADD', KEYS[1], '*', 'unit', unit) end
+redis.pcall('XGROUP', 'CREATE', KEYS[1], ARGV[1], 0, 'MKSTREAM')
+for unit = 2, #ARGV do redis.call('XADD', KEYS[1], '*', 'unit', ARGV[unit]) end
 """
 
 RECLAIM = """
@@ -34,7 +36,7 @@ redis.call('XDEL', KEYS[1], ARGV[2])
 @dataclass(frozen=True)
 class Claim:
     id: bytes
-    unit: WorkUnit
+    unit: WorkUnit  # empty if something else wrote the entry
 
 
 class WorkStream:
@@ -43,7 +45,8 @@ class WorkStream:
         self._stream = run.key("work")
 
     def replace(self, units: Sequence[WorkUnit]) -> None:
-        self._call("EVAL", REPLACE, 1, self._stream, *(u.SerializeToString() for u in units))
+        entries = (unit.SerializeToString() for unit in units)
+        self._call("EVAL", REPLACE, 1, self._stream, GROUP, *entries)
 
     def is_empty(self) -> bool:
         return not self._call("XLEN", self._stream)
@@ -55,7 +58,9 @@ class WorkStream:
             options = ("GROUP", GROUP, CONSUMER, "COUNT", 1, "BLOCK", block_ms)
             reply = self._call("XREADGROUP", *options, "STREAMS", self._stream, ">")
             entries = reply[0][1] if reply else []
-        return Claim(entries[0][0], WorkUnit.FromString(entries[0][1][1])) if entries else None
+        if not entries:
+            return None
+        return Claim(entries[0][0], decoded(WorkUnit, entries[0][1][1]) or WorkUnit())
 
     def renew(self, claim: Claim) -> None:
         self._set_idle(claim, 0)

@@ -11,6 +11,7 @@ from sparring.deepcfr.samples import concatenate, no_samples
 from sparring.deepcfr.settings import Traversal
 from sparring.deepcfr.strategy import match_regrets
 from sparring.deepcfr.traversal import traverse
+from sparring.errors import UnitError
 from sparring.games.hidden import Decisions, HiddenGame
 from sparring.predictor import Predictor, predict_rows
 
@@ -33,8 +34,10 @@ class TraversalActor:
         self._take_unit = take_unit
 
     def step(self) -> Experience | None:
-        if not (unit := self._take_unit()):
+        if (unit := self._take_unit()) is None:
             return None
+        if len(unit) != 3 or unit[0] >= 2**31 or unit[1] > 1 or unit[2] >= self._settings.units():
+            raise UnitError(f"{unit!s:.60} is not an iteration, a player and a chunk")
         (_, player, chunk), rng = unit, np.random.default_rng([self._seed, *unit])
         deals = self._game.deals(self._settings.unit_size(chunk), rng, self._predictor)
         harvest = traverse(deals, player, self._strategy, self._settings.thinning, rng)

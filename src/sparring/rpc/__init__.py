@@ -1,1 +1,1 @@
-"""gRPC: one server factory, one channel factory, and the predictor that calls inference."""
+"""Servers and clients: one factory of each kind, and the predictor that calls inference."""

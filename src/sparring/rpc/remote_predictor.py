@@ -3,6 +3,7 @@
 import grpc
 
 from sparring.arrays import Arrays
+from sparring.errors import UnavailableError
 from sparring.predictor import Prediction
 from sparring.rpc.channel import open_channel
 from sparring.rpc.statuses import error_of
@@ -11,6 +12,7 @@ from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring.wire import pack, unpack
 
 TIMEOUT = 120  # a first call may have to compile
+ELSEWHERE = (grpc.StatusCode.FAILED_PRECONDITION, grpc.StatusCode.RESOURCE_EXHAUSTED)
 
 
 class RemotePredictor:
@@ -28,5 +30,7 @@ class RemotePredictor:
         try:
             reply = self._stub.Predict(request, timeout=TIMEOUT)
         except grpc.RpcError as failure:
-            raise error_of(failure, self._address) from None
+            error = error_of(failure, self._address)
+            # A replica of another run, or a crowded one, may share the name with a good one.
+            raise (UnavailableError(error) if failure.code() in ELSEWHERE else error) from None
         return Prediction(unpack(reply.outputs), reply.version)

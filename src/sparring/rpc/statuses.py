@@ -17,6 +17,8 @@ PASSING = (
     grpc.StatusCode.UNAVAILABLE,
     grpc.StatusCode.DEADLINE_EXCEEDED,
     grpc.StatusCode.CANCELLED,
+    grpc.StatusCode.UNKNOWN,
+    grpc.StatusCode.INTERNAL,
 )
 
 
@@ -26,4 +28,6 @@ def status_of(error: errors.SparringError) -> grpc.StatusCode:
 
 def error_of(failure: grpc.RpcError, address: str) -> errors.SparringError:
     kind = errors.UnavailableError if failure.code() in PASSING else errors.SparringError
+    if failure.code() == grpc.StatusCode.UNAUTHENTICATED:
+        kind = errors.AccessError
     return kind(f"{address} answered {failure.code().name}: {failure.details()}")

@@ -85,6 +85,7 @@ class CheckpointStore:
     ) -> Manifest:
         path = self._folder / version_name(version)
         partial = path.with_name(path.name + PARTIAL)
+        segment_file = self._memory / f"{path.name}.safetensors"
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
         self._memory.mkdir(exist_ok=True)
@@ -92,15 +93,23 @@ class CheckpointStore:
         segment, segments = trainer.unsaved_memory()
         state = trainer.state()  # second, since it may note what has been saved
         memory = dict(previous.memory) if previous else {}
-        memory |= _write(self._memory / f"{path.name}.safetensors", _encode(segment))
-        manifest = Manifest(
-            version=version,
-            progress=progress.model_copy(deep=True),
-            trainer=dict(state.notes),
-            files=_write(partial / MODEL, model) | _write(partial / TRAINER, _encode(state.arrays)),
-            memory=dict(list(memory.items())[-segments:]),
-        )
-        write_json(partial / MANIFEST, manifest.model_dump())
+        try:
+            memory |= _write(segment_file, _encode(segment))
+            files = _write(partial / MODEL, model) | _write(
+                partial / TRAINER, _encode(state.arrays)
+            )
+            manifest = Manifest(
+                version=version,
+                progress=progress.model_copy(deep=True),
+                trainer=dict(state.notes),
+                files=files,
+                memory=dict(list(memory.items())[-segments:]),
+            )
+            write_json(partial / MANIFEST, manifest.model_dump())
+        except OSError:  # Redis and the logs may need the space
+            shutil.rmtree(partial, ignore_errors=True)
+            segment_file.unlink(missing_ok=True)
+            raise
         rename_durably(partial, path)
         return manifest
 

@@ -1,20 +1,23 @@
 """Writing that survives a crash, and locks that a crash releases."""
 
 import contextlib
+import errno
 import fcntl
 import json
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sparring.errors import InputError
+from sparring.errors import DiskFullError, InputError
 
 FORMAT = 1
 """Of everything that Sparring stores, on disk or in Redis."""
 
 PARTIAL = ".partial"
+NO_SPACE, NEXT_TO_NOTHING = (errno.ENOSPC, errno.EDQUOT), 2**20
 
 
 def check_format(found: object, source: object) -> None:
@@ -30,11 +33,31 @@ def check_format(found: object, source: object) -> None:
 def write_whole(path: Path, data: bytes) -> None:
     """Afterwards, or after a crash at any point, the file is the old one or the new one."""
     partial = path.with_name(path.name + PARTIAL)
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        partial.unlink(missing_ok=True)  # it may be what fills the disk
+        raise
     rename_durably(partial, path)
+
+
+@contextlib.contextmanager
+def disk_watched(folder: Path) -> Iterator[None]:
+    """A write that finds the disk full does not say which disk, nor what is safe."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_SPACE:
+            raise
+        raise DiskFullError(folder) from None
+
+
+def check_room(folder: Path) -> None:
+    if shutil.disk_usage(folder).free < NEXT_TO_NOTHING:
+        raise DiskFullError(folder)
 
 
 def check_output(path: Path) -> None:

@@ -30,6 +30,7 @@ class RunFolder:
         self.path = path
         self.checkpoints = CheckpointStore(path)
         self.metrics = path / "metrics.jsonl"
+        self.events = path / "tensorboard"
         self.evaluator = path / "evaluator"
         self.learner_address = path / "learner.address"
         self._record = path / "run.json"
@@ -108,7 +109,8 @@ class RunFolder:
     def _check_unused(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file; --run takes a folder")
-        harmless = (self._start.name, PARTIAL, "lost+found", ".DS_Store")
+        # The evaluator may have started first.
+        harmless = (self._start.name, self.evaluator.name, PARTIAL, "lost+found", ".DS_Store")
         if any(not entry.name.endswith(harmless) for entry in self.path.glob("*")):
             raise InputError(f"{self.path} holds other files but no run; choose another --run")
 

@@ -73,6 +73,9 @@ class LearnerServiceGetStatusResponse(google.protobuf.message.Message):
     LOST_SAMPLES_FIELD_NUMBER: builtins.int
     METRICS_FIELD_NUMBER: builtins.int
     RATING_FIELD_NUMBER: builtins.int
+    BOTTLENECK_FIELD_NUMBER: builtins.int
+    ADVICE_FIELD_NUMBER: builtins.int
+    INFERENCE_ADDRESSES_FIELD_NUMBER: builtins.int
     run_id: builtins.str
     game: builtins.str
     state: builtins.str
@@ -93,6 +96,12 @@ class LearnerServiceGetStatusResponse(google.protobuf.message.Message):
     """Chunks ingested, and chunks refused by reason."""
     lost_samples: builtins.int
     """Samples known to have gone when Redis came back empty."""
+    bottleneck: builtins.str
+    """What holds the run back: "selfplay", "inference", "learner", "redis", "cores" or "units".
+    Empty until that can be told, and when nothing is being trained.
+    """
+    advice: builtins.str
+    """The evidence, and what to scale."""
     @property
     def replica_addresses(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     @property
@@ -102,6 +111,10 @@ class LearnerServiceGetStatusResponse(google.protobuf.message.Message):
     @property
     def rating(self) -> sparring.v1.results_pb2.Rating:
         """The evaluator's latest rating."""
+
+    @property
+    def inference_addresses(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Live inference replicas."""
 
     def __init__(
         self,
@@ -120,9 +133,12 @@ class LearnerServiceGetStatusResponse(google.protobuf.message.Message):
         lost_samples: builtins.int | None = ...,
         metrics: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
         rating: sparring.v1.results_pb2.Rating | None = ...,
+        bottleneck: builtins.str = ...,
+        advice: builtins.str = ...,
+        inference_addresses: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_backlog", b"_backlog", "_chunks", b"_chunks", "_lost_samples", b"_lost_samples", "_replicas", b"_replicas", "_samples", b"_samples", "_samples_per_second", b"_samples_per_second", "_version", b"_version", "backlog", b"backlog", "chunks", b"chunks", "lost_samples", b"lost_samples", "rating", b"rating", "replicas", b"replicas", "samples", b"samples", "samples_per_second", b"samples_per_second", "version", b"version"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_backlog", b"_backlog", "_chunks", b"_chunks", "_lost_samples", b"_lost_samples", "_replicas", b"_replicas", "_samples", b"_samples", "_samples_per_second", b"_samples_per_second", "_version", b"_version", "backlog", b"backlog", "chunks", b"chunks", "game", b"game", "lost_samples", b"lost_samples", "metrics", b"metrics", "rating", b"rating", "refused", b"refused", "replica_addresses", b"replica_addresses", "replicas", b"replicas", "run_id", b"run_id", "samples", b"samples", "samples_per_second", b"samples_per_second", "state", b"state", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_backlog", b"_backlog", "_chunks", b"_chunks", "_lost_samples", b"_lost_samples", "_replicas", b"_replicas", "_samples", b"_samples", "_samples_per_second", b"_samples_per_second", "_version", b"_version", "advice", b"advice", "backlog", b"backlog", "bottleneck", b"bottleneck", "chunks", b"chunks", "game", b"game", "inference_addresses", b"inference_addresses", "lost_samples", b"lost_samples", "metrics", b"metrics", "rating", b"rating", "refused", b"refused", "replica_addresses", b"replica_addresses", "replicas", b"replicas", "run_id", b"run_id", "samples", b"samples", "samples_per_second", b"samples_per_second", "state", b"state", "version", b"version"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_backlog", b"_backlog"]) -> typing.Literal["backlog"] | None: ...
     @typing.overload

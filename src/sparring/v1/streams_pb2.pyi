@@ -127,17 +127,43 @@ global___WeightVersion = WeightVersion
 
 @typing.final
 class Replica(google.protobuf.message.Message):
-    """A selfplay replica's heartbeat. It expires five seconds after it was written."""
+    """A selfplay or inference replica's heartbeat. It expires five seconds after it was written."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class LoadEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.float
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.float = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     ADDRESS_FIELD_NUMBER: builtins.int
+    LOAD_FIELD_NUMBER: builtins.int
+    REFUSED_VERSION_FIELD_NUMBER: builtins.int
     address: builtins.str
+    refused_version: builtins.int
+    """Inference: the last weight version that arrived damaged. The learner then publishes another."""
+    @property
+    def load(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
+        """Shares of the last ten seconds, by activity."""
+
     def __init__(
         self,
         *,
         address: builtins.str = ...,
+        load: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
+        refused_version: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["address", b"address"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["address", b"address", "load", b"load", "refused_version", b"refused_version"]) -> None: ...
 
 global___Replica = Replica

@@ -30,6 +30,7 @@ class Client:
         self.url = url.rstrip("/")
         self._http = http
         self._settings = settings
+        self._refusals_at_swap: int | None = None
 
     async def models(self, retries: int) -> list[Served]:
         reply = await self._call("/v1/models", None, retries, 30)
@@ -52,6 +53,11 @@ class Client:
         reply = await self._call(
             "/v1/completions", body, settings.retries, settings.request_timeout
         )
+        if self._refusals_at_swap not in (None, self._refusals()):
+            raise SparringError(
+                f"{self.url} was down for a while, and a restart brings back the weights that "
+                "it was started with; run the sweep again to swap these in and resume"
+            )
         try:
             choice = reply["choices"][0]
             if (reason := choice.get("finish_reason")) in ("abort", "error"):
@@ -69,11 +75,15 @@ class Client:
 
     async def swap(self, checkpoint: Path) -> None:
         """The prefix cache would otherwise go on serving the old weights' activations."""
+        self._refusals_at_swap = self._refusals()
         order = {"method": "reload_weights", "kwargs": {"weights_path": str(checkpoint)}}
         await self._call("/collective_rpc", order, 0, self._settings.start_timeout)
         cleared = await self._call("/reset_prefix_cache", {}, 2, 60)
         if isinstance(cleared, dict) and cleared.get("success") is False:
             raise SparringError(f"{self.url} could not clear its prefix cache: it is in use")
+
+    def _refusals(self) -> int:
+        return self._http.refusals[f"{self.url}/completions"]
 
     async def _call(self, route: str, body: object, retries: int, seconds: float) -> Any:
         return await self._http.call(

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import random
+from collections import Counter
 from collections.abc import AsyncIterator
 from typing import Any
 from urllib.parse import urlsplit
@@ -23,6 +24,7 @@ class RejectedError(SparringError):
 
 class Http:
     def __init__(self, session: aiohttp.ClientSession) -> None:
+        self.refusals = Counter[str]()  # connections that could not be made, by URL
         self._session = session
 
     async def call(
@@ -54,6 +56,7 @@ class Http:
         except TimeoutError:
             raise UnavailableError(f"{url} did not answer in time") from None
         except aiohttp.ClientError as error:
+            self.refusals[url] += isinstance(error, aiohttp.ClientConnectorError)
             raise UnavailableError(f"{url} cannot be reached: {error}") from None
         except ValueError:
             raise UnavailableError(f"{url} did not answer with JSON") from None

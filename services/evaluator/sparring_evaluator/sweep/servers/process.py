@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sparring.errors import InputError, SparringError
-from sparring.rpc.server import Listener, free_port
+from sparring.rpc.listener import Listener, free_port
 from sparring_evaluator.sweep.sandbox.warden import warded
 from sparring_evaluator.sweep.servers.client import Client, Replica
 from sparring_evaluator.sweep.servers.http import Http
