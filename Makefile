@@ -9,13 +9,23 @@ ifeq ($(shell uname -s)$(shell command -v nvidia-smi),Linux)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 endif
 
-.PHONY: train test lint protos bench
+.PHONY: train test test-faults test-compose test-kubernetes lint protos bench
 
 train: .venv/installed
 	@$(BIN)/sparring train $(PRESET) --minutes $(MINUTES) $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+
+test-faults: .venv/installed-dev
+	SPARRING_TEST_FAULTS=110 NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.tools/checked-kernels \
+		$(BIN)/pytest -n 2 -rP --show-capture=stdout tests/faults $(ARGS)
+
+test-compose: .venv/installed-dev
+	$(BIN)/pytest -m compose -s -v tests/deploy $(ARGS)
+
+test-kubernetes: .venv/installed-dev
+	$(BIN)/pytest -m kubernetes tests/deploy $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,6 @@
 # docker compose up --scale selfplay=2
 # PRESET chooses the job, and SET changes settings: SET="training.batch_size=256 seed=1".
-# docs/deploying.md lists the other variables.
+# docs/operating.md lists the other variables.
 name: sparring
 
 x-container: &container

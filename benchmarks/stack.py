@@ -48,16 +48,16 @@ class Stack:
             sys.exit("training failed")
 
     def status(self) -> pb.LearnerServiceGetStatusResponse:
-        reply: pb.LearnerServiceGetStatusResponse = self._learner.GetStatus(
+        reply: pb.LearnerServiceGetStatusResponse = self.learner.GetStatus(
             pb.LearnerServiceGetStatusRequest(), timeout=60, wait_for_ready=True
         )
         return reply
 
     def save(self) -> None:
-        self._learner.SaveCheckpoint(pb.SaveCheckpointRequest())
+        self.learner.SaveCheckpoint(pb.SaveCheckpointRequest())
 
     @functools.cached_property
-    def _learner(self) -> LearnerServiceStub:
+    def learner(self) -> LearnerServiceStub:
         while not self._address.exists() and self.launcher.poll() is None:
             time.sleep(0.5)
         return LearnerServiceStub(open_channel(self._address.read_text()))
@@ -68,7 +68,7 @@ class Stack:
     def selfplay_cpu_seconds(self) -> float:
         """Of selfplay, inference and Redis, and of their children."""
         names = ("selfplay", "inference", "-server")
-        named = (p for p in self.launcher.children() if any(n in _title(p) for n in names))
+        named = (p for p in self.launcher.children() if any(n in title(p) for n in names))
         return float(sum(sum(process.cpu_times()[:4]) for process in named))
 
     @contextlib.contextmanager
@@ -96,6 +96,6 @@ class Stack:
             time.sleep(1)
 
 
-def _title(process: psutil.Process) -> str:
+def title(process: psutil.Process) -> str:
     words = process.cmdline()
     return words[words.index("serve") + 1] if "serve" in words else Path(words[0].split()[0]).name

@@ -14,10 +14,10 @@ from tests.processes import SPARRING, eventually, set_flags
 
 
 class Launcher:
-    def __init__(self, run, *changes, preset="xiangqi"):
+    def __init__(self, run, *changes, preset="xiangqi", flags=()):
         self.run, self.log = run, run.with_suffix(".log")
         changes = [*(TINY if preset == "xiangqi" else []), *changes]
-        self.words = ["train", preset, "--run", str(run), "--port", "0"]
+        self.words = ["train", preset, "--run", str(run), "--port", "0", *map(str, flags)]
         command = tether.tethered([*SPARRING, *self.words, *set_flags(changes)])
         with self.log.open("w") as log:
             self.process = psutil.Popen(command, stdout=log, stderr=log, start_new_session=True)

@@ -1,5 +1,6 @@
 """Real processes for tests. All listen on loopback and die with the test run."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -82,18 +83,16 @@ def set_flags(changes):
 
 
 class RedisServer:
-    def __init__(self, folder):
-        self.folder, self.port = folder, any_port()
+    def __init__(self, folder, *flags):
+        self.folder, self.port, self._flags = folder, any_port(), flags
         self.url = f"redis://127.0.0.1:{self.port}"
         self.client = Client(self.url)
         self.start()
 
     def start(self):
         self.folder.mkdir(exist_ok=True)
-        command = tethered(server_command(self.folder, self.port))
-        self.process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
-        )
+        command = tethered([*server_command(self.folder, self.port)[:-1], *self._flags])
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         eventually(lambda: self.client.call("PING"))
 
     def kill(self):
@@ -104,8 +103,8 @@ class RedisServer:
 class Service:
     """One `sparring serve`, as a context manager."""
 
-    def __init__(self, name, stub, redis, *flags):
-        port = any_port()
+    def __init__(self, name, stub, redis, *flags, log=None):
+        port, self.log = any_port(), log
         self.address = f"127.0.0.1:{port}"
         self.stub = stub(open_channel(self.address))
         words = ["serve", name, "--redis", redis.url, "--port", port, *flags]
@@ -113,7 +112,8 @@ class Service:
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(self._command)
+        with self.log.open("ab") if self.log else contextlib.nullcontext() as log:
+            self.process = subprocess.Popen(self._command, stderr=log)
 
     def kill(self):
         self.process.kill()

@@ -87,8 +87,8 @@ def observe(folder, *calls, **changes):
 
 
 @contextlib.contextmanager
-def endpoint(model, name):
-    url = f"http://127.0.0.1:{(port := any_port())}"
+def endpoint(model, name, port=0):
+    url = f"http://127.0.0.1:{(port := port or any_port())}"
     words = [*SCRIPTED_VLLM, str(model), "--port", str(port), "--served-model-name", name]
     server = subprocess.Popen(tethered(words), env=os.environ | {"VLLM_SERVER_DEV_MODE": "1"})
 

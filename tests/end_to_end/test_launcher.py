@@ -5,17 +5,13 @@ import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
 
-from sparring.bus.client import Client, RunKeys
-from sparring.bus.experience import ExperienceStream
-from sparring.runs.folder import RunFolder
-from sparring.v1.streams_pb2 import Chunk
 from tests.builders import TINY_HOLDEM
 from tests.launcher import Launcher, is_alive
+from tests.manual import grpcurl_examples
 from tests.processes import eventually, program, sparring, sparring_json
 
 
@@ -42,37 +38,6 @@ def test_ctrl_c_saves_and_the_same_command_resumes_even_after_kill_9_of_the_laun
         assert third.status().lost_samples == 0
 
 
-def test_kill_9_of_any_process_loses_no_accepted_game(tmp_path):
-    run, accepted = tmp_path / "run", {}
-    # With no checkpoints along the way nothing is trimmed, so the stream is an outside record.
-    rare = ["checkpoints.every_versions=1000000", "checkpoints.max_untrimmed_mb=10000"]
-    with Launcher(run, *rare, "training.samples_per_insert=1") as launcher:
-        redis = Client(f"redis://127.0.0.1:{launcher.ports['redis']}")
-        stream = ExperienceStream(RunKeys(redis, launcher.status().run_id))
-
-        def note_accepted():
-            for entry in stream.read("0-0", count=10**6, block_ms=0):
-                chunk = Chunk.FromString(entry.data)
-                accepted[chunk.producer, chunk.sequence] = chunk.samples
-
-        names = ("learner", "inference", "selfplay", "evaluator")
-        for name in [*(f"serve {name}" for name in names), "(redis|valkey)-server"]:
-            note_accepted()
-            victim = launcher.child(name)
-            victim.kill()
-            eventually(lambda name=name, old=victim: launcher.child(name) not in (None, old))
-            launcher.advances()
-        replica = launcher.child("serve selfplay")
-        replica.terminate()
-        eventually(lambda: not is_alive(replica))
-        note_accepted()
-        launcher.interrupt()
-    progress = RunFolder(run).checkpoints.verified_newest()[1].progress
-    assert (progress.chunks, progress.samples) == (len(accepted), sum(accepted.values()))
-    assert progress.refused.keys() <= {"a repeat"}
-    assert launcher.log.read_text().count("restarting it") == 5
-
-
 @pytest.mark.parametrize(
     ("page", "preset", "changes"), [("grpc", "xiangqi", []), ("poker", "holdem", TINY_HOLDEM)]
 )
@@ -80,8 +45,7 @@ def test_grpcurl_lists_describes_and_runs_every_example_in_the_manual(
     tmp_path, page, preset, changes
 ):
     grpcurl = program("grpcurl")
-    text = (Path(__file__).parents[2] / f"docs/{page}.md").read_text().replace("\\\n", "")
-    examples = re.findall(r"^grpcurl (-.*)(?<!StartSweep)$", text, re.MULTILINE)
+    examples = [line for line in grpcurl_examples(page) if "StartSweep" not in line]
     with Launcher(tmp_path / "run", *changes, preset=preset) as launcher:
         ports = launcher.ports | {"selfplay": launcher.status().replica_addresses[0].split(":")[1]}
 

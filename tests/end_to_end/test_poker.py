@@ -6,11 +6,8 @@ import pyspiel
 import pytest
 from pokerkit import HandHistory
 
-from sparring.bus.client import Client, RunKeys
-from sparring.bus.work import GROUP
 from tests.builders import TINY_HOLDEM
-from tests.launcher import Launcher
-from tests.processes import eventually, set_flags, sparring, sparring_json
+from tests.processes import set_flags, sparring, sparring_json
 
 
 def test_kuhn_with_the_shipped_settings_is_solved(tmp_path):
@@ -32,33 +29,6 @@ def test_kuhn_with_the_shipped_settings_is_solved(tmp_path):
     assert ours["first_player_value"] == pytest.approx(-1 / 18, abs=0.005)
     assert sparring_json("exploit", f"{run}:best")["exploitability"] <= ours["exploitability"]
     assert sparring_json("match", run, "random")["interval"][0] > 50
-
-
-def test_killing_replicas_in_the_middle_of_iterations_changes_neither_traversals_nor_deals(
-    tmp_path,
-):
-    changes = [*TINY_HOLDEM, "traversal.traversals=600", "traversal.unit=150", "evaluation.share=0"]
-    changes += ["training.iterations=12", "services.replicas=2"]
-    calm = sparring_json(
-        "train", "holdem", "--run", tmp_path / "calm", "--port", 0, *set_flags(changes)
-    )
-
-    with Launcher(tmp_path / "rough", *changes, preset="holdem") as launcher:
-        keys = RunKeys(
-            Client(f"redis://127.0.0.1:{launcher.ports['redis']}"), launcher.status().run_id
-        )
-        for name in ("selfplay", "selfplay", "inference", "learner"):
-            victims = eventually(lambda name=name: launcher.children(f"serve {name}"))
-            eventually(lambda: keys.client.call("XPENDING", keys.key("work"), GROUP)[0])
-            for victim in victims:
-                victim.kill()
-            launcher.advances()
-        assert launcher.process.wait(200) == 0
-    assert launcher.log.read_text().count("restarting it") == 6
-    rough = sparring_json("status", tmp_path / "rough")
-    assert rough["metrics"]["traversals"] == calm["metrics"]["traversals"] == 12 * 2 * 600
-    assert rough["metrics"]["deals_crc"] == calm["metrics"]["deals_crc"]
-    assert rough["lost_samples"] == 0
 
 
 def test_the_gpu_preset_trains_holdem_at_a_small_size_and_is_measured(tmp_path):

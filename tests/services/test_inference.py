@@ -92,6 +92,23 @@ def test_requests_that_queue_up_are_evaluated_together_up_to_the_cap():
     assert (sum(sizes), max(sizes)) == (7, 4)
 
 
+def test_a_request_that_breaks_the_network_fails_alone():
+    class Fussy:
+        def evaluate(self, batches):
+            release.wait()
+            return [{"n": 1 / batch["n"]} for batch in batches]
+
+    release, model, batcher = threading.Event(), Fussy(), Batcher(max_rows=40)
+    with ThreadPoolExecutor(4) as pool:
+        first = pool.submit(batcher.evaluate, model, {"n": 1}, 1)
+        eventually(lambda: batcher._busy)
+        bad, *good = (pool.submit(batcher.evaluate, model, {"n": n}, 1) for n in (0, 2, 4))
+        eventually(lambda: len(batcher._queue) == 3)
+        release.set()
+    assert [reply.result()["n"] for reply in (first, *good)] == [1, 0.5, 0.25]
+    assert isinstance(bad.exception(), ZeroDivisionError)
+
+
 def test_bad_weights_are_never_served_and_an_exact_version_is_awaited(redis):
     learner, good = StandInLearner(redis, tiny_settings()), tiny_model()
     learner.publish(good)

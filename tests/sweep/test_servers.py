@@ -1,4 +1,6 @@
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ import safetensors.numpy
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
 from sparring_evaluator.sweep.checkpoints import Checkpoint
+from tests.processes import any_port, eventually
 from tests.sweeps import alive_with, endpoint, logged, read, sweep, write_bundle
 
 RIGHT = {"": [call("write_file", path="answer.txt", content="SECRET-42"), answer()]}
@@ -109,6 +112,19 @@ def test_an_endpoint_must_list_the_name_unless_weights_are_swapped(tmp_path, pla
             sweep(*places, wider, vllm={"endpoints": [url], "swap": "always"})
         report = sweep(*places, other, vllm={"endpoints": [url], "swap": "always"})
     assert scores(report) == {"a": 0, "b": 1}
+
+
+def test_a_server_that_restarts_after_a_swap_gives_no_sample_under_the_wrong_name(tmp_path, places):
+    served, port = write_checkpoint(tmp_path / "a", WRONG), any_port()
+    other = write_checkpoint(tmp_path / "b", RIGHT, seconds=60, log=str(log := tmp_path / "log"))
+    with ThreadPoolExecutor(1) as pool:
+        with endpoint(served, "a", port) as url:
+            report = pool.submit(sweep, *places, other, vllm={"endpoints": [url], "swap": "always"})
+            eventually(lambda: logged(log, "request"))
+        time.sleep(1)
+        with endpoint(served, "a", port):
+            assert "was down for a while" in report.result()["failures"]["b"]
+    assert not list(places[1].glob("b/step_1/*"))
 
 
 def test_a_slow_tool_holds_up_no_other_episode(tmp_path):

@@ -67,8 +67,11 @@ class Follower:
             self._refused = version
             REFUSED.inc()
             return
+        first = not self.shelf.current
         self.shelf.put(model.predictor(self._attachment.settings.services.device))
-        self._server.set_healthy()
+        if first:
+            self._server.set_healthy()
+            log.info("ready with version %d", version, extra={"version": version})
         arrived = time.monotonic()
         VERSION.set(version)
         AGE.set_function(lambda: time.monotonic() - arrived)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import threading
 
 import grpc
@@ -31,10 +32,13 @@ from sparring_inference.follower import Follower
 MAX_ANALYSES = 4
 DEFAULT_SIMULATIONS = 200
 
+log = logging.getLogger(__name__)
+
 
 class InferenceService:
     def __init__(self) -> None:
         self.run: Follower | None = None
+        self._used = False
         self._analyses = Slots(MAX_ANALYSES, "analyses running")
 
     def Predict(self, request: pb.PredictRequest, _: grpc.ServicerContext) -> pb.PredictResponse:
@@ -48,6 +52,9 @@ class InferenceService:
         inputs = unpack(request.inputs)
         if (rows := model.check(inputs)) > MAX_ROWS:
             raise LimitError(f"a request may have {MAX_ROWS} rows, not {rows}; split it")
+        if not self._used:
+            self._used = True
+            log.info("first request")
         reply = pb.PredictResponse(version=predictor.version)
         pack(run.batcher.evaluate(model, inputs, rows), reply.outputs)
         return reply

@@ -1,0 +1,145 @@
+"""Seeded faults. SPARRING_TEST_FAULTS says how many, and SPARRING_TEST_SEED which."""
+
+import contextlib
+import os
+import random
+import signal
+import threading
+import time
+import zlib
+from collections import Counter
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+from sparring.v1.learner_pb2 import SaveCheckpointRequest
+from sparring.wire import unpack
+from tests.builders import TINY_HOLDEM, Workshop
+from tests.cluster import Cluster
+from tests.faults.journal import accepted_chunks
+
+VICTIMS = ("learner", "inference", "selfplay", "evaluator", "redis")
+KINDS = [*((how, who) for how in ("kill", "stop") for who in VICTIMS), ("checkpoint", "learner")]
+FAULTS = int(os.environ.get("SPARRING_TEST_FAULTS", len(KINDS)))
+SEED = int(os.environ.get("SPARRING_TEST_SEED", 0))
+STOP_SECONDS = 10
+WHOLE_JOURNAL = ("--auto-aof-rewrite-percentage", "0")
+
+pytestmark = pytest.mark.timeout(400 + 30 * FAULTS)
+
+
+class Gremlin:
+    """Some faults find the run in full flow, and others overlap the last one's recovery."""
+
+    def __init__(self, cluster):
+        self.cluster, self.made = cluster, Counter()
+        self._victims = cluster.services | {"redis": cluster.redis}
+        self._rng, self._alarms = random.Random(SEED), {}
+
+    def run(self):
+        self.cluster.advances()
+        while self.made.total() < FAULTS:
+            kinds = self._rng.sample(KINDS, len(KINDS))
+            if len(KINDS) >= FAULTS:  # a short run has time only for stops that overlap
+                kinds.sort(key=lambda kind: kind[0] == "stop")
+            for how, who in kinds:
+                self._wake(who)
+                getattr(self, how)(self._victims[who], who)
+                self.made[how, who] += 1
+                time.sleep(self._rng.uniform(0, 1))
+                if self._rng.random() < 0.6 and (len(KINDS) < FAULTS or how != "stop"):
+                    self._recover()
+        self._recover()
+
+    def kill(self, victim, _):
+        victim.kill()
+        victim.start()
+
+    def stop(self, victim, who):
+        victim.process.send_signal(signal.SIGSTOP)
+        alarm = threading.Timer(STOP_SECONDS, victim.process.send_signal, [signal.SIGCONT])
+        self._alarms[who] = alarm
+        alarm.start()
+
+    def checkpoint(self, learner, who):
+        self._recover()
+        while not self._caught_saving(learner):
+            learner.process.send_signal(signal.SIGCONT)
+        self.kill(learner, who)
+
+    def _caught_saving(self, learner):
+        folder = self.cluster.folder.path / "checkpoints"
+
+        def half_written():
+            names = sorted(os.listdir(folder))  # noqa: PTH208
+            return names[-1].endswith(".partial") and names[-1] not in old
+
+        old = set(os.listdir(folder))  # noqa: PTH208
+        saving = learner.stub.SaveCheckpoint.future(SaveCheckpointRequest(), timeout=60)
+        while not saving.done() and not half_written():
+            time.sleep(0.0002)
+        time.sleep(self._rng.uniform(0, 0.004))
+        learner.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, learner.process.pid, os.WSTOPPED | os.WNOWAIT)
+        return half_written()
+
+    def _wake(self, who):
+        with contextlib.suppress(KeyError):
+            self._alarms.pop(who).join()
+
+    def _recover(self):
+        for who in VICTIMS:
+            self._wake(who)
+        self.cluster.advances()
+
+
+def after_faults(home, preset, *changes):
+    """The last checkpoint, and every chunk that Redis accepted."""
+    with Cluster(home, preset, *changes, redis_flags=WHOLE_JOURNAL) as cluster:
+        cluster.add_evaluator()
+        replicas = [cluster.selfplay, cluster.add_replica("selfplay-2")]
+        (gremlin := Gremlin(cluster)).run()
+        for service in (*replicas, cluster.learner):
+            service.stop()
+    _, manifest = cluster.folder.checkpoints.verified_newest()
+    progress, accepted = manifest.progress, list(accepted_chunks(cluster.redis.folder))
+    print(
+        f"{preset}, seed {SEED}: {gremlin.made.total()} faults; Redis accepted {len(accepted)} "
+        f"chunks; the learner ingested {progress.chunks} and refused {progress.refused}"
+    )
+    assert len(gremlin.made) == len(KINDS)
+    assert progress.chunks + sum(progress.refused.values()) == len(accepted)
+    assert progress.lost_samples == 0
+    return manifest, accepted
+
+
+def test_alphazeros_memory_holds_every_accepted_chunk_once_and_in_order(tmp_path):
+    changes = ["training.window=100000000", "training.samples_per_insert=1", "services.lanes=1"]
+    changes += ["training.steps_per_version=25", "checkpoints.every_versions=5"]
+    manifest, accepted = after_faults(tmp_path, "xiangqi", *changes, "services.max_backlog=5000")
+    distinct = {(chunk.producer, chunk.sequence): chunk for chunk in accepted}
+    assert Counter(manifest.progress.refused) == Counter(
+        {"a repeat": len(accepted) - len(distinct)}
+    )
+    segments = [safetensors.numpy.load_file(tmp_path / "run/memory" / n) for n in manifest.memory]
+    sent = [unpack(chunk.arrays) for chunk in distinct.values()]
+    for name in ("observations", "values", "moves"):
+        kept, made = (np.concatenate([part[name] for part in parts]) for parts in (segments, sent))
+        assert np.array_equal(kept, made)
+
+
+def test_deep_cfr_ingests_each_unit_once_with_the_deals_of_a_calm_run(tmp_path):
+    changes = ["traversal.traversals=400", "traversal.unit=100", "checkpoints.every_versions=5"]
+    manifest, accepted = after_faults(tmp_path, "holdem", *changes)
+    parts = (unpack(chunk.arrays) for chunk in accepted)
+    deals = {tuple(part["unit"].tolist()): part["deals"].tobytes() for part in parts}
+    barrier = manifest.trainer["barrier"]
+    now = (barrier["iteration"], barrier["player"])
+    done = sorted(unit for unit in deals if unit[:2] < now)
+    assert len(done) == 4 * (2 * (now[0] - 1) + now[1]) <= manifest.progress.chunks <= len(done) + 4
+    assert barrier["totals"]["traversals"] == 100 * len(done)
+    assert barrier["totals"]["deals_crc"] == zlib.crc32(b"".join(map(deals.get, done)))
+    calm = Workshop("holdem", *TINY_HOLDEM, *changes)
+    for unit in random.Random(SEED).sample(done, min(len(done), 2 * FAULTS)):
+        assert calm.do(unit).arrays["deals"].tobytes() == deals[unit]
