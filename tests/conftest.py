@@ -1,7 +1,9 @@
+import gc
 import os
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+gc.set_threshold(100_000)
 
 import pytest
 

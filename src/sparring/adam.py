@@ -4,25 +4,28 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from sparring.arrays import Arrays
 
 
 class Adam:
+    """Over torch's function: its optimiser classes import the compiler, which takes seconds."""
+
     def __init__(self, network: nn.Module, weight_decay: float, clip: float) -> None:
         """A clip of 0 is none."""
         self._parameters = list(network.parameters())
         self._clip = clip
-        self._adam = torch.optim.AdamW(
-            self._parameters, betas=(0.9, 0.99), weight_decay=weight_decay, fused=True
-        )
+        self._weight_decay = weight_decay
+        self._states: list[dict[str, Tensor]] = []
         self.tensors: dict[str, Tensor] = {}
         for name, parameter in network.named_parameters():
-            state = self._adam.state[parameter] = {
+            state = {
                 "step": torch.zeros((), device=parameter.device),
                 "exp_avg": torch.zeros_like(parameter),
                 "exp_avg_sq": torch.zeros_like(parameter),
             }
+            self._states.append(state)
             self.tensors |= {f"{name}.{key}": tensor for key, tensor in state.items()}
 
     def find_gradients(self, loss: Tensor) -> float:
@@ -37,9 +40,28 @@ class Adam:
                 gradient.mul_(self._clip / norm)
         return norm
 
+    @torch.no_grad()
     def step(self, rate: float) -> None:
-        self._adam.param_groups[0]["lr"] = rate
-        self._adam.step()
+        pairs = zip(self._parameters, self._states, strict=True)
+        due = [
+            (parameter, parameter.grad, s) for parameter, s in pairs if parameter.grad is not None
+        ]
+        adamw(
+            params=[parameter for parameter, _, _ in due],
+            grads=[gradient for _, gradient, _ in due],
+            exp_avgs=[state["exp_avg"] for _, _, state in due],
+            exp_avg_sqs=[state["exp_avg_sq"] for _, _, state in due],
+            max_exp_avg_sqs=[],
+            state_steps=[state["step"] for _, _, state in due],
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.99,
+            lr=rate,
+            weight_decay=self._weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )
 
     def moments(self) -> Arrays:
         return to_arrays(self.tensors)

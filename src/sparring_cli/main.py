@@ -1,5 +1,7 @@
 """The `sparring` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -172,6 +174,8 @@ def health(
 
 def main() -> None:
     hide_password()
+    gc.set_threshold(100_000)  # at the default, a quarter of start-up goes on collecting
+    atexit.register(gc.freeze)  # and most of the exit
     for name, value in QUIET_LIBRARIES.items():
         os.environ.setdefault(name, value)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Chinese must not crash an ASCII locale
