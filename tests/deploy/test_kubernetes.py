@@ -41,7 +41,7 @@ def kubectl(tmp_path):
         f"--advertise-address 127.0.0.1 --endpoint-reconciler-type none "
         f"--secure-port {api.split(':')[1]} --tls-cert-file {certificate} "
         f"--tls-private-key-file {key} --token-auth-file tokens.csv "
-        f"--service-account-key-file {key} --service-account-signing-key-file {key} "
+        f"--service-account-key-file {certificate} --service-account-signing-key-file {key} "
         "--service-account-issuer test --service-cluster-ip-range 10.96.0.0/16",
         f"kube-controller-manager --kubeconfig {config} --secure-port 0 --leader-elect=false "
         "--controllers deployment,replicaset,statefulset,serviceaccount",
