@@ -5,6 +5,7 @@ name: sparring
 
 x-container: &container
   restart: unless-stopped
+  stop_grace_period: 30s
   security_opt: ["no-new-privileges:true"]
   logging:
     driver: json-file
@@ -15,7 +16,6 @@ x-service: &service
   build: .
   init: true
   cap_drop: [ALL]
-  stop_grace_period: 15s
   # Replicas share the compiled kernels, so that only the first has to compile them.
   volumes:
     - &cache cache:/home/sparring/.cache
@@ -128,6 +128,21 @@ services:
     healthcheck:
       <<: *health
       test: ["CMD", "sparring", "health", "127.0.0.1:50053"]
+
+  ui:
+    <<: *service
+    command: ui /runs /sweeps
+    environment: *environment
+    depends_on: {}
+    ports:
+      - 127.0.0.1:8080:8080
+    volumes:
+      - *cache
+      - runs:/runs:ro
+      - sweeps:/sweeps:ro
+    healthcheck:
+      <<: *health
+      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8080')"]
 
   # MODEL=smol docker compose --profile llm up evaluator vllm
   vllm:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+import urllib.request
 
 import grpc
 import pytest
@@ -58,6 +59,12 @@ def is_healthy(address):
     except UnavailableError:
         return False
     return True
+
+
+def call_page(url, name, headers=(), **body):
+    request = urllib.request.Request(f"{url}/api/{name}", json.dumps(body).encode(), dict(headers))
+    with urllib.request.urlopen(request) as reply:
+        return json.load(reply)
 
 
 def refusal(call, request):

@@ -74,6 +74,11 @@ class Trainer(Protocol):
 
     lockstep: bool  # whether it must train on some experience before it can take in more
 
+    def study(self, games: int, samples: int, parts: Iterable[Arrays]) -> None:
+        """The run's imported games, to be learned from before any more experience."""
+
+    def is_studying(self) -> bool: ...
+
     def open_work(self) -> Sequence[Unit]:
         """The units that it is waiting for; none if its actors play freely."""
 
@@ -116,6 +121,9 @@ class Algorithm(Protocol):
         """For inference: every model of one weight version, by name."""
 
     def analyse(self, predictor: Predictor, question: Question) -> Analysis: ...
+
+    def record(self, experience: Arrays, tags: Mapping[str, str]) -> str:
+        """One of its games as PGN, or "" if the game has no such form."""
 
     def actor(
         self, predictor: Predictor, seed: Sequence[int], take_unit: Callable[[], Unit | None]

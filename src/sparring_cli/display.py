@@ -80,7 +80,7 @@ class Display:
         lines = [progress_line(status), metrics_line(status), *trouble_lines(status)]
         if status.bottleneck and status.samples:
             lines.append(f"bottleneck: {status.bottleneck}")
-        if not status.samples:
+        if not (status.samples or status.metrics):
             lines[1] = (
                 "getting ready takes up to a minute; the first run on a machine also compiles"
             )

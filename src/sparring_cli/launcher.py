@@ -4,7 +4,7 @@ import contextlib
 import os
 import secrets
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from sparring import access
@@ -19,6 +19,7 @@ from sparring_cli.supervisor import Child, Supervisor
 
 SERVICES = ("inference", "learner", "evaluator")
 STOP_SECONDS, SAVE_SECONDS = 8, 120
+USUAL_PAGE_PORT = 8080
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Wiring:
     redis: str | None
     port: int
     metrics_port: int | None
+    ui_port: int | None
     log_format: str
     engines: Sequence[str]
 
@@ -34,6 +36,7 @@ class Wiring:
 class Addresses:
     ports: dict[str, int]  # of SERVICES, and of "redis" if we start it
     redis: str
+    page: Listener
 
     def of(self, service: str) -> str:
         return f"{LOOPBACK}:{self.ports[service]}"
@@ -53,14 +56,27 @@ def find_addresses(wiring: Wiring, replicas: int, tell: Callable[[str], None]) -
         for number in range(first, first + len(SERVICES) + replicas):
             if free_port(Listener(LOOPBACK, number), "--metrics-port") in ports.values():
                 raise InputError(f"--port and --metrics-port both need {number}; move one")
+    page = _page_listener(wiring, ports.values())
     if not redis:
-        return Addresses(ports, f"redis://{LOOPBACK}:{ports['redis']}")
+        return Addresses(ports, f"redis://{LOOPBACK}:{ports['redis']}", page)
     try:
         for warning in Client(redis).check_server():
             tell(f"warning: {warning}")
     except UnavailableError as error:
         raise InputError(f"cannot use --redis: {error}") from None
-    return Addresses(ports, redis)
+    return Addresses(ports, redis, page)
+
+
+def _page_listener(wiring: Wiring, taken: Collection[int]) -> Listener:
+    """Training never fails for want of a port that nobody asked for."""
+    if wiring.ui_port is not None:
+        if free_port(Listener(LOOPBACK, wiring.ui_port), "--ui-port") in taken and wiring.ui_port:
+            raise InputError(f"--port and --ui-port both need {wiring.ui_port}; move one")
+        return Listener(LOOPBACK, wiring.ui_port)
+    with contextlib.suppress(InputError):
+        if wiring.port and free_port(usual := Listener(LOOPBACK, USUAL_PAGE_PORT)) not in taken:
+            return usual
+    return Listener(LOOPBACK, 0)
 
 
 def check_idle(folder: RunFolder) -> None:

@@ -61,6 +61,9 @@ def train(
             help="Of inference's /metrics; then learner, evaluator and each replica.",
         ),
     ] = None,
+    ui_port: Annotated[
+        int | None, Option(min=0, max=65535, help="Of the web page.  [default: 8080 if it is free]")
+    ] = None,
     log_format: LogFormat = Form.text,
     json: Json = False,
 ) -> None:
@@ -70,7 +73,7 @@ def train(
 
     shortcuts = {"seed": seed, "services.replicas": selfplay}
     changes = [*(assignments or []), *(f"{k}={v}" for k, v in shortcuts.items() if v is not None)]
-    wiring = Wiring(redis, port, metrics_port, log_format, engines or [])
+    wiring = Wiring(redis, port, metrics_port, ui_port, log_format, engines or [])
     train(Orders(preset, changes, run, model, wiring, minutes, samples), json)
 
 
@@ -99,12 +102,13 @@ def match(
     phh: Annotated[
         Path | None, Option(metavar="FILE.phhs", help="Save hold'em hands as PHH.")
     ] = None,
+    pgn: Annotated[Path | None, Option(metavar="FILE.pgn", help="Save Xiangqi games.")] = None,
     json: Json = False,
 ) -> None:
     """Play A against B, each opening or deal from both sides; give the result with its interval."""
     from sparring_cli.match import Fixture, run_match
 
-    run_match(Fixture(a, b, games or 0, simulations, seed, game, engines or [], phh), json)
+    run_match(Fixture(a, b, games or 0, simulations, seed, game, engines or [], phh, pgn), json)
 
 
 @app.command()
@@ -146,19 +150,69 @@ def export(
 @app.command()
 def engine(run: Annotated[str, Argument(help="RUN, RUN:best or a checkpoint.")]) -> None:
     """Be a Xiangqi engine on standard input and output (UCCI or UCI)."""
-    from sparring_cli.engine import run_engine
+    from sparring_cli.engine.protocol import run_engine
 
     run_engine(run)
 
 
 @app.command()
 def record(
-    file: Annotated[Path, Argument(help="PGN with ICCS moves.")], json: Json = False
+    file: Annotated[Path, Argument(help="PGN in any notation, XQF or CBR.")],
+    notation: Annotated[
+        str, Option(metavar="iccs|wxf|chinese", help="To show and write.")
+    ] = "iccs",
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write the main lines as PGN in UTF-8.")
+    ] = None,
+    json: Json = False,
 ) -> None:
     """Read Xiangqi games, check their moves and judge their final positions."""
     from sparring_cli.record import show_records
 
-    show_records(file, json)
+    show_records(file, notation.lower(), output, json)
+
+
+@app.command("import")
+def import_games(
+    paths: Annotated[
+        list[Path], Argument(help="Records, folders of them, or ChineseChessZero data sets.")
+    ],
+    run: Annotated[Path, Option(help="A Xiangqi run, or the folder of a new one.")],
+    json: Json = False,
+) -> None:
+    """Add Xiangqi games to a run's training data."""
+    from sparring_cli.importing import run_import
+
+    run_import(paths, run, json)
+
+
+@app.command()
+def ui(
+    folders: Annotated[
+        list[Path] | None,
+        Argument(help="A run, a sweep's output, or folders above them.  [default: runs, or .]"),
+    ] = None,
+    host: serve.Host = serve.LOOPBACK,
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8080,
+    names: Annotated[
+        list[str] | None,
+        Option(
+            "--allow-host",
+            envvar="SPARRING_ALLOW_HOST",
+            metavar="NAME",
+            help="A name or address, besides localhost, by which browsers reach it; repeatable.",
+        ),
+    ] = None,
+) -> None:
+    """Serve the web page: watch runs, play their agents and read sweeps."""
+    with serve.until_signalled("ui", Form.text) as stop:
+        from sparring.rpc.listener import Listener
+        from sparring_cli.ui.site import serving_page
+
+        shown = folders or [Path("runs" if Path("runs").is_dir() else ".")]
+        with serving_page(shown, Listener(host, port), names or []) as url:
+            print(f"the page is at {url}; Ctrl-C stops it", flush=True)
+            stop.wait()
 
 
 @app.command()

@@ -25,15 +25,20 @@ class Fixture:
     game: str | None
     engines: Sequence[str]
     phh: Path | None
+    pgn: Path | None
 
 
 def run_match(fixture: Fixture, as_json: bool) -> None:
     engines = find_engines(fixture.engines)
-    keep_phh = _keeper(fixture.phh) if fixture.phh else None
+    if fixture.phh and fixture.phh.suffix != ".phhs":
+        raise InputError(f"--phh writes many hands to one file, so name it {fixture.phh.stem}.phhs")
+    keep_phh, keep_pgn = (_keeper(path) if path else None for path in (fixture.phh, fixture.pgn))
     a, b = (find_player(text, engines) for text in (fixture.a, fixture.b))
     settings = game_of([a, b], fixture.game, default="xiangqi")
+    if keep_pgn and settings.game != "xiangqi":
+        raise InputError(f"PGN files are for xiangqi, not {settings.game}")
     conditions = Conditions(
-        settings, fixture.games, fixture.simulations, fixture.seed, keep_phh=keep_phh
+        settings, fixture.games, fixture.simulations, fixture.seed, "auto", keep_phh, keep_pgn
     )
     with progress_bar("games finished") as heed:
         (result,) = play_matches(a, [b], conditions, heed)
@@ -45,7 +50,5 @@ def run_match(fixture: Fixture, as_json: bool) -> None:
 
 
 def _keeper(path: Path) -> Callable[[str], None]:
-    if path.suffix != ".phhs":
-        raise InputError(f"--phh writes many hands to one file, so name it {path.stem}.phhs")
     check_output(path)
     return lambda text: write_whole(path, text.encode())

@@ -4,17 +4,32 @@ import dataclasses
 import json
 from pathlib import Path
 
-from sparring.games.xiangqi.pgn import read_records
+from sparring.errors import InputError
+from sparring.games.xiangqi.records.reading import read_records
+from sparring.games.xiangqi.records.replay import in_notation
+from sparring.games.xiangqi.records.writing import format_pgn
+from sparring.runs.files import check_output, write_whole
 
 
-def show_records(path: Path, as_json: bool) -> None:
+def show_records(path: Path, notation: str, output: Path | None, as_json: bool) -> None:
     records = read_records(path)
+    texts = [in_notation(record, notation) for record in records]
+    if output:
+        check_output(output)
+        if output.exists() and output.samefile(path):
+            raise InputError(f"{output} would lose its comments and variations; name another file")
+        write_whole(output, "".join(format_pgn(record, notation) for record in records).encode())
     if as_json:
-        print(json.dumps({"games": [dataclasses.asdict(record) for record in records]}))
+        games = [dataclasses.asdict(record) for record in records]
+        if notation != "iccs":
+            games = [game | {notation: moves} for game, moves in zip(games, texts, strict=True)]
+        print(json.dumps({"games": games}))
         return
-    for number, record in enumerate(records, start=1):
-        plies = "1 ply" if len(record.moves) == 1 else f"{len(record.moves)} plies"
+    for number, (record, moves) in enumerate(zip(records, texts, strict=True), start=1):
+        plies = "1 ply" if len(moves) == 1 else f"{len(moves)} plies"
         verdict = record.reason.replace("_", " ") if record.reason else "play could go on"
+        if record.declared_result not in ("*", record.result):
+            verdict += f"; the record says {record.declared_result}"
         print(f"game {number}: {plies}, {record.result} ({verdict})")
         print(f"  start: {record.start_fen}")
-        print(f"  moves: {' '.join(record.moves) or 'none'}")
+        print(f"  moves: {' '.join(moves) or 'none'}")

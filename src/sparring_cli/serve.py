@@ -33,7 +33,7 @@ app = typer.Typer(help="Run one service.", no_args_is_help=True)
 
 
 @contextlib.contextmanager
-def _until_signalled(service: str, form: Form) -> Iterator[threading.Event]:
+def until_signalled(service: str, form: Form) -> Iterator[threading.Event]:
     start_logging(service, as_json=form == Form.json)
     keep_freed_memory()
     stop = threading.Event()
@@ -60,7 +60,7 @@ def inference(
     log_format: LogFormat = Form.text,
 ) -> None:
     """Serve the newest weights."""
-    with _until_signalled("inference", log_format) as stop:
+    with until_signalled("inference", log_format) as stop:
         from sparring.rpc.listener import Listener
         from sparring_inference.service import serve
 
@@ -80,7 +80,7 @@ def selfplay(
     log_format: LogFormat = Form.text,
 ) -> None:
     """Play games and stream them to Redis."""
-    with _until_signalled("selfplay", log_format) as stop:
+    with until_signalled("selfplay", log_format) as stop:
         from sparring.rpc.listener import Listener
         from sparring_selfplay.service import serve
 
@@ -104,7 +104,7 @@ def learner(
     log_format: LogFormat = Form.text,
 ) -> None:
     """Own a run: train, publish weights and write checkpoints."""
-    with _until_signalled("learner", log_format) as stop:
+    with until_signalled("learner", log_format) as stop:
         from sparring.rpc.listener import Listener
         from sparring.runs.folder import RunFolder
         from sparring.runs.sources import read_wishes
@@ -142,7 +142,7 @@ def evaluator(
     log_format: LogFormat = Form.text,
 ) -> None:
     """Rate new weights, and play matches and run sweeps on request."""
-    with _until_signalled("evaluator", log_format) as stop:
+    with until_signalled("evaluator", log_format) as stop:
         from sparring.rpc.listener import Listener
         from sparring_evaluator.arena.roster import find_engines
         from sparring_evaluator.service import Premises, serve

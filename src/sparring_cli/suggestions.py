@@ -19,10 +19,11 @@ def suggestions(run: Path, settings: Settings, preset: str, engines: Engines) ->
     more = f" --set training.iterations={2 * limit}" if limit else ""
     steps = {
         "train on": f"{sparring} train {shlex.quote(preset)} --run {path} --minutes 30{more}",
+        "look at it": f"{sparring} ui {path}",
         "measure it": f"{sparring} match {path} {list(arena.baselines)[-1]}",
     }
     if settings.game == "xiangqi":
-        steps["use it as a UCCI engine"] = f"{sparring} engine {path}"
+        steps["use it as an engine"] = f"{sparring} engine {path}"
         if FAIRY in engines:
             steps["measure it"] = f"{sparring} match {path} {FAIRY}:depth=3 --simulations 800"
         else:

@@ -3,21 +3,23 @@
 import json
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparring.errors import InputError, SparringError, StoppedError
+from sparring.errors import InputError, SparringError, StoppedError, counted
 from sparring.rpc.channel import open_channel
 from sparring.runs.files import disk_watched
 from sparring.runs.folder import Run, RunFolder, find_model
 from sparring.runs.sources import read_wishes
+from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 from sparring_cli.display import Display
 from sparring_cli.interrupts import Interrupts
 from sparring_cli.launcher import Addresses, Wiring, check_idle, claimed, find_addresses, launched
 from sparring_cli.status import ask_learner, status_json, stored_status
 from sparring_cli.suggestions import suggestions
 from sparring_cli.supervisor import Supervisor
+from sparring_cli.ui.site import serving_page
 from sparring_cli.wording import rating_lines
 from sparring_evaluator.archive import Archive
 from sparring_evaluator.arena.roster import Engines, find_engines
@@ -52,12 +54,17 @@ def train(orders: Orders, as_json: bool) -> None:
     available_opponents(run.settings, engines)
     addresses = find_addresses(orders.wiring, run.settings.services.replicas, display.tell)
 
-    interrupts = Interrupts()
-    with disk_watched(folder.path), claimed(folder, run):
+    interrupts, goal = Interrupts(), _goal(folder, run, orders)
+    with (
+        disk_watched(folder.path),
+        claimed(folder, run),
+        serving_page([folder.path], addresses.page, flag="--ui-port") as page,
+    ):
         _introduce(folder, run, orders, addresses, display)
+        display.tell(f"watch it, and play it, at {page}")
         with launched(folder, run, addresses, orders.wiring, display.tell) as supervisor:
             with display.live():
-                _watch(supervisor, addresses, display, interrupts, deadline, orders.samples)
+                _watch(supervisor, addresses, display, interrupts, deadline, goal)
             display.tell("saving and stopping")
         if not interrupts.seen and run.settings.evaluation.share:
             _rate_last(folder, run, engines, interrupts, display)
@@ -66,9 +73,22 @@ def train(orders: Orders, as_json: bool) -> None:
         print(json.dumps({"run": str(folder.path)} | status_json(status)))
         return
     print(f"\n{folder.path} holds version {status.version}, after {status.samples:,} samples.")
+    if accuracy := status.metrics.get("held_out_accuracy"):
+        print(f"It picks the move played in {accuracy:.1%} of positions from held-out games.")
     if status.HasField("rating"):
         print(*rating_lines(status.rating), sep="\n")
     print("\nNext:", *suggestions(folder.path, run.settings, orders.preset, engines), sep="\n  ")
+
+
+def _goal(folder: RunFolder, run: Run, orders: Orders) -> Callable[[Status], bool]:
+    # With a Redis of our own and no replica, nothing else will ever come.
+    alone = not (run.settings.services.replicas or orders.wiring.redis) and folder.imports.folders()
+
+    def is_reached(status: Status) -> bool:
+        enough = orders.samples and status.samples >= orders.samples
+        return bool(enough or (alone and status.state == "waiting"))
+
+    return is_reached
 
 
 def _introduce(
@@ -78,6 +98,8 @@ def _introduce(
     display.tell(f"{verb} {folder.path} ({run.settings.game}); Ctrl-C saves and stops")
     for key, (had, has) in (run.stored or run.settings).differences(run.settings).items():
         display.tell(f"{key} changes from {had} to {has}")
+    if games := folder.imports.total("games"):
+        display.tell(f"it has {counted(games, 'imported game')}, which it learns before self-play")
     if orders.model and not run.start:
         display.tell("--model is for new runs; this one resumes from its own checkpoint")
     display.tell(", ".join(f"{name} {addresses.of(name)}" for name in addresses.ports))
@@ -89,7 +111,7 @@ def _watch(
     display: Display,
     interrupts: Interrupts,
     deadline: float,
-    samples: int | None,
+    goal: Callable[[Status], bool],
 ) -> None:
     begun = False  # however short the time, a run gets its first checkpoint
     with open_channel(addresses.of("learner")) as channel:
@@ -102,7 +124,7 @@ def _watch(
                 continue
             begun |= status.version > 0
             display.show(status)
-            if status.state == "finished" or (samples and status.samples >= samples):
+            if status.state == "finished" or goal(status):
                 return
 
 

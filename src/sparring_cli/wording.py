@@ -10,6 +10,8 @@ METRICS_SHOWN = {
     "iterations": ",.0f",
     "traversals": ",.0f",
     "advantage_loss": ".3g",
+    "imports_learned": ".0%",
+    "held_out_accuracy": ".1%",
     "policy_loss": ".3f",
     "value_loss": ".3f",
     "entropy": ".3f",

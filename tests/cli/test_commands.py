@@ -5,15 +5,12 @@ import sys
 
 import pytest
 
+from sparring.games.xiangqi.records.reading import read_records
 from sparring.runs.folder import RunFolder
 from sparring.runs.sources import read_wishes
 from tests.builders import tiny_model
 from tests.known import cases
 from tests.processes import any_port, sparring, sparring_json
-
-
-def talk(model, *lines):
-    return sparring("engine", model, stdin="\r\n".join(lines)).stdout.splitlines()
 
 
 def test_help_imports_nothing_heavy():
@@ -24,38 +21,6 @@ def test_help_imports_nothing_heavy():
     assert "train" in sparring("--help").stdout
 
 
-def test_the_engine_greets_counts_and_mates(untrained):
-    perft, mate = cases("perft")[1], cases("mates")[0]
-    replies = talk(
-        untrained,
-        *("ucci", "setoption usemillisec true", "", "isready"),
-        *(f"position fen {perft['fen']}", "go perft 3"),
-        *(f"position fen {mate['fen']}", "go nodes 200"),
-        *(f"position fen {mate['fen']} moves {mate['solutions'][0]}", "go nodes 5"),
-        *("quit", "isready"),
-    )
-    assert [line for line in replies if not line.startswith(("id ", "info score"))] == [
-        "ucciok",
-        "readyok",
-        f"Nodes searched: {perft['counts']['3']}",
-        f"bestmove {mate['solutions'][0]}",
-        "nobestmove",
-        "bye",
-    ]
-
-
-def test_the_engine_reports_a_bad_position_and_does_not_answer_for_another(untrained):
-    replies = talk(
-        untrained,
-        *("position startpos moves h2e2 h2e2", "go nodes 5", "position fen 9/9", "frobnicate"),
-        "position startpos moves " + "b0c2 " * 20_000,
-        *("position startpos moves" + " b0c2 b9c7 c2b0 c7b9" * 3, "go nodes x", "go nodes 50"),
-    )
-    expected = ["ply 2: h2e2 is not legal", "was refused", "nobestmove", "bad FEN", "frobnicate"]
-    expected += ["65536 bytes", "whole number", "nobestmove", "nodes 50", "bestmove "]
-    assert all(part in line for part, line in zip(expected, replies, strict=True))
-
-
 def test_record_prints_one_json_object(tmp_path):
     case = next(case for case in cases("rules") if case["reason"] == "perpetual_chase")
     (tmp_path / "game.pgn").write_text(f'[FEN "{case["fen"]}"]\n\n{" ".join(case["moves"])} *\n')
@@ -64,8 +29,13 @@ def test_record_prints_one_json_object(tmp_path):
     assert (game["result"], game["reason"]) == ("0-1", "perpetual_chase")
 
 
-def test_match_prints_one_json_object_with_its_zeros(untrained):
-    result = sparring_json("match", f"{untrained}:simulations=2", "greedy", "--games", 2)
+def test_match_prints_one_json_object_with_its_zeros_and_saves_its_games(untrained, tmp_path):
+    flags = ["--games", 2, "--pgn", tmp_path / "games.pgn"]
+    result = sparring_json("match", f"{untrained}:simulations=2", "greedy", *flags)
+    first, second = read_records(tmp_path / "games.pgn")
+    assert first.tags["Black"] == second.tags["Red"] == "greedy"
+    assert first.moves[:4] == second.moves[:4]
+    assert (first.result == "0-1") + (second.result == "1-0") == result["losses"]
     assert result["wins"] + result["draws"] + result["losses"] == result["games"] == 2
     assert result["interval"][0] <= result["elo"] <= result["interval"][1]
 
@@ -119,6 +89,7 @@ def contents(folder):
         ("match cut.safetensors greedy", "cut.safetensors is damaged"),
         ("engine nowhere", "no run folder or checkpoint nowhere"),
         ("status nowhere", "neither a run folder nor HOST:PORT"),
+        ("import bad.pgn --run new", "bad.pgn, game 1: bad FEN '9/9'"),
         ("record bad.pgn", "bad.pgn, game 1: bad FEN '9/9'"),
     ],
 )

@@ -17,12 +17,12 @@ from sparring.v1 import evaluator_pb2 as pb
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
 from tests.deploy.compose import ROOT, Compose, advances, grpcurl, status
 from tests.manual import grpcurl_examples
-from tests.processes import eventually, is_healthy
+from tests.processes import call_page, eventually, is_healthy
 from tests.sweeps import write_bundle
 
 pytestmark = [pytest.mark.compose, pytest.mark.timeout(3600)]
 
-CONTAINERS = ("selfplay", "inference", "gateway", "evaluator", "learner", "redis")
+CONTAINERS = ("selfplay", "inference", "gateway", "evaluator", "ui", "learner", "redis")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -35,7 +35,9 @@ def check_exposure(compose):
     eventually(lambda: all(c["Health"] == "healthy" for c in compose.containers()), 300)
     ports = (port for c in compose.containers() for port in c["Publishers"] or ())
     published = {(port["URL"], port["PublishedPort"]) for port in ports if port["PublishedPort"]}
-    assert published == {("127.0.0.1", port) for port in (50051, 50052, 50053)}
+    assert published == {("127.0.0.1", port) for port in (50051, 50052, 50053, 8080)}
+    (listed,) = call_page("http://127.0.0.1:8080", "run/index")["runs"]
+    assert listed["state"] in ("training", "waiting")
     assert compose("exec -T evaluator id -u").strip() == "1000"
     assert "CapEff:\t0000000000000000" in compose("exec -T evaluator cat /proc/self/status")
 
@@ -96,7 +98,8 @@ def check_down_and_up(compose, preset):
 @pytest.mark.parametrize("preset", ["xiangqi", "leduc"])
 def test_training_carries_on_through_scaling_kills_and_down(preset):
     secrets = {"SPARRING_REDIS_PASSWORD": "a-password-51d2", "SPARRING_LOG_FORMAT": "json"}
-    with Compose(PRESET=preset, **secrets) as compose:
+    brisk = "training.steps_per_version=5 selfplay.games=256" if preset == "xiangqi" else ""
+    with Compose(PRESET=preset, SET=brisk, **secrets) as compose:
         compose("up --detach")
         assert advances().game.startswith(preset)
         check_exposure(compose)

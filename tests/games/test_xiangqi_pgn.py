@@ -1,13 +1,16 @@
 import contextlib
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sparring.errors import InputError
 from sparring.games.xiangqi.notation import START_FEN
-from sparring.games.xiangqi.pgn import read_records
+from sparring.games.xiangqi.records.reading import read_records
+from sparring.games.xiangqi.records.replay import NOTATIONS, Replay
+from sparring.games.xiangqi.records.writing import format_pgn
 from tests.known import RECORDS, cases
 
 MOVES = ["h2e2", "h9g7", "h0g2"]
@@ -65,9 +68,12 @@ def test_games_are_told_apart_with_or_without_moves_tags_and_results(read):
     ("text", "cause"),
     [
         (GAME + "1. h2e2 h2e2", "game 2: ply 2: h2e2 is not legal for Black"),
-        ("1. h2e2 h9g 2. h0g2", "game 1: ply 2: 'h9g' is not an ICCS move"),
-        ("1. j2e2 h9g7", "ply 1: 'j2e2' is not an ICCS move"),
-        ('[Event "x"]\n1. \u70ae\u4e8c\u5e73\u4e94', "ply 1: .* is not an ICCS move"),
+        ("1. h2e2 h9g 2. h0g2", "game 1: ply 2: 'h9g' is not a move"),
+        ("1. j2e2 h9g7", "ply 1: 'j2e2' is not a move"),
+        ("1. 炮二平五 马８进７ 2. 车一平三", "ply 3: 车一平三 is not legal for Red"),
+        ("1. 炮二平五 马二进三 2. 马８进７", "ply 2: 马二进三 is written as the other side's"),
+        ('[FEN "3k5/9/9/R8/9/9/R8/9/9/4K4 w"] R9.8', "R9.8 is ambiguous .* a3b3 or a6b6"),
+        ("1. 炮二平五 马８进 2. 马二进三", "ply 2: '马8进' is not a move"),
         ('[FEN "9/9"]', "bad FEN"),
         ("[FEN 3k5/9/9/9/9/9/9/9/R8/4K4 w]\ne0e1", "the FEN tag should look like"),
         ("h2e2 {never closed h9g7", "never closed"),
@@ -91,8 +97,89 @@ def test_damage_is_refused_or_leaves_a_legal_beginning(read, at, insert):
         assert moves == MOVES[: len(moves)]
 
 
-@pytest.mark.skipif(not RECORDS.exists(), reason="the reference records are not in a clone")
-def test_a_real_record_gives_its_main_line_past_a_repetition():
-    files = json.loads((RECORDS / "manifest.json").read_text())["files"]
-    (entry,) = (file for file in files if file["file"] == "liu_yang_1982_iccs.pgn")
-    assert read_records(RECORDS / entry["file"])[0].moves == entry["mainline_iccs"].split()
+needs_records = pytest.mark.skipif(not RECORDS.exists(), reason="a clone has no reference records")
+SIMPLIFIED = '[Red "柳大华"]\n1. 炮二平五 马８进７ 2. 马二进三 红胜'
+TRADITIONAL = '[Red "柳大華"]\n1. 砲二平五 馬８進７ 2. 傌二進三 1-0'
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((SIMPLIFIED, encoding) for encoding in ("utf-8", "utf-16", "gbk")),
+        *((TRADITIONAL, encoding) for encoding in ("utf-8-sig", "gbk", "big5")),
+        *(('[Red "柳大華"]\n1. C2.5 h8+7 2.N2+3 1-0', encoding) for encoding in ("gbk", "big5")),
+        ('[Red "柳大华"]\n1.炮二平五马8进7\n2、马二进三! 1-0', "gbk"),
+    ],
+)
+def test_each_notation_reads_in_each_encoding(read, text, encoding):
+    (game,) = read(text.encode(encoding))
+    assert (game.moves, game.declared_result, game.result) == (MOVES, "1-0", "*")
+    assert game.tags["Red"] == text[6:9]
+
+
+def test_a_sentence_that_mentions_a_move_is_no_game(read):
+    (game,) = read(f"炮二平五是最常见的开局\nVersion 12.5\n{SIMPLIFIED}\n黑方应走 炮８平５ 才好")
+    assert game.moves == MOVES
+
+
+@pytest.mark.parametrize("notation", NOTATIONS)
+@pytest.mark.parametrize("fen", ["", "3k5/9/2P3P2/2P3P2/9/9/9/9/9/4K4 b"])
+def test_what_is_written_reads_back_with_its_tags_as_text(read, notation, fen):
+    rng, replay = np.random.default_rng(1), Replay(fen)
+    while len(replay.now.moves) and len(replay.moves) < 200:
+        replay.take(int(rng.choice(replay.now.moves)))
+    record = replay.record({"Red": 'a "b" \\ ]\n[FEN "9"] {'})
+    first, second = read(2 * format_pgn(record, notation))
+    assert (first.start_fen, first.moves, first.result) == (
+        record.start_fen,
+        record.moves,
+        record.result,
+    )
+    assert first.tags["Red"] == 'a "b" \\ ] [FEN "9"] {'
+    assert first == second
+
+
+PIECES = [*'[]{}()"*.;+-=\n 炮车前后进平二五２1-0', "[FEN ", "h2e2", "C2.5", "1.", "Pa", "炮二平五"]
+
+
+@settings(derandomize=True, max_examples=500, deadline=None, database=None)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=30))
+def test_any_text_is_games_or_a_refusal(read, pieces):
+    with contextlib.suppress(InputError):
+        assert read("".join(pieces).encode(errors="replace"))
+
+
+@pytest.mark.timeout(60)
+@pytest.mark.parametrize("unit", ["{", '[a "', "1", "(", "炮", "x h2e2 ", "+"])
+def test_a_long_run_of_one_thing_does_not_hang(read, unit):
+    with pytest.raises(InputError):
+        read(unit * 100_000)
+
+
+@needs_records
+def test_every_real_record_gives_its_main_line():
+    for entry in json.loads((RECORDS / "manifest.json").read_text())["files"]:
+        (game,) = read_records(RECORDS / entry["file"])
+        assert (game.start_fen, game.moves) == (entry["start_fen"], entry["mainline_iccs"].split())
+
+
+@needs_records
+@pytest.mark.parametrize("name", ["eleeye_sample.xqf", "variations.xqf", "sample.cbr"])
+def test_a_damaged_binary_record_is_never_a_shorter_game(read, name):
+    data, rng = (RECORDS / name).read_bytes(), np.random.default_rng(0)
+    (whole,) = read(data)
+    header = 2218 if name.endswith("cbr") else 1024
+    for size in rng.integers(header + 16, len(data), 40):
+        with contextlib.suppress(InputError):
+            assert read(data[:size])[0].moves in (whole.moves, [])
+    for place in rng.integers(len(data), size=150):
+        with contextlib.suppress(InputError):
+            assert read(data[:place] + rng.bytes(1) + data[place + 1 :])
+
+
+@needs_records
+def test_an_illegal_move_in_a_binary_record_is_named(read):
+    data = bytearray((RECORDS / "sample.cbr").read_bytes())
+    data[data.rindex(bytes([25, 22])) + 1] = 31
+    with pytest.raises(InputError, match="game 1: ply 2: h7e6 is not legal"):
+        read(bytes(data))

@@ -17,6 +17,7 @@ from sparring.errors import InputError, UnavailableError
 from sparring.measures.arena import Probe
 from sparring.outages import Outages
 from sparring.reports import as_dict
+from sparring.runs.files import write_whole
 from sparring.runs.model_file import StoredModel, decode_model
 from sparring.v1.evaluator_pb2 import Job, StartExploitRequest, StartMatchRequest
 from sparring_evaluator.archive import Archive, read_ratings
@@ -106,7 +107,11 @@ class Evaluator:
             return Job(exploit_result=exploit(player, self._settings, _probe(job.exploit), heed))
         match, device = job.match, self._settings.services.device
         a, b = (entrant(text, self._engines, self._archive.find) for text in (match.a, match.b))
-        conditions = Conditions(self._settings, match.games, match.simulations, match.seed, device)
+        file = self._archive.folder / "jobs" / f"{job.id}.pgn"
+        conditions = Conditions(
+            *(self._settings, match.games, match.simulations, match.seed, device),
+            keep_pgn=lambda text: write_whole(file, text.encode()),
+        )
         return Job(match_result=play_matches(a, [b], conditions, heed)[0])
 
     def _pinned(self, text: str) -> str:

@@ -1,26 +1,33 @@
-"""The run's history: `metrics.jsonl`, TensorBoard's event files, and a line in the log."""
+"""The run's history: `metrics.jsonl`, TensorBoard's event files, sample games and the log."""
 
+import contextlib
 import logging
 import os
 import time
 from collections.abc import Mapping
 from typing import Any
 
-from sparring.runs.files import append_line
+from sparring.algorithm import Algorithm
+from sparring.errors import InputError
+from sparring.runs.files import append_line, write_whole
 from sparring.runs.folder import RunFolder
 from sparring.runs.progress import Progress
 from sparring.v1.results_pb2 import Rating
+from sparring.v1.streams_pb2 import Chunk
+from sparring.wire import unpack
 
 LINE_SECONDS, LOG_SECONDS = 5, 30
+GAME_SECONDS, KEPT_GAMES = 5, 100
 
 log = logging.getLogger(__name__)
 
 
 class Journal:
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: RunFolder, algorithm: Algorithm) -> None:
+        self._algorithm = algorithm
         self._folder = folder
         self._events: Any = None
-        self._next_line = self._next_log = 0.0
+        self._next_line = self._next_log = self._next_game = 0.0
         self._rated = 0
 
     def note_version(self, version: int, progress: Progress, flow: Mapping[str, float]) -> None:
@@ -41,6 +48,21 @@ class Journal:
         if rating and rating.version > self._rated:
             self._rated = rating.version
             self._write(rating.version, {f"rating/{k}": v for k, v in scores(rating).items()})
+
+    def note_game(self, chunk: Chunk) -> None:
+        if (now := time.monotonic()) < self._next_game:
+            return
+        self._next_game, player, text = now + GAME_SECONDS, f"Sparring v{chunk.version}", ""
+        with contextlib.suppress(InputError):  # it is only for show
+            tags = {"Event": "Self-play", "Red": player, "Black": player}
+            text = self._algorithm.record(unpack(chunk.arrays), tags)
+        if text:
+            (folder := self._folder.games).mkdir(exist_ok=True)
+            earlier = self._folder.recent_games()
+            number = int(earlier[-1].stem) + 1 if earlier else 1
+            write_whole(folder / f"{number:08d}.pgn", text.encode())
+            for path in earlier[: 1 - KEPT_GAMES]:
+                path.unlink()
 
     def _write(self, version: int, scalars: Mapping[str, float]) -> None:
         # Here, because it imports torch. Its SummaryWriter would hang once the disk was full.

@@ -39,7 +39,7 @@ class Learner:
         self._folder = folder
         self._run = run
         self.lookout = lookout
-        self._journal = Journal(folder)
+        self._journal = Journal(folder, algorithm := run.settings.build_algorithm())
         self._experience = ExperienceStream(keys)
         self._weights = WeightStream(keys)
         self._work = WorkStream(keys)
@@ -55,7 +55,7 @@ class Learner:
         settings, store = run.settings, folder.checkpoints
         newest = store.verified_newest()
         start = read_model(newest[0] / MODEL) if newest else run.start
-        self.trainer = settings.build_algorithm().trainer(
+        self.trainer = algorithm.trainer(
             start.weights if start else None, settings.services.device, settings.seed
         )
         if newest:
@@ -64,6 +64,8 @@ class Learner:
             self.progress = self._saved.progress.model_copy(deep=True)
             self.version = max(self.version, self._saved.version)
             log.info("resumed from %s with %d samples", path, self.progress.samples)
+        if games := folder.imports.total("games"):
+            self.trainer.study(games, folder.imports.total("samples"), folder.imports.parts())
 
     @property
     def saved_version(self) -> int:
@@ -142,12 +144,13 @@ class Learner:
         limits = self._run.settings.checkpoints
         # Redis holds what came after the checkpoint before last: two such spans.
         full = 2 * self._unsaved_bytes > limits.max_untrimmed_mb * 2**20
+        studying = self.trainer.is_studying()
         if self.trainer.can_train() and (metrics := self.trainer.train()):
             self.progress.metrics = dict(metrics)
             since = self.version + 1 - self.saved_version
             self._current = self.version + 1
             due = since >= limits.every_versions or self.trainer.is_finished()
-            self._publish(checkpoint=full or due)
+            self._publish(checkpoint=full or due or studying != self.trainer.is_studying())
         elif full and not self.trainer.open_work():  # a new version would void units under way
             self._publish(checkpoint=True)
 
@@ -160,6 +163,7 @@ class Learner:
                 chunk = take_in(entry, self._run.id, self.trainer, self.progress, current)
             if chunk:
                 STALENESS.observe(max(self.version - chunk.version, 0))
+                self._journal.note_game(chunk)
             self._unsaved_bytes += len(entry.data)
         if entries:
             self._experience.mark_read(self.progress.position)
@@ -181,6 +185,8 @@ class Learner:
         self._journal.note_version(version, self.progress, self.lookout.flow())
         self._joined = False  # if Redis fails now, `keep_in_touch` publishes again
         self.lookout.lease.renew()  # after a long stop, another learner may have the run
+        # Games made with weights that have yet to learn the imports would undo that learning.
+        self._experience.hold(self.trainer.is_studying())
         self._weights.publish(version, model)
         self._issue_work()
         self._joined = True

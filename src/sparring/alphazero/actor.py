@@ -1,5 +1,6 @@
 """Self-play: hundreds of games, one ply at a time."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from sparring.alphazero.scoresheets import Scoresheets
 from sparring.alphazero.search.searcher import Searcher
 from sparring.alphazero.search.summary import Summary
 from sparring.alphazero.settings import AlphaZeroSettings
-from sparring.arrays import Array, Ints, row_argmax
+from sparring.arrays import Actions, Array, Ints, row_argmax
 from sparring.games.game import Game
 from sparring.games.random_play import random_moves
 from sparring.predictor import Predictor
@@ -27,6 +28,9 @@ class SelfplayActor:
         self._tables = game.tables(len(self._rows))
         # The first games are cut off at random, so that samples flow from the first ply on.
         self._caps = self._rng.integers(settings.selfplay.max_plies, size=len(self._rows)) + 1
+        longest = settings.selfplay.opening_plies + settings.selfplay.max_plies
+        self._played = np.zeros((len(self._rows), longest), np.uint16)
+        self._lengths = np.zeros(len(self._rows), np.intp)
         self._open(self._rows)
         self._positions = self._tables.look(self._rows)
 
@@ -34,16 +38,22 @@ class SelfplayActor:
         summary = self._searcher.search(self._tables, self._rows, self._positions)
         chosen = self._choose(summary)
         self._sheets.write(self._positions, summary, chosen)
-        self._tables.play(self._rows, summary.moves[chosen])
+        self._play(self._rows, summary.moves[chosen])
         self._positions = self._tables.look(self._rows)
         over = self._rows[(self._positions.endings != 0) | (self._sheets.plies >= self._caps)]
         if not len(over):
             return None
         experience = self._sheets.collect(over, self._positions.select(over))
+        shown = {"game": self._played[over[0], : self._lengths[over[0]]].copy()}  # for people
         self._caps[over] = self._settings.selfplay.max_plies
         self._open(over)
         self._positions = self._tables.look(self._rows)
-        return experience
+        return dataclasses.replace(experience, arrays={**experience.arrays, **shown})
+
+    def _play(self, rows: Ints, actions: Actions) -> None:
+        self._tables.play(rows, actions)
+        self._played[rows, self._lengths[rows]] = actions
+        self._lengths[rows] += 1
 
     def _choose(self, summary: Summary) -> Array:
         search = self._settings.search
@@ -57,12 +67,13 @@ class SelfplayActor:
     def _open(self, rows: Ints) -> None:
         """Begin new games with a few random plies; without them only a few openings survive."""
         self._tables.reset(rows)
+        self._lengths[rows] = 0
         plies = self._rng.integers(self._settings.selfplay.opening_plies + 1, size=len(rows))
         positions = self._tables.look(rows)
         while (going := np.flatnonzero(plies > 0)).size:
             rows, plies = rows[going], plies[going] - 1
-            self._tables.play(rows, random_moves(positions.select(going), self._rng))
+            self._play(rows, random_moves(positions.select(going), self._rng))
             positions = self._tables.look(rows)
             if (ended := positions.endings != 0).any():
                 self._tables.reset(rows[ended])
-                plies[ended] = 0
+                plies[ended] = self._lengths[rows[ended]] = 0

@@ -11,9 +11,9 @@ from sparring.alphazero.networks.sparse_forward import SparseForward
 from sparring.alphazero.player import SearchPlayer, analyse
 from sparring.alphazero.search.searcher import MODEL
 from sparring.alphazero.settings import AlphaZeroSettings
-from sparring.arrays import Arrays
+from sparring.arrays import Arrays, column
 from sparring.errors import InputError
-from sparring.games.catalog import load_game
+from sparring.games.catalog import load_game, pgn_of
 from sparring.games.player import Player
 from sparring.measures.boards import BoardArena
 from sparring.predictor import Model, Predictor
@@ -43,6 +43,9 @@ class AlphaZero:
         if question.hole or question.board:
             raise InputError(f"{self.game.name} has no cards; give a fen and moves")
         return analyse(self.game, predictor, question.fen, question.moves, question.simulations)
+
+    def record(self, experience: Arrays, tags: Mapping[str, str]) -> str:
+        return pgn_of(self.game, column(experience, "game", np.uint16, None).tolist(), tags)
 
     def actor(
         self,

@@ -10,7 +10,7 @@ from sparring.adam import Adam
 from sparring.alphazero.loss import Batch, Opinion
 from sparring.alphazero.samples import Samples
 from sparring.alphazero.settings import Training
-from sparring.arrays import Arrays
+from sparring.arrays import Arrays, row_argmax
 from sparring.errors import SparringError
 
 LEAST_MULTIPLIER, MOST_MULTIPLIER = 0.05, 2.0
@@ -75,6 +75,18 @@ class GuardedOptimiser:
             self._rollbacks_in_a_row = 0
         _copy(self._live, into=self._kept)
         return means | {"multiplier": self.multiplier, "rollbacks": self.rollbacks}
+
+    @torch.no_grad()
+    def accuracy(self, samples: Samples) -> float:
+        """How often the network's first choice is the target's."""
+        self._network.eval()
+        logits, _ = self._network(samples.observations, samples.counts, samples.moves)
+        self._network.train()
+        ours, theirs = (
+            row_argmax(shares, samples.counts)
+            for shares in (logits.float().cpu().numpy(), samples.policy)
+        )
+        return float((ours == theirs).mean())
 
     def ensure_finite(self) -> None:
         if not math.isfinite(float(torch.stack([t.sum().float() for t in self._live]).sum())):

@@ -49,6 +49,9 @@ class Training(Section):
     window_share: float = Field(
         0.12, gt=0, le=1, description="and of those, only this share of all that were ever ingested"
     )
+    import_passes: float = Field(
+        6.0, ge=0, le=10_000, description="over imported games, before self-play goes on"
+    )
     min_samples: int = Field(4096, ge=1, description="ingested before the first step")
     steps_per_version: int = Field(50, ge=1, description="a pass: steps between two publications")
     learning_rate: float = Field(1.5e-3, gt=0, le=10, description="AdamW's, at the start")

@@ -1,12 +1,13 @@
 """Decides when to ingest, when to train and at what rate."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from sparring.adam import to_arrays
 from sparring.algorithm import Metrics, TrainerState, Unit
+from sparring.alphazero.library import Library
 from sparring.alphazero.memory import ReplayMemory
 from sparring.alphazero.networks.modules import build_network
 from sparring.alphazero.optimiser import GuardedOptimiser
@@ -54,6 +55,17 @@ class AlphaZeroTrainer:
         self._debt = 0.0
         self._segment_sizes: list[int] = []
         self._outcomes: deque[int] = deque(maxlen=RECENT_GAMES)
+        self._endings: deque[int] = deque(maxlen=RECENT_GAMES)
+        self._library: Library | None = None
+        self._studied = self._to_study = 0  # imported samples, counted once a pass
+
+    def study(self, games: int, samples: int, parts: Iterable[Arrays]) -> None:
+        self._to_study = round(self._settings.import_passes * samples)
+        if self._studied < self._to_study:
+            self._library = Library(self._game, parts, games, samples)
+
+    def is_studying(self) -> bool:
+        return self._library is not None
 
     def open_work(self) -> Sequence[Unit]:
         return ()
@@ -62,9 +74,12 @@ class AlphaZeroTrainer:
         return False
 
     def wants_experience(self) -> bool:
-        return not self._settings.samples_per_insert or not self.can_train()
+        unlimited = not self._settings.samples_per_insert and not self._library
+        return unlimited or not self.can_train()
 
     def can_train(self) -> bool:
+        if self._library:
+            return True
         if len(self._memory) < self._settings.min_samples:
             return False
         return not self._settings.samples_per_insert or self._debt >= self._settings.batch_size
@@ -80,19 +95,26 @@ class AlphaZeroTrainer:
         self._ingested += count
         self._unsaved += count
         self._outcomes.extend(np.where(endings == 0, 3, np.sign(results) % 3).tolist())
+        self._endings.extend(endings.tolist())
         return count
 
     def train(self) -> Metrics | None:
         settings = self._settings
         rate = scheduled_rate(settings, self._ingested, self._steps)
         self._steps += 1
+        if self._library:
+            return self._study_step(self._library, rate)
         self._debt = max(self._debt - settings.batch_size, 0)
         ends_pass = self._steps % settings.steps_per_version == 0
-        self._optimiser.step(self._draw_batch(), rate, measure=ends_pass)
+        # Early games are soon outgrown, so the window starts small and grows with the run.
+        among = max(int(settings.window_share * self._ingested), settings.min_samples)
+        self._optimiser.step(self._draw_batch(self._memory, among), rate, measure=ends_pass)
         if not ends_pass:
             return None
-        games = max(len(self._outcomes), 1)
+        games, endings = max(len(self._outcomes), 1), Counter(self._endings)
         shares = {name: self._outcomes.count(code) / games for code, name in enumerate(OUTCOMES)}
+        reasons = enumerate(self._game.endings)
+        shares |= {f"ended_by_{name}": endings[code] / games for code, name in reasons if name}
         counts = {"steps": self._steps, "memory": len(self._memory)}
         return self._optimiser.end_pass() | shares | counts
 
@@ -108,6 +130,7 @@ class AlphaZeroTrainer:
             "ingested": self._ingested,
             "steps": self._steps,
             "debt": self._debt,
+            "studied": self._studied,
             "multiplier": self._optimiser.multiplier,
             "rollbacks": self._optimiser.rollbacks,
             "rng": self._rng.bit_generator.state,
@@ -125,6 +148,7 @@ class AlphaZeroTrainer:
     def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
         notes = state.notes
         self._ingested, self._steps, self._debt = notes["ingested"], notes["steps"], notes["debt"]
+        self._studied = notes.get("studied", 0)
         self._optimiser.multiplier = notes["multiplier"]
         self._optimiser.rollbacks = notes["rollbacks"]
         self._optimiser.restore_moments(state.arrays)
@@ -133,11 +157,24 @@ class AlphaZeroTrainer:
             self._memory.add(Samples(**segment))
             self._segment_sizes.append(len(segment["counts"]))
 
-    def _draw_batch(self) -> Samples:
+    def _study_step(self, library: Library, rate: float) -> Metrics | None:
+        self._studied = min(self._studied + self._settings.batch_size, self._to_study)
+        last = self._studied == self._to_study
+        ends_pass = last or self._steps % self._settings.steps_per_version == 0
+        batch = self._draw_batch(library.memory, len(library.memory))
+        self._optimiser.step(batch, rate, measure=ends_pass)
+        if not ends_pass:
+            return None
+        metrics = self._optimiser.end_pass()
+        metrics |= {"steps": self._steps, "imports_learned": self._studied / self._to_study}
+        if len(library.held_out.counts):
+            metrics["held_out_accuracy"] = self._optimiser.accuracy(library.held_out)
+        self._library = None if last else library
+        return metrics
+
+    def _draw_batch(self, memory: ReplayMemory, among: int) -> Samples:
         settings = self._settings
-        # Early games are soon outgrown, so the window starts small and grows with the run.
-        among = max(int(settings.window_share * self._ingested), settings.min_samples)
-        samples = self._memory.sample(settings.batch_size, among, self._rng)
+        samples = memory.sample(settings.batch_size, among, self._rng)
         if settings.mirror:
             rows = len(samples.counts) // 2
             moves = int(samples.counts[:rows].sum())

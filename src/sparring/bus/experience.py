@@ -12,10 +12,10 @@ from sparring.errors import FullError
 from sparring.v1.streams_pb2 import Chunk
 
 OFFER = """
-local ledger = redis.call('HMGET', KEYS[1], 'epoch', 'written', 'read')
+local ledger = redis.call('HMGET', KEYS[1], 'epoch', 'written', 'read', 'held')
 if not ledger[1] then return 0 end
 local limit = tonumber(ARGV[3])
-if limit > 0 and ledger[2] - ledger[3] >= limit then return 0 end
+if limit > 0 and (ledger[4] == '1' or ledger[2] - ledger[3] >= limit) then return 0 end
 local position = string.format('%d', ledger[2] + ARGV[2])
 redis.call('XADD', KEYS[2], '*', 'chunk', ARGV[1], 'position', position)
 redis.call('HSET', KEYS[1], 'written', position)
@@ -91,6 +91,10 @@ class ExperienceStream:
 
     def mark_read(self, position: int) -> None:
         self._call("HSET", self._ledger, "read", position)
+
+    def hold(self, held: bool) -> None:
+        """As if the backlog were full."""
+        self._call("HSET", self._ledger, "held", int(held))
 
     def trim(self, cursor: str) -> None:
         self._call("XTRIM", self._stream, "MINID", cursor)

@@ -61,6 +61,9 @@ class DeepCfr:
             return analyse_holdem(self.game, predictor, question)
         return analyse_spiel(self.game, predictor, question)
 
+    def record(self, experience: Arrays, tags: Mapping[str, str]) -> str:
+        return ""  # a traversal is many hands at once
+
     def actor(
         self, predictor: Predictor, seed: Sequence[int], take_unit: Callable[[], Unit | None]
     ) -> Actor:

@@ -19,6 +19,7 @@ from sparring.deepcfr.model import ADVANTAGE_NETWORKS, POLICY
 from sparring.deepcfr.network import Loss, Perceptron, cross_entropy, falling_rates, squared_error
 from sparring.deepcfr.samples import Samples
 from sparring.deepcfr.settings import DeepCfrSettings
+from sparring.errors import InputError
 from sparring.games.hidden import Encoding
 
 NETWORKS = (*ADVANTAGE_NETWORKS, POLICY)
@@ -58,6 +59,12 @@ class DeepCfrTrainer:
         self._policy_due = False
         self._polished = True
         self._losses: dict[str, float] = {}
+
+    def study(self, games: int, samples: int, parts: Iterable[Arrays]) -> None:
+        raise InputError("Deep CFR cannot learn from imported games")
+
+    def is_studying(self) -> bool:
+        return False
 
     def open_work(self) -> Sequence[Unit]:
         return [] if self.is_finished() else self._barrier.missing()

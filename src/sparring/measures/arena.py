@@ -23,6 +23,7 @@ class Contest:
     rng: np.random.Generator
     heed: Callable[[float], None]  # called often with the share done; may sleep or raise
     keep_phh: Callable[[str], None] | None = None
+    keep_pgn: Callable[[str], None] | None = None  # not called unless the game has that form
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from sparring.arrays import Actions, Ints
 from sparring.errors import InputError
+from sparring.games.catalog import pgn_of
 from sparring.games.game import Game
 from sparring.games.player import Player, Turn
 from sparring.games.random_play import random_moves
@@ -39,6 +40,8 @@ class BoardArena:
             for number, mover in enumerate(players):
                 hall.let_move(mover, number)
             contest.heed(hall.finished)
+        if contest.keep_pgn and (text := hall.records(contest.names)):
+            contest.keep_pgn(text)
         return [hall.result(opponent) for opponent in range(1, len(players))]
 
     def checked(self, probe: Probe) -> Probe:
@@ -120,6 +123,14 @@ class _Hall:
             "distinct_games": len({tuple(self._histories[row]) for row in rows}),
             "endings": endings,
         }
+
+    def records(self, names: Sequence[str]) -> str:
+        texts = []
+        for row, actions in enumerate(self._histories):
+            red, black = [names[0], names[self._opponents[row]]][:: 1 - 2 * self._sides[row]]
+            tags = {"Event": "Sparring match", "Round": str(row + 1), "Red": red, "Black": black}
+            texts.append(pgn_of(self._game, actions, tags))
+        return "".join(texts)
 
     def _play(self, rows: Ints, actions: Actions) -> None:
         for row, action in zip(rows.tolist(), actions.tolist(), strict=True):

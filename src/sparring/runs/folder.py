@@ -8,6 +8,7 @@ from pathlib import Path
 from sparring.errors import InputError, NotFoundError
 from sparring.runs.checkpoints import MANIFEST, MODEL, CheckpointStore
 from sparring.runs.files import PARTIAL, is_locked, locked, read_json, write_json, write_whole
+from sparring.runs.imports import GAME, Imports
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.settings import LASTING, SHAPING, Settings, validated
 from sparring.runs.sources import Wishes
@@ -29,6 +30,8 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.checkpoints = CheckpointStore(path)
+        self.imports = Imports(path)
+        self.games = path / "games"
         self.metrics = path / "metrics.jsonl"
         self.events = path / "tensorboard"
         self.evaluator = path / "evaluator"
@@ -56,6 +59,8 @@ class RunFolder:
             run_id, stored = self.stored()
             settings = self._resumed(stored, wishes)
         settings.build_algorithm()
+        if self.imports.total("games") and settings.game != GAME:
+            raise InputError(f"{self.path} holds imported {GAME} games; choose another --run")
         if settings.services.device.startswith("cuda"):
             from sparring.devices import choose_device  # imports torch
 
@@ -72,6 +77,19 @@ class RunFolder:
         if not start and stored and self._start.exists():
             start = read_model(self._start)
         return Run(run_id, settings, stored, start)
+
+    def recent_games(self) -> list[Path]:
+        """Of self-play, oldest first."""
+        return sorted(path for path in self.games.glob("*.pgn") if path.stem.isdecimal())
+
+    def check_takes_imports(self) -> None:
+        """A folder that is to hold a run may be given its games first."""
+        if not self.holds_run():
+            self._check_unused()
+        elif (game := self.stored()[1].game) != GAME:
+            raise InputError(
+                f"{self.path} was trained on {game}; only {GAME} games can be imported"
+            )
 
     def hold(self) -> AbstractContextManager[None]:
         """Make the folder if need be, and keep every other learner out of it."""
@@ -109,8 +127,8 @@ class RunFolder:
     def _check_unused(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file; --run takes a folder")
-        # The evaluator may have started first.
-        harmless = (self._start.name, self.evaluator.name, PARTIAL, "lost+found", ".DS_Store")
+        early = (self._start, self.evaluator, self.imports.path)  # these may precede the learner
+        harmless = (*(path.name for path in early), PARTIAL, "lost+found", ".DS_Store")
         if any(not entry.name.endswith(harmless) for entry in self.path.glob("*")):
             raise InputError(f"{self.path} holds other files but no run; choose another --run")
 

@@ -24,6 +24,7 @@ class Conditions:
     seed: int
     device: str = "auto"
     keep_phh: Callable[[str], None] | None = None
+    keep_pgn: Callable[[str], None] | None = None
 
 
 def checked_games(settings: Settings, games: int) -> int:
@@ -45,7 +46,8 @@ def play_matches(
     games, progress = checked_games(settings, conditions.games), _Progress(heed)
     arena, rng = settings.build_algorithm().arena, np.random.default_rng(conditions.seed)
     seat = Seat(arena, conditions.simulations, conditions.device, rng, progress.repeat)
-    contest = Contest([e.label for e in entrants], games, rng, progress.note, conditions.keep_phh)
+    names, keepers = [e.label for e in entrants], (conditions.keep_phh, conditions.keep_pgn)
+    contest = Contest(names, games, rng, progress.note, *keepers)
     with contextlib.ExitStack() as stack:
         results = arena.play([stack.enter_context(seated(e, seat)) for e in entrants], contest)
     return [

@@ -47,18 +47,27 @@ class Searcher:
 
     def search(self, tables: Tables, rows: Ints, roots: Positions) -> Summary:
         """`roots` is `tables.look(rows)`, and each has a legal move."""
-        count, moves = len(rows), len(roots.moves)
-        self._nodes = self._edges = 0
-        wins = self._grow(roots, np.full(count, NONE, np.int32))
+        self._plant(roots)
+        leaves = self._new_leaves(len(rows))
+        for simulation in range(self._settings.simulations):
+            self._simulate(tables, rows, simulation, leaves)
+        return summarise(self._tree, self._rule, len(rows), len(roots.moves))
+
+    def _plant(self, roots: Positions) -> None:
+        moves, self._nodes, self._edges = len(roots.moves), 0, 0
+        wins = self._grow(roots, np.full(len(roots.counts), NONE, np.int32))
         self._weigh_roots(roots.counts, self._tree.keys[:moves], self._tree.priors[:moves])
         self._tree.keys[np.flatnonzero(wins)] = np.inf  # tried first, which ends that search
+
+    @staticmethod
+    def _new_leaves(count: int) -> Leaves:
         games, parents, depths = np.empty((3, count), np.int32)
-        leaves = Leaves(games, parents, np.empty((count, MAX_PATH), np.uint16), depths)
-        for simulation in range(self._settings.simulations):
-            if found := descend(self._tree, self._rule, simulation, leaves):
-                positions = tables.peek(rows[games[:found]], leaves.paths[:found], depths[:found])
-                self._grow(positions, parents[:found])
-        return summarise(self._tree, self._rule, count, moves)
+        return Leaves(games, parents, np.empty((count, MAX_PATH), np.uint16), depths)
+
+    def _simulate(self, tables: Tables, rows: Ints, simulation: int, leaves: Leaves) -> None:
+        if found := descend(self._tree, self._rule, simulation, leaves):
+            games, parents, paths, depths = (array[:found] for array in leaves)
+            self._grow(tables.peek(rows[games], paths, depths), parents)
 
     def _grow(self, positions: Positions, parents: Ints) -> Array:
         """Evaluate and attach the positions; returns which of their moves win at once."""

@@ -1,11 +1,12 @@
 """Xiangqi behind the `Game` interface. Actions are moves as the side to move sees the board."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.arrays import Actions, Floats, Ints
+from sparring.arrays import Actions, Array, Floats, Ints
 from sparring.errors import InputError
 from sparring.games.game import MAX_HISTORY, Positions
 from sparring.games.xiangqi import referee
@@ -24,6 +25,11 @@ from sparring.games.xiangqi.notation import (
 )
 
 WORTH = np.array([0, 1, 2, 2, 4, 4.5, 9, 0], np.float32)  # by kind, as players count
+
+
+@functools.cache
+def _start() -> Setup:
+    return parse_fen(START_FEN)
 
 
 class Xiangqi:
@@ -51,17 +57,16 @@ class Xiangqi:
 class XiangqiTables:
     def __init__(self, count: int) -> None:
         self._games = referee.new_games(count)
-        self._start = parse_fen(START_FEN)
         self.reset(np.arange(count, dtype=np.int32))
 
     def reset(self, rows: Ints) -> None:
-        self._place(rows, self._start)
+        self._place(rows, _start())
 
     def set_up(self, row: int, fen: str, moves: Sequence[str]) -> None:
         if len(moves) > MAX_HISTORY:
             raise InputError(f"{len(moves)} moves are over the limit of {MAX_HISTORY}")
         rows = np.array([row], np.int32)
-        self._place(rows, parse_fen(fen) if fen else self._start)
+        self._place(rows, parse_fen(fen) if fen else _start())
         for ply, text in enumerate(moves, start=1):
             try:
                 action = self.turned(row, parse_move(text))
@@ -89,6 +94,13 @@ class XiangqiTables:
         if (endings == referee.REPETITION).any():
             referee.judge_repetitions(self._games, rows, paths, depths, report)
         return Positions(observations, counts, moves[:end], players, endings, results)
+
+    @staticmethod
+    def glance(views: Array) -> Positions:
+        """Boards [B, 90] with no history, each seen by its side to move."""
+        tables = XiangqiTables(0)
+        tables._games = referee.new_games(len(views))._replace(boards=np.ascontiguousarray(views))
+        return tables.look(np.arange(len(views), dtype=np.int32))
 
     def move_text(self, row: int, action: int) -> str:
         return format_move(self.turned(row, action))

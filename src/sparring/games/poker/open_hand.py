@@ -1,0 +1,111 @@
+"""One hand between a person and a player, and what the person may know of it."""
+
+from typing import Any
+
+import numpy as np
+
+from sparring.arrays import Ints, pick
+from sparring.games.poker.betting import (
+    ACTOR,
+    CALL,
+    GOING,
+    ILLEGAL,
+    PUT,
+    SHOWDOWN,
+    STATUS,
+    STREET,
+    Betting,
+    owed,
+    top,
+)
+from sparring.games.poker.cards import (
+    BOARD_SIZES,
+    CATEGORIES,
+    CATEGORY_SHIFT,
+    RIVER,
+    STREETS,
+    format_cards,
+    holes_at,
+    mask_of,
+    shuffled_deals,
+    sights_of,
+    strength,
+)
+from sparring.games.poker.notation import format_action, parse_action
+from sparring.games.poker.player import HoldemPlayer
+
+
+class OpenHand:
+    def __init__(
+        self, betting: Betting, agent: HoldemPlayer, seat: int, rng: np.random.Generator
+    ) -> None:
+        """`seat` is the person's."""
+        self._betting, self._agent, self._seat, self._rng = betting, agent, seat, rng
+        self._deal, self._state = shuffled_deals(1, rng), betting.begin(1)
+        self._memory = np.zeros(1, np.int32)
+        self._earlier_streets = 0  # what each seat put in on them
+        self._history: list[dict[str, Any]] = []
+
+    def act(self, text: str) -> None:
+        self.let_agent_act()
+        self._apply(parse_action(self._betting, self._state, text))
+
+    def let_agent_act(self) -> None:
+        """Until it is the person's turn. It can be called again if the agent fails."""
+        while self._state[0, STATUS] == GOING and self._state[0, ACTOR] != self._seat:
+            percept = self._agent.perceive(self._sight(1 - self._seat, self._state[0, STREET]))
+            options = self._agent.options(self._memory, self._state, percept)
+            self._apply(options.actions[:, pick(options.shares, self._rng.random(1))[0]])
+
+    def view(self) -> dict[str, Any]:
+        """The agent's cards only after a showdown, and no card that is yet to come."""
+        state, seat = self._state, self._seat
+        going, shown = state[0, STATUS] == GOING, state[0, STATUS] == SHOWDOWN
+        street = RIVER if shown else int(state[0, STREET])
+        view: dict[str, Any] = {
+            "big_blind": self._betting.table.big_blind,
+            "street": STREETS[street],
+            "board": format_cards(self._deal[0, 4 : 4 + BOARD_SIZES[street]]),
+            "earlier_streets": self._earlier_streets,
+            "history": self._history,
+            "you": self._player(seat, face_up=True, shown=shown),
+            "agent": self._player(1 - seat, face_up=shown, shown=shown),
+        }
+        if not going:
+            first, second = (self._strength(number) for number in (0, 1))
+            chips = self._betting.winnings(state, np.array([(np.sign(first - second) + 1) / 2]))
+            return view | {"won": int(chips[0]) * (1 - 2 * seat)}
+        least, most = (int(bound[0]) for bound in self._betting.raise_ranges(state))
+        raises = None if most == ILLEGAL else [least, most]
+        to_call = min(int(owed(state)[0]), view["you"]["stack"])
+        turn = {"to_call": to_call, "top": int(top(state)[0]), "raises": raises}
+        return view | {"turn": turn if state[0, ACTOR] == seat else None}
+
+    def _apply(self, action: Ints) -> None:
+        state = self._state
+        self._memory = self._agent.follow(self._memory, state, action)
+        self._state = self._betting.after(state, action)
+        said = format_action(state, int(action[0]))
+        if action[0] > CALL:
+            verb = "raise to" if top(state)[0] > self._earlier_streets else "bet"
+            said = f"{verb} {action[0] - self._earlier_streets:,}"
+        who = "you" if state[0, ACTOR] == self._seat else "agent"
+        self._history.append({"street": STREETS[state[0, STREET]], "who": who, "action": said})
+        if self._state[0, STREET] != state[0, STREET]:
+            self._earlier_streets = int(top(self._state)[0])
+
+    def _player(self, seat: int, *, face_up: bool, shown: bool) -> dict[str, Any]:
+        put = int(self._state[0, PUT + seat])
+        return {
+            "blind": ("big blind", "small blind")[seat],
+            "put": put,
+            "stack": self._betting.table.stacks[seat] - put,
+            "cards": format_cards(self._sight(seat, 0)[0, :2]) if face_up else None,
+            "holds": CATEGORIES[self._strength(seat) >> CATEGORY_SHIFT] if shown else None,
+        }
+
+    def _sight(self, seat: int, street: int) -> Any:
+        return sights_of(holes_at(self._deal, seat), self._deal[:, 4:], street)
+
+    def _strength(self, seat: int) -> int:
+        return strength(mask_of(self._sight(seat, RIVER)[0], 0, 7))

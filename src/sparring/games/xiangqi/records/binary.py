@@ -1,0 +1,112 @@
+"""XQF and CBR, which `cchess` decodes.
+
+Left to itself it drops a move that it thinks illegal, and stops quietly where a file is cut. So it
+is given a board that allows everything and a reader that notices the end, and our rules judge.
+"""
+
+import contextlib
+import importlib
+import io
+import struct
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+from sparring.errors import InputError
+from sparring.games.game import MAX_HISTORY
+from sparring.games.xiangqi.board import FILES, RANKS
+from sparring.games.xiangqi.notation import KIND_OF, Setup, format_fen
+from sparring.games.xiangqi.records.replay import Record, replayed
+
+MAGIC = {"xqf": b"XQ", "cbr": b"CCBridge Record"}
+DECODERS = {"xqf": "XQFBuffDecoder", "cbr": "CbrBuffDecoder"}
+TAGS = {"title": "Title", "event": "Event", "red": "Red", "black": "Black", "result": "Result"}
+DAMAGE = (struct.error, LookupError, ValueError, TypeError, EOFError)
+
+Point = tuple[int, int]  # file, rank
+
+
+class _Step:
+    def __init__(self, source: Point, target: Point) -> None:
+        self.source, self.target = source, target
+        self.board = SimpleNamespace(move_player=None)
+        self.next: _Step | None = None
+
+    def append_next_move(self, step: "_Step") -> None:
+        self.next = self.next or step  # the main line comes first
+
+    def add_sibling(self, _: "_Step") -> None:
+        """A variation on the first move."""
+
+
+class _Board:
+    def __init__(self) -> None:
+        self.squares = np.zeros((RANKS, FILES), np.int8)
+        self.move_player: Any = None
+        self.steps = 0
+
+    def copy(self) -> "_Board":
+        return self
+
+    def put_fench(self, letter: str, point: Point) -> None:
+        self.squares[point[::-1]] = KIND_OF[letter.lower()] * (1 if letter.isupper() else -1)
+
+    def get_fench(self, _: Point) -> str:
+        return "P"
+
+    def is_valid_move(self, *_: Point) -> bool:
+        return True
+
+    def move(self, source: Point, target: Point) -> _Step:
+        self.steps += 1
+        return _Step(source, target)
+
+
+def read_binary(path: Path, kind: str) -> Record:
+    game, board = _decoded(path, kind)
+    steps = [game.first_move] if game.first_move else []
+    while steps and steps[-1].next:
+        steps.append(steps[-1].next)
+    moves = ["".join(f"{chr(97 + f)}{r}" for f, r in (s.source, s.target)) for s in steps]
+    if steps:  # XQF does not say who begins
+        file, rank = steps[0].source
+        black = 0 <= rank < RANKS and file < FILES and board.squares[rank, file] < 0
+    else:
+        black = board.move_player.color == importlib.import_module("cchess").BLACK
+    tags = {tag: game.info[key] for key, tag in TAGS.items() if game.info.get(key)}
+    fen = format_fen(Setup(board.squares.ravel(), int(black)))
+    return replayed(fen, moves).record(tags, tags.get("Result", "*"))
+
+
+def _decoded(path: Path, kind: str) -> tuple[Any, _Board]:
+    module, board = importlib.import_module(f"cchess.read_{kind}"), _Board()
+
+    class Watchful(getattr(module, DECODERS[kind])):  # type: ignore[misc]
+        def read_bytes(self, size: int) -> Any:
+            if len(data := super().read_bytes(size)) < size and board.steps:
+                raise EOFError
+            return data
+
+        def is_end(self) -> bool:
+            return not board.steps and bool(super().is_end())
+
+    depth = sys.getrecursionlimit()
+    sys.setrecursionlimit(depth + MAX_HISTORY)  # it recurses once a move
+    try:
+        with (
+            mock.patch.object(module, "ChessBoard", lambda: board),
+            mock.patch.object(module, DECODERS[kind], Watchful),
+            contextlib.redirect_stdout(io.StringIO()),
+        ):
+            return getattr(module, f"read_from_{kind}")(path), board
+    except RecursionError:
+        raise InputError(f"it has over the limit of {MAX_HISTORY} moves") from None
+    except DAMAGE:
+        moves = f" after {board.steps} moves" if board.steps else ""
+        raise InputError(f"it is damaged or cut short{moves}") from None
+    finally:
+        sys.setrecursionlimit(depth)

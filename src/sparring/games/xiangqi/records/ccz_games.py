@@ -1,0 +1,154 @@
+"""A ChineseChessZero data set as games.
+
+Its collector stores one board, the game's last, in all of the game's rows. But a row's moves with a
+share are exactly its legal moves, which is enough to find the game again from the start position.
+"""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.arrays import Array, row_sums
+from sparring.errors import InputError
+from sparring.games.game import MAX_HISTORY
+from sparring.games.xiangqi.board import NUM_ACTIONS, SQUARES
+from sparring.games.xiangqi.encoding import MIRROR, MIRROR_ACTIONS
+from sparring.games.xiangqi.game import XiangqiTables
+from sparring.games.xiangqi.lessons import Lesson, lesson_from
+from sparring.games.xiangqi.notation import START_FEN, Setup, format_fen, format_move, parse_fen
+from sparring.games.xiangqi.records.ccz_arrays import DataSet
+from sparring.games.xiangqi.records.replay import Replay
+
+MOST_LINES = 4096
+LEAST_SHARE = 2**-14
+
+
+class _Line(NamedTuple):
+    actions: tuple[int, ...]
+    alone: bool  # the only way that fits to its position
+
+
+class Games:
+    def __init__(self, data: DataSet) -> None:
+        self.notes = Counter[str]()  # of games: "repaired", "mirrored", "ambiguous"
+        self._data = data
+
+    def __iter__(self) -> Iterator[Lesson]:
+        boards, row, last = self._data.boards, 0, range(0)
+        repeats = np.append((boards[1:] == boards[:-1]).all(axis=1), False)
+        while row < len(boards):
+            rows = range(row, row + len(last))
+            if last and self._mirrors(last, rows):  # training reflects positions by itself
+                self.notes["mirrored"] += 1
+                row, last = rows.stop, range(0)
+                continue
+            if repeats[row]:
+                last = self._run_at(row, repeats)
+                lesson = self._repaired(last)
+            else:
+                lesson = self._sound(row, repeats)
+                last = range(row, row + len(lesson.counts))
+            row = last.stop
+            if lesson:
+                yield lesson
+
+    def _mirrors(self, rows: range, others: range) -> bool:
+        data = self._data
+        return others.stop <= len(data) and all(
+            np.array_equal(data.boards[row][MIRROR], data.boards[other])
+            and set(MIRROR_ACTIONS[data.shares(row)[0]]) == set(data.shares(other)[0])
+            for row, other in zip(rows, others, strict=True)
+        )
+
+    def _run_at(self, row: int, repeats: Array) -> range:
+        """Rows with one board. If that is symmetric, the game's reflection is among them."""
+        length = int(repeats[row : row + 2 * MAX_HISTORY].argmin()) + 1
+        half = range(row, row + length // 2)
+        doubled = length % 2 == 0 and self._mirrors(half, range(half.stop, row + length))
+        return half if doubled else range(row, row + length)
+
+    def _sound(self, first: int, repeats: Array) -> Lesson:
+        """The rows from here on that each follow from the one before by a legal move."""
+        data = self._data
+        side = int(data.boards[first, data.shares(first)[0][0] // SQUARES] < 0)
+        try:
+            replay = Replay(format_fen(Setup(data.boards[first], side)))
+        except InputError as error:
+            raise InputError(f"row {first}: {error}") from None
+        return self._lesson(first, replay, self._steps(first, replay, repeats))
+
+    def _steps(self, first: int, replay: Replay, repeats: Array) -> Iterator[int]:
+        for row in range(first + 1, min(first + MAX_HISTORY, len(self._data))):
+            view = Setup(self._data.boards[row], 1 - int(replay.now.players[0])).view
+            after = _after(
+                replay.now.observations[:, :SQUARES], replay.now.moves, replay.now.counts
+            )
+            if repeats[row] or not len(fitting := np.flatnonzero((after == view).all(axis=1))):
+                return
+            yield int(replay.now.moves[fitting[0]])
+
+    def _repaired(self, rows: range) -> Lesson | None:
+        views, lines = parse_fen(START_FEN).view[None], [_Line((), alone=True)]
+        for ply, row in enumerate(rows):
+            views, lines, moves = self._fitting(views, lines, row, ply % 2)
+            if not 0 < len(lines) <= MOST_LINES:
+                raise InputError(
+                    f"row {row}: rows {rows.start} to {rows.stop - 1} all hold one board, and no "
+                    "single game from the start position has these rows' legal moves"
+                )
+            if row != rows[-1]:
+                views = _after(views, np.tile(moves, len(lines)), np.full(len(lines), len(moves)))
+                lines = [_Line((*a, move), alone) for a, alone in lines for move in moves.tolist()]
+        stored = Setup(self._data.boards[rows.start], (len(rows) - 1) % 2).view
+        if not len(found := np.flatnonzero((views == stored).all(axis=1))):
+            raise InputError(f"row {rows[-1]}: the game found does not reach the stored board")
+        if not (line := lines[found[0]]).alone:
+            self.notes["ambiguous"] += 1
+            return None
+        self.notes["repaired"] += 1
+        return self._lesson(rows.start, Replay(), iter(line.actions))
+
+    def _fitting(
+        self, views: Array, lines: list[_Line], row: int, side: int
+    ) -> tuple[Array, list[_Line], Array]:
+        """The distinct positions whose legal moves are the row's, and those moves."""
+        moves = self._data.shares(row)[0]
+        wanted = np.zeros(NUM_ACTIONS, bool)
+        wanted[moves := NUM_ACTIONS - 1 - moves if side else moves] = True
+        seen = XiangqiTables.glance(views)
+        seen = seen.select(places := np.flatnonzero(seen.counts == len(moves)))
+        if len(places):
+            places = places[row_sums(wanted[seen.moves].astype(int), seen.counts) == len(moves)]
+        ways = Counter(views[place].tobytes() for place in places)
+        kept = [*{views[place].tobytes(): place for place in places}.items()]
+        lines = [_Line(lines[p].actions, lines[p].alone and ways[key] == 1) for key, p in kept]
+        return views[[place for _, place in kept]], lines, moves
+
+    def _lesson(self, first: int, replay: Replay, actions: Iterator[int]) -> Lesson:
+        positions, policies = [], []
+        for row in itertools.count(first):
+            moves, shares = self._data.shares(row)
+            dense = np.zeros(NUM_ACTIONS)
+            dense[NUM_ACTIONS - 1 - moves if replay.now.players[0] else moves] = shares
+            if np.count_nonzero(policy := dense[replay.now.moves]) < len(moves):
+                dense[replay.now.moves] = 0
+                stray = format_move(replay.tables.turned(0, int(dense.argmax())))
+                raise InputError(f"row {row}: mcts gives a share to {stray}, which is not legal")
+            positions.append(replay.now)
+            policies.append(policy * (policy > LEAST_SHARE) / policy.sum())
+            if (action := next(actions, None)) is None:
+                break
+            replay.take(action)
+        return lesson_from(positions, self._data.winners[first : first + len(positions)], policies)
+
+
+def _after(views: Array, moves: Array, counts: Array) -> Array:
+    """The board after each move, as the other side sees it."""
+    boards, rows = views.repeat(counts, axis=0), np.arange(len(moves))
+    sources, targets = np.divmod(moves, SQUARES)
+    boards[rows, targets] = boards[rows, sources]
+    boards[rows, sources] = 0
+    return np.asarray(-boards[:, ::-1])

@@ -1,0 +1,52 @@
+"""The engine's options, as each protocol announces and sets them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sparring.errors import InputError, quoted
+from sparring_cli.engine.orders import whole_number
+
+TRUTHS = {"true": 1, "on": 1, "1": 1, "false": 0, "off": 0, "0": 0}
+
+
+class Option(NamedTuple):
+    uci: str  # its name there, or ""
+    ucci: str
+    default: int
+    limits: tuple[int, int] | None = None  # None for true or false
+
+
+HASH = Option("Hash", "hashsize", 256, (16, 16_384))  # MB of tree
+MULTI_PV = Option("MultiPV", "multipv", 1, (1, 128))
+OVERHEAD = Option("Move Overhead", "overhead", 50, (0, 10_000))  # ms kept back from the clock
+PONDER = Option("Ponder", "ponder", 0)  # the GUI's business, which it offers if this is announced
+MILLISECONDS = Option("", "usemillisec", 1)
+OPTIONS = (HASH, MULTI_PV, OVERHEAD, PONDER, MILLISECONDS)
+
+
+def announcements(protocol: str) -> Iterator[str]:
+    for option in OPTIONS:
+        if name := option.ucci if protocol == "ucci" else option.uci and f"name {option.uci}":
+            if option.limits:
+                low, high = option.limits
+                yield f"option {name} type spin default {option.default} min {low} max {high}"
+            else:
+                yield f"option {name} type check default {str(bool(option.default)).lower()}"
+
+
+def read_setting(words: list[str]) -> tuple[Option, int] | None:
+    """In either protocol's form. GUIs send options that they were never offered: those are None."""
+    plain = [word.lower() for word in words if word not in ("name", "value")]
+    for option in OPTIONS:
+        for name in filter(None, (option.uci.lower().split(), [option.ucci])):
+            if plain[: len(name)] == name:
+                return option, _value(option, " ".join(plain[len(name) :]))
+    return None
+
+
+def _value(option: Option, text: str) -> int:
+    if option.limits:
+        return min(max(whole_number(option.ucci, text), option.limits[0]), option.limits[1])
+    if text not in (*TRUTHS, ""):
+        raise InputError(f"{option.ucci} is true or false, not {quoted(text)}")
+    return TRUTHS.get(text, 1)

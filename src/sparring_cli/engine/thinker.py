@@ -1,0 +1,125 @@
+"""The engine's search, from one `go` to the next."""
+
+import copy
+import dataclasses
+import math
+import threading
+import time
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.alphazero.search.open_ended import ROW, OpenSearch
+from sparring.games.xiangqi.board import NUM_ACTIONS
+from sparring.games.xiangqi.game import Xiangqi, XiangqiTables
+from sparring.predictor import Predictor
+from sparring_cli.engine.orders import Order
+
+FIRST_REPORT_SECONDS, REPORT_SECONDS = 0.25, 1.0
+AFTER_A_PROOF = 2000  # simulations in search of a quicker win
+
+
+class Variation(NamedTuple):
+    moves: list[str]
+    value: float
+    mate: int  # in plies
+
+
+class Thought(NamedTuple):
+    variations: list[Variation]  # best first
+    simulations: int
+    kept: int  # from the last search
+    seconds: float
+
+
+class Task:
+    """One `go`, as both threads see it."""
+
+    def __init__(self, order: Order, began: float) -> None:
+        self.order, self.began = order, began
+        self.stopped = False
+        self.deadline = math.inf if order.ponder else began + order.seconds
+        self.may_answer = threading.Event()
+        if not (order.infinite or order.ponder):
+            self.may_answer.set()
+
+    def stop(self) -> None:
+        self.stopped = True
+        self.may_answer.set()
+
+    def ponder_hit(self) -> None:
+        if self.order.ponder and not (self.order.infinite or self.may_answer.is_set()):
+            self.deadline = time.monotonic() + self.order.seconds
+            self.may_answer.set()
+
+
+class Thinker:
+    def __init__(self, predictor: Predictor, megabytes: int) -> None:
+        self._search = OpenSearch(Xiangqi(), predictor, megabytes)
+        self._tables: XiangqiTables | None = None  # at the tree's root, if it has all its moves
+
+    def forget(self) -> None:
+        self._tables = None
+
+    def think(
+        self,
+        tables: XiangqiTables,
+        allowed: Collection[int],
+        task: Task,
+        lines: int,
+        report: Callable[[Thought], None],
+    ) -> Thought:
+        kept, done = self._begin(tables, allowed), 0
+
+        def thought() -> Thought:
+            found = [
+                Variation(_texts(tables, line.actions), line.value, line.mate)
+                for line in self._search.lines(lines)
+            ]
+            return Thought(found, done, kept, time.monotonic() - task.began)
+
+        most, next_report = task.order.simulations, task.began + FIRST_REPORT_SECONDS
+        if task.order.on_the_clock and len(allowed) == 1:
+            most = 1
+        # The first simulation is always made, since it finds a mate in one.
+        while self._search.simulate(tables):
+            done, now = done + 1, time.monotonic()
+            if task.order.on_the_clock and self._search.is_proven():
+                most = min(most, done + AFTER_A_PROOF)
+            if done >= most or task.stopped or now >= task.deadline:
+                break
+            if now >= next_report:
+                report(thought())
+                next_report = now + min(now - task.began, REPORT_SECONDS)
+        return thought()
+
+    def _begin(self, tables: XiangqiTables, allowed: Collection[int]) -> int:
+        root, search = tables.look(ROW), self._search
+        whole = len(allowed) == len(root.moves)
+        earlier, self._tables = self._tables, tables if whole else None
+        for path in search.paths_to(earlier, root) if earlier and whole else ():
+            # The same board by another way may have other repetitions ahead.
+            assert earlier
+            if _after(earlier, path).since_last_capture(0) == tables.since_last_capture(0):
+                if search.advance(path):
+                    return search.visits
+                break
+        moves = root.moves[np.isin(root.moves, list(allowed))]
+        search.plant(dataclasses.replace(root, moves=moves, counts=np.array([len(moves)], "i4")))
+        return 0
+
+
+def _after(tables: XiangqiTables, actions: list[int]) -> XiangqiTables:
+    tables = copy.deepcopy(tables)
+    for action in actions:
+        tables.play(ROW, np.array([action], np.uint16))
+    return tables
+
+
+def _texts(tables: XiangqiTables, actions: list[int]) -> list[str]:
+    """Sides take turns, so every other move is seen from across the board."""
+    return [
+        tables.move_text(0, NUM_ACTIONS - 1 - action if ply % 2 else action)
+        for ply, action in enumerate(actions)
+    ]

@@ -1,0 +1,51 @@
+"""The list of runs, and one run's progress."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+from sparring.errors import SparringError
+from sparring.runs.folder import RATINGS
+from sparring.section import Section
+from sparring_cli.status import find_status, status_json
+from sparring_cli.ui.catalog import Catalog
+from sparring_cli.ui.history import History
+from sparring_cli.ui.opponents import LIVE, AtRun, stored_opponents
+from sparring_cli.wording import trouble_lines
+
+
+class Runs:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def index(self, _: Section) -> dict[str, Any]:
+        self._catalog.refresh()
+        return {
+            "folders": [str(root) for root in self._catalog.roots],
+            "runs": [_listed(name, path) for name, path in self._catalog.runs.items()],
+            "sweeps": list(self._catalog.sweeps),
+        }
+
+    def status(self, asked: AtRun) -> dict[str, Any]:
+        folder = self._catalog.run(asked.run)
+        status = find_status(str(folder.path))
+        opponents = [LIVE] * bool(status.inference_addresses) + list(stored_opponents(folder))
+        return status_json(status) | {"opponents": opponents, "trouble": trouble_lines(status)}
+
+    def history(self, asked: AtRun) -> dict[str, Any]:
+        folder = self._catalog.run(asked.run)
+        files = {"metrics": folder.metrics, "ratings": folder.evaluator / RATINGS}
+        return {name: _history(path).lines() for name, path in files.items()}
+
+
+@functools.lru_cache(maxsize=16)
+def _history(path: Path) -> History:
+    return History(path)
+
+
+def _listed(name: str, path: Path) -> dict[str, Any]:
+    try:
+        status = find_status(str(path))
+    except SparringError as error:
+        return {"name": name, "error": str(error)}
+    return {"name": name} | {k: getattr(status, k) for k in ("game", "state", "version", "samples")}

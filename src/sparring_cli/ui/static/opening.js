@@ -1,0 +1,63 @@
+// The agent's first decision with each of the 169 kinds of hole cards.
+
+import { ask, guarded } from "./api.js";
+import { card, choice, h, note, put, table } from "./dom.js";
+import { brief, opponentOptions, percent } from "./words.js";
+
+const RANKS = "AKQJT98765432";
+
+const handName = (row, column) =>
+  RANKS[Math.min(row, column)] + RANKS[Math.max(row, column)] + (row < column ? "s" : row > column ? "o" : "");
+
+function colour(spot, action) {
+  if (!action.startsWith("r")) return action === "fold" ? "#b9c3d1" : "#6cc08b";
+  if (action === spot.all_in) return "#a678d1";
+  const raises = spot.actions.filter((other) => other.startsWith("r") && other !== spot.all_in);
+  const size = raises.indexOf(action) / Math.max(raises.length - 1, 1);
+  return `hsl(${46 - 42 * size} 88% ${70 - 8 * size}%)`;
+}
+
+export async function openingView({ run, status }) {
+  const [grid, detail, choices] = [h("div", { class: "range" }), h("div"), h("div", { class: "row" })];
+  let [opponent, chart, facing] = [status.opponents[0], null, 0];
+
+  const label = (spot, action) => action === spot.all_in ? "all in"
+    : action.startsWith("r") ? `raise to ${brief(action.slice(1) / chart.big_blind)} bb` : action;
+
+  function describe(row, column) {
+    const spot = chart.spots[facing];
+    const rows = spot.actions.map((action, index) => [
+      [h("i", { class: "swatch", style: { background: colour(spot, action) } }), label(spot, action)],
+      h("b", {}, percent(spot.shares[row][column][index])), percent(spot.overall[index]),
+    ]);
+    put(detail, card(null, table(["Action", handName(row, column), "All hands"], rows),
+      note("Point at a hand, or tap it. Suited hands are above the diagonal.")));
+  }
+
+  function draw() {
+    const spot = chart.spots[facing];
+    put(grid, spot.shares.map((cells, row) => cells.map((shares, column) => {
+      const show = () => describe(row, column);
+      const bars = shares.map((share, index) =>
+        h("i", { style: { flexGrow: share, background: colour(spot, spot.actions[index]) } }));
+      return h("button", { onpointerenter: show, onfocus: show }, bars, h("span", {}, handName(row, column)));
+    })));
+    describe(0, 0);
+  }
+
+  async function load(name) {
+    [chart, opponent] = [await ask("holdem/chart", { run, opponent: name }), name];
+    draw();
+  }
+
+  await load(opponent);
+  const situations = chart.spots.map((spot, index) =>
+    [index, index ? `Facing: ${label(chart.spots[0], spot.facing)}` : `First to act (${chart.first})`]);
+  put(choices,
+    choice("Situation", situations, facing, (index) => {
+      facing = Number(index);
+      draw();
+    }),
+    choice("Weights", opponentOptions(status, opponent), opponent, guarded(load)));
+  return h("div", { class: "beside" }, grid, h("div", { class: "stack" }, card("Before the flop", choices), detail));
+}

@@ -1,0 +1,99 @@
+// A run as it goes.
+
+import { ask, keepFresh } from "./api.js";
+import { Chart } from "./chart.js";
+import { h, put } from "./dom.js";
+import { brief, percent, spaced, whole } from "./words.js";
+
+const TIME = "minutes of training";
+const RATED = { x: "samples", wide: true, height: 280 };
+
+function metric(lines, key, name = spaced(key)) {
+  const points = lines.filter((line) => line[key] != null).map((line) => ({ x: line.minutes, y: line[key] }));
+  return { name, points };
+}
+
+function against(ratings, key, intervalKey) {
+  const series = new Map();
+  for (const rating of ratings) {
+    for (const match of rating.matches ?? []) {
+      const name = match.b.split(" (")[0];
+      if (match[key] == null || name === "best") continue;  // the best keeps changing
+      if (!series.has(name)) series.set(name, []);
+      series.get(name).push({ x: rating.samples, y: match[key], interval: match[intervalKey] });
+    }
+  }
+  return [...series].map(([name, points]) => ({ name: name === "first" ? "its first version" : name, points }));
+}
+
+function exploited(ratings, key, name) {
+  const found = ratings.filter((rating) => rating.exploitation?.[key] != null);
+  const point = ({ samples, exploitation }) => ({ x: samples, y: exploitation[key], interval: exploitation.interval });
+  return [{ name, points: found.map(point) }];
+}
+
+function endings(lines) {
+  const keys = Object.keys(lines.at(-1) ?? {}).filter((key) => key.startsWith("ended_by_"));
+  const series = [...keys.map((key) => metric(lines, key, spaced(key.slice(9)))), metric(lines, "cut_off")];
+  return series.filter(({ points }) => points.some((point) => point.y > 0.002));
+}
+
+const CHARTS = [
+  ["Strength", { ...RATED, about: "score against each opponent, with 95% intervals", form: percent, include: [0, 1] },
+    ({ ratings }) => against(ratings, "score", "score_interval")],
+  ["Exploitability", { ...RATED, about: "chips a hand, exact; lower is better", log: true },
+    ({ ratings }) => exploited(ratings, "exploitability", "exploitability")],
+  ["Winnings", { ...RATED, about: "mbb a hand from each opponent, with 95% intervals", include: [0] },
+    ({ ratings }) => against(ratings, "mbb_per_hand", "interval")],
+  ["Lost to local best response", { x: "samples", about: "mbb a hand; lower is better", include: [0] },
+    ({ ratings }) => exploited(ratings, "lbr_mbb_per_hand", "loss")],
+  ["Accuracy on held-out games", { x: TIME, form: percent, include: [0] },
+    ({ metrics }) => [metric(metrics, "held_out_accuracy", "the move played")]],
+  ...["policy_loss", "value_loss", "advantage_loss"].map((key) =>
+    [spaced(key).replace(/./, (letter) => letter.toUpperCase()), { x: TIME }, ({ metrics }) => [metric(metrics, key)]]),
+  ["How games end", { x: TIME, about: "last 1,000", form: percent, include: [0] }, ({ metrics }) => endings(metrics)],
+  ["Who wins", { x: TIME, about: "last 1,000", form: percent, include: [0] }, ({ metrics }) =>
+    [["first_player_wins", "first player"], ["first_player_losses", "second player"], ["draws", "draw"]]
+      .map(([key, name]) => metric(metrics, key, name))],
+  ["Throughput", { x: TIME, include: [0] }, ({ metrics }) => [metric(metrics, "samples_per_second", "samples a second")]],
+  ["Backlog", { x: TIME, include: [0] }, ({ metrics }) => [metric(metrics, "backlog", "unread samples")]],
+  ["Replicas", { x: TIME, include: [0, 4] }, ({ metrics }) => [metric(metrics, "replicas", "selfplay")]],
+];
+
+function tiles(status) {
+  const live = !["stopped", "starting"].includes(status.state);
+  const tile = (label, value) => h("div", { class: "tile", "data-tile": label }, h("span", {}, label), h("b", {}, value));
+  return [
+    tile(status.game, h("span", { class: `state ${status.state}` }, status.state)),
+    tile("Version", whole(status.version)),
+    tile("Samples", whole(status.samples)),
+    live && [
+      tile("Samples a second", brief(Math.round(status.samples_per_second))),
+      tile("Replicas", `${status.replicas} + ${status.inference_addresses.length} inference`),
+      tile("Backlog", whole(status.backlog)),
+    ],
+  ];
+}
+
+export async function progressView({ run, signal }) {
+  const [top, advice, grid] = ["tiles", "advice", "charts"].map((name) => h("div", { class: name }));
+  const charts = CHARTS.map(([title, options, series]) => ({ chart: new Chart(title, options), series }));
+  const waiting = h("p", { class: "note card" }, "Charts appear with the first trained version, and ratings soon after.");
+  put(grid, charts.map(({ chart }) => chart.element));
+
+  async function refresh() {
+    const [status, history] = await Promise.all([ask("run/status", { run }), ask("run/history", { run })]);
+    put(top, tiles(status));
+    put(advice, status.bottleneck && h("p", {}, h("b", {}, `Bottleneck: ${status.bottleneck}`), ` · ${status.advice}`),
+      status.trouble.map((line) => h("p", {}, line)));
+    for (const { chart, series } of charts) {
+      chart.show(series(history));
+      chart.element.hidden = !chart.series.length;
+    }
+    waiting.hidden = history.ratings.length > 0 || (status.state === "stopped" && history.metrics.length > 0);
+  }
+
+  await refresh();
+  keepFresh(signal, 2, refresh);
+  return [top, advice, waiting, grid];
+}

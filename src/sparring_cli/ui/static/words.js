@@ -1,0 +1,18 @@
+// Numbers and names as people read them.
+
+const digits = (most, more) => new Intl.NumberFormat("en", { maximumSignificantDigits: most, ...more });
+const [PLAIN, COMPACT] = [digits(3), digits(3, { notation: "compact" })];
+
+export const whole = (value) => Math.round(value).toLocaleString("en");
+export const brief = (value) => (Math.abs(value) >= 10_000 ? COMPACT : PLAIN).format(value);
+export const percent = (value) => `${+(100 * value).toFixed(1)}%`;
+export const fixed = (value, places = 3) => (value == null ? "–" : value.toFixed(places));
+export const signed = (value, form = whole) =>
+  (value > 0 ? "+" : value < 0 ? "−" : "") + form(Math.abs(value));
+export const span = (interval, form) => (interval ? `${form(interval[0])} to ${form(interval[1])}` : "–");
+export const spaced = (name) => String(name ?? "").replaceAll("_", " ");
+
+const OPPONENTS = { live: "Live weights", best: "Best so far", first: "First version" };
+export const opponentName = (name) => OPPONENTS[name] ?? `Version ${name.slice(1)}`;
+export const opponentOptions = (status, chosen) =>
+  [...new Set([...status.opponents, chosen])].map((name) => [name, opponentName(name)]);

@@ -1,0 +1,110 @@
+"""A sweep, from its checkpoints down to one episode."""
+
+import contextlib
+import json
+from pathlib import Path
+from typing import Any
+
+from sparring.errors import InputError, NotFoundError
+from sparring.runs.files import is_locked, read_json
+from sparring.section import Section
+from sparring_cli.ui.catalog import Catalog
+from sparring_evaluator.sweep import samples
+from sparring_evaluator.sweep.documents import read_object
+from sparring_evaluator.sweep.extra import require_llm_extra
+from sparring_evaluator.sweep.output import OURS, REPORTS, OutputFolder
+from sparring_evaluator.sweep.report.tables import cautions, verdict
+
+
+class AtSweep(Section):
+    sweep: str
+
+
+class AtTask(AtSweep):
+    task: str
+
+
+class AtEpisode(AtTask):
+    model: str
+    number: int
+
+
+class Sweeps:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def report(self, asked: AtSweep) -> dict[str, Any]:
+        output = self._output(asked)
+        running = is_locked(output.path / OURS / "lock")
+        report = _report(output, running)
+        about = {"verdict": verdict(report), "cautions": cautions(report), "running": running}
+        return report | about | {"categories": output.index()["tasks"]}
+
+    def task(self, asked: AtTask) -> dict[str, Any]:
+        output = self._output(asked)
+        index, models = output.index()["models"], []
+        for model in output.models():
+            wanted = index.get(model, {}).get("fingerprint", {})
+            found = sorted(output.samples_of(model).items())
+            episodes = [
+                {"number": number} | _outcome(folder, wanted)
+                for (task, number), folder in found
+                if task == asked.task
+            ]
+            models.append({"name": model, "episodes": episodes})
+        return {"models": models}
+
+    def episode(self, asked: AtEpisode) -> dict[str, Any]:
+        output = self._output(asked)
+        folders = output.samples_of(asked.model) if asked.model in output.models() else {}
+        if not (folder := folders.get((asked.task, asked.number))):
+            raise NotFoundError("there is no such episode")
+        history: dict[str, Any] = {}
+        with contextlib.suppress(InputError):  # its outcome says why
+            history = read_object(folder / samples.HISTORY)
+        wanted = output.index()["models"].get(asked.model, {}).get("fingerprint", {})
+        return _outcome(folder, wanted) | {"turns": _turns(history)}
+
+    def _output(self, asked: AtSweep) -> OutputFolder:
+        return OutputFolder(str(self._catalog.sweep(asked.sweep)))
+
+
+def _report(output: OutputFolder, running: bool) -> dict[str, Any]:
+    """The stored one, unless a sweep has begun since it was written."""
+    stored, index = output.path / REPORTS[0], output.path / OURS / "sweep.json"
+    begun = index.stat().st_mtime if index.exists() else 0
+    if stored.exists() and not running and begun <= stored.stat().st_mtime:
+        return read_json(stored, "models", "floor")
+    require_llm_extra()
+    from sparring_evaluator.sweep.report.summary import summarise
+
+    return summarise(output)
+
+
+def _outcome(folder: Path, fingerprint: dict[str, str]) -> dict[str, Any]:
+    sample = samples.inspect(folder).against(fingerprint)
+    score = {"score": None, "cause": str(sample.state), "detail": sample.why}
+    if sample.state == samples.State.COMPLETE:
+        score = samples.stored_score(folder / samples.SCORE) or score | {"cause": "not_scored"}
+    return score | {"summary": dict(sample.summary)}
+
+
+def _turns(history: dict[str, Any]) -> list[dict[str, Any]]:
+    """Its messages, each tool's with the arguments of the call."""
+    messages, events = (
+        [item for item in history.get(key) or [] if isinstance(item, dict)]
+        for key in ("messages", "events")
+    )
+    calls = (event for event in events if event.get("type") == "tool")
+    turns = []
+    for message in messages:
+        call = next(calls, {}) if message.get("role") == "tool" else {}
+        turn = {"role": str(message.get("role")), "text": _text(message.get("content"))}
+        given = call.get("arguments")
+        arguments = {k: _text(v) for k, v in given.items()} if isinstance(given, dict) else {}
+        turns.append(turn | {"tool": call.get("tool"), "arguments": arguments})
+    return turns
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
