@@ -24,6 +24,7 @@ class Launcher:
         self.ports = dict(
             eventually(lambda: re.findall(r"(\w+) 127.0.0.1:(\d+)", self.log.read_text()))
         )
+        self.page = eventually(lambda: re.search(r"https?://\S+", self.log.read_text()))[0]
         self.advances()
 
     def status(self):

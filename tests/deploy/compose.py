@@ -67,10 +67,3 @@ def advances():
     before = eventually(joined, 600)
     before = eventually(lambda: beyond(before), 600)
     return eventually(lambda: beyond(before), 600)
-
-
-def grpcurl(line):
-    words = [program("grpcurl"), *shlex.split(line)]
-    done = subprocess.run(words, capture_output=True, text=True, timeout=600)
-    assert not done.returncode, line + done.stderr
-    return done.stdout

@@ -15,8 +15,8 @@ from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.rpc.channel import open_channel
 from sparring.v1 import evaluator_pb2 as pb
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
-from tests.deploy.compose import ROOT, Compose, advances, grpcurl, status
-from tests.manual import grpcurl_examples
+from tests.deploy.compose import ROOT, Compose, advances, status
+from tests.manual import grpcurl, grpcurl_examples
 from tests.processes import call_page, eventually, is_healthy
 from tests.sweeps import write_bundle
 

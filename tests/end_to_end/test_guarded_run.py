@@ -17,6 +17,7 @@ from sparring.errors import AccessError
 from sparring.rpc.channel import open_channel
 from sparring.runs.files import read_lines
 from sparring.v1 import evaluator_pb2, inference_pb2, learner_pb2, selfplay_pb2
+from tests.browser import browsing
 from tests.certificates import self_signed
 from tests.launcher import Launcher
 from tests.processes import eventually, is_healthy, program, refusal, sparring, sparring_json
@@ -95,6 +96,18 @@ def test_grpcurl_needs_tls_and_the_token_even_to_list(guarded):
     assert "sparring.v1.LearnerService" in listing(*tls, *header, "-connect-timeout", "30")
     assert "token is missing" in listing(*tls, "-connect-timeout", "30")
     assert "Failed to dial" in listing("-plaintext", *header)
+
+
+def test_the_page_asks_for_the_token(guarded):
+    with browsing(ignore_https_errors=True) as page:
+        page.goto(guarded.page)
+        for token in ("wrong", TOKEN):
+            page.get_by_label("Token").fill(token)
+            with page.expect_response("**/api/run/index") as reply:
+                page.get_by_label("Token").press("Enter")
+            assert reply.value.status == (200 if token == TOKEN else 401)
+            page.reload()
+        page.wait_for_selector("[data-tile=Samples]")
 
 
 def test_each_service_has_metrics_that_agree_with_its_status(guarded):

@@ -26,7 +26,7 @@ function logTicks(low, high) {
 function scale(values, from, to, { log, pad = 0, count }) {
   const warp = log ? (value) => Math.log10(Math.max(value, 1e-9)) : (value) => value;
   let [low, high] = [Math.min(...values.map(warp)), Math.max(...values.map(warp))];
-  if (low === high) [low, high] = [low && low - 1, high + 1];
+  if (low === high) [low, high] = log ? [low - 0.5, high + 0.5] : [Math.min(2 * low, 0), Math.max(2 * high, 0) || 1];
   const room = pad * (high - low);
   [low, high] = [low === 0 && !log ? 0 : low - room, high + room];
   const at = (value) => from + ((warp(value) - low) / (high - low)) * (to - from);
@@ -62,7 +62,7 @@ export class Chart {
     this.describe();
     if (!width || !points.length) return put(this.plot, note("Nothing to show yet."));
     const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
-    const x = scale(points.map((point) => point.x), MARGIN.left, right, { count: width / 80 });
+    const x = scale([0, ...points.map((point) => point.x)], MARGIN.left, right, { count: width / 80 });
     const ys = [...include, ...points.flatMap((point) => point.interval ?? point.y)];
     const y = scale(ys, bottom, MARGIN.top, { log, pad: 0.04, count: height / 40 });
     const cursor = svg("line", { class: "cursor", y1: MARGIN.top, y2: bottom, visibility: "hidden" });

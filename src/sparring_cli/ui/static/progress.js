@@ -69,7 +69,7 @@ function tiles(status) {
     tile("Samples", whole(status.samples)),
     live && [
       tile("Samples a second", brief(Math.round(status.samples_per_second))),
-      tile("Replicas", `${status.replicas} + ${status.inference_addresses.length} inference`),
+      tile("Selfplay replicas", whole(status.replicas)),
       tile("Backlog", whole(status.backlog)),
     ],
   ];

@@ -10,6 +10,9 @@ const TASKS_A_PAGE = 100;
 const shade = (score) => ({ background: `rgb(46 160 100 / ${0.5 * (score ?? 0)})` });
 const scoreCell = (score) => h("td", { class: "score", style: shade(score) }, fixed(score, 2));
 const outcome = (episode) => (episode.score == null ? spaced(episode.cause) : fixed(episode.score, 2));
+const stop = (reason) => (reason === "completed_no_tool_call" ? "its answer" : spaced(reason));
+const effort = ({ assistant_turns: turns, termination_reason: reason }) =>
+  (turns == null ? "" : `${turns} turn${turns === 1 ? "" : "s"}, ended by ${stop(reason)}`);
 const trail = (...steps) => h("nav", { class: "trail" }, steps.map(([text, href]) => h(href ? "a" : "b", { href }, text)));
 
 function difference(gap) {
@@ -78,7 +81,7 @@ async function taskView(sweep, task) {
   const { models } = await ask("sweep/task", { sweep, task });
   const entry = (model, episode) => h("a", { class: "episode", href: link("sweep", sweep, task, model, episode.number) },
     h("b", { style: shade(episode.score) }, outcome(episode)), `Sample ${episode.number}`,
-    h("small", {}, [`${episode.summary.assistant_turns ?? 0} turns`, spaced(episode.summary.termination_reason)].filter(Boolean).join(" · ")));
+    h("small", {}, effort(episode.summary)));
   return [
     trail(["All tasks", link("sweep", sweep)], [task]),
     h("div", { class: "columns" }, models.map(({ name, episodes }) =>
@@ -108,11 +111,11 @@ async function episodeView(sweep, task, model, number) {
     trail(["All tasks", link("sweep", sweep)], [task, link("sweep", sweep, task)], [`${model}, sample ${number}`]),
     h("div", { class: "tiles" }, tile("Score", outcome(episode)), tile("Turns", summary.assistant_turns),
       tile("Tool calls", summary.tool_call_count), tile("Response tokens", summary.response_tokens),
-      tile("Ended by", spaced(summary.termination_reason) || null)),
-    episode.detail && card("Why it has no score", h("pre", {}, episode.detail)),
+      tile("Ended by", stop(summary.termination_reason) || null)),
+    Boolean(episode.detail) && card("Why it has no score", h("pre", {}, episode.detail)),
     episode.details?.length > 0 && card("The verifier's marks", marks(episode.details)),
     h("div", { class: "turns" }, episode.turns.map(turn)),
-  ].map((part) => part || null);
+  ];
 }
 
 export function sweepView(sweep, [task, model, number], signal) {

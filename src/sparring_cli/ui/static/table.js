@@ -63,7 +63,7 @@ export async function tableView({ run, status }) {
       over ? h("div", { class: "row" }, button("Next hand", () => send(deal), { class: "primary" }))
         : actions(hand, (action) => send(() => ask("holdem/act", { hand: hand.hand, action })))));
     const blinds = signed(session.chips / hand.big_blind, brief);
-    put(log, card(["This hand", h("small", {}, `${blinds} big blinds after ${session.hands} played`)],
+    put(log, card(["This hand", h("small", {}, session.hands > 0 && `${blinds} big blinds over ${session.hands} hand${session.hands > 1 ? "s" : ""}`)],
       hand.history.length ? h("ol", { class: "history" }, hand.history.map((step) =>
         h("li", {}, h("span", {}, step.street), h("b", {}, step.who), step.action))) : note("The blinds are in.")));
   }
