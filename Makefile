@@ -2,7 +2,7 @@ PYTHON ?= python3
 PRESET ?= xiangqi
 MINUTES ?= 10
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt $(PIP_FLAGS)
 
 # On Linux, pip's usual torch brings several GB of CUDA. Empty means pip's usual torch.
 ifeq ($(shell uname -s)$(shell command -v nvidia-smi),Linux)
@@ -15,7 +15,7 @@ train: .venv/installed
 	@$(BIN)/sparring train $(PRESET) --minutes $(MINUTES) $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-faults: .venv/installed-dev
 	SPARRING_TEST_FAULTS=110 NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.tools/checked-kernels \

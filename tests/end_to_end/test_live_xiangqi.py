@@ -117,7 +117,7 @@ def test_another_host_name_and_another_origin_are_refused(launcher, page):
     [
         ("run/status", {"run": ".."}, "there is no run '..'"),
         ("run/_listed", {}, "there is no call"),
-        ("xiangqi/follow", {"moves": ["h2e3"]}, "ply 1: h2e3 is not legal"),
+        ("xiangqi/follow", {"moves": ["h2e3"]}, "h2e3 is not legal for Red"),
         (
             "xiangqi/think",
             {"run": "run", "opponent": "../x", "moves": [], "simulations": 1},
