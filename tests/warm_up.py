@@ -1,0 +1,32 @@
+"""Compiles the kernels once, which the tests' many processes would otherwise do side by side."""
+
+import numpy as np
+
+from sparring.algorithm import Question
+from sparring.measures.arena import Contest, Probe
+from tests.builders import holdem_model, tiny_model
+
+
+def exercise(model):
+    algorithm, predictor = model.settings.build_algorithm(), model.predictor("cpu")
+    arena, rng = algorithm.arena, np.random.default_rng(0)
+    players = [algorithm.player(predictor, 2, rng), list(arena.baselines.values())[-1](rng)]
+    arena.play(players, Contest(["a", "b"], 4, rng, lambda _: None))
+    return algorithm, predictor, players[0]
+
+
+def main():
+    algorithm, predictor, _ = exercise(tiny_model())
+    algorithm.analyse(predictor, Question("", ["b0c2", "b9c7", "c2b0", "c7b9"] * 2, 4))
+    actor, trainer = algorithm.actor(predictor, [0]), algorithm.trainer(None, "cpu", 0)
+    while not trainer.can_train():
+        if experience := actor.step():
+            trainer.ingest(experience.arrays)
+    trainer.train()
+
+    algorithm, _, player = exercise(holdem_model())
+    algorithm.arena.exploit(player, algorithm.arena.checked(Probe(hands=4)), lambda _: None)
+
+
+if __name__ == "__main__":
+    main()
