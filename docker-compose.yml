@@ -142,7 +142,7 @@ services:
       - sweeps:/sweeps:ro
     healthcheck:
       <<: *health
-      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8080')"]
+      test: python -c "import urllib.request as r; r.urlopen('http://127.0.0.1:8080')"
 
   # MODEL=smol docker compose --profile llm up evaluator vllm
   vllm:
@@ -166,7 +166,7 @@ services:
     healthcheck:
       <<: *health
       start_period: 30m
-      test: ["CMD", "python3", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"]
+      test: python3 -c "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"
 
 configs:
   redis:

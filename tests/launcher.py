@@ -32,7 +32,9 @@ class Launcher:
         return find_status(str(self.run))
 
     def advances(self):
-        before = eventually(lambda: (now := self.status()).state != "starting" and now)
+        before = eventually(
+            lambda: (now := self.status()).state not in ("starting", "unreachable") and now
+        )
         eventually(
             lambda: (
                 (now := self.status()).samples > before.samples + 1000

@@ -80,17 +80,18 @@ def _page_listener(wiring: Wiring, taken: Collection[int]) -> Listener:
 
 
 def check_idle(folder: RunFolder) -> None:
-    if folder.is_held() or is_locked(folder.path / "logs"):
+    if folder.is_held() or is_locked(folder.logs):
         raise InputError(folder.busy_message())
 
 
 @contextlib.contextmanager
 def claimed(folder: RunFolder, run: Run) -> Iterator[None]:
     """Store the run's settings, and keep other launchers out even while the learner restarts."""
-    logs = folder.path / "logs"
+    logs = folder.logs
     with contextlib.ExitStack() as stack:
         with folder.hold():
             folder.adopt(run)
+            folder.learner_address.unlink(missing_ok=True)
             logs.mkdir(exist_ok=True)
             stack.enter_context(locked(logs, folder.busy_message()))
         yield
@@ -124,7 +125,7 @@ def launched(
         (folder.path / "redis").mkdir(exist_ok=True)
         command = server_command(folder.path / "redis", addresses.ports["redis"])
         redis = [Child("redis", command, server_input(password))]
-    supervisor = Supervisor(folder.path / "logs", variables, tell)
+    supervisor = Supervisor(folder.logs, variables, tell)
     learner = Child("learner", service("learner", f"--run={folder.path}"))
     named = (f"--engine={definition}" for definition in wiring.engines)
     evaluator = Child("evaluator", service("evaluator", f"--folder={folder.evaluator}", *named))

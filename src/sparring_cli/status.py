@@ -11,6 +11,7 @@ from sparring.errors import AccessError, NotFoundError, SparringError
 from sparring.reports import as_dict
 from sparring.rpc.channel import open_channel
 from sparring.rpc.statuses import error_of
+from sparring.runs.files import is_locked
 from sparring.runs.folder import RunFolder
 from sparring.runs.progress import Progress
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
@@ -20,6 +21,7 @@ from sparring_cli.wording import metrics_line, progress_line, rating_lines, trou
 from sparring_evaluator.archive import read_ratings
 from sparring_learner.status import status_of
 
+UNREACHABLE = "unreachable"
 ALWAYS_PRESENT: dict[str, Any] = {
     **dict.fromkeys(("version", "samples", "replicas", "samples_per_second"), 0),
     "backlog": None,  # only a live learner knows it
@@ -35,14 +37,13 @@ ALWAYS_PRESENT: dict[str, Any] = {
 
 def show_status(target: str, as_json: bool) -> None:
     status = find_status(target)
-    if as_json:
-        print(json.dumps(status_json(status)))
-        return
     lines = [f"run {status.run_id} ({status.game})", progress_line(status), metrics_line(status)]
     lines += [f"bottleneck: {status.bottleneck}: {status.advice}"] if status.bottleneck else []
     lines += trouble_lines(status)
     lines += rating_lines(status.rating) if status.HasField("rating") else ["no rating yet"]
-    print(*filter(None, lines), sep="\n")
+    print(*filter(None, [json.dumps(status_json(status))] if as_json else lines), sep="\n")
+    if status.state == UNREACHABLE:
+        raise SparringError(status.advice)
 
 
 def status_json(status: Status) -> dict[str, Any]:
@@ -84,17 +85,21 @@ def find_status(target: str) -> Status:
             raise SparringError(f"no learner answers at {target} ({error})") from None
     folder = RunFolder(Path(target))
     stored = stored_status(folder)
-    if not folder.is_held():
-        return stored
-    try:
-        live = _live_status(folder.learner_address.read_text())
+    if folder.is_held() and folder.learner_address.exists():
+        try:
+            live = _live_status(folder.learner_address.read_text())
+        except AccessError:
+            raise
+        except SparringError as error:
+            stored.state = UNREACHABLE
+            stored.advice = f"a learner holds {target}, but does not answer: {error}"
+            return stored
         if live.run_id == stored.run_id and live.state != "starting":
+            if not live.HasField("rating") and stored.HasField("rating"):  # no evaluator is alive
+                live.rating.CopyFrom(stored.rating)
             return live
-    except AccessError:
-        raise
-    except (SparringError, OSError):
-        pass
-    stored.state = "starting"
+    if folder.is_held() or is_locked(folder.logs):
+        stored.state = "starting"
     return stored
 
 

@@ -92,7 +92,7 @@ def progress_line(status: Status) -> str:
     if status.state == "starting":
         return "starting"
     line = f"{status.state}  version {status.version}  samples {status.samples:,}"
-    if status.state == "stopped":
+    if status.state in ("stopped", "unreachable"):
         return line
     flow = f"({status.samples_per_second:,.0f}/s)"
     return f"{line} {flow}  replicas {status.replicas}  backlog {status.backlog:,}"

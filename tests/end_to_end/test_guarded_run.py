@@ -86,6 +86,15 @@ def test_every_rpc_but_health_needs_the_token(guarded, monkeypatch, token):
         scrape(guarded, "learner", token)
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "hint"), [("CERT", "", "SPARRING_TLS_CA"), ("NAME", "x", "SPARRING_TLS_NAME")]
+)
+def test_a_client_with_other_tls_settings_is_told_which(guarded, monkeypatch, name, value, hint):
+    monkeypatch.setenv(f"SPARRING_TLS_{name}", value)
+    assert guarded.status().state == "unreachable"
+    assert hint in guarded.status().advice
+
+
 def test_grpcurl_needs_tls_and_the_token_even_to_list(guarded):
     def listing(*flags):
         words = [program("grpcurl"), "-connect-timeout", "1", *flags]

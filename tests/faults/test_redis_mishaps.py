@@ -2,6 +2,7 @@
 
 import dataclasses
 import shutil
+import signal
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from sparring.v1.selfplay_pb2_grpc import SelfplayServiceStub
 from sparring.v1.streams_pb2 import WorkUnit
 from tests.builders import tiny_model, tiny_settings
 from tests.cluster import Cluster
-from tests.processes import eventually, is_healthy
+from tests.processes import any_port, eventually, is_healthy, sparring
 from tests.services.stand_in import StandInLearner
 
 
@@ -126,6 +127,21 @@ def test_weights_that_arrive_damaged_are_published_again(cluster):
     assert eventually(lambda: cluster.inference.stub.GetStatus(status).version) == version + 1
     assert "does not match its hash" in cluster.inference.log.read_text()
     resume(cluster)
+
+
+def test_status_names_a_replica_that_cannot_reach_inference_and_a_learner_that_hangs(cluster):
+    astray = cluster.add_replica("selfplay-astray", wrong := f"127.0.0.1:{any_port()}")
+    cluster.selfplay.process.send_signal(signal.SIGSTOP)
+    try:
+        eventually(lambda: f"{astray.address} says: {wrong}" in cluster.status().advice)
+    finally:
+        cluster.selfplay.process.send_signal(signal.SIGCONT)
+    cluster.services.pop("selfplay-astray").stop()
+    cluster.learner.process.send_signal(signal.SIGSTOP)
+    try:
+        assert "does not answer" in sparring("status", cluster.folder.path, status=1).stderr
+    finally:
+        cluster.learner.process.send_signal(signal.SIGCONT)
 
 
 def test_replicas_of_another_run_that_share_the_name_or_the_redis_do_no_harm(cluster):

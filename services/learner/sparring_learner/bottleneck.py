@@ -35,12 +35,18 @@ def _absence(survey: Survey) -> Verdict | None:
     if survey.redis_full:
         return Verdict(
             "redis",
-            "Redis is out of memory, so self-play waits; raise its maxmemory, or lower "
-            "services.max_backlog and checkpoints.max_untrimmed_mb",
+            "Redis is out of memory, so self-play waits; if that lasts, raise its maxmemory, "
+            "or delete the keys of runs that have ended",
         )
     for name, replicas in (("inference", survey.inference), ("selfplay", survey.selfplay)):
         if not replicas:
             return Verdict(name, f"no {name} replica is alive; start one")
+    if troubled := [replica for replica in survey.selfplay if replica.trouble]:
+        return Verdict(
+            "inference",
+            f"{len(troubled)} of {len(survey.selfplay)} selfplay replicas cannot use it; "
+            f"{troubled[0].address} says: {troubled[0].trouble}",
+        )
     return None
 
 

@@ -33,7 +33,7 @@ class StatusCollector(Collector):
         yield _labelled(counter, "refused_chunks", "reason", status.refused)
         yield _labelled(gauge, "replicas", "service", replicas)
         yield _labelled(gauge, "training", "metric", status.metrics)
-        yield _labelled(gauge, "rating", "against", scores(status.rating))
+        yield _labelled(gauge, "rating", "measure", scores(status.rating))
         yield _labelled(gauge, "bottleneck", "part", slowest)
 
 

@@ -216,9 +216,5 @@ class Learner:
 
     def _lose(self, samples: int, cause: str) -> None:
         self.progress.lost_samples += samples
-        log.warning(
-            "%s. At least %d samples that came after the last checkpoint are lost",
-            cause,
-            samples,
-            extra={"lost_samples": samples},
-        )
+        loss = f"; at least {samples:,} samples since the last checkpoint are lost" * (samples > 0)
+        log.warning("%s%s", cause, loss, extra={"lost_samples": samples})

@@ -103,7 +103,9 @@ class LearnerService:
         status.state = "paused" if self._paused else "training" if active else "waiting"
         if learner.trainer.is_finished() and learner.saved_version == learner.version:
             status.state = "finished"
-        if status.state not in ("paused", "finished"):
+        if self._stop.is_set():
+            status.state = "stopping"
+        if status.state in ("training", "waiting"):
             status.bottleneck, status.advice = judge(survey)
         for name, figure in lookout.flow().items():
             setattr(status, name, figure)
@@ -150,6 +152,8 @@ def serve(
 ) -> None:
     keys, service = RunKeys(Client(redis_url), run.id), LearnerService(folder, run, stop)
     label_logs(run_id=run.id)
+    if folder.is_held():  # before its port, which is likely to be this one, is found in use
+        raise InputError(folder.busy_message())
     REGISTRY.register(StatusCollector(service.status))
     with serving(pb.DESCRIPTOR.services_by_name["LearnerService"], service, listener) as server:
         _wait_for_redis(keys.client, stop)
@@ -157,6 +161,7 @@ def serve(
             spec = RunSpec(format=FORMAT, run_id=run.id, settings=run.settings.model_dump_json())
             # The same after a crash, so that a restart need not wait for its own lease to lapse.
             lease = Lease(keys, spec, f"{socket.gethostname()}:{folder.path.resolve()}")
+            folder.learner_address.unlink(missing_ok=True)
             _take(lease, stop)
             try:
                 folder.adopt(run)

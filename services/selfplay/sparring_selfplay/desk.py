@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 
 from sparring.algorithm import Unit
 from sparring.arrays import Arrays
@@ -11,7 +12,7 @@ from sparring.load import IDLE, PREDICTING, Load
 from sparring.predictor import Prediction
 from sparring.rpc.remote_predictor import RemotePredictor
 
-WAIT_MS = 500
+WAIT_MS, TROUBLE_SECONDS = 500, 5
 ATTEMPTS = 8  # each goes to the next replica, so that one that is not ready costs no search
 
 
@@ -27,10 +28,18 @@ class Desk:
         self._load = load
         self._stop = stop
         self._claim: Claim | None = None
+        self._failure: tuple[float, str] | None = None  # since when, and the last cause
+
+    @property
+    def trouble(self) -> str:
+        since, cause = self._failure or (0, "")
+        return cause if time.monotonic() > since + TROUBLE_SECONDS else ""
 
     def take_unit(self) -> Unit | None:
         with self._load.doing(IDLE):
             self._claim = self._work.claim(WAIT_MS)
+        if not self._claim:
+            self._failure = None  # it was a unit of weights that have been replaced
         return tuple(self._claim.unit.key) if self._claim else None
 
     def predict(self, model: str, inputs: Arrays) -> Prediction:
@@ -54,6 +63,10 @@ class Desk:
         if self._stop.is_set():
             raise StoppedError("the replica is draining")
         version = self._claim.unit.version if self._claim else 0
-        prediction = self._remote.predict(model, inputs, version)
-        self.version = prediction.version
+        try:
+            prediction = self._remote.predict(model, inputs, version)
+        except UnavailableError as error:
+            self._failure = (self._failure[0] if self._failure else time.monotonic(), str(error))
+            raise
+        self.version, self._failure = prediction.version, None
         return prediction

@@ -67,7 +67,8 @@ def serve(
             server.set_healthy()
             while not stop.is_set():
                 with outages.endured():
-                    beat = Replica(address=server.address, load=load.shares())
+                    trouble = max(lane.desk.trouble for lane in service.lanes)
+                    beat = Replica(address=server.address, load=load.shares(), trouble=trouble)
                     announce_replica(keys, SELFPLAY, beat)
                     attachment.check_current()
                     for lane in service.lanes:

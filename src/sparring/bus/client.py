@@ -7,7 +7,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from sparring.access import REDIS_PASSWORD, read_secret
+from sparring.access import REDIS_PASSWORD, TOKEN, read_secret
 from sparring.errors import AccessError, FullError, InputError, UnavailableError
 
 LONGEST_BLOCK_MS = 1000
@@ -37,7 +37,8 @@ class Client:
         except (ValueError, TypeError, redis.RedisError):
             raise InputError(
                 "--redis takes a URL such as redis://127.0.0.1:6379, "
-                "or rediss://HOST:PORT?ssl_ca_certs=FILE for TLS"
+                "or rediss://HOST:PORT?ssl_ca_certs=FILE for TLS; "
+                f"a password is best given in {REDIS_PASSWORD}"
             ) from None
         self._redis.response_callbacks.clear()
 
@@ -54,9 +55,9 @@ class Client:
         try:
             return self._redis.execute_command(*command)  # type: ignore[no-untyped-call]
         except redis.AuthenticationError as error:
-            raise AccessError(
-                f"Redis refused the password ({error!s:.60}); set {REDIS_PASSWORD}"
-            ) from None
+            if "without any password" in str(error):
+                raise AccessError(f"Redis has no password; unset {REDIS_PASSWORD}") from None
+            raise AccessError(f"Redis wants another password; set {REDIS_PASSWORD}") from None
         except redis.OutOfMemoryError:
             raise FullError("Redis is out of memory") from None
         except redis.RedisError as error:
@@ -80,9 +81,12 @@ class Client:
                 f"Redis has maxmemory-policy {policy}, which can delete unread games; "
                 "set it to noeviction"
             )
+        warnings = []
         if info.get("aof_enabled") == "0":
-            return ["Redis has appendonly off, so unread games are lost if it restarts"]
-        return []
+            warnings += ["Redis has appendonly off, so unread games are lost if it restarts"]
+        if read_secret(TOKEN) and not self._redis.connection_pool.connection_kwargs["password"]:
+            warnings += ["there is a token, but whoever can reach Redis needs no password"]
+        return warnings
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,13 @@ PASSING = (
     grpc.StatusCode.UNKNOWN,
     grpc.StatusCode.INTERNAL,
 )
+# gRPC's own words for a mismatch of TLS settings.
+HINTS = {
+    "Hostname Verification": "set SPARRING_TLS_NAME to a name in its certificate",
+    "CERTIFICATE_VERIFY_FAILED": "set SPARRING_TLS_CA to the issuer of its certificate",
+    "WRONG_VERSION_NUMBER": "it does not speak TLS; unset the SPARRING_TLS_ variables",
+    "Socket closed": "if it speaks TLS, set SPARRING_TLS_CA",
+}
 
 
 def status_of(error: errors.SparringError) -> grpc.StatusCode:
@@ -30,4 +37,6 @@ def error_of(failure: grpc.RpcError, address: str) -> errors.SparringError:
     kind = errors.UnavailableError if failure.code() in PASSING else errors.SparringError
     if failure.code() == grpc.StatusCode.UNAUTHENTICATED:
         kind = errors.AccessError
-    return kind(f"{address} answered {failure.code().name}: {failure.details()}")
+    details = failure.details() or ""
+    hint = next((f" ({hint})" for words, hint in HINTS.items() if words in details), "")
+    return kind(f"{address} answered {failure.code().name}: {details}{hint}")

@@ -31,6 +31,7 @@ class RunFolder:
         self.path = path
         self.checkpoints = CheckpointStore(path)
         self.imports = Imports(path)
+        self.logs = path / "logs"  # locked by the launcher
         self.games = path / "games"
         self.metrics = path / "metrics.jsonl"
         self.events = path / "tensorboard"

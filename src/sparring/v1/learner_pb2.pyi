@@ -80,7 +80,7 @@ class LearnerServiceGetStatusResponse(google.protobuf.message.Message):
     game: builtins.str
     state: builtins.str
     """"starting", "waiting" (for samples), "training", "paused", "finished" (its last
-    iteration is saved), or "stopped" for a run folder.
+    iteration is saved) or "stopping". `sparring status` may add "stopped" and "unreachable".
     """
     version: builtins.int
     """The newest weight version."""

@@ -150,9 +150,12 @@ class Replica(google.protobuf.message.Message):
     ADDRESS_FIELD_NUMBER: builtins.int
     LOAD_FIELD_NUMBER: builtins.int
     REFUSED_VERSION_FIELD_NUMBER: builtins.int
+    TROUBLE_FIELD_NUMBER: builtins.int
     address: builtins.str
     refused_version: builtins.int
     """Inference: the last weight version that arrived damaged. The learner then publishes another."""
+    trouble: builtins.str
+    """Selfplay: why inference has not answered it for a while."""
     @property
     def load(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.float]:
         """Shares of the last ten seconds, by activity."""
@@ -163,7 +166,8 @@ class Replica(google.protobuf.message.Message):
         address: builtins.str = ...,
         load: collections.abc.Mapping[builtins.str, builtins.float] | None = ...,
         refused_version: builtins.int = ...,
+        trouble: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["address", b"address", "load", b"load", "refused_version", b"refused_version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["address", b"address", "load", b"load", "refused_version", b"refused_version", "trouble", b"trouble"]) -> None: ...
 
 global___Replica = Replica

@@ -61,7 +61,7 @@ const CHARTS = [
 ];
 
 function tiles(status) {
-  const live = !["stopped", "starting"].includes(status.state);
+  const live = !["stopped", "starting", "unreachable"].includes(status.state);
   const tile = (label, value) => h("div", { class: "tile", "data-tile": label }, h("span", {}, label), h("b", {}, value));
   return [
     tile(status.game, h("span", { class: `state ${status.state}` }, status.state)),
@@ -84,7 +84,7 @@ export async function progressView({ run, signal }) {
   async function refresh() {
     const [status, history] = await Promise.all([ask("run/status", { run }), ask("run/history", { run })]);
     put(top, tiles(status));
-    put(advice, status.bottleneck && h("p", {}, h("b", {}, `Bottleneck: ${status.bottleneck}`), ` · ${status.advice}`),
+    put(advice, status.advice !== "" && h("p", {}, status.bottleneck && [h("b", {}, `Bottleneck: ${status.bottleneck}`), " · "], status.advice),
       status.trouble.map((line) => h("p", {}, line)));
     for (const { chart, series } of charts) {
       chart.show(series(history));
