@@ -1,11 +1,11 @@
-"""45 minutes of two presets side by side: memory must level off, and the folder keep its bounds."""
+"""45 minutes of `xiangqi`: memory must level off, and the folder keep its bounds."""
 
-import contextlib
 import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -14,7 +14,6 @@ from benchmarks.table import Row
 from sparring.runs.folder import RunFolder
 
 MINUTES, PERIOD, GROWTH = 45, 10, 0.05
-PRESETS = ("xiangqi", "leduc")
 JOURNAL_MB = 256  # Redis rewrites its file when it is over this, and has doubled
 
 
@@ -24,7 +23,7 @@ def megabytes(folder: Path) -> float:
 
 
 def allowance(folder: RunFolder) -> float:
-    """The most that docs/operating.md says the folder takes, in MB."""
+    """The most that its settings let the folder take, in MB."""
     _, settings = folder.stored()
     newest = folder.checkpoints.paths()[-1]
     checkpoint, model = megabytes(newest), megabytes(newest / "model.safetensors")
@@ -35,28 +34,34 @@ def allowance(folder: RunFolder) -> float:
     return checkpoints + (settings.evaluation.keep + 3) * model + 3 * max(untrimmed, JOURNAL_MB)
 
 
+def memory(process: psutil.Process) -> tuple[float, float]:
+    """MB: what it has allocated and is using now, and the most that was ever resident."""
+    lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+    sizes = {words[0]: int(words[1]) for words in map(str.split, lines) if words[-1] == "kB"}
+    return sizes["RssAnon:"] * 1024 / 1e6, sizes["VmHWM:"] * 1024 / 1e6
+
+
 def rows(run: Path) -> Iterator[Row]:
-    readings: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
-    with contextlib.ExitStack() as exits:
-        stacks = {preset: exits.enter_context(Stack(preset, run / preset)) for preset in PRESETS}
+    """Medians, since a reading may fall in a checkpoint, which copies the new samples."""
+    readings, folder = defaultdict[str, list[tuple[float, float]]](list), list[float]()
+    with Stack("xiangqi", run) as stack:
         deadline = time.monotonic() + 60 * MINUTES
         while time.monotonic() < deadline:
             time.sleep(PERIOD)
-            for preset, stack in stacks.items():
-                readings[preset, "folder"].append(megabytes(run / preset))
-                for process in (stack.launcher, *stack.launcher.children()):
-                    with contextlib.suppress(psutil.Error, IndexError):
-                        name = "launcher" if process == stack.launcher else title(process)
-                        readings[preset, name].append(process.memory_info().rss / 1e6)
-        statuses = {preset: stack.status() for preset, stack in stacks.items()}
-    for (preset, name), sizes in readings.items():
+            folder.append(megabytes(run))
+            for process in (stack.launcher, *stack.launcher.children()):
+                name = "launcher" if process == stack.launcher else title(process)
+                readings[name].append(memory(process))
+        status = stack.status()
+    most, done = allowance(RunFolder(run)), f"{status.samples:,} samples"
+    yield Row(
+        "The folder's peak", f"{max(folder):,.0f} MB", done, f"{most:,.0f}", max(folder) <= most
+    )
+    for name, sizes in readings.items():
         third = len(sizes) // 3
-        middle, last = max(sizes[third:-third]), max(sizes[-third:])
-        if name == "folder":
-            most = allowance(RunFolder(run / preset))
-            done = f"{statuses[preset].samples:,} samples, {statuses[preset].version:,} versions"
-            figure, target = f"{max(sizes):,.0f} MB", f"{most:,.0f} MB"
-            yield Row(f"{preset}: the folder's peak", figure, done, target, max(sizes) <= most)
-        else:
-            what, beside = f"{preset}: {name}'s peak, last third", f"middle third {middle:,.0f}"
-            yield Row(what, f"{last:,.0f} MB", beside, "+5%", last <= middle * (1 + GROWTH))
+        parts = sizes[:third], sizes[third:-third], sizes[-third:]
+        thirds = [median(now for now, _ in part) for part in parts]
+        figure = ", ".join(f"{size:,.0f}" for size in thirds)
+        peaks = "peak so far: " + ", ".join(f"{part[-1][1]:,.0f}" for part in parts)
+        level = thirds[2] <= thirds[1] * (1 + GROWTH)
+        yield Row(f"{name}: MB in each third", figure, peaks, "+5% in the last", level)

@@ -178,12 +178,15 @@ def import_games(
         list[Path], Argument(help="Records, folders of them, or ChineseChessZero data sets.")
     ],
     run: Annotated[Path, Option(help="A Xiangqi run, or the folder of a new one.")],
+    skip_bad: Annotated[
+        bool, Option("--skip-bad", help="Leave out record files that are refused, and list them.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Add Xiangqi games to a run's training data."""
     from sparring_cli.importing import run_import
 
-    run_import(paths, run, json)
+    run_import(paths, run, skip_bad, json)
 
 
 @app.command()

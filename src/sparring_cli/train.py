@@ -73,6 +73,9 @@ def train(orders: Orders, as_json: bool) -> None:
         print(json.dumps({"run": str(folder.path)} | status_json(status)))
         return
     print(f"\n{folder.path} holds version {status.version}, after {status.samples:,} samples.")
+    if learned := status.metrics.get("imports_learned"):
+        positions = counted(folder.imports.total("samples"), "imported position")
+        print(f"Those are of self-play. It has made {learned:.0%} of its passes over {positions}.")
     if accuracy := status.metrics.get("held_out_accuracy"):
         print(f"It picks the move played in {accuracy:.1%} of positions from held-out games.")
     if status.HasField("rating"):

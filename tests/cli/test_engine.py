@@ -66,9 +66,10 @@ def test_the_engine_reports_a_bad_position_and_does_not_answer_for_another(untra
         *("position startpos moves" + " b0c2 b9c7 c2b0 c7b9" * 3, "go nodes x", "go nodes 50"),
     )
     expected = ["ply 2: h2e2 is not legal", "was refused", "nobestmove", "bad FEN", "frobnicate"]
-    expected += ["65536 bytes", "whole number", "nobestmove", "nodes 50", "bestmove "]
-    del replies[len(expected) - 2 : -2]  # reports along the way, on a busy machine
-    assert all(part in line for part, line in zip(expected, replies, strict=True))
+    expected += ["65536 bytes", "whole number", "^bestmove ", "^bestmove "]
+    said = [line for line in replies if not re.match(r"info (depth|string \d+ nodes)", line)]
+    assert all(re.search(part, line) for part, line in zip(expected, said, strict=True))
+    assert " nodes 50 " in replies[-2]
 
 
 def test_multipv_gives_distinct_legal_lines_and_the_tree_is_kept_after_a_move(console):
@@ -112,6 +113,12 @@ def test_an_open_search_answers_isready_and_moves_only_when_told(console, go, re
     assert console.ask("isready", until="readyok") == ["readyok"]
     assert console.ask(release)[-1] == f"bestmove {mate['solutions'][0]}"
     assert console.ask("position startpos", "go infinite", "stop")[-1].startswith("bestmove ")
+
+
+def test_stop_is_heard_past_commands_that_wait_their_turn(console):
+    console.ask("go depth 25", until="^info depth")
+    assert console.ask("setoption MultiPV 2", "position startpos", "stop")[-1].startswith("bestm")
+    assert " multipv 2 " in console.ask("go wtime 9000.5 movestogo -1 nodes 900")[-2]
 
 
 def test_banned_moves_are_avoided_unless_there_is_no_other(console):

@@ -25,8 +25,8 @@ COLUMNS = {move: column for column, move in enumerate(MOVE_TABLE.tolist())}
 
 @pytest.fixture
 def add(tmp_path, capsys):
-    def add(*paths):
-        run_import(paths, tmp_path / "run", as_json=True)
+    def add(*paths, skip_bad=False):
+        run_import(paths, tmp_path / "run", skip_bad, as_json=True)
         return json.loads(capsys.readouterr().out)
 
     return add
@@ -154,6 +154,16 @@ def test_a_game_is_added_once_whatever_its_notation_and_is_valued_by_its_result(
     assert imported(tmp_path)["values"].tolist() == [-1, 1]
     assert len(RunFolder(tmp_path / "run").imports.folders()) == 1
     assert "holds imported" in sparring("train", "kuhn", "--run", tmp_path / "run", status=2).stderr
+
+
+def test_every_bad_record_is_named_and_they_can_be_skipped(tmp_path, add):
+    (folder := tmp_path / "games").mkdir()
+    for name, text in {"a.pgn": "h2e3", "b.pgn": "h2e2", "c.xqf": "x", "d.txt": ""}.items():
+        (folder / name).write_text(text)
+    with pytest.raises(InputError, match=r"a.pgn, game 1: ply 1.*\n.*c.xqf.*\n.*--skip-bad"):
+        add(folder)
+    report = add(folder, skip_bad=True)
+    assert (report["games"], len(report["skipped"]), report["other_files"]) == (1, 2, 1)
 
 
 def test_imports_alone_raise_held_out_accuracy_and_self_play_then_goes_on(tmp_path, add):

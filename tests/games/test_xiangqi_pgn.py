@@ -74,6 +74,13 @@ def test_games_are_told_apart_with_or_without_moves_tags_and_results(read):
         ("1. 炮二平五 马二进三 2. 马８进７", "ply 2: 马二进三 is written as the other side's"),
         ('[FEN "3k5/9/9/R8/9/9/R8/9/9/4K4 w"] R9.8', "R9.8 is ambiguous .* a3b3 or a6b6"),
         ("1. 炮二平五 马８进 2. 马二进三", "ply 2: '马8进' is not a move"),
+        ("1. C2.5 H8+7\n2. R9+1\n3. P7+1 H2+3", "ply 4: P7.1 has the number 3, which does not"),
+        ("1. h2e2 h9g7\n3. i0i1 i9h9\n4. c3c4", "has the number [34], which does not follow"),
+        ("1. h2e2 h9g7 1-0\n2. h0g2 i9h9", "move 2 comes after the result"),
+        ('1. h2e2 {lost\n\n[Event "b"]\n1. c3c4 g6g5 {nice} 2. b0c2', "never closed"),
+        ("C2,5 H8+7 H2+3 P7+1", "ply 1: 'C2,5' is not a move"),
+        ("1. 炮二平五 马８进７ 第二局", "ply 3: '第二局' is not a move"),
+        ("[DhtmlXQ]\n[DhtmlXQ_movelist]7747[/DhtmlXQ_movelist]", "is DhtmlXQ, which cannot"),
         ('[FEN "9/9"]', "bad FEN"),
         ("[FEN 3k5/9/9/9/9/9/9/9/R8/4K4 w]\ne0e1", "the FEN tag should look like"),
         ("h2e2 {never closed h9g7", "never closed"),
@@ -115,6 +122,35 @@ def test_each_notation_reads_in_each_encoding(read, text, encoding):
     (game,) = read(text.encode(encoding))
     assert (game.moves, game.declared_result, game.result) == (MOVES, "1-0", "*")
     assert game.tags["Red"] == text[6:9]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1．炮二平五，马８进７；2．马二进三。（红胜）",
+        "炮二平五;马8进7；马二进三 黑方认输",
+        "结果: 红方胜\n第1回合 炮二平五 马8进7\n第2回合 马二进三",
+        '[Red "José"]\n[Result "2-0"]\n1) h2e2 h9g7\n2) h0g2'.encode("cp1252"),
+        "1. h2e2 2. h9g7 3. h0g2 1-0 (2. b0c2 b9c7)\n变着：\n2. 兵七进一 卒７进１\n马八进七 象３进５",
+        "1. h2e2 7. h9g7 2. h0g2 1-0\n注：可改走 兵七进一 卒７进１，平稳。\n1. 好棋",
+        "FORMAT WXF\nRED me\nSTART{\n 1. C2.5 h8+7 2. H2+3 1-0 }END",
+    ],
+)
+def test_a_game_typed_by_a_person_is_one_game_with_its_result(read, text):
+    (game,) = read(text)
+    assert (game.moves, game.declared_result) == (MOVES, "1-0")
+
+
+def test_a_first_move_number_or_a_tag_after_a_stray_brace_begins_another_game(read):
+    games = read('1. h2e2 h9g7\n1. c3c4 g6g5 0-1 see us :-{\n[Event "c"]\n1. b2e2 {good}')
+    assert [game.moves for game in games] == [MOVES[:2], ["c3c4", "g6g5"], ["b2e2"]]
+
+
+@pytest.mark.parametrize("form", ["FEN：{}\n1. 炮二平五", "position fen {} moves h2e2", "{}\nC2.5"])
+def test_a_fen_outside_a_tag_is_the_start_of_the_game_that_follows(read, form):
+    odds = START_FEN.replace("RNB", "R1B")
+    (game,) = read(form.format(odds))
+    assert (game.start_fen, game.moves) == (odds, ["h2e2"])
 
 
 def test_a_sentence_that_mentions_a_move_is_no_game(read):
@@ -168,10 +204,11 @@ def test_every_real_record_gives_its_main_line():
 def test_a_damaged_binary_record_is_never_a_shorter_game(read, name):
     data, rng = (RECORDS / name).read_bytes(), np.random.default_rng(0)
     (whole,) = read(data)
-    header = 2218 if name.endswith("cbr") else 1024
-    for size in rng.integers(header + 16, len(data), 40):
+    # A CBR file that ends with its opening comment is a game without moves.
+    header = 2229 if name.endswith("cbr") else 1024
+    for size in [*range(header, header + 20), *rng.integers(header, len(data), 40)]:
         with contextlib.suppress(InputError):
-            assert read(data[:size])[0].moves in (whole.moves, [])
+            assert read(data[:size])[0].moves == whole.moves
     for place in rng.integers(len(data), size=150):
         with contextlib.suppress(InputError):
             assert read(data[:place] + rng.bytes(1) + data[place + 1 :])

@@ -87,11 +87,11 @@ class Batch:
         self._waiting: list[Arrays] = []
         self._written = 0
 
-    def add(self, digest: bytes, samples: Arrays) -> None:
-        """One game."""
+    def add(self, digest: bytes, samples: Arrays) -> bool:
+        """One game; False if the run has it."""
         if digest in self._known:
             self.repeats += 1
-            return
+            return False
         self._known.add(digest)
         self.games, self.samples = self.games + 1, self.samples + (size := len(samples["counts"]))
         if self.samples > self._room:
@@ -100,6 +100,7 @@ class Batch:
         self._waiting.append({**samples, **about})
         if self.samples - self._written >= PART_SAMPLES:
             self._write()
+        return True
 
     def close(self) -> bool:
         """Whether there is anything in it."""

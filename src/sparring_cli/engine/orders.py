@@ -25,8 +25,7 @@ class Order:
     simulations: float = math.inf
     seconds: float = math.inf
     on_the_clock: bool = False  # time that is not used is kept
-    infinite: bool = False
-    ponder: bool = False
+    flaws: Sequence[str] = ()  # of terms that were passed over
     only: Sequence[str] = ()
     perft: int | None = None
 
@@ -44,7 +43,7 @@ def read_position(words: list[str]) -> XiangqiTables:
 
 def read_order(words: list[str], side: int, *, unit: float, overhead: float) -> Order:
     """`unit` is that of UCCI's `time` and `increment`, and like `overhead` is in seconds."""
-    given, only = _terms(words)
+    given, only, flaws = _terms(words)
     limits, colour = [math.inf], "wb"[side]
     if "movetime" in given:
         limits.append(max(given["movetime"] / 1000 - overhead, given["movetime"] / 2000))
@@ -67,27 +66,29 @@ def read_order(words: list[str], side: int, *, unit: float, overhead: float) -> 
         simulations=min(budgets, default=math.inf),
         seconds=math.inf if infinite else min(limits),
         on_the_clock=clock in given,
-        infinite=infinite,
-        ponder="ponder" in given,
+        flaws=flaws,
         only=only,
         perft=given.get("perft"),
     )
 
 
 def whole_number(name: str, text: str) -> int:
-    """A clock that has run out may be negative, and is then 0."""
-    if not re.fullmatch("-?[0-9]{1,18}" if name.endswith("time") else "[0-9]{1,18}", text):
+    """GUIs send fractions, and a negative number for a clock that has run out or has no moves."""
+    if not re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]*)?", text):
         raise InputError(f"{name} needs a whole number, not {quoted(text)}")
-    return max(int(text), 0)
+    return max(int(text.partition(".")[0]), 0)
 
 
-def _terms(words: list[str]) -> tuple[dict[str, int], list[str]]:
+def _terms(words: list[str]) -> tuple[dict[str, int], list[str], list[str]]:
     """Both protocols ask that unknown words be passed over."""
-    given = {}
+    given, flaws = {}, []
     for word, following in zip(words, [*words[1:], ""], strict=False):
         if word in FLAGS:
             given[word] = 1
         elif word in NUMBERS and (word, following) != ("depth", "infinite"):
-            given[word] = whole_number(word, following)
+            try:
+                given[word] = whole_number(word, following)
+            except InputError as error:
+                flaws.append(str(error))
     listed = words[words.index("searchmoves") :] if "searchmoves" in words else []
-    return given, [word for word in listed if ICCS.fullmatch(word)]
+    return given, [word for word in listed if ICCS.fullmatch(word)], flaws

@@ -1,12 +1,11 @@
-"""The conversation. Commands are read on one thread, and each `go` searches on another."""
+"""The conversation. Commands are done in order on one thread, so that the thread which reads
+them is always free to hear `stop`."""
 
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from sparring.algorithm import MAX_SIMULATIONS
 from sparring.alphazero.search.open_ended import ROW
 from sparring.errors import InputError, quoted
 from sparring.games.xiangqi.game import XiangqiTables
@@ -32,93 +31,107 @@ class Engine:
         self._tables: XiangqiTables | None = XiangqiTables(1)
         self._banned: set[int] = set()
         self._pool = ThreadPoolExecutor(1)
-        self._task: Task | None = None
+        self._tasks: list[Task] = []  # each `go` that has not been answered
+        self._unit_known = False
         # The first time on a machine this compiles, and a GUI will not wait that long for a name.
         self._work: Future[None] = self._pool.submit(self._warm_up)
 
     def hear(self, line: str) -> bool:
         """False after `quit`."""
-        (command, *words), heard = line.split() or [""], time.monotonic()
-        try:
-            if command == "quit":
-                self.finish(patient=False)
-                self._say("bye")
-            elif command not in IGNORED:
-                self._obey(command, words, heard)
-        except InputError as error:
-            self._say(f"info string error: {error}")
+        command, *words = line.split() or [""]
+        self._tasks = [task for task in self._tasks if not task.answered]
+        if command == "quit":
+            self.finish(patient=False)
+            self._say("bye")
+        elif command in ("stop", "ponderhit"):
+            for task in self._tasks:
+                (task.stop if command == "stop" else task.ponder_hit)()
+        elif command == "isready" and self._tasks:
+            self._say("readyok")
+        elif command in ("ucci", "uci") and not self._tasks:
+            self._greet(command)
+        elif command == "go":
+            self._release(patient=True)
+            self._tasks.append(task := Task(words))
+            self._work = self._pool.submit(self._go, words, task)
+        elif command not in IGNORED:
+            self._work = self._pool.submit(self._obey, command, words)
         return command != "quit"
 
     def finish(self, *, patient: bool = True) -> None:
-        """A script may send its next command at once, so a search that will end may do so."""
-        if task := self._task:
-            short = task.order.simulations <= MAX_SIMULATIONS
-            if not (task.may_answer.is_set() and (patient or short)):
-                task.stop()
+        self._release(patient=patient)
         self._work.result()
-        self._task = None
 
     def abandon(self) -> None:
         """Nobody is listening, and a search would keep the process alive."""
-        if self._task:
-            self._task.stop()
+        for task in self._tasks:
+            task.stop()
 
-    def _obey(self, command: str, words: list[str], heard: float) -> None:
-        if command in ("ucci", "uci"):
-            self._protocol = command
-            names = (f"id name Sparring v{self._version}", "id author the Sparring project")
-            for line in (*names, *options.announcements(command), f"{command}ok"):
-                self._say(line)
-        elif command == "isready":
-            if not self._task:
-                self.finish()
+    def _release(self, *, patient: bool) -> None:
+        """A script may send its next command at once, so a search that will end may do so."""
+        for task in self._tasks:
+            if not task.may_answer.is_set():
+                task.stop()
+            task.hurried |= not patient
+
+    def _greet(self, protocol: str) -> None:
+        self._protocol = protocol
+        names = (f"id name Sparring v{self._version}", "id author the Sparring project")
+        for line in (*names, *options.announcements(protocol), f"{protocol}ok"):
+            self._say(line)
+
+    def _obey(self, command: str, words: list[str]) -> None:
+        try:
+            self._change(command, words)
+        except InputError as error:
+            self._say(f"info string error: {error}")
+
+    def _change(self, command: str, words: list[str]) -> None:
+        if command == "isready":
             self._say("readyok")
-        elif command in ("stop", "ponderhit"):
-            if self._task:
-                (self._task.stop if command == "stop" else self._task.ponder_hit)()
-        else:
-            self.finish()
-            self._change(command, words, heard)
-
-    def _change(self, command: str, words: list[str], heard: float) -> None:
-        if command == "position":
+        elif command in ("ucci", "uci"):
+            self._greet(command)
+        elif command == "position":
             self._tables, self._banned = None, set()  # better no answer than the wrong board's
             self._tables = read_position(words)
         elif command == "banmoves":
             self._banned = set(map(parse_move, words))
-        elif command == "go":
-            try:
-                self._go(words, heard)
-            except InputError as error:
-                self._say(f"info string error: {error}")
-                self._say(self._no_move())
         elif command == "ucinewgame" or [command, *words] == ["setoption", "newgame"]:
             self._thinker.forget()
         elif command != "setoption":
             raise InputError(f"unknown command {quoted(command)}")
         elif setting := options.read_setting(words):
             self._options[setting[0]] = setting[1]
+            self._unit_known |= setting[0] == options.MILLISECONDS
             if setting[0] == options.HASH:
                 self._thinker = Thinker(self._predictor, setting[1])
 
-    def _go(self, words: list[str], heard: float) -> None:
-        if not (tables := self._tables):
-            raise InputError("the last position was refused")
-        order = read_order(
-            words,
-            tables.setup(0).side,
-            unit=0.001 if self._options[options.MILLISECONDS] else 1,
-            overhead=self._options[options.OVERHEAD] / 1000,
-        )
-        if order.perft is not None:
-            if order.perft > MAX_PERFT_DEPTH:
+    def _go(self, words: list[str], task: Task) -> None:
+        answer = self._no_move()
+        try:
+            if not (tables := self._tables):
+                raise InputError("the last position was refused")
+            order = self._order(words, tables.setup(0).side)
+            if order.perft is None:
+                answer = self._search(tables, order, task) or answer
+            elif order.perft > MAX_PERFT_DEPTH:
                 raise InputError(f"perft goes at most {MAX_PERFT_DEPTH} deep")
-            self._say(f"Nodes searched: {perft(tables.setup(0).view, order.perft)}")
-            return
-        self._task = Task(order, heard)
-        self._work = self._pool.submit(
-            self._search, tables, self._allowed(tables, order), self._task
-        )
+            else:
+                answer = f"Nodes searched: {perft(tables.setup(0).view, order.perft)}"
+        except Exception as error:  # a GUI would wait for ever
+            self._say(f"info string error: {error}")
+        task.answered = True
+        self._say(answer)
+
+    def _order(self, words: list[str], side: int) -> Order:
+        if "time" in words and not self._unit_known:
+            self._unit_known = True
+            self._say("info string time is read as milliseconds, unless usemillisec is set false")
+        unit = 0.001 if self._options[options.MILLISECONDS] else 1
+        order = read_order(words, side, unit=unit, overhead=self._options[options.OVERHEAD] / 1000)
+        for flaw in order.flaws:
+            self._say(f"info string error: {flaw}")
+        return order
 
     def _allowed(self, tables: XiangqiTables, order: Order) -> set[int]:
         legal = set(tables.look(ROW).moves.tolist())
@@ -130,21 +143,19 @@ class Engine:
             self._say("info string every move is banned, so the ban is passed over")
         return allowed or legal
 
-    def _search(self, tables: XiangqiTables, allowed: set[int], task: Task) -> None:
-        answer = self._no_move()
-        try:
-            if allowed:
-                lines = self._options[options.MULTI_PV]
-                thought = self._thinker.think(tables, allowed, task, lines, self._report)
-                if thought.kept:
-                    self._say(f"info string {thought.kept} nodes were kept from the last search")
-                self._report(thought)
-                best, *rest = thought.variations[0].moves
-                ponder = f" ponder {rest[0]}" if rest and self._options[options.PONDER] else ""
-                answer = f"bestmove {best}{ponder}"
-            task.may_answer.wait()
-        finally:
-            self._say(answer)
+    def _search(self, tables: XiangqiTables, order: Order, task: Task) -> str:
+        answer = ""
+        if allowed := self._allowed(tables, order):
+            lines = self._options[options.MULTI_PV]
+            thought = self._thinker.think(tables, allowed, order, task, lines, self._report)
+            if thought.kept:
+                self._say(f"info string {thought.kept} nodes were kept from the last search")
+            self._report(thought)
+            best, *rest = thought.variations[0].moves
+            ponder = f" ponder {rest[0]}" if rest and self._options[options.PONDER] else ""
+            answer = f"bestmove {best}{ponder}"
+        task.may_answer.wait()
+        return answer
 
     def _report(self, thought: Thought) -> None:
         effort = f"nodes {thought.simulations} time {round(1000 * thought.seconds)}"
@@ -162,11 +173,9 @@ class Engine:
     def _warm_up(self) -> None:
         """Through a repetition and a reused tree, so that no kernel is loaded on the clock."""
         tables = read_position(["startpos", "moves", *["b0c2", "b9c7", "c2b0", "c7b9"] * 2])
+        moves, order = set(tables.look(ROW).moves.tolist()), Order(simulations=8)
         for _ in range(2):
-            task = Task(Order(simulations=8), time.monotonic())
-            self._thinker.think(
-                tables, set(tables.look(ROW).moves.tolist()), task, 1, lambda _: None
-            )
+            self._thinker.think(tables, moves, order, Task([]), 1, lambda _: None)
         self._thinker.forget()
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparring.algorithm import MAX_SIMULATIONS
 from sparring.alphazero.search.open_ended import ROW, OpenSearch
 from sparring.games.xiangqi.board import NUM_ACTIONS
 from sparring.games.xiangqi.game import Xiangqi, XiangqiTables
@@ -36,12 +37,14 @@ class Thought(NamedTuple):
 class Task:
     """One `go`, as both threads see it."""
 
-    def __init__(self, order: Order, began: float) -> None:
-        self.order, self.began = order, began
-        self.stopped = False
-        self.deadline = math.inf if order.ponder else began + order.seconds
+    def __init__(self, words: Collection[str]) -> None:
+        self.began = time.monotonic()
+        self.stopped = self.answered = False
+        self.hurried = False  # by `quit`, which only a short search may outlast
+        self.clock_started = math.inf if "ponder" in words else self.began
         self.may_answer = threading.Event()
-        if not (order.infinite or order.ponder):
+        self._infinite = "infinite" in words
+        if not (self._infinite or "ponder" in words):
             self.may_answer.set()
 
     def stop(self) -> None:
@@ -49,9 +52,13 @@ class Task:
         self.may_answer.set()
 
     def ponder_hit(self) -> None:
-        if self.order.ponder and not (self.order.infinite or self.may_answer.is_set()):
-            self.deadline = time.monotonic() + self.order.seconds
+        if not (self._infinite or self.may_answer.is_set()):
+            self.clock_started = time.monotonic()
             self.may_answer.set()
+
+    def is_over(self, order: Order, now: float) -> bool:
+        left = self.hurried and order.simulations > MAX_SIMULATIONS
+        return self.stopped or left or now >= self.clock_started + order.seconds
 
 
 class Thinker:
@@ -66,6 +73,7 @@ class Thinker:
         self,
         tables: XiangqiTables,
         allowed: Collection[int],
+        order: Order,
         task: Task,
         lines: int,
         report: Callable[[Thought], None],
@@ -79,15 +87,15 @@ class Thinker:
             ]
             return Thought(found, done, kept, time.monotonic() - task.began)
 
-        most, next_report = task.order.simulations, task.began + FIRST_REPORT_SECONDS
-        if task.order.on_the_clock and len(allowed) == 1:
+        most, next_report = order.simulations, task.began + FIRST_REPORT_SECONDS
+        if order.on_the_clock and len(allowed) == 1:
             most = 1
         # The first simulation is always made, since it finds a mate in one.
         while self._search.simulate(tables):
             done, now = done + 1, time.monotonic()
-            if task.order.on_the_clock and self._search.is_proven():
+            if order.on_the_clock and self._search.is_proven():
                 most = min(most, done + AFTER_A_PROOF)
-            if done >= most or task.stopped or now >= task.deadline:
+            if done >= most or task.is_over(order, now):
                 break
             if now >= next_report:
                 report(thought())

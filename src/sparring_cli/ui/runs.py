@@ -30,7 +30,8 @@ class Runs:
         folder = self._catalog.run(asked.run)
         status = find_status(str(folder.path))
         opponents = [LIVE] * bool(status.inference_addresses) + list(stored_opponents(folder))
-        return status_json(status) | {"opponents": opponents, "trouble": trouble_lines(status)}
+        more = {"imported": folder.imports.total("samples"), "trouble": trouble_lines(status)}
+        return status_json(status) | {"opponents": opponents} | more
 
     def history(self, asked: AtRun) -> dict[str, Any]:
         folder = self._catalog.run(asked.run)

@@ -74,7 +74,10 @@ class OpenHand:
         if not going:
             first, second = (self._strength(number) for number in (0, 1))
             chips = self._betting.winnings(state, np.array([(np.sign(first - second) + 1) / 2]))
-            return view | {"won": int(chips[0]) * (1 - 2 * seat)}
+            won = int(chips[0]) * (1 - 2 * seat)
+            for who, gain in (("you", won), ("agent", -won)):
+                view[who]["stack"] += view[who]["put"] + gain
+            return view | {"won": won}
         least, most = (int(bound[0]) for bound in self._betting.raise_ranges(state))
         raises = None if most == ILLEGAL else [least, most]
         to_call = min(int(owed(state)[0]), view["you"]["stack"])

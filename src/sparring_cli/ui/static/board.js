@@ -78,13 +78,16 @@ export function board({ squares, check }, given) {
     target && svg("circle", { r: piece ? 28 : 8, class: piece ? "hint capture" : "hint" }));
   });
   const label = (text, [x, y]) => svg("text", { class: "coordinate", x, y, dy: "0.35em" }, text);
-  return svg("svg", { class: "board", viewBox: "-48 -40 568 628", "aria-label": "Xiangqi board" },
-    svg("rect", { class: "wood", x: -48, y: -40, width: 568, height: 628, rx: 12 }),
+  return svg("svg", { class: "board", viewBox: "-46 -50 572 640", "aria-label": "Xiangqi board" },
+    svg("rect", { class: "wood", x: -46, y: -50, width: 572, height: 640, rx: 12 }),
     svg("rect", { class: "lines frame", x: -6, y: -6, width: 492, height: 552 }), lines(at),
     taste().pieces === "chinese" && [["楚 河", 120], ["漢 界", 360]].map(([text, x]) =>
       svg("text", { class: "river", x, y: 270, dy: "0.36em" }, text)),
-    [..."abcdefghi"].map((file) => label(file, [at(file + 0)[0], 577])),
-    [..."0123456789"].map((rank) => label(rank, [-37, at(`a${rank}`)[1]])),
+    taste().notation === "iccs"
+      ? [[..."abcdefghi"].map((file) => label(file, [at(file + 0)[0], 579])),
+        [..."0123456789"].map((rank) => label(rank, [-36, at(`a${rank}`)[1]]))]
+      : [..."123456789"].map((file, index) =>  // each side counts from its own right
+        [label(file, [index * STEP, -38]), label(file, [(8 - index) * STEP, 579])]),
     points, arrows.map(([move, weight]) => arrow(...ends(move).map(at), weight)));
 }
 

@@ -67,6 +67,7 @@ function tiles(status) {
     tile(status.game, h("span", { class: `state ${status.state}` }, status.state)),
     tile("Version", whole(status.version)),
     tile("Samples", whole(status.samples)),
+    status.imported > 0 && tile("Imported positions", whole(status.imported)),
     live && [
       tile("Samples a second", brief(Math.round(status.samples_per_second))),
       tile("Selfplay replicas", whole(status.replicas)),

@@ -25,6 +25,7 @@ from sparring.games.xiangqi.records.replay import Record, replayed
 MAGIC = {"xqf": b"XQ", "cbr": b"CCBridge Record"}
 DECODERS = {"xqf": "XQFBuffDecoder", "cbr": "CbrBuffDecoder"}
 TAGS = {"title": "Title", "event": "Event", "red": "Red", "black": "Black", "result": "Result"}
+HAS_NEXT = 0x80
 DAMAGE = (struct.error, LookupError, ValueError, TypeError, EOFError)
 
 Point = tuple[int, int]  # file, rank
@@ -86,10 +87,19 @@ def _decoded(path: Path, kind: str) -> tuple[Any, _Board]:
     module, board = importlib.import_module(f"cchess.read_{kind}"), _Board()
 
     class Watchful(getattr(module, DECODERS[kind])):  # type: ignore[misc]
+        promised = False  # that there is a first move
+
         def read_bytes(self, size: int) -> Any:
-            if len(data := super().read_bytes(size)) < size and board.steps:
+            at_root, data = not self.index, super().read_bytes(size)
+            if len(data) < size and (data or board.steps or self.promised):
                 raise EOFError
+            self.promised |= at_root and kind == "xqf" and bool(data[2] & HAS_NEXT)
             return data
+
+        def read_str(self, size: int) -> Any:
+            if self.index + size > self.length:
+                raise EOFError
+            return super().read_str(size)
 
         def is_end(self) -> bool:
             return not board.steps and bool(super().is_end())

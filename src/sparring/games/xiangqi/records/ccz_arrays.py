@@ -47,8 +47,7 @@ SHAPES = {"states": (17, len(PLANES), RANKS, FILES), "mcts": (len(MOVE_TABLE),),
 
 
 def is_data_set(path: Path) -> bool:
-    inside = any((path / f"{name}.npy").exists() for name in NAMES)
-    return inside or path.suffix.lower() in (".npy", ".npz")
+    return path.suffix.lower() == ".npz" or path.name in (f"{name}.npy" for name in NAMES)
 
 
 class DataSet:

@@ -1,142 +1,178 @@
-"""Reads PGN's main lines, in any of the three notations."""
+"""Reads PGN's main lines, in any of the three notations.
+
+Stray text is passed over only before a game and after its result. Whatever could make one game
+read as another is an error.
+"""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sparring.errors import InputError
-from sparring.games.xiangqi.notation import ICCS
-from sparring.games.xiangqi.records.descriptive import CHINESE, NUMERALS, WXF
-from sparring.games.xiangqi.records.replay import RESULTS, Record, Replay
+from sparring.errors import InputError, quoted
+from sparring.games.xiangqi.records.descriptive import MOVE, NUMERALS
+from sparring.games.xiangqi.records.replay import Record, Replay
+from sparring.games.xiangqi.records.tokens import TOKEN, normalised, result_of
 
 MAX_NESTING = 100
-SPOKEN_RESULTS = {
-    "红[方先]?[胜勝]|紅[方先]?勝|黑方?负": "1-0",
-    "黑[方先]?[胜勝]|[红紅][方先]?[负負]": "0-1",
-}
-SPOKEN_RESULTS["[红紅]先和|和[棋局]?"] = "1/2-1/2"
-DASHES = dict.fromkeys(map(ord, "\u2010\u2011\u2012\u2013\u2014\u2212"), "-")
-QUOTES = dict.fromkeys(map(ord, "\u201c\u201d"), '"')
-INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"), " ")
-TOKEN = re.compile(
-    r"""
-      \[ [ \t]* (?P<tag>\w{1,100}) [ \t]* "(?P<value>(?:\\.|[^\\\n]){0,2000}?)" [ \t]* \]
-    | (?P<comment> \{[^}]{0,1000000}+\} | ;[^\n]* | ^%[^\n]* )
-    | (?P<unclosed> \{ )
-    | (?P<move> CHINESE | (?:WXF)(?![0-9A-Za-z.]|[-+=][1-9]) )
-    | (?P<result> 1-0 | 0-1 | 1[/\u2044]2-1[/\u2044]2 | \* | (?:SPOKEN)(?!\w) )
-    | (?P<noise> [0-9]{1,9}(?:[.、。]+|(?=\s|$)) | [.、。]+ | \$[0-9]+ | [!?+\#,]+ )
-    | (?P<bracket> [()] )
-    | (?P<word> [^\s(){;!?\#,]+ )
-    """.replace("CHINESE", CHINESE)
-    .replace("WXF", WXF)
-    .replace("SPOKEN", "|".join(SPOKEN_RESULTS)),
-    re.VERBOSE | re.MULTILINE,
-)
+MOVES = ("move", "iccs")
+SPOILED_MOVE = re.compile(rf"(?=.*[0-9{NUMERALS}])\S{{2,4}}[^\s:.、。)]\s+")
+
+Token = re.Match[str]
 
 
 @dataclass
 class _Draft:
     tags: dict[str, str] = field(default_factory=dict)
     moves: list[str] = field(default_factory=list)
-    numbered: bool = False
+    numbers: list[tuple[int, int]] = field(default_factory=list)  # each with the ply that follows
     ending: str = ""
 
-
-def normalised(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).translate(DASHES | QUOTES | INVISIBLE)
+    @property
+    def is_open(self) -> bool:
+        return bool(self.tags or self.moves or self.numbers) and not self.ending
 
 
 def parse_pgn(text: str) -> Iterator[Record]:
-    return map(_judged, _drafts(normalised(text)))
+    return map(_judged, _Reader(normalised(text)).drafts())
 
 
-def _drafts(text: str) -> Iterator[_Draft]:
-    """Each game's main line. Stray text is passed over only before a game and after its result."""
-    draft, depth, prose_end, strays = _Draft(), 0, 0, 0
-    for token in TOKEN.finditer(text):
-        kind, word = token.lastgroup, token[0].rstrip("+")
-        is_tag, is_move = kind == "value", _is_move(token)
-        within = bool(draft.tags or draft.moves or draft.numbered) and not draft.ending
-        if is_move and not within and _is_mentioned(token, in_prose=token.start() < prose_end):
-            continue
-        begins = is_tag and (draft.moves or token["tag"] in draft.tags)
-        if not depth and (begins or (draft.ending and (is_tag or is_move))):
-            yield draft
-            draft = _Draft()
-        if is_tag and not depth:
-            prose_end = 0
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._draft = _Draft()
+        self._loose: dict[str, str] = {}  # said outside any tag, of a game that may follow
+        self._depth = self._strays = 0
+        self._prose = range(0)  # of the last line of stray text
+        self._in_remark = False
+
+    def drafts(self) -> Iterator[_Draft]:
+        for token in TOKEN.finditer(self._text):
+            if token.lastgroup == "unclosed":
+                self._strays += 1
+                if self._draft.is_open or self._strays > MAX_NESTING:
+                    raise InputError("a comment's { is never closed")
+            elif token.lastgroup == "word" and token[0].upper().startswith("[FEN"):
+                raise InputError('the FEN tag should look like [FEN "..."], on one line')
+            elif self._depth or (token.lastgroup == "bracket" and self._draft.is_open):
+                self._nest(token[0])
+            elif self._begins_game(token):
+                if self._draft.tags or self._draft.moves:
+                    yield self._draft
+                self._draft = _Draft({} if token.lastgroup == "tagged" else self._loose)
+                self._loose, self._prose, self._in_remark = {}, range(0), False
+                self._take(token)
+            elif not self._draft.is_open:
+                self._pass_over(token)
+            elif not self._take(token):
+                break
+        if self._depth:
+            raise InputError("a variation's ( is never closed")
+        if self._draft.tags or self._draft.moves:
+            yield self._draft
+
+    def _nest(self, word: str) -> None:
+        self._depth += (word == "(") - (word == ")")
+        if not 0 <= self._depth <= MAX_NESTING:
+            raise InputError(f"a ) closes nothing, or variations nest over {MAX_NESTING} deep")
+
+    def _begins_game(self, token: Token) -> bool:
+        draft, kind = self._draft, token.lastgroup
+        if kind == "tagged":
+            return not draft.is_open or bool(draft.moves) or token["tag"] in draft.tags
+        if kind == "number" and _number(token) == 1:
+            if draft.is_open:
+                return len(draft.moves) > 1 and ".." not in token[0]
+            # So that a bad first move is not taken for a title; after a game, it may be a list.
+            return not draft.ending or self._following(token)[0] in MOVES
+        return kind in MOVES and not draft.is_open and not self._is_mentioned(token)
+
+    def _is_mentioned(self, move: Token) -> bool:
+        """A sentence may mention a move; with another after it, it may be the start of a game."""
+        kind, same_line = self._following(move)
+        if move.start() not in self._prose:
+            return self._in_remark or (kind == "word" and same_line and move.lastgroup == "move")
+        if kind in MOVES and (
+            spoiled := SPOILED_MOVE.fullmatch(move.string, self._prose.start, move.start())
+        ):
+            raise InputError(f"ply 1: {quoted(spoiled[0].strip())} is not a move")
+        remark = self._in_remark or bool(self._draft.ending and move.lastgroup == "move")
+        return remark or kind not in MOVES
+
+    def _following(self, token: Token) -> tuple[str | None, bool]:
+        """The next token's kind, and whether it is on the same line."""
+        if not (found := TOKEN.search(self._text, token.end())):
+            return None, False
+        return found.lastgroup, "\n" not in self._text[token.end() : found.start()]
+
+    def _take(self, token: Token) -> bool:
+        """False if there is no use in reading on."""
+        draft, kind = self._draft, token.lastgroup
+        if kind == "tagged":
             draft.tags[token["tag"]] = re.sub(r'\\(["\\])', r"\1", token["value"])
-        elif is_move and not depth:
-            prose_end = 0
-            draft.moves.append(word.replace("-", "").lower() if kind == "word" else word)
-        elif kind == "word" and word.upper().startswith("[FEN"):
-            raise InputError('the FEN tag should look like [FEN "..."], on one line')
-        elif kind == "unclosed" and (within or (strays := strays + 1) > MAX_NESTING):
-            raise InputError("a comment's { is never closed, or it is over a million characters")
-        elif not within:
-            # A first move number begins a game, so that a bad first move is not taken for a title.
-            draft.numbered |= word == "1." and not draft.ending
-            if word == "1.":
-                prose_end = 0
-            elif kind == "word" and token.start() >= prose_end:
-                prose_end = text.find("\n", token.end()) % (len(text) + 1)
-        elif kind == "bracket":
-            depth += 1 if word == "(" else -1
-            if not 0 <= depth <= MAX_NESTING:
-                raise InputError(f"a ) closes nothing, or variations nest over {MAX_NESTING} deep")
-        elif kind == "result" and not depth:
-            draft.ending = word
-        elif kind == "word" and not depth:
-            draft.moves.append(word)  # to be refused in its turn, after any earlier mistake
-            break
-    if depth:
-        raise InputError("a variation's ( is never closed")
-    if draft.tags or draft.moves:
-        yield draft
+        elif kind == "loose_fen" and not draft.moves:
+            draft.tags.setdefault("FEN", token["fen"])
+        elif kind == "number":
+            draft.numbers.append((_number(token), len(draft.moves)))
+        elif kind == "result" or (kind == "loose_result" and draft.moves):
+            draft.ending = token["said"] or token[0]
+        elif kind not in ("noise", "comment", "loose_result"):
+            draft.moves.append(token[0])  # any other word is refused in its turn
+        return kind != "word"
+
+    def _pass_over(self, token: Token) -> None:
+        kind, in_prose = token.lastgroup, token.start() in self._prose
+        if kind == "loose_fen":
+            self._loose["FEN"], self._prose, self._in_remark = token["fen"], range(0), False
+        elif kind == "loose_result":
+            self._loose["Result"] = token["said"]
+        elif kind == "number" and self._draft.ending and self._following(token)[0] in MOVES:
+            numbers = self._draft.numbers
+            if numbers and _number(token) == numbers[-1][0] + 1 and not self._prose:
+                raise InputError(f"move {_number(token)} comes after the result")
+            self._in_remark = True
+        elif kind in ("word", "bracket") and not in_prose:
+            end = self._text.find("\n", token.end()) % (len(self._text) + 1)
+            self._prose = range(token.start(), end)
 
 
-def _is_move(token: re.Match[str]) -> bool:
-    iccs = token.lastgroup == "word" and ICCS.fullmatch(token[0].rstrip("+"))
-    return bool(iccs) or token.lastgroup == "move"
-
-
-def _is_mentioned(move: re.Match[str], *, in_prose: bool) -> bool:
-    """A sentence may mention a move; with another after it, it is the start of a game."""
-    following = TOKEN.search(move.string, move.end())
-    if following and _is_move(following):
-        return False
-    gap = move.string[move.end() : following.start()] if following else "\n"
-    opens_prose = following and following.lastgroup == "word" and "\n" not in gap
-    numbered = move.string[max(move.start() - 4, 0) : move.start()].rstrip().endswith("1.")
-    return in_prose or bool(opens_prose and move.lastgroup == "move" and not numbered)
+def _number(token: Token) -> int:
+    return int(re.sub("[^0-9]", "", token[0]))
 
 
 def _judged(draft: _Draft) -> Record:
     tags = {tag.upper(): value.strip() for tag, value in draft.tags.items()}
     replay = Replay(tags.get("FEN", ""))
-    gap = _first_out_of_turn(draft.moves, int(replay.now.players[0]))
+    side = int(replay.now.players[0])
+    doubts = _misnumbered(draft.numbers, side) | _out_of_turn(draft.moves, side)
     for ply, move in enumerate(draft.moves):
-        if ply == gap:
-            raise InputError(
-                f"ply {ply + 1}: {move} is written as the other side's; is one missing?"
-            )
+        if ply in doubts:
+            raise InputError(f"ply {ply + 1}: {move} {doubts[ply]}; is a move missing?")
         replay.play(move)
-    said = (_result(text) for text in (draft.ending, tags.get("RESULT", "")))
-    return replay.record(draft.tags, next(filter(None, said), "*"))
+    said = {result_of(draft.ending), result_of(tags.get("RESULT", ""))} - {""}
+    return replay.record(draft.tags, said.pop() if len(said) == 1 else "*")
 
 
-def _first_out_of_turn(moves: list[str], first_side: int) -> int | None:
-    """Red's numbers are Chinese and Black's Arabic, where a record has both. The same words often
-    fit either side, so without this a game that had lost a move could read as another game."""
-    styles = [None if move.isascii() else move[-1] not in NUMERALS for move in moves]
+def _misnumbered(numbers: list[tuple[int, int]], first_side: int) -> dict[int, str]:
+    """Numbers may count moves or plies, and one may be mistyped, but they may not slip for good."""
+    slips = []
+    for shift, plies in ((first_side, 2), (0, 2), (0, 1)):
+        gaps = [number - (ply + shift) // plies for number, ply in numbers]
+        wrong = (n for n in range(len(gaps)) if gaps[0] not in gaps[n : n + 2])
+        slips.append(next(wrong, len(gaps)))
+    if max(slips) == len(numbers):
+        return {}
+    number, ply = numbers[max(slips)]
+    return {ply: f"has the number {number}, which does not follow from those before"}
+
+
+def _out_of_turn(moves: list[str], first_side: int) -> dict[int, str]:
+    """Red's numerals are Chinese and Black's Arabic, where a record has both. The same words
+    often fit either side, so a game that had lost a move could read as another game."""
+    styles = [
+        None if m.isascii() or not MOVE.fullmatch(m) else m[-1] not in NUMERALS for m in moves
+    ]
     if not {True, False} <= set(styles):
-        return None
+        return {}
     wrong = [style not in (None, (ply + first_side) % 2) for ply, style in enumerate(styles)]
-    return next((ply for ply in range(len(moves)) if all(wrong[ply : ply + 2])), None)
-
-
-def _result(text: str) -> str:
-    spoken = (result for words, result in SPOKEN_RESULTS.items() if re.fullmatch(words, text))
-    return next(spoken, plain if (plain := text.replace("\u2044", "/")) in RESULTS else "")
+    slips = (ply for ply in range(len(moves)) if all(wrong[ply : ply + 2]))
+    return dict.fromkeys(slips, "is written as the other side's")
