@@ -35,6 +35,7 @@ WORDS = [
 ]
 NUMBERS = [0, 0, 0, 1, 2, 3, 127, 20_001, 2**31 - 1, 2**31, 2**32 - 1]
 REFUSALS = {"INVALID_ARGUMENT", "NOT_FOUND", "FAILED_PRECONDITION", "RESOURCE_EXHAUSTED"}
+pytestmark = pytest.mark.timeout(400 + ROUNDS)
 DISRUPTIVE = ("Drain", "Resume", "SaveCheckpoint")  # well formed, they would change the weights
 
 

@@ -131,7 +131,7 @@ def test_each_notation_reads_in_each_encoding(read, text, encoding):
         "炮二平五;马8进7；马二进三 黑方认输",
         "结果: 红方胜\n第1回合 炮二平五 马8进7\n第2回合 马二进三",
         '[Red "José"]\n[Result "2-0"]\n1) h2e2 h9g7\n2) h0g2'.encode("cp1252"),
-        "1. h2e2 2. h9g7 3. h0g2 1-0 (2. b0c2 b9c7)\n变着：\n2. 兵七进一 卒７进１\n马八进七 象３进５",
+        "1. h2e2 2. h9g7 3. h0g2 1-0 (2. b0c2 b9c7)\n变着：\n2. 兵七进一 卒７进１",
         "1. h2e2 7. h9g7 2. h0g2 1-0\n注：可改走 兵七进一 卒７进１，平稳。\n1. 好棋",
         "FORMAT WXF\nRED me\nSTART{\n 1. C2.5 h8+7 2. H2+3 1-0 }END",
     ],

@@ -15,7 +15,7 @@ from sparring.alphazero.search.open_ended import ROW, OpenSearch
 from sparring.games.xiangqi.board import NUM_ACTIONS
 from sparring.games.xiangqi.game import Xiangqi, XiangqiTables
 from sparring.predictor import Predictor
-from sparring_cli.engine.orders import Order
+from sparring_cli.engine.orders import DEFAULT_SIMULATIONS, Order
 
 FIRST_REPORT_SECONDS, REPORT_SECONDS = 0.25, 1.0
 AFTER_A_PROOF = 2000  # simulations in search of a quicker win
@@ -56,8 +56,9 @@ class Task:
             self.clock_started = time.monotonic()
             self.may_answer.set()
 
-    def is_over(self, order: Order, now: float) -> bool:
-        left = self.hurried and order.simulations > MAX_SIMULATIONS
+    def is_over(self, order: Order, done: int, now: float) -> bool:
+        short = MAX_SIMULATIONS if order.simulations < math.inf else DEFAULT_SIMULATIONS
+        left = self.hurried and done >= short
         return self.stopped or left or now >= self.clock_started + order.seconds
 
 
@@ -95,7 +96,7 @@ class Thinker:
             done, now = done + 1, time.monotonic()
             if order.on_the_clock and self._search.is_proven():
                 most = min(most, done + AFTER_A_PROOF)
-            if done >= most or task.is_over(order, now):
+            if done >= most or task.is_over(order, done, now):
                 break
             if now >= next_report:
                 report(thought())

@@ -4,6 +4,7 @@ It is PUCT, since sequential halving has to know its budget beforehand.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,12 @@ from sparring.alphazero.search.searcher import Searcher
 from sparring.alphazero.search.summary import summarise
 from sparring.alphazero.search.tree import LOSS, NODE, UNPROVEN, WIN, Tree
 from sparring.alphazero.settings import Search
+from sparring.arrays import Arrays
 from sparring.games.game import MAX_PATH, Game, Positions, Tables
-from sparring.predictor import Predictor
+from sparring.predictor import Prediction, Predictor
 
-EXPLORATION = 1.5
+# Gumbel's targets make sharp priors, and PUCT would never try what they overlook.
+EXPLORATION, PRIOR_TEMPERATURE = 0.7, 2.5
 EDGE_BYTES, EDGES_A_NODE = 14, 40
 ROW = np.zeros(1, np.int32)
 
@@ -28,10 +31,20 @@ class Line(NamedTuple):
     mate: int  # plies to a proven win, or less than 0 to a loss; otherwise 0
 
 
+@dataclass(frozen=True)
+class _Softened:
+    predictor: Predictor
+
+    def predict(self, model: str, inputs: Arrays) -> Prediction:
+        found = self.predictor.predict(model, inputs)
+        logits = found.outputs["logits"] / np.float32(PRIOR_TEMPERATURE)
+        return Prediction({**found.outputs, "logits": logits}, found.version)
+
+
 class OpenSearch(Searcher):
     def __init__(self, game: Game, predictor: Predictor, megabytes: int) -> None:
         settings = Search(method="puct", exploration=EXPLORATION, foresee_wins=True)
-        super().__init__(game, predictor, settings)
+        super().__init__(game, _Softened(predictor), settings)
         # All at once, since growing would copy it on the clock. Untouched pages cost nothing.
         nodes = megabytes * 2**20 // (NODE.itemsize + EDGE_BYTES * EDGES_A_NODE)
         self._make_room(nodes * 2 // 3, nodes * EDGES_A_NODE * 2 // 3)
