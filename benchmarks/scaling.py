@@ -12,7 +12,7 @@ from benchmarks.stack import Stack, title
 from benchmarks.table import Row
 from sparring.v1.learner_pb2 import PauseRequest
 
-METRICS_PORT, SECONDS = 19_300, 40
+METRICS_PORT, SECONDS = 19_300, 25
 UNLIMITED = ("--set", "training.samples_per_insert=0", "--set", "services.max_backlog=100000000")
 
 

@@ -36,6 +36,7 @@ WORDS = [
 NUMBERS = [0, 0, 0, 1, 2, 3, 127, 20_001, 2**31 - 1, 2**31, 2**32 - 1]
 REFUSALS = {"INVALID_ARGUMENT", "NOT_FOUND", "FAILED_PRECONDITION", "RESOURCE_EXHAUSTED"}
 pytestmark = pytest.mark.timeout(400 + ROUNDS)
+NO_SUCH_TAG = b"\x0f"  # random bytes alone are now and then a valid message
 DISRUPTIVE = ("Drain", "Resume", "SaveCheckpoint")  # well formed, they would change the weights
 
 
@@ -154,8 +155,10 @@ def test_random_requests_crash_nothing_and_spoil_nobody_elses_batch(tmp_path, pr
                     if getattr(request, "version", 0) and rng.random() < 0.98:
                         request.version = 0  # each wait for another takes seconds
                     data = request.SerializeToString()
-                    if method.name in DISRUPTIVE or rng.random() < 0.1:
-                        data = rng.randbytes(rng.randrange(20)) + b"\xff" * 11 + b"\x07"
+                    if method.name in DISRUPTIVE:
+                        data = NO_SUCH_TAG + rng.randbytes(rng.randrange(20))
+                    elif rng.random() < 0.1:
+                        data = rng.randbytes(rng.randrange(20))
                     if method.name != "WatchMetrics" or rng.random() < 0.1:
                         outcomes[outcome(channel, method, data)] += 1
                 for name, given in rng.choices(list(requests.items()), k=10):
