@@ -27,9 +27,9 @@ def started(preset: str, run: Path, replicas: int, *flags: str) -> Stack:
     return Stack(preset, run, "--selfplay", replicas, *quiet, *flags)
 
 
-def throughput(run: Path, replicas: int, *flags: str, paused: bool = False) -> float:
+def throughput(run: Path, replicas: int, *, paused: bool = False) -> float:
     """Positions evaluated a second. Finished games would lag by minutes with many replicas."""
-    with started("xiangqi", run, replicas, *UNLIMITED, *flags) as stack:
+    with started("xiangqi", run, replicas, *UNLIMITED) as stack:
         while (status := stack.status()).replicas < replicas or not status.metrics:
             time.sleep(1)
         if paused:
@@ -85,18 +85,12 @@ def costs(preset: str, run: Path) -> Row:
     return Row(f"{preset}, for a core of self-play", figure, beside, "", True)
 
 
-def crowding(run: Path, games: str, *flags: str) -> Row:
-    rates = {f"{n} replicas": throughput(run / str(n), n, *flags) for n in (1, 2, 4)}
-    rates["2 and a paused learner"] = throughput(run / "paused", 2, *flags, paused=True)
-    many = throughput(run / "16", 16, *flags)
-    share, beside = many / max(many, *rates.values()), [f"{k}: {v:,.0f}" for k, v in rates.items()]
-    what = f"Positions evaluated a second, 16 replicas, no rate limit, {games}"
-    return Row(what, f"{many:,.0f} ({share:.0%})", "; ".join(beside), "80%", share >= 0.8)
-
-
 def rows(run: Path) -> Iterator[Row]:
-    yield crowding(run / "whole", "whole games")
-    # In this time 16 replicas are still in their openings, whose full boards cost more to search.
-    yield crowding(run / "openings", "games of 12 plies", "--set", "selfplay.max_plies=12")
+    rates = {f"{n} replicas": throughput(run / str(n), n) for n in (1, 2, 4)}
+    rates["2 and a paused learner"] = throughput(run / "paused", 2, paused=True)
+    many = throughput(run / "16", 16)
+    share, beside = many / max(many, *rates.values()), [f"{k}: {v:,.0f}" for k, v in rates.items()]
+    what = "Positions evaluated a second, 16 replicas, no rate limit"
+    yield Row(what, f"{many:,.0f} ({share:.0%})", "; ".join(beside), "80%", share >= 0.8)
     for preset in ("xiangqi", "holdem", "leduc"):
         yield costs(preset, run / preset)
