@@ -57,7 +57,7 @@ def test_a_step_that_inference_interrupts_can_be_taken_again():
 
         def predict(self, model, inputs):
             self.calls += 1
-            if self.calls % 13 == 0:
+            if self.calls % 7 == 0:
                 raise UnavailableError("down")
             return super().predict(model, inputs)
 

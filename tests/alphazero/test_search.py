@@ -79,7 +79,7 @@ def test_every_root_gets_its_simulations_and_a_distribution_over_its_moves(metho
     summary, roots = search(tables, rows, Flat(logit), rng, method=method, simulations=16)
     assert np.allclose(row_sums(summary.policy, roots.counts), 1, atol=1e-4)
     assert np.allclose(row_sums(summary.priors, roots.counts), 1, atol=1e-4)
-    assert (row_sums(summary.visits, roots.counts) == 16).mean() > 0.99
+    assert (row_sums(summary.visits, roots.counts) == 16)[roots.counts >= 8].mean() > 0.99
     owners = np.repeat(rows, roots.counts).astype(int) * 8100
     assert np.array_equal(np.sort(owners + summary.moves), np.sort(owners + roots.moves))
     assert np.array_equal(np.repeat(rows, roots.counts)[summary.best], rows)
@@ -90,6 +90,33 @@ def test_sequential_halving_spends_its_budget_as_the_paper_says():
     summary, _ = search(position(""), ROW, simulations=16, root_moves=8)
     assert sorted(summary.visits[summary.visits > 0]) == [1, 1, 1, 1, 2, 2, 4, 4]
     assert summary.visits[summary.best[0]] == 4
+
+
+class Counting(Flat):
+    def __init__(self):
+        super().__init__()
+        self.sizes = []
+
+    def predict(self, model, inputs):
+        self.sizes.append(len(inputs["counts"]))
+        return super().predict(model, inputs)
+
+
+def test_a_round_of_halving_is_one_call_of_the_network_up_to_a_limit():
+    search(position(""), ROW, few := Counting())
+    assert few.sizes == [1, 8, 4, 2, 2]
+    summary, roots = search(*random_tables(XIANGQI, 3000, 0), many := Counting())
+    assert many.sizes == [3000, *[6000] * 8]
+    assert sorted(summary.visits[: roots.counts[0]])[-8:] == [1, 1, 1, 1, 2, 2, 4, 4]
+
+
+@pytest.mark.parametrize(("rng", "visits"), [(None, 16), (np.random.default_rng(0), 10)])
+def test_only_self_play_leaves_a_position_with_few_moves_short_of_simulations(rng, visits):
+    tables, rows = random_tables(XIANGQI, 8, 0)
+    tables.set_up(0, "3k5/9/9/9/9/9/P8/9/9/5K3 w", [])
+    summary, roots = search(tables, rows, rng=rng)
+    assert roots.counts[0] == 3
+    assert summary.visits[:3].sum() == visits
 
 
 class Opinionated:
@@ -126,10 +153,11 @@ class Shuffler:
     """Is certain of one quiet move in each position, so that the tree is one long line."""
 
     def predict(self, model, inputs):
-        boards, moves = inputs["observations"], inputs["moves"].astype(int)
-        quiet = boards[0, moves % 90] == 0
-        logits = 1e4 * quiet + 100 * ((moves * 7919 + int(boards[0, 90]) * 104729) % 97)
-        return Prediction({"logits": logits.astype("f4"), "values": np.zeros(1, "f4")}, 1)
+        boards = np.repeat(inputs["observations"], inputs["counts"], axis=0).astype(int)
+        moves, values = inputs["moves"].astype(int), np.zeros(len(inputs["counts"]), "f4")
+        quiet = boards[np.arange(len(moves)), moves % 90] == 0
+        logits = 1e4 * quiet + 100 * ((moves * 7919 + boards[:, 90] * 104729) % 97)
+        return Prediction({"logits": logits.astype("f4"), "values": values}, 1)
 
 
 @pytest.mark.parametrize("method", METHODS)

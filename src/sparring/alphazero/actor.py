@@ -47,7 +47,7 @@ class SelfplayActor:
         shown = {"game": self._played[over[0], : self._lengths[over[0]]].copy()}  # for people
         self._caps[over] = self._settings.selfplay.max_plies
         self._open(over)
-        self._positions = self._tables.look(self._rows)
+        self._positions = self._positions.replaced(over, self._tables.look(over))
         return dataclasses.replace(experience, arrays={**experience.arrays, **shown})
 
     def _play(self, rows: Ints, actions: Actions) -> None:

@@ -43,6 +43,12 @@ class Positions:
             self.results[rows],
         )
 
+    def replaced(self, rows: Array, others: "Positions") -> "Positions":
+        order = np.arange(len(self.counts))
+        order[rows] = len(order) + np.arange(len(rows))
+        pairs = zip(vars(self).values(), vars(others).values(), strict=True)
+        return Positions(*map(np.concatenate, pairs)).select(order)
+
 
 @dataclass(frozen=True)
 class Features:

@@ -1,4 +1,8 @@
-"""One simulation in every tree: from the root down to a move that nobody has tried."""
+"""A wave of simulations in every tree: each from the root down to a move that nobody has tried.
+
+PUCT needs one simulation's result to choose the next. The simulations of one round of sequential
+halving begin with different moves, so they go to the network together.
+"""
 
 from typing import NamedTuple
 
@@ -11,7 +15,7 @@ from sparring.alphazero.search.tree import (
     Leaves,
     Tree,
     back_up,
-    line_up_next,
+    line_up,
     set_priors,
 )
 from sparring.arrays import Array
@@ -25,49 +29,82 @@ class Rule(NamedTuple):
 
 
 @kernel
-def descend(tree: Tree, rule: Rule, simulation: int, out: Leaves) -> int:
-    """Returns the number of leaves. A simulation that needs no network is finished here."""
-    found = 0
-    for root in range(len(out.games)):
-        index, path = root, out.paths[found]
-        edge = _pick_first(tree, root, rule, simulation)
-        depth = 0
-        while edge != NONE:
-            path[depth] = tree.actions[edge]
-            depth += 1
-            if edge == tree.nodes[index]["first"] + tree.nodes[index]["tried"]:
-                out.games[found], out.parents[found], out.depths[found] = root, index, depth
-                found += 1
+def descend(tree: Tree, rule: Rule, left: Array, out: Leaves) -> int:
+    """Returns the number of leaves. `left` counts down each root's simulations, and each root
+    has an equal share of `out`. A simulation that needs no network is finished here."""
+    found, width = 0, len(out.games) // len(left)
+    for root in range(len(left)):
+        start, fresh, wanted = found, 0, _wanted(tree, root, rule, left[root])
+        for _ in range(min(width, left[root])):
+            if _wanted(tree, root, rule, left[root]) != wanted:
                 break
-            index = tree.children[edge]
-            if tree.nodes[index]["proof"] != UNPROVEN or depth == len(path):
-                back_up(tree, index)
+            edge = _pick_first(tree, root, rule, wanted, fresh)
+            if edge == NONE:
+                left[root] *= found > start  # with no leaf to come, nothing can change
                 break
-            edge = _pick_next(tree, index, rule)
+            left[root] -= 1
+            fresh += _is_untried(tree, root, edge)
+            found += _follow(tree, root, edge, rule, out, found)
     return found
 
 
 @kernel
-def _pick_first(tree: Tree, root: int, rule: Rule, simulation: int) -> int:
+def _wanted(tree: Tree, root: int, rule: Rule, left: int) -> int:
+    """The visits that the moves of the present round have had."""
+    if not rule.gumbel or left == 0:
+        return 0
+    considered = min(tree.nodes[root]["count"], rule.schedule.shape[1] - 1)
+    return int(rule.schedule[len(rule.schedule) - left, considered])
+
+
+@kernel
+def _is_untried(tree: Tree, index: int, edge: int) -> bool:
+    return bool(edge >= tree.nodes[index]["first"] + tree.nodes[index]["tried"])
+
+
+@kernel
+def _follow(tree: Tree, root: int, edge: int, rule: Rule, out: Leaves, place: int) -> bool:
+    """Whether the simulation that begins with that edge has put a leaf at that place."""
+    index, path, depth, opening = root, out.paths[place], 0, edge
+    while edge != NONE:
+        path[depth] = tree.actions[edge]
+        depth += 1
+        if _is_untried(tree, index, edge):
+            out.games[place], out.parents[place], out.depths[place] = root, index, depth
+            if depth > 1:
+                tree.nodes[tree.children[opening]]["awaited"] = 1
+            return True
+        index = tree.children[edge]
+        if tree.nodes[index]["proof"] != UNPROVEN or depth == len(path):
+            back_up(tree, index)
+            break
+        edge = _pick_next(tree, index, rule)
+    return False
+
+
+@kernel
+def _pick_first(tree: Tree, root: int, rule: Rule, wanted: int, fresh: int) -> int:
+    """`fresh` untried moves are already in this wave."""
     node = tree.nodes[root]
-    line_up_next(tree, root)
+    untried = line_up(tree, root, node["tried"] + fresh)
     if node["proof"] != UNPROVEN:
         if node["proof"] != WIN or node["distance"] == 1:
             return NONE
-        # The rest of the budget looks for a quicker win.
-        if node["tried"] < node["count"]:
-            return int(node["first"] + node["tried"])
+        if untried != NONE:  # the rest of the budget looks for a quicker win
+            return untried
     if not rule.gumbel:
         return pick(tree, root, rule.constant)
-    considered = min(node["count"], rule.schedule.shape[1] - 1)
-    return pick_at_root(tree, root, rule.schedule[simulation, considered], rule.constant)
+    if wanted == 0 and untried != NONE:
+        return untried
+    edge = pick_at_root(tree, root, wanted, rule.constant)
+    return untried if edge == NONE else edge
 
 
 @kernel
 def _pick_next(tree: Tree, index: int, rule: Rule) -> int:
     if tree.nodes[index]["lined_up"] == 0:
         set_priors(tree, index)
-    line_up_next(tree, index)
+    line_up(tree, index, tree.nodes[index]["tried"])
     if rule.gumbel:
         return pick_below_root(tree, index, rule.constant)
     return pick(tree, index, rule.constant)

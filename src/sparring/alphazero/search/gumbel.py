@@ -67,15 +67,12 @@ def value_transform(tree: Tree, index: int, scale: float) -> tuple[float, float,
 
 @kernel
 def pick_at_root(tree: Tree, index: int, wanted: int, scale: float) -> int:
-    """Sequential halving: the best move of those with `wanted` visits, or the nearest to that."""
+    """Sequential halving: the best tried move of those with `wanted` visits, or the nearest."""
     node = tree.nodes[index]
-    untried = node["first"] + node["tried"] if node["tried"] < node["count"] else NONE
-    if wanted == 0 and untried != NONE:
-        return int(untried)
     gain, top, _ = value_transform(tree, index, scale)
-    best, best_rank = untried, (-math.inf, 0.0)
+    best, best_rank = NONE, (-math.inf, 0.0)
     for edge in range(node["first"], node["first"] + node["tried"]):
-        if not is_settled(tree, edge):
+        if not (is_settled(tree, edge) or tree.nodes[tree.children[edge]]["awaited"]):
             visits = edge_visits(tree, edge)
             score = tree.keys[edge] + gain * (edge_value(tree, edge) - top)
             rank = (float(visits if visits <= wanted else -visits), score)

@@ -82,7 +82,7 @@ class OpenSearch(Searcher):
         """False if there is nothing more to find out, or no room for it."""
         tree, before = self._tree, self.visits
         if self._nodes < len(tree.nodes) and self._edges + self._game.max_moves < len(tree.actions):
-            self._simulate(tables, ROW, 0, self._leaves)
+            self._simulate(tables, ROW, np.ones(1, np.int32), self._leaves)
         return self.visits > before
 
     def is_proven(self) -> bool:

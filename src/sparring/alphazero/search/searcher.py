@@ -17,9 +17,14 @@ from sparring.alphazero.search.tree import (
 from sparring.alphazero.settings import Search
 from sparring.arrays import Array, Floats, Ints, column, offsets, row_sums
 from sparring.games.game import MAX_PATH, Game, Positions, Tables
-from sparring.predictor import Predictor
+from sparring.predictor import MAX_REQUEST_BYTES, Predictor
 
 MODEL = "policy_value"
+MOST_LEAVES = 8192  # in one wave, unless there are more games than that
+
+STRAGGLERS = 0.25
+"""Positions with few moves have narrow rounds, and so more of them. Self-play does not call the
+network for this share of its games alone."""
 
 
 class Searcher:
@@ -48,9 +53,12 @@ class Searcher:
     def search(self, tables: Tables, rows: Ints, roots: Positions) -> Summary:
         """`roots` is `tables.look(rows)`, and each has a legal move."""
         self._plant(roots)
-        leaves = self._new_leaves(len(rows))
-        for simulation in range(self._settings.simulations):
-            self._simulate(tables, rows, simulation, leaves)
+        left = np.full(len(rows), self._settings.simulations, np.int32)
+        leaves = self._new_leaves(len(rows) * self._wave_width(roots))
+        stragglers = len(rows) * STRAGGLERS if self._rng and self._rule.gumbel else 0
+        self._simulate(tables, rows, left, leaves)
+        while np.count_nonzero(left) > stragglers:
+            self._simulate(tables, rows, left, leaves)
         return summarise(self._tree, self._rule, len(rows), len(roots.moves))
 
     def _plant(self, roots: Positions) -> None:
@@ -59,13 +67,17 @@ class Searcher:
         self._weigh_roots(roots.counts, self._tree.keys[:moves], self._tree.priors[:moves])
         self._tree.keys[np.flatnonzero(wins)] = np.inf  # tried first, which ends that search
 
+    def _wave_width(self, roots: Positions) -> int:
+        most = min(MOST_LEAVES // len(roots.counts), MAX_REQUEST_BYTES // roots.observations.nbytes)
+        return min(max(most, 1), self._settings.root_moves) if self._rule.gumbel else 1
+
     @staticmethod
     def _new_leaves(count: int) -> Leaves:
         games, parents, depths = np.empty((3, count), np.int32)
         return Leaves(games, parents, np.empty((count, MAX_PATH), np.uint16), depths)
 
-    def _simulate(self, tables: Tables, rows: Ints, simulation: int, leaves: Leaves) -> None:
-        if found := descend(self._tree, self._rule, simulation, leaves):
+    def _simulate(self, tables: Tables, rows: Ints, left: Ints, leaves: Leaves) -> None:
+        if found := descend(self._tree, self._rule, left, leaves):
             games, parents, paths, depths = (array[:found] for array in leaves)
             self._grow(tables.peek(rows[games], paths, depths), parents)
 

@@ -31,6 +31,7 @@ NODE = np.dtype(
         ("proof", "i1"),
         ("player", "i1"),
         ("sign", "i1"),
+        ("awaited", "i1"),  # a root's child with a leaf below it in the present wave
     ],
     align=True,
 )
@@ -45,12 +46,12 @@ class Tree(NamedTuple):
 
 
 class Leaves(NamedTuple):
-    """One new position for each of up to B games."""
+    """Room for the L new positions of a wave."""
 
-    games: Array  # [B]
-    parents: Array  # [B]
-    paths: Array  # [B, MAX_PATH]
-    depths: Array  # [B]
+    games: Array  # [L]
+    parents: Array  # [L]
+    paths: Array  # [L, MAX_PATH]
+    depths: Array  # [L]
 
 
 class Evaluated(NamedTuple):
@@ -99,6 +100,7 @@ def back_up(tree: Tree, index: int) -> None:
             value = node["proof"]
         node["visits"] += 1
         node["total"] += value
+        node["awaited"] = 0
         if node["parent"] == NONE:
             return
         value *= node["sign"]
@@ -161,12 +163,14 @@ def set_priors(tree: Tree, index: int) -> None:
 
 
 @kernel
-def line_up_next(tree: Tree, index: int) -> None:
-    """Bring the untried edge with the highest key to the front of the untried ones."""
+def line_up(tree: Tree, index: int, place: int) -> int:
+    """The edge at that place in the order of keys, or NONE; those before it are in theirs."""
     node = tree.nodes[index]
-    front, end = node["first"] + node["tried"], node["first"] + node["count"]
-    if front == end or node["lined_up"] > node["tried"]:
-        return
+    front, end = int(node["first"] + place), node["first"] + node["count"]
+    if front == end:
+        return NONE
+    if node["lined_up"] > place:
+        return front
     node["lined_up"] += 1
     best, top = front, tree.keys[front]
     for edge in range(front + 1, end):
@@ -175,3 +179,4 @@ def line_up_next(tree: Tree, index: int) -> None:
     tree.keys[front], tree.keys[best] = top, tree.keys[front]
     tree.actions[front], tree.actions[best] = tree.actions[best], tree.actions[front]
     tree.priors[front], tree.priors[best] = tree.priors[best], tree.priors[front]
+    return front
