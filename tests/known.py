@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
+DATA = Path(__file__).parent / "data"
 RECORDS = Path(__file__).parents[2] / "shared/data/xiangqi/records"
 
 
 def cases(name):
-    return json.loads((Path(__file__).parent / "data" / f"{name}.json").read_text())["cases"]
+    return json.loads((DATA / f"{name}.json").read_text())["cases"]
