@@ -10,16 +10,20 @@ from typing import Any
 import pyspiel
 
 from sparring.errors import InputError, quoted
+from sparring.games.openspiel.plugins import plugin_names, register_plugin
 
+ELSEWHERE = "use an OpenSpiel game string, or install the package that adds it"
 _STDERR_LOCK = threading.Lock()
 
 
 def load_spiel(name: str) -> Any:
     known = pyspiel.registered_names()
     if (short := name.partition("(")[0]) not in known:
-        close = difflib.get_close_matches(short, known, n=1)
-        hint = f"did you mean {close[0]}?" if close else "use an OpenSpiel game string"
-        raise InputError(f"there is no game {quoted(short)}; {hint}")
+        if short not in (added := plugin_names()):
+            close = difflib.get_close_matches(short, [*known, *added], n=1)
+            hint = f"did you mean {close[0]}?" if close else ELSEWHERE
+            raise InputError(f"there is no game {quoted(short)}; {hint}")
+        register_plugin(short)
     try:
         with quiet_stderr():
             return pyspiel.load_game(name)
