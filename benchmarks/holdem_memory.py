@@ -7,8 +7,9 @@ import numpy as np
 import psutil
 
 from benchmarks.table import Row
+from sparring.arrays import concatenate
 from sparring.deepcfr.memory import Reservoir
-from sparring.deepcfr.samples import concatenate, samples_in
+from sparring.deepcfr.samples import samples_in
 from sparring.games.poker.game import Holdem
 from sparring.games.poker.settings import Table
 from sparring.predictor import LocalPredictor

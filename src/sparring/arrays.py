@@ -1,7 +1,7 @@
 """Names for NumPy types, and ragged rows packed end to end in one array."""
 
-from collections.abc import Mapping
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,12 @@ Arrays: TypeAlias = Mapping[str, Array]
 Floats: TypeAlias = NDArray[np.float32]
 Ints: TypeAlias = NDArray[np.int32]
 Actions: TypeAlias = NDArray[np.uint16]
+Columns = TypeVar("Columns", bound=tuple[Array, ...])
+
+
+def concatenate(parts: Sequence[Columns]) -> Columns:
+    """Named tuples of arrays, joined field by field."""
+    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def offsets(counts: Array) -> NDArray[np.int64]:

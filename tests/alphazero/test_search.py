@@ -3,7 +3,7 @@ import pyspiel
 import pytest
 from open_spiel.python.algorithms.minimax import alpha_beta_search
 
-from sparring.alphazero.player import analyse
+from sparring.alphazero.analysis import analyse
 from sparring.alphazero.search.gumbel import halving_schedule
 from sparring.alphazero.search.searcher import Searcher
 from sparring.alphazero.settings import Search

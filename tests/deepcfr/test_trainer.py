@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from sparring.algorithm import TrainerState
-from sparring.deepcfr.card_model import ERROR, CardModel
-from sparring.deepcfr.card_training import equity_error, fit_card_model, random_sights
 from sparring.deepcfr.memory import Reservoir
+from sparring.deepcfr.networks.cards import equity_error, fit_card_model, random_sights
+from sparring.deepcfr.networks.cards_forward import ERROR, CardModel
 from sparring.deepcfr.samples import no_samples
 from sparring.deepcfr.settings import CardModel as CardSettings
 from sparring.errors import InputError

@@ -4,7 +4,7 @@ import numpy as np
 import pyspiel
 import pytest
 
-from sparring.deepcfr.samples import concatenate
+from sparring.arrays import concatenate
 from sparring.deepcfr.strategy import match_regrets, softmax
 from sparring.deepcfr.traversal import traverse
 from sparring.errors import InputError

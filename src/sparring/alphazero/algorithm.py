@@ -6,9 +6,10 @@ import numpy as np
 
 from sparring.algorithm import Actor, Analysis, Question, Trainer, Unit
 from sparring.alphazero.actor import SelfplayActor
+from sparring.alphazero.analysis import analyse
 from sparring.alphazero.model import Forward, PolicyValueModel
 from sparring.alphazero.networks.sparse_forward import SparseForward
-from sparring.alphazero.player import SearchPlayer, analyse
+from sparring.alphazero.player import SearchPlayer
 from sparring.alphazero.search.searcher import MODEL
 from sparring.alphazero.settings import AlphaZeroSettings
 from sparring.arrays import Arrays, column

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from sparring.alphazero.memory import ReplayMemory
-from sparring.alphazero.samples import Samples, checked_samples, concatenate
+from sparring.alphazero.samples import Samples, checked_samples
 from sparring.alphazero.scoresheets import material_value
-from sparring.arrays import Array, Arrays, column
+from sparring.arrays import Array, Arrays, column, concatenate
 from sparring.games.game import Game
 
 HELD_OUT_ONE_IN, LEAST_GAMES, MOST_MEASURED = 16, 32, 4096

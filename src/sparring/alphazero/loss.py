@@ -8,8 +8,7 @@ from torch import Tensor, nn
 
 from sparring.alphazero.samples import Samples
 from sparring.arrays import spans
-
-ILLEGAL = -1e9  # finite, so that 0 times it is 0
+from sparring.policies import ILLEGAL_LOGIT
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Batch:
     def opinion(self, network: nn.Module) -> Opinion:
         samples = self._samples
         logits, values = network(samples.observations, samples.counts, samples.moves)
-        return Opinion(self._padded(logits, ILLEGAL).log_softmax(dim=1), values)
+        return Opinion(self._padded(logits, ILLEGAL_LOGIT).log_softmax(dim=1), values)
 
     def losses(self, opinion: Opinion) -> tuple[Tensor, Tensor]:
         """The policy's and the value's."""

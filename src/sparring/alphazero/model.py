@@ -8,6 +8,7 @@ import numpy as np
 from sparring.arrays import Actions, Array, Arrays, Floats, Ints, column
 from sparring.errors import InputError
 from sparring.games.game import Game
+from sparring.predictor import dealt, gathered
 
 INPUTS = ("observations", "counts", "moves")
 
@@ -48,14 +49,6 @@ class PolicyValueModel:
         return check_positions(self._game, inputs)
 
     def evaluate(self, batches: Sequence[Arrays]) -> list[Arrays]:
-        if len(batches) == 1:
-            logits, values = self._forward(*(batches[0][name] for name in INPUTS))
-            return [{"logits": logits, "values": values}]
-        merged = (np.concatenate([batch[name] for batch in batches]) for name in INPUTS)
-        logits, values = self._forward(*merged)
-        outputs: list[Arrays] = []
-        for batch in batches:
-            moves, rows = len(batch["moves"]), len(batch["counts"])
-            outputs.append({"logits": logits[:moves], "values": values[:rows]})
-            logits, values = logits[moves:], values[rows:]
-        return outputs
+        logits, values = self._forward(*(gathered(batches, name) for name in INPUTS))
+        parts = dealt(logits, batches, "moves"), dealt(values, batches, "counts")
+        return [{"logits": logits, "values": values} for logits, values in zip(*parts, strict=True)]

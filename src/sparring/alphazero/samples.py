@@ -1,6 +1,5 @@
 """Training samples, as they travel and as they are stored."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +8,7 @@ from sparring.alphazero.model import check_positions
 from sparring.arrays import Array, Arrays, column, row_sums
 from sparring.errors import InputError
 from sparring.games.game import Game
-
-SUM_TOLERANCE = 0.01
+from sparring.policies import are_distributions
 
 
 class Samples(NamedTuple):
@@ -21,10 +19,6 @@ class Samples(NamedTuple):
     values: Array  # [N] float32, for the side to move
     moves: Array  # [M] uint16
     policy: Array  # [M] float16
-
-
-def concatenate(parts: Sequence[Samples]) -> Samples:
-    return Samples(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
 
 
 def checked_samples(game: Game, arrays: Arrays, *, check_sums: bool) -> Samples:
@@ -40,6 +34,6 @@ def checked_samples(game: Game, arrays: Arrays, *, check_sums: bool) -> Samples:
     shares = policy.astype(np.float32)
     if not (shares.min() >= 0 and shares.max() <= 1):
         raise InputError("a policy target is not between 0 and 1")
-    if check_sums and np.abs(row_sums(shares, counts) - 1).max() > SUM_TOLERANCE:
+    if check_sums and not are_distributions(row_sums(shares, counts)):
         raise InputError("a policy target does not sum to 1")
     return Samples(arrays["observations"], counts, values, arrays["moves"], policy)

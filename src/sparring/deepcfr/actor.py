@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from sparring.algorithm import Experience, Unit
-from sparring.arrays import Arrays, Floats
+from sparring.arrays import Arrays, Floats, concatenate
 from sparring.deepcfr.model import ADVANTAGES
-from sparring.deepcfr.samples import concatenate, no_samples
+from sparring.deepcfr.samples import no_samples
 from sparring.deepcfr.settings import Traversal
 from sparring.deepcfr.strategy import match_regrets
 from sparring.deepcfr.traversal import traverse

@@ -9,8 +9,8 @@ from sparring.algorithm import Actor, Analysis, Question, Trainer, Unit
 from sparring.arrays import Arrays
 from sparring.deepcfr.actor import TraversalActor
 from sparring.deepcfr.analysis import analyse_holdem, analyse_spiel
-from sparring.deepcfr.card_model import CardModel
 from sparring.deepcfr.model import ADVANTAGES, POLICY, AdvantageModel, PolicyModel
+from sparring.deepcfr.networks.cards_forward import CardModel
 from sparring.deepcfr.player import AveragePolicy, HoldemAgent
 from sparring.deepcfr.settings import HOLDEM, DeepCfrSettings
 from sparring.errors import InputError
@@ -70,7 +70,7 @@ class DeepCfr:
         return TraversalActor(self._settings.traversal, self.game, predictor, seed[0], take_unit)
 
     def trainer(self, weights: Arrays | None, device: str, seed: int) -> Trainer:
-        from sparring.deepcfr.card_training import fit_card_model
+        from sparring.deepcfr.networks.cards import fit_card_model
         from sparring.deepcfr.trainer import DeepCfrTrainer
         from sparring.devices import choose_device, seed_torch
 

@@ -7,14 +7,8 @@ from typing import Any
 import numpy as np
 
 from sparring.algorithm import Unit
-from sparring.arrays import Arrays, column
-from sparring.deepcfr.samples import (
-    Samples,
-    check_shares,
-    checked_samples,
-    concatenate,
-    samples_in,
-)
+from sparring.arrays import Arrays, column, concatenate
+from sparring.deepcfr.samples import Samples, check_shares, checked_samples, samples_in
 from sparring.deepcfr.settings import Traversal
 from sparring.errors import InputError
 from sparring.games.hidden import Encoding

@@ -1,15 +1,15 @@
 """The models that inference serves. Each takes `observations`, and gives a row for each."""
 
-import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.arrays import Array, Arrays, offsets
-from sparring.deepcfr.forward import Forward
+from sparring.arrays import Array, Arrays
+from sparring.deepcfr.networks.perceptron_forward import Forward
 from sparring.deepcfr.samples import checked_observations
 from sparring.games.hidden import Encoding
+from sparring.predictor import dealt, gathered
 
 ADVANTAGES, POLICY = "advantages", "policy"
 ADVANTAGE_NETWORKS = ("advantages_0", "advantages_1")
@@ -25,13 +25,9 @@ class RowModel(ABC):
     def outputs(self, observations: Array) -> Arrays: ...
 
     def evaluate(self, batches: Sequence[Arrays]) -> list[Arrays]:
-        parts = [batch["observations"] for batch in batches]
-        outputs = self.outputs(np.concatenate(parts))
-        bounds = offsets(np.array([len(part) for part in parts]))
-        return [
-            {name: rows[start:stop] for name, rows in outputs.items()}
-            for start, stop in itertools.pairwise(bounds)
-        ]
+        outputs = self.outputs(gathered(batches, "observations"))
+        parts = (dealt(rows, batches, "observations") for rows in outputs.values())
+        return [dict(zip(outputs, part, strict=True)) for part in zip(*parts, strict=True)]
 
 
 class _GameModel(RowModel):

@@ -1,6 +1,5 @@
 """Training samples, as they travel and as they are stored."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +7,7 @@ import numpy as np
 from sparring.arrays import Array, Arrays, Floats, column
 from sparring.errors import InputError
 from sparring.games.hidden import Encoding
-
-SUM_TOLERANCE = 0.01
+from sparring.policies import are_distributions
 
 
 class Samples(NamedTuple):
@@ -32,10 +30,6 @@ def no_samples(encoding: Encoding, count: int = 0) -> Samples:
         np.zeros((count, encoding.num_actions), np.float16),
         np.zeros(count, np.float32),
     )
-
-
-def concatenate(parts: Sequence[Samples]) -> Samples:
-    return Samples(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
 
 
 def samples_in(arrays: Arrays, prefix: str) -> Samples:
@@ -67,5 +61,5 @@ def checked_samples(encoding: Encoding, arrays: Arrays, prefix: str, player: int
 
 def check_shares(samples: Samples) -> None:
     shares = np.fmax(samples.targets.astype(np.float32), 0)
-    if (samples.targets < 0).any() or (np.abs(shares.sum(axis=1) - 1) > SUM_TOLERANCE).any():
+    if (samples.targets < 0).any() or not are_distributions(shares.sum(axis=1)):
         raise InputError("a strategy does not sum to 1")

@@ -12,11 +12,12 @@ import torch
 from sparring.algorithm import Metrics, TrainerState, Unit
 from sparring.arrays import Array, Arrays
 from sparring.deepcfr.barrier import Barrier
-from sparring.deepcfr.card_model import ERROR
-from sparring.deepcfr.forward import Forward
+from sparring.deepcfr.loss import Loss, cross_entropy, squared_error
 from sparring.deepcfr.memory import Reservoir
 from sparring.deepcfr.model import ADVANTAGE_NETWORKS, POLICY
-from sparring.deepcfr.network import Loss, Perceptron, cross_entropy, falling_rates, squared_error
+from sparring.deepcfr.networks.cards_forward import ERROR
+from sparring.deepcfr.networks.perceptron import Perceptron, falling_rates
+from sparring.deepcfr.networks.perceptron_forward import Forward
 from sparring.deepcfr.samples import Samples
 from sparring.deepcfr.settings import DeepCfrSettings
 from sparring.errors import InputError

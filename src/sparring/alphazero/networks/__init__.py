@@ -1,1 +1,1 @@
-"""The sparse network for CPUs and the ResNet for GPUs."""
+"""Each network as torch trains it, and in NAME_forward.py as inference serves it."""

@@ -1,4 +1,4 @@
-"""A perceptron with its optimiser, and the two losses that it is fitted by."""
+"""A perceptron with its optimiser."""
 
 import math
 from collections.abc import Callable
@@ -9,22 +9,10 @@ from torch import Tensor, nn
 
 from sparring.adam import Adam, to_arrays
 from sparring.arrays import Array, Arrays, Floats
+from sparring.deepcfr.loss import Loss
 from sparring.deepcfr.samples import Samples
 from sparring.deepcfr.settings import Network, Training
 from sparring.errors import SparringError
-
-ILLEGAL = -1e9  # finite, so that 0 times it is 0
-
-Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
-"""Each row's loss, from the outputs, the targets and which actions are legal."""
-
-
-def squared_error(outputs: Tensor, targets: Tensor, legal: Tensor) -> Tensor:
-    return ((outputs - targets) * legal).square().sum(dim=1)
-
-
-def cross_entropy(logits: Tensor, targets: Tensor, legal: Tensor) -> Tensor:
-    return -(logits.masked_fill(~legal, ILLEGAL).log_softmax(dim=1) * targets).sum(dim=1)
 
 
 def falling_rates(training: Training, steps: int, iteration: int = 0) -> Array:

@@ -6,8 +6,8 @@ A table before the flop, a network on the flop and the turn, and the exact answe
 import numpy as np
 
 from sparring.arrays import Array, Arrays, column
-from sparring.deepcfr.forward import Forward
 from sparring.deepcfr.model import RowModel
+from sparring.deepcfr.networks.perceptron_forward import Forward
 from sparring.deepcfr.strategy import softmax
 from sparring.errors import InputError
 from sparring.games.poker.card_features import NUM_CARD_FEATURES, card_features

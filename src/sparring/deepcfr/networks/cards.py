@@ -5,8 +5,9 @@ import torch
 
 from sparring.arrays import Array, Arrays
 from sparring.deepcfr import settings as config
-from sparring.deepcfr.card_model import ERROR, PREFLOP, CardModel, hole_classes
-from sparring.deepcfr.network import Perceptron, cross_entropy, falling_rates
+from sparring.deepcfr.loss import cross_entropy
+from sparring.deepcfr.networks.cards_forward import ERROR, PREFLOP, CardModel, hole_classes
+from sparring.deepcfr.networks.perceptron import Perceptron, falling_rates
 from sparring.deepcfr.samples import Samples
 from sparring.games.poker.card_features import NUM_CARD_FEATURES, card_features
 from sparring.games.poker.cards import HOLES, shuffled_deals, sights_of

@@ -1,0 +1,1 @@
+"""Each network as torch trains it, and in NAME_forward.py as inference serves it."""
