@@ -7,10 +7,11 @@ import pytest
 from sparring.alphazero.library import Library
 from sparring.errors import InputError
 from sparring.games.catalog import load_game
+from sparring.games.game import ROW
 from sparring.games.xiangqi.encoding import MIRROR, MIRROR_ACTIONS
 from sparring.games.xiangqi.notation import format_move
 from sparring.games.xiangqi.records.ccz_arrays import MOVE_TABLE, PLANES
-from sparring.games.xiangqi.records.replay import ROW, Replay
+from sparring.games.xiangqi.records.replay import Replay
 from sparring.games.xiangqi.records.writing import format_pgn
 from sparring.runs.folder import RunFolder, find_model
 from sparring_cli.importing import run_import

@@ -3,13 +3,11 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from sparring.algorithm import Analysis, RankedMove
 from sparring.alphazero.player import full_strength
 from sparring.alphazero.search.summary import Summary
 from sparring.alphazero.search.tree import DRAW, LOSS, WIN
-from sparring.games.game import Game
+from sparring.games.game import ROW, Game
 from sparring.predictor import Predictor
 
 PROOF_NAMES = {WIN: "win", DRAW: "draw", LOSS: "loss"}
@@ -18,13 +16,13 @@ PROOF_NAMES = {WIN: "win", DRAW: "draw", LOSS: "loss"}
 def analyse(
     game: Game, predictor: Predictor, fen: str, moves: Sequence[str], simulations: int
 ) -> Analysis:
-    tables, rows = game.tables(1), np.zeros(1, np.int32)
+    tables = game.tables(1)
     tables.set_up(0, fen, moves)
-    root = tables.look(rows)
+    root = tables.look(ROW)
     ending = game.endings[root.endings[0]]
     if not root.counts[0]:
         return Analysis([], float(root.results[0]), ending)
-    summary = full_strength(game, predictor, simulations).search(tables, rows, root)
+    summary = full_strength(game, predictor, simulations).search(tables, ROW, root)
     ranked = [
         RankedMove(
             tables.move_text(0, int(summary.moves[edge])),

@@ -17,6 +17,9 @@ FEATURES_A_MOVE = 4
 MAX_HISTORY = 2000
 """The most moves that may follow a typed position."""
 
+ROW = np.zeros(1, np.int32)
+"""The rows of `Tables` that hold one game."""
+
 
 @dataclass(frozen=True)
 class Positions:

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from sparring.alphazero.search.open_ended import ROW
 from sparring.errors import InputError, quoted
+from sparring.games.game import ROW
 from sparring.games.xiangqi.game import XiangqiTables
 from sparring.games.xiangqi.moves import perft
 from sparring.games.xiangqi.notation import parse_move

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.algorithm import MAX_SIMULATIONS
-from sparring.alphazero.search.open_ended import ROW, OpenSearch
+from sparring.alphazero.search.open_ended import OpenSearch
+from sparring.games.game import ROW
 from sparring.games.xiangqi.board import NUM_ACTIONS
 from sparring.games.xiangqi.game import Xiangqi, XiangqiTables
 from sparring.predictor import Predictor

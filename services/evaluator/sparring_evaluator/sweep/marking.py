@@ -14,7 +14,7 @@ from sparring_evaluator.sweep.sandbox.jail import Jail
 from sparring_evaluator.sweep.scoring import Scorer
 from sparring_evaluator.sweep.servers.http import Http
 from sparring_evaluator.sweep.settings import Judge
-from sparring_evaluator.sweep.workspaces import Build
+from sparring_evaluator.sweep.workspaces import Build, Workspaces
 
 LEAST_LANES = 8  # a verifier that asks a judge mostly waits
 
@@ -34,14 +34,10 @@ class Marking:
     def add_sample(self, task: Task, folder: Path) -> None:
         self._add(task, folder / samples.WORKSPACE, folder / samples.SCORE)
 
-    def add_floor(self, task: Task, build: Build) -> None:
-        """What the untouched workspace scores."""
-        self._add(task, build.workspace, self._output.floor(task.id))
-
     async def add_all(
         self, tasks: Sequence[Task], builds: Mapping[str, Build], *, again: bool
     ) -> None:
-        """Every floor and every whole sample in the output, or just those that lack a score."""
+        """Every untouched workspace and whole sample, or just those that lack a score."""
 
         def is_wanted(task: Task, file: Path) -> bool:
             return str(file) not in self._added and (again or self._scorer.is_due(task, file))
@@ -57,11 +53,19 @@ class Marking:
 
         by_name = {task.id: task for task in tasks}
         for task in tasks:
-            if not builds[task.id].error and is_wanted(task, self._output.floor(task.id)):
-                self.add_floor(task, builds[task.id])
+            build, floor = builds[task.id], self._output.floor(task.id)
+            if not build.error and is_wanted(task, floor):
+                self._add(task, build.workspace, floor)
         for model in self._output.models():
             for task, folder in await asyncio.to_thread(wanted_of, model):
                 self.add_sample(task, folder)
+
+    async def mark_all(self, tasks: Sequence[Task], workspaces: Workspaces) -> dict[str, Build]:
+        """Build the tasks, and score their floors and samples anew."""
+        await self.add_all(tasks, builds := await workspaces.build_all(tasks), again=True)
+        self.close()
+        await self.work()
+        return builds
 
     def close(self) -> None:
         for _ in range(self._lanes):

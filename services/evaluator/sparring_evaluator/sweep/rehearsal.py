@@ -22,21 +22,12 @@ def rehearse(plan: Plan, audience: Audience) -> dict[str, Any]:
     by_tokenizer = {checkpoint.tokenizer_digest: checkpoint for checkpoint in plan.checkpoints}
     openings = [Opening(plan, checkpoint) for checkpoint in by_tokenizer.values()]
 
-    async def mark(marking: Marking, workspaces: Workspaces) -> dict[str, Build]:
-        builds = await workspaces.build_all(plan.tasks)
-        for task in plan.tasks:
-            if not builds[task.id].error:
-                marking.add_floor(task, builds[task.id])
-        marking.close()
-        await marking.work()
-        return builds
-
     async def main(output: OutputFolder) -> dict[str, Build]:
         async with open_http() as http:
             if plan.settings.vllm.endpoints:
                 await Endpoints(http, plan.settings.vllm, audience.tell).check(plan.checkpoints)
             marking = Marking(output, jail := Jail(plan.walls), plan.settings.judge, http)
-            job = mark(marking, Workspaces(output, jail))
+            job = marking.mark_all(plan.tasks, Workspaces(output, jail))
             return await watched(job, lambda: audience.heed(marking.progress()))
 
     rows = []

@@ -27,16 +27,11 @@ def rescore(settings: SweepSettings, audience: Audience) -> dict[str, Any]:
         audience.tell(f"{len(strangers)} tasks are not in the bundle, such as {min(strangers)}")
     jail = Jail(checked_walls(settings, tasks))
 
-    async def mark(marking: Marking) -> None:
-        builds = await Workspaces(output, jail).build_all(tasks)
-        await marking.add_all(tasks, builds, again=True)
-        marking.close()
-        await marking.work()
-
     async def main() -> None:
         async with open_http() as http:
             marking = Marking(output, jail, settings.judge, http)
-            await watched(mark(marking), lambda: audience.heed(marking.progress()))
+            job = marking.mark_all(tasks, Workspaces(output, jail))
+            await watched(job, lambda: audience.heed(marking.progress()))
 
     with output.claimed():
         output.note({}, {task.id: task.category for task in tasks})

@@ -15,13 +15,12 @@ from sparring.alphazero.search.summary import summarise
 from sparring.alphazero.search.tree import LOSS, NODE, UNPROVEN, WIN, Tree
 from sparring.alphazero.settings import Search
 from sparring.arrays import Arrays
-from sparring.games.game import MAX_PATH, Game, Positions, Tables
+from sparring.games.game import MAX_PATH, ROW, Game, Positions, Tables
 from sparring.predictor import Prediction, Predictor
 
 # Gumbel's targets make sharp priors, and PUCT would never try what they overlook.
 EXPLORATION, PRIOR_TEMPERATURE = 0.7, 2.5
 EDGE_BYTES, EDGES_A_NODE = 14, 40
-ROW = np.zeros(1, np.int32)
 
 
 class Line(NamedTuple):

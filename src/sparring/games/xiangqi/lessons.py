@@ -35,13 +35,12 @@ def lesson_from(positions: list[Positions], values: Array, policies: list[Array]
 
 
 def lesson_of(record: Record) -> Lesson:
-    """The record must have a move. Its own result comes first: a referee may know better."""
+    """The record must have a move."""
     replay, positions, policies = Replay(record.start_fen), [], []
     for move in record.moves:
         positions.append(replay.now)
         policies.append(replay.now.moves == (action := replay.action_of(move)))
         replay.take(action)
-    result = record.result if record.declared_result == "*" else record.declared_result
-    for_red = dict(zip(RESULTS, (0, 1, -1), strict=True)).get(result, np.nan)
+    for_red = dict(zip(RESULTS, (0, 1, -1), strict=True)).get(record.outcome, np.nan)
     players = np.concatenate([position.players for position in positions])
     return lesson_from(positions, for_red * (1.0 - 2 * players), policies)

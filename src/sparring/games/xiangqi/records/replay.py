@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparring.errors import InputError, quoted
-from sparring.games.game import MAX_HISTORY
+from sparring.games.game import MAX_HISTORY, ROW
 from sparring.games.xiangqi import referee
 from sparring.games.xiangqi.game import XiangqiTables
 from sparring.games.xiangqi.notation import (
@@ -21,7 +21,6 @@ from sparring.games.xiangqi.records import descriptive
 
 NOTATIONS = ("iccs", "wxf", "chinese")
 RESULTS = ("1/2-1/2", "1-0", "0-1")  # indexed by Red's result: 0, 1 or -1
-ROW = np.zeros(1, np.int32)
 
 
 @dataclass(frozen=True)
@@ -33,13 +32,18 @@ class Record:
     tags: dict[str, str]
     declared_result: str = "*"  # what the record says, which covers resignations
 
+    @property
+    def outcome(self) -> str:
+        """The record's own result comes first: a referee may know better."""
+        return self.result if self.declared_result == "*" else self.declared_result
+
 
 class Replay:
     def __init__(self, fen: str = "") -> None:
-        self.start_fen = format_fen(parse_fen(fen or START_FEN))
+        self.start_fen = format_fen(parse_fen(fen)) if fen else START_FEN
         self.moves: list[str] = []
         self.tables = XiangqiTables(1)
-        self.tables.set_up(0, self.start_fen, [])
+        self.tables.set_up(0, fen, [])
         self.now = self.tables.look(ROW)
 
     def play(self, text: str) -> None:

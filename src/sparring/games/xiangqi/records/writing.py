@@ -13,8 +13,7 @@ LONGEST_TAG = 1000
 
 
 def format_pgn(record: Record, notation: str = "iccs") -> str:
-    moves = in_notation(record, notation)
-    result = record.result if record.declared_result == "*" else record.declared_result
+    moves, result = in_notation(record, notation), record.outcome
     tags = {"Game": "Chinese Chess"}
     tags |= {tag: value for tag, value in record.tags.items() if tag.upper() not in OURS}
     tags |= {"Result": result} | (
