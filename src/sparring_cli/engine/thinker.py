@@ -93,8 +93,8 @@ class Thinker:
         if order.on_the_clock and len(allowed) == 1:
             most = 1
         # The first simulation is always made, since it finds a mate in one.
-        while self._search.simulate(tables):
-            done, now = done + 1, time.monotonic()
+        while made := self._search.simulate(tables, max(most - done, 1)):
+            done, now = done + made, time.monotonic()
             if order.on_the_clock and self._search.is_proven():
                 most = min(most, done + AFTER_A_PROOF)
             if done >= most or task.is_over(order, done, now):

@@ -1,7 +1,7 @@
 """A wave of simulations in every tree: each from the root down to a move that nobody has tried.
 
-PUCT needs one simulation's result to choose the next. The simulations of one round of sequential
-halving begin with different moves, so they go to the network together.
+The simulations of one round of sequential halving begin with different moves, so a wave is a round.
+PUCT is exact one simulation at a time; in a wider wave it shuns the lines that it already awaits.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from sparring.alphazero.search.tree import (
     Leaves,
     Tree,
     back_up,
-    line_up,
+    expect,
+    next_untried,
     set_priors,
 )
 from sparring.arrays import Array
@@ -34,17 +35,16 @@ def descend(tree: Tree, rule: Rule, left: Array, out: Leaves) -> int:
     has an equal share of `out`. A simulation that needs no network is finished here."""
     found, width = 0, len(out.games) // len(left)
     for root in range(len(left)):
-        start, fresh, wanted = found, 0, _wanted(tree, root, rule, left[root])
+        start, wanted = found, _wanted(tree, root, rule, left[root])
         for _ in range(min(width, left[root])):
             if _wanted(tree, root, rule, left[root]) != wanted:
                 break
-            edge = _pick_first(tree, root, rule, wanted, fresh)
-            if edge == NONE:
+            leaves = _simulate(tree, root, _pick_first(tree, root, rule, wanted), rule, out, found)
+            if leaves == NONE:
                 left[root] *= found > start  # with no leaf to come, nothing can change
                 break
             left[root] -= 1
-            fresh += _is_untried(tree, root, edge)
-            found += _follow(tree, root, edge, rule, out, found)
+            found += leaves
     return found
 
 
@@ -58,42 +58,34 @@ def _wanted(tree: Tree, root: int, rule: Rule, left: int) -> int:
 
 
 @kernel
-def _is_untried(tree: Tree, index: int, edge: int) -> bool:
-    return bool(edge >= tree.nodes[index]["first"] + tree.nodes[index]["tried"])
-
-
-@kernel
-def _follow(tree: Tree, root: int, edge: int, rule: Rule, out: Leaves, place: int) -> bool:
-    """Whether the simulation that begins with that edge has put a leaf at that place."""
-    index, path, depth, opening = root, out.paths[place], 0, edge
+def _simulate(tree: Tree, root: int, edge: int, rule: Rule, out: Leaves, place: int) -> int:
+    """From that edge on: 1 if it put a leaf at that place, 0 if it needs none, NONE if stuck."""
+    index, path, depth = root, out.paths[place], 0
     while edge != NONE:
         path[depth] = tree.actions[edge]
         depth += 1
-        if _is_untried(tree, index, edge):
+        if edge >= tree.nodes[index]["first"] + tree.nodes[index]["tried"]:
             out.games[place], out.parents[place], out.depths[place] = root, index, depth
-            if depth > 1:
-                tree.nodes[tree.children[opening]]["awaited"] = 1
-            return True
+            expect(tree, index, 1)
+            return 1
         index = tree.children[edge]
         if tree.nodes[index]["proof"] != UNPROVEN or depth == len(path):
             back_up(tree, index)
-            break
+            return 0
         edge = _pick_next(tree, index, rule)
-    return False
+    return NONE
 
 
 @kernel
-def _pick_first(tree: Tree, root: int, rule: Rule, wanted: int, fresh: int) -> int:
-    """`fresh` untried moves are already in this wave."""
-    node = tree.nodes[root]
-    untried = line_up(tree, root, node["tried"] + fresh)
+def _pick_first(tree: Tree, root: int, rule: Rule, wanted: int) -> int:
+    node, untried = tree.nodes[root], next_untried(tree, root)
     if node["proof"] != UNPROVEN:
         if node["proof"] != WIN or node["distance"] == 1:
             return NONE
         if untried != NONE:  # the rest of the budget looks for a quicker win
             return untried
     if not rule.gumbel:
-        return pick(tree, root, rule.constant)
+        return pick(tree, root, untried, rule.constant)
     if wanted == 0 and untried != NONE:
         return untried
     edge = pick_at_root(tree, root, wanted, rule.constant)
@@ -104,7 +96,7 @@ def _pick_first(tree: Tree, root: int, rule: Rule, wanted: int, fresh: int) -> i
 def _pick_next(tree: Tree, index: int, rule: Rule) -> int:
     if tree.nodes[index]["lined_up"] == 0:
         set_priors(tree, index)
-    line_up(tree, index, tree.nodes[index]["tried"])
+    untried = next_untried(tree, index)
     if rule.gumbel:
         return pick_below_root(tree, index, rule.constant)
-    return pick(tree, index, rule.constant)
+    return pick(tree, index, untried, rule.constant)

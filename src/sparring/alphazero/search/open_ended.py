@@ -20,6 +20,7 @@ from sparring.predictor import Prediction, Predictor
 
 # Gumbel's targets make sharp priors, and PUCT would never try what they overlook.
 EXPLORATION, PRIOR_TEMPERATURE = 0.7, 2.5
+WIDEST_WAVE, VISITS_A_WIDTH = 32, 16  # a small tree has too few lines for a wide wave
 EDGE_BYTES, EDGES_A_NODE = 14, 40
 
 
@@ -47,7 +48,7 @@ class OpenSearch(Searcher):
         # All at once, since growing would copy it on the clock. Untouched pages cost nothing.
         nodes = megabytes * 2**20 // (NODE.itemsize + EDGE_BYTES * EDGES_A_NODE)
         self._make_room(nodes * 2 // 3, nodes * EDGES_A_NODE * 2 // 3)
-        self._leaves = self._new_leaves(1)
+        self._leaves = self._new_leaves(WIDEST_WAVE)
 
     @property
     def visits(self) -> int:
@@ -77,12 +78,13 @@ class OpenSearch(Searcher):
         self._nodes, self._edges = graft(self._tree, index, np.empty(self._nodes, np.int32))
         return True
 
-    def simulate(self, tables: Tables) -> bool:
-        """False if there is nothing more to find out, or no room for it."""
+    def simulate(self, tables: Tables, most: float) -> int:
+        """One wave. Returns its simulations: none if there is nothing to find out, or no room."""
         tree, before = self._tree, self.visits
-        if self._nodes < len(tree.nodes) and self._edges + self._game.max_moves < len(tree.actions):
-            self._simulate(tables, ROW, np.ones(1, np.int32), self._leaves)
-        return self.visits > before
+        room = (len(tree.actions) - self._edges) // self._game.max_moves
+        width = min(1 + before // VISITS_A_WIDTH, most, room, len(tree.nodes) - self._nodes)
+        self._simulate(tables, ROW, np.array([width], np.int32), self._leaves)
+        return self.visits - before
 
     def is_proven(self) -> bool:
         return bool(self._tree.nodes[0]["proof"] != UNPROVEN)

@@ -28,10 +28,11 @@ NODE = np.dtype(
         ("total", "f4"),  # of the values of those visits
         ("guess", "f4"),  # the network's value
         ("distance", "i2"),  # plies to the end of a proven game
+        ("awaited", "i2"),  # leaves of the present wave that lie below it
+        ("fresh", "i2"),  # those of them that are its children
         ("proof", "i1"),
         ("player", "i1"),
         ("sign", "i1"),
-        ("awaited", "i1"),  # a root's child with a leaf below it in the present wave
     ],
     align=True,
 )
@@ -75,10 +76,12 @@ def attach(tree: Tree, parents: Array, leaves: Evaluated, node: int, edge: int) 
         leaf["parent"], leaf["player"], leaf["sign"] = parent, leaves.players[index], 1
         leaf["visits"], leaf["total"], leaf["guess"] = 0, 0, leaves.values[index]
         leaf["proof"], leaf["distance"], leaf["lined_up"] = UNPROVEN, 0, 0
+        leaf["awaited"], leaf["fresh"] = 0, 0
         if parent != NONE:  # a root is searched even if the rules call it a draw
             above = tree.nodes[parent]
             tree.children[above["first"] + above["tried"]] = node
             above["tried"] += 1
+            expect(tree, parent, -1)
             leaf["sign"] = 1 if above["player"] == leaf["player"] else -1
             if leaves.endings[index]:
                 leaf["proof"] = leaves.results[index]
@@ -87,6 +90,15 @@ def attach(tree: Tree, parents: Array, leaves: Evaluated, node: int, edge: int) 
         back_up(tree, node)
         node += 1
         edge += leaf["count"]
+
+
+@kernel
+def expect(tree: Tree, parent: int, change: int) -> None:
+    """Count a leaf into the present wave, or out of it."""
+    tree.nodes[parent]["fresh"] += change
+    while parent != NONE:
+        tree.nodes[parent]["awaited"] += change
+        parent = tree.nodes[parent]["parent"]
 
 
 @kernel
@@ -100,7 +112,6 @@ def back_up(tree: Tree, index: int) -> None:
             value = node["proof"]
         node["visits"] += 1
         node["total"] += value
-        node["awaited"] = 0
         if node["parent"] == NONE:
             return
         value *= node["sign"]
@@ -163,9 +174,10 @@ def set_priors(tree: Tree, index: int) -> None:
 
 
 @kernel
-def line_up(tree: Tree, index: int, place: int) -> int:
-    """The edge at that place in the order of keys, or NONE; those before it are in theirs."""
+def next_untried(tree: Tree, index: int) -> int:
+    """Of the edges that are neither tried nor awaited, the one with the highest key, or NONE."""
     node = tree.nodes[index]
+    place = node["tried"] + node["fresh"]
     front, end = int(node["first"] + place), node["first"] + node["count"]
     if front == end:
         return NONE
