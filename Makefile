@@ -9,13 +9,16 @@ ifeq ($(shell uname -s)$(shell command -v nvidia-smi),Linux)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 endif
 
-.PHONY: train test test-faults test-compose test-kubernetes lint protos bench
+.PHONY: train test test-oracles test-faults test-compose test-kubernetes lint protos bench
 
 train: .venv/installed
 	@$(BIN)/sparring train $(PRESET) --minutes $(MINUTES) $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-oracles: .venv/installed-dev
+	SPARRING_TEST_ORACLES=1 $(BIN)/pytest -n 2 tests/games $(ARGS)
 
 test-faults: .venv/installed-dev
 	SPARRING_TEST_FAULTS=110 NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.tools/checked-kernels \

@@ -117,4 +117,4 @@ def rows(run: Path) -> Iterator[Row]:
                 theirs.time(lambda: plain.traverse_for(PLAIN_SECONDS))
     ratio = ours.rate / theirs.rate
     figure, beside = f"{ours.rate:,.0f} ({ratio:.0f}x)", f"plain recursion {theirs.rate:,.0f}"
-    yield Row("Hold'em decision nodes, gRPC and Redis", figure, beside, "50x", ratio >= 50)
+    yield Row("Hold'em decision nodes, gRPC and Redis", figure, beside, "60x", ratio >= 60)

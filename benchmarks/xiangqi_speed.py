@@ -147,7 +147,7 @@ def selfplay_rows(run: Path) -> Iterator[Row]:
     what, share = "Self-play positions at 16 simulations", services.rate / best
     yield Row(f"{what}, one process", f"{best:,.0f}", f"best batch: {games}", "5,000", best >= 5000)
     figure = f"{services.rate:,.0f} ({share:.0%})"
-    yield Row(f"{what}, gRPC and Redis", figure, f"one process {best:,.0f}", "60%", share >= 0.6)
+    yield Row(f"{what}, gRPC and Redis", figure, f"one process {best:,.0f}", "75%", share >= 0.75)
     yield stack.memory_row()
 
 

@@ -1,6 +1,7 @@
 """Known answers, and real records where the reference folder is present."""
 
 import json
+import os
 from pathlib import Path
 
 DATA = Path(__file__).parent / "data"
@@ -9,3 +10,8 @@ RECORDS = Path(__file__).parents[2] / "shared/data/xiangqi/records"
 
 def cases(name):
     return json.loads((DATA / f"{name}.json").read_text())["cases"]
+
+
+def sized(full):
+    """`make test-oracles` compares that many cases, and `make test` the first fifth."""
+    return full if os.environ.get("SPARRING_TEST_ORACLES") else full // 5

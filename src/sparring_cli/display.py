@@ -29,6 +29,7 @@ class Display:
         self._started = time.monotonic()
         self._status = Status(state="starting")
         self._next_line = 0.0
+        self._has_moved = False
         self._trends: defaultdict[str, list[float]] = defaultdict(list)
 
     def tell(self, line: str) -> None:
@@ -49,6 +50,8 @@ class Display:
         rated = status.rating.version > self._status.rating.version
         if status.rating.version < self._status.rating.version:  # the learner has just restarted
             status.rating.CopyFrom(self._status.rating)
+        if not self._has_moved and self._status.version and status.samples > self._status.samples:
+            self._has_moved, self._next_line = True, 0.0  # the first progress is shown at once
         self._status = status
         if rated:
             for match in status.rating.matches:

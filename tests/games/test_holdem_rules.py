@@ -12,7 +12,7 @@ from sparring.games.poker.notation import parse_action
 from sparring.games.poker.settings import Table
 from sparring.games.poker.translation import read_actions, smaller_chance
 from sparring.games.poker.tree import grow_tree
-from tests.known import cases
+from tests.known import cases, sized
 
 BETTING = Betting(Table())
 TREE = grow_tree(BETTING)
@@ -63,7 +63,7 @@ def random_hands(betting, count, rng):
 @pytest.mark.parametrize(
     ("hands", "changes", "theirs"),
     [
-        (100_000, {}, {}),
+        (sized(100_000), {}, {}),
         (3000, {"stacks": [1000, 5000]}, {"stack": "1000 5000"}),
         (3000, {"stacks": [730, 101]}, {"stack": "730 101"}),
         (2000, {"first_to_act": ["small_blind"] * 4}, {"firstPlayer": "2 2 2 2"}),

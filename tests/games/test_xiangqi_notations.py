@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from sparring.errors import InputError
 from sparring.games.xiangqi.notation import START_FEN, format_fen, parse_fen
 from sparring.games.xiangqi.records.replay import NOTATIONS, Replay
+from tests.known import sized
 
 TWO_FILES = "3k5/9/2P3P2/2P3P2/9/9/9/9/9/4K4 w"
 CROWDED = [
@@ -33,8 +34,8 @@ def positions(count):
             replay.take(int(rng.choice(replay.now.moves)))
 
 
-def test_every_legal_move_of_10000_positions_round_trips_through_each_notation():
-    for replay in positions(10_000):
+def test_every_legal_move_of_random_positions_round_trips_through_each_notation():
+    for replay in positions(sized(10_000)):
         for action in replay.now.moves.tolist():
             for notation in NOTATIONS:
                 text = unicodedata.normalize("NFKC", replay.text_of(action, notation))

@@ -11,6 +11,7 @@ import pyspiel
 from sparring.games.random_play import random_moves
 from sparring.games.xiangqi.game import Xiangqi
 from sparring.games.xiangqi.notation import format_fen
+from tests.known import sized
 
 GAME = Xiangqi()
 ROW = np.zeros(1, np.int32)
@@ -39,16 +40,16 @@ def as_pyspiel(actions, player):
     return (source * 90 + target).tolist()
 
 
-def test_legal_moves_equal_pyspiel_on_100000_positions():
+def test_legal_moves_equal_pyspiel_on_random_positions():
     oracle, mates = pyspiel.load_game("xiangqi"), 0
-    for _, (_, now, ply, action) in zip(range(100_000), random_positions(1), strict=False):
+    for _, (_, now, ply, action) in zip(range(sized(100_000)), random_positions(1), strict=False):
         if ply == 0:
             state = oracle.new_initial_state()
         else:
             state.apply_action(as_pyspiel(action, 1 - now.players[0])[0])
         assert sorted(as_pyspiel(now.moves, now.players[0])) == state.legal_actions(), str(state)
         mates += not now.counts[0]
-    assert mates > 50
+    assert mates > sized(50)
 
 
 def test_legal_moves_equal_cchess_on_1000_positions():
