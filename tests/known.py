@@ -2,9 +2,11 @@
 
 import json
 import os
+import tarfile
 from pathlib import Path
 
 DATA = Path(__file__).parent / "data"
+STORED = DATA / "stored/format-1"
 RECORDS = Path(__file__).parents[2] / "shared/data/xiangqi/records"
 
 
@@ -15,3 +17,9 @@ def cases(name):
 def sized(full):
     """`make test-oracles` compares that many cases, and `make test` the first fifth."""
     return full if os.environ.get("SPARRING_TEST_ORACLES") else full // 5
+
+
+def unpacked(name, folder):
+    with tarfile.open(STORED / f"{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / name

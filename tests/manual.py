@@ -11,6 +11,13 @@ from tests.processes import eventually, is_healthy, program
 DOCS = Path(__file__).parents[1] / "docs"
 
 
+def shown_commands(page):
+    """The arguments of each `sparring` line in a page's blocks of code."""
+    text = page.read_text().replace("\\\n", "")
+    lines = re.findall(r"^(?:\$ )?sparring (.*)$", text, re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
 def grpcurl_examples(page):
     """Each one's arguments, as typed."""
     text = (DOCS / f"{page}.md").read_text().replace("\\\n", "")

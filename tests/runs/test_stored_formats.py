@@ -2,7 +2,6 @@
 a new format gets a new folder."""
 
 import json
-import tarfile
 
 import pytest
 
@@ -13,17 +12,10 @@ from sparring.runs.model_file import read_model
 from sparring.runs.sources import read_wishes
 from sparring_cli.status import find_status
 from sparring_cli.ui.history import History
-from tests.known import DATA
+from tests.known import STORED, unpacked
 from tests.sweeps import sweep
 
-STORED = DATA / "stored/format-1"
 ANSWERS = json.loads((STORED / "answers.json").read_text())
-
-
-def unpacked(name, folder):
-    with tarfile.open(STORED / f"{name}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder / name
 
 
 @pytest.mark.parametrize("name", ANSWERS)

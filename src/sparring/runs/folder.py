@@ -53,9 +53,11 @@ class RunFolder:
 
     def plan(self, wishes: Wishes, model: str | None) -> Run:
         """Check all that could refuse the run. Stored settings stand, but for those changed now."""
+        start = find_model(model) if model else None
         if wishes.source and not self.holds_run():
             self._check_unused()
-            run_id, stored, settings = uuid.uuid4().hex[:12], None, wishes.fresh()
+            run_id, stored = uuid.uuid4().hex[:12], None
+            settings = wishes.fresh(start.settings if start else None)
         else:
             run_id, stored = self.stored()
             settings = self._resumed(stored, wishes)
@@ -66,7 +68,6 @@ class RunFolder:
             from sparring.devices import choose_device  # imports torch
 
             choose_device(settings.services.device)
-        start = find_model(model) if model else None
         if start and (misfit := _misfit(start.settings, settings, SHAPING)):
             raise InputError(
                 f"{model} was trained {misfit}; --model needs the same game and network"

@@ -20,8 +20,11 @@ class Wishes:
     preset: str
     changes: Mapping[str, Any]
 
-    def fresh(self) -> Settings:
+    def fresh(self, trained: Settings | None = None) -> Settings:
+        """A run that starts from trained weights has their width, unless it asks for another."""
         base = read_toml(PRESETS / f"{self.preset}.toml") if self.preset else {}
+        if trained:
+            base = merged(base, {"network": {"width": trained.network.width}})
         return self.over(base | {"preset": self.preset})
 
     def over(self, base: Mapping[str, Any]) -> Settings:

@@ -1,0 +1,84 @@
+"""The manual agrees with the product. Its grpcurl examples are run by the end-to-end tests."""
+
+import re
+import shlex
+import shutil
+import subprocess
+
+import pytest
+import typer.main
+from typer.testing import CliRunner
+
+from sparring.v1 import evaluator_pb2, inference_pb2, learner_pb2, selfplay_pb2
+from sparring_cli.main import app
+from tests.known import unpacked
+from tests.manual import DOCS, shown_commands
+from tests.processes import SPARRING, program
+
+PAGES = [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]
+SURFACE = (DOCS / "public-surface.md").read_text()
+
+
+def leaves(group, words=()):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from leaves(command, (*words, name))
+        else:
+            yield " ".join((*words, name)), command
+
+
+COMMANDS = dict(leaves(typer.main.get_command(app)))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], path
+
+
+def test_every_command_that_is_shown_parses():
+    shown = [words for page in PAGES for words in shown_commands(page) if "[--run" not in words]
+    assert len(shown) > 30
+    for words in shown:
+        name = next(name for name in COMMANDS if shlex.join(words).startswith(name))
+        COMMANDS[name].make_context(name, words[len(name.split()) :])
+
+
+SMALLER = {"match": "--games 2 --simulations 2", "exploit": "", "export": "", "import": ""}
+NOT_HERE = ("pikafish", "domineering", ".xqf")
+
+
+def test_the_commands_that_use_a_run_work_on_stored_ones(tmp_path, monkeypatch):
+    program("fairy-stockfish")
+    monkeypatch.chdir(tmp_path)
+    for name, kept in {"xiangqi": "xiangqi", "holdem": "holdem", "leduc": "kuhn"}.items():
+        unpacked(kept, tmp_path / "runs").rename(f"runs/{name}")
+    shutil.copytree("runs/xiangqi/games", "games")
+    lines = {shlex.join(words) for page in PAGES for words in shown_commands(page)}
+    lines = [line for line in lines if not any(word in line for word in NOT_HERE)]
+    lines = [f"{line} {SMALLER[verb]}" for line in lines if (verb := line.split()[0]) in SMALLER]
+    assert len(lines) >= 8
+    for line in sorted(lines):
+        hands = " --hands 2" * line.startswith("exploit runs/holdem")
+        done = CliRunner().invoke(app, line + hands, catch_exceptions=False)
+        assert (done.exit_code, bool(done.stdout)) == (0, True), line
+
+
+def test_a_session_that_is_shown_prints_what_it_says(tmp_path):
+    (session,) = re.findall(r"```console\n(.*?)```", (DOCS / "xiangqi.md").read_text(), re.DOTALL)
+    typed = "\n".join(line[2:] for line in session.splitlines() if line.startswith("$ "))
+    script = f'sparring() {{ {shlex.join(SPARRING)} "$@"; }}\n{typed}'
+    printed = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True)
+    assert printed.splitlines() == [line for line in session.splitlines() if line[0] != "$"]
+
+
+def test_the_public_surface_lists_every_command_and_rpc():
+    assert [name for name in COMMANDS if f"`{name}`" not in SURFACE] == []
+    for module in (evaluator_pb2, inference_pb2, learner_pb2, selfplay_pb2):
+        (service,) = module.DESCRIPTOR.services_by_name.values()
+        methods = ", ".join(f"`{method.name}`" for method in service.methods)
+        assert f"| `{service.name}` | {methods} |" in SURFACE
