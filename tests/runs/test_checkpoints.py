@@ -138,6 +138,13 @@ def test_a_model_is_found_by_run_by_checkpoint_and_by_file(training):
         find_model(f"{run}:best")
 
 
+def test_a_new_run_has_the_width_of_its_model_unless_it_asks_for_another(untrained, tmp_path):
+    folder = RunFolder(tmp_path)
+    assert folder.plan(read_wishes("xiangqi"), str(untrained)).settings.network.width == 16
+    with pytest.raises(InputError, match=r"network\.width = 16, not 32"):
+        folder.plan(read_wishes("xiangqi", ["network.width=32"]), str(untrained))
+
+
 def flip_a_bit(data):
     return data[:-1] + bytes([data[-1] ^ 1])
 

@@ -23,11 +23,12 @@ class _Request:
     inputs: Arrays
     rows: int
     outcome: Arrays | Exception | None = None
+    woken: threading.Event = field(default_factory=threading.Event)  # answered, or first in line
     queued: float = field(default_factory=time.monotonic)
 
 
 class Batcher:
-    """Whoever finds the network free evaluates all that is queued, up to a cap.
+    """Whoever is first in line evaluates all that is queued, up to a cap.
 
     Nobody waits for a batch to fill, and a lone request never changes threads.
     """
@@ -37,26 +38,28 @@ class Batcher:
         self.load = Load()
         self._max_rows = max_rows
         self._queue: deque[_Request] = deque()
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
         self._busy = False
 
     def evaluate(self, model: Model, inputs: Arrays, rows: int) -> Arrays:
         request = _Request(model, inputs, rows)
-        with self._changed:
+        with self._lock:
             self._queue.append(request)
-        while batch := self._next_batch(request):
-            self._run(batch)
+            waits, self._busy = self._busy, True
+        if waits:
+            request.woken.wait()
+        if request.outcome is None:
+            try:
+                self._run(self._next_batch())
+            finally:
+                self._hand_over()
         if isinstance(request.outcome, Exception):
             raise request.outcome
         assert request.outcome is not None
         return request.outcome
 
-    def _next_batch(self, mine: _Request) -> list[_Request]:
-        with self._changed:
-            self._changed.wait_for(lambda: mine.outcome is not None or not self._busy)
-            if mine.outcome is not None:
-                return []
-            self._busy = True
+    def _next_batch(self) -> list[_Request]:
+        with self._lock:
             batch = [self._queue.popleft()]
             room = self._max_rows - batch[0].rows
             # A model object is one weight version, so a swap never splits a request.
@@ -73,15 +76,20 @@ class Batcher:
             outcomes = _outcomes(batch)
         BATCH_SECONDS.observe(time.monotonic() - began)
         BATCH_ROWS.observe(sum(request.rows for request in batch))
-        with self._changed:
-            for request, outcome in zip(batch, outcomes, strict=True):
-                QUEUE_SECONDS.observe(began - request.queued)
-                request.outcome = outcome
-                self.rows += request.rows
-            self.requests += len(batch)
-            self.batches += 1
-            self._busy = False
-            self._changed.notify_all()
+        self.rows += sum(request.rows for request in batch)
+        self.requests += len(batch)
+        self.batches += 1
+        for request, outcome in zip(batch, outcomes, strict=True):
+            QUEUE_SECONDS.observe(began - request.queued)
+            request.outcome = outcome
+            request.woken.set()
+
+    def _hand_over(self) -> None:
+        """To one thread alone, since dozens may be waiting."""
+        with self._lock:
+            self._busy = bool(self._queue)
+            if self._busy:
+                self._queue[0].woken.set()
 
 
 def _outcomes(batch: list[_Request]) -> list[Arrays | Exception]:

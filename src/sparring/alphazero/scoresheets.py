@@ -1,5 +1,7 @@
 """What self-play notes down during a game, and the samples that it becomes at the end."""
 
+import mmap
+
 import numpy as np
 
 from sparring.algorithm import Experience
@@ -27,6 +29,12 @@ def td_targets(guesses: Array, players: Array, last: float, decay: float) -> lis
     return targets[::-1]
 
 
+def _untouched(size: int, dtype: type[np.generic]) -> Array:
+    """Zeros in small pages. NumPy asks for huge ones, which the first ply would all bring in."""
+    pages = mmap.mmap(-1, size * np.dtype(dtype).itemsize, mmap.MAP_PRIVATE)
+    return np.frombuffer(pages, dtype)
+
+
 class Scoresheets:
     """One sheet for each table. Memory that no game has written to costs nothing."""
 
@@ -44,8 +52,8 @@ class Scoresheets:
         self._values = np.zeros(games * plies, np.float32)
         self._move_starts = self._ply_starts * game.max_moves
         self._moves_written = np.zeros(games, np.int64)
-        self._moves = np.zeros(games * plies * game.max_moves, np.uint16)
-        self._policy = np.zeros(len(self._moves), np.float16)
+        self._moves = _untouched(games * plies * game.max_moves, np.uint16)
+        self._policy = _untouched(len(self._moves), np.float16)
 
     def write(self, positions: Positions, summary: Summary, chosen: Array) -> None:
         """Note one ply of every game."""

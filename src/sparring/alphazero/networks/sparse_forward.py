@@ -10,7 +10,10 @@ from sparring.alphazero.networks.embeddings import (
     sum_rows,
 )
 from sparring.arrays import Actions, Array, Arrays, Floats, Ints, column
+from sparring.compiled import vector_kernel
 from sparring.games.game import Encoding
+
+BLOCK_ROWS = 256  # at once, so that their sums stay in the cache
 
 
 class SparseForward:
@@ -32,20 +35,38 @@ class SparseForward:
         )
         # relu(x + bias) is max(x, -bias) + bias, and that last term folds into the next layer.
         self._floor = -weight("bias", width)
-        self._hidden = np.ascontiguousarray(hidden.T)
-        self._hidden_bias = weight("hidden.bias", len(hidden)) - hidden @ self._floor
+        bias = weight("hidden.bias", len(hidden)) - hidden @ self._floor
+        # The query's units go first, where `score_moves` reads them.
+        self._hidden = np.ascontiguousarray(np.roll(hidden, POLICY_WIDTH, axis=0).T)
+        self._hidden_bias = np.roll(bias, POLICY_WIDTH)
 
     def __call__(self, observations: Array, counts: Ints, moves: Actions) -> tuple[Floats, Floats]:
         features = self._encoding.features(observations, counts, moves)
-        summed = np.empty((len(counts), self._table.shape[1]), np.float32)
-        sum_rows(self._table, features.bounds, features.active, summed)
-        hidden = np.maximum(summed, self._floor, out=summed) @ self._hidden
-        hidden += self._hidden_bias
-        for_value, queries = hidden[:, :VALUE_WIDTH], hidden[:, VALUE_WIDTH:].copy()
-        values = np.maximum(for_value, LEAK * for_value) @ self._value_weight + self._value_bias
+        hidden = np.empty((len(counts), len(self._hidden_bias)), np.float32)
+        block = np.empty((min(len(counts), BLOCK_ROWS), len(self._floor)), np.float32)
+        for start in range(0, len(counts), BLOCK_ROWS):
+            rows = hidden[start : start + BLOCK_ROWS]
+            summed = block[: len(rows)]
+            sum_rows(self._table, features.bounds[start:], features.active, summed)
+            np.matmul(np.maximum(summed, self._floor, out=summed), self._hidden, out=rows)
+        values = np.empty(len(counts), np.float32)
+        _finish(hidden, self._hidden_bias, self._value_weight, values)
         logits = np.empty(len(moves), np.float32)
-        score_moves(self._moves, queries, counts, features.moves, logits)
-        return logits, np.tanh(values)
+        score_moves(self._moves, hidden, counts, features.moves, logits)
+        return logits, np.tanh(values + self._value_bias)
+
+
+@vector_kernel
+def _finish(hidden: Array, bias: Array, value_weight: Array, values: Array) -> None:
+    """Add the layer's bias, and apply the value head to the units that follow the query."""
+    for position in range(len(hidden)):
+        row, value = hidden[position], np.float32(0)
+        for unit in range(POLICY_WIDTH + VALUE_WIDTH):
+            row[unit] += bias[unit]
+        for unit in range(VALUE_WIDTH):
+            level = row[POLICY_WIDTH + unit]
+            value += value_weight[unit] * (level if level > 0 else np.float32(LEAK) * level)
+        values[position] = value
 
 
 def _aligned(table: Array) -> Array:
