@@ -2,6 +2,8 @@
 
 import contextlib
 import dataclasses
+import functools
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -70,8 +72,8 @@ class Xiangqi:
     def games(self, asked: AtRun) -> dict[str, Any]:
         listed = []
         for path in self._catalog.run(asked.run).recent_games()[: -LISTED_GAMES - 1 : -1]:
-            with contextlib.suppress(InputError):  # pruned this instant
-                listed.append({"number": int(path.stem)} | _about(read_records(path)[0]))
+            with contextlib.suppress(InputError, FileNotFoundError):  # pruned this instant
+                listed.append(_listed(path, path.stat().st_mtime_ns))
         return {"games": listed}
 
     def game(self, asked: Chosen) -> dict[str, Any]:
@@ -93,6 +95,12 @@ class Xiangqi:
                 return as_dict(InferenceServiceStub(channel).Analyze(request, timeout=300))
             except grpc.RpcError as failure:
                 raise error_of(failure, address) from None
+
+
+@functools.lru_cache(maxsize=4 * LISTED_GAMES)
+def _listed(path: Path, written: int) -> dict[str, Any]:
+    """Reading a game replays it, and the page asks for the list every few seconds."""
+    return {"number": int(path.stem)} | _about(read_records(path)[0])
 
 
 def _followed(moves: list[str]) -> dict[str, Any]:
