@@ -1,4 +1,4 @@
-"""AlphaZero's settings. The defaults are those of the `xiangqi` preset."""
+"""AlphaZero's settings."""
 
 from typing import Literal, Self
 
@@ -31,7 +31,7 @@ class Search(Section):
 
 
 class Selfplay(Section):
-    games: int = Field(2048, ge=1, le=8192, description="in each lane; a Predict batch's size")
+    games: int = Field(2048, ge=1, le=8192, description="played together in each lane")
     opening_plies: int = Field(8, ge=0, le=100, description="0 to this many random plies, unstored")
     max_plies: int = Field(160, ge=2, le=2000, description="a self-play game is cut off here")
     td_lambda: float = Field(0.8, ge=0, le=1, description="1 trains on the game's result alone")

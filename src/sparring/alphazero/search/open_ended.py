@@ -19,7 +19,7 @@ from sparring.games.game import MAX_PATH, ROW, Game, Positions, Tables
 from sparring.predictor import Prediction, Predictor
 
 # Gumbel's targets make sharp priors, and PUCT would never try what they overlook.
-EXPLORATION, PRIOR_TEMPERATURE = 0.7, 2.5
+EXPLORATION, PRIOR_TEMPERATURE = 0.8, 4.5
 WIDEST_WAVE, VISITS_A_WIDTH = 32, 16  # a small tree has too few lines for a wide wave
 EDGE_BYTES, EDGES_A_NODE = 14, 40
 
