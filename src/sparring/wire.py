@@ -34,6 +34,28 @@ def pack(arrays: Arrays, into: "RepeatedCompositeFieldContainer[array_pb2.Array]
         into.add(name=name, dtype=NAMES[array.dtype], shape=array.shape, data=array.tobytes())
 
 
+def encoded_with(message: Message, field: int, arrays: Arrays) -> bytes:
+    """The message's bytes, with the arrays added to its repeated field of that number.
+
+    This copies their data once, where `pack` and protobuf's encoder copy it four times.
+    """
+    parts: list[bytes | memoryview] = [message.SerializeToString()]
+    for name, array in arrays.items():
+        about = array_pb2.Array(name=name, dtype=NAMES[array.dtype], shape=array.shape)
+        head = about.SerializeToString() + _opening(about.DATA_FIELD_NUMBER, array.nbytes)
+        parts += [_opening(field, len(head) + array.nbytes), head, np.ascontiguousarray(array).data]
+    return b"".join(parts)
+
+
+def _opening(field: int, length: int) -> bytes:
+    """Of a length-delimited field numbered below 16: its tag, then the length as a varint."""
+    signs = [field << 3 | 2]
+    while length > 0x7F:
+        signs.append(length & 0x7F | 0x80)
+        length >>= 7
+    return bytes([*signs, length])
+
+
 def unpack(messages: Iterable[array_pb2.Array]) -> dict[str, Array]:
     arrays = {}
     for message in messages:

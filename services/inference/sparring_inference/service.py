@@ -25,7 +25,7 @@ from sparring.rpc.handlers import Slots
 from sparring.rpc.listener import Listener
 from sparring.rpc.server import serving
 from sparring.v1 import inference_pb2 as pb
-from sparring.wire import pack, unpack
+from sparring.wire import encoded_with, unpack
 from sparring.workers import running
 from sparring_inference.follower import Follower
 
@@ -41,7 +41,7 @@ class InferenceService:
         self._used = False
         self._analyses = Slots(MAX_ANALYSES, "analyses running")
 
-    def Predict(self, request: pb.PredictRequest, _: grpc.ServicerContext) -> pb.PredictResponse:
+    def Predict(self, request: pb.PredictRequest, _: grpc.ServicerContext) -> bytes:
         run = self._attached()
         if request.run_id not in ("", run.id):
             raise WrongRunError(f"this replica serves run {run.id}, not {quoted(request.run_id)}")
@@ -56,8 +56,8 @@ class InferenceService:
             self._used = True
             log.info("first request")
         reply = pb.PredictResponse(version=predictor.version)
-        pack(run.batcher.evaluate(model, inputs, rows), reply.outputs)
-        return reply
+        outputs = run.batcher.evaluate(model, inputs, rows)
+        return encoded_with(reply, reply.OUTPUTS_FIELD_NUMBER, outputs)
 
     def Analyze(
         self, request: pb.AnalyzeRequest, context: grpc.ServicerContext

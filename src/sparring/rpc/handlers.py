@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1 import health
 from prometheus_client import Counter
@@ -103,9 +103,12 @@ def handler_of(
             fail(error, context)
         answered.inc()
 
-    serialise = GetMessageClass(method.output_type).SerializeToString
     if method.client_streaming:
-        return grpc.stream_stream_rpc_method_handler(stream, None, serialise)
+        return grpc.stream_stream_rpc_method_handler(stream, None, _serialised)
     if method.server_streaming:
-        return grpc.unary_stream_rpc_method_handler(stream, None, serialise)
-    return grpc.unary_unary_rpc_method_handler(unary, None, serialise)
+        return grpc.unary_stream_rpc_method_handler(stream, None, _serialised)
+    return grpc.unary_unary_rpc_method_handler(unary, None, _serialised)
+
+
+def _serialised(reply: Message | bytes) -> bytes:
+    return reply if isinstance(reply, bytes) else reply.SerializeToString()

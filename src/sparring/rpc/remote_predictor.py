@@ -7,10 +7,10 @@ from sparring.errors import UnavailableError
 from sparring.predictor import Prediction
 from sparring.rpc.channel import open_channel
 from sparring.rpc.statuses import error_of
-from sparring.v1.inference_pb2 import PredictRequest
-from sparring.v1.inference_pb2_grpc import InferenceServiceStub
-from sparring.wire import pack, unpack
+from sparring.v1.inference_pb2 import PredictRequest, PredictResponse
+from sparring.wire import encoded_with, unpack
 
+PREDICT = "/sparring.v1.InferenceService/Predict"
 TIMEOUT = 120  # a first call may have to compile
 ELSEWHERE = (grpc.StatusCode.FAILED_PRECONDITION, grpc.StatusCode.RESOURCE_EXHAUSTED)
 
@@ -21,14 +21,15 @@ class RemotePredictor:
     def __init__(self, address: str, run_id: str) -> None:
         self._address = address
         self._run_id = run_id
-        self._stub = InferenceServiceStub(open_channel(address))
+        self._call: grpc.UnaryUnaryMultiCallable[bytes, PredictResponse]
+        self._call = open_channel(address).unary_unary(PREDICT, None, PredictResponse.FromString)
 
     def predict(self, model: str, inputs: Arrays, version: int = 0) -> Prediction:
         """With exactly that weight version, or the newest for 0."""
         request = PredictRequest(run_id=self._run_id, model=model, version=version)
-        pack(inputs, request.inputs)
+        data = encoded_with(request, request.INPUTS_FIELD_NUMBER, inputs)
         try:
-            reply = self._stub.Predict(request, timeout=TIMEOUT)
+            reply = self._call(data, timeout=TIMEOUT)
         except grpc.RpcError as failure:
             error = error_of(failure, self._address)
             # A replica of another run, or a crowded one, may share the name with a good one.

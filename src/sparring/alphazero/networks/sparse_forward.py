@@ -13,7 +13,7 @@ from sparring.arrays import Actions, Array, Arrays, Floats, Ints, column
 from sparring.compiled import vector_kernel
 from sparring.games.game import Encoding
 
-BLOCK_ROWS = 256  # at once, so that their sums stay in the cache
+BLOCK_ROWS = 1024  # at once, so that their sums stay in the cache
 
 
 class SparseForward:
