@@ -13,6 +13,7 @@ from benchmarks.table import Row
 from sparring.v1.learner_pb2 import PauseRequest
 
 METRICS_PORT, SECONDS = 19_300, 25
+REPLICAS = (1, 2, 4, 16)
 UNLIMITED = ("--set", "training.samples_per_insert=0", "--set", "services.max_backlog=100000000")
 
 
@@ -86,11 +87,13 @@ def costs(preset: str, run: Path) -> Row:
 
 
 def rows(run: Path) -> Iterator[Row]:
-    rates = {f"{n} replicas": throughput(run / str(n), n) for n in (1, 2, 4)}
-    rates["2 and a paused learner"] = throughput(run / "paused", 2, paused=True)
-    many = throughput(run / "16", 16)
-    share, beside = many / max(many, *rates.values()), [f"{k}: {v:,.0f}" for k, v in rates.items()]
-    what = "Positions evaluated a second, 16 replicas, no rate limit"
-    yield Row(what, f"{many:,.0f} ({share:.0%})", "; ".join(beside), "80%", share >= 0.8)
+    """With no rate limit the learner trains on whatever share of the cores it gets, so a paused
+    one is measured too."""
+    for learner, paused in (("training", False), ("paused", True)):
+        rates = {n: throughput(run / f"{learner}-{n}", n, paused=paused) for n in REPLICAS}
+        many, best = rates[REPLICAS[-1]], max(rates.values())
+        what = f"Positions evaluated a second, 16 replicas, no rate limit, learner {learner}"
+        beside = "; ".join(f"{n}: {rates[n]:,.0f}" for n in REPLICAS[:-1])
+        yield Row(what, f"{many:,.0f} ({many / best:.0%})", beside, "80%", many >= 0.8 * best)
     for preset in ("xiangqi", "holdem", "leduc"):
         yield costs(preset, run / preset)
