@@ -4,9 +4,9 @@ from tests.builders import RESNET, TINY
 from tests.processes import set_flags, sparring, sparring_json
 
 
-def trained(run, preset, samples):
+def trained(run, preset, samples, *changes):
     """Returns the run's untrained self."""
-    flags = ["--samples", samples, "--set", "evaluation.share=0"]
+    flags = ["--samples", samples, *set_flags(["evaluation.share=0", *changes])]
     status = sparring_json("train", preset, "--run", run, "--port", 0, *flags)
     assert status["samples"] >= samples
     assert status["refused"] == {}
@@ -18,7 +18,9 @@ def score_interval(a, b, games):
 
 
 def test_a_short_run_beats_its_untrained_self(tmp_path):
-    assert score_interval(tmp_path, trained(tmp_path, "xiangqi", 150_000), 100)[0] > 0.6
+    # With the preset's 4,096 games at once, a run this short would finish few of them.
+    brisk = ["selfplay.games=256", "training.steps_per_version=10"]
+    assert score_interval(tmp_path, trained(tmp_path, "xiangqi", 80_000, *brisk), 100)[0] > 0.6
 
 
 def test_connect_four_learns_through_the_openspiel_adapter(tmp_path):
