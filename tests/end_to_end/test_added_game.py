@@ -1,14 +1,17 @@
 """The manual's example of a game from another package, installed for real."""
 
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
+import pyspiel
 import pytest
 
 from sparring.errors import InputError
 from sparring.games.catalog import load_game
+from sparring.games.openspiel.trial import check_rules
 from tests.processes import sparring, sparring_json
 
 EXAMPLE = Path(__file__).parents[2] / "examples/domineering"
@@ -45,3 +48,21 @@ def test_a_faulty_entry_point_is_named(modules, name, cause, tmp_path, monkeypat
     with pytest.raises(InputError, match=cause):
         load_game(name)
     assert load_game("nim").name == "nim"
+
+
+@pytest.mark.parametrize(
+    ("method", "mistake", "cause"),
+    [
+        ("returns", lambda _: [1.0, 1.0], "do not sum to 0"),
+        ("_legal_actions", lambda *_: [], "no legal action"),
+        ("_legal_actions", lambda *_: [25], "from 0 to 24"),
+        ("_apply_action", lambda *_: 1 / 0, r"actions \[\d+\].*ZeroDivision.*test_added_game.py"),
+    ],
+)
+def test_a_mistake_in_the_rules_is_named_when_they_are_loaded(method, mistake, cause, monkeypatch):
+    monkeypatch.setattr(pyspiel, "register_game", lambda *_: None)
+    module = runpy.run_path(str(EXAMPLE / "domineering.py"))
+    check_rules(game := module["Domineering"]())
+    setattr(module["Board"], method, mistake)
+    with pytest.raises(InputError, match=cause):
+        check_rules(game)

@@ -45,7 +45,8 @@ def read_wishes(source: str | None, assignments: Sequence[str] = ()) -> Wishes:
     if preset is not None and preset not in preset_names():
         raise InputError(
             f"there is no preset {quoted(str(preset))}; "
-            f"choose {', '.join(preset_names())} or a .toml file"
+            f"choose {', '.join(preset_names())} or a .toml file. "
+            "For another game, add --set game=NAME to connect_four or leduc"
         )
     return Wishes(source or "", preset or "", changes)
 

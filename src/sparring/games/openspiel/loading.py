@@ -11,6 +11,7 @@ import pyspiel
 
 from sparring.errors import InputError, quoted
 from sparring.games.openspiel.plugins import plugin_names, register_plugin
+from sparring.games.openspiel.trial import check_rules
 
 ELSEWHERE = "use an OpenSpiel game string, or install the package that adds it"
 _STDERR_LOCK = threading.Lock()
@@ -26,10 +27,13 @@ def load_spiel(name: str) -> Any:
         register_plugin(short)
     try:
         with quiet_stderr():
-            return pyspiel.load_game(name)
+            game = pyspiel.load_game(name)
     except (pyspiel.SpielError, ValueError, IndexError) as error:
         reason = " ".join(str(error).split())[:300]
         raise InputError(f"OpenSpiel cannot load {quoted(name)}: {reason}") from error
+    if not (type(game).__module__.startswith("pyspiel") or shared_flaw(game)):
+        check_rules(game)
+    return game
 
 
 @contextlib.contextmanager
