@@ -66,7 +66,7 @@ def contents(folder):
         ("train xiangqi --set network.kind=resnet --set services.device=cuda:63", "cuda:63"),
         ("train xiangqi --minutes 0", "--minutes must be above 0"),
         ("train xiangqi --model cut.safetensors", "cut.safetensors is damaged"),
-        ("train xiangqi --model small.safetensors", "network.width = 16, not"),
+        ("train xiangqi --model small.safetensors --set network.width=8", "width = 16, not"),
         ("train xiangqi --redis redis://127.0.0.1:{free}", "cannot use --redis"),
         ("train xiangqi --port {taken}", "Address already in use"),
         ("train xiangqi --engine mine=/no/such/engine", "there is no program"),

@@ -126,7 +126,8 @@ def test_each_service_has_metrics_that_agree_with_its_status(guarded):
     assert learner["sparring_staleness_versions_count"] > 0
     assert learner["sparring_replicas:selfplay"] == learner["sparring_replicas:inference"] == 1
     assert "sparring_backlog_samples" in learner
-    assert 1 <= inference["sparring_batch_rows_sum"] / inference["sparring_batch_rows_count"] <= 64
+    rows = inference["sparring_batch_rows_sum"] / inference["sparring_batch_rows_count"]
+    assert 1 <= rows <= 2 * 32 * 4  # lanes, games and simulations
     assert inference["sparring_queue_seconds_count"] >= inference["sparring_batch_rows_count"]
     assert inference["sparring_rpcs_total:OK:Predict"] > 0
     assert selfplay["sparring_sent_samples_total"] >= before - 1000

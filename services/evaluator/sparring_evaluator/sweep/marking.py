@@ -35,7 +35,12 @@ class Marking:
         self._add(task, folder / samples.WORKSPACE, folder / samples.SCORE)
 
     async def add_all(
-        self, tasks: Sequence[Task], builds: Mapping[str, Build], *, again: bool
+        self,
+        tasks: Sequence[Task],
+        builds: Mapping[str, Build],
+        models: Sequence[str],
+        *,
+        again: bool,
     ) -> None:
         """Every untouched workspace and whole sample, or just those that lack a score."""
 
@@ -56,13 +61,16 @@ class Marking:
             build, floor = builds[task.id], self._output.floor(task.id)
             if not build.error and is_wanted(task, floor):
                 self._add(task, build.workspace, floor)
-        for model in self._output.models():
+        for model in models:
             for task, folder in await asyncio.to_thread(wanted_of, model):
                 self.add_sample(task, folder)
 
-    async def mark_all(self, tasks: Sequence[Task], workspaces: Workspaces) -> dict[str, Build]:
-        """Build the tasks, and score their floors and samples anew."""
-        await self.add_all(tasks, builds := await workspaces.build_all(tasks), again=True)
+    async def mark_all(
+        self, tasks: Sequence[Task], workspaces: Workspaces, models: Sequence[str] = ()
+    ) -> dict[str, Build]:
+        """Build the tasks, and score their floors and those models' samples anew."""
+        builds = await workspaces.build_all(tasks)
+        await self.add_all(tasks, builds, models, again=True)
         self.close()
         await self.work()
         return builds

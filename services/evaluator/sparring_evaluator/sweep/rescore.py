@@ -30,7 +30,7 @@ def rescore(settings: SweepSettings, audience: Audience) -> dict[str, Any]:
     async def main() -> None:
         async with open_http() as http:
             marking = Marking(output, jail, settings.judge, http)
-            job = marking.mark_all(tasks, Workspaces(output, jail))
+            job = marking.mark_all(tasks, Workspaces(output, jail), output.models())
             await watched(job, lambda: audience.heed(marking.progress()))
 
     with output.claimed():

@@ -127,7 +127,8 @@ class _Sweep:
             await self._servers.stop()
         if self._plan.settings.score:
             self._tell("scoring what is left")
-            await self._marking.add_all(self._plan.tasks, self._builds, again=False)
+            models = self._output.models()
+            await self._marking.add_all(self._plan.tasks, self._builds, models, again=False)
             self._marking.close()
 
     async def _run_one(self, backlog: Backlog) -> None:
