@@ -54,7 +54,7 @@ class Stranger:
 
 def use(stranger: Stranger, source: str) -> Iterator[Row]:
     began = time.monotonic()
-    xiangqi = json.loads(stranger.run("train xiangqi --samples 20000 --port 0 --json"))
+    xiangqi = json.loads(stranger.run("train xiangqi --samples 60000 --port 0 --json"))
     kuhn = json.loads(stranger.run("train kuhn --port 0 --json"))
     with stranger.until("ui --port 0", r"http://[\d.:]+") as url:
         page = urllib.request.urlopen(url).read()
