@@ -201,8 +201,7 @@ class Learner:
     def _note_new_stream(self) -> None:
         if not self.progress.epoch:
             return
-        last_seen = self.lookout.ledger
-        written = last_seen.written if last_seen.epoch == self.progress.epoch else 0
+        written = self.lookout.written.get(self.progress.epoch, 0)
         unread = max(written - self.progress.position, 0)
         forgotten = max(self._announced_samples - self.progress.samples, 0)
         self._announced_samples = 0

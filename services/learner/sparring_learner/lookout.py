@@ -21,6 +21,8 @@ class Lookout:
         self.lease = lease
         self.load = Load()
         self.ledger = Ledger("", 0, 0)  # as last seen with an epoch
+        # By epoch, since a new stream may be seen here before the learner has counted its loss.
+        self.written: dict[str, int] = {}
         self.survey = Survey()
         self.rating: Rating | None = None
         self.rate = 0.0
@@ -42,15 +44,16 @@ class Lookout:
                 (then, before), (now, after) = readings[0], readings[-1]
                 self.rate = (after - before) / max(now - then, PERIOD)
             with outages.endured():
-                self._look()
+                self.look()
             if outages.cause:
                 self.survey = dataclasses.replace(self.survey, outage=outages.cause)
             stop.wait(PERIOD)
 
-    def _look(self) -> None:
+    def look(self) -> None:
         self.lease.renew()
         stream = ExperienceStream(keys := self.lease.run)
         if (ledger := stream.ledger()).epoch:
+            self.written[ledger.epoch] = ledger.written
             self.ledger = ledger
         self.survey = Survey(
             redis_full=stream.is_full(),

@@ -1,0 +1,40 @@
+"""The learner's two threads, taken in turns, in the orders that real processes seldom show."""
+
+import pytest
+
+from sparring.bus.client import RunKeys
+from sparring.bus.experience import ExperienceStream
+from sparring.bus.presence import Lease
+from sparring.runs.folder import RunFolder
+from sparring.runs.sources import read_wishes
+from sparring.v1.streams_pb2 import RunSpec
+from sparring_learner.learner import Learner
+from sparring_learner.lookout import Lookout
+from tests.builders import TINY, chunk_of
+
+
+@pytest.fixture
+def learner(redis, tmp_path):
+    folder = RunFolder(tmp_path / "run")
+    run = folder.plan(read_wishes("xiangqi", TINY), None)
+    with folder.hold():
+        folder.adopt(run)
+        lease = Lease(RunKeys(redis.client, run.id), RunSpec(run_id=run.id), "test")
+        learner = Learner(folder, run, Lookout(lease, lambda: None))
+        learner.keep_in_touch()
+        yield learner
+
+
+@pytest.mark.parametrize("first_to_see_the_new_stream", ["learner", "lookout"])
+def test_unread_samples_are_reported_lost_once(learner, redis, first_to_see_the_new_stream):
+    stream = ExperienceStream(keys := learner.lookout.lease.run)
+    assert stream.offer(chunk_of(keys.run_id, 1), 0)
+    learner.lookout.look()
+    redis.client.call("FLUSHALL")
+    if first_to_see_the_new_stream == "lookout":
+        stream.open()  # the learner's first step in joining
+        learner.lookout.look()
+    for _ in range(2):
+        learner.keep_in_touch()
+        learner.lookout.look()
+        assert learner.progress.lost_samples == 50
