@@ -100,7 +100,11 @@ def test_a_kept_tree_stays_sound_through_a_whole_game(console):
 def test_a_mate_is_found_and_counted_in_moves(console, case):
     replies = console.ask("uci", f"position fen {case['fen']}", "go nodes 20000")
     assert replies[-1].split()[1] in case["solutions"]
-    assert re.search(r"score mate [1-3] ", replies[-2])
+    moves, line = re.search(r"score mate ([1-3]) .* pv (.*)", replies[-2]).groups()
+    assert len(line.split()) == 2 * int(moves) - 1
+    assert replayed(case["fen"], line.split()).record({}).reason in ("checkmate", "stalemate")
+    console.engine.hear("quit")
+    assert console.said.empty()  # `bye` is UCCI's alone
 
 
 @pytest.mark.parametrize(

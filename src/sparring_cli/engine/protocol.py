@@ -42,7 +42,8 @@ class Engine:
         self._tasks = [task for task in self._tasks if not task.answered]
         if command == "quit":
             self.finish(patient=False)
-            self._say("bye")
+            if self._protocol == "ucci":
+                self._say("bye")
         elif command in ("stop", "ponderhit"):
             for task in self._tasks:
                 (task.stop if command == "stop" else task.ponder_hit)()

@@ -85,7 +85,7 @@ class Thinker:
         def thought() -> Thought:
             found = [
                 Variation(_texts(tables, line.actions), line.value, line.mate)
-                for line in self._search.lines(lines)
+                for line in self._search.lines(tables, lines)
             ]
             return Thought(found, done, kept, time.monotonic() - task.began)
 

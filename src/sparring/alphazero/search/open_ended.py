@@ -89,7 +89,7 @@ class OpenSearch(Searcher):
     def is_proven(self) -> bool:
         return bool(self._tree.nodes[0]["proof"] != UNPROVEN)
 
-    def lines(self, count: int) -> list[Line]:
+    def lines(self, tables: Tables, count: int) -> list[Line]:
         """Best first; only the first may be of a move that was never tried."""
         root = self._tree.nodes[0]
         summary = summarise(self._tree, self._rule, 1, int(root["count"]))
@@ -98,9 +98,9 @@ class OpenSearch(Searcher):
             return [Line([int(summary.moves[best])], float(root["guess"]), 0, 0)]
         order = sorted(children, key=lambda action: self._merit(children[action]), reverse=True)
         order.sort(key=lambda action: action != summary.moves[best])
-        return [self._line(action, children[action]) for action in order[:count]]
+        return [self._line(tables, action, children[action]) for action in order[:count]]
 
-    def _line(self, action: int, index: int) -> Line:
+    def _line(self, tables: Tables, action: int, index: int) -> Line:
         node, actions = self._tree.nodes[index], [action]
         proof = int(node["proof"] * node["sign"]) if node["proof"] != UNPROVEN else UNPROVEN
         value = float(node["total"] / node["visits"] * node["sign"]) if proof == UNPROVEN else proof
@@ -108,6 +108,9 @@ class OpenSearch(Searcher):
             action, index = max(children.items(), key=lambda child: self._merit(child[1]))
             actions.append(action)
         mate = proof * (int(node["distance"]) + 1) if proof in (WIN, LOSS) else 0
+        if len(actions) == abs(mate) - 1:  # the last move was foreseen, and so never tried
+            last = tables.peek(ROW, np.array([actions], np.uint16), np.array([len(actions)], "i4"))
+            actions += last.moves[self._game.winning_moves(last)][:1].tolist()
         return Line(actions, value, int(node["visits"]), mate)
 
     def _merit(self, index: int) -> tuple[int, int, int]:
