@@ -75,8 +75,8 @@ class Batcher:
         with self.load.doing(BUSY):
             outcomes = _outcomes(batch)
         BATCH_SECONDS.observe(time.monotonic() - began)
-        BATCH_ROWS.observe(sum(request.rows for request in batch))
-        self.rows += sum(request.rows for request in batch)
+        BATCH_ROWS.observe(rows := sum(request.rows for request in batch))
+        self.rows += rows
         self.requests += len(batch)
         self.batches += 1
         for request, outcome in zip(batch, outcomes, strict=True):
