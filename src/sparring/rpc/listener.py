@@ -1,5 +1,6 @@
 """Where a server listens."""
 
+import contextlib
 import logging
 import socket
 from dataclasses import dataclass
@@ -40,9 +41,18 @@ def free_port(listener: Listener, flag: str = "--port") -> int:
     """The listener's port, or a free one for 0; `InputError` if it cannot be had."""
     try:
         with socket.create_server((listener.host, listener.port), family=listener.family) as probe:
+            if not listener.port:
+                _set_aside(probe)
             return int(probe.getsockname()[1])
     except (OSError, OverflowError, TypeError) as error:
         cause = str(error).partition("] ")[2].partition(" (")[0] or error
         raise InputError(
             f"cannot listen on {listener.host}:{listener.port}: {cause}; choose another {flag}"
         ) from None
+
+
+def _set_aside(probe: socket.socket) -> None:
+    """Leaves the port in TIME_WAIT. For a minute the kernel then gives it only to a server that
+    names it, and ours may need seconds to start."""
+    with contextlib.suppress(OSError), socket.create_connection(probe.getsockname()[:2], 1):
+        probe.accept()[0].close()

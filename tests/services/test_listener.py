@@ -1,0 +1,14 @@
+import socket
+
+import psutil
+import pytest
+
+from sparring.rpc.listener import Listener, free_port
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="it is Linux's choice of ports that is known")
+def test_a_port_chosen_for_a_server_that_has_yet_to_start_goes_to_nobody_else():
+    ports = [free_port(Listener("127.0.0.1", 0)) for _ in range(400)]
+    assert len(set(ports)) == len(ports)
+    with socket.create_server(("127.0.0.1", ports[0])):
+        assert free_port(Listener("127.0.0.1", ports[1])) == ports[1]
