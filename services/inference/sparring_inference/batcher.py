@@ -72,6 +72,8 @@ class Batcher:
 
     def _run(self, batch: list[_Request]) -> None:
         began = time.monotonic()
+        for request in batch:
+            QUEUE_SECONDS.observe(began - request.queued)
         with self.load.doing(BUSY):
             outcomes = _outcomes(batch)
         BATCH_SECONDS.observe(time.monotonic() - began)
@@ -80,7 +82,6 @@ class Batcher:
         self.requests += len(batch)
         self.batches += 1
         for request, outcome in zip(batch, outcomes, strict=True):
-            QUEUE_SECONDS.observe(began - request.queued)
             request.outcome = outcome
             request.woken.set()
 
