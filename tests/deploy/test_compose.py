@@ -140,7 +140,8 @@ def test_a_sweep_swaps_weights_is_confined_survives_kill_and_refuses_another_arc
         return stub.StartSweep(request, wait_for_ready=True, timeout=300).job.id
 
     def ended(job):
-        *_, last = stub.WatchJob(pb.WatchJobRequest(id=job), wait_for_ready=True, timeout=600)
+        eventually(lambda: stub.GetJob(pb.GetJobRequest(id=job)), 300)
+        *_, last = stub.WatchJob(pb.WatchJobRequest(id=job), timeout=600)
         return last.job
 
     with Compose(*files, "--profile", "llm", **variables) as compose:

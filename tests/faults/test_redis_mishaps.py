@@ -7,8 +7,10 @@ import signal
 import numpy as np
 import pytest
 
+from sparring.bus.experience import ExperienceStream
 from sparring.bus.presence import live_replicas
 from sparring.bus.weights import WeightStream
+from sparring.bus.work import WorkStream
 from sparring.runs.model_file import decode_model
 from sparring.v1 import learner_pb2 as pb
 from sparring.v1.inference_pb2 import InferenceServiceGetStatusRequest
@@ -36,9 +38,17 @@ def cluster(running):
 
 
 def paused(cluster):
-    """With every open unit handed in."""
-    cluster.learner.stub.Pause(pb.PauseRequest())
-    eventually(lambda: not cluster.redis.client.call("XLEN", cluster.keys.key("work")))
+    """With every open unit handed in and some unread. Returns the samples in those."""
+
+    def unread():
+        cluster.learner.stub.Pause(pb.PauseRequest())
+        eventually(WorkStream(cluster.keys).is_empty)
+        ledger = ExperienceStream(cluster.keys).ledger()
+        if ledger.written == ledger.read:
+            resume(cluster)
+        return ledger.written - ledger.read
+
+    return eventually(unread)
 
 
 def resume(cluster):
@@ -46,8 +56,8 @@ def resume(cluster):
 
 
 def test_redis_restarted_empty_gets_spec_weights_and_work_again(cluster):
-    paused(cluster)
-    unread = eventually(lambda: cluster.status().backlog)
+    unread = paused(cluster)
+    eventually(lambda: cluster.status().backlog == unread)  # it can report only what it has seen
     resume_from = cluster.status().metrics["iterations"]
     cluster.redis.kill()
     resume(cluster)
@@ -58,7 +68,7 @@ def test_redis_restarted_empty_gets_spec_weights_and_work_again(cluster):
     cluster.redis.start()
     status = cluster.advances(versions=6)
     assert status.metrics["iterations"] > resume_from
-    assert status.lost_samples >= unread
+    assert status.lost_samples == unread
 
 
 def test_out_of_memory_the_learner_makes_room_or_says_that_it_cannot(cluster):

@@ -38,7 +38,8 @@ def test_a_sweep_resumes_after_kill_9_and_gives_its_scores(tmp_path, evaluator):
     evaluator.kill()
     before = read(first, "trajectory")
     evaluator.start()
-    *_, last = evaluator.stub.WatchJob(pb.WatchJobRequest(id=job.id), wait_for_ready=True)
+    eventually(lambda: evaluator.stub.GetJob(pb.GetJobRequest(id=job.id)))
+    *_, last = evaluator.stub.WatchJob(pb.WatchJobRequest(id=job.id))
     assert last.job.state == pb.JOB_STATE_DONE, last.job.error
     (score,) = last.job.sweep_result.models
     assert (score.name, score.mean_score, score.scored, score.unscored) == ("m", 1, 20, 0)
