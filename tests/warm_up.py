@@ -24,7 +24,8 @@ def main():
             trainer.ingest(experience.arrays)
     trainer.train()
 
-    algorithm, _, player = exercise(holdem_model())
+    algorithm, predictor, player = exercise(holdem_model())
+    algorithm.actor(predictor, [0], lambda: (1, 0, 0)).step()
     algorithm.arena.exploit(player, algorithm.arena.checked(Probe(hands=4)), lambda _: None)
 
 

@@ -48,15 +48,6 @@ def row_argmax(values: Array, counts: Array) -> NDArray[np.intp]:
     return first
 
 
-def distinct(keys: Array) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Where each key first stands, in that order, and each element's place in that list."""
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    order = first.argsort()
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return first[order], places[inverse]
-
-
 def pick(shares: Array, draws: Array) -> NDArray[np.intp]:
     """A column for each row of probabilities, given a number in [0, 1) for each."""
     sums = shares.cumsum(axis=1, dtype=np.float64)

@@ -60,6 +60,20 @@ def test_values_of_1_and_3_give_one_sample_of_minus_1_and_1():
     assert not len(concatenate(harvest.strategies).weights)
 
 
+def test_shares_that_are_not_numbers_never_lead_to_an_illegal_action():
+    class Forced(OneChoice):
+        def look(self, deals, nodes):
+            return super().look(deals, nodes)._replace(legal=np.array([[False, True]]))
+
+        def step(self, deals, nodes, actions):
+            taken.extend(actions)
+            return super().step(deals, nodes, actions)
+
+    taken = []
+    traverse(Forced(), 1, lambda _: np.full((1, 2), np.nan, "f"), 0, np.random.default_rng(0))
+    assert taken == [1]
+
+
 def leaning(observations, legal):
     """A fixed strategy that differs from one information set to the next."""
     mix = np.random.default_rng(0).normal(0, 0.5, (observations.shape[1], legal.shape[1]))
@@ -128,7 +142,7 @@ class PlainDeals(HoldemDeals):
         return 0 * super().guesses(deals, nodes)
 
     def step(self, deals, nodes, actions):
-        tree, betting = self._tree, self._game.betting
+        tree, betting = self._game.tree, self._game.betting
         after = betting.after(tree.states[nodes], tree.actions[nodes, actions])
         won = street_equities(self.cards, RIVER, np.random.default_rng(0))[deals]
         children = tree.children[nodes, actions]

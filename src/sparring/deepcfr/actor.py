@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sparring.algorithm import Experience, Unit
-from sparring.arrays import Arrays, Floats, concatenate
+from sparring.arrays import Arrays, Floats, column, concatenate
 from sparring.deepcfr.model import ADVANTAGES
 from sparring.deepcfr.samples import no_samples
 from sparring.deepcfr.settings import Traversal
@@ -56,4 +56,5 @@ class TraversalActor:
 
     def _strategy(self, decisions: Decisions) -> Floats:
         outputs = predict_rows(self._predictor, ADVANTAGES, decisions.observations)
-        return match_regrets(outputs["advantages"], decisions.legal, decisions.scales)
+        advantages = column(outputs, "advantages", np.float32, *decisions.legal.shape)
+        return match_regrets(advantages, decisions.legal, decisions.scales)

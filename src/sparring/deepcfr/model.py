@@ -54,7 +54,7 @@ class AdvantageModel(_GameModel):
         advantages = np.empty((len(players), self._encoding.num_actions), np.float32)
         for player, network in enumerate(self._networks):
             if (rows := np.flatnonzero(players == player)).size:
-                advantages[rows] = network(observations.take(rows, axis=0), self._encoding.features)
+                advantages[rows] = network(observations.take(rows, axis=0), self._encoding.parts)
         return {"advantages": advantages}
 
 
@@ -63,4 +63,4 @@ class PolicyModel(_GameModel):
         super().__init__(encoding, weights, [POLICY], device)
 
     def outputs(self, observations: Array) -> Arrays:
-        return {"logits": self._networks[0](observations, self._encoding.features)}
+        return {"logits": self._networks[0](observations, self._encoding.parts)}

@@ -1,8 +1,11 @@
 """From a network's outputs to probabilities over the legal actions."""
 
+import math
+
 import numpy as np
 
 from sparring.arrays import Array, Floats
+from sparring.compiled import kernel
 
 
 def match_regrets(advantages: Floats, legal: Array, scales: Floats) -> Floats:
@@ -11,11 +14,25 @@ def match_regrets(advantages: Floats, legal: Array, scales: Floats) -> Floats:
     Regrets stay in the units that they are learned in. Regret matching converges under any fixed
     weighting of the actions, and this one keeps the noise of the largest bets from being played.
     """
-    shares = np.maximum(advantages, 0) * legal
-    if (rows := np.flatnonzero(~shares.any(axis=1))).size:
-        chips = np.where(legal[rows], advantages[rows] * scales[rows], -np.inf)
-        shares[rows] = chips == chips.max(axis=1, keepdims=True)
-    return np.asarray(shares / shares.sum(axis=1, keepdims=True), np.float32)
+    shares = np.empty(legal.shape, np.float32)
+    _match(advantages, legal, scales, shares)
+    return shares
+
+
+@kernel
+def _match(advantages: Floats, legal: Array, scales: Floats, shares: Floats) -> None:
+    for row in range(len(shares)):
+        out, total, best = shares[row], 0.0, -math.inf
+        for action, advantage in enumerate(advantages[row]):
+            out[action] = max(advantage, 0) * legal[row, action]
+            total += out[action]
+            best = max(best, advantage * scales[row, action] if legal[row, action] else best)
+        if total == 0:
+            for action, advantage in enumerate(advantages[row]):
+                out[action] = legal[row, action] and advantage * scales[row, action] == best
+                total += out[action]
+        for action in range(len(out)):
+            out[action] /= total
 
 
 def softmax(logits: Floats, legal: Array | bool = True) -> Floats:

@@ -148,7 +148,7 @@ class DeepCfrTrainer:
 
     def _bootstrapped(self, name: str, samples: Samples, iteration: int) -> Samples:
         previous = Forward(self._networks[name].weights(), name, self._shape, str(self._device))
-        regrets = np.maximum(previous(samples.observations, self._encoding.features), 0)
+        regrets = np.maximum(previous(samples.observations, self._encoding.parts), 0)
         discount = (iteration - 1) ** 2 / ((iteration - 1) ** 2 + 1)
         return samples._replace(targets=discount * regrets + samples.targets)
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.arrays import Array, Floats, pick
+from sparring.arrays import Array, Floats
+from sparring.compiled import kernel
 from sparring.deepcfr.samples import Samples
 from sparring.errors import InputError
 from sparring.games.hidden import ENDED, Deals, Decisions
@@ -25,12 +26,12 @@ class Harvest(NamedTuple):
 class _Level(NamedTuple):
     """B decision points at one depth, and the E actions that were tried at them."""
 
-    decisions: Decisions
+    infosets: Array  # [B]
     shares: Floats  # [K, A]
-    mine: Array  # [B] bool, whether the traverser moves
+    mine: Array  # [K] bool, whether the traverser moves
     kept: Array  # [B] bool, whether it gives a sample
     values: Floats  # [B, A] for player 0: guesses, replaced where an action is tried
-    rows: Array  # [E]
+    rows: Array  # [E], ascending
     actions: Array  # [E]
     returns: Floats  # [E], to which the values of the next level are yet to be added
     going: Array  # which of the E are the next level's decision points
@@ -40,67 +41,102 @@ def traverse(
     deals: Deals, traverser: int, strategy: Strategy, thinning: float, rng: np.random.Generator
 ) -> Harvest:
     levels = _descend(deals, traverser, strategy, thinning, rng)
-    harvest = Harvest([], [], sum(len(level.mine) for level in levels))
+    harvest = Harvest([], [], sum(len(level.kept) for _, level in levels))
     below = np.zeros(0, np.float32)
-    for level in reversed(levels):
-        decisions, values, returns = level.decisions, level.values, level.returns
-        shares = level.shares.take(decisions.infosets, axis=0)
-        returns[level.going] += below
-        # Where the opponent's action was sampled, the guesses stand in for the others, and
-        # the sampled one's surprise corrects them all (Schmid et al., AAAI 2019).
-        tried = level.mine[level.rows]
-        sampled = level.rows[~tried]
-        surprises = returns[~tried] - values[sampled, level.actions[~tried]]
-        values[level.rows[tried], level.actions[tried]] = returns[tried]
-        below = np.einsum("ba,ba->b", shares, values)
-        below[sampled] += surprises
+    for decisions, level in reversed(levels):
+        level.returns[level.going] += below
+        below = np.zeros(len(level.kept), np.float32)
+        regrets, visits = np.zeros_like(level.shares), np.zeros(len(level.mine), np.float32)
+        _back_up(level, below, regrets, visits)
 
-        rows = np.flatnonzero(level.mine & level.kept)
-        advantages = (values[rows] - below[rows, None]) * (1 - 2 * traverser)
-        advantages /= decisions.scales.take(decisions.infosets[rows], axis=0)
-        harvest.advantages.append(_merged(decisions, rows, advantages))
+        met = np.flatnonzero(visits * level.mine)
+        units = decisions.scales.take(met, axis=0) * (visits[met, None] * (1 - 2 * traverser))
+        harvest.advantages.append(_samples(decisions, met, regrets[met] / units, visits))
         # The opponent's nodes are visited in proportion to its own reach, which is the weight
         # the average strategy needs.
-        rows = np.flatnonzero(~level.mine & level.kept)
-        harvest.strategies.append(_merged(decisions, rows, shares[rows]))
+        met = np.flatnonzero(visits * ~level.mine)
+        harvest.strategies.append(_samples(decisions, met, level.shares[met], visits))
     return harvest
 
 
 def _descend(
     deals: Deals, traverser: int, strategy: Strategy, thinning: float, rng: np.random.Generator
-) -> list[_Level]:
+) -> list[tuple[Decisions, _Level]]:
     roots = deals.start().nodes
     owners = np.flatnonzero(roots != ENDED).astype(np.int32)
-    nodes, keep = roots[owners], np.ones(len(owners))
-    levels: list[_Level] = []
+    nodes, keep, visited = roots[owners], np.ones(len(owners)), 0
+    levels = []
     while len(nodes):
-        if sum(len(level.mine) for level in levels) + len(nodes) > MAX_NODES:
+        if (visited := visited + len(nodes)) > MAX_NODES:
             raise InputError(f"a unit has over {MAX_NODES:,} decisions; lower traversal.unit")
         decisions = deals.look(owners, nodes)
-        shares, infosets = strategy(decisions), decisions.infosets
-        mine = (decisions.players == traverser)[infosets]
-        tried = decisions.legal.take(infosets, axis=0)
+        shares, mine = strategy(decisions), decisions.players == traverser
         # One draw for a whole deal, so that the traverser's actions are compared on equal luck.
-        theirs, draws = np.flatnonzero(~mine), rng.random(len(roots))
-        tried[theirs] = False
-        tried[theirs, pick(shares.take(infosets[theirs], axis=0), draws[owners[theirs]])] = True
-        rows, actions = np.nonzero(tried)
+        draws = rng.random(len(roots))[owners]
+        room = np.empty((2, len(nodes) * shares.shape[1]), np.int32)
+        count = _branch(decisions.infosets, decisions.legal, shares, mine, draws, room)
+        rows, actions = room[:, :count].copy()
         steps = deals.step(owners[rows], nodes[rows], actions)
         going = np.flatnonzero(steps.nodes != ENDED)
         kept, guesses = rng.random(len(nodes)) < keep, deals.guesses(owners, nodes)
-        levels.append(
-            _Level(decisions, shares, mine, kept, guesses, rows, actions, steps.values, going)
-        )
-        keep = (keep / np.bincount(rows) ** thinning)[rows[going]]
-        owners, nodes = owners[rows[going]], steps.nodes[going]
+        tried = (rows, actions, steps.values, going)
+        levels.append((decisions, _Level(decisions.infosets, shares, mine, kept, guesses, *tried)))
+        parents, thinned = rows[going], np.arange(shares.shape[1] + 1) ** thinning
+        keep = (keep / thinned[np.bincount(rows)])[parents]
+        owners, nodes = owners[parents], steps.nodes[going]
     return levels
 
 
-def _merged(decisions: Decisions, rows: Array, targets: Floats) -> Samples:
-    infosets, count = decisions.infosets[rows], len(decisions.players)
-    visits = np.bincount(infosets, minlength=count)
-    met = np.flatnonzero(visits)
-    sums = np.stack([np.bincount(infosets, action, count)[met] for action in targets.T], axis=1)
-    means = np.where(decisions.legal[met], sums / visits[met, None], np.nan).astype(np.float32)
-    observations = decisions.observations.take(met, axis=0)
-    return Samples(observations, means.astype(np.float16), visits[met].astype(np.float32))
+@kernel
+def _branch(
+    infosets: Array, legal: Array, shares: Floats, mine: Array, draws: Array, out: Array
+) -> int:
+    """Lists (row, action) for each action of the traverser, and for one of the opponent."""
+    count = 0
+    for row, infoset in enumerate(infosets):
+        if mine[infoset]:
+            for action, allowed in enumerate(legal[infoset]):
+                out[0, count], out[1, count] = row, action
+                count += allowed
+        else:
+            out[0, count] = row
+            out[1, count] = _sampled(shares[infoset], legal[infoset], draws[row])
+            count += 1
+    return count
+
+
+@kernel
+def _sampled(shares: Floats, legal: Array, draw: float) -> int:
+    """A legal action, even if the shares are not numbers; rounding falls to the last with any."""
+    chosen = 0
+    for action, share in enumerate(shares):
+        if legal[action] and share != 0:
+            chosen, draw = action, draw - share
+            if draw < 0:
+                break
+    return chosen
+
+
+@kernel
+def _back_up(level: _Level, worth: Floats, regrets: Floats, visits: Floats) -> None:
+    """Adds up each decision point's worth [B], and each information set's regrets and visits."""
+    for index, row in enumerate(level.rows):
+        action = level.actions[index]
+        if level.mine[level.infosets[row]]:
+            level.values[row, action] = level.returns[index]
+        else:
+            # The guesses stand in for the opponent's other actions, and the sampled one's
+            # surprise corrects them all (Schmid et al., AAAI 2019).
+            worth[row] = level.returns[index] - level.values[row, action]
+    for row, infoset in enumerate(level.infosets):
+        for action, value in enumerate(level.values[row]):
+            worth[row] += level.shares[infoset, action] * value
+        if level.kept[row]:
+            visits[infoset] += 1
+            for action, value in enumerate(level.values[row]):
+                regrets[infoset, action] += value - worth[row]
+
+
+def _samples(decisions: Decisions, met: Array, targets: Floats, visits: Floats) -> Samples:
+    marked = np.where(decisions.legal.take(met, axis=0), targets, np.nan).astype(np.float16)
+    return Samples(decisions.observations.take(met, axis=0), marked, visits[met])

@@ -27,6 +27,21 @@ class Steps(NamedTuple):
     values: Floats  # for player 0; along a line of play they add up to its payoff, on average
 
 
+class Part(NamedTuple):
+    """Adjacent columns of B observations' features, with rows that are alike listed once."""
+
+    features: Floats  # [D, columns]
+    rows: Ints  # [B], indices into those
+
+
+def whole(features: Floats) -> list[Part]:
+    return [Part(features, np.arange(len(features), dtype=np.int32))]
+
+
+def joined(parts: list[Part]) -> Floats:
+    return np.hstack([part.features.take(part.rows, axis=0) for part in parts])
+
+
 class Encoding(Protocol):
     """How networks see a game. Methods are safe on whatever `accepts` lets through."""
 
@@ -40,6 +55,9 @@ class Encoding(Protocol):
     def players(self, observations: Array) -> Array: ...
 
     def features(self, observations: Array) -> Floats: ...
+
+    def parts(self, observations: Array) -> list[Part]:
+        """The same features, from left to right."""
 
 
 class Deals(Protocol):

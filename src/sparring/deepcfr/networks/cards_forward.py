@@ -10,6 +10,7 @@ from sparring.deepcfr.model import RowModel
 from sparring.deepcfr.networks.perceptron_forward import Forward
 from sparring.deepcfr.strategy import softmax
 from sparring.errors import InputError
+from sparring.games.hidden import whole
 from sparring.games.poker.card_features import NUM_CARD_FEATURES, card_features
 from sparring.games.poker.cards import UNSEEN, are_sights
 from sparring.games.poker.encoding import CARD_MODEL
@@ -43,7 +44,8 @@ class CardModel(RowModel):
         histograms = np.zeros((len(observations), BINS), np.float32)
         histograms[preflop] = self._preflop[hole_classes(observations[preflop])]
         if (between := ~preflop & ~river).any():
-            histograms[between] = softmax(self._network(observations[between], card_features))
+            logits = self._network(observations[between], lambda rows: whole(card_features(rows)))
+            histograms[between] = softmax(logits)
         equities = histograms @ CENTRES
         equities[river] = standings(observations[river])
         histograms[river, np.minimum(equities[river] * BINS, BINS - 1).astype(np.intp)] = 1

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyspiel
 
-from sparring.arrays import Array, Floats, Ints, distinct, pick
+from sparring.arrays import Array, Floats, Ints, pick
 from sparring.errors import InputError, quoted
-from sparring.games.hidden import ENDED, Decisions, Steps
+from sparring.games.hidden import ENDED, Decisions, Part, Steps, whole
 from sparring.games.openspiel.loading import load_spiel, quiet_stderr, shared_flaw
 from sparring.games.openspiel.tree import CHANCE, TERMINAL, SpielTree
+from sparring.games.repeats import distinct
 from sparring.predictor import Predictor
 
 MAX_TRAVERSAL = 100_000
@@ -52,6 +53,9 @@ class SpielEncoding:
 
     def features(self, observations: Array) -> Floats:
         return observations.astype(np.float32)
+
+    def parts(self, observations: Array) -> list[Part]:
+        return whole(self.features(observations))
 
 
 class SpielGame:

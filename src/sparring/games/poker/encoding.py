@@ -10,10 +10,12 @@ import numpy as np
 
 from sparring.arrays import Array, Floats, Ints
 from sparring.compiled import kernel
+from sparring.games.hidden import Part
 from sparring.games.poker.betting import ACTED, ACTOR, PUT, STREET, Betting
 from sparring.games.poker.cards import COUNTS, UNSEEN, mask_of, ranks_in
 from sparring.games.poker.equity import BINS
 from sparring.games.poker.tree import Tree
+from sparring.games.repeats import distinct
 from sparring.predictor import Predictor, predict_rows
 
 CARD_MODEL = "cards"
@@ -73,6 +75,18 @@ class HoldemEncoding:
         _describe_views(observations, features)
         _describe_betting(self._tree, self._stack, self._turns, _nodes(observations), features)
         return features
+
+    def parts(self, observations: Array) -> list[Part]:
+        """A traversal shows each view at many nodes, and each node under many deals."""
+        words = np.zeros((len(observations), -(-OBSERVATION_SIZE // 8)), np.int64)
+        words.view(np.uint8)[:, SIGHT:OBSERVATION_SIZE] = observations[:, SIGHT:]
+        first, view_rows = distinct(words)
+        views = np.zeros((len(first), F_STREET), np.float32)
+        _describe_views(observations.take(first, axis=0), views)
+        first, node_rows = distinct(nodes := _nodes(observations))
+        betting = np.zeros((len(first), self.num_features), np.float32)
+        _describe_betting(self._tree, self._stack, self._turns, nodes[first], betting)
+        return [Part(views, view_rows), Part(betting[:, F_STREET:], node_rows)]
 
 
 def _nodes(observations: Array) -> Array:

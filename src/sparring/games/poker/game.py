@@ -1,8 +1,11 @@
 """Hold'em as Deep CFR sees it: the betting tree, under many deals."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from sparring.arrays import Array, Floats, Ints, distinct
+from sparring.arrays import Array, Floats, Ints
+from sparring.compiled import kernel
 from sparring.games.hidden import ENDED, Decisions, Steps
 from sparring.games.poker.betting import ACTOR, FOLD, ILLEGAL, STREET, Betting, forfeits
 from sparring.games.poker.cards import STREETS, holes_at, shuffled_deals, sights_of
@@ -10,10 +13,21 @@ from sparring.games.poker.encoding import HoldemEncoding, observations_of, views
 from sparring.games.poker.equity import EXACT, duel_equities
 from sparring.games.poker.settings import Table
 from sparring.games.poker.tree import grow_tree
+from sparring.games.repeats import distinct
 from sparring.predictor import Predictor
 
 PREFLOP_BOARDS = 1000
 SIGHT_BITS = 7 * 6
+
+
+class _Worth(NamedTuple):
+    """What seat 0 stands to win, at the tree's N nodes under D deals."""
+
+    children: Ints  # [N, A]
+    streets: Array  # [N]
+    stakes: Ints  # [N]
+    forfeits: Ints  # [N]
+    edges: Array  # [D, street], its share of a stake
 
 
 class Holdem:
@@ -23,7 +37,10 @@ class Holdem:
         self.betting = Betting(table)
         self.tree = grow_tree(self.betting)
         self.encoding = HoldemEncoding(self.betting, self.tree)
-        self.stakes = self.betting.stakes(self.tree.states)
+        states = self.tree.states
+        self.stakes, self.forfeits = self.betting.stakes(states), forfeits(states)
+        self.streets, self.legal = states[:, STREET].astype(np.int8), self.tree.actions != ILLEGAL
+        self.sights = states[:, ACTOR] * len(STREETS) + self.streets  # which of a deal's is seen
         stack, now = self.betting.effective_stack, self.stakes[:, None]
         risked = np.clip(self.tree.actions, now, stack)
         # Chance swings a choice's value more the more it risks, and the deeper the stacks.
@@ -51,9 +68,9 @@ class HoldemDeals:
     ) -> None:
         self.cards = cards
         self._game = game
-        self._tree = game.tree
         streets = range(len(STREETS))
-        self._edges = np.stack([2 * street_equities(cards, s, rng) - 1 for s in streets], axis=1)
+        edges = np.stack([2 * street_equities(cards, s, rng) - 1 for s in streets], axis=1)
+        self._worth = _Worth(game.tree.children, game.streets, game.stakes, game.forfeits, edges)
         sights = np.stack(
             [sights_of(holes_at(cards, seat), cards[:, 4:], s) for seat in (0, 1) for s in streets],
             axis=1,
@@ -65,32 +82,47 @@ class HoldemDeals:
         return Steps(np.zeros(len(self.cards), np.int32), np.zeros(len(self.cards), np.float32))
 
     def look(self, deals: Ints, nodes: Ints) -> Decisions:
-        states = self._tree.states.take(nodes, axis=0)
-        sights = (2 * deals + states[:, ACTOR]) * len(STREETS) + states[:, STREET]
-        first, infosets = distinct(nodes.astype(np.int64) << SIGHT_BITS | self._codes[sights])
-        nodes = nodes[first]
+        sights = 2 * len(STREETS) * deals + self._game.sights.take(nodes)
+        first, infosets = distinct(nodes.astype(np.int64) << SIGHT_BITS | self._codes.take(sights))
+        nodes, sights = nodes.take(first), sights.take(first)
         return Decisions(
             infosets,
-            observations_of(nodes, self._views.take(sights[first], axis=0)),
-            states[first, ACTOR],
-            self._tree.actions.take(nodes, axis=0) != ILLEGAL,
+            observations_of(nodes, self._views.take(sights, axis=0)),
+            sights // len(STREETS) % 2,
+            self._game.legal.take(nodes, axis=0),
             self._game.scales.take(nodes, axis=0),
         )
 
     def guesses(self, deals: Ints, nodes: Ints) -> Floats:
-        states = self._tree.states.take(nodes, axis=0)
         guesses = np.empty((len(nodes), self._game.encoding.num_actions), np.float32)
-        guesses[:] = (self._game.stakes[nodes] * self._edges[deals, states[:, STREET]])[:, None]
-        guesses[:, FOLD] = forfeits(states)
+        _guess(self._worth, deals, nodes, guesses)
         return guesses
 
     def step(self, deals: Ints, nodes: Ints, actions: Array) -> Steps:
-        states, children = (
-            self._tree.states.take(nodes, axis=0),
-            self._tree.children[nodes, actions],
-        )
-        edges = self._edges[deals, states[:, STREET]]
-        next_edges = self._edges[deals, self._tree.states[children, STREET]]
-        called = self._game.stakes[nodes] * np.where(children == ENDED, edges, edges - next_edges)
-        values = np.where(actions == FOLD, forfeits(states), called)
-        return Steps(children, values.astype(np.float32))
+        steps = Steps(np.empty(len(nodes), np.int32), np.empty(len(nodes), np.float32))
+        _step(self._worth, deals, nodes, actions, steps)
+        return steps
+
+
+@kernel
+def _called(worth: _Worth, deal: int, node: int, street: int) -> float:
+    return float(worth.stakes[node] * worth.edges[deal, street])
+
+
+@kernel
+def _guess(worth: _Worth, deals: Ints, nodes: Ints, guesses: Floats) -> None:
+    for row, node in enumerate(nodes):
+        called = _called(worth, deals[row], node, worth.streets[node])
+        for action in range(guesses.shape[1]):
+            guesses[row, action] = worth.forfeits[node] if action == FOLD else called
+
+
+@kernel
+def _step(worth: _Worth, deals: Ints, nodes: Ints, actions: Array, out: Steps) -> None:
+    for row, node in enumerate(nodes):
+        child = worth.children[node, actions[row]]
+        value = _called(worth, deals[row], node, worth.streets[node])
+        if child != ENDED:
+            value -= _called(worth, deals[row], node, worth.streets[child])
+        out.nodes[row] = child
+        out.values[row] = worth.forfeits[node] if actions[row] == FOLD else value
