@@ -176,7 +176,7 @@ configs:
       appendonly yes
       appendfsync always
       aof-use-rdb-preamble no
-      auto-aof-rewrite-min-size 256mb
+      auto-aof-rewrite-min-size 512mb
       maxmemory ${REDIS_MAXMEMORY:-0}
       maxmemory-policy noeviction
       protected-mode no

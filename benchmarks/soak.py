@@ -14,7 +14,7 @@ from benchmarks.table import Row
 from sparring.runs.folder import RunFolder
 
 MINUTES, PERIOD, GROWTH = 45, 10, 0.05
-JOURNAL_MB = 256  # Redis rewrites its file when it is over this, and has doubled
+JOURNAL_MB = 512  # Redis rewrites its file when it is over this, and has doubled
 
 
 def megabytes(folder: Path) -> float:

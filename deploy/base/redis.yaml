@@ -32,7 +32,7 @@ spec:
               appendonly yes
               appendfsync always
               aof-use-rdb-preamble no
-              auto-aof-rewrite-min-size 256mb
+              auto-aof-rewrite-min-size 512mb
               maxmemory 1gb
               maxmemory-policy noeviction
               requirepass '$SPARRING_REDIS_PASSWORD'

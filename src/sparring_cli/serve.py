@@ -12,8 +12,8 @@ import typer
 from typer import Argument, Option
 
 from sparring.errors import InputError, SparringError, StoppedError
-from sparring.heap import keep_freed_memory
 from sparring.logs import start_logging
+from sparring.throughput import keep_freed_memory, wake_without_preempting
 from sparring_cli.options import Assignments, EngineDefinitions, Form, LogFormat, Model, Seed
 
 LOCAL_REDIS, LOOPBACK = "redis://127.0.0.1:6379", "127.0.0.1"
@@ -60,6 +60,7 @@ def inference(
     log_format: LogFormat = Form.text,
 ) -> None:
     """Serve the newest weights."""
+    wake_without_preempting()
     with until_signalled("inference", log_format) as stop:
         from sparring.rpc.listener import Listener
         from sparring_inference.service import serve
@@ -80,6 +81,7 @@ def selfplay(
     log_format: LogFormat = Form.text,
 ) -> None:
     """Play games and stream them to Redis."""
+    wake_without_preempting()
     with until_signalled("selfplay", log_format) as stop:
         from sparring.rpc.listener import Listener
         from sparring_selfplay.service import serve

@@ -19,7 +19,7 @@ def server_command(folder: Path, port: int) -> list[str]:
         "appendfsync": "always",
         # Plain commands, which Redis and Valkey of any version read; their snapshots differ.
         "aof-use-rdb-preamble": "no",
-        "auto-aof-rewrite-min-size": "256mb",
+        "auto-aof-rewrite-min-size": "512mb",
         "maxmemory-policy": "noeviction",
     }
     flags = (word for key, value in options.items() for word in (f"--{key}", str(value)))
