@@ -53,6 +53,16 @@ def test_training_fits_what_it_is_shown_and_reports_every_figure(changes):
     assert {"kl", "multiplier", "entropy", "explained_variance_before", "draws"} <= last.keys()
 
 
+def test_a_backlog_taken_in_at_a_stop_is_all_trained_on_after_the_restart():
+    changes = ["training.window=10000", "training.window_share=0.01", "training.min_samples=64"]
+    stopped, resumed = new_trainer(*changes), new_trainer(*changes)
+    for value in (1, 1, 1, 1, -1):
+        stopped.ingest(random_experience(64) | {"values": np.full(64, value, np.float32)})
+    resumed.restore(stopped.state(), [stopped.unsaved_memory()[0]])
+    *_, last = (metrics for _ in range(100) if (metrics := resumed.train()))
+    assert last["value_loss"] > 0.3  # the last chunk alone, with its one value, is fitted at once
+
+
 def test_samples_per_insert_stays_within_its_band_and_never_deadlocks():
     trainer, rng, inserted, trained = new_trainer(), np.random.default_rng(0), 0, 0
     for turn in range(300):

@@ -53,6 +53,7 @@ class AlphaZeroTrainer:
         self._rng = np.random.default_rng(seed)
         self._ingested = self._unsaved = self._steps = 0
         self._debt = 0.0
+        self._owed_for = 0  # the newest samples, which ran up the debt
         self._segment_sizes: list[int] = []
         self._outcomes: deque[int] = deque(maxlen=RECENT_GAMES)
         self._endings: deque[int] = deque(maxlen=RECENT_GAMES)
@@ -91,6 +92,7 @@ class AlphaZeroTrainer:
         count = len(samples.counts)
         shortfall = max(self._settings.min_samples - len(self._memory), 0)
         self._memory.add(samples)
+        self._owed_for = count + self._owed_for * (self._debt >= self._settings.batch_size)
         self._debt += max(count - shortfall, 0) * self._settings.samples_per_insert
         self._ingested += count
         self._unsaved += count
@@ -107,7 +109,9 @@ class AlphaZeroTrainer:
         self._debt = max(self._debt - settings.batch_size, 0)
         ends_pass = self._steps % settings.steps_per_version == 0
         # Early games are soon outgrown, so the window starts small and grows with the run.
-        among = max(int(settings.window_share * self._ingested), settings.min_samples)
+        # The backlog that a stop takes in may be larger, and must not be paid for by a part of it.
+        least = max(settings.min_samples, self._owed_for)
+        among = max(int(settings.window_share * self._ingested), least)
         self._optimiser.step(self._draw_batch(self._memory, among), rate, measure=ends_pass)
         if not ends_pass:
             return None
@@ -130,6 +134,7 @@ class AlphaZeroTrainer:
             "ingested": self._ingested,
             "steps": self._steps,
             "debt": self._debt,
+            "owed_for": self._owed_for,
             "studied": self._studied,
             "multiplier": self._optimiser.multiplier,
             "rollbacks": self._optimiser.rollbacks,
@@ -148,7 +153,7 @@ class AlphaZeroTrainer:
     def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
         notes = state.notes
         self._ingested, self._steps, self._debt = notes["ingested"], notes["steps"], notes["debt"]
-        self._studied = notes.get("studied", 0)
+        self._studied, self._owed_for = notes.get("studied", 0), notes.get("owed_for", 0)
         self._optimiser.multiplier = notes["multiplier"]
         self._optimiser.rollbacks = notes["rollbacks"]
         self._optimiser.restore_moments(state.arrays)
