@@ -18,16 +18,20 @@ class Outages:
         self.cause = ""  # of the outage, while it lasts
         self._stop = stop
         self._next_report = 0.0
+        self._reported = False
 
     @contextlib.contextmanager
     def endured(self) -> Iterator[None]:
         """For the body of a loop: if it finds something unavailable, pause and carry on."""
         try:
             yield
-            self.cause = ""
+            if self._reported:
+                log.info("no longer waiting")
+            self.cause, self._reported = "", False
         except UnavailableError as error:
             self.cause = str(error)
             if time.monotonic() >= self._next_report:
                 log.warning("waiting: %s", error)
                 self._next_report = time.monotonic() + REMINDER_SECONDS
+                self._reported = True
             self._stop.wait(RETRY_SECONDS)

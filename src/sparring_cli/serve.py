@@ -71,7 +71,8 @@ def inference(
 @app.command()
 def selfplay(
     inference: Annotated[
-        str, Option(envvar="SPARRING_INFERENCE", metavar="HOST:PORT")
+        str,
+        Option(envvar="SPARRING_INFERENCE", metavar="HOST:PORT", help="Or IPV4:PORT,IPV4:PORT."),
     ] = f"{LOOPBACK}:50051",
     redis: Redis = LOCAL_REDIS,
     host: Host = LOOPBACK,

@@ -74,6 +74,7 @@ def contents(folder):
         ("train connect_four --run old", "old was trained on xiangqi, not connect_four"),
         ("train xiangqi --run old --set network.width=64", "not 64; choose another --run"),
         ("serve learner xiangqi --run new --set seed=x", "seed should be a valid integer"),
+        ("serve selfplay --inference 127.0.0.1:1,host:2", "'host:2' is not IPV4:PORT"),
         ("serve learner --run new", "new holds no run"),
         (
             "train leduc --set game=tiny_hanabi",

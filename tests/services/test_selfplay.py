@@ -48,3 +48,29 @@ def test_a_replica_waits_for_the_backlog_follows_new_weights_and_drains(redis):
         sequences.setdefault(chunk.producer, []).append(chunk.sequence)
     assert len(sequences) == 2
     assert all(numbers == list(range(1, len(numbers) + 1)) for numbers in sequences.values())
+
+
+def test_a_replica_given_two_inference_addresses_outlives_either_and_logs_an_outage(
+    redis, tmp_path
+):
+    learner, log = StandInLearner(redis, tiny_settings()), tmp_path / "log"
+    learner.publish(tiny_model())
+
+    def plays_on():
+        learner.experience.mark_read(before := learner.experience.ledger().written)
+        eventually(lambda: learner.experience.ledger().written > before + 1000)
+
+    with (
+        Service("inference", InferenceServiceStub, redis) as first,
+        Service("inference", InferenceServiceStub, redis) as second,
+    ):
+        both = f"{first.address},{second.address}"
+        with Service("selfplay", SelfplayServiceStub, redis, "--inference", both, log=log):
+            plays_on()
+            first.kill()
+            plays_on()
+            second.kill()
+            eventually(lambda: "waiting: " in log.read_text())
+            first.start()
+            plays_on()
+            eventually(lambda: "no longer waiting" in log.read_text())

@@ -12,6 +12,7 @@ from sparring.bus.presence import SELFPLAY, announce_replica, withdraw_replica
 from sparring.errors import UnavailableError
 from sparring.load import Load
 from sparring.outages import Outages
+from sparring.rpc.channel import target_of
 from sparring.rpc.listener import Listener
 from sparring.rpc.remote_predictor import RemotePredictor
 from sparring.rpc.server import serving
@@ -55,11 +56,11 @@ class SelfplayService:
 def serve(
     listener: Listener, redis_url: str, run_id: str | None, inference: str, stop: threading.Event
 ) -> None:
-    client, service = Client(redis_url), SelfplayService(stop)
+    client, service, target = Client(redis_url), SelfplayService(stop), target_of(inference)
     with serving(pb.DESCRIPTOR.services_by_name["SelfplayService"], service, listener) as server:
         attachment = attach(client, run_id, stop)
         keys, outages = attachment.keys, Outages(stop)
-        predictor = RemotePredictor(inference, keys.run_id)
+        predictor = RemotePredictor(target, keys.run_id)
         load = Load(lanes := attachment.settings.services.lanes)
         service.run_id = keys.run_id
         service.lanes = [Lane(attachment, predictor, load, stop) for _ in range(lanes)]

@@ -1,5 +1,6 @@
 """The one channel factory."""
 
+import ipaddress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from sparring.access import read_access
-from sparring.errors import UnavailableError
+from sparring.errors import InputError, UnavailableError, quoted
 from sparring.rpc.statuses import error_of
 
 ALIVE = "liveness"  # a name for the health service: SERVING even while there is nothing to serve
@@ -41,6 +42,26 @@ class _Bearer(grpc.UnaryUnaryClientInterceptor, grpc.UnaryStreamClientIntercepto
         )
 
     intercept_unary_stream = intercept_unary_unary
+
+
+def target_of(addresses: str) -> str:
+    """gRPC's name for one HOST:PORT, or for several with commas between them."""
+    if "," not in addresses:
+        return addresses
+    listed = [address.strip() for address in addresses.removeprefix("ipv4:").split(",")]
+    for address in listed:
+        host, _, port = address.rpartition(":")
+        try:
+            ipaddress.IPv4Address(host)
+            fits = port.isascii() and port.isdecimal() and 0 < int(port) < 2**16
+        except ValueError:
+            fits = False
+        if not fits:
+            raise InputError(
+                f"{quoted(address)} is not IPV4:PORT, as each address of a list must be; "
+                "or give one host name that resolves to every replica"
+            )
+    return "ipv4:" + ",".join(listed)
 
 
 def open_channel(address: str) -> grpc.Channel:
