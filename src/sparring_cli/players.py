@@ -1,5 +1,6 @@
 """Players as typed on the command line, and the game that they imply."""
 
+import sys
 from collections.abc import Sequence
 
 from sparring.errors import NotFoundError
@@ -12,12 +13,17 @@ from sparring_evaluator.arena.roster import Engines, Entrant, entrant
 
 def find_player(text: str, engines: Engines) -> Entrant:
     try:
-        return entrant(text, engines, find_model)
+        player = entrant(text, engines, find_model)
     except NotFoundError as error:
         others = ", ".join([*BASELINES, *engines])
         raise NotFoundError(
             f"{error}; a player is a run, a checkpoint or one of {others}"
         ) from None
+    if (model := player.model) and player.name.endswith(":best"):
+        # Ratings lag behind training, so in a short run it may still be the first network.
+        age = f"version {model.version}, after {model.samples:,} samples"
+        print(f"{player.name} is {age}", file=sys.stderr)
+    return player
 
 
 def game_of(players: Sequence[Entrant], named: str | None, default: str) -> Settings:

@@ -99,8 +99,8 @@ def _introduce(
 ) -> None:
     verb = "resuming" if run.stored else "starting"
     display.tell(f"{verb} {folder.path} ({run.settings.game}); Ctrl-C saves and stops")
-    for key, (had, has) in (run.stored or run.settings).differences(run.settings).items():
-        display.tell(f"{key} changes from {had} to {has}")
+    for change in run.changes():
+        display.tell(change)
     if games := folder.imports.total("games"):
         display.tell(f"it has {counted(games, 'imported game')}, which it learns before self-play")
     if orders.model and not run.start:
@@ -127,7 +127,9 @@ def _watch(
                 continue
             begun |= status.version > 0
             display.show(status)
-            if status.state == "finished" or goal(status):
+            if finished := status.state == "finished":
+                display.tell("it has done all its iterations; raise training.iterations for more")
+            if finished or goal(status):
                 return
 
 

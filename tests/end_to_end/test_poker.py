@@ -29,6 +29,9 @@ def test_kuhn_with_the_shipped_settings_is_solved(tmp_path):
     assert ours["first_player_value"] == pytest.approx(-1 / 18, abs=0.005)
     assert sparring_json("exploit", f"{run}:best")["exploitability"] <= ours["exploitability"]
     assert sparring_json("match", run, "random")["interval"][0] > 50
+    assert f"{run}:best is version " in sparring("match", f"{run}:best", "random").stderr
+    again = sparring("train", "kuhn", "--run", run, "--port", 0, timeout=120)
+    assert "it has done all its iterations" in again.stdout
 
 
 def test_the_gpu_preset_trains_holdem_at_a_small_size_and_is_measured(tmp_path):

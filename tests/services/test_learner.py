@@ -116,3 +116,9 @@ def test_a_run_starts_from_the_model_given_and_admits_no_second_learner(redis, t
         assert "trained by another process" in sparring(*second, status=2).stderr
         time.sleep(1)
         assert live_runs(redis.client) == [learner.keys.run_id]
+
+
+def test_a_setting_changed_on_resuming_is_logged(learner, redis, capfd):
+    learner.stop()
+    with LearnerProcess(redis, learner.folder.path, "training.batch_size=32"):
+        assert "training.batch_size changes from 64 to 32" in capfd.readouterr().err

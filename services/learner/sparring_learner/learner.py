@@ -149,7 +149,7 @@ class Learner:
             self.progress.metrics = dict(metrics)
             since = self.version + 1 - self.saved_version
             self._current = self.version + 1
-            due = since >= limits.every_versions or self.trainer.is_finished()
+            due = since >= limits.every_versions
             self._publish(checkpoint=full or due or studying != self.trainer.is_studying())
         elif full and not self.trainer.open_work():  # a new version would void units under way
             self._publish(checkpoint=True)
@@ -174,6 +174,7 @@ class Learner:
         weights = self.trainer.weights()
         model = StoredModel(self._run.id, version, samples, self._run.settings, weights).encode()
         older = self._saved
+        checkpoint |= self.trainer.is_finished()  # a run is finished once its last version is saved
         if checkpoint:
             store = self._folder.checkpoints
             with SAVE_SECONDS.time():

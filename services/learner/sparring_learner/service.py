@@ -165,6 +165,8 @@ def serve(
             _take(lease, stop)
             try:
                 folder.adopt(run)
+                for change in run.changes():
+                    log.info(change)
                 write_whole(folder.learner_address, server.address.encode())
                 service.learn(lease, server)
             finally:

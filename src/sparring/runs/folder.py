@@ -25,6 +25,10 @@ class Run:
     stored: Settings | None  # None for a new run
     start: StoredModel | None  # weights for a run that has no checkpoint yet
 
+    def changes(self) -> list[str]:
+        differences = (self.stored or self.settings).differences(self.settings)
+        return [f"{key} changes from {had} to {has}" for key, (had, has) in differences.items()]
+
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
