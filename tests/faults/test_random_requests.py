@@ -22,7 +22,7 @@ from sparring.runs.folder import find_model
 from sparring.v1 import evaluator_pb2, inference_pb2, learner_pb2, selfplay_pb2
 from sparring.wire import DTYPES, pack
 from tests.cluster import Cluster
-from tests.processes import eventually, is_healthy
+from tests.processes import eventually
 
 ROUNDS = 15 * int(os.environ.get("SPARRING_TEST_FAULTS", 11))
 WORDS = [
@@ -127,7 +127,8 @@ def test_random_requests_crash_nothing_and_spoil_nobody_elses_batch(tmp_path, pr
         cluster.learner.stub.Pause(learner_pb2.PauseRequest())
         saved = cluster.learner.stub.SaveCheckpoint(learner_pb2.SaveCheckpointRequest()).checkpoint
         requests = real_requests(model := find_model(saved.path))
-        eventually(lambda: is_healthy(evaluator.address))
+        # Ready for sweeps, it is healthy before it has joined the run and has its first weights.
+        eventually((cluster.folder.evaluator / "best.safetensors").exists)
 
         def behave():
             remote, local = RemotePredictor(cluster.inference.address, ""), model.predictor("cpu")

@@ -71,7 +71,7 @@ class EvaluatorService:
 
     def _attached(self) -> Evaluator:
         if not self.evaluator:
-            raise UnavailableError("no run has been announced yet; is the learner running?")
+            raise UnavailableError("no run is joined yet; wait, or start the learner")
         return self.evaluator
 
 

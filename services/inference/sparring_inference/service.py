@@ -96,7 +96,7 @@ class InferenceService:
 
     def _attached(self) -> Follower:
         if not self.run:
-            raise UnavailableError("no run has been announced yet; is the learner running?")
+            raise UnavailableError("no run is joined yet; wait, or start the learner")
         return self.run
 
 
