@@ -13,6 +13,8 @@ from sparring.outages import Outages
 from sparring.runs.files import check_format
 from sparring.runs.settings import Settings, validated
 
+UNATTACHED = "no run is joined yet; wait, or start the learner"
+
 log = logging.getLogger(__name__)
 
 

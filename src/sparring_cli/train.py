@@ -127,9 +127,10 @@ def _watch(
                 continue
             begun |= status.version > 0
             display.show(status)
-            if finished := status.state == "finished":
+            if status.state == "finished":
                 display.tell("it has done all its iterations; raise training.iterations for more")
-            if finished or goal(status):
+                return
+            if goal(status):
                 return
 
 

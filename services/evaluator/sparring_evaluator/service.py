@@ -8,7 +8,7 @@ from pathlib import Path
 
 import grpc
 
-from sparring.attachment import attach
+from sparring.attachment import UNATTACHED, attach
 from sparring.bus.client import Client
 from sparring.errors import UnavailableError
 from sparring.rpc.listener import Listener
@@ -71,7 +71,7 @@ class EvaluatorService:
 
     def _attached(self) -> Evaluator:
         if not self.evaluator:
-            raise UnavailableError("no run is joined yet; wait, or start the learner")
+            raise UnavailableError(UNATTACHED)
         return self.evaluator
 
 

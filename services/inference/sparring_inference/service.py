@@ -8,7 +8,7 @@ import threading
 import grpc
 
 from sparring.algorithm import MAX_SIMULATIONS, Question
-from sparring.attachment import attach
+from sparring.attachment import UNATTACHED, attach
 from sparring.bus.client import Client
 from sparring.bus.presence import INFERENCE, withdraw_replica
 from sparring.errors import (
@@ -96,7 +96,7 @@ class InferenceService:
 
     def _attached(self) -> Follower:
         if not self.run:
-            raise UnavailableError("no run is joined yet; wait, or start the learner")
+            raise UnavailableError(UNATTACHED)
         return self.run
 
 
