@@ -1,6 +1,7 @@
 """Real processes for tests. All listen on loopback and die with the test run."""
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
@@ -34,6 +35,21 @@ def program(name):
         return found
     give_up = pytest.fail if os.environ.get("SPARRING_TEST_REQUIRE_PROGRAMS") else pytest.skip
     return give_up(f"{name} is not installed")
+
+
+def unprivileged():
+    """The words before a command that make it obey file permissions, as root does not."""
+    words = [program("unshare"), "--user"] if os.geteuid() == 0 else []
+    if subprocess.run([*words, "true"]).returncode:
+        pytest.skip("user namespaces are not allowed")
+    return words
+
+
+def contents(folder):
+    return {
+        path: (path.stat().st_mtime_ns, path.is_file() and hashlib.md5(path.read_bytes()).digest())
+        for path in folder.rglob("*")
+    }
 
 
 def any_port():
@@ -73,8 +89,8 @@ def refusal(call, request):
     return failure.value.code().name, failure.value.details()
 
 
-def sparring(*words, stdin=None, status=0, **options):
-    command = tethered([*SPARRING, *map(str, words)])
+def sparring(*words, stdin=None, status=0, prefix=(), **options):
+    command = tethered([*prefix, *SPARRING, *map(str, words)])
     done = subprocess.run(command, input=stdin, capture_output=True, text=True, **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
@@ -99,8 +115,10 @@ class RedisServer:
     def start(self):
         self.folder.mkdir(exist_ok=True)
         command = tethered([*server_command(self.folder, self.port)[:-1], *self._flags])
-        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        eventually(lambda: self.client.call("PING"))
+        with (log := self.folder.with_name(f"{self.folder.name}.log")).open("wb") as file:
+            self.process = subprocess.Popen(command, stdout=file, stderr=file)
+        eventually(lambda: self.process.poll() is not None or self.client.call("PING"))
+        assert self.process.returncode is None, log.read_text()
 
     def kill(self):
         self.process.kill()
@@ -113,7 +131,8 @@ class Service:
     def __init__(self, name, stub, redis, *flags, log=None):
         port, self.log = any_port(), log
         self.address = f"127.0.0.1:{port}"
-        self.stub = stub(open_channel(self.address))
+        self._channel = open_channel(self.address)
+        self.stub = stub(self._channel)
         words = ["serve", name, "--redis", redis.url, "--port", port, *flags]
         self._command = tethered([*SPARRING, *map(str, words)])
         self.start()
@@ -135,6 +154,7 @@ class Service:
 
     def __exit__(self, *_):
         self.kill()
+        self._channel.close()
 
 
 class LearnerProcess(Service):
