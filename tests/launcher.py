@@ -66,6 +66,7 @@ class Launcher:
     def __exit__(self, *_):
         with contextlib.suppress(psutil.NoSuchProcess):
             self.process.kill()
+        self.process.communicate()
 
 
 def is_alive(process):

@@ -1,3 +1,4 @@
+import contextlib
 import http.server
 import json
 import shutil
@@ -103,14 +104,22 @@ class Judge(http.server.BaseHTTPRequestHandler):
         self.wfile.write(json.dumps({"choices": [{"message": {"content": "yes"}}]}).encode())
 
 
+@contextlib.contextmanager
+def judge():
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Judge) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield server.server_port
+        finally:  # even on a skip, or its thread would poll whichever socket next gets its number
+            server.shutdown()
+
+
 @pytest.mark.parametrize("kind", SANDBOXES)
 def test_a_verifier_reaches_its_judge_alone_and_the_judges_error_is_no_zero(
     tmp_path, kind, monkeypatch
 ):
     monkeypatch.setenv("MOCK_API_KEY", "real-key")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Judge) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        port = server.server_port
+    with judge() as port:
         tasks = {
             q: {"verifier": ASKS_JUDGE.format(port=port, question=q)} for q in ("easy", "hard")
         }
@@ -120,7 +129,6 @@ def test_a_verifier_reaches_its_judge_alone_and_the_judges_error_is_no_zero(
         (without,) = sweep(*places, sandbox={"kind": usable(kind)})["models"]
         monkeypatch.setenv("MOCK_API_BASE", f"http://127.0.0.1:{port}/v1")
         (judged,) = sweep(*places, sandbox={"kind": kind})["models"]
-        server.shutdown()
     assert without["unscored_by_cause"] == {"no_judge": 2}
     assert judged["task_scores"] == {"data_easy": 1}
     assert judged["unscored_by_cause"] == {"judge_failed": 1}

@@ -43,7 +43,11 @@ def free_port(listener: Listener, flag: str = "--port") -> int:
         with socket.create_server((listener.host, listener.port), family=listener.family) as probe:
             if not listener.port:
                 _set_aside(probe)
-            return int(probe.getsockname()[1])
+            port = int(probe.getsockname()[1])
+            # Closing alone leaves it listening while a forked child or a `poll` still holds it.
+            with contextlib.suppress(OSError):
+                probe.shutdown(socket.SHUT_RDWR)
+            return port
     except (OSError, OverflowError, TypeError) as error:
         cause = str(error).partition("] ")[2].partition(" (")[0] or error
         raise InputError(
