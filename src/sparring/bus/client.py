@@ -1,5 +1,7 @@
 """The one way that this project talks to Redis."""
 
+import contextlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +12,7 @@ from redis.retry import Retry
 from sparring.access import REDIS_PASSWORD, TOKEN, read_secret
 from sparring.errors import AccessError, FullError, InputError, UnavailableError
 
+OLDEST_REDIS = 7  # for scripts that may write at maxmemory, and the form of XAUTOCLAIM's reply
 LONGEST_BLOCK_MS = 1000
 SOCKET_TIMEOUT = 15
 DESPITE_MAXMEMORY = "#!lua flags=allow-oom\n"
@@ -72,9 +75,10 @@ class Client:
                 return sorted(found)
 
     def check_server(self) -> list[str]:
-        """Refuse a server that may evict a stream; returns warnings about one that may forget."""
-        lines = self.call("INFO").decode().splitlines()
+        """Refuse a server that cannot carry a run; returns warnings about one that may forget."""
+        lines = self.call("INFO").decode(errors="replace").splitlines()
         info = dict(line.split(":", 1) for line in lines if ":" in line)
+        _check_kind(info)
         policy = info.get("maxmemory_policy", "noeviction")
         if policy != "noeviction" and info.get("maxmemory", "0") != "0":
             raise InputError(
@@ -87,6 +91,24 @@ class Client:
         if read_secret(TOKEN) and not self._redis.connection_pool.connection_kwargs["password"]:
             warnings += ["there is a token, but whoever can reach Redis needs no password"]
         return warnings
+
+    def data_folder(self) -> bytes:
+        """Where the server keeps its files, or b"" if it will not say."""
+        with contextlib.suppress(UnavailableError):
+            return b"".join(self.call("CONFIG", "GET", "dir")[1:])
+        return b""
+
+
+def _check_kind(info: Mapping[str, str]) -> None:
+    version = info.get("redis_version", "")
+    if (major := version.partition(".")[0]).isdecimal() and int(major) < OLDEST_REDIS:
+        raise InputError(
+            f"Redis is version {version}; use Redis {OLDEST_REDIS} or later, or Valkey"
+        )
+    if (mode := info.get("redis_mode") or info.get("server_mode")) in ("cluster", "sentinel"):
+        raise InputError(f"Redis is in {mode} mode; give the address of a standalone server")
+    if info.get("role") == "slave":
+        raise InputError("this Redis is a replica; give the address of its primary")
 
 
 @dataclass(frozen=True)
