@@ -122,6 +122,8 @@ class Workshop:
             metrics = self.trainer.train()
             while self.trainer.can_train():
                 self.trainer.train()
+        if self.trainer.is_finished():
+            self.trainer.final_fit(lambda _: None)
         return metrics
 
 

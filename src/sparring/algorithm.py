@@ -62,6 +62,23 @@ class TrainerState:
     notes: Mapping[str, Any]  # JSON
 
 
+@dataclass(frozen=True)
+class MemoryNeed:
+    settings: tuple[str, ...]  # the keys that decide it
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """One copy of each thing that takes much memory."""
+
+    weights: MemoryNeed
+    training: MemoryNeed  # a step's activations, on the network's device
+    inference: MemoryNeed  # a batch's, likewise
+    replay: MemoryNeed  # once it is full
+    lane: MemoryNeed  # of self-play
+
+
 class Actor(Protocol):
     """Self-play's part."""
 
@@ -97,8 +114,11 @@ class Trainer(Protocol):
     def train(self) -> Metrics | None:
         """One short step. Metrics mean that the weights are due to be published."""
 
-    def polish(self) -> None:
-        """The run is stopping: get the weights ready for use."""
+    def needs_final_fit(self) -> bool:
+        """Whether its weights need more training before they are used as the agent."""
+
+    def final_fit(self, on_progress: Callable[[float], None]) -> None:
+        """That training. It reports the share done, and may take minutes."""
 
     def weights(self) -> Arrays:
         """Always finite."""
@@ -116,6 +136,8 @@ class Algorithm(Protocol):
     @property
     def arena(self) -> Arena:
         """For the evaluator: how its players are measured."""
+
+    def footprint(self) -> Footprint: ...
 
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
         """For inference: every model of one weight version, by name."""

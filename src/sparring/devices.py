@@ -1,5 +1,7 @@
 """Where a torch network runs."""
 
+import warnings
+
 import torch
 
 from sparring.errors import InputError
@@ -10,11 +12,22 @@ def choose_device(wanted: str) -> torch.device:
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     device = torch.device(wanted)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        cause = why_no_cuda() or f"it sees {torch.cuda.device_count()}"
         raise InputError(
-            f"device {wanted} was asked for, but torch sees {torch.cuda.device_count()} CUDA "
-            'devices; use "auto" or "cpu"'
+            f'device {wanted} was asked for, but torch cannot use it: {cause}; use "auto" or "cpu"'
         )
     return device
+
+
+def why_no_cuda() -> str:
+    """In torch's words, such as that the driver is too old; "" if a GPU can be used."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            if not torch.cuda.is_available():
+                torch.cuda.init()  # type: ignore[no-untyped-call]
+        except (AssertionError, RuntimeError) as error:
+            return " ".join(str(error).split()).rstrip(".")[:400]
+    return ""
 
 
 def seed_torch(seed: int) -> None:

@@ -54,5 +54,17 @@ def quoted(text: str, limit: int = 60) -> str:
     return repr(text if len(text) <= limit else text[:limit] + "...")
 
 
+def printable(name: object) -> str:
+    """A file's name as valid Unicode. Bytes that are not UTF-8, as in a GBK name, are escaped."""
+    return str(name).encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def described(error: Exception) -> str:
+    """An `OSError` without its number, and with the file that it is about."""
+    if isinstance(error, OSError) and error.strerror:
+        return printable(f"cannot use {error.filename}: " * bool(error.filename) + error.strerror)
+    return str(error)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"

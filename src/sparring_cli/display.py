@@ -33,7 +33,7 @@ class Display:
         self._trends: defaultdict[str, list[float]] = defaultdict(list)
 
     def tell(self, line: str) -> None:
-        with contextlib.suppress(OSError):  # a closed terminal must not stop the saving
+        with contextlib.suppress(OSError):  # output to a full disk must not stop the saving
             self._console.print(line, soft_wrap=True)
 
     @contextlib.contextmanager
@@ -52,6 +52,8 @@ class Display:
             status.rating.CopyFrom(self._status.rating)
         if not self._has_moved and self._status.version and status.samples > self._status.samples:
             self._has_moved, self._next_line = True, 0.0  # the first progress is shown at once
+        if "final_fit" in status.metrics and "final_fit" not in self._status.metrics:
+            self._next_line = 0.0
         self._status = status
         if rated:
             for match in status.rating.matches:

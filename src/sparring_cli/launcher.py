@@ -8,17 +8,19 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from sparring import access
-from sparring.bus.client import Client
+from sparring.bus.client import Client, RunKeys
 from sparring.bus.embedded import server_command, server_input
 from sparring.errors import InputError, UnavailableError
 from sparring.rpc.listener import Listener, free_port
 from sparring.runs.files import is_locked, locked
 from sparring.runs.folder import Run, RunFolder
+from sparring.runs.ownership import free_lease
 from sparring_cli.serve import LOOPBACK
+from sparring_cli.status import stored_status
 from sparring_cli.supervisor import Child, Supervisor
 
 SERVICES = ("inference", "learner", "evaluator")
-STOP_SECONDS, SAVE_SECONDS = 8, 120
+STOP_SECONDS = 8
 USUAL_PAGE_PORT = 8080
 
 
@@ -42,8 +44,8 @@ class Addresses:
         return f"{LOOPBACK}:{self.ports[service]}"
 
 
-def find_addresses(wiring: Wiring, replicas: int, tell: Callable[[str], None]) -> Addresses:
-    """Checks that the ports are free, and that the TLS files and an outside Redis will do."""
+def find_addresses(wiring: Wiring, replicas: int) -> Addresses:
+    """Checks that the ports are free, and that the TLS files will do."""
     access.read_access().check_reachable_as(LOOPBACK)
     port, redis = wiring.port, wiring.redis
     ports: dict[str, int] = {}
@@ -57,14 +59,18 @@ def find_addresses(wiring: Wiring, replicas: int, tell: Callable[[str], None]) -
             if free_port(Listener(LOOPBACK, number), "--metrics-port") in ports.values():
                 raise InputError(f"--port and --metrics-port both need {number}; move one")
     page = _page_listener(wiring, ports.values())
-    if not redis:
-        return Addresses(ports, f"redis://{LOOPBACK}:{ports['redis']}", page)
+    return Addresses(ports, redis or f"redis://{LOOPBACK}:{ports['redis']}", page)
+
+
+def check_redis(url: str, folder: RunFolder, run: Run) -> list[str]:
+    """Refuses an outside Redis that the learner would refuse, and returns warnings."""
+    client = Client(url)
     try:
-        for warning in Client(redis).check_server():
-            tell(f"warning: {warning}")
+        warnings = client.check_server()
+        free_lease(RunKeys(client, run.id), folder, run)
     except UnavailableError as error:
         raise InputError(f"cannot use --redis: {error}") from None
-    return Addresses(ports, redis, page)
+    return warnings
 
 
 def _page_listener(wiring: Wiring, taken: Collection[int]) -> Listener:
@@ -93,55 +99,79 @@ def claimed(folder: RunFolder, run: Run) -> Iterator[None]:
             folder.adopt(run)
             folder.learner_address.unlink(missing_ok=True)
             logs.mkdir(exist_ok=True)
+            folder.stopping.unlink(missing_ok=True)
             stack.enter_context(locked(logs, folder.busy_message()))
         yield
 
 
-@contextlib.contextmanager
-def launched(
-    folder: RunFolder,
-    run: Run,
-    addresses: Addresses,
-    wiring: Wiring,
-    tell: Callable[[str], None],
-) -> Iterator[Supervisor]:
-    def service(name: str, *flags: object, replica: int = 0) -> list[str]:
-        words = [sys.executable, "-P", "-m", "sparring_cli", "serve", name, *flags]
-        words += ["--port", addresses.ports[name]] if name in addresses.ports else []
-        if wiring.metrics_port:
-            offset = [*SERVICES, "selfplay"].index(name) + replica
-            words += ["--metrics-port", wiring.metrics_port + offset]
-        return [*map(str, words)]
+class Services:
+    """The processes of one `sparring train`."""
 
-    # Secrets, and a URL that may hold one, stay off the command lines.
-    variables = {name: os.environ[name] for name in access.VARIABLES if name in os.environ}
-    variables |= {"SPARRING_REDIS": addresses.redis, "SPARRING_RUN_ID": run.id}
-    variables["SPARRING_LOG_FORMAT"] = wiring.log_format
-    redis = []
-    if "redis" in addresses.ports:
-        password = access.read_secret(access.REDIS_PASSWORD)
-        if not password and access.read_access().token:  # an open Redis would undo the token
-            password = variables[access.REDIS_PASSWORD] = secrets.token_hex()
-        (folder.path / "redis").mkdir(exist_ok=True)
-        command = server_command(folder.path / "redis", addresses.ports["redis"])
-        redis = [Child("redis", command, server_input(password))]
-    supervisor = Supervisor(folder.logs, variables, tell)
-    learner = Child("learner", service("learner", f"--run={folder.path}"))
-    named = (f"--engine={definition}" for definition in wiring.engines)
-    evaluator = Child("evaluator", service("evaluator", f"--folder={folder.evaluator}", *named))
-    inference = Child("inference", service("inference"))
-    target = f"--inference={addresses.of('inference')}"
-    replicas = [
-        Child(f"selfplay-{n + 1}", service("selfplay", target, replica=n), may_retire=True)
-        for n in range(run.settings.services.replicas)
-    ]
-    try:
-        for child in [*redis, learner, inference, *replicas, evaluator]:
-            supervisor.start(child)
-        yield supervisor
-    finally:
+    def __init__(
+        self,
+        folder: RunFolder,
+        run: Run,
+        addresses: Addresses,
+        wiring: Wiring,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._folder = folder
+        self._addresses = addresses
+        self._wiring = wiring
+        # Secrets, and a URL that may hold one, stay off the command lines.
+        variables = {name: os.environ[name] for name in access.VARIABLES if name in os.environ}
+        variables |= {"SPARRING_REDIS": addresses.redis, "SPARRING_RUN_ID": run.id}
+        variables["SPARRING_LOG_FORMAT"] = wiring.log_format
+        self._redis = []
+        if "redis" in addresses.ports:
+            password = access.read_secret(access.REDIS_PASSWORD)
+            if not password and access.read_access().token:  # an open Redis would undo the token
+                password = variables[access.REDIS_PASSWORD] = secrets.token_hex()
+            folder.redis.mkdir(exist_ok=True)
+            command = server_command(folder.redis, addresses.ports["redis"])
+            self._redis = [Child("redis", command, server_input(password))]
+        self._supervisor = Supervisor(folder.logs, variables, tell)
+        engines = (f"--engine={definition}" for definition in wiring.engines)
+        self._learner = self._child("learner", f"--run={folder.path}")
+        self._inference = self._child("inference")
+        self._evaluator = self._child("evaluator", f"--folder={folder.evaluator}", *engines)
+        self._replicas: list[Child] = []
+
+    def start(self, replicas: int) -> None:
+        target = f"--inference={self._addresses.of('inference')}"
+        self._replicas = [
+            Child(f"selfplay-{n + 1}", self._command("selfplay", [target], n), may_retire=True)
+            for n in range(replicas)
+        ]
+        others = [self._learner, self._inference, *self._replicas, self._evaluator]
+        for child in [*self._redis, *others]:
+            self._supervisor.start(child)
+
+    def tend(self) -> None:
+        self._supervisor.tend(lambda: stored_status(self._folder).samples)
+
+    def stop(self, is_saving: Callable[[], bool]) -> str:
+        """Returns what went wrong with the learner, or "". It has as long as it `is_saving`."""
+        with contextlib.suppress(OSError):  # the disk may be full
+            self._folder.stopping.touch()
         # Self-play hands in its games first, so that the learner's last checkpoint has them.
-        supervisor.stop([*replicas, evaluator], STOP_SECONDS)
-        if supervisor.stop([learner], SAVE_SECONDS):
-            tell("the learner did not save as it stopped; the newest samples wait in Redis")
-        supervisor.stop([inference, *redis], STOP_SECONDS)
+        self._supervisor.stop([*self._replicas, self._evaluator], _is_soon)
+        self._supervisor.stop([self._learner], lambda waited: is_saving() or _is_soon(waited))
+        self._supervisor.stop([self._inference, *self._redis], _is_soon)
+        process = self._learner.process
+        return self._supervisor.post_mortem(self._learner) if process and process.returncode else ""
+
+    def _child(self, name: str, *flags: str) -> Child:
+        return Child(name, self._command(name, flags))
+
+    def _command(self, name: str, flags: Sequence[str], replica: int = 0) -> list[str]:
+        words = [sys.executable, "-P", "-m", "sparring_cli", "serve", name, *flags]
+        if name in self._addresses.ports:
+            words += ["--port", str(self._addresses.ports[name])]
+        if first := self._wiring.metrics_port:
+            words += ["--metrics-port", str(first + [*SERVICES, "selfplay"].index(name) + replica)]
+        return words
+
+
+def _is_soon(waited: float) -> bool:
+    return waited < STOP_SECONDS

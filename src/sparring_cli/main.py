@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import io
 import os
 import sys
 from pathlib import Path
@@ -11,11 +10,12 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from sparring.errors import InputError, SparringError
+from sparring.errors import InputError, SparringError, described
 from sparring_cli import eval as sweeps
 from sparring_cli import serve
 from sparring_cli.command_line import hide_password
 from sparring_cli.options import Assignments, EngineDefinitions, Form, Json, LogFormat, Model, Seed
+from sparring_cli.streams import protect_output
 
 # The processes share the cores between them, and small matrices gain nothing from threads.
 QUIET_LIBRARIES = {"OMP_NUM_THREADS": "1", "GRPC_VERBOSITY": "NONE"}
@@ -31,6 +31,23 @@ app.add_typer(serve.app, name="serve")
 app.add_typer(sweeps.app, name="eval")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"sparring {version('sparring')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show it and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def train(
     preset: Annotated[
@@ -41,9 +58,13 @@ def train(
         ),
     ],
     run: Annotated[Path | None, Option(help="The run folder.  [default: runs/PRESET]")] = None,
-    minutes: Annotated[float | None, Option(help="Wall time; a last rating may add 30 s.")] = None,
+    minutes: Annotated[
+        float | None, Option(help="Wall time, before a final fit and rating.")
+    ] = None,
     samples: Annotated[int | None, Option(min=1, help="Stop once the run has this many.")] = None,
-    selfplay: Annotated[int | None, Option(help="Selfplay replicas.")] = None,
+    selfplay: Annotated[
+        int | None, Option(help="Selfplay replicas; 0 lasts for this call.")
+    ] = None,
     seed: Seed = None,
     assignments: Assignments = None,
     model: Model = None,
@@ -71,10 +92,10 @@ def train(
     from sparring_cli.launcher import Wiring
     from sparring_cli.train import Orders, train
 
-    shortcuts = {"seed": seed, "services.replicas": selfplay}
+    shortcuts = {"seed": seed, "services.replicas": selfplay or None}
     changes = [*(assignments or []), *(f"{k}={v}" for k, v in shortcuts.items() if v is not None)]
     wiring = Wiring(redis, port, metrics_port, ui_port, log_format, engines or [])
-    train(Orders(preset, changes, run, model, wiring, minutes, samples), json)
+    train(Orders(preset, changes, run, model, wiring, minutes, samples, selfplay != 0), json)
 
 
 @app.command()
@@ -235,10 +256,9 @@ def main() -> None:
     atexit.register(gc.freeze)  # and most of the exit
     for name, value in QUIET_LIBRARIES.items():
         os.environ.setdefault(name, value)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Chinese must not crash an ASCII locale
-        sys.stdout.reconfigure(errors="backslashreplace")
+    protect_output()
     try:
         app(prog_name="sparring")
     except (SparringError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {described(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

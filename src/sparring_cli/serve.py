@@ -1,8 +1,7 @@
-"""`sparring serve`: one service in the foreground, until SIGTERM or Ctrl-C."""
+"""`sparring serve`: one service in the foreground, until SIGTERM, SIGHUP or Ctrl-C."""
 
 import contextlib
 import logging
-import signal
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +10,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from sparring.errors import InputError, SparringError, StoppedError
+from sparring.errors import InputError, SparringError, StoppedError, described
 from sparring.logs import start_logging
 from sparring.throughput import keep_freed_memory, wake_without_preempting
+from sparring_cli.interrupts import on_stop_signals
 from sparring_cli.options import Assignments, EngineDefinitions, Form, LogFormat, Model, Seed
 
 LOCAL_REDIS, LOOPBACK = "redis://127.0.0.1:6379", "127.0.0.1"
@@ -37,16 +37,16 @@ def until_signalled(service: str, form: Form) -> Iterator[threading.Event]:
     start_logging(service, as_json=form == Form.json)
     keep_freed_memory()
     stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        # On a thread, since the interrupted code may hold the event's own lock.
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    # On a thread, since the interrupted code may hold the event's own lock.
+    on_stop_signals(lambda *_: threading.Thread(target=stop.set).start())
     try:
         with contextlib.suppress(StoppedError):
             yield stop
     except Exception as error:
         if form == Form.text:
             raise
-        logging.error("%s", error, exc_info=not isinstance(error, SparringError | OSError))
+        expected = isinstance(error, SparringError | OSError)
+        logging.error("%s", described(error), exc_info=not expected)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
 
 

@@ -1,5 +1,6 @@
 """`sparring status`."""
 
+import contextlib
 import json
 import re
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import grpc
 
-from sparring.errors import AccessError, NotFoundError, SparringError
+from sparring.errors import AccessError, NotFoundError, SparringError, printable
 from sparring.reports import as_dict
 from sparring.rpc.channel import open_channel
 from sparring.rpc.statuses import error_of
@@ -68,7 +69,7 @@ def stored_status(folder: RunFolder) -> Status:
         manifest = folder.checkpoints.manifest(paths[-1])
         version, progress = manifest.version, manifest.progress
     status = status_of(run_id, settings, version, progress)
-    if ratings := read_ratings(folder.evaluator):
+    if ratings := read_ratings(folder.evaluator, 1):
         status.rating.CopyFrom(ratings[-1])
     return status
 
@@ -84,23 +85,35 @@ def find_status(target: str) -> Status:
         except SparringError as error:
             raise SparringError(f"no learner answers at {target} ({error})") from None
     folder = RunFolder(Path(target))
-    stored = stored_status(folder)
-    if folder.is_held() and folder.learner_address.exists():
-        try:
-            live = _live_status(folder.learner_address.read_text())
-        except AccessError:
-            raise
-        except SparringError as error:
-            stored.state = UNREACHABLE
-            stored.advice = f"a learner holds {target}, but does not answer: {error}"
-            return stored
-        if live.run_id == stored.run_id and live.state != "starting":
-            if not live.HasField("rating") and stored.HasField("rating"):  # no evaluator is alive
-                live.rating.CopyFrom(stored.rating)
-            return live
-    if folder.is_held() or is_locked(folder.logs):
+    launched = is_locked(folder.logs)
+    ending = launched and folder.stopping.exists()
+    try:
+        live, silence = _holder_status(folder), ""
+    except AccessError:
+        raise
+    except SparringError as error:
+        live, silence = None, str(error)
+    held, stored = folder.is_held(), stored_status(folder)  # last, as the learner may have gone
+    status = stored
+    if live and live.run_id == stored.run_id and live.state != "starting":
+        status = live
+        if not live.HasField("rating") and stored.HasField("rating"):  # no evaluator is alive
+            live.rating.CopyFrom(stored.rating)
+    elif held and silence and not ending:
+        stored.state = UNREACHABLE
+        stored.advice = f"a learner holds {printable(target)}, but does not answer: {silence}"
+    elif (held or launched) and not ending:
         stored.state = "starting"
-    return stored
+    if held and ending:
+        status.state = "stopping"
+    return status
+
+
+def _holder_status(folder: RunFolder) -> Status | None:
+    with contextlib.suppress(FileNotFoundError):  # a learner that is starting has no address yet
+        if folder.is_held():
+            return _live_status(folder.learner_address.read_text())
+    return None
 
 
 def _live_status(address: str) -> Status:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from sparring.errors import InputError, SparringError
 from sparring.runs.files import check_room
@@ -16,7 +17,13 @@ from sparring.tether import tethered
 
 BAD_INPUT = 2
 MOST_FAILURES, FAILURE_WINDOW = 3, 120
+POLL_SECONDS = 0.25
 MAX_LOG_BYTES = 8 * 2**20
+
+
+class Failure(NamedTuple):
+    time: float
+    progress: int
 
 
 @dataclass
@@ -26,7 +33,7 @@ class Child:
     input: bytes = field(default=b"", repr=False)
     may_retire: bool = False  # exit status 0 means that somebody drained it
     process: "subprocess.Popen[bytes] | None" = None
-    failures: list[float] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
 
 
 class Supervisor:
@@ -59,8 +66,12 @@ class Supervisor:
         if child not in self.children:
             self.children.append(child)
 
-    def tend(self) -> None:
-        """Restart whatever has died; raise if restarting it would not help."""
+    def tend(self, progress: Callable[[], int]) -> None:
+        """Restart whatever has died; raise if restarting it would not help.
+
+        A failure is forgotten once it is old and the saved `progress` has grown since, so that a
+        child which takes minutes to run out of memory is given up too.
+        """
         for child in list(self.children):
             self._rotate_log(child)
             if child.process is None or (status := child.process.poll()) is None:
@@ -69,36 +80,37 @@ class Supervisor:
                 self.children.remove(child)
                 self._tell(f"{child.name} was drained")
                 continue
-            now = time.monotonic()
-            child.failures = [when for when in child.failures if now - when < FAILURE_WINDOW]
-            if status not in (0, -9, -15):
+            if status:
                 check_room(self._logs.parent)  # a full disk leaves no room for last words
-                child.failures.append(now)
-            if status == BAD_INPUT or len(child.failures) >= MOST_FAILURES:
-                kind = InputError if status == BAD_INPUT else SparringError
-                raise kind(self.post_mortem(child))
+                child.failures = _still_counted(child.failures, progress())
+            if status == BAD_INPUT:
+                raise InputError(self.post_mortem(child))
+            if len(child.failures) >= MOST_FAILURES:
+                raise SparringError(f"after {MOST_FAILURES} tries, {self.post_mortem(child)}")
             how = (
                 f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
             )
             self._tell(f"{child.name} {how}; restarting it")
             self.start(child)
 
-    def stop(self, children: Sequence[Child], seconds: float) -> list[Child]:
-        """Ask them to end, and kill those that do not. Returns the ones that did not end well."""
-        processes = [(child, child.process) for child in children if child.process]
-        for _, process in processes:
+    def stop(self, children: Sequence[Child], is_worth_waiting: Callable[[float], bool]) -> None:
+        """Ask them to end, and kill those that have not when the function, given the seconds
+        waited so far, says no."""
+        processes, began = [child.process for child in children if child.process], time.monotonic()
+        for process in processes:
             process.terminate()
-        deadline = time.monotonic() + seconds
-        for _, process in processes:
-            try:
-                process.wait(max(0, deadline - time.monotonic()))
-            except subprocess.TimeoutExpired:
-                process.kill()
-                process.wait()
+        for process in processes:
+            while process.poll() is None and is_worth_waiting(time.monotonic() - began):
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(POLL_SECONDS)
+            process.kill()
+            process.wait()
         self.children = [child for child in self.children if child not in children]
-        return [child for child, process in processes if process.returncode]
 
     def post_mortem(self, child: Child) -> str:
+        if child.process and (status := child.process.returncode) < 0:
+            hint = ", which is how the system ends a process when memory runs out" * (status == -9)
+            return f"{child.name} was killed by signal {-status}{hint} (see {self._log(child)})"
         with self._log(child).open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
             lines = log.read().decode(errors="replace").strip().splitlines() or ["no message"]
@@ -116,3 +128,10 @@ class Supervisor:
 
     def _log(self, child: Child) -> Path:
         return self._logs / f"{child.name}.log"
+
+
+def _still_counted(earlier: list[Failure], progress: int) -> list[Failure]:
+    """With the one that has just happened."""
+    now = time.monotonic()
+    kept = [f for f in earlier if now - f.time < FAILURE_WINDOW or f.progress >= progress]
+    return [*kept, Failure(now, progress)]

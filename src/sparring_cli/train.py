@@ -11,14 +11,24 @@ from sparring.errors import InputError, SparringError, StoppedError, counted
 from sparring.rpc.channel import open_channel
 from sparring.runs.files import disk_watched
 from sparring.runs.folder import Run, RunFolder, find_model
+from sparring.runs.hardware import check_hardware
 from sparring.runs.sources import read_wishes
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 from sparring_cli.display import Display
 from sparring_cli.interrupts import Interrupts
-from sparring_cli.launcher import Addresses, Wiring, check_idle, claimed, find_addresses, launched
-from sparring_cli.status import ask_learner, status_json, stored_status
+from sparring_cli.launcher import (
+    Addresses,
+    Services,
+    Wiring,
+    check_idle,
+    check_redis,
+    claimed,
+    find_addresses,
+)
+from sparring_cli.monitor import RunMonitor
+from sparring_cli.progress_bar import progress_bar
+from sparring_cli.status import status_json, stored_status
 from sparring_cli.suggestions import suggestions
-from sparring_cli.supervisor import Supervisor
 from sparring_cli.ui.site import serving_page
 from sparring_cli.wording import rating_lines
 from sparring_evaluator.archive import Archive
@@ -27,7 +37,9 @@ from sparring_evaluator.ladder import available_opponents, rate
 
 POLL_SECONDS = 0.25
 WIND_DOWN_SECONDS, WIND_DOWN_SHARE = 10, 0.1  # of --minutes, kept for saving and the last rating
-LAST_RATING_SECONDS = 30
+FIRST_VERSION_SECONDS = 60  # past --minutes, so that even the shortest run has a checkpoint
+PLAYABLE = ("xiangqi", "holdem")  # in the web page
+ALL_DONE = "it has done all its iterations; raise training.iterations for more"
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,7 @@ class Orders:
     wiring: Wiring
     minutes: float | None
     samples: int | None
+    selfplay: bool  # False starts no replica this time, whatever the settings say
 
 
 def train(orders: Orders, as_json: bool) -> None:
@@ -52,20 +65,35 @@ def train(orders: Orders, as_json: bool) -> None:
     check_idle(folder)
     run, engines = folder.plan(wishes, orders.model), find_engines(orders.wiring.engines)
     available_opponents(run.settings, engines)
-    addresses = find_addresses(orders.wiring, run.settings.services.replicas, display.tell)
+    replicas = run.settings.services.replicas if orders.selfplay else 0
+    warnings = check_hardware(run, replicas=replicas)
+    addresses = find_addresses(orders.wiring, replicas)
+    if orders.wiring.redis:
+        warnings += check_redis(orders.wiring.redis, folder, run)
 
-    interrupts, goal = Interrupts(), _goal(folder, run, orders)
+    interrupts, goal = Interrupts(), _goal(folder, orders, replicas)
     with (
         disk_watched(folder.path),
         claimed(folder, run),
         serving_page([folder.path], addresses.page, flag="--ui-port") as page,
+        open_channel(addresses.of("learner")) as channel,
     ):
         _introduce(folder, run, orders, addresses, display)
-        display.tell(f"watch it, and play it, at {page}")
-        with launched(folder, run, addresses, orders.wiring, display.tell) as supervisor:
-            with display.live():
-                _watch(supervisor, addresses, display, interrupts, deadline, goal)
-            display.tell("saving and stopping")
+        display.tell(f"watch it{', and play it,' * (run.settings.game in PLAYABLE)} at {page}")
+        for warning in warnings:
+            display.tell(f"warning: {warning}")
+        services = Services(folder, run, addresses, orders.wiring, display.tell)
+        monitor = RunMonitor(channel, addresses.of("learner"), display)
+        with display.live():
+            try:
+                services.start(replicas)
+                _watch(services, monitor, interrupts, deadline, goal)
+                if monitor.status.state == "finished":
+                    display.tell(ALL_DONE)
+                display.tell("saving and stopping")
+            finally:
+                failure = services.stop(monitor.is_saving)
+        _check_saved(folder, monitor, failure, interrupted=interrupts.seen)
         if not interrupts.seen and run.settings.evaluation.share:
             _rate_last(folder, run, engines, interrupts, display)
     status = stored_status(folder)
@@ -83,13 +111,13 @@ def train(orders: Orders, as_json: bool) -> None:
     print("\nNext:", *suggestions(folder.path, run.settings, orders.preset, engines), sep="\n  ")
 
 
-def _goal(folder: RunFolder, run: Run, orders: Orders) -> Callable[[Status], bool]:
+def _goal(folder: RunFolder, orders: Orders, replicas: int) -> Callable[[Status], bool]:
     # With a Redis of our own and no replica, nothing else will ever come.
-    alone = not (run.settings.services.replicas or orders.wiring.redis) and folder.imports.folders()
+    alone = not (replicas or orders.wiring.redis) and folder.imports.folders()
 
     def is_reached(status: Status) -> bool:
         enough = orders.samples and status.samples >= orders.samples
-        return bool(enough or (alone and status.state == "waiting"))
+        return bool(enough or status.state == "finished" or (alone and status.state == "waiting"))
 
     return is_reached
 
@@ -97,58 +125,68 @@ def _goal(folder: RunFolder, run: Run, orders: Orders) -> Callable[[Status], boo
 def _introduce(
     folder: RunFolder, run: Run, orders: Orders, addresses: Addresses, display: Display
 ) -> None:
-    verb = "resuming" if run.stored else "starting"
+    verb = "resuming" if run.stored and not run.starts_over() else "starting"
     display.tell(f"{verb} {folder.path} ({run.settings.game}); Ctrl-C saves and stops")
     for change in run.changes():
         display.tell(change)
     if games := folder.imports.total("games"):
         display.tell(f"it has {counted(games, 'imported game')}, which it learns before self-play")
+    if orders.selfplay and not run.settings.services.replicas:
+        display.tell("services.replicas is 0, so no game is played here; --selfplay 1 changes that")
     if orders.model and not run.start:
         display.tell("--model is for new runs; this one resumes from its own checkpoint")
     display.tell(", ".join(f"{name} {addresses.of(name)}" for name in addresses.ports))
 
 
 def _watch(
-    supervisor: Supervisor,
-    addresses: Addresses,
-    display: Display,
+    services: Services,
+    monitor: RunMonitor,
     interrupts: Interrupts,
     deadline: float,
     goal: Callable[[Status], bool],
 ) -> None:
-    begun = False  # however short the time, a run gets its first checkpoint
-    with open_channel(addresses.of("learner")) as channel:
-        while not interrupts.seen and not (begun and time.monotonic() >= deadline):
-            time.sleep(POLL_SECONDS)
-            supervisor.tend()
-            try:
-                status = ask_learner(channel, addresses.of("learner"), timeout=1)
-            except SparringError:
-                continue
-            begun |= status.version > 0
-            display.show(status)
-            if status.state == "finished":
-                display.tell("it has done all its iterations; raise training.iterations for more")
-                return
-            if goal(status):
-                return
+    while not interrupts.seen:
+        time.sleep(POLL_SECONDS)
+        services.tend()
+        monitor.poll()
+        grace = 0 if monitor.status.version else FIRST_VERSION_SECONDS
+        if time.monotonic() >= deadline + grace or goal(monitor.status):
+            return
+
+
+def _check_saved(
+    folder: RunFolder, monitor: RunMonitor, failure: str, *, interrupted: bool
+) -> None:
+    saved = stored_status(folder)
+    if not saved.version and not interrupted:
+        raise SparringError(
+            f"the time ran out before the learner had a first version; give it more --minutes, "
+            f"or see {folder.logs / 'learner.log'}"
+        )
+    if (failure and monitor.status.state != "starting") or saved.samples < monitor.most_samples:
+        raise SparringError(
+            f"{failure or 'the learner stopped'} before it had saved everything. {folder.path} "
+            f"holds version {saved.version}, after {saved.samples:,} samples; Redis has the rest, "
+            "and the same command resumes"
+        )
 
 
 def _rate_last(
     folder: RunFolder, run: Run, engines: Engines, interrupts: Interrupts, display: Display
 ) -> None:
-    deadline = time.monotonic() + LAST_RATING_SECONDS
-
-    def heed(_: float) -> None:
-        if interrupts.seen or time.monotonic() > deadline:
-            raise StoppedError("cut short")
-
     archive = Archive(folder.evaluator, run.id)
-    if not archive.has_begun() or not stored_status(folder).metrics:
+    if not archive.has_begun(run.settings) or not stored_status(folder).metrics:
         return  # nothing has been learned
     model = find_model(str(folder.path))
-    display.tell(f"rating version {model.version}")
-    try:
-        rate(model, archive, engines, heed)
-    except StoppedError:
-        display.tell(f"that rating was cut short; `sparring match` can measure {folder.path}")
+    display.tell(f"rating version {model.version}; Ctrl-C skips that")
+    with progress_bar("rating") as show:
+
+        def on_progress(share: float) -> None:
+            if interrupts.seen:
+                raise StoppedError("skipped")
+            show(share)
+
+        try:
+            rate(model, archive, engines, on_progress)
+        except StoppedError:
+            display.tell(f"that rating was skipped; `sparring match` can measure {folder.path}")

@@ -92,6 +92,8 @@ def progress_line(status: Status) -> str:
     if status.state == "starting":
         return "starting"
     line = f"{status.state}  version {status.version}  samples {status.samples:,}"
+    if "final_fit" in status.metrics:
+        return f"{line}  saved; final fit {status.metrics['final_fit']:.0%}"
     if status.state in ("stopped", "unreachable"):
         return line
     flow = f"({status.samples_per_second:,.0f}/s)"

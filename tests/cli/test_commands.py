@@ -1,4 +1,6 @@
-import hashlib
+import importlib.metadata
+import os
+import re
 import socket
 import subprocess
 import sys
@@ -9,8 +11,11 @@ from sparring.games.xiangqi.records.reading import read_records
 from sparring.runs.folder import RunFolder
 from sparring.runs.sources import read_wishes
 from tests.builders import tiny_model
-from tests.known import cases
-from tests.processes import any_port, sparring, sparring_json
+from tests.known import cases, unpacked
+from tests.processes import SPARRING, any_port, contents, sparring, sparring_json, unprivileged
+
+HUGE = "--set network.kind=resnet --set network.width=2048 --set network.blocks=100"
+HUGE += " --set training.batch_size=65536"  # too much for a machine of any size
 
 
 def test_help_imports_nothing_heavy():
@@ -44,11 +49,46 @@ def test_status_says_so_when_nothing_answers():
     assert "no learner answers" in sparring("status", f"127.0.0.1:{any_port()}", status=1).stderr
 
 
-def contents(folder):
-    return {
-        path: (path.stat().st_mtime_ns, path.is_file() and hashlib.md5(path.read_bytes()).digest())
-        for path in folder.rglob("*")
-    }
+def test_version_is_the_packages():
+    assert sparring("--version").stdout == f"sparring {importlib.metadata.version('sparring')}\n"
+
+
+def test_a_reader_that_has_gone_is_no_failure(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [*SPARRING, "status", unpacked("kuhn", tmp_path)]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train kuhn --run locked/new --port 0",
+        "train kuhn --run locked/kuhn --port 0",
+        "serve evaluator --folder locked/new --port 0",
+        "export locked/kuhn -o locked/policy.json",
+    ],
+)
+def test_a_read_only_folder_is_named_as_the_cause(tmp_path, command):
+    for folder in (unpacked("kuhn", tmp_path / "locked"), tmp_path / "locked"):
+        folder.chmod(0o555)
+    done = sparring(*command.split(), status=2, prefix=unprivileged(), cwd=tmp_path, timeout=60)
+    assert re.search(r"cannot write in locked\S*: \S+ is read-only", done.stderr)
+
+
+def test_a_folder_with_a_gbk_name_holds_a_run_like_any_other(tmp_path):
+    home = tmp_path / os.fsdecode("\u8c61\u68cb".encode("gbk"))
+    run = unpacked("kuhn", tmp_path / "plain").parent.rename(home) / "kuhn"
+    before = sparring_json("status", run)
+    flags = ["--port", 0, "--samples", before["samples"] + 1, "--set", "training.iterations=0"]
+    after = sparring("train", "kuhn", "--run", run, *flags, timeout=300).stdout
+    assert "Next:" in after
+    assert sparring_json("status", run)["samples"] > before["samples"]
+    assert sparring_json("match", run, "random", "--games", 2)["a"].endswith(
+        r"\xcf\xf3\xc6\xe5/kuhn"
+    )
 
 
 @pytest.mark.parametrize(
@@ -72,7 +112,12 @@ def contents(folder):
         ("train xiangqi --engine mine=/no/such/engine", "there is no program"),
         ("train xiangqi --run .", "holds other files but no run"),
         ("train connect_four --run old", "old was trained on xiangqi, not connect_four"),
-        ("train xiangqi --run old --set network.width=64", "not 64; choose another --run"),
+        ("train kuhn --run kuhn --set network.width=32", "not 32; choose another --run"),
+        (f"train xiangqi {HUGE}", "network.width = 2048, network.blocks = 100"),
+        (f"serve learner xiangqi --run new {HUGE}", "network.width = 2048, network.blocks = 100"),
+        ("train poker.toml", 'add a first line such as preset = "leduc"'),
+        ("train poker.toml --set game=holdem", 'add a first line such as preset = "holdem"'),
+        ("train connect_four --set game=holdem", 'preset = "holdem"'),
         ("serve learner xiangqi --run new --set seed=x", "seed should be a valid integer"),
         ("serve selfplay --inference 127.0.0.1:1,host:2", "'host:2' is not IPV4:PORT"),
         ("serve learner --run new", "new holds no run"),
@@ -101,6 +146,8 @@ def test_bad_input_exits_2_with_its_cause_and_changes_nothing(tmp_path, command,
     (tmp_path / "small.safetensors").write_bytes(tiny_model().encode())
     (tmp_path / "cut.safetensors").write_bytes(tiny_model().encode()[:-9])
     (tmp_path / "bad.pgn").write_text('[FEN "9/9"]')
+    (tmp_path / "poker.toml").write_text("[training]\niterations = 2")
+    unpacked("kuhn", tmp_path)
     before = contents(tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         words = command.format(free=any_port(), taken=taken.getsockname()[1]).split()

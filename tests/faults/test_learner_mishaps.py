@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import signal
 import socket
 import subprocess
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 from sparring.runs.folder import RunFolder, find_model
 from sparring.tether import tethered
 from sparring.v1 import inference_pb2
+from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring.v1.learner_pb2 import SaveCheckpointRequest
 from sparring.wire import pack, unpack
@@ -89,25 +91,45 @@ def test_a_truncated_checkpoint_stops_the_run_and_the_one_before_loses_nothing(r
         assert learner.status().lost_samples == 0
 
 
-def test_a_copy_of_the_folder_cannot_train_beside_the_run_and_reports_what_it_missed(
+def test_a_learner_gives_way_to_a_rival_and_an_older_checkpoint_reports_what_it_missed(
     redis, tmp_path
 ):
-    with LearnerProcess(redis, tmp_path / "run") as first:
-        shutil.copytree(tmp_path / "run", copy := tmp_path / "copy")
-        words = ["serve", "learner", "--run", copy, "--redis", redis.url, "--port", 0]
-        assert "by another learner" in sparring(*words, status=2).stderr
+    with LearnerProcess(redis, tmp_path / "run", "checkpoints.keep=9") as learner:
         for sequence in (1, 2, 3, 4):
-            first.send(sequence)
-            first.reaches(50 * sequence)
-            first.stub.SaveCheckpoint(SaveCheckpointRequest())
-        version = first.status().version
+            learner.send(sequence)
+            learner.reaches(50 * sequence)
+            learner.stub.SaveCheckpoint(SaveCheckpointRequest())
+        version = learner.status().version
 
-        redis.client.call("SET", first.keys.key("learner"), "a rival", "EX", 3)
-        assert first.process.wait(60) == 1
-        assert first.weights.versions()[-1] == version
-    with LearnerProcess(redis, copy) as second:
-        second.reaches(100)
-        assert (second.status().lost_samples, second.status().version > version) == (100, True)
+        redis.client.call("SET", learner.keys.key("learner"), "a rival", "EX", 3)
+        assert learner.process.wait(60) == 1
+        assert learner.weights.versions()[-1] == version
+        for path in learner.folder.checkpoints.paths()[1:]:
+            shutil.rmtree(path)
+        learner.start()
+        learner.reaches(100)
+        assert (learner.status().lost_samples, learner.status().version > version) == (100, True)
+
+
+def test_sighup_saves_and_a_run_that_has_learned_nothing_starts_over_with_other_settings(
+    redis, tmp_path
+):
+    with LearnerProcess(redis, run := tmp_path / "run") as first:
+        first.send(1)
+        first.reaches(50)
+        first.process.send_signal(signal.SIGHUP)
+        assert first.process.wait(60) == 0
+    saved = find_model(str(run))
+    assert (saved.samples, saved.untrained) == (50, True)
+    with (
+        LearnerProcess(redis, run, "network.width=8") as second,
+        Service("evaluator", EvaluatorServiceStub, redis, "--folder", run / "evaluator"),
+    ):
+        second.send(1, 2, 3, 4)
+        second.reaches(200)
+        eventually(lambda: (run / "evaluator/best.safetensors").exists())
+    for model in (find_model(str(run)), find_model(f"{run}:best")):
+        assert (model.settings.network.width, model.version > saved.version) == (8, True)
 
 
 def test_200_mb_of_weights_reach_inference(redis, tmp_path):

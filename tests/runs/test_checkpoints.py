@@ -7,12 +7,14 @@ import pytest
 import safetensors.numpy
 
 from sparring.errors import InputError
-from sparring.runs.files import append_line, check_output, read_lines
+from sparring.runs.files import append_line, check_output, last_lines, read_lines
 from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.progress import Progress
 from sparring.runs.sources import read_wishes
+from sparring_cli.status import find_status
 from tests.builders import RESNET, TINY, random_experience, tiny_model
+from tests.known import unpacked
 
 
 class Training:
@@ -176,6 +178,26 @@ def test_a_line_that_a_crash_tore_costs_only_itself(tmp_path):
     path.write_bytes(path.read_bytes() + b'{"n": 2')
     append_line(path, {"n": 3})
     assert [line["n"] for line in read_lines(path)] == [1, 3]
+    path.write_bytes(path.read_bytes() + b'{"n": 4')
+    assert [[line["n"] for line in last_lines(path, n)] for n in (1, 2, 9)] == [[3], [1, 3], [1, 3]]
+
+
+def test_status_parses_only_the_last_rating(tmp_path, monkeypatch):
+    ratings, parsed, loads = unpacked("kuhn", tmp_path) / "evaluator/ratings.jsonl", [], json.loads
+    ratings.write_bytes(ratings.read_bytes() * 500)
+    monkeypatch.setattr(json, "loads", lambda text: parsed.append(text) or loads(text))
+    rating = find_status(str(tmp_path / "kuhn")).rating
+    assert rating.version == loads(ratings.read_bytes().splitlines()[-1])["version"]
+    assert len(parsed) < 10
+
+
+def test_a_run_takes_another_preset_of_its_game_until_it_has_learned(training, tmp_path):
+    with pytest.raises(InputError, match="trained on xiangqi, not xiangqi-gpu"):
+        training.folder.plan(read_wishes("xiangqi-gpu"), None)
+    (untrained := Training(tmp_path / "untrained")).save(1)
+    run = untrained.folder.plan(read_wishes("xiangqi-gpu"), None)
+    assert (run.id, run.settings) == (untrained.run.id, read_wishes("xiangqi-gpu").fresh())
+    assert run.starts_over()
 
 
 def test_a_users_output_never_replaces_a_model_or_a_file_of_a_run(tmp_path):

@@ -13,7 +13,7 @@ class StandInLearner:
         self.weights, self.experience = WeightStream(self.keys), ExperienceStream(self.keys)
         self.experience.open()
         spec = RunSpec(format=1, run_id=run_id, settings=settings.model_dump_json())
-        Lease(self.keys, spec, "the test").renew()
+        Lease(self.keys, spec, b"the test").renew()
         redis.client.call("PERSIST", self.keys.key("learner"))
 
     def publish(self, model):

@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 
 from sparring.rpc.remote_predictor import RemotePredictor
@@ -11,6 +12,7 @@ from sparring.v1 import inference_pb2 as pb
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring.wire import pack
 from sparring_inference.batcher import Batcher
+from sparring_inference.throttle import BURST_SECONDS, SHARE
 from tests.builders import random_inputs, tiny_model, tiny_settings
 from tests.known import cases
 from tests.processes import RedisServer, Service, eventually, is_healthy, refusal
@@ -107,6 +109,27 @@ def test_a_request_that_breaks_the_network_fails_alone():
         release.set()
     assert [reply.result()["n"] for reply in (first, *good)] == [1, 0.5, 0.25]
     assert isinstance(bad.exception(), ZeroDivisionError)
+
+
+def test_clients_that_loop_on_analyze_get_a_small_share_while_selfplay_is_served(served):
+    def analyse():
+        done = 0
+        while time.monotonic() < until:
+            done += len(served.stub.Analyze(pb.AnalyzeRequest(simulations=50)).moves) == 44
+        return done
+
+    served.stub.Analyze(pb.AnalyzeRequest())  # it may have to compile
+    process, request = psutil.Process(served.process.pid), predict_request(random_inputs(1))
+    served.stub.Predict(request)
+    before, until = sum(process.cpu_times()[:2]), time.monotonic() + 4
+    with ThreadPoolExecutor(4) as pool:
+        clients = [pool.submit(analyse) for _ in range(4)]
+        while time.monotonic() < until:
+            served.stub.Predict(request)
+            time.sleep(0.2)
+        used = sum(process.cpu_times()[:2]) - before
+        assert all(client.result() for client in clients)
+    assert used < 2 * (BURST_SECONDS + 4 * SHARE)  # a slower machine only lowers it
 
 
 def test_bad_weights_are_never_served_and_an_exact_version_is_awaited(redis):

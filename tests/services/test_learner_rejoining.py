@@ -19,7 +19,7 @@ def learner(redis, tmp_path):
     run = folder.plan(read_wishes("xiangqi", TINY), None)
     with folder.hold():
         folder.adopt(run)
-        lease = Lease(RunKeys(redis.client, run.id), RunSpec(run_id=run.id), "test")
+        lease = Lease(RunKeys(redis.client, run.id), RunSpec(run_id=run.id), b"test")
         learner = Learner(folder, run, Lookout(lease, lambda: None))
         learner.keep_in_touch()
         yield learner

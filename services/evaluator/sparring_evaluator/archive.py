@@ -2,7 +2,6 @@
 
 import re
 import threading
-from collections import deque
 from collections.abc import Collection
 from pathlib import Path
 
@@ -11,17 +10,18 @@ from google.protobuf.json_format import ParseDict
 from sparring.errors import InputError, NotFoundError, UnavailableError, quoted
 from sparring.reports import as_dict
 from sparring.runs.checkpoints import version_name
-from sparring.runs.files import append_line, check_format, read_lines, write_whole
-from sparring.runs.folder import BEST, RATINGS
+from sparring.runs.files import append_line, check_format, last_lines, write_whole
+from sparring.runs.folder import BEST, RATINGS, misfit
 from sparring.runs.model_file import StoredModel, read_model
+from sparring.runs.settings import SHAPING, Settings
 from sparring.v1.results_pb2 import Rating
 
 RECENT_RATINGS = 1000
 
 
-def read_ratings(folder: Path) -> list[Rating]:
+def read_ratings(folder: Path, count: int = RECENT_RATINGS) -> list[Rating]:
     """The most recent, oldest first."""
-    lines = deque(read_lines(folder / RATINGS), maxlen=RECENT_RATINGS)
+    lines = last_lines(folder / RATINGS, count)
     for line in lines:
         check_format(line.get("format"), folder / RATINGS)
     return [ParseDict(line, Rating()) for line in lines]
@@ -33,16 +33,21 @@ class Archive:
         self._models = folder / "models"
         self._named = {"first": folder / "first.safetensors", "best": folder / BEST}
         self._writing = threading.Lock()
+        self._shape: Settings | None = None  # of the models kept
         if self._named["first"].exists() and (owner := self.find("first").run_id) != run_id:
             raise InputError(f"{folder} belongs to run {owner}, not {run_id}; choose another")
         self._models.mkdir(parents=True, exist_ok=True)
 
-    def has_begun(self) -> bool:
-        return self._named["best"].exists()
+    def has_begun(self, settings: Settings) -> bool:
+        """Not if the run has started over with another network."""
+        if self._shape is None and self._named["best"].exists():
+            self._shape = self.find("best").settings
+        return self._shape is not None and not misfit(self._shape, settings, SHAPING)
 
     def begin(self, model: StoredModel) -> None:
         for path in self._named.values():
             write_whole(path, model.encode())
+        self._shape = model.settings
 
     def keep(self, model: StoredModel) -> None:
         with self._writing:

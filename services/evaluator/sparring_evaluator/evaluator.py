@@ -14,18 +14,21 @@ from sparring.bus.client import LONGEST_BLOCK_MS
 from sparring.bus.presence import announce_rating
 from sparring.bus.weights import WeightStream
 from sparring.errors import InputError, UnavailableError
+from sparring.machine import cpu_limit
 from sparring.measures.arena import Probe
 from sparring.outages import Outages
 from sparring.reports import as_dict
 from sparring.runs.files import write_whole
+from sparring.runs.folder import misfit
 from sparring.runs.model_file import StoredModel, decode_model
+from sparring.runs.settings import SHAPING
 from sparring.v1.evaluator_pb2 import Job, StartExploitRequest, StartMatchRequest
 from sparring_evaluator.archive import Archive, read_ratings
 from sparring_evaluator.arena.match import Conditions, checked_games, exploit, play_matches
 from sparring_evaluator.arena.roster import Engines, check_game, entrant
 from sparring_evaluator.jobs import OPEN, JobBook
 from sparring_evaluator.ladder import available_opponents, rate
-from sparring_evaluator.pace import Pace, cores
+from sparring_evaluator.pace import Pace
 from sparring_evaluator.summary import rating_summary
 
 DEFAULT_SIMULATIONS = 64
@@ -63,9 +66,8 @@ class Evaluator:
                 if not (version := self._weights.wait_for_newer(seen, LONGEST_BLOCK_MS)):
                     continue
                 try:
-                    if not self._archive.has_begun():
-                        version = min(self._weights.versions(), default=version)
-                        self._archive.begin(self._fetch(version))
+                    if not self._archive.has_begun(self._settings):
+                        version = self._begin(seen) or version
                     elif self._settings.evaluation.share:
                         self._rate(self._fetch(version))
                     else:
@@ -114,6 +116,16 @@ class Evaluator:
         )
         return Job(match_result=play_matches(a, [b], conditions, heed)[0])
 
+    def _begin(self, seen: int) -> int:
+        """Keep the run's oldest version on offer as `first`. Returns the last one looked at."""
+        for version in self._weights.versions():
+            if version > seen:
+                model, seen = self._fetch(version), version
+                if not misfit(model.settings, self._settings, SHAPING):  # else it started over
+                    self._archive.begin(model)
+                    break
+        return seen
+
     def _pinned(self, text: str) -> str:
         """The player under a name that will mean the same after a restart."""
         player = entrant(text, self._engines, self._find)
@@ -137,7 +149,7 @@ class Evaluator:
         evaluation = self._settings.evaluation
         models = model.predictor(self._settings.services.device).models.values()
         on_cpu = all(part.device == "cpu" for part in models)
-        pace = Pace(evaluation.share * (cores() if on_cpu else 1), self._stop)
+        pace = Pace(evaluation.share * (cpu_limit() if on_cpu else 1), self._stop)
         with RATING_SECONDS.time():
             rating = rate(model, self._archive, self._engines, pace.heed)
         RATED.set(model.version)

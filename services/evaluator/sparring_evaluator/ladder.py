@@ -67,7 +67,9 @@ def rate(model: StoredModel, archive: Archive, engines: Engines, heed: Heed) -> 
     for opponent, match in zip(opponents, matches, strict=True):
         match.b += f" (v{opponent.model.version})" if opponent.model else ""
     exploitation = _exploitation(player, settings, heed)
-    if exploitation and exploitation.HasField("exploitability"):
+    if archive.find("best").untrained:
+        better = True
+    elif exploitation and exploitation.HasField("exploitability"):
         best = exploit(opponents[-1], settings, Probe(), heed)
         better = exploitation.exploitability < best.exploitability
     else:

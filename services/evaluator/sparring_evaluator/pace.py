@@ -1,30 +1,25 @@
 """Holds background work to a share of the machine."""
 
-import os
 import threading
 import time
 
 from sparring.errors import StoppedError
+from sparring.time_budget import TimeBudget
 
 SHORTEST_NAP = 0.05
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Pace:
     """Sleeps in proportion to the wall time worked, which also covers an engine and a GPU."""
 
     def __init__(self, duty: float, stop: threading.Event) -> None:
-        self._rest = 1 / min(duty, 1) - 1
+        self._budget = TimeBudget(min(duty, 1))
         self._stop = stop
-        self._awake_since = time.monotonic()
+        self._charged = time.monotonic()
 
     def heed(self, _: float = 0) -> None:
-        nap = (time.monotonic() - self._awake_since) * self._rest
-        if nap >= SHORTEST_NAP:
+        if (nap := self._budget.spend(time.monotonic() - self._charged)) >= SHORTEST_NAP:
             self._stop.wait(nap)
-            self._awake_since = time.monotonic()
+        self._charged = time.monotonic()
         if self._stop.is_set():
             raise StoppedError("the evaluator is stopping")

@@ -1,6 +1,7 @@
 """EvaluatorService."""
 
 import functools
+import logging
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,13 +9,16 @@ from pathlib import Path
 
 import grpc
 
-from sparring.attachment import UNATTACHED, attach
+from sparring.attachment import UNATTACHED, Attachment, attach
 from sparring.bus.client import Client
 from sparring.errors import UnavailableError
+from sparring.outages import Outages
 from sparring.rpc.listener import Listener
 from sparring.rpc.server import serving
-from sparring.runs.files import disk_watched, locked
+from sparring.runs.files import check_writable, disk_watched, locked
 from sparring.runs.folder import RunFolder
+from sparring.runs.hardware import cpu_fallback
+from sparring.runs.ownership import check_owner
 from sparring.v1 import evaluator_pb2 as pb
 from sparring.workers import running
 from sparring_evaluator.arena.roster import Engines
@@ -23,6 +27,8 @@ from sparring_evaluator.jobs import JobBook
 from sparring_evaluator.sweep.requests import SweepDesk
 
 LISTED_JOBS = 1000
+
+log = logging.getLogger(__name__)
 
 
 class EvaluatorService:
@@ -92,6 +98,7 @@ def serve(
     stop: threading.Event,
 ) -> None:
     client, folder, sweeps = Client(redis_url), premises.folder, premises.sweeps
+    check_writable(folder)
     folder.mkdir(parents=True, exist_ok=True)
     busy = f"another evaluator is using {folder}; choose another --folder"
     with disk_watched(folder), locked(folder, busy):
@@ -103,7 +110,12 @@ def serve(
         ):
             if sweeps.folders:
                 server.set_healthy()
-            attachment = attach(client, run_id or _run_around(folder), stop)
+            run = _run_around(folder)
+            attachment = attach(client, run_id or (run.stored()[0] if run else None), stop)
+            if run:
+                _check_owner(attachment, run, stop)
+            if warning := cpu_fallback(attachment.settings):
+                log.warning(warning)
             evaluator = Evaluator(attachment, folder, premises.engines, jobs, stop)
             service.evaluator = evaluator
             server.set_healthy()
@@ -112,7 +124,16 @@ def serve(
                 evaluator.keep_in_touch()
 
 
-def _run_around(folder: Path) -> str | None:
+def _check_owner(attachment: Attachment, run: RunFolder, stop: threading.Event) -> None:
+    """A copy of a run must not keep the original's models and ratings."""
+    outages = Outages(stop)
+    while not stop.is_set():
+        with outages.endured():
+            check_owner(attachment.keys, run)
+            return
+
+
+def _run_around(folder: Path) -> RunFolder | None:
     """What is kept inside a run's folder must be of that run, whichever has a learner now."""
     run = RunFolder(folder.parent)
-    return run.stored()[0] if folder == run.evaluator and run.holds_run() else None
+    return run if folder == run.evaluator and run.holds_run() else None

@@ -15,7 +15,6 @@ from sparring.errors import (
     InputError,
     LimitError,
     NotFoundError,
-    StoppedError,
     UnavailableError,
     WrongRunError,
     quoted,
@@ -24,10 +23,12 @@ from sparring.predictor import MAX_ROWS, Interruptible
 from sparring.rpc.handlers import Slots
 from sparring.rpc.listener import Listener
 from sparring.rpc.server import serving
+from sparring.runs.hardware import cpu_fallback
 from sparring.v1 import inference_pb2 as pb
 from sparring.wire import encoded_with, unpack
 from sparring.workers import running
 from sparring_inference.follower import Follower
+from sparring_inference.throttle import AnalysisThrottle
 
 MAX_ANALYSES = 4
 DEFAULT_SIMULATIONS = 200
@@ -40,6 +41,7 @@ class InferenceService:
         self.run: Follower | None = None
         self._used = False
         self._analyses = Slots(MAX_ANALYSES, "analyses running")
+        self._throttle = AnalysisThrottle()
 
     def Predict(self, request: pb.PredictRequest, _: grpc.ServicerContext) -> bytes:
         run = self._attached()
@@ -55,6 +57,7 @@ class InferenceService:
         if not self._used:
             self._used = True
             log.info("first request")
+        self._throttle.note_predict()
         reply = pb.PredictResponse(version=predictor.version)
         outputs = run.batcher.evaluate(model, inputs, rows)
         return encoded_with(reply, reply.OUTPUTS_FIELD_NUMBER, outputs)
@@ -62,21 +65,15 @@ class InferenceService:
     def Analyze(
         self, request: pb.AnalyzeRequest, context: grpc.ServicerContext
     ) -> pb.AnalyzeResponse:
-        def give_up_with_the_client() -> None:
-            if not context.is_active():
-                raise StoppedError("the client has gone")
-
         if request.simulations > MAX_SIMULATIONS:
             raise InputError(f"simulations must be at most {MAX_SIMULATIONS}")
         run = self._attached()
         predictor = run.shelf.take()
         simulations = request.simulations or DEFAULT_SIMULATIONS
         question = Question(request.fen, request.moves, simulations, request.hole, request.board)
-        with self._analyses.taken():
-            analysis = run.algorithm.analyse(
-                Interruptible(predictor, give_up_with_the_client), question
-            )
-        return pb.AnalyzeResponse(**dataclasses.asdict(analysis), version=predictor.version)
+        with self._analyses.taken(), self._throttle.throttled(context.is_active) as pause:
+            analysis = run.algorithm.analyse(Interruptible(predictor, pause), question)
+            return pb.AnalyzeResponse(**dataclasses.asdict(analysis), version=predictor.version)
 
     def GetStatus(
         self, request: pb.InferenceServiceGetStatusRequest, _: grpc.ServicerContext
@@ -104,6 +101,8 @@ def serve(listener: Listener, redis_url: str, run_id: str | None, stop: threadin
     client, service = Client(redis_url), InferenceService()
     with serving(pb.DESCRIPTOR.services_by_name["InferenceService"], service, listener) as server:
         attachment = attach(client, run_id, stop)
+        if warning := cpu_fallback(attachment.settings):
+            log.warning(warning)
         service.run = Follower(attachment, server, stop)
         with running(stop, service.run.keep_in_touch):
             service.run.follow()

@@ -14,6 +14,7 @@ from sparring.load import BUSY
 from sparring.runs.checkpoints import MODEL, Manifest
 from sparring.runs.folder import Run, RunFolder
 from sparring.runs.model_file import StoredModel, read_model
+from sparring.runs.ownership import note_publisher
 from sparring.runs.progress import Progress
 from sparring.v1.streams_pb2 import WorkUnit
 from sparring_learner.intake import samples_missed, take_in
@@ -50,7 +51,10 @@ class Learner:
         self._unsaved_bytes = 0
         self._trimmed = ""  # the cursor that the stream was last trimmed to
         self.progress = Progress()
-        self.version, self._announced_samples = folder.announced()
+        announced = folder.announced()
+        self.version, self._announced_samples = announced.version, announced.samples
+        self.final_fit: float | None = None  # the share done, from its start until it is saved
+        self._began_random = not (folder.has_start() or run.has_learned)
 
         settings, store = run.settings, folder.checkpoints
         newest = store.verified_newest()
@@ -71,6 +75,11 @@ class Learner:
     def saved_version(self) -> int:
         return self._saved.version if self._saved else 0
 
+    def is_finished(self) -> bool:
+        """Whether the last iteration and the final fit are both saved."""
+        done = self.trainer.is_finished() and not self.trainer.needs_final_fit()
+        return done and self.final_fit is None and self.saved_version == self.version
+
     def keep_in_touch(self) -> None:
         """Join the stream, or join it again if Redis has forgotten it or missed a version."""
         self._journal.note_rating(self.lookout.rating)
@@ -87,6 +96,8 @@ class Learner:
             self._read(READ_CHUNKS if busy else 1, 0 if busy else READ_WAIT_MS)
         with self.lookout.load.doing(BUSY):
             self._train()
+            if self.trainer.is_finished():
+                self._fit_and_save()
 
     def save(self) -> tuple[Path, Manifest]:
         with contextlib.suppress(UnavailableError):  # it is on disk before Redis is told
@@ -100,18 +111,37 @@ class Learner:
         In lockstep a replay has to train as it reads, so what is left waits for the next start.
         """
         with contextlib.suppress(UnavailableError):
+            if not self._current:
+                self._join()
             ledger = self._experience.ledger()
             joined = self._current and ledger.epoch == self.progress.epoch
             earliest = self._replay_end if self.trainer.lockstep else 0
             while joined and earliest <= self.progress.position < ledger.written:
                 if not self._read(READ_CHUNKS, block_ms=0):
                     break
-        self.trainer.polish()
         path, _ = self.save()
         log.info("saved %s with %d samples", path, self.progress.samples)
+        self._fit_and_save()
+
+    def _fit_and_save(self) -> None:
+        """After a checkpoint, so that a kill costs only the fit, which the next stop repeats."""
+        if not self.trainer.needs_final_fit():
+            return
+        self.final_fit = 0.0
+        self.trainer.final_fit(self._note_final_fit)
+        path, _ = self.save()
+        self.final_fit = None
+        log.info("saved %s after the final fit", path)
+
+    def _note_final_fit(self, share: float) -> None:
+        if not share or int(10 * share) > int(10 * (self.final_fit or 0)):
+            log.info("final fit: %.0f%%", 100 * share, extra={"final_fit": share})
+        self.final_fit = share
 
     def _join(self) -> None:
         self.lookout.lease.renew()
+        if not self._saved:  # whatever is there was played under settings that were given up
+            self._experience.discard()
         epoch = self._experience.open()
         self.version = max([self.version, *self._weights.versions()])
         if epoch != self.progress.epoch:
@@ -171,8 +201,12 @@ class Learner:
 
     def _publish(self, *, checkpoint: bool) -> None:
         version, samples = self.version + 1, self.progress.samples
-        weights = self.trainer.weights()
-        model = StoredModel(self._run.id, version, samples, self._run.settings, weights).encode()
+        weights, untrained = (
+            self.trainer.weights(),
+            self._began_random and not self.progress.metrics,
+        )
+        settings = self._run.settings
+        model = StoredModel(self._run.id, version, samples, settings, weights, untrained).encode()
         older = self._saved
         checkpoint |= self.trainer.is_finished()  # a run is finished once its last version is saved
         if checkpoint:
@@ -180,12 +214,13 @@ class Learner:
             with SAVE_SECONDS.time():
                 self._saved = store.save(version, model, self.trainer, self.progress, older)
             self._unsaved_bytes = 0
-            store.prune(self._run.settings.checkpoints.keep)
-        self._folder.note_announced(version, samples)
+            store.prune(settings.checkpoints.keep)
+        self._folder.note_announced(version, samples, self.progress.epoch)
         self.version = version
         self._journal.note_version(version, self.progress, self.lookout.flow())
         self._joined = False  # if Redis fails now, `keep_in_touch` publishes again
         self.lookout.lease.renew()  # after a long stop, another learner may have the run
+        note_publisher(self.lookout.lease.run, self._folder, self.progress.epoch, version)
         # Games made with weights that have yet to learn the imports would undo that learning.
         self._experience.hold(self.trainer.is_studying())
         self._weights.publish(version, model)

@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import queue
-import socket
 import threading
 import time
 from collections.abc import Iterator
@@ -14,17 +13,18 @@ import grpc
 from prometheus_client import REGISTRY
 
 from sparring.bus.client import Client, RunKeys
-from sparring.bus.presence import LEASE_SECONDS, Lease
-from sparring.errors import InputError, StoppedError, UnavailableError, WrongRunError
+from sparring.bus.presence import Lease
+from sparring.errors import InputError, StoppedError, UnavailableError, WrongRunError, printable
 from sparring.logs import label_logs
 from sparring.outages import Outages
 from sparring.rpc.listener import Listener
 from sparring.rpc.server import Server, serving
 from sparring.runs.checkpoints import Manifest
-from sparring.runs.files import FORMAT, disk_watched, write_whole
+from sparring.runs.files import disk_watched, write_whole
 from sparring.runs.folder import Run, RunFolder
+from sparring.runs.hardware import check_hardware
+from sparring.runs.ownership import free_lease
 from sparring.v1 import learner_pb2 as pb
-from sparring.v1.streams_pb2 import RunSpec
 from sparring.workers import running
 from sparring_learner.bottleneck import judge
 from sparring_learner.exposition import StatusCollector
@@ -101,9 +101,11 @@ class LearnerService:
         status = status_of(self._run.id, self._run.settings, learner.version, learner.progress)
         active = learner.trainer.can_train() or (lookout.rate > 0 and learner.progress.metrics)
         status.state = "paused" if self._paused else "training" if active else "waiting"
-        if learner.trainer.is_finished() and learner.saved_version == learner.version:
+        if learner.is_finished():
             status.state = "finished"
-        if self._stop.is_set():
+        if (fitted := learner.final_fit) is not None:
+            status.metrics["final_fit"] = fitted
+        if self._stop.is_set() or fitted is not None:
             status.state = "stopping"
         if status.state in ("training", "waiting"):
             status.bottleneck, status.advice = judge(survey)
@@ -117,10 +119,15 @@ class LearnerService:
 
     def learn(self, lease: Lease, server: Server) -> None:
         lookout = Lookout(lease, lambda: self._learner.progress.samples if self._learner else None)
-        with running(self._stop, lambda: lookout.run(self._stop)):
-            learner = Learner(self._folder, self._run, lookout)
-            self._drive(learner, server)
-            learner.finish()
+        ended = threading.Event()  # later than `stop`: the lease must outlast the final fit
+        with running(self._stop, lambda: lookout.run(ended)):
+            try:
+                learner = Learner(self._folder, self._run, lookout)
+                self._drive(learner, server)
+                self._learner = learner
+                learner.finish()
+            finally:
+                ended.set()
 
     def _drive(self, learner: Learner, server: Server) -> None:
         outages, next_touch = Outages(self._stop), 0.0
@@ -144,7 +151,7 @@ class LearnerService:
 
 def _listed(path: Path, manifest: Manifest) -> pb.Checkpoint:
     samples = manifest.progress.samples
-    return pb.Checkpoint(version=manifest.version, samples=samples, path=str(path.resolve()))
+    return pb.Checkpoint(version=manifest.version, samples=samples, path=printable(path.resolve()))
 
 
 def serve(
@@ -154,13 +161,12 @@ def serve(
     label_logs(run_id=run.id)
     if folder.is_held():  # before its port, which is likely to be this one, is found in use
         raise InputError(folder.busy_message())
+    for warning in check_hardware(run, replicas=None):
+        log.warning(warning)
     REGISTRY.register(StatusCollector(service.status))
     with serving(pb.DESCRIPTOR.services_by_name["LearnerService"], service, listener) as server:
-        _wait_for_redis(keys.client, stop)
+        lease = _wait_for_redis(keys, folder, run, stop)
         with disk_watched(folder.path), folder.hold():
-            spec = RunSpec(format=FORMAT, run_id=run.id, settings=run.settings.model_dump_json())
-            # The same after a crash, so that a restart need not wait for its own lease to lapse.
-            lease = Lease(keys, spec, f"{socket.gethostname()}:{folder.path.resolve()}")
             folder.learner_address.unlink(missing_ok=True)
             _take(lease, stop)
             try:
@@ -174,24 +180,22 @@ def serve(
                     lease.withdraw()
 
 
-def _wait_for_redis(client: Client, stop: threading.Event) -> None:
-    outages = Outages(stop)
-    while not stop.is_set():
-        with outages.endured():
-            for warning in client.check_server():
-                log.warning(warning)
-            return
-
-
 def _take(lease: Lease, stop: threading.Event) -> None:
-    """Outlasts the lease of a learner that has died."""
-    outages, deadline = Outages(stop), time.monotonic() + LEASE_SECONDS + 1
+    outages = Outages(stop)
     while not stop.is_set():
         with outages.endured():
             try:
                 return lease.renew()
-            except WrongRunError as error:
-                if time.monotonic() > deadline:
-                    raise InputError(str(error)) from None
-                stop.wait(POLL_SECONDS)
+            except WrongRunError as error:  # a copy of the folder started at the same moment
+                raise InputError(str(error)) from None
+    raise StoppedError("stopped before the run began")
+
+
+def _wait_for_redis(keys: RunKeys, folder: RunFolder, run: Run, stop: threading.Event) -> Lease:
+    outages = Outages(stop)
+    while not stop.is_set():
+        with outages.endured():
+            for warning in keys.client.check_server():
+                log.warning(warning)
+            return free_lease(keys, folder, run)
     raise StoppedError("stopped before the run began")

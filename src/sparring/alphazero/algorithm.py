@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from sparring.algorithm import Actor, Analysis, Question, Trainer, Unit
+from sparring.algorithm import Actor, Analysis, Footprint, Question, Trainer, Unit
 from sparring.alphazero.actor import SelfplayActor
 from sparring.alphazero.analysis import analyse
+from sparring.alphazero.footprint import footprint
 from sparring.alphazero.model import Forward, PolicyValueModel
 from sparring.alphazero.networks.sparse_forward import SparseForward
 from sparring.alphazero.player import SearchPlayer
@@ -25,6 +26,9 @@ class AlphaZero:
         self.game = load_game(settings.game)
         self.arena = BoardArena(self.game)
         self._settings = settings
+
+    def footprint(self) -> Footprint:
+        return footprint(self._settings, self.game)
 
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
         forward: Forward

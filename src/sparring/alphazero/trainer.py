@@ -1,7 +1,7 @@
 """Decides when to ingest, when to train and at what rate."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -122,7 +122,10 @@ class AlphaZeroTrainer:
         counts = {"steps": self._steps, "memory": len(self._memory)}
         return self._optimiser.end_pass() | shares | counts
 
-    def polish(self) -> None:
+    def needs_final_fit(self) -> bool:
+        return False
+
+    def final_fit(self, on_progress: Callable[[float], None]) -> None:
         """The newest weights are the agent."""
 
     def weights(self) -> Arrays:

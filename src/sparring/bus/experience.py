@@ -74,6 +74,9 @@ class ExperienceStream:
         """The stream's epoch, which is new if the stream is."""
         return str(self._call("EVAL", OPEN, 1, self._ledger, uuid.uuid4().hex).decode())
 
+    def discard(self) -> None:
+        self._call("DEL", self._ledger, self._stream)
+
     def ledger(self) -> Ledger:
         epoch, written, read = self._call("HMGET", self._ledger, "epoch", "written", "read")
         return Ledger((epoch or b"").decode(), int(written or 0), int(read or 0))

@@ -1,9 +1,10 @@
 """Who is there: the learner with its run's spec, the replicas, and the latest rating."""
 
+import time
 from dataclasses import dataclass
 
 from sparring.bus.client import Client, RunKeys
-from sparring.errors import WrongRunError
+from sparring.errors import InputError, WrongRunError
 from sparring.v1.results_pb2 import Rating
 from sparring.v1.streams_pb2 import Replica, RunSpec
 from sparring.wire import decoded
@@ -27,19 +28,30 @@ class Lease:
 
     run: RunKeys
     spec: RunSpec
-    holder: str
+    holder: bytes
 
     def renew(self) -> None:
         keys = self.run.key("learner"), self.run.key("spec")
         words = self.holder, self.spec.SerializeToString(), LEASE_SECONDS
         if rival := self.run.client.call("EVAL", RENEW, 2, *keys, *words):
-            raise WrongRunError(
-                f"run {self.run.run_id} is being trained on this Redis by another learner "
-                f"({rival.decode(errors='replace'):.200}); stop one, or give it its own Redis"
-            )
+            raise WrongRunError(self._refusal(rival))
+
+    def wait_until_free(self) -> None:
+        """Outlasts the lease of a learner that has died, and refuses a live one's."""
+        deadline, key = time.monotonic() + LEASE_SECONDS + 1, self.run.key("learner")
+        while (rival := self.run.client.call("GET", key)) not in (None, self.holder):
+            if time.monotonic() > deadline:
+                raise InputError(self._refusal(rival))
+            time.sleep(0.1)
 
     def withdraw(self) -> None:
         self.run.client.call("EVAL", WITHDRAW, 1, self.run.key("learner"), self.holder)
+
+    def _refusal(self, rival: bytes) -> str:
+        return (
+            f"run {self.run.run_id} is being trained on this Redis by another learner "
+            f"({rival.decode(errors='replace'):.200}); stop one, or give it its own Redis"
+        )
 
 
 def live_runs(client: Client) -> list[str]:

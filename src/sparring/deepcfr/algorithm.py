@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from sparring.algorithm import Actor, Analysis, Question, Trainer, Unit
+from sparring.algorithm import Actor, Analysis, Footprint, Question, Trainer, Unit
 from sparring.arrays import Arrays
 from sparring.deepcfr.actor import TraversalActor
 from sparring.deepcfr.analysis import analyse_holdem, analyse_spiel
+from sparring.deepcfr.footprint import footprint
 from sparring.deepcfr.model import ADVANTAGES, POLICY, AdvantageModel, PolicyModel
 from sparring.deepcfr.networks.cards_forward import CardModel
 from sparring.deepcfr.player import AveragePolicy, HoldemAgent
@@ -46,6 +47,9 @@ class DeepCfr:
     @property
     def arena(self) -> Arena:
         return HoldemArena(self.game) if isinstance(self.game, Holdem) else SpielArena(self.game)
+
+    def footprint(self) -> Footprint:
+        return footprint(self._settings, self.game.encoding)
 
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
         models: dict[str, Model] = {

@@ -4,7 +4,7 @@
 (arXiv 2511.08174), which fits each iteration's advantages on top of the last network's.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
@@ -24,6 +24,7 @@ from sparring.errors import InputError
 from sparring.games.hidden import Encoding
 
 NETWORKS = (*ADVANTAGE_NETWORKS, POLICY)
+STEPS_A_REPORT = 50
 
 
 class DeepCfrTrainer:
@@ -99,14 +100,17 @@ class DeepCfrTrainer:
             self._remember(POLICY, strategies, iteration**2)
             advantages = self._bootstrapped(network, advantages, iteration)
         self._fit(network, advantages, squared_error, self._rates(self._settings.advantage_steps))
-        self._policy_due, self._polished = True, False
-        if self.is_finished():
-            self.polish()
+        self._policy_due, self._polished = not self.is_finished(), False
         return self._metrics()
 
-    def polish(self) -> None:
-        if not self._polished:
-            self._fit_policy(falling_rates(self._settings, self._settings.final_policy_steps))
+    def needs_final_fit(self) -> bool:
+        return not self._polished and self._settings.final_policy_steps > 0
+
+    def final_fit(self, on_progress: Callable[[float], None]) -> None:
+        rates = falling_rates(self._settings, self._settings.final_policy_steps)
+        for start in range(0, len(rates), STEPS_A_REPORT):
+            on_progress(start / len(rates))
+            self._fit_policy(rates[start : start + STEPS_A_REPORT])
         self._policy_due, self._polished = False, True
 
     def weights(self) -> Arrays:

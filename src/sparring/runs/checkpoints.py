@@ -30,6 +30,10 @@ class Manifest(BaseModel):
     files: dict[str, str]  # in the checkpoint's folder, with their SHA-256
     memory: dict[str, str]  # the same in the run's memory folder, oldest first
 
+    def is_trained(self) -> bool:
+        """AlphaZero has no metrics until the end of its first pass, but counts its steps."""
+        return bool(self.progress.metrics or self.trainer.get("steps"))
+
 
 class CheckpointStore:
     def __init__(self, run: Path) -> None:
@@ -115,7 +119,7 @@ class CheckpointStore:
 
     def prune(self, keep: int) -> None:
         """Remove older checkpoints, the memory that only they used, and what crashes left."""
-        for path in self.paths()[:-keep]:
+        for path in self.paths()[: -keep or None]:
             path.replace(path.with_name(path.name + PARTIAL))  # never half a checkpoint
         for path in self._folder.glob(f"v*{PARTIAL}"):
             shutil.rmtree(path)

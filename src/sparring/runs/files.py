@@ -4,6 +4,7 @@ import contextlib
 import errno
 import fcntl
 import json
+import mmap
 import os
 import shutil
 import time
@@ -60,6 +61,15 @@ def check_room(folder: Path) -> None:
         raise DiskFullError(folder)
 
 
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that can be neither written nor made, before the work that fills it."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if nearest.is_dir() and not os.access(nearest, os.W_OK | os.X_OK):
+        mounted = os.statvfs(nearest).f_flag & os.ST_RDONLY
+        cause = "is on a read-only file system" if mounted else "is read-only for this user"
+        raise InputError(f"cannot write in {folder}: {nearest} {cause}")
+
+
 def check_output(path: Path) -> None:
     """Refuse a user's output file before the work that fills it."""
     if path.exists() and not path.is_file():
@@ -67,8 +77,9 @@ def check_output(path: Path) -> None:
     in_run = any((folder / "run.json").exists() for folder in path.resolve().parents[:3])
     if path.exists() and (in_run or path.suffix == ".safetensors"):
         raise InputError(f"will not write over {path}: it is a model, or in a run folder")
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise InputError(f"cannot write {path}: {path.parent} is not a folder that can be written")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    check_writable(path.parent)
 
 
 def rename_durably(source: Path, target: Path) -> None:
@@ -113,6 +124,21 @@ def read_lines(path: Path) -> Iterator[dict[str, Any]]:
         for line in file:
             with contextlib.suppress(ValueError):
                 yield json.loads(line)
+
+
+def last_lines(path: Path, count: int) -> list[dict[str, Any]]:
+    """The end of what `read_lines` gives, at a cost that does not grow with the file."""
+    records: list[dict[str, Any]] = []
+    if not path.exists() or not path.stat().st_size:
+        return records
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        end = len(data)
+        while end > 0 and len(records) < count:
+            start = data.rfind(b"\n", 0, end - 1) + 1
+            with contextlib.suppress(ValueError):
+                records.append(json.loads(data[start:end]))
+            end = start
+    return records[::-1]
 
 
 @contextlib.contextmanager

@@ -2,18 +2,28 @@
 
 import uuid
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from sparring.errors import InputError, NotFoundError
 from sparring.runs.checkpoints import MANIFEST, MODEL, CheckpointStore
-from sparring.runs.files import PARTIAL, is_locked, locked, read_json, write_json, write_whole
+from sparring.runs.files import (
+    PARTIAL,
+    check_writable,
+    is_locked,
+    locked,
+    read_json,
+    write_json,
+    write_whole,
+)
 from sparring.runs.imports import GAME, Imports
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.settings import LASTING, SHAPING, Settings, validated
 from sparring.runs.sources import Wishes
 
 BEST, RATINGS = "best.safetensors", "ratings.jsonl"
+REMEMBERED_STREAMS = 100
 
 
 @dataclass(frozen=True)
@@ -24,10 +34,22 @@ class Run:
     settings: Settings
     stored: Settings | None  # None for a new run
     start: StoredModel | None  # weights for a run that has no checkpoint yet
+    has_learned: bool = False
+
+    def starts_over(self) -> bool:
+        """Whether it leaves an untrained network behind, for settings that do not suit that."""
+        return bool(self.stored and misfit(self.stored, self.settings, LASTING))
 
     def changes(self) -> list[str]:
         differences = (self.stored or self.settings).differences(self.settings)
         return [f"{key} changes from {had} to {has}" for key, (had, has) in differences.items()]
+
+
+class Announced(NamedTuple):
+    version: int  # the newest that anybody may have seen
+    samples: int  # behind it
+    streams: dict[str, int]  # the last version on each Redis stream, by epoch, newest last
+    cleared: bool = False  # its checkpoints were removed on purpose, to start over
 
 
 class RunFolder:
@@ -36,6 +58,8 @@ class RunFolder:
         self.checkpoints = CheckpointStore(path)
         self.imports = Imports(path)
         self.logs = path / "logs"  # locked by the launcher
+        self.stopping = self.logs / "stopping"  # exists once that launcher has begun to stop
+        self.redis = path / "redis"
         self.games = path / "games"
         self.metrics = path / "metrics.jsonl"
         self.events = path / "tensorboard"
@@ -57,14 +81,14 @@ class RunFolder:
 
     def plan(self, wishes: Wishes, model: str | None) -> Run:
         """Check all that could refuse the run. Stored settings stand, but for those changed now."""
-        start = find_model(model) if model else None
+        start, learned = find_model(model) if model else None, self.has_learned()
         if wishes.source and not self.holds_run():
             self._check_unused()
             run_id, stored = uuid.uuid4().hex[:12], None
             settings = wishes.fresh(start.settings if start else None)
         else:
             run_id, stored = self.stored()
-            settings = self._resumed(stored, wishes)
+            settings = self._resumed(stored, wishes, learned)
         settings.build_algorithm()
         if self.imports.total("games") and settings.game != GAME:
             raise InputError(f"{self.path} holds imported {GAME} games; choose another --run")
@@ -72,17 +96,33 @@ class RunFolder:
             from sparring.devices import choose_device  # imports torch
 
             choose_device(settings.services.device)
-        if start and (misfit := _misfit(start.settings, settings, SHAPING)):
-            raise InputError(
-                f"{model} was trained {misfit}; --model needs the same game and network"
-            )
-        if self.checkpoints.verified_newest():
-            return Run(run_id, settings, stored, None)
-        if self.announced()[0]:
+        check_writable(self.path)
+        run = Run(run_id, settings, stored, None, learned)
+        resumes = not run.starts_over() and self.checkpoints.verified_newest()
+        if learned and not resumes:
             raise InputError(f"the checkpoints of {self.path} are missing; choose another --run")
-        if not start and stored and self._start.exists():
-            start = read_model(self._start)
-        return Run(run_id, settings, stored, start)
+        if not (start or resumes) and stored and self.has_start():
+            start, model = read_model(self._start), str(self._start)
+        if start and (cause := misfit(start.settings, settings, SHAPING)):
+            raise InputError(
+                f"{model} was trained {cause}; --model needs the same game and network"
+            )
+        return run if resumes else replace(run, start=start)
+
+    def has_learned(self) -> bool:
+        """Whether it has published or saved weights that it trained."""
+        store, announced = self.checkpoints, self.announced()
+        missing = announced.version and not announced.cleared and not store.paths()
+        if missing or self.metrics.exists():
+            return True
+        try:
+            return any(store.manifest(path).is_trained() for path in store.paths())
+        except InputError:
+            return True  # a damaged checkpoint may hold anything
+
+    def has_start(self) -> bool:
+        """Whether the run began from a model that was given to it."""
+        return self._start.exists()
 
     def recent_games(self) -> list[Path]:
         """Of self-play, oldest first."""
@@ -115,20 +155,26 @@ class RunFolder:
         """Store what `plan` worked out. The caller holds the folder."""
         if self.holds_run() and not run.stored:
             raise InputError(self.busy_message())
+        if run.starts_over():
+            announced = self.announced()  # version numbers go on, so that none is used twice
+            write_json(self._announced, announced._replace(samples=0, cleared=True)._asdict())
+            self.checkpoints.prune(keep=0)
         if run.start:
             write_whole(self._start, run.start.encode())
         if run.settings != run.stored:
             write_json(self._record, {"id": run.id, "settings": run.settings.model_dump()})
 
-    def announced(self) -> tuple[int, int]:
-        """The newest version that anybody may have seen, and the samples behind it."""
+    def announced(self) -> Announced:
         if not self._announced.exists():
-            return 0, 0
+            return Announced(0, 0, {})
         record = read_json(self._announced, "version", "samples")
-        return record["version"], record["samples"]
+        streams, cleared = record.get("streams", {}), record.get("cleared", False)
+        return Announced(record["version"], record["samples"], streams, cleared)
 
-    def note_announced(self, version: int, samples: int) -> None:
-        write_json(self._announced, {"version": version, "samples": samples})
+    def note_announced(self, version: int, samples: int, epoch: str = "") -> None:
+        others = [item for item in self.announced().streams.items() if item[0] != epoch]
+        streams = dict([*others[1 - REMEMBERED_STREAMS :], (epoch, version)])
+        write_json(self._announced, Announced(version, samples, streams)._asdict())
 
     def _check_unused(self) -> None:
         if self.path.exists() and not self.path.is_dir():
@@ -138,17 +184,20 @@ class RunFolder:
         if any(not entry.name.endswith(harmless) for entry in self.path.glob("*")):
             raise InputError(f"{self.path} holds other files but no run; choose another --run")
 
-    def _resumed(self, stored: Settings, wishes: Wishes) -> Settings:
+    def _resumed(self, stored: Settings, wishes: Wishes, learned: bool) -> Settings:
+        """A run that has learned nothing takes any settings of its game."""
         if wishes.preset and wishes.preset != stored.preset:
-            misfit = f"on {stored.preset or 'settings from a file'}, not {wishes.preset}"
-            raise InputError(f"{self.path} was trained {misfit}; choose another --run")
-        settings = wishes.over(stored.model_dump())
-        if misfit := _misfit(stored, settings, LASTING):
-            raise InputError(f"{self.path} was trained {misfit}; choose another --run")
-        return settings
+            if not learned and (settings := wishes.fresh()).game == stored.game:
+                return settings
+            cause = f"on {stored.preset or 'settings from a file'}, not {wishes.preset}"
+        else:
+            settings = wishes.over(stored.model_dump())
+            if not (cause := misfit(stored, settings, LASTING if learned else ())):
+                return settings
+        raise InputError(f"{self.path} was trained {cause}; choose another --run")
 
 
-def _misfit(trained: Settings, wanted: Settings, keys: tuple[str, ...]) -> str:
+def misfit(trained: Settings, wanted: Settings, keys: tuple[str, ...]) -> str:
     """Why weights trained with the one do not suit the other, or ""."""
     if trained.game != wanted.game:
         return f"on {trained.game}, not {wanted.game}"

@@ -25,6 +25,7 @@ class StoredModel:
     samples: int  # ingested when it was published
     settings: Settings
     weights: Arrays
+    untrained: bool = False  # the weights are known to be random
 
     def encode(self) -> bytes:
         about = {
@@ -33,6 +34,7 @@ class StoredModel:
             "version": self.version,
             "samples": self.samples,
             "settings": self.settings.model_dump(),
+            "untrained": self.untrained,
             "sha256": _digest(self.weights),
         }
         return safetensors.numpy.save(dict(self.weights), {"sparring": json.dumps(about)})
@@ -53,7 +55,8 @@ def decode_model(data: bytes, source: str) -> StoredModel:
         about = json.loads(header["__metadata__"]["sparring"])
         check_format(about["format"], source)
         settings = validated(about["settings"], source)
-        model = StoredModel(about["run_id"], about["version"], about["samples"], settings, weights)
+        origin = about["run_id"], about["version"], about["samples"]
+        model = StoredModel(*origin, settings, weights, about.get("untrained", False))
         intact = about["sha256"] == _digest(weights)
     except (KeyError, TypeError, ValueError):
         raise InputError(f"{source} is a safetensors file, but not a Sparring model") from None

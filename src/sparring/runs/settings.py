@@ -61,6 +61,9 @@ class _Run(Section):
 
 
 class AlphaZeroRun(_Run, AlphaZeroSettings):
+    def wants_gpu(self) -> bool:
+        return self.services.device != "cpu" and self.network.kind == "resnet"
+
     def build_algorithm(self) -> "Algorithm":
         from sparring.alphazero.algorithm import AlphaZero
 
@@ -72,6 +75,9 @@ class DeepCfrRun(_Run, DeepCfrSettings):
     @classmethod
     def _with_own_defaults(cls, values: Any) -> Any:
         return merged(DEEP_CFR_DEFAULTS, values) if isinstance(values, dict) else values
+
+    def wants_gpu(self) -> bool:
+        return self.services.device != "cpu"
 
     def build_algorithm(self) -> "Algorithm":
         from sparring.deepcfr.algorithm import DeepCfr

@@ -1,5 +1,6 @@
 """Where settings come from: a preset, a TOML file and `--set`, each over the one before."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,10 +26,27 @@ class Wishes:
         base = read_toml(PRESETS / f"{self.preset}.toml") if self.preset else {}
         if trained:
             base = merged(base, {"network": {"width": trained.network.width}})
-        return self.over(base | {"preset": self.preset})
+        try:
+            return self.over(base | {"preset": self.preset})
+        except InputError:
+            if self.preset or not (fitting := self._fitting_presets()):
+                raise
+        raise InputError(
+            f"{self.source} names no preset, so it changes AlphaZero's defaults, which its "
+            f'settings do not suit; add a first line such as preset = "{fitting[0]}"'
+        )
 
     def over(self, base: Mapping[str, Any]) -> Settings:
         return validated(merged(base, self.changes), self.source or "--set")
+
+    def _fitting_presets(self) -> list[str]:
+        """Those that these changes suit, the ones of the game that they name first."""
+        games = {}
+        for name in sorted(preset_names(), key=lambda name: name != "leduc"):
+            with contextlib.suppress(InputError):
+                self.over(base := read_toml(PRESETS / f"{name}.toml"))
+                games[name] = base["game"]
+        return sorted(games, key=lambda name: games[name] != self.changes.get("game"))
 
 
 def preset_names() -> list[str]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparring.algorithm import MAX_SIMULATIONS
-from sparring.errors import InputError, NotFoundError, quoted
+from sparring.errors import InputError, NotFoundError, printable, quoted
 from sparring.measures.arena import BASELINES, Arena
 from sparring.predictor import Interruptible
 from sparring.runs.model_file import StoredModel
@@ -79,7 +79,8 @@ def entrant(
         if not options.keys() & set(LIMITS):
             raise InputError(f"{name} needs one of {', '.join(LIMITS)}, as in {name}:depth=1")
         return Entrant(text, name, options, command=engines[name])
-    return Entrant(text, name, _options(name, listed, MODEL_OPTIONS), model=find_model(name))
+    options = _options(name, listed, MODEL_OPTIONS)
+    return Entrant(printable(text), name, options, model=find_model(name))
 
 
 def check_game(player: Entrant, settings: Settings) -> None:

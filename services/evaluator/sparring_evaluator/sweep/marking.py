@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
-from sparring_evaluator.pace import cores
+from sparring.machine import cores
 from sparring_evaluator.sweep import samples
 from sparring_evaluator.sweep.bundle import Task
 from sparring_evaluator.sweep.concurrency import together

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from sparring.errors import SparringError
+from sparring.machine import cores
 from sparring.runs.files import read_json, rename_durably, write_json
-from sparring_evaluator.pace import cores
 from sparring_evaluator.sweep.bundle import Task
 from sparring_evaluator.sweep.concurrency import together
 from sparring_evaluator.sweep.output import OutputFolder, remove_tree

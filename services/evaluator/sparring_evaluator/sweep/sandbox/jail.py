@@ -11,7 +11,7 @@ from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 
-from sparring_evaluator.pace import cores
+from sparring.machine import cores
 from sparring_evaluator.sweep.sandbox.kernel import processes_by_parent
 from sparring_evaluator.sweep.sandbox.walls import Cell, Walls
 

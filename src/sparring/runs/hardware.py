@@ -1,0 +1,77 @@
+"""Whether a run suits this machine: its memory, and its GPU."""
+
+from collections import Counter
+
+from sparring.algorithm import Footprint, MemoryNeed
+from sparring.errors import InputError
+from sparring.machine import memory_limit
+from sparring.runs.folder import Run
+from sparring.runs.settings import Settings
+from sparring.setting_tables import flattened
+
+MB = 2**20
+LEARNER_BYTES, PROCESS_BYTES = 300 * MB, 100 * MB  # before any network or game
+# Copies of the weights. Training has gradients, two moments and a snapshot to roll back to.
+TRAINING_COPIES, SAVING_COPIES = 7, 6
+SERVING_COPIES = 10  # in inference, the evaluator and Redis
+
+
+def check_hardware(run: Run, *, replicas: int | None) -> list[str]:
+    """Refuses settings that will not fit, and returns warnings.
+
+    `replicas` is the selfplay replicas beside all other services, or None for a learner alone.
+    """
+    settings, fallback = run.settings, cpu_fallback(run.settings)
+    on_gpu = settings.wants_gpu() and not fallback
+    needs = _memory_needs(settings, replicas, on_gpu=on_gpu)
+    warnings, total = [fallback] if fallback else [], LEARNER_BYTES + needs.total()
+    if total <= (limit := memory_limit()):
+        return warnings
+    values = flattened(settings.model_dump())
+    ((keys, most),) = needs.most_common(1)
+    named = ", ".join(f"{key} = {values[key]}" for key in keys)
+    problem = (
+        f"this run needs about {total / 1e9:,.1f} GB of memory, and the limit here is "
+        f"{limit / 1e9:,.1f} GB; {most / 1e9:,.1f} GB of that is for {named}"
+    )
+    if run.has_learned and run.settings == run.stored:  # what was stored must still open
+        return [*warnings, problem]
+    raise InputError(f"{problem}. Lower {'one of those' if len(keys) > 1 else 'it'}")
+
+
+def cpu_fallback(settings: Settings) -> str:
+    """A warning if the settings would use a GPU and torch has none, or else ""."""
+    if not settings.wants_gpu():
+        return ""
+    from sparring.devices import why_no_cuda  # imports torch
+
+    if not (cause := why_no_cuda()):
+        return ""
+    return (
+        f"the network runs on the CPU, because torch cannot use a GPU: {cause} "
+        "(set services.device=cpu if that is what you want)"
+    )
+
+
+def _memory_needs(
+    settings: Settings, replicas: int | None, *, on_gpu: bool
+) -> Counter[tuple[str, ...]]:
+    """Bytes of main memory, by the settings that decide them."""
+    parts = settings.build_algorithm().footprint()
+    copies = [
+        (parts.weights, SAVING_COPIES + TRAINING_COPIES * (not on_gpu)),
+        (parts.training, not on_gpu),
+        (parts.replay, 1),
+    ]
+    if replicas is not None:
+        copies += [(parts.weights, SERVING_COPIES), (parts.inference, not on_gpu)]
+        copies += [(_replica(parts, settings.services.lanes), replicas)]
+    needs = Counter[tuple[str, ...]]()
+    for need, count in copies:
+        needs[need.settings] += count * need.bytes
+    return needs
+
+
+def _replica(parts: Footprint, lanes: int) -> MemoryNeed:
+    keys = ("services.replicas", "services.lanes", *parts.lane.settings)
+    return MemoryNeed(keys, PROCESS_BYTES + lanes * parts.lane.bytes)

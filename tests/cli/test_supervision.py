@@ -1,0 +1,40 @@
+"""The launcher's decisions that take minutes, with those minutes made short."""
+
+import signal
+import sys
+
+import pytest
+
+from sparring.errors import SparringError
+from sparring_cli import supervisor, train
+from sparring_cli.launcher import Wiring
+from sparring_cli.supervisor import Child, Supervisor
+from tests.processes import eventually
+
+DIES = [sys.executable, "-S", "-c", "import os; os.kill(os.getpid(), 9)"]
+
+
+@pytest.mark.parametrize(("progress", "restarts"), [([5] * 6, 2), (range(6), 6)])
+def test_old_deaths_are_forgotten_only_if_the_run_has_moved_on(
+    tmp_path, monkeypatch, progress, restarts
+):
+    monkeypatch.setattr(supervisor, "FAILURE_WINDOW", 0)
+    parent, child = Supervisor(tmp_path, {}, (told := []).append), Child("learner", DIES)
+    parent.start(child)
+    try:
+        for samples in progress:
+            eventually(child.process.poll)
+            parent.tend(lambda samples=samples: samples)
+    except SparringError as error:
+        assert "after 3 tries, learner was killed by signal 9" in str(error)
+    parent.stop([child], lambda _: False)
+    assert len(told) == restarts
+
+
+def test_minutes_end_a_run_that_never_gets_a_first_version(tmp_path, monkeypatch):
+    monkeypatch.setattr(train, "FIRST_VERSION_SECONDS", 0)
+    monkeypatch.setattr("sparring_cli.launcher.STOP_SECONDS", 0)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    wiring, slow = Wiring(None, 0, None, None, "text", []), ["cards.steps=1000000"]
+    with pytest.raises(SparringError, match="before the learner had a first version"):
+        train.train(train.Orders("holdem", slow, tmp_path, None, wiring, 0.01, None, False), True)
