@@ -1,0 +1,148 @@
+"""`xiangqi-gpu` and `holdem-gpu` from end to end, in under nine minutes.
+
+Without CUDA it is a rehearsal: small networks for a minute, whose figures mean nothing.
+"""
+
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.scaling import METRICS_PORT, metric
+from benchmarks.stack import Stack, sparring_json, title
+from benchmarks.table import Row
+from sparring.arrays import Arrays
+from sparring.predictor import Prediction, Predictor
+from sparring.runs.folder import find_model
+from sparring.runs.model_file import StoredModel
+from sparring_cli.train import WIND_DOWN_SECONDS
+
+HAS_GPU = torch.cuda.is_available()
+SECONDS = {"xiangqi-gpu": 180, "holdem-gpu": 150}
+REHEARSAL_SECONDS = 60
+REHEARSAL = {
+    "xiangqi-gpu": "network.width=8 network.blocks=1 selfplay.games=16 training.batch_size=32 "
+    "search.simulations=4 training.min_samples=64 training.steps_per_version=2 evaluation.games=2",
+    "holdem-gpu": "network.width=16 traversal.traversals=46 training.batch_size=64 cards.steps=20 "
+    "training.min_samples=64 cards.labels=1000 evaluation.games=40 evaluation.lbr_hands=4",
+}
+# The largest difference allowed in any output. The ResNet's tower runs in bfloat16 on a GPU.
+TOLERANCE = {"xiangqi-gpu": 0.25, "holdem-gpu": 0.001}
+UTILISATION = ["nvidia-smi", "--query-gpu=utilization.gpu", "--format=csv,noheader,nounits"]
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    device = torch.cuda.get_device_name() if HAS_GPU else "none, so this is a rehearsal"
+    yield Row("GPU", device, f"torch {torch.__version__}", "", True)
+    for preset in REHEARSAL:
+        yield from _train(preset, run := folder / preset)
+        yield from _rating(preset, sparring_json("status", run))
+        yield from _bare_network(preset, find_model(str(run)))
+
+
+def _train(preset: str, run: Path) -> Iterator[Row]:
+    """Rates are taken from the first trained version until the stop."""
+    small = [] if HAS_GPU else [*REHEARSAL[preset].split(), "services.replicas=1"]
+    changes = (word for change in small for word in ("--set", change))
+    began, length = time.monotonic(), SECONDS[preset] if HAS_GPU else REHEARSAL_SECONDS
+    flags = ["--minutes", length / 60, "--metrics-port", METRICS_PORT, *changes]
+    with Stack(preset, run, *flags) as stack:
+        while not stack.status().metrics:
+            time.sleep(1)
+        ready, before, busy = time.monotonic(), _totals(stack), []
+        while time.monotonic() < began + length - WIND_DOWN_SECONDS - 1:
+            time.sleep(0.5)
+            busy += [float(subprocess.check_output(UTILISATION).split()[0]) if HAS_GPU else 0]
+        seconds, status = time.monotonic() - ready, stack.status()
+        rate = {name: (total - before[name]) / seconds for name, total in _totals(stack).items()}
+        stack.wait()
+    yield Row(
+        f"{preset}: seconds to its first trained version", f"{ready - began:.0f}", "", "", True
+    )
+    flow = (
+        f"{rate['samples']:,.0f} samples, {rate['rows']:,.0f} rows, {rate['versions']:.2f} versions"
+    )
+    in_network = f"{rate['network']:.0%} of inference's time is in the network"
+    yield Row(f"{preset}: a second, for {seconds:.0f} s", flow, in_network, "", True)
+    cores = ", ".join(f"{name} {rate[name]:.1f}" for name in ("selfplay", "inference", "learner"))
+    verdict = f"cores: {cores}; bottleneck: {status.bottleneck}"
+    yield Row(f"{preset}: the GPU is busy", f"{fmean(busy):.0f}%", verdict, "", True)
+    mishaps = sum(status.refused.values()) + int(status.metrics.get("rollbacks", 0))
+    yield Row(f"{preset}: refused chunks and rollbacks", str(mishaps), "", "0", not mishaps)
+    yield Row(f"{preset}: peak resident memory", f"{stack.peak_memory / 1e9:.1f} GB", "", "", True)
+
+
+def _totals(stack: Stack) -> dict[str, float]:
+    status, cpu = stack.status(), dict[str, float]()
+    for process in stack.launcher.children():
+        cpu[title(process)] = cpu.get(title(process), 0) + sum(process.cpu_times()[:2])
+    return cpu | {
+        "samples": status.samples,
+        "versions": status.version,
+        "rows": metric(0, "sparring_batch_rows_sum"),
+        "network": metric(0, "sparring_batch_seconds_sum"),
+    }
+
+
+def _rating(preset: str, status: dict[str, Any]) -> Iterator[Row]:
+    """The run's own last rating."""
+    rating = status["rating"]
+    what = f"{preset}: after {rating['samples']:,} samples, against"
+    for match in rating["matches"]:
+        if "score" in match:
+            figure = "{:.0%} [{:.0%}, {:.0%}]".format(match["score"], *match["score_interval"])
+        else:
+            figure = _mbb(match["mbb_per_hand"], match["interval"])
+        yield Row(f"{what} {match['b']}", figure, f"{match['games']:,} games", "", True)
+    if found := rating.get("exploitation"):
+        figure = _mbb(-found["lbr_mbb_per_hand"], [-end for end in found["interval"][::-1]])
+        yield Row(f"{what} local best response", figure, f"{found['hands']:,} games", "", True)
+
+
+def _mbb(mean: float, interval: list[float]) -> str:
+    return "{:+,.0f} [{:+,.0f}, {:+,.0f}] mbb/hand".format(mean, *interval)
+
+
+class _Recorder:
+    """Keeps the largest request for each model."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self.requests: dict[str, Arrays] = {}
+        self._predictor = predictor
+
+    def predict(self, model: str, inputs: Arrays) -> Prediction:
+        self.requests[model] = max(inputs, self.requests.get(model, inputs), key=_rows)
+        return self._predictor.predict(model, inputs)
+
+
+def _rows(inputs: Arrays) -> int:
+    return len(inputs["observations"])
+
+
+def _bare_network(preset: str, model: StoredModel) -> Iterator[Row]:
+    """On self-play's own requests, in this process."""
+    gpu, cpu = model.predictor("auto"), model.predictor("cpu")
+    recorder = _Recorder(gpu)
+    model.settings.build_algorithm().actor(recorder, [0], lambda: (1, 0, 0)).step()
+    for name, inputs in recorder.requests.items():
+        ours, (theirs, on_cpu) = gpu.predict(name, inputs).outputs, _timed(cpu, name, inputs)
+        error = max(float(np.abs(ours[key] - theirs[key]).max()) for key in ours)
+        what, most = f"{preset}: {name}", TOLERANCE[preset]
+        yield Row(f"{what}, most off the CPU's", f"{error:.2g}", "", f"{most}", error <= most)
+        _, on_gpu = _timed(gpu, name, inputs)
+        batches = f"{what} alone, rows a second in batches of {_rows(inputs):,}"
+        yield Row(batches, f"{on_gpu:,.0f}", f"one core: {on_cpu:,.0f}", "", True)
+
+
+def _timed(predictor: Predictor, model: str, inputs: Arrays) -> tuple[Arrays, float]:
+    """The outputs, and the rows a second."""
+    began, rows = time.monotonic(), 0
+    while not rows or time.monotonic() < began + 1:
+        outputs = predictor.predict(model, inputs).outputs
+        rows += _rows(inputs)
+    return outputs, rows / (time.monotonic() - began)
