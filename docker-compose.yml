@@ -149,7 +149,11 @@ services:
     <<: *container
     profiles: [llm]
     image: vllm/vllm-openai:${VLLM_VERSION:-v0.32.0}
-    command: /models/${MODEL:-set-MODEL} --host 0.0.0.0 --port 8000 --served-model-name sweep ${VLLM_ARGS:-}
+    # vLLM does not start if its default context or number of sequences is too much for the GPU.
+    # `auto` is the longest context that fits, and 32 is a sweep's default number of workers.
+    command: >-
+      /models/${MODEL:-set-MODEL} --host 0.0.0.0 --port 8000 --served-model-name sweep
+      --max-model-len auto --max-num-seqs 32 ${VLLM_ARGS:-}
     environment:
       # Swapping needs the development routes, so the port is not published.
       VLLM_SERVER_DEV_MODE: "1"

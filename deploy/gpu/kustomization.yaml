@@ -23,3 +23,11 @@ patches:
         value:
           requests: {cpu: 2, memory: 8Gi}
           limits: {memory: 16Gi, nvidia.com/gpu: 1}
+  # By default a new pod must be ready before the old one goes, so it would need a spare GPU.
+  - target: {kind: Deployment, name: inference}
+    patch: |
+      - op: add
+        path: /spec/strategy
+        value:
+          type: RollingUpdate
+          rollingUpdate: {maxSurge: 0, maxUnavailable: 1}

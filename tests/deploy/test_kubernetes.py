@@ -91,3 +91,15 @@ def test_the_manifests_are_accepted_and_their_pods_admitted(kubectl, overlay, re
         on_gpu = "nvidia.com/gpu" in container["resources"]["limits"]
         assert on_gpu == (overlay == "gpu" and name != "selfplay")
         assert "Usage" in sparring(*container["args"], "--help").stdout
+
+
+def test_a_rolling_update_needs_no_spare_gpu(kubectl):
+    def images():
+        pods = json.loads(kubectl("-n sparring get pods -l app=inference -o json"))["items"]
+        return [pod["spec"]["containers"][0]["image"] for pod in pods]
+
+    kubectl(f"apply -k {DEPLOY / 'gpu'}")
+    eventually(images)
+    kubectl("-n sparring set image deployment/inference sparring=sparring:new")
+    # No pod here becomes ready, just as one that waits for a GPU does not.
+    eventually(lambda: images() == ["sparring:new"], 30)
