@@ -8,7 +8,7 @@ from scipy import stats
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring_evaluator.sweep.report import statistics
 from sparring_evaluator.sweep.report.tables import verdict
-from tests.sweeps import sweep, write_bundle
+from tests.sweeps import VERIFIER, sweep, write_bundle
 
 
 def test_a_paired_difference_agrees_with_scipy():
@@ -42,6 +42,21 @@ def test_pass_at_k_is_the_share_of_draws_with_a_pass():
     for k in range(1, 6):
         draws = [1 in draw for draw in itertools.combinations(scores, k)]
         assert statistics.pass_at(k, [scores]) == pytest.approx(sum(draws) / len(draws))
+
+
+def test_none_is_best_at_the_floor_and_a_tie_above_it_is_called_a_tie(tmp_path):
+    verifier = VERIFIER.replace("100 * right", "30 + 70 * right")
+    places = write_bundle(tmp_path / "b", a={"verifier": verifier}), tmp_path / "out"
+    idle = [write_checkpoint(tmp_path / name, {"": [answer()]}) for name in ("i", "j")]
+    report = sweep(*places, *idle)
+    assert (report["best"], report["floor"]["mean_score"]) == (None, 0.3)
+    assert verdict(report) == "No checkpoint scores more than doing nothing does."
+    assert 'class="best"' not in (tmp_path / "out/report.html").read_text()
+
+    solve = {"": [call("write_file", path="answer.txt", content="SECRET-42"), answer()]}
+    report = sweep(*places, *(write_checkpoint(tmp_path / name, solve) for name in ("x", "y")))
+    assert (report["best"], report["tied_for_best"]) == ("x", ["x", "y"])
+    assert "tied for first place" in verdict(report)
 
 
 def test_the_report_clusters_by_task_names_the_best_and_keeps_text_as_text(tmp_path):

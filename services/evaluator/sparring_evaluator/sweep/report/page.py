@@ -37,15 +37,15 @@ def page(report: Report) -> str:
         f'<p class="verdict">{escape(verdict(report))}</p>',
         f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in cautions(report))}</ul>",
         _plot(report),
-        *(_table(table, report["best"]) for table in tables(report)),
+        *(_table(table, report["tied_for_best"] or [report["best"]]) for table in tables(report)),
         f'<p class="quiet">{METHOD}</p></html>',
     ]
     return "\n".join(parts)
 
 
-def _table(table: Table, best: str | None) -> str:
+def _table(table: Table, best: list[str]) -> str:
     def row(cells: list[str], tag: str) -> str:
-        opening = '<tr class="best">' if tag == "td" and cells[0] == best else "<tr>"
+        opening = '<tr class="best">' if tag == "td" and cells[0] in best else "<tr>"
         return opening + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
     rows = row(table.header, "th") + "".join(row(cells, "td") for cells in table.rows)

@@ -12,6 +12,7 @@ from sparring_evaluator.sweep.report import statistics
 from sparring_evaluator.sweep.samples import SCORE, State, inspect, stored_score
 
 RANKED_SHARE = 0.8  # of the tasks that the most complete checkpoint has scores for
+ROUNDING = 1e-9  # means that differ by less are equal
 MEANS = ("response_tokens", "assistant_tokens", "assistant_turns", "tool_call_count")
 
 
@@ -25,17 +26,20 @@ def summarise(output: OutputFolder) -> dict[str, Any]:
     most = max(len(model["task_scores"]) for model in models)
     for model in models:
         model["ranked"] = 0 < len(model["task_scores"]) >= RANKED_SHARE * most
-    best = _best([model for model in models if model["ranked"]])
+    leaders = _leaders([model for model in models if model["ranked"]])
     _compare(models, "difference_from_first", scored[:1], len(scored) - 1)
-    # The best was picked by these same scores, so every pair counts as having been tried.
-    _compare(models, "difference_from_best", best, len(scored) * (len(scored) - 1) // 2)
     floors = {task: (stored_score(output.floor(task)) or {}).get("score") for task in tasks}
     known = [score for score in floors.values() if score is not None]
+    best = [model for model in leaders if _beats_floor(model, floors)]
+    # The best was picked by these same scores, so every pair counts as having been tried.
+    pairs = len(scored) * (len(scored) - 1) // 2
+    _compare(models, "difference_from_best", (best or leaders)[:1], pairs)
     return {
         "output": str(output.path),
         "tasks": len(tasks),
         "first": scored[0]["name"] if scored else None,
         "best": best[0]["name"] if best else None,
+        "tied_for_best": [model["name"] for model in best] if len(best) > 1 else [],
         "floor": {"mean_score": _mean(known), "tasks": len(known), "task_scores": floors},
         "models": models,
     }
@@ -91,7 +95,7 @@ def _model(
     }
 
 
-def _best(models: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _leaders(models: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Each is held against the others task by task, so that missing hard tasks is no gain."""
     scores = defaultdict[str, list[float]](list)
     for model in models:
@@ -102,7 +106,13 @@ def _best(models: list[dict[str, Any]]) -> list[dict[str, Any]]:
     def lead(model: dict[str, Any]) -> float:
         return fmean(score - usual[task] for task, score in model["task_scores"].items())
 
-    return [max(models, key=lead)] if models else []
+    most = max(map(lead, models), default=0)
+    return [model for model in models if lead(model) > most - ROUNDING]
+
+
+def _beats_floor(model: dict[str, Any], floors: Mapping[str, float | None]) -> bool:
+    gains = (score - (floors[task] or 0) for task, score in model["task_scores"].items())
+    return fmean(gains) > ROUNDING
 
 
 def _compare(

@@ -19,8 +19,12 @@ def verdict(report: Report) -> str:
     models = [model for model in report["models"] if model["ranked"]]
     if not models:
         return "No sample has a score."
+    if not report["best"]:
+        if len(models) == 1:
+            return f"{_claim(models[0])}, which is no more than doing nothing scores."
+        return "No checkpoint scores more than doing nothing does."
     best = next(model for model in models if model["name"] == report["best"])
-    claim = f"{best['name']} scores {number(best['mean_score'])} {_span(best['interval'])}"
+    claim = _claim(best)
     if len(models) == 1:
         return f"{claim}."
     others = (model for model in models if model is not best)
@@ -28,7 +32,9 @@ def verdict(report: Report) -> str:
     if not close:
         return f"{claim}, the best, and its lead over every other checkpoint is real."
     rivals = "any other" if 1 < len(close) == len(models) - 1 else ", ".join(close)
-    return f"{claim}, the best, but these tasks cannot tell it from {rivals}."
+    # An earlier release's report lacks the key.
+    place = "tied for first place" if report.get("tied_for_best") else "the best"
+    return f"{claim}, {place}, but these tasks cannot tell it from {rivals}."
 
 
 def cautions(report: Report) -> list[str]:
@@ -89,6 +95,10 @@ def tables(report: Report) -> list[Table]:
 
 def number(value: float | None, form: str = ".3f") -> str:
     return NONE if value is None else format(value, form)
+
+
+def _claim(model: Report) -> str:
+    return f"{model['name']} scores {number(model['mean_score'])} {_span(model['interval'])}"
 
 
 def _span(interval: list[float] | None, form: str = ".3f") -> str:
