@@ -1,5 +1,6 @@
 """Where a sweep's settings come from: the old script's variables, a TOML file, then flags."""
 
+import os
 from collections.abc import Iterable, Mapping
 from itertools import zip_longest
 from pathlib import Path
@@ -79,9 +80,18 @@ def _from_variables(variables: Mapping[str, str]) -> list[tuple[str, Mapping[str
     defaults, layers = flattened(SweepSettings().model_dump()), []
     for key, name in VARIABLES.items():
         text = variables.get(name, "").strip()
+        if key == "agent.tool_config":
+            text = _from_work_dir(text, variables.get("WORK_DIR", "").strip())
         if text and not (key == "agent.max_steps" and text.lower() in ("none", "null")):
             layers.append((name, table_of(key, _value(name, text, defaults[key]))))
     return list(layers)
+
+
+def _from_work_dir(path: str, work_dir: str) -> str:
+    """The old script changes to WORK_DIR before it reads the tool file."""
+    if not path or path.startswith("~") or os.path.exists(path):  # noqa: PTH110
+        return path
+    return str(Path(work_dir, path))
 
 
 def _value(name: str, text: str, default: object) -> object:
@@ -96,10 +106,15 @@ def _value(name: str, text: str, default: object) -> object:
         raise InputError(f"{name} should be {wanted}, not {quoted(text)}") from None
 
 
+def _lines(text: str) -> list[str]:
+    """`$(cat FILE)` brings a file's byte order mark along."""
+    return [line.strip() for line in text.removeprefix("\ufeff").splitlines() if line.strip()]
+
+
 def _listed_models(variables: Mapping[str, str]) -> list[str]:
     for suffix in ("_LIST", ""):
         paths, names = (
-            [line.strip() for line in variables.get(name, "").splitlines() if line.strip()]
+            _lines(variables.get(name, ""))
             for name in (f"MODEL_PATH{suffix}", f"MODEL_NAME{suffix}")
         )
         if names and len(names) != len(paths) and (paths or suffix):
