@@ -16,7 +16,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
-def show_report(report: Result) -> None:
+def show_report(report: Result, *, written: bool = True) -> None:
     lines = [line for table in tables(report) for line in _table_lines(table)]
     lines += [*cautions(report), "", verdict(report)]
     for name, why in report.get("failures", {}).items():
@@ -24,7 +24,9 @@ def show_report(report: Result) -> None:
         lines.append("  Any scores above are of its samples on disk, earlier runs' too.")
     if any("not_scored" in model["unscored_by_cause"] for model in report["models"]):
         lines.append("`sparring eval score` scores the samples that have not been.")
-    _show([*lines, f"Written to {report['output']}: {', '.join(REPORTS)}"])
+    if written:
+        lines.append(f"Written to {report['output']}: {', '.join(REPORTS)}")
+    _show(lines)
 
 
 def show_checkpoints(result: Result) -> None:

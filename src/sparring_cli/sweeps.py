@@ -1,6 +1,8 @@
 """`sparring eval`: what each command calls, and its exit status."""
 
 import contextlib
+import errno
+import functools
 import json
 import os
 import sys
@@ -8,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sparring.errors import SparringError, StoppedError
+from sparring.errors import InputError, SparringError, StoppedError, quoted
 from sparring.setting_tables import parse_assignment, table_of
 from sparring_cli import sweep_wording as wording
 from sparring_cli.interrupts import Interrupts
@@ -17,7 +19,7 @@ from sparring_evaluator.sweep.audit import audit
 from sparring_evaluator.sweep.output import OutputFolder
 from sparring_evaluator.sweep.plan import Plan, checked_checkpoints
 from sparring_evaluator.sweep.rehearsal import rehearse
-from sparring_evaluator.sweep.report.files import write_report
+from sparring_evaluator.sweep.report.files import make_report, write_report
 from sparring_evaluator.sweep.rescore import rescore
 from sparring_evaluator.sweep.settings import SweepSettings
 from sparring_evaluator.sweep.sources import WITHOUT_EFFECT, read_settings
@@ -53,6 +55,18 @@ def perform(command: str, options: dict[str, Any]) -> int:
     except StoppedError as error:
         _tell(str(error))
         return INTERRUPTED
+    except UnicodeEncodeError as error:
+        if sys.getfilesystemencoding() == "utf-8":
+            raise
+        raise InputError(
+            f"this locale cannot spell {quoted(error.object, 200)}; set PYTHONUTF8=1"
+        ) from None
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EROFS) or not error.filename:
+            raise
+        raise InputError(
+            f"cannot use {error.filename}: it or its folder is read-only, or closed to this user"
+        ) from None
     if as_json:
         print(json.dumps(result))
     else:
@@ -96,7 +110,12 @@ def _score(settings: SweepSettings) -> Outcome:
 
 
 def _report(settings: SweepSettings) -> Outcome:
-    return write_report(OutputFolder(settings.output)), wording.show_report, True
+    output = OutputFolder(settings.output)
+    if os.access(output.path, os.W_OK):
+        return write_report(output), wording.show_report, True
+    report = make_report(output)
+    _tell(f"warning: {output.path} is read-only, so the report's files were not written")
+    return report, functools.partial(wording.show_report, written=False), True
 
 
 COMMANDS = {"run": _run, "check": _check, "audit": _audit, "score": _score, "report": _report}

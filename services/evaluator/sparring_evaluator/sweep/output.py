@@ -1,6 +1,7 @@
 """The output folder: the old script's layout, and beside it what we keep for ourselves."""
 
 import contextlib
+import os
 import re
 import shutil
 import subprocess
@@ -81,8 +82,20 @@ class OutputFolder:
         listed = {name: earlier.get(name, {}) | models.get(name, {}) for name in names}
         write_json(self._index, {"models": listed, "tasks": index["tasks"] | tasks})
 
+    def check_writable(self, *models: str) -> None:
+        """With those models' folders, so that no episode runs that could not be saved."""
+        ours = (self.path / OURS, self.staging, self.workspaces, self._floors, self.logs)
+        theirs = [self.path / model / inner for model in models for inner in ("", STEP)]
+        for folder in (self.path, *ours, *theirs):
+            if folder.exists() and not os.access(folder, os.W_OK):
+                raise InputError(
+                    f"cannot write in {folder}: it is read-only; "
+                    "make it writable, or copy the results and give the copy as --output"
+                )
+
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
+        self.check_writable()
         try:
             self.staging.mkdir(parents=True, exist_ok=True)
         except OSError as error:

@@ -98,6 +98,7 @@ class _Sweep:
         for checkpoint in plan.checkpoints:
             backlogs.append(await asyncio.to_thread(plan.backlog, checkpoint, self._output))
         unfinished = [backlog.checkpoint for backlog in backlogs if backlog.due]
+        self._output.check_writable(*(checkpoint.name for checkpoint in unfinished))
         if isinstance(self._servers, Endpoints):
             await self._servers.check(unfinished)
         elif unfinished:

@@ -21,8 +21,12 @@ PREFIXES = {
 }
 
 
+def make_report(output: OutputFolder) -> dict[str, Any]:
+    return {"format": FORMAT} | summarise(output)
+
+
 def write_report(output: OutputFolder) -> dict[str, Any]:
-    report = {"format": FORMAT} | summarise(output)
+    report = make_report(output)
     texts = (_csv(report), page(report))
     contents = [encoded(report, indent=2), *(text.encode(errors="replace") for text in texts)]
     for name, data in zip(REPORTS, contents, strict=True):
