@@ -2,7 +2,8 @@
 
 A checkpoint's `script.json` may hold `replies` (for each text that a prompt may contain, what to
 say on each turn), `seconds` a turn, `statuses` to answer the first requests with, `crash_after` so
-many requests, `refuse_swap`, and `log`, a file that gets a line for each request.
+many requests, `refuse_swap`, `without` (routes that it lacks), and `log`, a file that gets a line
+for each request. A LoRA adapter's folder may hold a script too; without one it has no effect.
 """
 
 import argparse
@@ -20,6 +21,7 @@ from aiohttp import web
 from tokenizers import Tokenizer
 
 SHAPES = json.loads((Path(__file__).parent / "vllm_replies.json").read_text())
+CONTEXT = 40_000
 
 
 class Server:
@@ -29,6 +31,8 @@ class Server:
         self._script = self._loaded = _script_of(options.model)
         self._turns: list[tuple[float, float]] = []
         self._requests = 0
+        self._paused = False
+        self._adapters = {module["name"]: Path(module["path"]) for module in options.lora_modules}
 
     def log(self, **record: Any) -> None:
         if log := self._script.get("log"):
@@ -43,8 +47,15 @@ class Server:
         reply["data"][0].update(
             id=options.served_model_name,
             root=str(options.model),
-            max_model_len=options.max_model_len,
+            max_model_len=CONTEXT
+            if options.max_model_len == "auto"
+            else int(options.max_model_len),
         )
+        base = reply["data"][0]
+        reply["data"] += [
+            base | {"id": name, "root": str(path), "parent": base["id"], "max_model_len": None}
+            for name, path in self._adapters.items()
+        ]
         return web.json_response(reply)
 
     async def complete(self, request: web.Request) -> web.Response:
@@ -54,9 +65,12 @@ class Server:
         if self._requests > script.get("crash_after", self._requests):
             print("EngineCore encountered a fatal error", flush=True)
             os._exit(3)
-        statuses = script.get("statuses", [])
-        if statuses or body["model"] != self._options.served_model_name:
+        statuses = [503] if self._paused else script.get("statuses", [])
+        if statuses or body["model"] not in (self._options.served_model_name, *self._adapters):
             return web.json_response(SHAPES["error"], status=statuses.pop(0) if statuses else 404)
+        logprob = -0.5
+        if (adapter := self._adapters.get(body["model"])) and (adapter / "script.json").exists():
+            script, logprob = _script_of(adapter), -0.25
         prompt = self._tokenizer.decode(body["prompt"], skip_special_tokens=False)
         lines = next(said for cue, said in script["replies"].items() if cue in prompt)
         line = lines[min(prompt.count("<|im_start|>assistant"), len(lines)) - 1]
@@ -67,17 +81,24 @@ class Server:
             "token_ids": sent if body.get("return_token_ids") else None,
             "prompt_token_ids": body["prompt"],
             "finish_reason": "stop" if sent == ids else "length",
-            "logprobs": {"token_logprobs": [-0.5] * len(sent)} if "logprobs" in body else None,
+            "logprobs": {"token_logprobs": [logprob] * len(sent)} if "logprobs" in body else None,
         }
         await asyncio.sleep(script.get("seconds", 0) - (time.monotonic() - began))
         self._turns.append((began, time.monotonic()))
         return web.json_response(SHAPES["completion"] | {"choices": [choice]})
 
     async def reload(self, request: web.Request) -> web.Response:
-        self._loaded = _script_of(Path((await request.json())["kwargs"]["weights_path"]))
+        if "method" not in (order := await request.json()):
+            return web.json_response(SHAPES["error"], status=400)
+        self.log(reload=order["kwargs"]["weights_path"], paused=self._paused)
+        self._loaded = _script_of(Path(order["kwargs"]["weights_path"]))
         return web.json_response(
             SHAPES["reload"], status=500 if "refuse_swap" in self._loaded else 200
         )
+
+    async def pause(self, request: web.Request) -> web.Response:
+        self._paused = request.path == "/pause"
+        return web.json_response({"status": "paused" if self._paused else "resumed"})
 
     async def reset(self, _: web.Request) -> web.Response:
         self._script = self._loaded  # until now the old weights have spoken, from the cache
@@ -97,7 +118,8 @@ def main() -> None:
     parser.add_argument("--host", default="127.0.0.1")
     parser.add_argument("--port", type=int, required=True)
     parser.add_argument("--served-model-name", required=True)
-    parser.add_argument("--max-model-len", type=int, default=40_000)
+    parser.add_argument("--max-model-len", default="auto")
+    parser.add_argument("--lora-modules", type=json.loads, nargs="+", default=[])
     parser.add_argument("--tensor-parallel-size", type=int)
     options = parser.parse_known_args()[0]
     server, app = Server(options), web.Application(client_max_size=2**26)
@@ -105,14 +127,16 @@ def main() -> None:
         worker = [sys.executable, "-S", "-c", "import time; time.sleep(600)", str(options.model)]
         subprocess.Popen(worker, start_new_session=True)
     pins = {name: value for name, value in os.environ.items() if "VISIBLE_DEVICES" in name}
-    server.log(started=sys.argv[1:], pins=pins)
+    server.log(started=sys.argv[1:], pins=pins, threads=os.environ.get("OMP_NUM_THREADS"))
     app.router.add_get("/health", server.health)
     app.router.add_get("/v1/models", server.models)
     app.router.add_get("/turns", server.turns)
     app.router.add_post("/v1/completions", server.complete)
     if os.environ.get("VLLM_SERVER_DEV_MODE") == "1":
-        app.router.add_post("/collective_rpc", server.reload)
-        app.router.add_post("/reset_prefix_cache", server.reset)
+        routes = {"/collective_rpc": server.reload, "/reset_prefix_cache": server.reset}
+        routes |= {"/pause": server.pause, "/resume": server.pause}
+        for route in routes.keys() - set(_script_of(options.model).get("without", [])):
+            app.router.add_post(route, routes[route])
     web.run_app(app, host=options.host, port=options.port, print=None, shutdown_timeout=0.1)
 
 

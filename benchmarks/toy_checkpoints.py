@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import safetensors.numpy
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from sparring_evaluator.sweep.agent.prompts import SYSTEM
@@ -40,13 +42,25 @@ def write_checkpoint(folder: Path, replies: dict[str, list[Any]], **script: Any)
     toy_tokenizer().save(str(folder / "tokenizer.json"))
     (folder / "chat_template.jinja").write_text(qwen_template())
     files = {
-        "config.json": {"hidden_size": script.pop("hidden_size", 8)},
+        "config.json": {"hidden_size": script.pop("hidden_size", 8), **script.pop("config", {})},
         "tokenizer_config.json": {"tokenizer_class": "TokenizersBackend", "eos_token": SPECIAL[2]},
         "script.json": {"replies": replies, **script},
         "pytorch_model.bin": replies,
     }
     for name, content in files.items():
         (folder / name).write_text(json.dumps(content))
+    return folder
+
+
+def write_adapter(checkpoint: Path, replies: dict[str, list[Any]] | None, **config: Any) -> Path:
+    """As verl's merger leaves one. Without replies, it changes nothing that the server says."""
+    (folder := checkpoint / "lora_adapter").mkdir(exist_ok=True)
+    settings = {"r": 24, "lora_alpha": 48, "target_modules": ["q_proj"]} | config
+    (folder / "adapter_config.json").write_text(json.dumps(settings))
+    tensors = {"lora_A": np.frombuffer(json.dumps(replies).encode(), np.uint8)}
+    safetensors.numpy.save_file(tensors, folder / "adapter_model.safetensors")
+    if replies:
+        (folder / "script.json").write_text(json.dumps({"replies": replies}))
     return folder
 
 

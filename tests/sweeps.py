@@ -87,10 +87,12 @@ def observe(folder, *calls, **changes):
 
 
 @contextlib.contextmanager
-def endpoint(model, name, port=0):
+def endpoint(model, name, port=0, flags=()):
     url = f"http://127.0.0.1:{(port := port or any_port())}"
     words = [*SCRIPTED_VLLM, str(model), "--port", str(port), "--served-model-name", name]
-    server = subprocess.Popen(tethered(words), env=os.environ | {"VLLM_SERVER_DEV_MODE": "1"})
+    server = subprocess.Popen(
+        tethered([*words, *flags]), env=os.environ | {"VLLM_SERVER_DEV_MODE": "1"}
+    )
 
     def is_up():
         with contextlib.suppress(OSError):

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +10,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from sparring.environment import set_defaults
 from sparring.errors import InputError, SparringError
 from sparring_cli import eval as sweeps
 from sparring_cli import serve
@@ -233,8 +233,7 @@ def main() -> None:
     hide_password()
     gc.set_threshold(100_000)  # at the default, a quarter of start-up goes on collecting
     atexit.register(gc.freeze)  # and most of the exit
-    for name, value in QUIET_LIBRARIES.items():
-        os.environ.setdefault(name, value)
+    set_defaults(QUIET_LIBRARIES)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Chinese must not crash an ASCII locale
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

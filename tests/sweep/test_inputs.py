@@ -50,6 +50,64 @@ def test_files_read_alike_however_they_were_saved(tmp_path, encoding):
     assert tools.types == read_tool_config("").types
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", *ENCODINGS])
+@pytest.mark.parametrize("line", ["{}\r\n", "\n \n{}\n\n", " \t{}\t \n"])
+def test_settings_and_their_model_list_read_alike_however_they_were_saved(tmp_path, encoding, line):
+    def saved(name, *lines):
+        (path := tmp_path / name).write_bytes("".join(map(line.format, lines)).encode(encoding))
+        return path
+
+    listing = saved("list", "# 第一次训练", "a | /模型/第一步", "' b|/y '", '"c"|"/z"')
+    table = [
+        "# 评测设置",
+        f"model_list = '{listing}'",
+        "output = '结果'",
+        "[budgets]",
+        "user_turns=3",
+    ]
+    settings = read_settings({}, saved("a.toml", *table), [])
+    assert (settings.output, settings.budgets.user_turns) == ("结果", 3)
+    found = {c.name: str(c.path) for c in listed_checkpoints(settings)}
+    assert found == {"a": "/模型/第一步", "b": "/y", "c": "/z"}
+
+
+def test_lists_in_variables_may_come_from_a_file_saved_on_windows():
+    variables = {"MODEL_PATH_LIST": "\ufeff/a \r\n\r\n /b\r", "MODEL_NAME_LIST": "\ufeffx\r\ny\r"}
+    found = listed_checkpoints(read_settings(variables, None, []))
+    assert [(c.name, str(c.path)) for c in found] == [("x", "/a"), ("y", "/b")]
+
+
+def test_a_name_with_a_slash_is_told_from_a_path_with_an_equals_sign(tmp_path, monkeypatch):
+    def listed(item):
+        (found,) = listed_checkpoints(SweepSettings(models=[item]))
+        return found.name, found.path
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "m").mkdir()
+    for item in ("org/name=/models/m", "org/name=m", "org/name = ~/m"):
+        with pytest.raises(InputError, match="cannot be named 'org/name'"):
+            listed(item)
+    path = tmp_path / "runs/lr=0.1/step_5"
+    assert listed("runs/lr=0.1/step_5") == listed(str(path)) == ("step_5", path)
+    assert listed(f"a={path}") == ("a", path)
+
+
+def test_the_tool_file_is_looked_for_in_the_working_folder_and_then_in_work_dir(
+    tmp_path, monkeypatch
+):
+    def tools():
+        variables = {"TOOL_CONFIG_PATH": "tools.yaml", "WORK_DIR": str(tmp_path / "verl")}
+        return read_tool_config(read_settings(variables, None, []).agent.tool_config).types.keys()
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "verl").mkdir()
+    for folder, name in (("verl", "find"), (".", "grep")):
+        schema = {"function": {"name": name, "parameters": {"properties": {}}}}
+        text = json.dumps({"tools": [{"tool_schema": schema}]})
+        (tmp_path / folder / "tools.yaml").write_text(text)
+        assert tools() == {name}
+
+
 def test_trainings_own_prompts_and_tools_are_used_as_they_are(tmp_path):
     (tmp_path / "system").write_text("Exact {bytes}")
     (tmp_path / "user").write_text("Task:\n{task}")

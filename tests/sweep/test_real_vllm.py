@@ -15,9 +15,21 @@ LAUNCH, MODEL = (os.environ.get(f"SPARRING_TEST_{name}") for name in ("VLLM", "M
 GREEDY = ["logprobs=true", "sampling.temperature=0", "budgets.assistant_tokens=16", "workers=1"]
 SHORT = ["budgets.prompt_tokens=2000", "budgets.response_tokens=48"]
 
+pytestmark = [
+    pytest.mark.skipif(not LAUNCH or not MODEL, reason="SPARRING_TEST_VLLM and _MODEL are not set"),
+    pytest.mark.timeout(1800),
+]
 
-@pytest.mark.skipif(not LAUNCH or not MODEL, reason="SPARRING_TEST_VLLM and _MODEL are not set")
-@pytest.mark.timeout(1800)
+
+def run(folder, *models, status=0):
+    bundle = write_bundle(folder / "bundle", a={"prompt": "Write hello to greeting.txt."})
+    flags = ["--tasks", bundle, "--output", folder / "out", "--launch", LAUNCH]
+    flags += [word for model in models for word in ("--model", model)]
+    told = sparring("eval", "run", *flags, *set_flags(GREEDY + SHORT), status=status).stderr
+    assert not alive_with(folder) and not alive_with("VLLM::")
+    return told
+
+
 def test_after_a_swap_log_probabilities_are_those_of_a_fresh_start(tmp_path):
     first, second = (shutil.copytree(MODEL, tmp_path / name) for name in ("first", "second"))
     torch.manual_seed(0)
@@ -29,20 +41,39 @@ def test_after_a_swap_log_probabilities_are_those_of_a_fresh_start(tmp_path):
     for folder, tensors in ((first, weights), (second, noisy)):
         save_file(tensors, folder / "model.safetensors", {"format": "pt"})
         (folder / "config.json").write_text(json.dumps(config))
-    bundle = write_bundle(tmp_path / "bundle", a={"prompt": "Write hello to greeting.txt."})
-
-    def run(*models):
-        flags = ["--tasks", bundle, "--output", tmp_path / "out", "--launch", LAUNCH]
-        flags += [word for model in models for word in ("--model", model)]
-        told = sparring("eval", "run", *flags, *set_flags(GREEDY + SHORT)).stderr
-        assert not alive_with(tmp_path) and not alive_with("VLLM::")
-        return told
-
-    assert "second: swapped its weights in" in run(first, second)
-    assert "fresh: starting vLLM" in run(f"fresh={second}")
+    assert "second: swapped its weights in" in run(tmp_path, first, second)
+    assert "fresh: starting vLLM" in run(tmp_path, f"fresh={second}")
     samples = [tmp_path / f"out/{n}/step_1/data_a_sample_0" for n in ("first", "second", "fresh")]
     assert all(map(passes_the_old_audit, samples))
     before, swapped, fresh = (read(sample, "trajectory") for sample in samples)
     assert swapped["response_ids"] == fresh["response_ids"]
     assert swapped["response_logprobs"] == pytest.approx(fresh["response_logprobs"], abs=1e-3)
     assert swapped["response_logprobs"] != pytest.approx(before["response_logprobs"], abs=1e-2)
+
+
+def test_a_lora_adapter_gives_the_log_probabilities_of_the_merged_model_or_fails(tmp_path):
+    names = ("adapted", "merged", "misnamed")
+    adapted, merged, misnamed = (shutil.copytree(MODEL, tmp_path / name) for name in names)
+    torch.manual_seed(0)
+    weights, tensors, rank = load_file(merged / "model.safetensors"), {}, 24
+    for name in [name for name in weights if name.endswith("v_proj.weight")]:
+        rows, columns = weights[name].shape
+        a, b = 0.05 * torch.randn(rank, columns), 0.05 * torch.randn(rows, rank)
+        weights[name] = weights[name].float() + 2 * b @ a
+        layer = name.removesuffix(".weight")
+        tensors |= {f"{layer}.lora_A.weight": a, f"{layer}.lora_B.weight": b}
+    save_file(weights, merged / "model.safetensors", {"format": "pt"})
+    config = {"r": rank, "lora_alpha": 2 * rank, "target_modules": ["v_proj"]}
+    for folder, prefix in ((adapted, "base_model.model."), (misnamed, "base_model.model.other.")):
+        (adapter := folder / "lora_adapter").mkdir()
+        (adapter / "adapter_config.json").write_text(json.dumps(config))
+        named = {prefix + name: tensor for name, tensor in tensors.items()}
+        save_file(named, adapter / "adapter_model.safetensors")
+
+    told = run(tmp_path, adapted, merged, misnamed, status=1)
+    assert "misnamed failed: vLLM gives the same probabilities" in told
+    ours, right = (
+        read(tmp_path / f"out/{n}/step_1/data_a_sample_0", "trajectory") for n in names[:2]
+    )
+    assert ours["response_ids"] == right["response_ids"]
+    assert ours["response_logprobs"] == pytest.approx(right["response_logprobs"], abs=1e-2)

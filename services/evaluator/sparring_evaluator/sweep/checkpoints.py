@@ -1,4 +1,4 @@
-"""The checkpoints of a sweep: their names, whether they are whole, and what they are."""
+"""The checkpoints of a sweep: their names, and what they are."""
 
 import contextlib
 import functools
@@ -12,6 +12,7 @@ from pathlib import Path
 from sparring.errors import InputError, quoted
 from sparring.runs.files import read_json, write_json
 from sparring.text_files import read_text
+from sparring_evaluator.sweep.adapter import FOLDER, Adapter
 from sparring_evaluator.sweep.bundle import NAME
 from sparring_evaluator.sweep.documents import digest, file_digest, files_digest, read_object
 from sparring_evaluator.sweep.output import RESERVED_NAMES
@@ -23,7 +24,6 @@ TOKENIZER_FILES = (
     *("added_tokens.json", "special_tokens_map.json", "chat_template.jinja"),
 )
 WEIGHT_FILES = ("*.safetensors", "pytorch_model*.bin")
-FSDP_SHARDS = ("model_world_size_*_rank_*.pt", "*.distcp")
 INCIDENTAL_KEYS = ("_name_or_path", "transformers_version", "use_cache")
 EMBEDDINGS = re.compile(r"embed_tokens|word_embeddings|wte")
 STEP = re.compile(r"(?:step|checkpoint|ckpt|iter)[._-]?(\d{1,12})", re.IGNORECASE)
@@ -44,10 +44,13 @@ class Checkpoint:
         return {key: value for key, value in sorted(config.items()) if key not in INCIDENTAL_KEYS}
 
     @property
-    def context(self) -> int | None:
-        """The most tokens that it can attend to, unless its positions are stretched."""
-        length = (config := self._text_config).get("max_position_embeddings")
-        return length if isinstance(length, int) and not config.get("rope_scaling") else None
+    def text_config(self) -> dict[str, object]:
+        inner = self.config.get("text_config")
+        return self.config | (inner if isinstance(inner, dict) else {})
+
+    @functools.cached_property
+    def adapter(self) -> Adapter | None:
+        return Adapter(folder) if os.path.lexists(folder := self.path / FOLDER) else None
 
     @functools.cached_property
     def tokenizer_digest(self) -> str:
@@ -55,14 +58,16 @@ class Checkpoint:
         return files_digest(self.path, filter(Path.is_file, paths))
 
     def weight_files(self) -> list[Path]:
-        return sorted(path for pattern in WEIGHT_FILES for path in self.path.glob(pattern))
+        paths = (path for pattern in WEIGHT_FILES for path in self.path.glob(pattern))
+        return sorted(filter(Path.is_file, paths))
 
     def weights_digest(self, cache: Path) -> str:
         """Of every byte. A file is read again only if its size, times or inode have changed."""
         known: dict[str, str] = {}
         with contextlib.suppress(InputError):
             known = read_json(cache, "digests")["digests"]
-        stamps = {path: _stamp(path) for path in self.weight_files()}
+        files = self.weight_files() + (self.adapter.files() if self.adapter else [])
+        stamps = {path: _stamp(path) for path in files}
         if new := [path for path, stamp in stamps.items() if stamp not in known]:
             with ThreadPoolExecutor(8) as pool:
                 known |= zip(map(stamps.get, new), pool.map(file_digest, new), strict=True)  # type: ignore[arg-type]
@@ -72,7 +77,9 @@ class Checkpoint:
 
     def can_replace(self, other: "Checkpoint") -> bool:
         """Whether a server that was started with the other can be given our weights."""
-        return "quantization_config" not in self.config and self._unswappable == other._unswappable
+        if self.adapter or "quantization_config" in self.config:
+            return False
+        return self._unswappable == other._unswappable
 
     @functools.cached_property
     def _unswappable(self) -> str:
@@ -82,15 +89,10 @@ class Checkpoint:
         tensors = sorted(t for path in self.path.glob("*.safetensors") for t in tensors_in(path))
         # vLLM 0.32 on a CPU keeps the old output layer if that is tied to the embeddings.
         headless = not any("lm_head" in tensor.name for tensor in tensors)
-        tied = headless or self._text_config.get("tie_word_embeddings")
+        tied = headless or self.text_config.get("tie_word_embeddings")
         embeddings = [t.digest() for t in tensors if tied and EMBEDDINGS.search(t.name)]
         shapes = [(tensor.name, tensor.shape) for tensor in tensors]
         return digest([self.config, self.tokenizer_digest, stops, shapes, embeddings])
-
-    @property
-    def _text_config(self) -> dict[str, object]:
-        inner = self.config.get("text_config")
-        return self.config | (inner if isinstance(inner, dict) else {})
 
 
 def step_in(*texts: str) -> int | None:
@@ -102,7 +104,7 @@ def listed_checkpoints(settings: SweepSettings) -> list[Checkpoint]:
     if settings.model_list:
         text = read_text(Path(settings.model_list).expanduser(), limit_mb=1)
         lines = (line.strip() for line in text.split("\n"))
-        items += [_unquoted(line) for line in lines if line and not line.startswith("#")]
+        items += [line for line in lines if line and not line.startswith("#")]
         if not items:
             raise InputError(f"{settings.model_list} lists no checkpoint")
     if len(items) > MAX_MODELS:
@@ -115,9 +117,8 @@ def listed_checkpoints(settings: SweepSettings) -> list[Checkpoint]:
 
 
 def named_checkpoint(item: str) -> Checkpoint:
-    """From `name|path`, `name=path` or a path. Nothing on disk is looked at."""
-    divided = re.fullmatch(r"([^|]*)\|(.*)", item) or re.fullmatch(r"([^/=]*)=(.*)", item)
-    name, text = (part.strip() for part in (divided.groups() if divided else ("", item)))
+    """From `name|path`, `name=path` or a path."""
+    name, text = _name_and_path(item)
     if not text or "\0" in text or len(text) > 4000:
         raise InputError(f"the checkpoint {quoted(item)} needs a path")
     path = Path(os.path.abspath(os.path.expanduser(text)))  # noqa: PTH100, PTH111
@@ -125,33 +126,30 @@ def named_checkpoint(item: str) -> Checkpoint:
         raise InputError(
             f"a checkpoint cannot be named {quoted(name)}; "
             "give it a name of letters, digits, '.', '_' and '-', as NAME=PATH"
+            + ". An endpoint lists that name if it is its --served-model-name"
+            * ("/" in name)
         )
     return Checkpoint(name, path)
 
 
-def check_whole(checkpoint: Checkpoint) -> None:
-    path, weights = checkpoint.path, checkpoint.weight_files()
-    if not path.is_dir():
-        raise InputError(f"{checkpoint.name}: there is no folder {path}")
-    near = [path, path / "actor", *([path.parent] if path.name == "huggingface" else [])]
-    if not weights and any(any(at.glob(shards)) for at in near for shards in FSDP_SHARDS):
-        raise InputError(
-            f"{checkpoint.name}: {path} is of unmerged FSDP shards; "
-            "merge them with `python -m verl.model_merger merge`"
-        )
-    if not (path / "config.json").is_file():
-        raise InputError(f"{checkpoint.name}: {path} has no config.json")
-    read_object(path / "config.json")
-    for index in path.glob("*.index.json"):
-        shards = read_object(index).get("weight_map")
-        for shard in set(map(str, shards.values())) if weights and isinstance(shards, dict) else ():
-            if not (path / shard).is_file():
-                raise InputError(f"{checkpoint.name}: {path} lacks {quoted(shard)}")
+def _name_and_path(item: str) -> tuple[str, str]:
+    item = _unquoted(item)
+    name, divider, path = map(_unquoted, item.partition("|" if "|" in item else "="))
+    if divider == "=" and "/" in name:
+        # `org/name=/models/a` is meant as a name and a path, and `runs/lr=0.1/step_5` as a path.
+        two_parts = path.startswith(("/", "~", "./", "../")) or _is_folder(path)
+        divider = divider if two_parts and not _is_folder(item) else ""
+    return (name, path) if divider else ("", item)
 
 
-def _unquoted(line: str) -> str:
+def _is_folder(text: str) -> bool:
+    return os.path.isdir(os.path.expanduser(text))  # noqa: PTH111, PTH112
+
+
+def _unquoted(text: str) -> str:
     """The script's lists are bash arrays, whose items people paste with their quotes."""
-    return line[1:-1] if line[0] == line[-1] and line[0] in "'\"" else line
+    inside = re.fullmatch(r"""\s*(?:"([^"]*)"|'([^']*)')\s*""", text)
+    return (inside[1] or inside[2] or "" if inside else text).strip()
 
 
 def _stamp(path: Path) -> str:

@@ -13,7 +13,8 @@ from sparring_evaluator.sweep.agent.chat import Chat
 from sparring_evaluator.sweep.agent.prompts import read_prompts
 from sparring_evaluator.sweep.agent.tool_config import read_tool_config
 from sparring_evaluator.sweep.bundle import Task, read_bundle
-from sparring_evaluator.sweep.checkpoints import Checkpoint, check_whole, listed_checkpoints
+from sparring_evaluator.sweep.checkpoint_files import check_whole
+from sparring_evaluator.sweep.checkpoints import Checkpoint, listed_checkpoints
 from sparring_evaluator.sweep.documents import digest
 from sparring_evaluator.sweep.output import OutputFolder
 from sparring_evaluator.sweep.records import Slot
@@ -46,7 +47,7 @@ def checked_checkpoints(settings: SweepSettings, *, required: bool = True) -> li
             "name the checkpoints with --model NAME=PATH, --model-list or MODEL_PATH_LIST"
         )
     for checkpoint in checkpoints:
-        check_whole(checkpoint)
+        check_whole(checkpoint, settings.vllm)
     return checkpoints
 
 
@@ -75,7 +76,9 @@ class Plan:
         self.prompts = read_prompts(settings.agent)
         self.walls = checked_walls(settings, self.tasks)
         if checkpoints and not settings.vllm.endpoints:
-            Devices(settings.vllm)
+            devices = Devices(settings.vllm)
+            for checkpoint in checkpoints:
+                devices.tensor_parallel(checkpoint)
         for task in self.tasks:
             task.prompt()  # so that one which is not text is refused now
         self._chats: dict[str, Chat] = {}

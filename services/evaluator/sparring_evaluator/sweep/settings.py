@@ -61,7 +61,7 @@ class Vllm(Section):
     nodes: int = Field(1, ge=1, description="only 1; give an endpoint for each node")
     devices: int = Field(0, ge=0, le=256, description="to use; 0 means those found")
     tensor_parallel: int = Field(
-        0, ge=0, le=256, description="devices a replica; 0 means 4, 2 or 1, whichever divides"
+        0, ge=0, le=256, description="devices a replica; 0 means 4, 2 or 1, whichever fits"
     )
     max_num_batched_tokens: int = Field(16_384, ge=1, description="as in vLLM")
     gpu_memory_utilization: float = Field(0.7, gt=0, le=1, description="as in vLLM")

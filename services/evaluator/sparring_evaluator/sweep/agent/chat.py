@@ -1,11 +1,11 @@
 """A checkpoint's tokenizer and chat template: the prompt's ids, and those of observations."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from sparring.environment import set_defaults
 from sparring.errors import InputError
 
 Message = dict[str, str]
@@ -17,8 +17,7 @@ SAID, SEEN = "what-the-model-said", "what-the-tool-said"
 
 class Chat:
     def __init__(self, checkpoint: Path) -> None:
-        os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-        os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+        set_defaults({"TRANSFORMERS_VERBOSITY": "error", "TOKENIZERS_PARALLELISM": "false"})
         from transformers import AutoTokenizer
 
         try:
@@ -33,6 +32,11 @@ class Chat:
         self._path = checkpoint
         self._backend.no_truncation()
         self._backend.no_padding()
+        if SAID not in self._backend.decode(self._encode(SAID)).replace(" ", ""):
+            raise InputError(
+                f"the tokenizer of {checkpoint} loses plain text, so its vocabulary is missing "
+                "or damaged; copy tokenizer.json from the base model"
+            )
         added = self._backend.get_added_tokens_decoder().items()
         self._controls = {t.content: n for n, t in added if t.special or t.content[0] == "<"}
         spellings = sorted(filter(lambda text: text[1:], self._controls), key=len, reverse=True)

@@ -1,15 +1,20 @@
 """One vLLM server, by its HTTP interface."""
 
+import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sparring.errors import SparringError
+from sparring_evaluator.sweep.adapter import MERGE
 from sparring_evaluator.sweep.documents import encoded
-from sparring_evaluator.sweep.servers.http import Http, RejectedError
+from sparring_evaluator.sweep.servers.http import Http, NotServedError, RejectedError
 from sparring_evaluator.sweep.settings import Vllm
+
+# Shorter than a block of the prefix cache, so that both answers are computed in the same way.
+PROBE_PROMPT, PROBE_TOKENS = list(range(100, 108)), 4
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Served:
     name: str
     context: int | None
     root: str
+    parent: str  # of a LoRA adapter, the name of its base model
 
 
 class Client:
@@ -35,8 +41,15 @@ class Client:
     async def models(self, retries: int) -> list[Served]:
         reply = await self._call("/v1/models", None, retries, 30)
         try:
+            lengths = {entry["id"]: entry.get("max_model_len") for entry in reply["data"]}
             return [
-                Served(str(entry["id"]), entry.get("max_model_len"), str(entry.get("root") or ""))
+                Served(
+                    str(entry["id"]),
+                    # An adapter's entry has no length of its own.
+                    entry.get("max_model_len") or lengths.get(entry.get("parent")),
+                    str(entry.get("root") or ""),
+                    str(entry.get("parent") or ""),
+                )
                 for entry in reply["data"]
             ]
         except (KeyError, TypeError):
@@ -70,17 +83,41 @@ class Client:
         except (KeyError, IndexError, TypeError, AttributeError):
             pass
         raise RejectedError(
-            f"{self.url} did not answer with token ids; it needs vLLM 0.11 or later"
+            f"{self.url} did not answer with token ids; it needs vLLM's return_token_ids"
         )
+
+    async def has_swap_route(self) -> bool:
+        """Asks with an empty order, which a server that has the route refuses as malformed."""
+        try:
+            await self._call("/collective_rpc", {}, 0, 30)
+        except SparringError as error:
+            return not isinstance(error, NotServedError)
+        return True
 
     async def swap(self, checkpoint: Path) -> None:
         """The prefix cache would otherwise go on serving the old weights' activations."""
         self._refusals_at_swap = self._refusals()
         order = {"method": "reload_weights", "kwargs": {"weights_path": str(checkpoint)}}
-        await self._call("/collective_rpc", order, 0, self._settings.start_timeout)
-        cleared = await self._call("/reset_prefix_cache", {}, 2, 60)
+        async with self._paused():
+            await self._call("/collective_rpc", order, 0, self._settings.start_timeout)
+            cleared = await self._call("/reset_prefix_cache", {}, 2, 60)
         if isinstance(cleared, dict) and cleared.get("success") is False:
             raise SparringError(f"{self.url} could not clear its prefix cache: it is in use")
+
+    @contextlib.asynccontextmanager
+    async def _paused(self) -> AsyncIterator[None]:
+        """So that no request runs on half-loaded weights. Older servers cannot pause."""
+        try:
+            with contextlib.suppress(NotServedError):
+                # The default mode would abort the requests of a shared server's other users.
+                await self._call("/pause?mode=wait", {}, 0, self._settings.start_timeout)
+            yield
+        except BaseException:
+            with contextlib.suppress(SparringError):
+                await self._call("/resume", {}, 0, 10)
+            raise
+        with contextlib.suppress(NotServedError):
+            await self._call("/resume", {}, 2, 60)
 
     def _refusals(self) -> int:
         return self._http.refusals[f"{self.url}/completions"]
@@ -101,3 +138,16 @@ class Replica:
 
     client: Client
     served: Served
+
+    async def check_adapter_applies(self) -> None:
+        """vLLM skips, without an error, an adapter's tensors whose names match no layer."""
+        greedy = {"temperature": 0, "logprobs": 0}
+        base, adapted = [
+            await self.client.generate(PROBE_PROMPT, PROBE_TOKENS, greedy | {"model": name})
+            for name in (self.served.parent, self.served.name)
+        ]
+        if base == adapted:
+            raise SparringError(
+                "vLLM gives the same probabilities with the LoRA adapter as without: it is "
+                f"untrained, or vLLM cannot apply it to this model; {MERGE}"
+            )

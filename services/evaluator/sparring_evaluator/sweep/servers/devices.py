@@ -1,16 +1,17 @@
 """The accelerators: which there are, how they divide into replicas, and their memory in use."""
 
-import math
 import os
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
 from sparring.errors import InputError
+from sparring_evaluator.sweep.architecture import indivisible_heads
+from sparring_evaluator.sweep.checkpoints import Checkpoint
 from sparring_evaluator.sweep.settings import Vllm
 
 CUDA, ASCEND = "CUDA_VISIBLE_DEVICES", "ASCEND_RT_VISIBLE_DEVICES"
-USUAL_TENSOR_PARALLEL = 4
+USUAL_TENSOR_PARALLEL = (4, 2, 1)
 
 
 class Devices:
@@ -27,14 +28,31 @@ class Devices:
             names = names if restricted else [*map(str, range(settings.devices))]
             names = names[: settings.devices]
         self.names = names
-        self.tensor_parallel = size = settings.tensor_parallel or math.gcd(
-            len(names) or 1, USUAL_TENSOR_PARALLEL
-        )
-        if len(names) % size:
-            raise InputError(f"INFER_TP is {size}, which does not divide {len(names)} devices")
-        self.pins: list[Mapping[str, str]] = [
-            dict.fromkeys(variables, ",".join(names[start : start + size]))
-            for start in range(0, len(names), size)
+        self._variables = variables
+        self._asked = settings.tensor_parallel
+        if self._asked and len(names) % self._asked:
+            raise InputError(
+                f"INFER_TP is {self._asked}, which does not divide {len(names)} devices"
+            )
+
+    def tensor_parallel(self, checkpoint: Checkpoint) -> int:
+        """The devices of one replica, between which the model's heads are split."""
+        config, count = checkpoint.text_config, len(self.names) or 1
+        if not self._asked:
+            sizes = (size for size in USUAL_TENSOR_PARALLEL if count % size == 0)
+            return next(size for size in sizes if not indivisible_heads(config, size))
+        if heads := indivisible_heads(config, self._asked):
+            raise InputError(
+                f"{checkpoint.name}: its {heads}, and vLLM cannot split those heads over "
+                f"{self._asked} devices; change INFER_TP, or leave it unset"
+            )
+        return self._asked
+
+    def pins(self, size: int) -> list[Mapping[str, str]]:
+        """For each replica of so many devices, the variables that hold it to its own."""
+        return [
+            dict.fromkeys(self._variables, ",".join(self.names[start : start + size]))
+            for start in range(0, len(self.names), size)
         ] or [{}]
 
     def used_megabytes(self) -> dict[str, int] | None:

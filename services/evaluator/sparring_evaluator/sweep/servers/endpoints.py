@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sparring.errors import InputError, SparringError
+from sparring_evaluator.sweep.adapter import MERGE
 from sparring_evaluator.sweep.checkpoints import Checkpoint
 from sparring_evaluator.sweep.concurrency import together
 from sparring_evaluator.sweep.servers.client import Client, Replica
@@ -26,6 +27,11 @@ class Endpoints:
         for client in self._clients if checkpoints else []:
             served = await client.models(FIRST_CONTACT_RETRIES)
             self._listed += [Replica(client, m) for m in served[: 1 if self._swapping else None]]
+            if self._swapping and not await client.has_swap_route():
+                raise InputError(
+                    f"{client.url} has no route for swapping weights; start it with "
+                    "VLLM_SERVER_DEV_MODE=1, or leave out --swap and serve each checkpoint by name"
+                )
         for checkpoint in checkpoints:
             if not self._replicas(checkpoint):
                 names = ", ".join(sorted({replica.served.name for replica in self._listed}))
@@ -35,6 +41,8 @@ class Endpoints:
                 )
             if self._swapping:
                 self._check_swap(checkpoint, checkpoints[0])
+            else:
+                self._check_adapter(checkpoint)
 
     async def serve(self, checkpoint: Checkpoint) -> list[Replica]:
         if self._swapping:
@@ -42,9 +50,12 @@ class Endpoints:
             try:
                 await together(client.swap(checkpoint.path) for client in self._clients)
             except SparringError as error:
-                hint = "the server needs VLLM_SERVER_DEV_MODE=1, and to see the same path"
+                hint = "the server must see the same path, and vllm-ascend 0.23 cannot swap"
                 raise SparringError(f"cannot swap its weights in ({hint}): {error}") from None
-        return self._replicas(checkpoint)
+        replicas = self._replicas(checkpoint)
+        if checkpoint.adapter:
+            await together(replica.check_adapter_applies() for replica in replicas)
+        return replicas
 
     def check_alive(self) -> None:
         """Only their answers can tell."""
@@ -59,6 +70,17 @@ class Endpoints:
 
     def _replicas(self, checkpoint: Checkpoint) -> list[Replica]:
         return [r for r in self._listed if self._swapping or r.served.name == checkpoint.name]
+
+    def _check_adapter(self, checkpoint: Checkpoint) -> None:
+        if not (adapter := checkpoint.adapter):
+            return
+        for replica in self._replicas(checkpoint):
+            if not replica.served.parent:
+                raise InputError(
+                    f"{checkpoint.name} has a LoRA adapter, and {replica.client.url} serves a base "
+                    f"model under that name; start it with `--enable-lora --lora-modules "
+                    f"{checkpoint.name}={adapter.path}` and another --served-model-name, or {MERGE}"
+                )
 
     def _check_swap(self, checkpoint: Checkpoint, first: Checkpoint) -> None:
         roots = (Path(replica.served.root) for replica in self._listed)

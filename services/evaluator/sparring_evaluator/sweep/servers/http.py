@@ -22,6 +22,10 @@ class RejectedError(SparringError):
     """The server will not do this, however often it is asked."""
 
 
+class NotServedError(RejectedError):
+    """The server has no such route, or no such model."""
+
+
 class Http:
     def __init__(self, session: aiohttp.ClientSession) -> None:
         self.refusals = Counter[str]()  # connections that could not be made, by URL
@@ -60,8 +64,10 @@ class Http:
             raise UnavailableError(f"{url} cannot be reached: {error}") from None
         except ValueError:
             raise UnavailableError(f"{url} did not answer with JSON") from None
-        kind = UnavailableError if status >= 500 or status in PASSING_STATUSES else RejectedError
-        raise kind(f"{url} answered {status}: {quoted(data.decode(errors='replace'), 300)}")
+        message = f"{url} answered {status}: {quoted(data.decode(errors='replace'), 300)}"
+        if status >= 500 or status in PASSING_STATUSES:
+            raise UnavailableError(message)
+        raise NotServedError(message) if status == 404 else RejectedError(message)
 
 
 @contextlib.asynccontextmanager

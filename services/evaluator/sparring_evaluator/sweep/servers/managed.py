@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sparring.errors import SparringError, counted
+from sparring_evaluator.sweep.architecture import context_length
 from sparring_evaluator.sweep.checkpoints import Checkpoint
 from sparring_evaluator.sweep.concurrency import together
 from sparring_evaluator.sweep.servers.client import Replica
@@ -24,6 +25,7 @@ class ManagedServers:
         self._http = http
         self._settings = settings.vllm
         self._context = settings.budgets.prompt_tokens + settings.budgets.response_tokens
+        self._workers = settings.workers
         self._logs = logs
         self._tell = tell
         self._devices = Devices(settings.vllm)
@@ -32,6 +34,7 @@ class ManagedServers:
         self._holding: Checkpoint | None = None
         self._idle_memory: dict[str, int] | None = None
         self._started = False
+        self._can_swap: bool | None = None  # unknown until the first try
 
     async def serve(self, checkpoint: Checkpoint) -> list[Replica]:
         held, self._holding = self._holding, None
@@ -55,25 +58,32 @@ class ManagedServers:
         self._processes, self._holding = [], None
 
     async def _swapped(self, held: Checkpoint, checkpoint: Checkpoint) -> bool:
-        if self._settings.swap == "never":
+        if self._settings.swap == "never" or self._can_swap is False:
             return False
-        if not await asyncio.to_thread(checkpoint.can_replace, held):
+        if held.adapter or not await asyncio.to_thread(checkpoint.can_replace, held):
             return False
         try:
             await together(replica.client.swap(checkpoint.path) for replica in self._replicas)
         except SparringError as error:
-            self._tell(f"{checkpoint.name}: the swap failed, so vLLM starts afresh: {error}")
+            # If none ever worked, this vLLM cannot swap, as vllm-ascend 0.23 cannot.
+            self._can_swap = bool(self._can_swap)
+            when = "" if self._can_swap else " for this and each later checkpoint"
+            self._tell(f"{checkpoint.name}: the swap failed, so vLLM starts afresh{when}: {error}")
             return False
+        self._can_swap = True
         self._tell(
             f"{checkpoint.name}: swapped its weights into the running vLLM, whose log goes on"
         )
         return True
 
     async def _start(self, checkpoint: Checkpoint) -> None:
-        settings, pins = self._settings, self._devices.pins
+        settings, size = self._settings, self._devices.tensor_parallel(checkpoint)
+        pins, longest = self._devices.pins(size), context_length(checkpoint.text_config)
         options = {
-            "tensor-parallel-size": self._devices.tensor_parallel,
-            "max-model-len": min(self._context, checkpoint.context or self._context),
+            "tensor-parallel-size": size,
+            "max-model-len": min(self._context, longest or self._context),
+            # A hybrid model needs a block of state for each, and has no room for vLLM's default.
+            "max-num-seqs": min(self._workers, settings.max_num_batched_tokens),
             "max-num-batched-tokens": settings.max_num_batched_tokens,
             "gpu-memory-utilization": settings.gpu_memory_utilization,
             "generation-config": "vllm",  # or the checkpoint's own could cap a turn's tokens
@@ -83,16 +93,18 @@ class ManagedServers:
         arguments += ["--enforce-eager"] * settings.enforce_eager
         swapping = {} if settings.swap == "never" else {"VLLM_SERVER_DEV_MODE": "1"}
         logs = [self._logs / f"{checkpoint.name}-{number}.log" for number in range(len(pins))]
-        self._tell(
-            f"{checkpoint.name}: starting vLLM on {counted(len(pins), 'replica')}; see {logs[0]}"
-        )
+        how = f"on {counted(len(pins), 'replica')}"
+        how += ", with its LoRA adapter" if checkpoint.adapter else ""
+        self._tell(f"{checkpoint.name}: starting vLLM {how}; see {logs[0]}")
         for log in logs:
             log.touch()
         self._processes = [VllmProcess(self._http, settings, log) for log in logs]
         self._replicas = await together(
-            process.start(arguments, {**pin, **swapping})
+            process.start(arguments, {**pin, **swapping}, checkpoint.adapter)
             for process, pin in zip(self._processes, pins, strict=True)
         )
+        if checkpoint.adapter:
+            await self._replicas[0].check_adapter_applies()
 
     async def _await_memory(self) -> None:
         """A driver frees a dead process's memory some time after it has gone."""

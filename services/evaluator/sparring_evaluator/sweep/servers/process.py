@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import os
 import shlex
 import shutil
@@ -10,8 +11,10 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from sparring.environment import users_environment
 from sparring.errors import InputError, SparringError
 from sparring.rpc.listener import Listener, free_port
+from sparring_evaluator.sweep.adapter import Adapter
 from sparring_evaluator.sweep.sandbox.warden import warded
 from sparring_evaluator.sweep.servers.client import Client, Replica
 from sparring_evaluator.sweep.servers.http import Http
@@ -43,13 +46,21 @@ class VllmProcess:
         self._name = f"sparring-{os.urandom(4).hex()}"  # so that no other server passes for it
         self._process: asyncio.subprocess.Process | None = None
 
-    async def start(self, arguments: list[str], variables: Mapping[str, str]) -> Replica:
+    async def start(
+        self, arguments: list[str], variables: Mapping[str, str], adapter: Adapter | None
+    ) -> Replica:
         ours = ["--host", "127.0.0.1", "--port", str(self._port), "--served-model-name", self._name]
+        name = f"{self._name}-lora" if adapter else self._name
+        if adapter:
+            # In JSON, as vLLM's NAME=PATH form cannot hold a path with `=` or `,` in it.
+            module = json.dumps({"name": name, "path": str(adapter.path)})
+            ours += ["--enable-lora", "--lora-modules", module]
+            ours += ["--max-lora-rank", str(adapter.max_rank())]
         words = [*launch_command(self._settings), *arguments, *ours, *self._settings.arguments]
         with self._log.open("wb") as log:
             self._process = await asyncio.create_subprocess_exec(
                 *warded(words),
-                env={**os.environ, **variables},
+                env={**users_environment(), **variables},
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -60,7 +71,7 @@ class VllmProcess:
             self.check_alive()
             with contextlib.suppress(SparringError):
                 await self.client.check_health()
-                if ours_served := [m for m in await self.client.models(0) if m.name == self._name]:
+                if ours_served := [m for m in await self.client.models(0) if m.name == name]:
                     return Replica(self.client, ours_served[0])
             await asyncio.sleep(POLL_SECONDS)
         raise SparringError(f"vLLM was not healthy after {self._settings.start_timeout:g} s")
