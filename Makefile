@@ -21,7 +21,7 @@ test-oracles: .venv/installed-dev
 	SPARRING_TEST_ORACLES=1 $(BIN)/pytest -n 2 tests/games $(ARGS)
 
 test-faults: .venv/installed-dev
-	SPARRING_TEST_FAULTS=110 NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.tools/checked-kernels \
+	SPARRING_TEST_FAULTS=110 NUMBA_BOUNDSCHECK=1 \
 		$(BIN)/pytest -n 2 -rP --show-capture=stdout tests/faults $(ARGS)
 
 test-compose: .venv/installed-dev

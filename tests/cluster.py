@@ -21,10 +21,10 @@ SMALL = {
 
 
 class Cluster(contextlib.ExitStack):
-    def __init__(self, home, preset, *changes, redis_flags=()):
+    def __init__(self, home, preset, *changes, redis_flags=(), installed_redis=False):
         super().__init__()
         self.home, self.folder = home, RunFolder(home / "run")
-        self.redis = RedisServer(home / "redis", *redis_flags)
+        self.redis = RedisServer(home / "redis", *redis_flags, installed=installed_redis)
         self.callback(self.redis.kill)
         self.services = {}
         flags = [preset, "--run", self.folder.path, *set_flags([*SMALL[preset], *changes])]

@@ -83,6 +83,7 @@ def test_a_folder_with_a_gbk_name_holds_a_run_like_any_other(tmp_path):
     run = unpacked("kuhn", tmp_path / "plain").parent.rename(home) / "kuhn"
     before = sparring_json("status", run)
     flags = ["--port", 0, "--samples", before["samples"] + 1, "--set", "training.iterations=0"]
+    flags += ["--set", "training.final_policy_steps=1", "--set", "evaluation.games=2"]
     after = sparring("train", "kuhn", "--run", run, *flags, timeout=300).stdout
     assert "Next:" in after
     assert sparring_json("status", run)["samples"] > before["samples"]

@@ -25,8 +25,8 @@ def test_a_short_run_beats_its_untrained_self(tmp_path):
 
 def test_connect_four_learns_through_the_openspiel_adapter(tmp_path):
     # An untrained network stacks one column, which is a fair trick against a beginner.
-    trained(tmp_path, "connect_four", 40_000)
-    assert score_interval(tmp_path, "random", 200)[0] > 0.85
+    trained(tmp_path, "connect_four", 60_000)
+    assert score_interval(tmp_path, "random", 400)[0] > 0.85
 
 
 def test_the_gpu_preset_trains_at_a_small_size_and_says_how_strong_it_is(tmp_path):

@@ -68,7 +68,8 @@ def test_closing_the_terminal_saves_and_is_no_failure(tmp_path):
     flags = ["--run", str(tmp_path), "--port", "0", *set_flags(QUICK_KUHN)]
     command = tethered([*SPARRING, "train", "kuhn", *flags])
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), inside)
-    with subprocess.Popen(command, **streams, env=os.environ | {"TERM": "xterm"}) as launcher:
+    bare = os.environ | {"TERM": "xterm", "PATH": str(tmp_path)}  # so with the embedded Redis
+    with subprocess.Popen(command, **streams, env=bare) as launcher:
         os.close(inside)
         while b"iterations" not in os.read(terminal, 2**16):
             pass

@@ -25,7 +25,7 @@ from tests.services.stand_in import StandInLearner
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    with Cluster(tmp_path_factory.mktemp("cluster"), "leduc") as cluster:
+    with Cluster(tmp_path_factory.mktemp("cluster"), "leduc", installed_redis=True) as cluster:
         yield cluster
 
 

@@ -39,7 +39,6 @@ def test_every_preset_fits_and_those_for_a_gpu_say_why_they_have_none(preset):
     [
         ("xiangqi", "network.kind=resnet network.width=2048 network.blocks=100"),
         ("xiangqi-gpu", "training.min_samples=70000 training.batch_size=65536"),
-        ("xiangqi", "training.window=200000000"),
         ("xiangqi", "services.replicas=256"),
         ("holdem", "training.memory=500000000"),
         ("leduc", "network.width=4096 network.depth=16"),
@@ -54,6 +53,11 @@ def test_settings_that_cannot_fit_are_refused_by_name_unless_the_run_has_learned
         check_hardware(run, replicas=replicas)
     stored = dataclasses.replace(run, stored=run.settings, has_learned=True)
     assert named in check_hardware(stored, replicas=replicas)[-1]
+
+
+def test_a_window_that_would_take_hours_to_outgrow_the_memory_is_a_warning():
+    (warning,) = check_hardware(new_run("xiangqi", "training.window=200000000"), replicas=1)
+    assert "training.window = 200000000" in warning
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from sparring.algorithm import Footprint, MemoryNeed
 from sparring.errors import InputError
 from sparring.machine import memory_limit
 from sparring.runs.folder import Run
-from sparring.runs.settings import Settings
+from sparring.runs.settings import LASTING, Settings
 from sparring.setting_tables import flattened
 
 MB = 2**20
@@ -36,6 +36,9 @@ def check_hardware(run: Run, *, replicas: int | None) -> list[str]:
     )
     if run.has_learned and run.settings == run.stored:  # what was stored must still open
         return [*warnings, problem]
+    replay = settings.build_algorithm().footprint().replay
+    if total - replay.bytes <= limit and not set(replay.settings) & set(LASTING):
+        return [*warnings, f"once its replay memory is full, {problem}"]  # it can be lowered then
     raise InputError(f"{problem}. Lower {'one of those' if len(keys) > 1 else 'it'}")
 
 

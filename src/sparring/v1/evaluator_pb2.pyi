@@ -182,6 +182,7 @@ class SweepResult(google.protobuf.message.Message):
     VERDICT_FIELD_NUMBER: builtins.int
     FLOOR_FIELD_NUMBER: builtins.int
     best: builtins.str
+    """Empty if no checkpoint scores more than doing nothing; the first, if several tie."""
     verdict: builtins.str
     floor: builtins.float
     """What doing nothing scores."""

@@ -81,6 +81,7 @@ class LearnerServiceGetStatusResponse(google.protobuf.message.Message):
     state: builtins.str
     """"starting", "waiting" (for samples), "training", "paused", "finished" (its last
     iteration is saved) or "stopping". `sparring status` may add "stopped" and "unreachable".
+    During a final fit it is "stopping", and `metrics` has the share done as "final_fit".
     """
     version: builtins.int
     """The newest weight version."""
