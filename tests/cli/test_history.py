@@ -1,5 +1,13 @@
+import time
+
+import pytest
+
 from sparring.runs.files import append_line
+from sparring.runs.folder import RunFolder
+from sparring.runs.progress import Progress
 from sparring_cli.ui.history import MOST_POINTS, History
+from sparring_learner.journal import Journal
+from tests.builders import tiny_settings
 
 
 def test_a_long_history_is_thinned_evenly_keeps_its_newest_line_and_skips_idle_time(tmp_path):
@@ -17,3 +25,36 @@ def test_a_long_history_is_thinned_evenly_keeps_its_newest_line_and_skips_idle_t
     assert round(lines[-1]["minutes"]) == 300
     path.write_text('{"version": 7}\n')
     assert history.lines() == [{"version": 7}]
+
+
+def seconds_charted(path):
+    return [60 * line["minutes"] for line in History(path).lines()]
+
+
+def test_the_time_between_two_learners_is_not_charted(tmp_path, monkeypatch):
+    folder, algorithm, clock = RunFolder(tmp_path), tiny_settings().build_algorithm(), [1000.0]
+    monkeypatch.setattr(Journal, "_write", lambda *_: None)  # TensorBoard is slow to import
+    for name in ("time", "monotonic"):
+        monkeypatch.setattr(time, name, lambda: clock[0])
+    for _ in range(2):
+        journal = Journal(folder, algorithm)
+        for version in range(2):
+            clock[0] += 10
+            journal.note_version(version, Progress(metrics={"loss": 1}), {"samples_per_second": 9})
+        clock[0] += 90
+    assert seconds_charted(folder.metrics) == pytest.approx([10, 20, 30, 40])
+
+
+def test_slow_versions_are_charted_and_a_long_pause_is_not(tmp_path):
+    for seconds in (100, 200, 300, 5000, 300):
+        append_line(tmp_path / "metrics.jsonl", {"time": 1, "seconds": seconds})
+    assert seconds_charted(tmp_path / "metrics.jsonl") == pytest.approx([100, 300, 600, 600, 900])
+
+
+def test_a_stop_in_an_earlier_releases_file_counts_as_one_step_at_most(tmp_path):
+    lines = [(1, 0), (7, 50), (13, 50), (100, 0), (106, 50), (5000, 0), (5100, 0), (5106, 50)]
+    for now, rate in lines:
+        append_line(tmp_path / "metrics.jsonl", {"time": now, "samples_per_second": rate})
+    assert seconds_charted(tmp_path / "metrics.jsonl") == pytest.approx(
+        [0, 6, 12, 18, 24, 24, 30, 36]
+    )

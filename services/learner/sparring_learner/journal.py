@@ -28,6 +28,7 @@ class Journal:
         self._folder = folder
         self._events: Any = None
         self._next_line = self._next_log = self._next_game = 0.0
+        self._last_line = time.monotonic()
         self._rated = 0
 
     def note_version(self, version: int, progress: Progress, flow: Mapping[str, float]) -> None:
@@ -35,7 +36,10 @@ class Journal:
             return
         self._next_line = now + LINE_SECONDS
         figures = {"samples": progress.samples, **flow}
-        line = {"time": time.time(), "version": version, **figures, **progress.metrics}
+        # Of this learner's own life, so that their sum leaves out the time between learners.
+        seconds, self._last_line = round(now - self._last_line, 3), now
+        line = {"time": time.time(), "seconds": seconds, "version": version}
+        line |= {**figures, **progress.metrics}
         append_line(self._folder.metrics, line)
         scalars = {f"run/{name}": value for name, value in figures.items()}
         scalars |= {f"training/{name}": value for name, value in progress.metrics.items()}

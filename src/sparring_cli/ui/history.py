@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 MOST_POINTS = 600
-LONGEST_GAP = 120  # seconds; a longer one was not spent training
+USUAL_STEP, LONG_STEP = 5, 120  # seconds between lines
 
 
 class History:
@@ -20,6 +20,7 @@ class History:
         self._kept: list[dict[str, Any]] = []
         self._last: dict[str, Any] = {}
         self._first, self._offset, self._count, self._stride = b"", 0, 0, 1
+        self._step: float = USUAL_STEP
 
     def lines(self) -> list[dict[str, Any]]:
         """Evenly spread, the newest among them. Those with a `time` get their `minutes` of work."""
@@ -34,11 +35,27 @@ class History:
         return self._kept + [self._last] * bool((self._count - 1) % self._stride)
 
     def _add(self, record: dict[str, Any]) -> None:
-        if now := record.get("time"):
-            gap = now - self._last.get("time", now)
-            record["minutes"] = self._last.get("minutes", 0) + gap * (0 < gap < LONGEST_GAP) / 60
+        if record.get("time"):
+            record["minutes"] = self._last.get("minutes", 0) + self._seconds_trained(record) / 60
         if self._count % self._stride == 0:
             self._kept.append(record)
         self._last, self._count = record, self._count + 1
         if len(self._kept) > MOST_POINTS:
             self._kept, self._stride = self._kept[::2], 2 * self._stride
+
+    def _seconds_trained(self, record: dict[str, Any]) -> float:
+        """Since the line before."""
+        usual = max(self._step, USUAL_STEP)
+        if (step := record.get("seconds")) is not None:
+            # Where every version is slow, a long step is no pause.
+            paused = step > max(LONG_STEP, 3 * usual)
+        else:
+            # An earlier release wrote only the clock. A learner that has just started has no
+            # throughput yet, so such a line may follow a stop, and counts as one usual step.
+            step = max(record["time"] - self._last.get("time", record["time"]), 0)
+            if paused := step > LONG_STEP:
+                step = usual
+            elif record.get("samples_per_second") == 0:
+                step = min(step, usual)
+        self._step = step
+        return 0 if paused else float(step)
