@@ -1,11 +1,13 @@
 """The runs and sweeps that the page may show. A request names one; it never gives a path."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sparring.errors import NotFoundError, quoted
 from sparring.runs.folder import RunFolder
+from sparring_cli.ui.names import shown_name
 from sparring_evaluator.sweep.output import OURS, STEP
 
 DEPTH, MOST_FOLDERS = 3, 5000
@@ -25,7 +27,7 @@ class Catalog:
         for root in self.roots:
             for path, is_run in _found(root):
                 base = root.parent if len(self.roots) > 1 or path == root else root
-                (runs if is_run else sweeps)[str(path.relative_to(base))] = path
+                _enter(runs if is_run else sweeps, shown_name(path.relative_to(base)), path)
         self.runs, self.sweeps = runs, sweeps
 
     def run(self, name: str) -> RunFolder:
@@ -40,6 +42,13 @@ class Catalog:
         if not (path := getattr(self, kind).get(name)):
             raise NotFoundError(f"there is no {kind[:-1]} {quoted(name)}")
         return Path(path)
+
+
+def _enter(paths: dict[str, Path], name: str, path: Path) -> None:
+    """Two folders can have one name: under two roots, or in two encodings."""
+    if path not in paths.values():
+        names = (name if count == 1 else f"{name} ({count})" for count in itertools.count(1))
+        paths[next(free for free in names if free not in paths)] = path
 
 
 def _found(root: Path) -> Iterator[tuple[Path, bool]]:

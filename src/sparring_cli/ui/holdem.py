@@ -26,7 +26,8 @@ class Seated(Against):
 
 class Acting(Section):
     hand: str
-    action: str  # or "" to ask again
+    action: str = ""  # none, to ask again
+    seen: int = 0  # how many of the hand's actions were on the page when this one was chosen
 
 
 class Table:
@@ -40,16 +41,18 @@ class Table:
         hand = OpenHand(game.betting, agent, asked.seat, np.random.default_rng())
         with self._lock:
             self._hands = dict([*self._hands.items(), (name, hand)][-KEPT_HANDS:])
-        return self.act(Acting(hand=name, action=""))
+        return self.act(Acting(hand=name))
 
     def act(self, asked: Acting) -> dict[str, Any]:
         with self._lock:
             if not (hand := self._hands.get(asked.hand)):
-                raise NotFoundError("that hand has been forgotten; deal another")
-            if asked.action:
-                hand.act(asked.action)
+                raise NotFoundError("The server no longer has it, as after a restart")
             hand.let_agent_act()
-            return hand.view() | {"hand": asked.hand}
+            outdated = bool(asked.action) and asked.seen != len(hand.view()["history"])
+            if asked.action and not outdated:
+                hand.act(asked.action)
+                hand.let_agent_act()
+            return hand.view() | {"hand": asked.hand, "outdated": outdated}
 
     def chart(self, asked: Against) -> dict[str, Any]:
         game, agent = self._agent(asked)

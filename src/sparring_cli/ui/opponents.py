@@ -1,13 +1,16 @@
 """Whom a person can play: the live weights through inference, or any that are on disk."""
 
+import contextlib
 import functools
+import json
 import threading
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import Field
 
 from sparring.errors import InputError, NotFoundError, UnavailableError, quoted
-from sparring.predictor import Predictor
+from sparring.predictor import LocalPredictor, Predictor
 from sparring.rpc.remote_predictor import RemotePredictor
 from sparring.runs.checkpoints import MODEL
 from sparring.runs.folder import BEST, RunFolder
@@ -16,6 +19,7 @@ from sparring.section import Section
 from sparring_cli.status import find_status
 
 LIVE, KEPT_LOADED = "live", 4
+MAX_HEADER_BYTES = 2**24
 
 
 class AtRun(Section):
@@ -26,13 +30,31 @@ class Against(AtRun):
     opponent: str = Field(max_length=100)
 
 
-def stored_opponents(folder: RunFolder) -> dict[str, Path]:
+class Weights(NamedTuple):
+    path: Path
+    version: int
+
+
+def stored_opponents(folder: RunFolder) -> dict[str, Weights]:
     """Newest first, then the evaluator's best and first."""
     files = {path.stem: path for path in folder.evaluator.glob("models/v*[0-9].safetensors")}
     files |= {path.name: path / MODEL for path in folder.checkpoints.paths()}
-    found = {f"v{name[1:].lstrip('0')}": files[name] for name in sorted(files, reverse=True)}
-    named = {"best": folder.evaluator / BEST, "first": folder.evaluator / "first.safetensors"}
-    return found | {name: path for name, path in named.items() if path.exists()}
+    numbered = {int(name[1:]): path for name, path in files.items() if name[1:].isdecimal()}
+    found = {f"v{n}": Weights(numbered[n], n) for n in sorted(numbered, reverse=True)}
+    best, first = (_named(folder.evaluator / name) for name in (BEST, "first.safetensors"))
+    # The best begins as a copy of the first network, which has won nothing.
+    if best and not (first and best.version == first.version):
+        found["best"] = best
+    return found | ({"first": first} if first else {})
+
+
+def _named(path: Path) -> Weights | None:
+    """From the file's header alone, since the page asks every few seconds."""
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError), path.open("rb") as file:
+        size = min(int.from_bytes(file.read(8), "little"), MAX_HEADER_BYTES)
+        about = json.loads(json.loads(file.read(size))["__metadata__"]["sparring"])
+        return Weights(path, int(about["version"]))
+    return None
 
 
 def live_inference(folder: RunFolder) -> str:
@@ -50,20 +72,24 @@ class Opponents:
     """The last few stay loaded, so that a game outlasts the pruning of its checkpoint."""
 
     def __init__(self) -> None:
-        self._loaded: dict[tuple[str, str, int], Predictor] = {}
+        self._loaded: dict[tuple[str, str, int], LocalPredictor] = {}
         self._lock = threading.Lock()
 
     def predictor(self, folder: RunFolder, name: str) -> Predictor:
-        run_id, _ = folder.stored()
         if name == LIVE:
-            return _remote(live_inference(folder), run_id)
-        path = stored_opponents(folder).get(name)
-        key = run_id, name, path.stat().st_mtime_ns if path and name == "best" else 0
+            return _remote(live_inference(folder), folder.stored()[0])
+        return self.stored(folder, name)
+
+    def stored(self, folder: RunFolder, name: str) -> LocalPredictor:
+        weights = stored_opponents(folder).get(name)
+        # A copy of a run has its id, but other weights under the same numbers.
+        run = f"{folder.stored()[0]} {folder.path}"
+        key = run, name, weights.version if weights and name == "best" else 0
         with self._lock:
             if not (predictor := self._loaded.pop(key, None)):
-                if not path:
+                if not weights:
                     raise NotFoundError(f"{quoted(name)} is not kept; choose another opponent")
-                predictor = read_model(path).predictor("cpu")
+                predictor = read_model(weights.path).predictor("cpu")
             self._loaded = dict([*self._loaded.items(), (key, predictor)][-KEPT_LOADED:])
         return predictor
 

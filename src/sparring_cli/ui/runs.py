@@ -11,12 +11,14 @@ from sparring_cli.status import find_status, status_json
 from sparring_cli.ui.catalog import Catalog
 from sparring_cli.ui.history import History
 from sparring_cli.ui.opponents import LIVE, AtRun, stored_opponents
+from sparring_cli.ui.ratings import rating_gap
+from sparring_cli.ui.watchers import Watchers
 from sparring_cli.wording import trouble_lines
 
 
 class Runs:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, catalog: Catalog, watchers: Watchers) -> None:
+        self._catalog, self._watchers = catalog, watchers
 
     def index(self, _: Section) -> dict[str, Any]:
         self._catalog.refresh()
@@ -29,9 +31,14 @@ class Runs:
     def status(self, asked: AtRun) -> dict[str, Any]:
         folder = self._catalog.run(asked.run)
         status = find_status(str(folder.path))
-        opponents = [LIVE] * bool(status.inference_addresses) + list(stored_opponents(folder))
-        more = {"imported": folder.imports.total("samples"), "trouble": trouble_lines(status)}
-        return status_json(status) | {"opponents": opponents} | more
+        opponents = {LIVE: status.version} if status.inference_addresses else {}
+        opponents |= {name: weights.version for name, weights in stored_opponents(folder).items()}
+        return status_json(status) | {
+            "opponents": opponents,
+            "imported": folder.imports.total("samples"),
+            "trouble": trouble_lines(status),
+            "rating_gap": rating_gap(folder, status, self._watchers.closing),
+        }
 
     def history(self, asked: AtRun) -> dict[str, Any]:
         folder = self._catalog.run(asked.run)
@@ -47,6 +54,6 @@ def _history(path: Path) -> History:
 def _listed(name: str, path: Path) -> dict[str, Any]:
     try:
         status = find_status(str(path))
-    except SparringError as error:
+    except (SparringError, OSError) as error:
         return {"name": name, "error": str(error)}
     return {"name": name} | {k: getattr(status, k) for k in ("game", "state", "version", "samples")}

@@ -5,6 +5,7 @@ import functools
 import inspect
 import json
 import logging
+import math
 import mimetypes
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,8 @@ from sparring.access import Access, read_access
 from sparring.rpc.http import Reply, Request, serving_http
 from sparring.rpc.listener import Listener
 from sparring_cli.ui.catalog import Catalog
+from sparring_cli.ui.names import escaped
+from sparring_cli.ui.watchers import Watchers
 
 STATIC = Path(__file__).parent / "static"
 LOCAL_NAMES = ("localhost", "127.0.0.1", "[::1]")
@@ -44,6 +47,7 @@ log = logging.getLogger(__name__)
 class Site:
     def __init__(self, catalog: Catalog, access: Access, names: Sequence[str]) -> None:
         self._catalog, self._access = catalog, access
+        self.watchers = Watchers(catalog.roots)
         self._names = {name.lower() for name in (*LOCAL_NAMES, *names)}
         self._files = {f"/{path.name}": path for path in STATIC.iterdir()}
         self._files["/"] = STATIC / "index.html"
@@ -100,12 +104,12 @@ class Site:
 
         catalog, loaded = self._catalog, opponents.Opponents()
         parts = {
-            "run": runs.Runs(catalog),
+            "run": runs.Runs(catalog, self.watchers),
             "xiangqi": xiangqi.Xiangqi(catalog, loaded),
             "holdem": holdem.Table(catalog, loaded),
             "sweep": sweeps.Sweeps(catalog),
         }
-        return {
+        return {"page/watch": self.watchers.watch, "page/leave": self.watchers.leave} | {
             f"{prefix}/{name}": method
             for prefix, part in parts.items()
             for name, method in inspect.getmembers(part, inspect.ismethod)
@@ -114,8 +118,18 @@ class Site:
 
 
 def _json(status: HTTPStatus, value: object) -> Reply:
-    text = json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None))  # no NaN
-    return Reply(status, text.encode(), "application/json", HEADERS)
+    return Reply(status, json.dumps(_plain(value)).encode(), "application/json", HEADERS)
+
+
+def _plain(value: object) -> object:
+    """A browser can parse no NaN, and can put no undecoded byte of a name in a link."""
+    if isinstance(value, dict):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return escaped(value) if isinstance(value, str) else value
 
 
 def _error(status: HTTPStatus, message: str) -> Reply:
@@ -132,4 +146,7 @@ def serving_page(
     site = Site(Catalog(folders), access, [own, *names])
     with serving_http(listener, access, site.answer, flag) as url:
         listener.warn_if_open(access)
-        yield url
+        try:
+            yield url
+        finally:
+            site.watchers.close()

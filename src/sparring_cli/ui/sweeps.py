@@ -1,7 +1,6 @@
 """A sweep, from its checkpoints down to one episode."""
 
 import contextlib
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,8 @@ from sparring.errors import InputError, NotFoundError
 from sparring.runs.files import is_locked, read_json
 from sparring.section import Section
 from sparring_cli.ui.catalog import Catalog
+from sparring_cli.ui.episodes import turns_of
+from sparring_cli.ui.names import escaped
 from sparring_evaluator.sweep import samples
 from sparring_evaluator.sweep.documents import read_object
 from sparring_evaluator.sweep.extra import require_llm_extra
@@ -33,9 +34,16 @@ class Sweeps:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
 
+    def activity(self, asked: AtSweep) -> dict[str, Any]:
+        """Cheap, so that the page can ask whether the report is worth making again."""
+        output = self._output(asked)
+        files = (output.path / REPORTS[0], output.path / OURS / "sweep.json")
+        written = max((file.stat().st_mtime for file in files if file.exists()), default=0)
+        return {"running": _is_running(output), "written": written}
+
     def report(self, asked: AtSweep) -> dict[str, Any]:
         output = self._output(asked)
-        running = is_locked(output.path / OURS / "lock")
+        running = _is_running(output)
         report = _report(output, running)
         about = {"verdict": verdict(report), "cautions": cautions(report), "running": running}
         return report | about | {"categories": output.index()["tasks"]}
@@ -49,24 +57,30 @@ class Sweeps:
             episodes = [
                 {"number": number} | _outcome(folder, wanted)
                 for (task, number), folder in found
-                if task == asked.task
+                if escaped(task) == asked.task
             ]
             models.append({"name": model, "episodes": episodes})
         return {"models": models}
 
     def episode(self, asked: AtEpisode) -> dict[str, Any]:
         output = self._output(asked)
-        folders = output.samples_of(asked.model) if asked.model in output.models() else {}
+        model = next((name for name in output.models() if escaped(name) == asked.model), "")
+        found = output.samples_of(model) if model else {}
+        folders = {(escaped(task), number): path for (task, number), path in found.items()}
         if not (folder := folders.get((asked.task, asked.number))):
             raise NotFoundError("there is no such episode")
         history: dict[str, Any] = {}
         with contextlib.suppress(InputError):  # its outcome says why
             history = read_object(folder / samples.HISTORY)
-        wanted = output.index()["models"].get(asked.model, {}).get("fingerprint", {})
-        return _outcome(folder, wanted) | {"turns": _turns(history)}
+        wanted = output.index()["models"].get(model, {}).get("fingerprint", {})
+        return _outcome(folder, wanted) | {"turns": turns_of(history), "folder": str(folder)}
 
     def _output(self, asked: AtSweep) -> OutputFolder:
         return OutputFolder(str(self._catalog.sweep(asked.sweep)))
+
+
+def _is_running(output: OutputFolder) -> bool:
+    return is_locked(output.path / OURS / "lock")
 
 
 def _report(output: OutputFolder, running: bool) -> dict[str, Any]:
@@ -87,24 +101,3 @@ def _outcome(folder: Path, fingerprint: dict[str, str]) -> dict[str, Any]:
     if sample.state == samples.State.COMPLETE:
         score = samples.stored_score(folder / samples.SCORE) or score | {"cause": "not_scored"}
     return score | {"summary": dict(sample.summary)}
-
-
-def _turns(history: dict[str, Any]) -> list[dict[str, Any]]:
-    """Its messages, each tool's with the arguments of the call."""
-    messages, events = (
-        [item for item in history.get(key) or [] if isinstance(item, dict)]
-        for key in ("messages", "events")
-    )
-    calls = (event for event in events if event.get("type") == "tool")
-    turns = []
-    for message in messages:
-        call = next(calls, {}) if message.get("role") == "tool" else {}
-        turn = {"role": str(message.get("role")), "text": _text(message.get("content"))}
-        given = call.get("arguments")
-        arguments = {k: _text(v) for k, v in given.items()} if isinstance(given, dict) else {}
-        turns.append(turn | {"tool": call.get("tool"), "arguments": arguments})
-    return turns
-
-
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -36,8 +36,8 @@ class Game(Section):
 
 
 class Players(Game):
-    red: str
-    black: str
+    red: str = "?"
+    black: str = "?"
 
 
 class Thinking(Against, Game):
@@ -53,12 +53,11 @@ class Xiangqi:
         self._catalog, self._opponents = catalog, opponents
         self._searches = Slots(MAX_SEARCHES, "searches running")
 
-    def follow(self, game: Game) -> dict[str, Any]:
-        return _followed(game.moves)
-
-    def pgn(self, game: Players) -> dict[str, Any]:
+    def follow(self, game: Players) -> dict[str, Any]:
+        """With the PGN, so that the page can save a game after this server has gone."""
         tags = {"Event": "Against Sparring", "Red": game.red, "Black": game.black}
-        return {"pgn": format_pgn(dated(replayed("", game.moves), tags))}
+        followed = _followed(game.moves)
+        return followed | {"pgn": format_pgn(dated(replayed("", game.moves), tags))}
 
     def think(self, asked: Thinking) -> dict[str, Any]:
         check_game(folder := self._catalog.run(asked.run), "xiangqi")
@@ -67,7 +66,7 @@ class Xiangqi:
             found = self._analysis(folder, asked, replay.moves)
         best = found.get("moves", [])[:CANDIDATES]
         named = [move | _names(replay, replay.action_of(move["move"])) for move in best]
-        return {"value": found["value"], "candidates": named}
+        return {"value": found["value"], "version": found.get("version"), "candidates": named}
 
     def games(self, asked: AtRun) -> dict[str, Any]:
         listed = []
@@ -85,10 +84,10 @@ class Xiangqi:
 
     def _analysis(self, folder: RunFolder, asked: Thinking, moves: list[str]) -> dict[str, Any]:
         if asked.opponent != LIVE:
-            predictor = self._opponents.predictor(folder, asked.opponent)
+            predictor = self._opponents.stored(folder, asked.opponent)
             question = Question("", moves, asked.simulations)
             analysis = folder.stored()[1].build_algorithm().analyse(predictor, question)
-            return dataclasses.asdict(analysis)
+            return dataclasses.asdict(analysis) | {"version": predictor.version}
         request = AnalyzeRequest(moves=moves, simulations=asked.simulations)
         with open_channel(address := live_inference(folder)) as channel:
             try:

@@ -67,7 +67,7 @@ class OpenHand:
             "street": STREETS[street],
             "board": format_cards(self._deal[0, 4 : 4 + BOARD_SIZES[street]]),
             "earlier_streets": self._earlier_streets,
-            "history": self._history,
+            "history": list(self._history),
             "you": self._player(seat, face_up=True, shown=shown),
             "agent": self._player(1 - seat, face_up=shown, shown=shown),
         }

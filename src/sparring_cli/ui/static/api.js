@@ -3,27 +3,30 @@
 import { remember, remembered } from "./dom.js";
 
 export class Locked extends Error {}
+export class Missing extends Error {}
+export class Unreachable extends Error {}
 
 export const setToken = (token) => remember("token", token);
 
-export async function ask(name, body = {}) {
+export async function ask(name, body = {}, options = {}) {
   const token = remembered("token", "");
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
-  let reply;
+  let reply, text;
   try {
-    reply = await fetch(`api/${name}`, { method: "POST", headers, body: JSON.stringify(body) });
+    reply = await fetch(`api/${name}`, { method: "POST", headers, body: JSON.stringify(body), ...options });
+    text = await reply.text();
   } catch {
-    throw new Error("The server does not answer. If training has ended, run `sparring ui`.");
+    throw new Unreachable("The server does not answer. If training has ended, run `sparring ui`.");
   }
-  if (reply.status === 401) throw new Locked();
-  const answer = await reply.json().catch(() => ({ error: reply.statusText }));
-  if (!reply.ok) throw new Error(answer.error);
+  if (reply.status === 401) throw new Locked("The token was refused; reload.");
+  const answer = reply.headers.get("Content-Type") === "application/json" ? JSON.parse(text) : { error: reply.statusText };
+  if (!reply.ok) throw new (reply.status === 404 ? Missing : Error)(answer.error);
   return answer;
 }
 
 export function complain(error) {
   const alert = document.getElementById("alert");
-  alert.textContent = error instanceof Locked ? "The token was refused; reload." : error?.message ?? "";
+  alert.textContent = error?.message ?? "";
   alert.hidden = !error;
 }
 
@@ -35,13 +38,3 @@ export const guarded = (action) => async (...given) => {
     complain(error);
   }
 };
-
-// Until the view is left, and only while the page can be seen.
-export function keepFresh(signal, seconds, refresh) {
-  const again = async () => {
-    if (signal.aborted) return;
-    if (!document.hidden) await guarded(refresh)();
-    setTimeout(again, 1000 * seconds);
-  };
-  setTimeout(again, 1000 * seconds);
-}

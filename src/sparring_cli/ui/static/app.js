@@ -1,9 +1,11 @@
 // Which view the address names.
 
-import { Locked, ask, complain, setToken } from "./api.js";
-import { card, h, link, note, put, table } from "./dom.js";
+import { Locked, Unreachable, ask, complain, setToken } from "./api.js";
+import { card, h, link, note, put, table, update } from "./dom.js";
 import { openingView } from "./opening.js";
+import { firstOpponent } from "./opponents.js";
 import { playView } from "./play.js";
+import { POLL_MILLISECONDS, announce, keepFresh } from "./polling.js";
 import { progressView } from "./progress.js";
 import { replayView } from "./replay.js";
 import { sweepView } from "./sweep.js";
@@ -17,38 +19,66 @@ const VIEWS = {
 const [main, place, tabs] = ["main", "#place", "#tabs"].map((name) => document.querySelector(name));
 let leaving = new AbortController();
 
-async function indexView(mayJump) {
-  const { folders, runs, sweeps } = await ask("run/index");
-  if (mayJump && runs.length + sweeps.length === 1) {
-    location.replace(runs.length ? link("run", runs[0].name) : link("sweep", sweeps[0]));
-  }
+function listing({ folders, runs, sweeps }) {
   const rows = runs.map((run) => [
     h("a", { href: link("run", run.name) }, run.name),
     ...(run.error
-      ? [h("td", { colspan: 4 }, run.error)]
+      ? [h("td", { colspan: 4, class: "prose" }, run.error)]
       : [run.game, h("span", { class: `state ${run.state}` }, run.state), whole(run.version), whole(run.samples)]),
   ]);
   const listed = sweeps.map((name) => [h("a", { href: link("sweep", name) }, name)]);
   return [
     card("Runs", runs.length
-      ? table(["Folder", "Game", "State", "Version", "Samples"], rows)
+      ? table(["Folder", "Game", "State", "Version", "Samples"], rows, { stacked: true })
       : note(`There is no run in ${folders.join(" or ")} yet. Start one with: sparring train xiangqi`)),
-    sweeps.length > 0 && card("LLM sweeps", table(["Folder"], listed)),
+    sweeps.length > 0 && card("LLM sweeps", table(["Folder"], listed, { stacked: true })),
   ];
 }
 
+// Without the server, a run that was going on may or may not still be.
+const unconfirmed = (run) => (run.state === "stopped" ? run : { ...run, state: "unknown" });
+
+async function indexView(mayJump, signal) {
+  let index = await ask("run/index");
+  const { runs, sweeps } = index;
+  if (mayJump && runs.length + sweeps.length === 1) {
+    location.replace(runs.length ? link("run", runs[0].name) : link("sweep", sweeps[0]));
+    return [];
+  }
+  const lists = h("div", { class: "stack" }, listing(index));
+  await keepFresh(signal, async () => update(lists, listing((index = await ask("run/index")))),
+    () => update(lists, listing({ ...index, runs: index.runs.map(unconfirmed) })));
+  return lists;
+}
+
+// A view is given the run's status, and `onstatus` to be told of each later one.
 async function runView(run, tab, signal) {
-  const status = await ask("run/status", { run });
+  let status = await ask("run/status", { run });
   const views = { progress: ["Progress", progressView], ...VIEWS[status.game] };
   const shown = Object.hasOwn(views, tab) ? tab : "progress";
   if (!signal.aborted) {
     put(tabs, Object.entries(views).map(([key, [label]]) =>
       h("a", { href: link("run", run, key), "aria-current": key === shown && "page" }, label)));
   }
-  if (shown !== "progress" && !status.opponents.length) {
-    return card(null, note("This run has no weights yet. Reload in a moment."));
+  const listeners = [];
+  const onstatus = (listener) => listeners.push(listener);
+  const tell = () => Promise.all(listeners.map((listener) => listener(status)));
+  let content;
+  if (["play", "opening"].includes(shown) && !firstOpponent(status)) {
+    content = card(null, note("This run has no weights yet. This view opens when it has."));
+    onstatus(() => firstOpponent(status) && !signal.aborted && show());
+  } else {
+    content = await views[shown][1]({ run, status, onstatus, signal });
   }
-  return views[shown][1]({ run, status, signal });
+  const refresh = async () => {
+    status = await ask("run/status", { run });
+    await tell();
+  };
+  await keepFresh(signal, refresh, () => {
+    status = { ...unconfirmed(status), stale: true };
+    tell();
+  });
+  return content;
 }
 
 function tokenForm() {
@@ -66,6 +96,8 @@ async function show() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
   let content = [];
+  complain(null);
+  announce();
   try {
     const [kind, name, ...rest] = location.hash.slice(2).split("/").map(decodeURIComponent);
     document.title = name ? `${name} · Sparring` : "Sparring";
@@ -73,11 +105,11 @@ async function show() {
     if (kind !== "run") put(tabs);
     if (kind === "run") content = await runView(name, rest[0], signal);
     else if (kind === "sweep") content = await sweepView(name, rest, signal);
-    else content = await indexView(kind !== "all");
-    complain(null);
+    else content = await indexView(kind !== "all", signal);
   } catch (error) {
     if (error instanceof Locked) content = tokenForm();
-    else complain(error);
+    else if (!signal.aborted) complain(error);
+    if (error instanceof Unreachable) setTimeout(() => signal.aborted || show(), POLL_MILLISECONDS);
   }
   if (!signal.aborted) put(main, content);
 }

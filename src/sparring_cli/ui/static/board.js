@@ -68,9 +68,9 @@ export function board({ squares, check }, given) {
     const onclick = () => onsquare?.(name);
     const onkeydown = (event) => ["Enter", " "].includes(event.key) && (event.preventDefault(), onclick());
     return svg("g", {
-      transform: `translate(${at(name)})`, "data-square": name, onclick, onkeydown,
+      transform: `translate(${at(name)})`, "data-square": name, "data-key": name, onclick, onkeydown,
       class: ["point", usable && "usable", name === selected && "selected", checked && "checked"].filter(Boolean).join(" "),
-      role: usable && "button", tabindex: usable && 0, "aria-label": `${piece ? `${colour} ${NAMES[kind]}` : "empty"} ${name}`,
+      role: usable && "button", tabindex: usable ? 0 : -1, "aria-label": `${piece ? `${colour} ${NAMES[kind]}` : "empty"} ${name}`,
     },
     svg("circle", { r: 30, class: last && ends(last).includes(name) ? "last" : "reach" }),
     piece !== 0 && svg("g", { class: `piece ${colour}` }, svg("circle", { r: 26, class: "disc" }),
@@ -91,10 +91,13 @@ export function board({ squares, check }, given) {
     points, arrows.map(([move, weight]) => arrow(...ends(move).map(at), weight)));
 }
 
+// On a phone the controls are below the board, which may have been scrolled away by the time one is pressed.
+export const reveal = (holder) => holder.scrollIntoView({ block: "nearest" });
+
 export function moveList(plies, current, onply) {
   const cells = plies.flatMap((ply, index) => [
     index % 2 === 0 && h("span", {}, `${index / 2 + 1}.`),
-    h("button", { "aria-current": index + 1 === current && "step", onclick: () => onply(index + 1) }, ply[taste().notation]),
+    h("button", { "data-key": `ply ${index}`, "aria-current": index + 1 === current && "step", onclick: () => onply(index + 1) }, ply[taste().notation]),
   ]);
   const list = h("div", { class: "moves" }, cells);
   requestAnimationFrame(() => {

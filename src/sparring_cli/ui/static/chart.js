@@ -1,7 +1,8 @@
-// Line charts with intervals. A series is {name, points}, and a point {x, y, interval?}.
+// Line charts with intervals. A series is {name, points}, and a point {x, y, label, interval?}.
+// The label names the point's version or checkpoint.
 
-import { h, note, put, svg } from "./dom.js";
-import { brief, span } from "./words.js";
+import { button, h, note, put, svg, update } from "./dom.js";
+import { brief, span, whole } from "./words.js";
 
 const MARGIN = { left: 50, right: 14, top: 10, bottom: 38 };
 const COLOURS = 7;
@@ -15,12 +16,13 @@ function roundTicks(low, high, count) {
   return Array.from({ length }, (_, index) => (first + index) * step + 0);
 }
 
-function logTicks(low, high) {
+function logTicks(low, high, count) {
   const ticks = [];
   for (let power = Math.floor(low); power <= high; power++) {
     for (const multiple of high - low > 3 ? [1] : [1, 2, 5]) ticks.push(multiple * 10 ** power);
   }
-  return ticks.filter((tick) => low <= Math.log10(tick) && Math.log10(tick) <= high);
+  const within = ticks.filter((tick) => low <= Math.log10(tick) && Math.log10(tick) <= high);
+  return within.length > 1 ? within : roundTicks(10 ** low, 10 ** high, count);
 }
 
 function scale(values, from, to, { log, pad = 0, count }) {
@@ -30,19 +32,30 @@ function scale(values, from, to, { log, pad = 0, count }) {
   const room = pad * (high - low);
   [low, high] = [low === 0 && !log ? 0 : low - room, high + room];
   const at = (value) => from + ((warp(value) - low) / (high - low)) * (to - from);
-  return { at, ticks: log ? logTicks(low, high) : roundTicks(low, high, count) };
+  return { at, ticks: log ? logTicks(low, high, count) : roundTicks(low, high, count) };
 }
 
 export class Chart {
-  // Options: x (the axis's name), form (of a value), include (values always in range), log, height.
+  // Options: x (the axis's name), form (of a value), include (values always in range), log, height,
+  // and named (if x counts things that the labels name).
   constructor(title, options) {
     this.options = { form: brief, include: [], height: 220, ...options };
     this.series = [];
     this.hidden = new Set();
-    this.plot = h("div", { class: "plot", style: { height: `${this.options.height}px` } });
+    this.held = this.pointed = this.across = null;
+    this.cursor = svg("line", { class: "cursor", y1: MARGIN.top, y2: this.options.height - MARGIN.bottom });
+    this.plot = h("div", {
+      class: "plot", style: { height: `${this.options.height}px` },
+      onclick: (event) => this.choose({ held: this.pointAt(event) }),
+      onpointermove: (event) => event.pointerType === "mouse" && this.choose({ pointed: this.pointAt(event) }),
+      onpointerleave: () => this.choose({}),
+    });
+    this.where = h("span");
+    this.release = button("Release", () => this.choose({ held: null }), { class: "quiet", hidden: true });
     this.legend = h("div", { class: "legend" });
     this.element = h("section", { class: `card chart ${options.wide ? "wide" : ""}`, "data-chart": title },
-      h("h2", {}, title, options.about && h("small", {}, options.about)), this.plot, this.legend);
+      h("h2", {}, title, options.about && h("small", {}, options.about)), this.plot,
+      h("div", { class: "readout" }, this.where, this.release), this.legend);
     new ResizeObserver(() => this.draw()).observe(this.plot);
   }
 
@@ -57,47 +70,65 @@ export class Chart {
   draw() {
     const width = this.plot.clientWidth;
     const { height, include, log, form } = this.options;
-    const lines = this.series.filter((line) => !this.hidden.has(line.name));
+    const lines = this.visible();
     const points = lines.flatMap((line) => line.points);
-    this.describe();
-    if (!width || !points.length) return put(this.plot, note("Nothing to show yet."));
+    if (!width || !points.length) {
+      put(this.plot, note("Nothing to show yet."));
+      return this.describe();
+    }
     const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
     const x = scale([0, ...points.map((point) => point.x)], MARGIN.left, right, { count: width / 80 });
     const ys = [...include, ...points.flatMap((point) => point.interval ?? point.y)];
     const y = scale(ys, bottom, MARGIN.top, { log, pad: 0.04, count: height / 40 });
-    const cursor = svg("line", { class: "cursor", y1: MARGIN.top, y2: bottom, visibility: "hidden" });
-    const onpointermove = (event) => {
-      const across = event.clientX - this.plot.getBoundingClientRect().left;
-      const near = nearest(points, (point) => Math.abs(x.at(point.x) - across));
-      cursor.setAttribute("transform", `translate(${x.at(near.x)})`);
-      cursor.setAttribute("visibility", "visible");
-      this.describe(near.x);
-    };
-    const onpointerleave = () => {
-      cursor.setAttribute("visibility", "hidden");
-      this.describe();
-    };
-    put(this.plot, svg("svg", { width, height, role: "img", onpointermove, onpointerleave },
+    this.across = x.at;
+    put(this.plot, svg("svg", { width, height, role: "img" },
       y.ticks.map((tick) => svg("g", { transform: `translate(0 ${y.at(tick)})` },
         svg("line", { class: "grid", x1: MARGIN.left, x2: right }),
         svg("text", { x: MARGIN.left - 8, dy: "0.32em", "text-anchor": "end" }, form(tick)))),
-      x.ticks.map((tick) => svg("text", { x: x.at(tick), y: bottom + 16, "text-anchor": "middle" }, brief(tick))),
+      x.ticks.filter((tick) => !this.options.named || Number.isInteger(tick)).map((tick) => svg("text", { x: x.at(tick), y: bottom + 16, "text-anchor": "middle" }, brief(tick))),
       svg("text", { x: (MARGIN.left + right) / 2, y: height - 3, "text-anchor": "middle" }, this.options.x),
-      lines.map((line) => drawn(line, x.at, y.at)), cursor));
+      lines.map((line) => drawn(line, x.at, y.at)), this.cursor));
+    this.describe();
   }
 
-  // The legend gives each series' newest value, or that under the pointer. A click hides the series.
-  describe(x = Infinity) {
-    const { form } = this.options;
+  visible() {
+    return this.series.filter((line) => !this.hidden.has(line.name));
+  }
+
+  pointAt(event) {
+    const across = event.clientX - this.plot.getBoundingClientRect().left;
+    const points = this.across ? this.visible().flatMap((line) => line.points) : [];
+    return points.length ? nearest(points, (point) => Math.abs(this.across(point.x) - across)) : null;
+  }
+
+  // Held by a click or a touch, and pointed at by a mouse. Either is a point, or null.
+  choose({ held = this.held, pointed = null }) {
+    [this.held, this.pointed] = [held, pointed];
+    this.describe();
+  }
+
+  // The legend gives each series' value at the chosen point, or else at the last, and the readout says where that is.
+  describe() {
+    const { form, x: axis, named } = this.options;
+    const all = this.series.flatMap((line) => line.points);
+    const chosen = this.held ?? this.pointed;
+    const like = (points, wanted) =>
+      points.find((point) => point.label === wanted.label) ?? nearest(points, (point) => Math.abs(point.x - wanted.x));
+    const here = all.length > 0 && (chosen ? like(all, chosen) : nearest(all, (point) => -point.x));
+    this.cursor.setAttribute("visibility", here && chosen ? "visible" : "hidden");
+    if (here && this.across) this.cursor.setAttribute("transform", `translate(${this.across(here.x)})`);
+    update(this.where, here && [h("b", {}, here.label), !named && ` · ${(here.x < 100 ? brief : whole)(here.x)} ${axis}`]);
+    this.release.hidden = !this.held;
     put(this.legend, this.series.map(({ name, points, colour }) => {
-      const point = x === Infinity ? points.at(-1) : nearest(points, (p) => Math.abs(p.x - x));
+      const point = like(points, here);
       const onclick = () => {
         if (!this.hidden.delete(name)) this.hidden.add(name);
         this.draw();
       };
       const ranged = point.interval && point.interval[0] !== point.interval[1];
-      return h("button", { class: colour, "aria-pressed": String(!this.hidden.has(name)), onclick },
-        h("i"), name, h("b", {}, form(point.y)), ranged && h("small", {}, span(point.interval, form)));
+      return h("button", { class: colour, "data-key": name, "aria-pressed": String(!this.hidden.has(name)), onclick },
+        h("i"), name, h("b", {}, form(point.y)), ranged && h("small", {}, span(point.interval, form)),
+        point.label !== here.label && h("small", {}, `at ${point.label}`));
     }));
   }
 }

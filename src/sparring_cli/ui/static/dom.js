@@ -9,10 +9,31 @@ function fill(element, properties, children) {
   return put(element, children);
 }
 
+// The keyboard's focus passes to whatever has the same data-key in the new content.
 export function put(element, ...children) {
   const present = children.flat(Infinity).filter((child) => child != null && child !== false);
+  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
   element.replaceChildren(...present);
+  if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
   return element;
+}
+
+// As `put`, for content that has no listeners and is refreshed while people use it. Only what differs is replaced, so a
+// click under way, selected text and a table's scrolling all survive.
+export function update(element, ...children) {
+  patch(element, put(document.createDocumentFragment(), children));
+  return element;
+}
+
+function patch(old, fresh) {
+  const [had, has] = [[...old.childNodes], [...fresh.childNodes]];
+  has.forEach((node, index) => {
+    const before = had[index];
+    if (!before) old.append(node);
+    else if (before.cloneNode().isEqualNode(node.cloneNode())) patch(before, node);
+    else before.replaceWith(node);
+  });
+  for (const node of had.slice(has.length)) node.remove();
 }
 
 export const h = (tag, properties, ...children) =>
@@ -29,7 +50,7 @@ export const card = (title, ...body) =>
 export const note = (text) => h("p", { class: "note" }, text);
 
 export const button = (label, onclick, properties) =>
-  h("button", { type: "button", onclick, ...properties }, label);
+  h("button", { type: "button", "data-key": typeof label === "string" && label, onclick, ...properties }, label);
 
 export function choice(label, options, chosen, onchange) {
   const items = options.map(([value, text]) =>
@@ -38,11 +59,16 @@ export function choice(label, options, chosen, onchange) {
   return h("label", { class: "choice" }, h("span", {}, label), select);
 }
 
-export function table(headings, rows) {
+// On a phone, each row of a `stacked` table becomes a block whose cells carry their headings.
+export function table(headings, rows, { stacked = false } = {}) {
   const head = h("thead", {}, h("tr", {}, headings.map((text) => h("th", {}, text))));
-  const cell = (content) => (content?.tagName === "TD" ? content : h("td", {}, content));
+  const cell = (content, column) => {
+    const element = content?.tagName === "TD" ? content : h("td", {}, content);
+    element.dataset.label = headings[column];
+    return element;
+  };
   const body = h("tbody", {}, rows.map((cells) => h("tr", {}, cells.map(cell))));
-  return h("div", { class: "scroll" }, h("table", {}, head, body));
+  return h("div", { class: "scroll" }, h("table", { class: stacked && "stacked" }, head, body));
 }
 
 export function download(name, text) {

@@ -2,7 +2,8 @@
 
 import { ask, guarded } from "./api.js";
 import { card, choice, h, note, put, table } from "./dom.js";
-import { brief, opponentOptions, percent } from "./words.js";
+import { firstOpponent, opponentChoice } from "./opponents.js";
+import { brief, percent } from "./words.js";
 
 const RANKS = "AKQJT98765432";
 
@@ -17,9 +18,10 @@ function colour(spot, action) {
   return `hsl(${46 - 42 * size} 88% ${70 - 8 * size}%)`;
 }
 
-export async function openingView({ run, status }) {
+export async function openingView(view) {
+  const { run, status } = view;
   const [grid, detail, choices] = [h("div", { class: "range" }), h("div"), h("div", { class: "row" })];
-  let [opponent, chart, facing] = [status.opponents[0], null, 0];
+  let [opponent, chart, facing] = [firstOpponent(status), null, 0];
 
   const label = (spot, action) => action === spot.all_in ? "all in"
     : action.startsWith("r") ? `raise to ${brief(action.slice(1) / chart.big_blind)} bb` : action;
@@ -53,11 +55,12 @@ export async function openingView({ run, status }) {
   await load(opponent);
   const situations = chart.spots.map((spot, index) =>
     [index, index ? `Facing: ${label(chart.spots[0], spot.facing)}` : `First to act (${chart.first})`]);
+  const [weights, warning] = opponentChoice("Weights", view, opponent, guarded(load));
   put(choices,
     choice("Situation", situations, facing, (index) => {
       facing = Number(index);
       draw();
     }),
-    choice("Weights", opponentOptions(status, opponent), opponent, guarded(load)));
-  return h("div", { class: "beside" }, grid, h("div", { class: "stack" }, card("Before the flop", choices), detail));
+    weights);
+  return h("div", { class: "beside" }, grid, h("div", { class: "stack" }, card("Before the flop", choices, warning), detail));
 }

@@ -1,16 +1,44 @@
 // Xiangqi against a checkpoint.
 
 import { ask, guarded } from "./api.js";
-import { board, ending, ends, moveList, taste, tasteChoices } from "./board.js";
+import { board, ending, ends, moveList, reveal, taste, tasteChoices } from "./board.js";
 import { button, card, choice, download, h, note, put, remember, remembered, table } from "./dom.js";
-import { fixed, opponentName, opponentOptions, percent, signed, whole } from "./words.js";
+import { firstOpponent, opponentChoice } from "./opponents.js";
+import { fixed, percent, signed, whole } from "./words.js";
 
 const EFFORTS = [16, 64, 200, 800, 3200, 12_800].map((count) => [count, `${whole(count)} simulations`]);
 
-export async function playView({ run, status, signal }) {
-  const fresh = { moves: [], side: 0, opponent: status.opponents[0], simulations: 800 };
-  const match = remembered(`play ${run}`, fresh);
-  if (!status.opponents.includes(match.opponent)) match.opponent = fresh.opponent;
+const YOU = "You";
+
+function agentName(opponent, version) {
+  if (opponent === "live") return "Sparring, live weights";
+  return version ? `Sparring, version ${version}` : "Sparring";
+}
+
+// Values and proofs come for the side that moves, and are all shown for Red.
+function opinion(thought) {
+  if (!thought) return note("Its candidate moves and its view of the position appear here.");
+  const [mover, other] = thought.ply % 2 ? ["Black", "Red"] : ["Red", "Black"];
+  const forRed = (value) => (mover === "Red" ? value : -value);
+  const text = (value) => signed(Number(forRed(value).toFixed(2)), (size) => fixed(size, 2));
+  const proofs = { win: `${mover} wins`, loss: `${other} wins`, draw: "draw" };
+  const rows = thought.candidates.map((move) => [
+    h("b", {}, move[taste().notation]), whole(move.visits), percent(move.prior),
+    proofs[move.proof] ?? (move.value == null ? "–" : text(move.value)),
+  ]);
+  return [
+    h("div", { class: "balance", role: "img", "aria-label": `Value for Red ${text(thought.value)}` },
+      h("i", { style: { width: percent((forRed(thought.value) + 1) / 2) } })),
+    note(`${text(thought.value)} for Red, from −1 to 1. ${thought.hint ? "It would play for you:" : "It chose from:"}`),
+    table(["Move", "Visits", "Prior", "Value for Red"], rows),
+  ];
+}
+
+export async function playView(view) {
+  const { run, status, signal } = view;
+  // `movers` says who made each move, since sides and opponents can change in mid-game.
+  const fresh = { moves: [], movers: [], side: 0, opponent: firstOpponent(status), simulations: 800, previous: null };
+  const match = { ...fresh, ...remembered(`play ${run}`, {}) };
   const [left, report, record, settings] = [h("div"), h("div"), h("div"), h("div", { class: "row" })];
   // `turn` counts changes to the game, so that an answer to an older position is dropped.
   let [game, selected, thought, viewed, thinking, turn] = [null, null, null, null, false, 0];
@@ -18,12 +46,19 @@ export async function playView({ run, status, signal }) {
   const toMove = () => match.moves.length % 2;
   const mayMove = () => !game.reason && toMove() === match.side && viewed === null;
 
-  async function setMoves(moves) {
+  function playerOf(side, movers) {
+    const names = [...new Set(movers.filter((_, ply) => ply % 2 === side))];
+    return names.join(" / ") || (side === match.side ? YOU : agentName(match.opponent));
+  }
+
+  // `mover` made any move that is new.
+  async function setMoves(moves, mover = "?") {
     const mine = ++turn;
-    const followed = await ask("xiangqi/follow", { moves });
+    const movers = moves.map((_, ply) => match.movers[ply] ?? mover);
+    const followed = await ask("xiangqi/follow", { moves, red: playerOf(0, movers), black: playerOf(1, movers) });
     if (mine !== turn) return;
     if (thought?.ply > moves.length || (thought?.ply === moves.length && !thought.hint)) thought = null;
-    [game, match.moves, selected, viewed, thinking] = [followed, moves, null, null, false];
+    [game, match.moves, match.movers, selected, viewed, thinking] = [followed, moves, movers, null, null, false];
     remember(`play ${run}`, match);
     draw();
     if (!game.reason && toMove() !== match.side) reply();
@@ -37,7 +72,7 @@ export async function playView({ run, status, signal }) {
       const found = await ask("xiangqi/think", { run, moves, opponent, simulations });
       if (mine !== turn || signal.aborted) return;
       thought = { ...found, ply: moves.length, hint };
-      if (!hint) await setMoves([...moves, found.candidates[0].iccs]);
+      if (!hint) await setMoves([...moves, found.candidates[0].iccs], agentName(opponent, found.version));
     } finally {
       if (mine === turn) {
         thinking = false;
@@ -49,19 +84,25 @@ export async function playView({ run, status, signal }) {
   const reply = guarded(() => think(false));
   const change = guarded(setMoves);
   const takeBack = () => change(match.moves.slice(0, toMove() === match.side ? -2 : -1));
+  const onBoard = (action) => (...given) => {
+    reveal(left);
+    action(...given);
+  };
 
   function onsquare(name) {
-    if (game.legal.includes(selected + name)) return change([...match.moves, selected + name]);
+    if (game.legal.includes(selected + name)) return change([...match.moves, selected + name], YOU);
     selected = name !== selected && game.legal.some((move) => move.startsWith(name)) ? name : null;
     draw();
-    left.querySelector(`[data-square=${name}]`).focus({ preventScroll: true });
   }
 
-  const save = guarded(async () => {
-    const names = ["You", `Sparring, ${opponentName(match.opponent).toLowerCase()}`];
-    const players = { red: names[match.side], black: names[1 - match.side] };
-    download("game.pgn", (await ask("xiangqi/pgn", { moves: match.moves, ...players })).pgn);
-  });
+  // The game that ends here can still be downloaded until the next one does.
+  function startAgain() {
+    if (match.moves.length > match.side || match.movers.includes(YOU)) {
+      if (!game.reason && !confirm("This game is not over. Give it up and start a new one?")) return;
+      match.previous = game.pgn;
+    }
+    change([]);
+  }
 
   function headline() {
     if (game.reason) return ending(game);
@@ -69,22 +110,6 @@ export async function playView({ run, status, signal }) {
     if (thinking) return "Thinking…";
     if (toMove() !== match.side) return "The agent did not move";
     return game.boards.at(-1).check ? "You are in check" : "Your move";
-  }
-
-  function opinion() {
-    if (!thought) return note("Its candidate moves and its view of the position appear here.");
-    const forRed = thought.ply % 2 ? -thought.value : thought.value;
-    const value = (number) => signed(number, (size) => fixed(size, 2));
-    const rows = thought.candidates.map((move) => [
-      h("b", {}, move[taste().notation]), whole(move.visits), percent(move.prior),
-      move.proof || (move.value == null ? "–" : value(move.value)),
-    ]);
-    return [
-      h("div", { class: "balance", role: "img", "aria-label": `Value for Red ${value(forRed)}` },
-        h("i", { style: { width: percent((forRed + 1) / 2) } })),
-      note(`${value(forRed)} for Red, from −1 to 1. ${thought.hint ? "It would play for you:" : "It chose from:"}`),
-      table(["Move", "Visits", "Prior", "Value"], rows),
-    ];
   }
 
   function draw() {
@@ -100,12 +125,13 @@ export async function playView({ run, status, signal }) {
       h("div", { class: "row" },
         viewed !== null && button("Back to the game", () => look(match.moves.length), { class: "primary" }),
         stalled && button("Try again", reply, { class: "primary" }),
-        button("Take back", takeBack, { disabled: match.moves.length <= match.side }),
-        button("Hint", guarded(() => think(true)), { disabled: !mayMove() || thinking }),
-        button("New game", () => change([]), { class: game.reason && "primary" }),
-        button("Download PGN", save, { disabled: !match.moves.length })),
-      opinion()));
-    put(record, match.moves.length > 0 && card("Moves", moveList(game.plies, ply, look)));
+        button("Take back", onBoard(takeBack), { disabled: match.moves.length <= match.side }),
+        button("Hint", onBoard(guarded(() => think(true))), { disabled: !mayMove() || thinking }),
+        button("New game", onBoard(startAgain), { class: game.reason && "primary" }),
+        button("Download PGN", () => download("game.pgn", game.pgn), { disabled: !match.moves.length }),
+        match.previous && button("Download previous game", () => download("previous-game.pgn", match.previous))),
+      warning, opinion(thought)));
+    put(record, match.moves.length > 0 && card("Moves", moveList(game.plies, ply, onBoard(look))));
   }
 
   function look(ply) {
@@ -115,11 +141,13 @@ export async function playView({ run, status, signal }) {
 
   const set = (key, read) => (value) => {
     match[key] = read(value);
+    remember(`play ${run}`, match);
     change(match.moves);
   };
+  const [against, warning] = opponentChoice("Against", view, match.opponent, set("opponent", String));
   put(settings,
     choice("You play", [[0, "Red"], [1, "Black"]], match.side, set("side", Number)),
-    choice("Against", opponentOptions(status, match.opponent), match.opponent, set("opponent", String)),
+    against,
     choice("Search", EFFORTS, match.simulations, set("simulations", Number)),
     tasteChoices(draw));
   await setMoves(match.moves);

@@ -1,15 +1,19 @@
 // A run as it goes.
 
-import { ask, keepFresh } from "./api.js";
+import { ask } from "./api.js";
 import { Chart } from "./chart.js";
-import { h, put } from "./dom.js";
+import { h, put, update } from "./dom.js";
+import { ratingCard } from "./rating.js";
 import { brief, percent, spaced, whole } from "./words.js";
 
 const TIME = "minutes of training";
 const RATED = { x: "samples", wide: true, height: 280 };
 
+const versionOf = (line) => `version ${whole(line.version)}`;
+
 function metric(lines, key, name = spaced(key)) {
-  const points = lines.filter((line) => line[key] != null).map((line) => ({ x: line.minutes, y: line[key] }));
+  const points = lines.filter((line) => line[key] != null)
+    .map((line) => ({ x: line.minutes, y: line[key], label: versionOf(line) }));
   return { name, points };
 }
 
@@ -20,7 +24,7 @@ function against(ratings, key, intervalKey) {
       const name = match.b.split(" (")[0];
       if (match[key] == null || name === "best") continue;  // the best keeps changing
       if (!series.has(name)) series.set(name, []);
-      series.get(name).push({ x: rating.samples, y: match[key], interval: match[intervalKey] });
+      series.get(name).push({ x: rating.samples ?? 0, y: match[key], interval: match[intervalKey], label: versionOf(rating) });
     }
   }
   return [...series].map(([name, points]) => ({ name: name === "first" ? "its first version" : name, points }));
@@ -28,7 +32,8 @@ function against(ratings, key, intervalKey) {
 
 function exploited(ratings, key, name) {
   const found = ratings.filter((rating) => rating.exploitation?.[key] != null);
-  const point = ({ samples, exploitation }) => ({ x: samples, y: exploitation[key], interval: exploitation.interval });
+  const point = (rating) =>
+    ({ x: rating.samples ?? 0, y: rating.exploitation[key], interval: rating.exploitation.interval, label: versionOf(rating) });
   return [{ name, points: found.map(point) }];
 }
 
@@ -45,8 +50,8 @@ const CHARTS = [
     ({ ratings }) => exploited(ratings, "exploitability", "exploitability")],
   ["Winnings", { ...RATED, about: "mbb a hand from each opponent, with 95% intervals", include: [0] },
     ({ ratings }) => against(ratings, "mbb_per_hand", "interval")],
-  ["Lost to local best response", { x: "samples", about: "mbb a hand; lower is better", include: [0] },
-    ({ ratings }) => exploited(ratings, "lbr_mbb_per_hand", "loss")],
+  ["Local best response", { ...RATED, about: "mbb a hand, a lower bound on exploitability; lower is better", include: [0] },
+    ({ ratings }) => exploited(ratings, "lbr_mbb_per_hand", "what it wins from the agent")],
   ["Accuracy on held-out games", { x: TIME, form: percent, include: [0] },
     ({ metrics }) => [metric(metrics, "held_out_accuracy", "the move played")]],
   ...["policy_loss", "value_loss", "advantage_loss"].map((key) =>
@@ -61,12 +66,13 @@ const CHARTS = [
 ];
 
 function tiles(status) {
-  const live = !["stopped", "starting", "unreachable"].includes(status.state);
+  const live = !["stopped", "stopping", "starting", "unreachable", "unknown"].includes(status.state);
   const tile = (label, value) => h("div", { class: "tile", "data-tile": label }, h("span", {}, label), h("b", {}, value));
   return [
     tile(status.game, h("span", { class: `state ${status.state}` }, status.state)),
     tile("Version", whole(status.version)),
     tile("Samples", whole(status.samples)),
+    status.state === "stopping" && status.metrics.final_fit != null && tile("Final fit", percent(status.metrics.final_fit)),
     status.imported > 0 && tile("Imported positions", whole(status.imported)),
     live && [
       tile("Samples a second", brief(Math.round(status.samples_per_second))),
@@ -76,25 +82,27 @@ function tiles(status) {
   ];
 }
 
-export async function progressView({ run, signal }) {
-  const [top, advice, grid] = ["tiles", "advice", "charts"].map((name) => h("div", { class: name }));
+export async function progressView({ run, status, onstatus }) {
+  const [top, advice, rating, grid] = ["tiles", "advice", "rating", "charts"].map((name) => h("div", { class: name }));
   const charts = CHARTS.map(([title, options, series]) => ({ chart: new Chart(title, options), series }));
-  const waiting = h("p", { class: "note card" }, "Charts appear with the first trained version, and ratings soon after.");
+  const waiting = h("p", { class: "note card" }, "Charts appear with the first trained version.");
   put(grid, charts.map(({ chart }) => chart.element));
 
-  async function refresh() {
-    const [status, history] = await Promise.all([ask("run/status", { run }), ask("run/history", { run })]);
-    put(top, tiles(status));
-    put(advice, status.advice !== "" && h("p", {}, status.bottleneck && [h("b", {}, `Bottleneck: ${status.bottleneck}`), " · "], status.advice),
-      status.trouble.map((line) => h("p", {}, line)));
+  async function refresh(now) {
+    update(top, tiles(now));
+    update(advice, !now.stale && now.advice !== "" && h("p", {}, now.bottleneck && [h("b", {}, `Bottleneck: ${now.bottleneck}`), " · "], now.advice),
+      now.trouble.map((line) => h("p", {}, line)));
+    update(rating, ratingCard(now));
+    if (now.stale) return;
+    const history = await ask("run/history", { run });
     for (const { chart, series } of charts) {
       chart.show(series(history));
       chart.element.hidden = !chart.series.length;
     }
-    waiting.hidden = history.ratings.length > 0 || (status.state === "stopped" && history.metrics.length > 0);
+    waiting.hidden = now.state === "stopped" || charts.some(({ chart }) => chart.series.length);
   }
 
-  await refresh();
-  keepFresh(signal, 2, refresh);
-  return [top, advice, waiting, grid];
+  await refresh(status);
+  onstatus(refresh);
+  return [top, advice, rating, waiting, grid];
 }

@@ -1,12 +1,12 @@
 // Recent self-play games.
 
-import { ask, guarded, keepFresh } from "./api.js";
-import { board, ending, moveList, tasteChoices } from "./board.js";
+import { ask, guarded } from "./api.js";
+import { board, ending, moveList, reveal, tasteChoices } from "./board.js";
 import { button, card, download, h, note, put } from "./dom.js";
 
 const PLY_MILLISECONDS = 700;
 
-export async function replayView({ run, signal }) {
+export async function replayView({ run, onstatus, signal }) {
   const [left, record, title, list] = [h("div"), h("div"), h("h2", { class: "headline" }), h("div", { class: "games" })];
   const slider = h("input", { type: "range", min: 0, "aria-label": "Ply", oninput: () => go(+slider.value) });
   const toggle = button("Play", () => play(!timer), { class: "primary" });
@@ -18,7 +18,10 @@ export async function replayView({ run, signal }) {
     Object.assign(slider, { max: game.plies.length, value: ply });
     put(title, `Game ${game.number}`, h("small", {}, `ply ${ply} of ${game.plies.length} · ${ending(game)}`));
     put(left, board(game.boards[ply], { last: game.plies[ply - 1]?.iccs, side: ply % 2 }));
-    put(record, moveList(game.plies, ply, go));
+    put(record, moveList(game.plies, ply, (chosen) => {
+      go(chosen);
+      reveal(left);
+    }));
   }
 
   function play(on) {
@@ -32,36 +35,40 @@ export async function replayView({ run, signal }) {
     game = { ...(await ask("xiangqi/game", { run, number })), number };
     go(0);
     drawList();
+    [empty.hidden, viewer.hidden] = [true, false];
   }
 
   function drawList() {
     put(list, games.map((entry) => button(
       [h("b", {}, entry.number), h("span", {}, entry.player.replace("Sparring ", "")),
         h("span", {}, `${entry.length} plies`), h("span", {}, ending(entry))],
-      guarded(() => open(entry.number)), { "aria-current": entry.number === game?.number && "true" })));
+      guarded(() => open(entry.number).then(() => reveal(left))),
+      { "data-key": `game ${entry.number}`, "aria-current": entry.number === game?.number && "true" })));
   }
 
   async function refresh() {
     const listed = (await ask("xiangqi/games", { run })).games;
-    if (listed[0]?.number === games[0]?.number) return;
-    games = listed;
-    drawList();
+    if (JSON.stringify(listed) !== JSON.stringify(games)) {
+      games = listed;
+      drawList();
+    }
+    if (!game && games.length) await open(games[0].number);
   }
 
-  await refresh();
-  if (!games.length) return card(null, note("No self-play game has been kept yet. The learner keeps one every five seconds."));
-  await open(games[0].number);
-  keepFresh(signal, 5, refresh);
   signal.addEventListener("abort", () => clearInterval(timer));
   addEventListener("keydown", (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (step && !event.target.matches("input, select")) go(ply + step);
+    if (game && step && !event.target.matches("input, select")) go(ply + step);
   }, { signal });
   const controls = h("div", { class: "row" }, toggle,
     button("‹", () => go(ply - 1), { "aria-label": "Previous move" }),
     button("›", () => go(ply + 1), { "aria-label": "Next move" }), slider,
     button("Download PGN", () => download(`selfplay-${game.number}.pgn`, game.pgn)));
-  return h("div", { class: "beside" }, left, h("div", { class: "stack" },
+  const empty = card(null, note("No self-play game has been kept yet. The learner keeps one every five seconds."));
+  const viewer = h("div", { class: "beside", hidden: true }, left, h("div", { class: "stack" },
     card(null, title, controls, record, h("div", { class: "row" }, tasteChoices(() => go(ply)))),
     card(["Recent games", h("small", {}, "each begins with a few random moves")], list)));
+  await refresh();
+  onstatus((status) => status.stale || refresh());
+  return [empty, viewer];
 }

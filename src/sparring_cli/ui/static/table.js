@@ -1,11 +1,13 @@
 // Hold'em against the agent. The server counts chips over the whole hand, and people by the street.
 
-import { ask, guarded } from "./api.js";
-import { button, card, choice, h, note, put, remember, remembered } from "./dom.js";
-import { brief, opponentOptions, signed, spaced, whole } from "./words.js";
+import { Missing, ask } from "./api.js";
+import { button, card, h, note, put, remember, remembered } from "./dom.js";
+import { firstOpponent, opponentChoice } from "./opponents.js";
+import { brief, counted, signed, spaced, whole } from "./words.js";
 
 const SUITS = { c: ["♣", "clubs"], d: ["♦", "diamonds"], h: ["♥", "hearts"], s: ["♠", "spades"] };
 const SIZES = [["½ pot", 0.5], ["Pot", 1], ["2 × pot", 2], ["All in", Infinity]];
+const DOUBLE_CLICK_MILLISECONDS = 500;
 
 function cards(text, count, missing) {
   const shown = (text?.match(/../g) ?? []).map(([rank, suit]) =>
@@ -44,46 +46,82 @@ function actions(hand, act) {
   ];
 }
 
-export async function tableView({ run, status }) {
-  const session = remembered(`table ${run}`, { hands: 0, chips: 0, hand: null, opponent: status.opponents[0] });
-  if (!status.opponents.includes(session.opponent)) session.opponent = status.opponents[0];
-  const [felt, controls, log] = [h("div", { class: "felt" }), h("div"), h("div")];
+function verdict({ won }) {
+  if (won == null) return "Your turn";
+  return won > 0 ? `You win ${whole(won)}` : won < 0 ? `You lose ${whole(-won)}` : "The pot is split";
+}
 
-  function draw(hand) {
-    const over = hand.won != null;
-    if (over) [session.hands, session.chips] = [session.hands + 1, session.chips + hand.won];
-    session.hand = over ? null : hand.hand;
-    remember(`table ${run}`, session);
-    const pot = over ? 2 * Math.min(hand.you.put, hand.agent.put) : hand.you.put + hand.agent.put;
+export async function tableView(view) {
+  const { run, status } = view;
+  // `hand` is the last view of the hand on the table, and stays there until the next is dealt.
+  const session = remembered(`hands ${run}`, { hands: 0, blinds: 0, hand: null, opponent: firstOpponent(status) });
+  const [felt, log, total] = [h("div", { class: "felt" }), h("div"), h("p", { class: "total" })];
+  const controls = h("fieldset", { class: "card" });
+  const save = () => remember(`hands ${run}`, session);
+  const offer = (headline, ...body) => put(controls, h("h2", { class: "headline", "aria-live": "polite" }, headline), body);
+  const sender = (label, request, kind) => button(label, () => send(request), { class: kind });
+
+  function take(hand) {
+    const before = session.hand;
+    if (hand.won != null && !(before?.hand === hand.hand && before.won != null)) {
+      [session.hands, session.blinds] = [session.hands + 1, session.blinds + hand.won / hand.big_blind];
+    }
+    session.hand = hand;
+    save();
+    draw();
+    const act = (action) => send(() => ask("holdem/act", { hand: hand.hand, action, seen: hand.history.length }));
+    offer(verdict(hand), hand.outdated && note("The hand had already moved on, so your last action was not made."),
+      hand.won == null ? actions(hand, act) : h("div", { class: "row" }, sender("Next hand", deal, "primary")));
+  }
+
+  function draw() {
+    const { hand, hands, blinds } = session;
+    put(total, hands ? `${signed(blinds, brief)} big blinds over ${counted(hands, "hand")}` : "No hand has been finished yet.");
+    if (!hand) return put(felt, h("div", { class: "middle" }, cards("", 5, "empty")));
+    const pot = hand.won != null ? 2 * Math.min(hand.you.put, hand.agent.put) : hand.you.put + hand.agent.put;
     put(felt, seat(hand, "agent", "Agent"),
       h("div", { class: "middle" }, cards(hand.board, 5, "empty"), h("span", {}, `Pot ${whole(pot)}`)),
       seat(hand, "you", "You"));
-    const verdict = hand.won > 0 ? `You win ${whole(hand.won)}` : hand.won < 0 ? `You lose ${whole(-hand.won)}` : "The pot is split";
-    put(controls, card(null, h("h2", { class: "headline", "aria-live": "polite" }, over ? verdict : "Your turn"),
-      over ? h("div", { class: "row" }, button("Next hand", () => send(deal), { class: "primary" }))
-        : actions(hand, (action) => send(() => ask("holdem/act", { hand: hand.hand, action })))));
-    const blinds = signed(session.chips / hand.big_blind, brief);
-    put(log, card(["This hand", h("small", {}, session.hands > 0 && `${blinds} big blinds over ${session.hands} hand${session.hands > 1 ? "s" : ""}`)],
-      hand.history.length ? h("ol", { class: "history" }, hand.history.map((step) =>
-        h("li", {}, h("span", {}, step.street), h("b", {}, step.who), step.action))) : note("The blinds are in.")));
+    put(log, card("This hand", hand.history.length ? h("ol", { class: "history" }, hand.history.map((step) =>
+      h("li", {}, h("span", {}, step.street), h("b", {}, step.who), step.action))) : note("The blinds are in.")));
   }
 
   const deal = () => ask("holdem/deal", { run, opponent: session.opponent, seat: 1 - (session.hands % 2) });
-  const resume = () => (session.hand ? ask("holdem/act", { hand: session.hand, action: "" }).catch(deal) : deal());
-  const send = guarded(async (request) => {
-    controls.inert = true;
-    try {
-      draw(await request());
-    } catch (error) {
-      put(controls, card(null, h("div", { class: "row" }, button("Try again", () => send(resume), { class: "primary" }))));
-      throw error;
-    } finally {
-      controls.inert = false;
-    }
-  });
+  const resume = () => ask("holdem/act", { hand: session.hand.hand });
 
-  draw(await resume());
-  const against = choice("Against, from the next hand", opponentOptions(status, session.opponent), session.opponent,
-    (name) => (session.opponent = name));
-  return h("div", { class: "beside" }, felt, h("div", { class: "stack" }, controls, log, card(null, against)));
+  async function attempt(request) {
+    try {
+      take(await request());
+    } catch (error) {
+      if (request === deal) {
+        offer("No hand was dealt", note(error.message), h("div", { class: "row" }, sender("Try again", deal, "primary")));
+      } else {
+        const gone = error instanceof Missing;
+        offer("This hand cannot go on", note(`${error.message}. A hand that is left unfinished is not counted.`),
+          h("div", { class: "row" }, !gone && sender("Try again", resume, "primary"), sender("Deal another", deal, gone && "primary")));
+      }
+    }
+  }
+
+  // The agent answers faster than a double click, whose second half would land on the next decision's buttons.
+  async function send(request) {
+    if (controls.disabled) return;
+    controls.disabled = true;
+    await Promise.all([attempt(request), new Promise((resolve) => setTimeout(resolve, DOUBLE_CLICK_MILLISECONDS))]);
+    controls.disabled = false;
+  }
+
+  controls.addEventListener("click", (event) => {
+    if (event.detail < 2) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, { capture: true });
+  const against = opponentChoice("Against, from the next hand", view, session.opponent, (name) => {
+    session.opponent = name;
+    save();
+  });
+  draw();
+  if (session.hand?.won != null) take(session.hand);
+  else await attempt(session.hand ? resume : deal);
+  return h("div", { class: "beside" }, felt, h("div", { class: "stack" }, controls, log, card("This session", total, against)));
 }

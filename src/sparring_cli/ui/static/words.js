@@ -11,8 +11,4 @@ export const signed = (value, form = whole) =>
   (value > 0 ? "+" : value < 0 ? "−" : "") + form(Math.abs(value));
 export const span = (interval, form) => (interval ? `${form(interval[0])} to ${form(interval[1])}` : "–");
 export const spaced = (name) => String(name ?? "").replaceAll("_", " ");
-
-const OPPONENTS = { live: "Live weights", best: "Best so far", first: "First version" };
-export const opponentName = (name) => OPPONENTS[name] ?? `Version ${name.slice(1)}`;
-export const opponentOptions = (status, chosen) =>
-  [...new Set([...status.opponents, chosen])].map((name) => [name, opponentName(name)]);
+export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
