@@ -8,7 +8,7 @@ from sparring.v1.inference_pb2 import AnalyzeRequest
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring.v1.learner_pb2 import PauseRequest
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
-from tests.browser import browsing
+from tests.browser import chromium, sparring_ui, state, tab
 from tests.builders import TINY_HOLDEM
 from tests.launcher import Launcher
 from tests.manual import check_grpcurl
@@ -24,8 +24,14 @@ def launcher(tmp_path_factory):
         yield running
 
 
-def test_a_person_plays_to_a_showdown_and_is_sent_the_agents_cards_only_then(launcher):
-    with browsing() as page:
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as opened:
+        yield opened
+
+
+def test_a_person_plays_to_a_showdown_and_is_sent_the_agents_cards_only_then(launcher, browser):
+    with tab(browser) as page:
         with page.expect_response("**/api/holdem/deal") as reply:
             page.goto(f"{launcher.page}/#/run/run/play")
         expect(page.get_by_label("Against")).to_have_value("live")
@@ -60,3 +66,18 @@ def test_the_opening_chart_is_what_analyze_says(launcher, hole, row, column):
 
 def test_grpcurl_lists_describes_and_runs_every_example_in_the_manual(launcher):
     check_grpcurl(launcher, "poker")
+
+
+def test_ctrl_c_ends_the_run_and_both_pages_say_stopped_and_why_it_has_no_rating(launcher, browser):
+    """It comes last, since it ends the run."""
+    with sparring_ui(launcher.run) as ui, tab(browser) as own, tab(browser) as apart:
+        for page, url in ((own, launcher.page), (apart, ui.url)):
+            page.goto(f"{url}/#/run/run")
+            expect(state(page)).to_have_text("paused")
+        launcher.interrupt()
+        for page in (own, apart):
+            expect(state(page)).to_have_text("stopped")
+            expect(page.locator(".rating")).to_contain_text("(evaluation.share = 0)")
+            expect(page.locator(".rating code")).to_have_text(f"sparring exploit {launcher.run}")
+        expect(own.locator("#connection")).to_contain_text("that served this page has ended")
+        expect(apart.locator("#connection")).to_be_hidden()

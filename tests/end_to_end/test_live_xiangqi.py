@@ -8,7 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from sparring.games.xiangqi.records.reading import read_records
-from tests.browser import browsing
+from sparring_evaluator.archive import read_ratings
+from tests.browser import browsing, sparring_ui, state, tab
 from tests.launcher import Launcher
 from tests.manual import check_grpcurl
 from tests.processes import call_page, eventually
@@ -46,6 +47,16 @@ def test_the_charts_follow_the_run(launcher, page):
     expect(page.locator("[data-tile=Samples]")).not_to_have_text(samples, use_inner_text=True)
     expect(page.locator("[data-chart=Strength] polygon").first).to_be_attached()
     expect(page.locator("[data-chart='How games end'] .legend")).to_contain_text("cut off")
+
+
+def test_a_newer_rating_appears_with_its_version(launcher, page):
+    page.goto(f"{launcher.page}/#/run/run")
+    heading = page.locator(".rating h2")
+    expect(heading).to_contain_text("Rating of version")
+    first = re.search(r"Rating of version [\d,]+", heading.inner_text())[0]
+    expect(heading).not_to_contain_text(re.compile(rf"{first}(?![\d,])"))
+    version = int(re.search(r"[\d,]+", heading.inner_text())[0].replace(",", ""))
+    assert version in [rating.version for rating in read_ratings(launcher.run / "evaluator")]
 
 
 def test_a_person_plays_red_against_inference_then_black_against_a_checkpoint(
@@ -142,3 +153,18 @@ def test_grpcurl_lists_describes_and_runs_every_example_in_the_manual(launcher):
     assert (
         len(eventually(lambda: read_records(next(launcher.run.glob("evaluator/jobs/*.pgn"))))) == 20
     )
+
+
+def test_after_a_kill_no_page_says_that_the_run_goes_on(launcher, page):
+    """It comes last, since it ends the run."""
+    going = re.compile("training|waiting")
+    with sparring_ui(launcher.run) as ui, tab(page.context.browser) as apart:
+        for watching, url in ((page, launcher.page), (apart, ui.url)):
+            watching.goto(f"{url}/#/run/run")
+            expect(state(watching)).to_have_text(going)
+        launcher.process.kill()
+        expect(state(apart)).to_have_text("stopped")
+        expect(state(page)).to_have_text("unknown")
+        expect(page.locator("[data-tile=Backlog]")).to_have_count(0)
+        expect(page.locator("#connection")).to_contain_text("does not answer")
+        expect(page.locator("#connection code")).to_have_text(f"sparring ui {launcher.run}")

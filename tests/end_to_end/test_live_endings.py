@@ -1,0 +1,94 @@
+"""A run that reaches its goal while two pages watch it: `sparring train`'s own, and `sparring ui`.
+
+Ctrl-C ends the run of test_live_holdem.py, and a kill that of test_live_xiangqi.py.
+"""
+
+import contextlib
+import re
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from sparring.tether import tethered
+from sparring_cli.status import find_status
+from tests.browser import chromium, sparring_ui, state, tab
+from tests.processes import SPARRING, eventually, set_flags
+
+QUICK = ["training.final_policy_steps=50", "traversal.traversals=200", "evaluation.games=100"]
+NOTE_STATES = """() => {
+  window.states = [];
+  const note = () => states.push(document.querySelector(".tile .state").textContent);
+  new MutationObserver(note).observe(document.body, {subtree: true, childList: true});
+}"""
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """Each test trains it further."""
+    return tmp_path_factory.mktemp("runs") / "run"
+
+
+@pytest.fixture(scope="module")
+def ui(run):
+    with sparring_ui(run.parent) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as opened:
+        yield opened
+
+
+@contextlib.contextmanager
+def held_at_the_start(run, flags):
+    """Yields the launcher, its page's address and its Redis, which is suspended."""
+    log = run.with_suffix(".log")
+    words = ["train", "kuhn", "--run", str(run), "--port", "0", *set_flags(QUICK), *flags]
+    with log.open("w") as file:
+        launcher = psutil.Popen(tethered([*SPARRING, *words]), stdout=file, stderr=file)
+    try:
+        redis = min(eventually(launcher.children), key=lambda c: (c.create_time(), c.pid))
+        redis.suspend()
+        yield launcher, eventually(lambda: re.search(r"http://\S+", log.read_text()))[0], redis
+    finally:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            launcher.kill()
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--set", "training.iterations=3"],
+        ["--set", "training.iterations=0", "--samples", "300"],
+        ["--set", "training.iterations=0", "--minutes", "0.01"],
+    ],
+    ids=["iterations", "samples", "minutes"],
+)
+def test_both_pages_end_on_stopped_and_the_last_rating(browser, run, ui, flags):
+    with (
+        held_at_the_start(run, flags) as (launcher, address, redis),
+        tab(browser) as own,
+        tab(browser) as apart,
+    ):
+        for page, url in ((own, address), (apart, ui.url)):
+            page.goto(f"{url}/#/run/run")
+            expect(state(page)).to_have_text("starting")
+            page.evaluate(NOTE_STATES)
+        redis.resume()
+        expect(own.locator("#connection")).to_contain_text("that served this page has ended")
+        assert launcher.wait(120) == 0
+
+        status = find_status(str(run))
+        for page in (own, apart):
+            expect(state(page)).to_have_text("stopped")
+            expect(page.locator("[data-tile=Version] b")).to_have_text(f"{status.version:,}")
+            expect(page.locator(".rating h2")).to_contain_text(f"of version {status.version:,}")
+            readout = page.locator("[data-chart=Exploitability] .readout b")
+            expect(readout).to_have_text(f"version {status.version:,}")
+            states = page.evaluate("states")
+            begun = next(index for index, name in enumerate(states) if name != "starting")
+            assert "starting" not in states[begun:]
+        expect(own.locator("#connection code")).to_have_text(f"sparring ui {run}")
+        expect(apart.locator("#connection")).to_be_hidden()
