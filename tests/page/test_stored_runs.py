@@ -48,6 +48,7 @@ def shared_tab(browser):
 @pytest.fixture
 def page(shared_tab, url):
     """As a new tab would be, but quicker."""
+    shared_tab.context.set_offline(False)
     shared_tab.goto(f"{url}/icon.svg")
     shared_tab.evaluate("sessionStorage.clear()")
     return shared_tab
