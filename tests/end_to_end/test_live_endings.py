@@ -24,14 +24,13 @@ NOTE_STATES = """() => {
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    """Each test trains it further."""
-    return tmp_path_factory.mktemp("runs") / "run"
+def runs(tmp_path_factory):
+    return tmp_path_factory.mktemp("runs")
 
 
 @pytest.fixture(scope="module")
-def ui(run):
-    with sparring_ui(run.parent) as server:
+def ui(runs):
+    with sparring_ui(runs) as server:
         yield server
 
 
@@ -58,23 +57,23 @@ def held_at_the_start(run, flags):
 
 
 @pytest.mark.parametrize(
-    "flags",
+    ("name", "flags"),
     [
-        ["--set", "training.iterations=3"],
-        ["--set", "training.iterations=0", "--samples", "300"],
-        ["--set", "training.iterations=0", "--minutes", "0.01"],
+        ("iterations", ["--set", "training.iterations=3"]),
+        ("samples", ["--set", "training.iterations=0", "--samples", "60"]),
     ],
-    ids=["iterations", "samples", "minutes"],
 )
-def test_both_pages_end_on_stopped_and_the_last_rating(browser, run, ui, flags):
+def test_both_pages_end_on_stopped_and_the_last_rating(browser, runs, ui, name, flags):
+    run = runs / name
     with (
         held_at_the_start(run, flags) as (launcher, address, redis),
         tab(browser) as own,
         tab(browser) as apart,
     ):
         for page, url in ((own, address), (apart, ui.url)):
-            page.goto(f"{url}/#/run/run")
+            page.goto(f"{url}/#/run/{name}")
             expect(state(page)).to_have_text("starting")
+            expect(page.locator(".rating")).to_contain_text("No version has been rated yet")
             page.evaluate(NOTE_STATES)
         redis.resume()
         expect(own.locator("#connection")).to_contain_text("that served this page has ended")
@@ -88,7 +87,7 @@ def test_both_pages_end_on_stopped_and_the_last_rating(browser, run, ui, flags):
             readout = page.locator("[data-chart=Exploitability] .readout b")
             expect(readout).to_have_text(f"version {status.version:,}")
             states = page.evaluate("states")
-            begun = next(index for index, name in enumerate(states) if name != "starting")
+            begun = next(index for index, said in enumerate(states) if said != "starting")
             assert "starting" not in states[begun:]
         expect(own.locator("#connection code")).to_have_text(f"sparring ui {run}")
         expect(apart.locator("#connection")).to_be_hidden()

@@ -10,7 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 from sparring.games.xiangqi.records.reading import read_records
-from sparring.runs.files import append_line, read_lines
+from sparring.runs.files import append_line, locked, read_lines
+from sparring.runs.folder import RunFolder
 from tests.browser import PHONE, chromium, is_in_view, sparring_ui, state, tab
 from tests.known import unpacked
 from tests.processes import call_page
@@ -137,6 +138,30 @@ def test_an_old_rating_names_its_version_and_a_missing_one_its_reason(page, runs
     page.goto(f"{url}/#/run/kuhn")
     expect(rating).to_contain_text("Rating of version 12")
     expect(rating).not_to_contain_text("older")
+
+
+def test_a_rating_says_that_the_next_is_under_way_and_why_it_lacks_exploitability(runs, url):
+    run = copied(runs, "holdem", "partly")
+    (rating,) = read_lines(ratings := run / "evaluator/ratings.jsonl")
+    append_line(ratings, rating | {"version": 4})
+    (run / "logs").mkdir()
+    RunFolder(run).stopping.touch()
+    with locked(run / "logs", "as the launcher does"):
+        gap = call_page(url, "run/status", run="partly")["rating_gap"]
+    assert gap["reason"].endswith("newest version, 6. That version is being rated now.")
+    del rating["exploitation"]
+    append_line(ratings, rating)
+    gap = call_page(url, "run/status", run="partly")["rating_gap"]
+    assert "evaluation.lbr_hands = 0" in gap["reason"]
+    assert gap["command"] == f"sparring exploit {run}"
+
+
+def test_a_final_fit_shows_how_far_it_is(phone, url):
+    fitting = {"state": "stopping", "metrics": {"final_fit": 0.4}}
+    status = call_page(url, "run/status", run="kuhn") | fitting
+    phone.route("**/api/run/status", lambda route: route.fulfill(json=status))
+    phone.goto(f"{url}/#/run/kuhn")
+    expect(phone.locator("[data-tile='Final fit'] b")).to_have_text("40%")
 
 
 def test_local_best_response_is_not_labelled_as_a_loss(page, url):

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
+from sparring_cli.ui.episodes import turns_of
 from tests.browser import PHONE, chromium, sparring_ui, tab
 from tests.sweeps import VERIFIER, sweep, write_bundle
 
@@ -83,6 +84,12 @@ def test_a_failed_episode_with_no_marks_gives_reasons_and_marks_calls_that_did_n
     assert not page.locator("main img, main script, #bold").count()
 
 
+def test_a_call_that_could_not_be_parsed_is_marked():
+    messages = [{"role": "assistant", "content": "<tool_call>{not json</tool_call>"}]
+    (turn,) = turns_of({"messages": messages, "termination_reason": "completed_no_tool_call"})
+    assert turn["not_run"] == "unreadable"
+
+
 def test_every_score_is_within_a_phones_width(browser, server):
     with tab(browser, **PHONE) as phone:
         phone.goto(server.url)
@@ -91,18 +98,20 @@ def test_every_score_is_within_a_phones_width(browser, server):
     assert max(box["x"] + box["width"] for box in boxes) <= PHONE["viewport"]["width"]
 
 
-def test_a_sweep_a_checkpoint_and_a_task_with_gbk_names_open(browser, home, server):
+def test_a_sweep_with_gbk_names_opens_and_shows_its_tie(browser, home, server):
     gbk = os.fsdecode("评测".encode("gbk"))
     samples = home / "runs" / gbk / gbk / "step_1"
     shutil.copytree(
         home / "runs" / NAME / ABLE / "step_1/data_a_sample_0", samples / f"{gbk}_sample_0"
     )
+    shutil.copytree(samples, home / "runs" / gbk / "twin/step_1")
     try:
         with tab(browser) as page:
             page.goto(f"{server.url}/#/all")
             page.get_by_role("link", name="评测").click()
+            expect(page.locator(".tag")).to_have_text(["tied for best"] * 2)
             page.get_by_role("link", name=r"\xc6\xc0\xb2\xe2").click()
-            page.locator(".episode", has_text="1.00").click()
+            page.locator(".episode", has_text="1.00").last.click()
             expect(page.locator(".turn.tool summary")).to_contain_text("write_file")
     finally:
         shutil.rmtree(home / "runs" / gbk)

@@ -10,7 +10,10 @@ UNDECODED = re.compile("[\udc80-\udcff]")  # how Python holds such a name's byte
 
 
 def escaped(text: str) -> str:
-    r"""With each byte that is not UTF-8 written as `\xd6`."""
+    r"""With each byte that is not UTF-8 written as `\xd6`.
+
+    Unlike `errors.printable`, it takes any text: a model's may hold other lone surrogates.
+    """
     return UNDECODED.sub(lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", text)
 
 

@@ -24,9 +24,14 @@ function difference(gap) {
   return [form(gap.mean), h("small", {}, span(gap.interval, form)), gap.real && h("span", { class: "tag" }, "real")];
 }
 
+function bestTag({ best, tied_for_best: tied = [] }, name) {
+  if (tied.includes(name)) return h("span", { class: "tag" }, "tied for best");
+  return name === best && h("span", { class: "tag" }, "best");
+}
+
 function standings(report) {
   return table(["Checkpoint", "Step", "Score", "Against the first", "Scored", "Turns", "Tool calls"], report.models.map((model) => [
-    [h("b", {}, model.name), model.name === report.best && h("span", { class: "tag" }, "best")],
+    [h("b", {}, model.name), bestTag(report, model.name)],
     model.step == null ? "–" : whole(model.step),
     [h("b", {}, fixed(model.mean_score)), h("small", {}, span(model.interval, fixed))],
     difference(model.difference_from_first),
