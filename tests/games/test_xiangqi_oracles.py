@@ -70,7 +70,7 @@ def backwards(action):
 def cycles(tables, now, rng, tries):
     """Lines of four plies that both sides take back, with how we judge the third repetition.
 
-    Half begin inside the cycle and half one ply earlier, which matters for a chase.
+    Half begin inside the cycle and half one ply earlier, which must not matter.
     """
     rows = np.zeros(tries, np.int32)
     paths = np.zeros((tries, 9), np.uint16)
@@ -98,6 +98,8 @@ def cycles(tables, now, rng, tries):
 
 def pyffish_result(fen, moves):
     moves = [re.sub(r"\d", lambda rank: str(int(rank[0]) + 1), move) for move in moves]
+    # pyffish wants the move that first reached the cycle to chase too, so it is not shown that.
+    fen, moves = pyffish.get_fen("xiangqi", fen, moves[:-8]), moves[-8:]
     over, value = pyffish.is_optional_game_end("xiangqi", fen, moves)
     assert over
     return np.sign(value)

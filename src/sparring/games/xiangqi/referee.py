@@ -212,7 +212,7 @@ def _always_checks(scratch: Array, plies: Array, first: int, last: int, latest: 
 def _always_chases(scratch: Array, plies: Array, first: int, last: int, latest: int) -> bool:
     """Whether every move of the side that reached ply `latest` chased one and the same piece.
 
-    The move that first reached the repeated position counts too, where it is known.
+    Only the cycle's moves count, and not the one that first reached the repeated position.
     """
     after, before = scratch[1], scratch[2]
     hunted = 1 if plies[latest]["side"] == 0 else -1
@@ -221,7 +221,7 @@ def _always_chases(scratch: Array, plies: Array, first: int, last: int, latest: 
             continue
         victim, chased = candidate, True
         copy_board(scratch[0], before)
-        for ply in range(last, max(first, 1) - 1, -1):
+        for ply in range(last, first, -1):
             move = plies[ply]["move"]
             copy_board(before, after)
             unmake_move(before, move, plies[ply]["captured"])
