@@ -97,3 +97,22 @@ def test_cards_are_read_as_people_write_them():
     for text in ("1c", "A", "Ax", "A\u017f", "AsK"):
         with pytest.raises(InputError, match="is not a card"):
             parse_cards(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A♠K♦10♥2♣",
+        "a♤ k♢ T♡ 2♧",
+        "A♠\ufe0f, K♦\ufe0f, 10♥\ufe0e, 2c",
+        "♠A\uff0c♦\ufe0fK\u3001♥10 ♣2",
+    ],
+)
+def test_suits_may_be_symbols(text):
+    assert format_cards(np.array(parse_cards(text))) == "AsKdTh2c"
+
+
+@pytest.mark.parametrize("text", ["♠", "A♠♦", "♠♦K", "1♠"])
+def test_a_suit_symbol_without_its_rank_is_refused(text):
+    with pytest.raises(InputError, match="is not a card"):
+        parse_cards(text)

@@ -14,6 +14,7 @@ from sparring.compiled import kernel
 from sparring.errors import InputError, quoted
 
 RANKS, SUITS = "23456789TJQKA", "cdhs"
+SUIT_SYMBOLS = "♣♦♥♠♧♢♡♤"
 UNSEEN = 52
 STREETS = ("preflop", "flop", "turn", "river")
 BOARD_SIZES = (0, 3, 4, 5)
@@ -143,13 +144,17 @@ def are_sights(sights: Array) -> bool:
 
 
 def parse_cards(text: str) -> list[int]:
-    """As in "AsKd" or "As Kd"; a ten may be "T" or "10"."""
-    plain = re.sub(r"[\s,]", "", text[:200]).replace("10", "T")
+    """As in "AsKd", "As Kd", "A♠K♦" or "♠A ♦K"; a ten may be "T" or "10"."""
+    # Phones put a variation selector after a suit, to have it drawn as text or as an emoji.
+    plain = re.sub(r"[\s,\uff0c\u3001\ufe0e\ufe0f]", "", text[:200]).replace("10", "T")
+    if plain.startswith(tuple(SUIT_SYMBOLS)):
+        plain = re.sub(f"([{SUIT_SYMBOLS}])(.)", r"\2\1", plain)
+    plain = plain.translate(str.maketrans(SUIT_SYMBOLS, 2 * SUITS))
     names = [plain[start : start + 2] for start in range(0, len(plain), 2)]
     for name in names:
         if not re.fullmatch("[2-9TJQKA][cdhs]", name, re.IGNORECASE | re.ASCII):
             raise InputError(
-                f"{quoted(name)} is not a card; write a rank and a suit, as in As or Td"
+                f"{quoted(name)} is not a card; write a rank and a suit, as in As, Td or K♥"
             )
     return [
         4 * RANKS.index(rank.upper()) + SUITS.index(suit.lower()) for rank, suit in map(list, names)
