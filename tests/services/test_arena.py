@@ -1,3 +1,4 @@
+import contextlib
 import sys
 import threading
 
@@ -13,6 +14,7 @@ from sparring.measures.elo import NO_BOUND, estimate
 from sparring.runs.folder import find_model
 from sparring.runs.sources import settings_for_game
 from sparring_evaluator import pace
+from sparring_evaluator.arena.engine import EnginePlayer
 from sparring_evaluator.arena.match import Conditions, play_matches
 from sparring_evaluator.arena.roster import entrant, find_engines
 from tests.known import cases
@@ -112,10 +114,23 @@ def test_our_own_engine_plays_as_an_outside_one(untrained):
 
 @pytest.mark.parametrize(
     ("answer", "cause"),
-    [("print('bestmove a0a9')", "'a0a9', which is not a legal"), ("exit()", "exited")],
+    [
+        ("print('bestmove a0a9')", "'a0a9', which is not a legal"),
+        ("exit()", "exited with status 0"),
+        (
+            "exit('no such file: pika.nnue')",
+            "status 1; .*standard error ended: 'no such file: pika.nnue'",
+        ),
+        ("print('info string bad net', end=''); exit(3)", "output ended: .*'info string bad net'"),
+        (
+            "sys.stderr.write('x' * 300_000 + '\\nOOM'); os.kill(os.getpid(), 9)",
+            "signal 9 .*'OOM'$",
+        ),
+        ("print('nobestmove')", "declines to move, even in the start position"),
+    ],
 )
 def test_an_engine_that_misbehaves_is_an_error_and_not_a_win(tmp_path, answer, cause):
-    source = f"""import sys
+    source = f"""import os, sys
 for line in sys.stdin:
     if line.startswith("go"):
         {answer}
@@ -123,6 +138,51 @@ for line in sys.stdin:
 """
     with pytest.raises(SparringError, match=cause):
         match("other:depth=1", "random", engines=script(tmp_path, source))
+
+
+def fussy_engine(tmp_path, declines, answer):
+    """It plays pyffish's last legal move, unless its own rules have ended the game."""
+    source = f"""import re, sys, pyffish
+def shifted(text, by):
+    return re.sub("[0-9]+", lambda rank: str(int(rank[0]) + by), text)
+for line in sys.stdin:
+    if line.startswith("position"):
+        fen, _, moves = line.removeprefix("position fen ").strip().partition(" moves ")
+        moves = shifted(moves, 1).split()
+        clock = int(fen.split()[4]) + len(moves)
+    elif line.startswith("go"):
+        best = shifted(max(pyffish.legal_moves("xiangqi", fen, moves)), -1)
+        print({answer!r} if {declines} else "bestmove " + best)
+    print({{"ucci": "ucciok", "isready": "readyok"}}.get(line.strip(), "info"))
+"""
+    command = find_engines(script(tmp_path, source))["other"]
+    return contextlib.closing(EnginePlayer("other", command, {"depth": 1}, lambda: None))
+
+
+def chosen(player, fen, moves):
+    tables = XIANGQI.tables(1)
+    tables.set_up(0, fen, moves)
+    return tables.move_text(0, int(player.choose(Turn(tables, ROW, tables.look(ROW)))[0]))
+
+
+@pytest.mark.parametrize(
+    ("declines", "answer"),
+    [
+        ("clock >= 100", "nobestmove"),
+        ("clock >= 100", "bestmove (none)"),
+        ("len(moves) != len(set(moves))", "bestmove 0000"),
+    ],
+)
+def test_an_engine_whose_own_rules_end_a_game_still_chooses_its_move(tmp_path, declines, answer):
+    with fussy_engine(tmp_path, declines, answer) as player:
+        moves = ["a4a5", "f9f8", "a5a4", "f8f9", "a4a5", "f9f8"]
+        assert chosen(player, "5k3/9/1c7/9/9/R8/9/9/9/3K5 w - - 96 90", moves) == "d0e0"
+
+
+def test_an_engine_that_declines_a_bare_board_is_moved_for_with_a_warning(tmp_path, caplog):
+    with fussy_engine(tmp_path, "'R' not in fen", "nobestmove") as player:
+        assert chosen(player, "5k3/9/9/9/9/9/9/9/4p4/4K4 w", []) == "e0e1"
+    assert "greedy moves for it" in caplog.text
 
 
 @pytest.mark.parametrize(
