@@ -1,41 +1,80 @@
-"""Text files as people save them."""
+"""Text files as people save them. chardet names the encoding."""
 
-import codecs
 import contextlib
-from collections.abc import Sequence
+import io
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
+
+import chardet
 
 from sparring.errors import InputError
 
+# The fewer there are, the surer the choice: beside Windows-1252, a lone 旧 in GBK reads as ¾É.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "gb18030")
+MAX_PIPE_MEGABYTES = 32
+SAMPLE, BLOCK = 2**14, 2**18  # bytes
+ASCII = bytes(range(1, 128))
+ASCII_RUN = re.compile(b"[%b]{3,}" % re.escape(ASCII))
+
 
 def read_text(path: Path, *, limit_mb: int) -> str:
-    if not (texts := decodings(read_bytes(path, limit_mb=limit_mb), ["gb18030"])):
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or GBK; save it as UTF-8")
-    return texts[0]
+    """Lines end in a newline alone."""
+    with (
+        contextlib.suppress(UnicodeError),
+        opened(path, limit_mb=limit_mb) as file,
+        as_text(file) as decoded,
+    ):
+        if "\0" not in (text := decoded.read()):
+            return text
+    raise InputError(f"{path} is not text in UTF-8, UTF-16 or GBK; save it as UTF-8")
 
 
-def read_bytes(path: Path, *, limit_mb: int) -> bytes:
+@contextlib.contextmanager
+def opened(path: Path, *, limit_mb: int) -> Iterator[BinaryIO]:
+    """A file that can be rewound. A pipe cannot, so it is held in memory, under a lower limit."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit_mb * 2**20 + 1)
+            source: BinaryIO = file
+            if not path.is_file():
+                limit_mb = min(limit_mb, MAX_PIPE_MEGABYTES)
+                source = io.BytesIO(file.read(limit_mb * 2**20 + 1))
+            if source.seek(0, io.SEEK_END) > limit_mb * 2**20:
+                raise InputError(f"{path} is over the limit of {limit_mb} MB")
+            source.seek(0)
+            yield source
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > limit_mb * 2**20:
-        raise InputError(f"{path} is over the limit of {limit_mb} MB")
-    return data
 
 
-def decodings(data: bytes, legacy: Sequence[str]) -> list[str]:
-    """UTF-16 by its mark, else UTF-8, else each legacy encoding that fits.
+def as_text(
+    file: BinaryIO, encodings: Sequence[str] = ENCODINGS, errors: str = "strict"
+) -> io.TextIOWrapper:
+    """The file from its start, decoded as it is read. Raises `UnicodeError` if it is binary."""
+    encoding = chardet.detect(
+        _sample(file),
+        max_bytes=SAMPLE,
+        include_encodings=encodings,
+        no_match_encoding="gb18030",
+        compat_names=False,
+    )["encoding"]
+    if not encoding:
+        raise UnicodeError("the file is not text")
+    file.seek(0)
+    return io.TextIOWrapper(file, encoding, errors)
 
-    Lines end in a newline alone.
-    """
-    marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    texts = []
-    for encoding in ("utf-16",) if marked else ("utf-8-sig", *legacy):
-        with contextlib.suppress(UnicodeDecodeError):
-            if "\0" not in (text := data.decode(encoding)):
-                texts.append(text.replace("\r\n", "\n").replace("\r", "\n"))
-                if encoding not in legacy:
-                    break
-    return texts
+
+def _sample(file: BinaryIO) -> bytes:
+    """The file's start, with its runs of ASCII cut short. They say nothing of the encoding, may
+    go on for megabytes, and would outweigh a few Chinese words."""
+    file.seek(0)
+    sample = b""
+    while len(sample) <= SAMPLE and (block := file.read(BLOCK)):
+        sample += ASCII_RUN.sub(_shortened, block if sample else block.lstrip(ASCII))
+    return sample
+
+
+def _shortened(run: re.Match[bytes]) -> bytes:
+    """Its first byte may end a GBK character, and UTF-16 needs its bytes kept in pairs."""
+    return run[0][:1] + b" " * (1 - len(run[0]) % 2)

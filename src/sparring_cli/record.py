@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import sys
 from pathlib import Path
 
 from sparring.errors import InputError
@@ -11,8 +12,13 @@ from sparring.games.xiangqi.records.writing import format_pgn
 from sparring.runs.files import check_output, write_whole
 
 
-def show_records(path: Path, notation: str, output: Path | None, as_json: bool) -> None:
-    records = read_records(path)
+def show_records(
+    path: Path, notation: str, output: Path | None, as_json: bool, ranks: str | None = None
+) -> None:
+    records = read_records(path, ranks)
+    for number, record in enumerate(records, start=1):
+        for warning in record.warnings:
+            print(f"warning: {path}, game {number}: {warning}", file=sys.stderr)
     texts = [in_notation(record, notation) for record in records]
     if output:
         check_output(output)

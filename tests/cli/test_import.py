@@ -15,8 +15,9 @@ from sparring.games.xiangqi.records.replay import Replay
 from sparring.games.xiangqi.records.writing import format_pgn
 from sparring.runs.folder import RunFolder, find_model
 from sparring_cli.importing import run_import
+from tests.binary_records import cbl, cbr
 from tests.builders import TINY
-from tests.known import RECORDS
+from tests.known import DATA, RECORDS
 from tests.launcher import Launcher
 from tests.processes import set_flags, sparring, sparring_json
 
@@ -26,8 +27,8 @@ COLUMNS = {move: column for column, move in enumerate(MOVE_TABLE.tolist())}
 
 @pytest.fixture
 def add(tmp_path, capsys):
-    def add(*paths, skip_bad=False):
-        run_import(paths, tmp_path / "run", skip_bad, as_json=True)
+    def add(*paths, skip_bad=False, **options):
+        run_import(paths, tmp_path / "run", skip_bad, as_json=True, **options)
         return json.loads(capsys.readouterr().out)
 
     return add
@@ -165,6 +166,54 @@ def test_every_bad_record_is_named_and_they_can_be_skipped(tmp_path, add):
         add(folder)
     report = add(folder, skip_bad=True)
     assert (report["games"], len(report["skipped"]), report["other_files"]) == (1, 2, 1)
+
+
+def test_skipping_a_bad_game_keeps_the_rest_of_its_file(tmp_path, add):
+    file = DATA / "field/one_bad_game.pgn"
+    with pytest.raises(InputError, match=r"game 2: ply 2: e9e7 .*\nnothing was added; --skip-bad"):
+        add(file)
+    assert not (tmp_path / "run").exists()
+    report = add(file, skip_bad=True)
+    assert (report["games"], report["left_out"]) == (2, 1)
+    assert ["game 2: ply 2" in line for line in report["skipped"]] == [True]
+    assert imported(tmp_path)["values"].tolist() == [1, -1, 0, 0]
+
+
+def test_skipping_every_game_is_an_error(tmp_path, add):
+    (tmp_path / "a.pgn").write_text("1. h2e3 1-0\n1. h2e4 1-0")
+    with pytest.raises(InputError, match=r"game 1: .*\n.*game 2: .*\nnothing was added$"):
+        add(tmp_path / "a.pgn", skip_bad=True)
+
+
+def test_a_folders_collections_libraries_and_site_files_are_found(tmp_path, add):
+    (folder := tmp_path / "games").mkdir()
+    (folder / "a.pgns").write_text("1. c3c4 1-0\n1. g3g4 1-0")
+    (folder / "b.CBL").write_bytes(cbl([cbr(["b2e2"]), cbr(["b2e3"]), cbr(["b0c2"])]))
+    (folder / "c.wxf").write_bytes((DATA / "field/playok_result.wxf").read_bytes())
+    (folder / "d.ubb").write_bytes((DATA / "field/ubb.txt").read_bytes())
+    report = add(folder, skip_bad=True)
+    assert [report[key] for key in ("files", "games", "left_out")] == [4, 6, 1]
+
+
+def test_a_game_that_reads_two_ways_is_imported_as_chosen_or_with_a_warning(tmp_path, add):
+    (file := tmp_path / "a.pgn").write_text('[FEN "3k5/9/9/9/9/9/9/9/R8/R3K4 w"] a1b1')
+    assert "legal both ways" in add(file)["warnings"][0]
+    assert [add(file, ranks="1-10")[key] for key in ("games", "warnings")] == [1, []]
+
+
+def test_a_long_games_positions_are_those_of_playing_it_move_by_move(tmp_path, add):
+    rng, replay = np.random.default_rng(3), Replay("3akab2/9/4b4/9/9/9/9/2N6/4A4/3AK1B2 b")
+    boards, policies = [], []
+    for _ in range(300):
+        boards.append(replay.now.observations[0])
+        policies.append(replay.now.moves == (action := int(rng.choice(replay.now.moves))))
+        replay.take(action)
+    (tmp_path / "long.pgn").write_text(format_pgn(replay.record({}, "1-0")))
+    add(tmp_path / "long.pgn")
+    part = imported(tmp_path)
+    assert np.array_equal(part["observations"], boards)
+    assert np.array_equal(part["policy"], np.concatenate(policies))
+    assert part["values"].tolist() == [-1, 1] * 150
 
 
 def test_imports_alone_raise_held_out_accuracy_and_self_play_then_goes_on(tmp_path, add):

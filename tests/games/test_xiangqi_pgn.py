@@ -80,7 +80,7 @@ def test_games_are_told_apart_with_or_without_moves_tags_and_results(read):
         ('1. h2e2 {lost\n\n[Event "b"]\n1. c3c4 g6g5 {nice} 2. b0c2', "never closed"),
         ("C2,5 H8+7 H2+3 P7+1", "ply 1: 'C2,5' is not a move"),
         ("1. 炮二平五 马８进７ 第二局", "ply 3: '第二局' is not a move"),
-        ("[DhtmlXQ]\n[DhtmlXQ_movelist]7747[/DhtmlXQ_movelist]", "is DhtmlXQ, which cannot"),
+        ('<?xml version="1.0"?>\n<ChineseChessRecord>', "is CBF, which cannot"),
         ('[FEN "9/9"]', "bad FEN"),
         ("[FEN 3k5/9/9/9/9/9/9/9/R8/4K4 w]\ne0e1", "the FEN tag should look like"),
         ("h2e2 {never closed h9g7", "never closed"),

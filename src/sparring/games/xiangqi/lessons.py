@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.arrays import Array
-from sparring.games.game import Positions
-from sparring.games.xiangqi.records.replay import RESULTS, Record, Replay
+from sparring.games.game import MAX_PATH, ROW, Positions
+from sparring.games.xiangqi.board import NUM_ACTIONS
+from sparring.games.xiangqi.notation import parse_move
+from sparring.games.xiangqi.records.replay import RESULTS, Record, tables_at
 
 
 class Lesson(NamedTuple):
@@ -36,11 +38,16 @@ def lesson_from(positions: list[Positions], values: Array, policies: list[Array]
 
 def lesson_of(record: Record) -> Lesson:
     """The record must have a move."""
-    replay, positions, policies = Replay(record.start_fen), [], []
-    for move in record.moves:
-        positions.append(replay.now)
-        policies.append(replay.now.moves == (action := replay.action_of(move)))
-        replay.take(action)
+    tables = tables_at(record.start_fen)
+    players = (tables.setup(0).side + np.arange(len(record.moves))) % 2
+    moves = np.array([parse_move(move) for move in record.moves])
+    actions = np.where(players, NUM_ACTIONS - 1 - moves, moves).astype(np.uint16)
+    positions, policies = [], []
+    for start in range(0, len(actions), MAX_PATH):
+        path = actions[start : start + MAX_PATH]
+        rows, depths = ROW.repeat(len(path)), np.arange(len(path), dtype=np.int32)
+        positions.append(seen := tables.peek(rows, np.tile(path, (len(path), 1)), depths))
+        policies.append(seen.moves == path.repeat(seen.counts))
+        tables.play(rows, path)
     for_red = dict(zip(RESULTS, (0, 1, -1), strict=True)).get(record.outcome, np.nan)
-    players = np.concatenate([position.players for position in positions])
     return lesson_from(positions, for_red * (1.0 - 2 * players), policies)

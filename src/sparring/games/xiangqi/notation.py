@@ -1,5 +1,6 @@
 """FEN and ICCS text."""
 
+import functools
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -77,6 +78,7 @@ def format_fen(setup: Setup) -> str:
     return f"{'/'.join(ranks)} {'wb'[setup.side]} - - {setup.clock} {setup.move_number}"
 
 
+@functools.lru_cache(2**14)
 def parse_move(text: str) -> int:
     """An ICCS move such as h2e2 or H2-E2, from Red's side."""
     if not (match := ICCS.fullmatch(text)):
@@ -85,6 +87,7 @@ def parse_move(text: str) -> int:
     return source * SQUARES + target
 
 
+@functools.cache
 def format_move(move: int) -> str:
     return "".join(map(_square_name, divmod(move, SQUARES)))
 

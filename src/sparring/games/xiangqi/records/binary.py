@@ -1,4 +1,4 @@
-"""XQF and CBR, which `cchess` decodes.
+"""XQF, CBR and CBL libraries of CBR records, which `cchess` decodes.
 
 Left to itself it drops a move that it thinks illegal, and stops quietly where a file is cut. So it
 is given a board that allows everything and a reader that notices the end, and our rules judge.
@@ -7,11 +7,13 @@ is given a board that allows everything and a reader that notices the end, and o
 import contextlib
 import importlib
 import io
+import itertools
 import struct
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, BinaryIO
 from unittest import mock
 
 import numpy as np
@@ -22,8 +24,13 @@ from sparring.games.xiangqi.board import FILES, RANKS
 from sparring.games.xiangqi.notation import KIND_OF, Setup, format_fen
 from sparring.games.xiangqi.records.replay import Record, replayed
 
-MAGIC = {"xqf": b"XQ", "cbr": b"CCBridge Record"}
+MAGIC = {"xqf": b"XQ", "cbr": b"CCBridge Record", "cbl": b"CCBridgeLibrary"}
+MAX_RECORD_MEGABYTES = 16
+# A library has a header, an index whose size the header gives, and then records in whole blocks.
+LIBRARY_HEADER, INDEX_SIZE_AT, BLOCK = 66_624, 60, 4096
+INDEX_ENTRY = struct.Struct("<4xI4xI260x")  # a record's first block, and its size in bytes
 DECODERS = {"xqf": "XQFBuffDecoder", "cbr": "CbrBuffDecoder"}
+READERS = {"xqf": "read_from_xqf", "cbr": "read_from_cbr_buffer"}
 TAGS = {"title": "Title", "event": "Event", "red": "Red", "black": "Black", "result": "Result"}
 HAS_NEXT = 0x80
 DAMAGE = (struct.error, LookupError, ValueError, TypeError, EOFError)
@@ -67,8 +74,55 @@ class _Board:
         return _Step(source, target)
 
 
-def read_binary(path: Path, kind: str) -> Record:
-    game, board = _decoded(path, kind)
+def read_binary(path: Path, file: BinaryIO, kind: str) -> Iterator[Record | InputError]:
+    if kind != "cbl" and file.seek(0, io.SEEK_END) > MAX_RECORD_MEGABYTES * 2**20:
+        raise _too_large()
+    file.seek(0)
+    # cchess reads XQF only from a path.
+    sources = _library(file) if kind == "cbl" else iter([path if kind == "xqf" else file.read()])
+    for source in sources:
+        try:
+            game, board = _decoded(source, "xqf" if kind == "xqf" else "cbr")
+            # A library's title page is a record with an empty board.
+            if kind != "cbl" or game is None or board.steps or board.squares.any():
+                yield _judged(game, board)
+        except InputError as error:
+            yield error
+
+
+def _library(file: BinaryIO) -> Iterator[bytes]:
+    """Its records. cchess's own walk holds the whole file, and stops at the first bad record."""
+    if len(header := file.read(LIBRARY_HEADER)) < LIBRARY_HEADER:
+        raise InputError("the library is cut short")
+    (entries,) = struct.unpack_from("<I", header, INDEX_SIZE_AT)
+    if file.seek(0, io.SEEK_END) < LIBRARY_HEADER + INDEX_ENTRY.size * entries:
+        raise InputError("the library is damaged or cut short")
+    file.seek(LIBRARY_HEADER)
+    # Past a record's size, its last block may hold old bytes that would read as moves.
+    sizes: dict[int, int] = {}
+    for _ in range(entries):
+        first_block, size = INDEX_ENTRY.unpack(file.read(INDEX_ENTRY.size))
+        sizes.setdefault(first_block, size)
+    blocks: list[bytes] = []
+    for number, block in enumerate(
+        itertools.chain(iter(lambda: file.read(BLOCK), b""), [MAGIC["cbr"]])
+    ):
+        if block.startswith(MAGIC["cbr"]):
+            if (record := b"".join(blocks)).strip(b"\0"):
+                yield record[: sizes.get(number - len(blocks)) or None]
+            blocks = []
+        elif len(blocks) * BLOCK > MAX_RECORD_MEGABYTES * 2**20:
+            raise _too_large()
+        blocks.append(block)
+
+
+def _too_large() -> InputError:
+    return InputError(f"it is over the limit of {MAX_RECORD_MEGABYTES} MB for one game")
+
+
+def _judged(game: Any, board: _Board) -> Record:
+    if game is None:
+        raise InputError("it is damaged: it does not begin as a CBR record does")
     steps = [game.first_move] if game.first_move else []
     while steps and steps[-1].next:
         steps.append(steps[-1].next)
@@ -83,7 +137,7 @@ def read_binary(path: Path, kind: str) -> Record:
     return replayed(fen, moves).record(tags, tags.get("Result", "*"))
 
 
-def _decoded(path: Path, kind: str) -> tuple[Any, _Board]:
+def _decoded(source: Path | bytes, kind: str) -> tuple[Any, _Board]:
     module, board = importlib.import_module(f"cchess.read_{kind}"), _Board()
 
     class Watchful(getattr(module, DECODERS[kind])):  # type: ignore[misc]
@@ -112,7 +166,7 @@ def _decoded(path: Path, kind: str) -> tuple[Any, _Board]:
             mock.patch.object(module, DECODERS[kind], Watchful),
             contextlib.redirect_stdout(io.StringIO()),
         ):
-            return getattr(module, f"read_from_{kind}")(path), board
+            return getattr(module, READERS[kind])(source), board
     except RecursionError:
         raise InputError(f"it has over the limit of {MAX_HISTORY} moves") from None
     except DAMAGE:

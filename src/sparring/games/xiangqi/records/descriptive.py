@@ -3,6 +3,7 @@
 Boards and moves here are from the mover's side, whose files count from 1 on its right.
 """
 
+import functools
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -35,6 +36,7 @@ class Description(NamedTuple):
     amount: int  # ranks, for a straight move forward or back; otherwise the file reached
 
 
+@functools.lru_cache(2**14)
 def parse_description(text: str) -> Description:
     """The text must match `MOVE`."""
     who, way, amount = text[:-2], text[-2], text[-1]
@@ -53,13 +55,14 @@ def parse_description(text: str) -> Description:
 
 def meanings(said: Description, board: list[int], legal: Iterable[int]) -> list[int]:
     """The legal moves that fit. Records often give the file where only one of two could move so."""
+    kind, file, place, way, amount = said
     return [
         move
         for move in legal
-        if board[source := move // SQUARES] == said.kind
-        and said.file in (0, _file(source))
-        and _motion(said.kind, move) == (said.way, said.amount)
-        and (not said.place or said.place in _places(board, source, among_files=not said.file))
+        if board[source := move // SQUARES] == kind
+        and _motion(kind, move) == (way, amount)
+        and file in (0, _file(source))
+        and (not place or place in _places(board, source, among_files=not file))
     ]
 
 
@@ -99,6 +102,7 @@ def _file(square: int) -> int:
     return FILES - square % FILES
 
 
+@functools.cache
 def _motion(kind: int, move: int) -> tuple[int, int]:
     source, target = divmod(move, SQUARES)
     ranks = target // FILES - source // FILES

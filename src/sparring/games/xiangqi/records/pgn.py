@@ -1,155 +1,88 @@
-"""Reads PGN's main lines, in any of the three notations.
+"""Checks the main lines of PGN and of pasted text, in any notation."""
 
-Stray text is passed over only before a game and after its result. Whatever could make one game
-read as another is an error.
-"""
-
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 
 from sparring.errors import InputError, quoted
+from sparring.games.xiangqi.notation import ICCS
+from sparring.games.xiangqi.records.coordinates import FIRST_RANKS
 from sparring.games.xiangqi.records.descriptive import MOVE, NUMERALS
 from sparring.games.xiangqi.records.replay import Record, Replay
-from sparring.games.xiangqi.records.tokens import TOKEN, normalised, result_of
-
-MAX_NESTING = 100
-MOVES = ("move", "iccs")
-SPOILED_MOVE = re.compile(rf"(?=.*[0-9{NUMERALS}])\S{{2,4}}[^\s:.、。)]\s+")
-
-Token = re.Match[str]
+from sparring.games.xiangqi.records.splitting import Draft, split_games
+from sparring.games.xiangqi.records.tokens import result_of, result_warnings
 
 
-@dataclass
-class _Draft:
-    tags: dict[str, str] = field(default_factory=dict)
-    moves: list[str] = field(default_factory=list)
-    numbers: list[tuple[int, int]] = field(default_factory=list)  # each with the ply that follows
-    ending: str = ""
-
-    @property
-    def is_open(self) -> bool:
-        return bool(self.tags or self.moves or self.numbers) and not self.ending
+def parse_pgn(blocks: Iterable[str], ranks: str | None = None) -> Iterator[Record | InputError]:
+    """`ranks`, a key of `FIRST_RANKS`, decides where a game is legal both ways."""
+    for draft in split_games(blocks):
+        try:
+            yield _judged(draft, ranks)
+        except InputError as error:
+            yield error
 
 
-def parse_pgn(text: str) -> Iterator[Record]:
-    return map(_judged, _Reader(normalised(text)).drafts())
-
-
-class _Reader:
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._draft = _Draft()
-        self._loose: dict[str, str] = {}  # said outside any tag, of a game that may follow
-        self._depth = self._strays = 0
-        self._prose = range(0)  # of the last line of stray text
-        self._in_remark = False
-
-    def drafts(self) -> Iterator[_Draft]:
-        for token in TOKEN.finditer(self._text):
-            if token.lastgroup == "unclosed":
-                self._strays += 1
-                if self._draft.is_open or self._strays > MAX_NESTING:
-                    raise InputError("a comment's { is never closed")
-            elif token.lastgroup == "word" and token[0].upper().startswith("[FEN"):
-                raise InputError('the FEN tag should look like [FEN "..."], on one line')
-            elif self._depth or (token.lastgroup == "bracket" and self._draft.is_open):
-                self._nest(token[0])
-            elif self._begins_game(token):
-                if self._draft.tags or self._draft.moves:
-                    yield self._draft
-                self._draft = _Draft({} if token.lastgroup == "tagged" else self._loose)
-                self._loose, self._prose, self._in_remark = {}, range(0), False
-                self._take(token)
-            elif not self._draft.is_open:
-                self._pass_over(token)
-            elif not self._take(token):
-                break
-        if self._depth:
-            raise InputError("a variation's ( is never closed")
-        if self._draft.tags or self._draft.moves:
-            yield self._draft
-
-    def _nest(self, word: str) -> None:
-        self._depth += (word == "(") - (word == ")")
-        if not 0 <= self._depth <= MAX_NESTING:
-            raise InputError(f"a ) closes nothing, or variations nest over {MAX_NESTING} deep")
-
-    def _begins_game(self, token: Token) -> bool:
-        draft, kind = self._draft, token.lastgroup
-        if kind == "tagged":
-            return not draft.is_open or bool(draft.moves) or token["tag"] in draft.tags
-        if kind == "number" and _number(token) == 1:
-            if draft.is_open:
-                return len(draft.moves) > 1 and ".." not in token[0]
-            # So that a bad first move is not taken for a title; after a game, it may be a list.
-            return not draft.ending or self._following(token)[0] in MOVES
-        return kind in MOVES and not draft.is_open and not self._is_mentioned(token)
-
-    def _is_mentioned(self, move: Token) -> bool:
-        """A sentence may mention a move; with another after it, it may be the start of a game."""
-        kind, same_line = self._following(move)
-        if move.start() not in self._prose:
-            return self._in_remark or (kind == "word" and same_line and move.lastgroup == "move")
-        if kind in MOVES and (
-            spoiled := SPOILED_MOVE.fullmatch(move.string, self._prose.start, move.start())
-        ):
-            raise InputError(f"ply 1: {quoted(spoiled[0].strip())} is not a move")
-        remark = self._in_remark or bool(self._draft.ending and move.lastgroup == "move")
-        return remark or kind not in MOVES
-
-    def _following(self, token: Token) -> tuple[str | None, bool]:
-        """The next token's kind, and whether it is on the same line."""
-        if not (found := TOKEN.search(self._text, token.end())):
-            return None, False
-        return found.lastgroup, "\n" not in self._text[token.end() : found.start()]
-
-    def _take(self, token: Token) -> bool:
-        """False if there is no use in reading on."""
-        draft, kind = self._draft, token.lastgroup
-        if kind == "tagged":
-            draft.tags[token["tag"]] = re.sub(r'\\(["\\])', r"\1", token["value"])
-        elif kind == "loose_fen" and not draft.moves:
-            draft.tags.setdefault("FEN", token["fen"])
-        elif kind == "number":
-            draft.numbers.append((_number(token), len(draft.moves)))
-        elif kind == "result" or (kind == "loose_result" and draft.moves):
-            draft.ending = token["said"] or token[0]
-        elif kind not in ("noise", "comment", "loose_result"):
-            draft.moves.append(token[0])  # any other word is refused in its turn
-        return kind != "word"
-
-    def _pass_over(self, token: Token) -> None:
-        kind, in_prose = token.lastgroup, token.start() in self._prose
-        if kind == "loose_fen":
-            self._loose["FEN"], self._prose, self._in_remark = token["fen"], range(0), False
-        elif kind == "loose_result":
-            self._loose["Result"] = token["said"]
-        elif kind == "number" and self._draft.ending and self._following(token)[0] in MOVES:
-            numbers = self._draft.numbers
-            if numbers and _number(token) == numbers[-1][0] + 1 and not self._prose:
-                raise InputError(f"move {_number(token)} comes after the result")
-            self._in_remark = True
-        elif kind in ("word", "bracket") and not in_prose:
-            end = self._text.find("\n", token.end()) % (len(self._text) + 1)
-            self._prose = range(token.start(), end)
-
-
-def _number(token: Token) -> int:
-    return int(re.sub("[^0-9]", "", token[0]))
-
-
-def _judged(draft: _Draft) -> Record:
+def _judged(draft: Draft, ranks: str | None) -> Record:
+    if draft.fault:
+        raise InputError(draft.fault)
     tags = {tag.upper(): value.strip() for tag, value in draft.tags.items()}
-    replay = Replay(tags.get("FEN", ""))
-    side = int(replay.now.players[0])
+    is_iccs = tags.get("FORMAT", "").upper() == "ICCS"
+    replays = _legal_readings(draft, tags.get("FEN", ""), is_iccs and not ranks)
+    replay, warnings = _chosen(replays, draft.moves, ranks)
+    if draft.last_remark:
+        warnings.append(f"{quoted(draft.last_remark)} after the last move was read as a comment")
+    said = {result_of(draft.ending), result_of(tags.get("RESULT", ""))} - {""}
+    warnings += [] if said else result_warnings(tags.get("RESULT", ""))
+    return replay.record(draft.tags, said.pop() if len(said) == 1 else "*", warnings)
+
+
+def _legal_readings(draft: Draft, fen: str, is_iccs: bool) -> dict[str, Replay]:
+    """By the way that ranks are counted. With none, the error of the one that got furthest."""
+    replays = {ranks: Replay(fen, first_rank) for ranks, first_rank in FIRST_RANKS.items()}
+    side = replays["0-9"].side
+    ten = any("10" in move for move in draft.moves)
+    if (is_iccs and not ten) or all(map(MOVE.fullmatch, draft.moves)):
+        del replays["1-10"]
     doubts = _misnumbered(draft.numbers, side) | _out_of_turn(draft.moves, side)
+    errors = {}
+    for ranks, replay in replays.items():
+        try:
+            _play(replay, draft, doubts)
+        except InputError as error:
+            errors[ranks] = error
+    if len(errors) == len(replays):
+        raise errors[max(errors, key=lambda ranks: len(replays[ranks].moves))]
+    return {ranks: replay for ranks, replay in replays.items() if ranks not in errors}
+
+
+def _play(replay: Replay, draft: Draft, doubts: dict[int, str]) -> None:
     for ply, move in enumerate(draft.moves):
         if ply in doubts:
             raise InputError(f"ply {ply + 1}: {move} {doubts[ply]}; is a move missing?")
         replay.play(move)
-    said = {result_of(draft.ending), result_of(tags.get("RESULT", ""))} - {""}
-    return replay.record(draft.tags, said.pop() if len(said) == 1 else "*")
+    if draft.stray:
+        raise InputError(
+            f"ply {len(draft.moves) + 1}: {quoted(draft.stray)} is not a move "
+            "such as h2e2, C2.5 or 炮二平五"
+        )
+
+
+def _chosen(
+    replays: dict[str, Replay], texts: list[str], ranks: str | None
+) -> tuple[Replay, list[str]]:
+    """The reading to keep, with its warnings. ICCS has a standard to go by, and SAN has none."""
+    if len(replays) == 1:
+        return next(iter(replays.values())), []
+    pairs = enumerate(zip(*(replay.moves for replay in replays.values()), strict=True))
+    differing = next(((ply, *moves) for ply, moves in pairs if len(set(moves)) > 1), None)
+    if ranks or not differing:
+        return replays[ranks or "0-9"], []
+    ply, from_zero, from_one = differing
+    doubt = (
+        f"ply {ply + 1}: {texts[ply]} is ambiguous: it is {from_zero} if ranks go from 0 to 9 and "
+        f"{from_one} if they go from 1 to 10, and the game is legal both ways"
+    )
+    if not all(ICCS.fullmatch(text) or MOVE.fullmatch(text) for text in texts):
+        raise InputError(f"{doubt}; choose --ranks 0-9 or --ranks 1-10")
+    return replays["0-9"], [f"{doubt}; it was read as the first, which --ranks 1-10 changes"]
 
 
 def _misnumbered(numbers: list[tuple[int, int]], first_side: int) -> dict[int, str]:

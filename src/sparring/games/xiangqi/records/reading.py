@@ -1,69 +1,90 @@
-"""Any record file, by what is in it."""
+"""Any record file, by what is in it. Games are read one at a time, so a file may be large."""
 
-import contextlib
-from collections.abc import Iterator
+import itertools
+import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import BinaryIO, TextIO
 
-from sparring.errors import InputError
-from sparring.games.xiangqi.records import descriptive
+from sparring import text_files
+from sparring.errors import InputError, quoted
+from sparring.games.xiangqi.records import dhtmlxq
 from sparring.games.xiangqi.records.binary import MAGIC, read_binary
+from sparring.games.xiangqi.records.coordinates import FIRST_RANKS
 from sparring.games.xiangqi.records.pgn import parse_pgn
 from sparring.games.xiangqi.records.replay import Record
-from sparring.games.xiangqi.records.tokens import normalised
-from sparring.text_files import decodings, read_bytes
 
-SUFFIXES = (".pgn", ".xqf", ".cbr")
-MAX_MEGABYTES = 16
-ENCODINGS = ("gb18030", "cp950", "big5hkscs", "cp1252")
-OTHER_FORMATS = {
-    b"CCBridgeLibrary": "a CBL library",
-    b"[DhtmlXQ": "DhtmlXQ",
-    b"<ChineseChessRecord": "CBF",
-}
-COMMON = {"gb2312": (b"\xb0\xa1", b"\xd7\xf9"), "big5": (b"\xa4\x40", b"\xc6\x7e")}
-SAMPLE = 20_000  # characters, to tell encodings apart by
+SUFFIXES = (".pgn", ".pgns", ".wxf", ".ubb", ".xqf", ".cbr", ".cbl")
+MAX_MEGABYTES = 1024
+ENCODINGS = (*text_files.ENCODINGS, "big5hkscs", "cp1252")
+HEAD, BLOCK = 4096, 2**19  # bytes, characters
+PGN_TAG = re.compile(r'^[ \t]*\[\w+ "', re.MULTILINE)
+CBF = b"<ChineseChessRecord"
 
 
-def read_records(path: Path) -> list[Record]:
-    data, records = read_bytes(path, limit_mb=MAX_MEGABYTES), list[Record]()
-    found = _games(path, data)
-    try:
-        records.extend(found)
-    except InputError as error:
-        raise InputError(f"{path}, game {len(records) + 1}: {error}") from None
-    if not records:
-        _check_not_other(path, data)
-        raise InputError(f"{path} holds no game: it has neither tags nor moves")
+def read_records(path: Path, ranks: str | None = None) -> list[Record]:
+    """All of the file's games, or the first refusal."""
+    records = []
+    for found in stream_records(path, ranks):
+        if isinstance(found, InputError):
+            raise found
+        records.append(found)
     return records
 
 
-def _games(path: Path, data: bytes) -> Iterator[Record]:
+def stream_records(
+    path: Path, ranks: str | None = None, on_progress: Callable[[int], None] = lambda _: None
+) -> Iterator[Record | InputError]:
+    """Each game, or why it is refused. Raises `InputError` where the rest cannot be read.
+
+    `on_progress` is told how many bytes have been read.
+    """
+    check_ranks(ranks)
+    number = 0
+    with text_files.opened(path, limit_mb=MAX_MEGABYTES) as file:
+        games = _games(path, file, ranks)
+        try:
+            for number, found in enumerate(games, start=1):
+                if isinstance(found, InputError):
+                    found = InputError(f"{path}, game {number}: {found}")
+                yield found
+                if not file.closed:  # text closes it on reading the last block
+                    on_progress(file.tell())
+        except InputError as error:
+            raise InputError(f"{path}, from game {number + 1} on: {error}") from None
+    if not number:
+        raise InputError(f"{path} holds no game: it has neither tags nor moves")
+
+
+def check_ranks(ranks: str | None) -> None:
+    if ranks is not None and ranks not in FIRST_RANKS:
+        raise InputError(f"--ranks is {' or '.join(FIRST_RANKS)}, not {quoted(ranks)}")
+
+
+def _games(path: Path, file: BinaryIO, ranks: str | None) -> Iterator[Record | InputError]:
+    head = file.read(HEAD)
     for kind, magic in MAGIC.items():
-        if data.startswith(magic) and b"\0" in data:
-            return (read_binary(path, binary) for binary in [kind])
-        if path.suffix.lower() == f".{kind}":
-            raise InputError(f"{path} does not begin as a file of the {kind.upper()} format does")
-    if not (texts := decodings(data, ENCODINGS)):
-        _check_not_other(path, data)
+        if head.startswith(magic) and b"\0" in head:
+            return read_binary(path, file, kind)
+    if (kind := path.suffix.lower()[1:]) in MAGIC:
+        raise InputError(f"{path} does not begin as a file of the {kind.upper()} format does")
+    if CBF in head:
+        raise InputError(f"{path} is CBF, which cannot be read; export it as PGN")
+    try:
+        # A damaged byte becomes U+FFFD, which no move holds, so it costs one game at the most.
+        blocks = _blocks(text_files.as_text(file, ENCODINGS, errors="replace"))
+        first = next(blocks, "")
+    except UnicodeError:
+        first = "\0"
+    if "\0" in first:
         raise InputError(f"{path} is not text in UTF-8, UTF-16, GBK or Big5; save it as UTF-8")
-    return parse_pgn(max(texts, key=_plausibility))
+    blocks = itertools.chain([first], blocks)
+    if dhtmlxq.MARK.search(first) and not PGN_TAG.search(first):
+        return dhtmlxq.parse_dhtmlxq(blocks)
+    return parse_pgn(blocks, ranks)
 
 
-def _check_not_other(path: Path, data: bytes) -> None:
-    for mark, name in OTHER_FORMATS.items():
-        if mark in data[:SAMPLE]:
-            raise InputError(f"{path} is {name}, which cannot be read; export it as PGN")
-
-
-def _plausibility(text: str) -> tuple[int, int]:
-    """Most bytes decode as both GBK and Big5, but as moves and everyday characters in only one."""
-    sample = normalised(text[:SAMPLE])
-    return len(descriptive.MOVE.findall(sample)), sum(map(_is_common, sample))
-
-
-def _is_common(sign: str) -> bool:
-    for encoding, (first, last) in COMMON.items():
-        with contextlib.suppress(UnicodeEncodeError):
-            if not sign.isascii() and first <= sign.encode(encoding) <= last:
-                return True
-    return False
+def _blocks(text: TextIO) -> Iterator[str]:
+    with text:
+        while block := text.read(BLOCK):
+            yield block + text.readline(BLOCK)
