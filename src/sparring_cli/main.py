@@ -150,26 +150,30 @@ def export(
 @app.command()
 def engine(run: Annotated[str, Argument(help="RUN, RUN:best or a checkpoint.")]) -> None:
     """Be a Xiangqi engine on standard input and output (UCCI or UCI)."""
-    from sparring_cli.engine.protocol import run_engine
+    from sparring_cli.engine.session import run_engine
 
     run_engine(run)
 
 
 @app.command()
 def record(
-    file: Annotated[Path, Argument(help="PGN in any notation, XQF or CBR.")],
+    file: Annotated[Path, Argument(help="PGN, pasted text, DhtmlXQ, XQF, CBR or CBL.")],
     notation: Annotated[
         str, Option(metavar="iccs|wxf|chinese", help="To show and write.")
     ] = "iccs",
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write the main lines as PGN in UTF-8.")
     ] = None,
+    ranks: Annotated[
+        str | None,
+        Option(metavar="0-9|1-10", help="How ranks count in a game that is legal both ways."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Read Xiangqi games, check their moves and judge their final positions."""
     from sparring_cli.record import show_records
 
-    show_records(file, notation.lower(), output, json)
+    show_records(file, notation.lower(), output, json, ranks)
 
 
 @app.command("import")
@@ -179,14 +183,18 @@ def import_games(
     ],
     run: Annotated[Path, Option(help="A Xiangqi run, or the folder of a new one.")],
     skip_bad: Annotated[
-        bool, Option("--skip-bad", help="Leave out record files that are refused, and list them.")
+        bool, Option("--skip-bad", help="Leave out the games that are refused, and list them.")
     ] = False,
+    ranks: Annotated[
+        str | None,
+        Option(metavar="0-9|1-10", help="How ranks count in a game that is legal both ways."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Add Xiangqi games to a run's training data."""
     from sparring_cli.importing import run_import
 
-    run_import(paths, run, skip_bad, json)
+    run_import(paths, run, skip_bad, json, ranks)
 
 
 @app.command()

@@ -1,6 +1,8 @@
 import queue
 import random
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -9,7 +11,7 @@ from sparring.games.xiangqi.records.replay import replayed
 from sparring_cli.engine.orders import FLAGS, NUMBERS, read_order
 from sparring_cli.engine.protocol import Engine
 from tests.builders import tiny_model
-from tests.known import cases
+from tests.known import DATA, cases
 from tests.processes import SPARRING, program, sparring
 
 
@@ -70,6 +72,33 @@ def test_the_engine_reports_a_bad_position_and_does_not_answer_for_another(untra
     said = [line for line in replies if not re.match(r"info (depth|string \d+ nodes)", line)]
     assert all(re.search(part, line) for part, line in zip(expected, said, strict=True))
     assert " nodes 50 " in replies[-2]
+
+
+def test_a_line_without_the_word_position_sets_the_board(console):
+    lines = (DATA / "field/cyclone_fen.uci").read_text().splitlines()
+    assert console.ask(*lines)[-1] == "bestmove a4e4"
+    fen = lines[2].removeprefix("fen ")
+    for line in (fen, f"position {fen}", f"fen {fen} moves a4a5 e9e8 a5a4 e8e9"):
+        assert console.ask("position startpos", line, "go nodes 100")[-1] == "bestmove a4e4"
+    reply = console.ask("startpos moves h2e2", "go nodes 5")[-1]
+    assert replayed("", ["h2e2", reply.split()[1]]).moves
+    assert console.ask("moves h9g7", "go nodes 5")[-1] == "bestmove (none)"
+
+
+def test_the_greeting_is_answered_before_numpy_is_imported(untrained):
+    command = [sys.executable, "-X", "importtime", *SPARRING[1:], "engine", untrained]
+    lines = subprocess.run(
+        command, input=b"uci\nquit\n", stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=True
+    ).stdout.decode()
+    assert lines.index("uciok") < re.search(r"\| +numpy\n", lines).start()
+    assert (lines.count("uciok"), "\nbye" in lines) == (1, False)
+
+
+def test_a_missing_run_ends_the_engine_while_its_input_is_open(tmp_path):
+    pipes = dict.fromkeys(("stdin", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*SPARRING, "engine", tmp_path / "none"], **pipes) as engine:
+        assert engine.wait(120) == 2
+        assert b"there is no run folder" in engine.stderr.read()
 
 
 def test_multipv_gives_distinct_legal_lines_and_the_tree_is_kept_after_a_move(console):

@@ -1,11 +1,16 @@
-"""The engine's options, as each protocol announces and sets them."""
+"""The engine's greeting and options, as each protocol announces and sets them.
 
+The greeting is sent before anything large is imported, so this imports nothing large.
+"""
+
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from sparring.errors import InputError, quoted
-from sparring_cli.engine.orders import whole_number
 
+PROTOCOLS = ("ucci", "uci")
+MAX_LINE = 65_536
 TRUTHS = {"true": 1, "on": 1, "1": 1, "false": 0, "off": 0, "0": 0}
 
 
@@ -24,7 +29,12 @@ MILLISECONDS = Option("", "usemillisec", 1)
 OPTIONS = (HASH, MULTI_PV, OVERHEAD, PONDER, MILLISECONDS)
 
 
-def announcements(protocol: str) -> Iterator[str]:
+def greeting(protocol: str) -> str:
+    names = ("id name Sparring", "id author the Sparring project")
+    return "\n".join([*names, *_announcements(protocol), f"{protocol}ok"])
+
+
+def _announcements(protocol: str) -> Iterator[str]:
     for option in OPTIONS:
         if name := option.ucci if protocol == "ucci" else option.uci and f"name {option.uci}":
             if option.limits:
@@ -42,6 +52,13 @@ def read_setting(words: list[str]) -> tuple[Option, int] | None:
             if plain[: len(name)] == name:
                 return option, _value(option, " ".join(plain[len(name) :]))
     return None
+
+
+def whole_number(name: str, text: str) -> int:
+    """GUIs send fractions, and a negative number for a clock that has run out or has no moves."""
+    if not re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]*)?", text):
+        raise InputError(f"{name} needs a whole number, not {quoted(text)}")
+    return max(int(text.partition(".")[0]), 0)
 
 
 def _value(option: Option, text: str) -> int:

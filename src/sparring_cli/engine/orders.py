@@ -1,15 +1,14 @@
 """What `position` and `go` ask for."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sparring.errors import InputError, quoted
+from sparring.errors import InputError
 from sparring.games.xiangqi.game import XiangqiTables
 from sparring.games.xiangqi.notation import ICCS
+from sparring_cli.engine.options import MAX_LINE, whole_number
 
-MAX_LINE = 65_536
 DEFAULT_SIMULATIONS = 800
 FIRST_DEPTH_SIMULATIONS = 50  # each further `depth` doubles them
 MOVES_ASSUMED, MOST_OF_A_CLOCK = 30, 0.5
@@ -33,6 +32,8 @@ class Order:
 def read_position(words: list[str]) -> XiangqiTables:
     split = words.index("moves") if "moves" in words else len(words)
     start, moves = words[:split], words[split + 1 :]
+    if start and "/" in start[0]:
+        start = ["fen", *start]
     if start != ["startpos"] and not (len(start) > 1 and start[0] == "fen"):
         raise InputError(
             f"expected 'position startpos|fen FEN [moves ...]' in at most {MAX_LINE} bytes"
@@ -70,13 +71,6 @@ def read_order(words: list[str], side: int, *, unit: float, overhead: float) -> 
         only=only,
         perft=given.get("perft"),
     )
-
-
-def whole_number(name: str, text: str) -> int:
-    """GUIs send fractions, and a negative number for a clock that has run out or has no moves."""
-    if not re.fullmatch(r"-?[0-9]{1,18}(\.[0-9]*)?", text):
-        raise InputError(f"{name} needs a whole number, not {quoted(text)}")
-    return max(int(text.partition(".")[0]), 0)
 
 
 def _terms(words: list[str]) -> tuple[dict[str, int], list[str], list[str]]:

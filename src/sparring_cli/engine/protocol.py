@@ -1,9 +1,7 @@
 """The conversation. Commands are done in order on one thread, so that the thread which reads
 them is always free to hear `stop`."""
 
-import sys
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from sparring.errors import InputError, quoted
@@ -11,21 +9,21 @@ from sparring.games.game import ROW
 from sparring.games.xiangqi.game import XiangqiTables
 from sparring.games.xiangqi.moves import perft
 from sparring.games.xiangqi.notation import parse_move
-from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
 from sparring_cli.engine import options
-from sparring_cli.engine.orders import MAX_LINE, Order, read_order, read_position
+from sparring_cli.engine.orders import Order, read_order, read_position
 from sparring_cli.engine.thinker import Task, Thinker, Thought
 
 MAX_PERFT_DEPTH = 7
 IGNORED = ("debug", "register", "probe", "")
+POSITION_WORDS = ("fen", "startpos", "moves")  # UCI-Cyclone leaves out `position` before them
 
 
 class Engine:
     def __init__(self, model: StoredModel, say: Callable[[str], None]) -> None:
-        self._version, self._predictor = model.version, model.predictor()
+        self._predictor = model.predictor()
         self._say = say
-        self._protocol = "ucci"
+        self.protocol = "ucci"
         self._options = {option: option.default for option in options.OPTIONS}
         self._thinker = Thinker(self._predictor, options.HASH.default)
         self._tables: XiangqiTables | None = XiangqiTables(1)
@@ -33,23 +31,25 @@ class Engine:
         self._pool = ThreadPoolExecutor(1)
         self._tasks: list[Task] = []  # each `go` that has not been answered
         self._unit_known = False
-        # The first time on a machine this compiles, and a GUI will not wait that long for a name.
+        # The first time on a machine this compiles, and `stop` and `quit` must be heard meanwhile.
         self._work: Future[None] = self._pool.submit(self._warm_up)
 
     def hear(self, line: str) -> bool:
         """False after `quit`."""
         command, *words = line.split() or [""]
+        if command in POSITION_WORDS or "/" in command:
+            command, words = "position", [command, *words]
         self._tasks = [task for task in self._tasks if not task.answered]
         if command == "quit":
             self.finish(patient=False)
-            if self._protocol == "ucci":
+            if self.protocol == "ucci":
                 self._say("bye")
         elif command in ("stop", "ponderhit"):
             for task in self._tasks:
                 (task.stop if command == "stop" else task.ponder_hit)()
         elif command == "isready" and self._tasks:
             self._say("readyok")
-        elif command in ("ucci", "uci") and not self._tasks:
+        elif command in options.PROTOCOLS and not self._tasks:
             self._greet(command)
         elif command == "go":
             self._release(patient=True)
@@ -76,9 +76,8 @@ class Engine:
             task.hurried |= not patient
 
     def _greet(self, protocol: str) -> None:
-        self._protocol = protocol
-        names = (f"id name Sparring v{self._version}", "id author the Sparring project")
-        for line in (*names, *options.announcements(protocol), f"{protocol}ok"):
+        self.protocol = protocol
+        for line in options.greeting(protocol).splitlines():
             self._say(line)
 
     def _obey(self, command: str, words: list[str]) -> None:
@@ -90,7 +89,7 @@ class Engine:
     def _change(self, command: str, words: list[str]) -> None:
         if command == "isready":
             self._say("readyok")
-        elif command in ("ucci", "uci"):
+        elif command in options.PROTOCOLS:
             self._greet(command)
         elif command == "position":
             self._tables, self._banned = None, set()  # better no answer than the wrong board's
@@ -163,13 +162,13 @@ class Engine:
         effort += f" nps {round(thought.simulations / max(thought.seconds, 1e-3))}"
         for number, (moves, value, mate) in enumerate(thought.variations, start=1):
             score = str(round(1000 * value))
-            if self._protocol == "uci":
+            if self.protocol == "uci":
                 score = f"mate {(mate + (mate > 0)) // 2}" if mate else f"cp {score}"
             rank = f" multipv {number}" if self._options[options.MULTI_PV] > 1 else ""
             self._say(f"info depth {len(moves)}{rank} score {score} {effort} pv {' '.join(moves)}")
 
     def _no_move(self) -> str:
-        return "nobestmove" if self._protocol == "ucci" else "bestmove (none)"
+        return "nobestmove" if self.protocol == "ucci" else "bestmove (none)"
 
     def _warm_up(self) -> None:
         """Through a repetition and a reused tree, so that no kernel is loaded on the clock."""
@@ -178,29 +177,3 @@ class Engine:
         for _ in range(2):
             self._thinker.think(tables, moves, order, Task([]), 1, lambda _: None)
         self._thinker.forget()
-
-
-def run_engine(name: str) -> None:
-    model, speaking = find_model(name), threading.Lock()
-    if model.settings.game != "xiangqi":
-        raise InputError(f"{name} was trained on {model.settings.game}; an engine plays xiangqi")
-
-    def say(line: str) -> None:
-        with speaking:
-            print(line, flush=True)
-
-    engine = Engine(model, say)
-    try:
-        if all(map(engine.hear, _lines())):
-            engine.finish()
-    finally:
-        engine.abandon()
-
-
-def _lines() -> Iterator[str]:
-    while line := sys.stdin.buffer.readline(MAX_LINE):
-        if len(line) == MAX_LINE:
-            while (rest := sys.stdin.buffer.readline(MAX_LINE)) and not rest.endswith(b"\n"):
-                pass
-            line = b"position (longer than the limit)"
-        yield line.decode("utf-8-sig", errors="replace")
