@@ -15,7 +15,7 @@ from sparring.throughput import keep_freed_memory
 
 QUICK = ["xiangqi_speed", "holdem_speed", "holdem_memory", "sweep_speed"]
 LONG = ["xiangqi_strength", "leduc_strength", "holdem_strength", "scaling", "soak"]
-LONG += ["engine_clock", "install"]
+LONG += ["engine_clock", "install", "xiangqi_files"]
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument(
