@@ -297,7 +297,8 @@ def test_a_library_gives_the_games_that_cchess_finds_in_it(save, index_size):
 def test_a_librarys_title_page_is_no_game_and_old_bytes_are_no_moves(stream):
     page = bytearray(cbr([]))
     page[2120:2210] = bytes(90)  # the board
-    assert stream(cbl([page, cbr([]), cbr(MOVES)], filler=b"\x21")) == [[], MOVES]
+    bare = cbr([])[:-4] + bytes([1, 0, 0, 0])  # promises a comment, and ends
+    assert stream(cbl([page, cbr([]), bare, cbr(MOVES)], filler=b"\x21")) == [[], [], MOVES]
 
 
 def test_a_bad_game_in_a_library_costs_only_itself(stream):

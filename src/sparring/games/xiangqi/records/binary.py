@@ -28,6 +28,7 @@ MAGIC = {"xqf": b"XQ", "cbr": b"CCBridge Record", "cbl": b"CCBridgeLibrary"}
 MAX_RECORD_MEGABYTES = 16
 # A library has a header, an index whose size the header gives, and then records in whole blocks.
 LIBRARY_HEADER, INDEX_SIZE_AT, BLOCK = 66_624, 60, 4096
+EMPTY_RECORD = 2222  # bytes
 INDEX_ENTRY = struct.Struct("<4xI4xI260x")  # a record's first block, and its size in bytes
 DECODERS = {"xqf": "XQFBuffDecoder", "cbr": "CbrBuffDecoder"}
 READERS = {"xqf": "read_from_xqf", "cbr": "read_from_cbr_buffer"}
@@ -109,11 +110,16 @@ def _library(file: BinaryIO) -> Iterator[bytes]:
     ):
         if block.startswith(MAGIC["cbr"]):
             if (record := b"".join(blocks)).strip(b"\0"):
-                yield record[: sizes.get(number - len(blocks)) or None]
+                yield _trimmed(record, sizes.get(number - len(blocks), 0))
             blocks = []
         elif len(blocks) * BLOCK > MAX_RECORD_MEGABYTES * 2**20:
             raise _too_large()
         blocks.append(block)
+
+
+def _trimmed(record: bytes, size: int) -> bytes:
+    """One without a comment or moves ends before the comment's length, which cchess wants."""
+    return record[:size].ljust(EMPTY_RECORD, b"\0") if 0 < size <= len(record) else record
 
 
 def _too_large() -> InputError:

@@ -5,12 +5,12 @@ Boards and moves here are from the mover's side, whose files count from 1 on its
 
 import functools
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from sparring.games.xiangqi.board import ADVISOR, ELEPHANT, FILES, HORSE, SOLDIER, SQUARES
 
 FRONT, MIDDLE, REAR = -1, -2, -3  # places on a file; 1 and up count from the front
+STRIDE = {ADVISOR: 2, HORSE: 3, ELEPHANT: 4}  # ranks plus files, of those that do not go straight
 NUMERALS = "一二三四五六七八九"
 DIGITS = {sign: n for signs in (NUMERALS, "123456789") for n, sign in enumerate(signs, start=1)}
 NAMES = ("兵卒Pp", "仕士AaGg", "相象EeBb", "马马傌馬HhNn", "炮炮砲包Cc", "车车俥車Rr", "帅将帥將Kk")
@@ -53,15 +53,14 @@ def parse_description(text: str) -> Description:
     return Description(kind or SOLDIER, file, place, WAYS[way], DIGITS[amount])
 
 
-def meanings(said: Description, board: list[int], legal: Iterable[int]) -> list[int]:
+def meanings(said: Description, board: list[int], legal: list[int]) -> list[int]:
     """The legal moves that fit. Records often give the file where only one of two could move so."""
-    kind, file, place, way, amount = said
+    kind, file, place, _, _ = said
     return [
         move
-        for move in legal
-        if board[source := move // SQUARES] == kind
-        and _motion(kind, move) == (way, amount)
-        and file in (0, _file(source))
+        for source, move in _fitting(said)
+        if board[source] == kind
+        and move in legal
         and (not place or place in _places(board, source, among_files=not file))
     ]
 
@@ -98,15 +97,30 @@ def wxf(said: Description) -> str:
     return f"{who}{'.+-'[said.way]}{said.amount}"
 
 
+@functools.lru_cache(2**14)
+def _fitting(said: Description) -> list[tuple[int, int]]:
+    """Each square that such a move could start from on an empty board, with the move."""
+    found = []
+    for source in range(FILES - said.file, SQUARES, FILES) if said.file else range(SQUARES):
+        ranks, files = said.way * said.amount, 0
+        if said.kind in STRIDE or not said.way:
+            files = _file(source) - said.amount
+            ranks = said.way * (STRIDE.get(said.kind, 0) - abs(files))
+        target = source + ranks * FILES + files
+        move = source * SQUARES + target
+        if 0 <= target < SQUARES and _motion(said.kind, move) == (said.way, said.amount):
+            found.append((source, move))
+    return found
+
+
 def _file(square: int) -> int:
     return FILES - square % FILES
 
 
-@functools.cache
 def _motion(kind: int, move: int) -> tuple[int, int]:
     source, target = divmod(move, SQUARES)
     ranks = target // FILES - source // FILES
-    straight = ranks and kind not in (ADVISOR, ELEPHANT, HORSE)
+    straight = ranks and kind not in STRIDE
     return (ranks > 0) - (ranks < 0), abs(ranks) if straight else _file(target)
 
 

@@ -213,7 +213,7 @@ class _Splitter:
             draft.tags = _noted(Draft(), token).tags | draft.tags
         elif kind not in ("noise", "date", "comment", "footer"):
             draft.stray = token[0]
-        if max(len(draft.moves), len(draft.numbers) // 2) > MAX_HISTORY:
+        if len(draft.moves) > MAX_HISTORY or len(draft.numbers) > 2 * MAX_HISTORY:
             self._refuse(f"it has over the limit of {MAX_HISTORY} moves")
 
     def _pass_over(self, token: Token) -> None:
@@ -263,7 +263,7 @@ def _following(token: Token) -> tuple[str | None, bool]:
 
 
 def _number(token: Token) -> int:
-    return int(re.sub("[^0-9]", "", token[0]))
+    return int(token[0].strip(" \t.、。)第回合:"))
 
 
 def _is_decimal(number: Token) -> bool:
