@@ -6,8 +6,9 @@ from sparring.errors import InputError, quoted
 from sparring.games.xiangqi.notation import ICCS
 from sparring.games.xiangqi.records.coordinates import FIRST_RANKS
 from sparring.games.xiangqi.records.descriptive import MOVE, NUMERALS
+from sparring.games.xiangqi.records.draft import Draft
 from sparring.games.xiangqi.records.replay import Record, Replay
-from sparring.games.xiangqi.records.splitting import Draft, split_games
+from sparring.games.xiangqi.records.splitting import split_games
 from sparring.games.xiangqi.records.tokens import result_of, result_warnings
 
 

@@ -7,53 +7,30 @@ game, and reading goes on with the next.
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 
 from sparring.errors import InputError, quoted
 from sparring.games.game import MAX_HISTORY
 from sparring.games.xiangqi.records import descriptive
+from sparring.games.xiangqi.records.draft import Draft, noted
 from sparring.games.xiangqi.records.scanner import Scanner
 from sparring.games.xiangqi.records.tokens import (
     FIRST_TAGS,
-    HEADERS,
-    NEXT_HEADER_OR_FIRST_MOVE,
     TOKEN,
+    Token,
+    begins_line,
+    following,
+    has_prose_after,
+    is_decimal,
+    line_end,
     normalised,
+    number_of,
+    precedes_first_move,
 )
 
 MAX_NESTING = 100
-LONGEST_PREFACE = 20_000  # characters between a header and the first move
 MOVES = ("move", "squares")
 ANY_MOVE = (*MOVES, "soldier")
 SPOILED_MOVE = re.compile(rf"(?=\S{{0,4}}[0-9{descriptive.NUMERALS}])\S{{2,4}}[^\s:.、。)]\s+")
-
-Token = re.Match[str]
-
-
-@dataclass
-class Draft:
-    """A game whose moves have not been checked."""
-
-    tags: dict[str, str] = field(default_factory=dict)
-    moves: list[str] = field(default_factory=list)
-    numbers: list[tuple[int, int]] = field(default_factory=list)  # each with the ply that follows
-    ending: str = ""
-    has_header: bool = False  # lines such as "红方: ..." in place of tags
-    last_remark: str = ""  # a line of prose that no move has followed
-    stray: str = ""  # a word that stands after `moves`, where a move should be
-    fault: str = ""
-
-    @property
-    def is_refused(self) -> bool:
-        return bool(self.fault or self.stray)
-
-    @property
-    def is_game(self) -> bool:
-        return bool(self.tags or self.moves or self.is_refused)
-
-    @property
-    def is_open(self) -> bool:
-        return not self.ending and bool(self.moves or self.numbers or self.is_game)
 
 
 def split_games(blocks: Iterable[str]) -> Iterator[Draft]:
@@ -75,7 +52,7 @@ class _Splitter:
     def drafts(self) -> Iterator[Draft]:
         for token in self._scanner:
             kind = token.lastgroup
-            if self._depth and kind in ("tagged", "header") and _begins_line(token):
+            if self._depth and kind in ("tagged", "header") and begins_line(token):
                 self._close_variations()
             if self._is_remark(token):
                 self._skip_remark(token)
@@ -125,13 +102,13 @@ class _Splitter:
             return False
         if token.lastgroup in ("number", "tagged", "header", "loose_result", "loose_fen", "footer"):
             return False
-        return token.lastgroup != "comment" and _begins_line(token) and _has_prose_after(token)
+        return token.lastgroup != "comment" and begins_line(token) and has_prose_after(token)
 
     def _skip_remark(self, token: Token) -> None:
-        line = token.string[token.start() : _line_end(token)]
+        line = token.string[token.start() : line_end(token)]
         if descriptive.MOVE.search(line):
             self._draft.last_remark = line.strip()
-        self._scanner.skip_to(_line_end(token))
+        self._scanner.skip_to(line_end(token))
 
     def _begins_game(self, token: Token) -> bool:
         draft, kind = self._draft, token.lastgroup
@@ -140,15 +117,15 @@ class _Splitter:
             return not draft.is_open or under_way or token["tag"] in draft.tags
         if kind == "misplaced":
             return not draft.is_open or bool(draft.moves)
-        if kind == "number" and _number(token) == 1:
+        if kind == "number" and number_of(token) == 1:
             if draft.is_refused and draft.is_open:
                 under_way = bool(draft.moves) or self._past_fault
-                return under_way and ".." not in token[0] and _following(token)[0] in ANY_MOVE
+                return under_way and ".." not in token[0] and following(token)[0] in ANY_MOVE
             if draft.is_open:
                 return len(draft.moves) > 1 and ".." not in token[0]
             # So that a bad first move is not taken for a title. Elsewhere it may be a list's.
-            is_first = not (draft.ending or self._is_in_prose(token) or _is_decimal(token))
-            return is_first or _following(token)[0] in ANY_MOVE
+            is_first = not (draft.ending or self._is_in_prose(token) or is_decimal(token))
+            return is_first or following(token)[0] in ANY_MOVE
         return kind in ANY_MOVE and not draft.is_open and not self._is_mentioned(token)
 
     def _begin(self, token: Token) -> None:
@@ -167,8 +144,8 @@ class _Splitter:
 
     def _is_mentioned(self, move: Token) -> bool:
         """A sentence may mention a move; with another after it, it may be the start of a game."""
-        kind, same_line = _following(move)
-        if self._in_preface and (self._is_in_prose(move) or _has_prose_after(move)):
+        kind, same_line = following(move)
+        if self._in_preface and (self._is_in_prose(move) or has_prose_after(move)):
             return True
         if move.lastgroup == "soldier":  # e4 may be just the name of a square
             return self._in_remark or self._is_in_prose(move) or kind not in ANY_MOVE
@@ -186,7 +163,7 @@ class _Splitter:
         if move.lastgroup not in MOVES or not self._is_in_prose(move) or start < 0:
             return ""
         spoiled = SPOILED_MOVE.fullmatch(move.string, start, move.start())
-        return spoiled[0].strip() if spoiled and _following(move)[0] in MOVES else ""
+        return spoiled[0].strip() if spoiled and following(move)[0] in MOVES else ""
 
     def _take(self, token: Token) -> None:
         draft, kind = self._draft, token.lastgroup
@@ -198,19 +175,19 @@ class _Splitter:
             draft.tags[token["tag"]] = re.sub(r'\\(["\\])', r"\1", token["value"])
         elif draft.is_refused:
             self._past_fault |= kind == "number" or kind in MOVES
-            if kind == "result" and under_way and not _following(token)[1]:
+            if kind == "result" and under_way and not following(token)[1]:
                 draft.ending = token[0]
         elif kind in ANY_MOVE:
             draft.moves.append(token[0])
             draft.last_remark = ""
         elif kind == "number":
-            draft.numbers.append((_number(token), len(draft.moves)))
+            draft.numbers.append((number_of(token), len(draft.moves)))
         elif kind == "result" or (kind == "loose_result" and under_way):
             draft.ending = token["said"] or token[0]
         elif kind == "misplaced":
             draft.fault = _misplaced(token)
         elif kind in ("header", "loose_fen", "loose_result") and not under_way:
-            draft.tags = _noted(Draft(), token).tags | draft.tags
+            draft.tags = noted(Draft(), token).tags | draft.tags
         elif kind not in ("noise", "date", "comment", "footer"):
             draft.stray = token[0]
         if len(draft.moves) > MAX_HISTORY or len(draft.numbers) > 2 * MAX_HISTORY:
@@ -219,73 +196,20 @@ class _Splitter:
     def _pass_over(self, token: Token) -> None:
         kind, numbers = token.lastgroup, self._draft.numbers
         if kind in ("header", "loose_fen", "loose_result", "diagram"):
-            self._next = _noted(self._next, token)
+            self._next = noted(self._next, token)
             if kind in ("header", "loose_fen"):
                 self._prose, self._in_remark = range(0), False
-                self._in_preface = self._next.has_header and _precedes_first_move(token)
-        elif kind == "number" and self._draft.ending and _following(token)[0] in MOVES:
-            if numbers and _number(token) == numbers[-1][0] + 1 and not self._prose:
-                self._refuse(f"move {_number(token)} comes after the result")
+                self._in_preface = self._next.has_header and precedes_first_move(token)
+        elif kind == "number" and self._draft.ending and following(token)[0] in MOVES:
+            if numbers and number_of(token) == numbers[-1][0] + 1 and not self._prose:
+                self._refuse(f"move {number_of(token)} comes after the result")
             self._in_remark = True
         elif kind in ("word", "bracket") and not self._is_in_prose(token):
             offset = self._scanner.offset
-            self._prose = range(offset + token.start(), offset + _line_end(token))
-
-
-def _noted(draft: Draft, token: Token) -> Draft:
-    """The draft with what a line outside any tag says, or a new one if that is another game's."""
-    if token.lastgroup == "loose_fen":
-        draft.tags["FEN"], draft.fault = token["fen"], ""
-    elif token.lastgroup == "loose_result":
-        draft.tags["Result"] = token["said"]
-    elif token.lastgroup == "diagram":
-        draft.fault = "its start is drawn as a diagram; copy the game as DhtmlXQ, or add its FEN"
-    else:
-        tag = HEADERS.get(token["key"] or token["wxf_key"])
-        draft = Draft() if tag in draft.tags and tag in ("Title", "Red") else draft
-        draft.has_header = True
-        if tag and (value := (token["text"] or token["wxf_text"] or "").strip()):
-            draft.tags[tag] = value
-    return draft
+            self._prose = range(offset + token.start(), offset + line_end(token))
 
 
 def _misplaced(token: Token) -> str:
     if token[0].upper().startswith("[FEN"):
         return 'the FEN tag should look like [FEN "..."], on one line'
     return f"{quoted(token[0])} is DhtmlXQ among other text; give it a file of its own"
-
-
-def _following(token: Token) -> tuple[str | None, bool]:
-    """The next token's kind, and whether it is on the same line."""
-    if not (found := TOKEN.search(token.string, token.end())):
-        return None, False
-    return found.lastgroup, "\n" not in token.string[token.end() : found.start()]
-
-
-def _number(token: Token) -> int:
-    return int(token[0].strip(" \t.、。)第回合:"))
-
-
-def _is_decimal(number: Token) -> bool:
-    return number.string[number.end() : number.end() + 1].isdigit()
-
-
-def _begins_line(token: Token) -> bool:
-    before = token.string[max(token.start() - 100, 0) : token.start()]
-    return before.rstrip(" \t").endswith("\n")
-
-
-def _has_prose_after(token: Token) -> bool:
-    """On its line, itself included."""
-    words = TOKEN.finditer(token.string, token.start(), _line_end(token))
-    return any(word.lastgroup in ("word", "unclosed") for word in words)
-
-
-def _precedes_first_move(token: Token) -> bool:
-    end = token.end() + LONGEST_PREFACE
-    ahead = NEXT_HEADER_OR_FIRST_MOVE.search(token.string, token.end(), end)
-    return bool(ahead and ahead["first"])
-
-
-def _line_end(token: Token) -> int:
-    return token.string.find("\n", token.end()) % (len(token.string) + 1)

@@ -68,6 +68,9 @@ TOKEN = re.compile(rf"(?=\S|^[ \t])(?:{_ANY_KIND})", re.MULTILINE)
 NEXT_HEADER_OR_FIRST_MOVE = re.compile(
     rf"^[ \t]*(?:(?:{_KEY}):|(?P<first>{_FIRST_MOVE}))", re.MULTILINE
 )
+LONGEST_PREFACE = 20_000  # characters between a header and the first move
+
+Token = re.Match[str]
 
 
 def normalised(text: str) -> str:
@@ -85,3 +88,39 @@ def result_of(text: str) -> str:
     """ "1-0", "0-1", "1/2-1/2", or "" if the text is none of them."""
     forms = (SPOKEN_RESULTS | TAGGED_RESULTS).items()
     return next((result for form, result in forms if re.fullmatch(form, text.strip("() "))), "")
+
+
+def following(token: Token) -> tuple[str | None, bool]:
+    """The next token's kind, and whether it is on the same line."""
+    if not (found := TOKEN.search(token.string, token.end())):
+        return None, False
+    return found.lastgroup, "\n" not in token.string[token.end() : found.start()]
+
+
+def number_of(token: Token) -> int:
+    return int(token[0].strip(" \t.、。)第回合:"))
+
+
+def is_decimal(number: Token) -> bool:
+    return number.string[number.end() : number.end() + 1].isdigit()
+
+
+def begins_line(token: Token) -> bool:
+    before = token.string[max(token.start() - 100, 0) : token.start()]
+    return before.rstrip(" \t").endswith("\n")
+
+
+def has_prose_after(token: Token) -> bool:
+    """On its line, itself included."""
+    words = TOKEN.finditer(token.string, token.start(), line_end(token))
+    return any(word.lastgroup in ("word", "unclosed") for word in words)
+
+
+def precedes_first_move(token: Token) -> bool:
+    end = token.end() + LONGEST_PREFACE
+    ahead = NEXT_HEADER_OR_FIRST_MOVE.search(token.string, token.end(), end)
+    return bool(ahead and ahead["first"])
+
+
+def line_end(token: Token) -> int:
+    return token.string.find("\n", token.end()) % (len(token.string) + 1)
