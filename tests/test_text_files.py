@@ -34,6 +34,12 @@ def test_settings_read_the_same_however_they_were_saved(tmp_path, encoding, end)
     assert wishes.changes == {"seed": 7, "training": {"batch_size": 32}}
 
 
+def test_no_break_and_full_width_spaces_are_spaces_except_in_a_string(tmp_path):
+    text = '\u3000seed\xa0=\xa07 # it\'s\ngame = "a\xa0b"\u3000\nlong = """\nc\u3000d"""'
+    (path := tmp_path / "mine.toml").write_bytes(text.encode())
+    assert read_wishes(str(path)).changes == {"seed": 7, "game": "a\xa0b", "long": "c\u3000d"}
+
+
 def test_a_pipe_is_read_like_a_file(tmp_path):
     source, sink = os.pipe()
     os.write(sink, "模型\r\n".encode("gbk"))

@@ -1,5 +1,6 @@
 """Settings as tables of two levels: read from TOML or `--set`, merged, and validated."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -15,10 +16,17 @@ from sparring.text_files import read_text
 
 Kind = TypeVar("Kind", bound=Section)
 
+# Web pages and input methods give spaces that TOML refuses. Strings and comments keep theirs.
+QUOTED_OR_ODD_SPACE = re.compile(
+    r"((?s:\"{3}.*?\"{3}|'{3}.*?'{3})|\"(?:\\.|[^\"\\\n])*\"|'[^'\n]*'|#[^\n]*)"
+    r"|[\xa0\u2000-\u200b\u202f\u3000\ufeff]"
+)
+
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = QUOTED_OR_ODD_SPACE.sub(lambda found: found[1] or " ", read_text(path, limit_mb=1))
     try:
-        return tomllib.loads(read_text(path, limit_mb=1))
+        return tomllib.loads(text)
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:
