@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.referee import Clock, Contestant, play_game
 from benchmarks.stack import SPARRING, Stack
 from benchmarks.table import Row
-from sparring_evaluator.arena.roster import FAIRY, find_engines
+from sparring.players.registry import FAIRY, find_engines
 
 CLOCK, MINUTES = Clock(2, 0.02), 2
 OPENINGS = [

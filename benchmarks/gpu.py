@@ -16,8 +16,8 @@ import torch
 from benchmarks.scaling import METRICS_PORT, metric
 from benchmarks.stack import Stack, sparring_json, title
 from benchmarks.table import Row
-from sparring.arrays import Arrays
-from sparring.predictor import Prediction, Predictor
+from sparring.core.arrays import Arrays
+from sparring.core.predictor import Prediction, Predictor
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
 from sparring_cli.train import WIND_DOWN_SECONDS

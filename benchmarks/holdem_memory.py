@@ -7,12 +7,12 @@ import numpy as np
 import psutil
 
 from benchmarks.table import Row
-from sparring.arrays import concatenate
-from sparring.deepcfr.memory import Reservoir
-from sparring.deepcfr.samples import samples_in
+from sparring.algorithms.deepcfr.memory import Reservoir
+from sparring.algorithms.deepcfr.samples import samples_in
+from sparring.core.arrays import concatenate
+from sparring.core.predictor import LocalPredictor
 from sparring.games.poker.game import Holdem
 from sparring.games.poker.settings import Table
-from sparring.predictor import LocalPredictor
 from sparring.runs.sources import read_wishes
 
 SAMPLES, TARGET = 10_000_000, 200

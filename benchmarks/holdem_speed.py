@@ -13,8 +13,8 @@ import torch
 from benchmarks.meter import TURNS, Meter
 from benchmarks.stack import Stack
 from benchmarks.table import Row
-from sparring.deepcfr.model import ADVANTAGE_NETWORKS
-from sparring.deepcfr.strategy import match_regrets
+from sparring.algorithms.deepcfr.model import ADVANTAGE_NETWORKS
+from sparring.algorithms.deepcfr.strategy import match_regrets
 from sparring.games.poker.betting import CALL, ILLEGAL
 from sparring.games.poker.cards import STREETS, holes_at, shuffled_deals, sights_of
 from sparring.games.poker.encoding import observations_of, views_of

@@ -14,8 +14,8 @@ from typing import Any, Self
 import psutil
 
 from benchmarks.table import Row
-from sparring.rpc.channel import open_channel
 from sparring.runs.folder import RunFolder
+from sparring.runtime.rpc.channel import open_channel
 from sparring.v1 import learner_pb2 as pb
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 

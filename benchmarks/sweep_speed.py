@@ -14,9 +14,9 @@ import psutil
 from benchmarks.stack import SPARRING, sparring_json
 from benchmarks.table import Row
 from benchmarks.toy_checkpoints import SCRIPTED_VLLM, answer, call, write_checkpoint
-from sparring.rpc.listener import Listener, free_port
-from sparring.tether import tethered
-from sparring_evaluator.sweep.bundle import MANIFEST
+from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.rpc.listener import Listener, free_port
+from sparring.sweep.bundle import MANIFEST
 
 EXAMPLES = Path(__file__).parents[1] / "examples/bundle"
 TASKS, WORKERS, TURN_SECONDS, CHECKPOINTS = 200, 32, 0.5, 18

@@ -11,8 +11,8 @@ import numpy as np
 import safetensors.numpy
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from sparring_evaluator.sweep.agent.prompts import SYSTEM
-from sparring_evaluator.sweep.agent.tool_config import OURS
+from sparring.sweep.agent.prompts import SYSTEM
+from sparring.sweep.agent.tool_config import OURS
 
 SCRIPTED_VLLM = [sys.executable, str(Path(__file__).with_name("scripted_vllm.py"))]
 SPECIAL = ("<|endoftext|>", "<|im_start|>", "<|im_end|>")

@@ -14,17 +14,17 @@ from open_spiel.python.algorithms import mcts
 from benchmarks.meter import TURNS, Meter
 from benchmarks.stack import Stack
 from benchmarks.table import Row
-from sparring.alphazero.search.searcher import Searcher
-from sparring.alphazero.settings import Search
-from sparring.arrays import Arrays
+from sparring.algorithms.alphazero.search.searcher import Searcher
+from sparring.algorithms.alphazero.settings import Search
+from sparring.core.arrays import Arrays
+from sparring.core.predictor import Prediction
 from sparring.games.random_play import random_moves
 from sparring.games.xiangqi.game import Xiangqi
 from sparring.games.xiangqi.moves import perft
 from sparring.games.xiangqi.notation import START_FEN, parse_fen, parse_move
-from sparring.predictor import Prediction
+from sparring.players.registry import FAIRY, find_engines
 from sparring.runs.folder import find_model
 from sparring.runs.sources import Wishes
-from sparring_evaluator.arena.roster import FAIRY, find_engines
 
 SEARCH_GAMES, SEARCH_SIMULATIONS, SEARCH_PLIES = 256, 200, 10
 BATCH_SIZES = (256, 512, 1024, 2048, 4096)

@@ -6,7 +6,7 @@ import subprocess
 
 from playwright.sync_api import expect, sync_playwright
 
-from sparring.tether import tethered
+from sparring.runtime.die_with_parent import tethered
 from tests.processes import SPARRING, program
 
 TIMEOUT_MS = 120_000

@@ -4,13 +4,13 @@ import functools
 
 import numpy as np
 
-from sparring.games.catalog import load_game
+from sparring.core.predictor import Prediction
 from sparring.games.random_play import random_moves
-from sparring.predictor import Prediction
+from sparring.games.registry import load_game
 from sparring.runs.model_file import StoredModel
 from sparring.runs.sources import read_wishes
+from sparring.runtime.wire import pack
 from sparring.v1.streams_pb2 import Chunk
-from sparring.wire import pack
 
 TINY = [
     "network.width=16",

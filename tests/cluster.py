@@ -2,8 +2,8 @@
 
 import contextlib
 
-from sparring.bus.client import RunKeys
 from sparring.runs.folder import RunFolder
+from sparring.runtime.bus.client import RunKeys
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest

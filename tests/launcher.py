@@ -7,7 +7,7 @@ import signal
 
 import psutil
 
-from sparring import tether
+from sparring.runtime import die_with_parent as tether
 from sparring_cli.status import find_status
 from tests.builders import TINY
 from tests.processes import SPARRING, eventually, set_flags

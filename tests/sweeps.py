@@ -14,18 +14,18 @@ import pytest
 
 from benchmarks.toy_checkpoints import SCRIPTED_VLLM
 from sparring.errors import InputError
-from sparring.tether import tethered
-from sparring_evaluator.sweep.agent.clerks import Clerks
-from sparring_evaluator.sweep.agent.parsers import Call
-from sparring_evaluator.sweep.agent.tool_config import read_tool_config
-from sparring_evaluator.sweep.agent.toolbox import Toolbox
-from sparring_evaluator.sweep.bundle import BUNDLE_FORMAT, MANIFEST
-from sparring_evaluator.sweep.plan import Plan, checked_checkpoints
-from sparring_evaluator.sweep.sandbox.jail import Jail
-from sparring_evaluator.sweep.sandbox.walls import Cell, Walls
-from sparring_evaluator.sweep.settings import Confinement
-from sparring_evaluator.sweep.sources import read_settings
-from sparring_evaluator.sweep.sweep import Audience, run_sweep
+from sparring.runtime.die_with_parent import tethered
+from sparring.sweep.agent.clerks import Clerks
+from sparring.sweep.agent.parsers import Call
+from sparring.sweep.agent.tool_config import read_tool_config
+from sparring.sweep.agent.toolbox import Toolbox
+from sparring.sweep.bundle import BUNDLE_FORMAT, MANIFEST
+from sparring.sweep.plan import Plan, checked_checkpoints
+from sparring.sweep.sandbox.jail import Jail
+from sparring.sweep.sandbox.walls import Cell, Walls
+from sparring.sweep.settings import Confinement
+from sparring.sweep.sources import read_settings
+from sparring.sweep.sweep import Audience, run_sweep
 from tests.processes import any_port, eventually
 
 EXAMPLES = Path(__file__).parents[1] / "examples/bundle"

@@ -2,7 +2,7 @@ import copy
 
 import torch
 
-from sparring.adam import Adam
+from sparring.algorithms.adam import Adam
 
 
 def test_it_steps_exactly_as_torchs_adamw_does():

@@ -8,9 +8,9 @@ import pytest
 
 from tests.processes import unprivileged
 
-INNER = "from sparring.compiled import kernel\n@kernel\ndef inner(x):\n    return x * {}\n"
+INNER = "from sparring.core.compiled import kernel\n@kernel\ndef inner(x):\n    return x * {}\n"
 OUTER = """
-from sparring.compiled import kernel
+from sparring.core.compiled import kernel
 from toy.rules.inner import inner
 @kernel
 def outer(x):

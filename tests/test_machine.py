@@ -3,8 +3,8 @@ import os
 import psutil
 import pytest
 
-from sparring.machine import cpu_limit, memory_limit
-from sparring.time_budget import TimeBudget
+from sparring.core.machine import cpu_limit, memory_limit
+from sparring.core.time_budget import TimeBudget
 
 GB = 2**30
 LAYOUTS = {
@@ -50,7 +50,7 @@ def test_without_limits_the_hardware_counts(tmp_path, files):
 
 def test_a_time_budget_allows_its_burst_and_then_its_share(monkeypatch):
     clock = [0.0]
-    monkeypatch.setattr("sparring.time_budget.time.monotonic", lambda: clock[0])
+    monkeypatch.setattr("sparring.core.time_budget.time.monotonic", lambda: clock[0])
     budget, rests = TimeBudget(share=0.1, burst=1), []
     for _ in range(1000):
         clock[0] += 0.5

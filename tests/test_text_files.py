@@ -2,9 +2,9 @@ import os
 
 import pytest
 
+from sparring.config.text_files import read_text
 from sparring.errors import InputError
 from sparring.runs.sources import read_wishes
-from sparring.text_files import read_text
 
 SETTINGS = '# 象棋\npreset = "connect_four"\nseed = 7\n[training]\nbatch_size = 32 # 小批\n'
 

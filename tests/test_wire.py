@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from sparring.runtime.wire import encoded_with, pack
 from sparring.v1.inference_pb2 import PredictRequest
-from sparring.wire import encoded_with, pack
 
 
 @pytest.mark.parametrize("size", [0, 1, 31, 32, 4095, 4096, 600_000])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sparring.algorithm import Question
-from sparring.measures.arena import Contest, Probe
+from sparring.core.algorithm import Question
+from sparring.evaluation.arena import Contest, Probe
 from tests.builders import holdem_model, tiny_model
 
 

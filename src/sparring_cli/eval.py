@@ -114,7 +114,7 @@ def report(output: Output = None, config: Config = None, json: Json = False) -> 
 
 
 def _do(command: str, options: dict[str, Any]) -> None:
-    from sparring_evaluator.sweep.extra import require_llm_extra
+    from sparring.sweep.extra import require_llm_extra
 
     require_llm_extra()
     from sparring_cli.sweeps import perform

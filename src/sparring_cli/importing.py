@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from sparring.errors import InputError, NotFoundError, counted
-from sparring.games.xiangqi.lessons import Lesson, lesson_of
 from sparring.games.xiangqi.records.ccz_arrays import DataSet, is_data_set
 from sparring.games.xiangqi.records.ccz_games import Games
 from sparring.games.xiangqi.records.reading import SUFFIXES, check_ranks, stream_records
+from sparring.games.xiangqi.samples import Lesson, lesson_of
 from sparring.runs.folder import RunFolder
-from sparring_cli.progress_bar import progress_bar
+from sparring.runtime.progress_bar import progress_bar
 
 NOTES = {
     "repaired": "repaired, since ChineseChessZero had stored one board in all their rows",

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from sparring.environment import set_defaults
 from sparring.errors import InputError, SparringError, described
+from sparring.runtime.environment import set_defaults
 from sparring_cli import eval as sweeps
 from sparring_cli import serve
 from sparring_cli.command_line import hide_password
@@ -89,7 +89,7 @@ def train(
     json: Json = False,
 ) -> None:
     """Start Redis and the four services, or resume a run. Ctrl-C saves and stops."""
-    from sparring_cli.launcher import Wiring
+    from sparring.launcher.services import Wiring
     from sparring_cli.train import Orders, train
 
     shortcuts = {"seed": seed, "services.replicas": selfplay or None}
@@ -149,7 +149,7 @@ def exploit(
     json: Json = False,
 ) -> None:
     """Measure a poker policy: exact exploitability, or in hold'em local best response."""
-    from sparring.measures.arena import Probe
+    from sparring.evaluation.arena import Probe
     from sparring_cli.exploit import run_exploit
 
     run_exploit(run, game, Probe(method, hands or 0, from_street, seed), json)
@@ -171,7 +171,7 @@ def export(
 @app.command()
 def engine(run: Annotated[str, Argument(help="RUN, RUN:best or a checkpoint.")]) -> None:
     """Be a Xiangqi engine on standard input and output (UCCI or UCI)."""
-    from sparring_cli.engine.session import run_engine
+    from sparring.protocols.uci.session import run_engine
 
     run_engine(run)
 
@@ -238,8 +238,8 @@ def ui(
 ) -> None:
     """Serve the web page: watch runs, play their agents and read sweeps."""
     with serve.until_signalled("ui", Form.text) as stop:
-        from sparring.rpc.listener import Listener
-        from sparring_cli.ui.site import serving_page
+        from sparring.runtime.rpc.listener import Listener
+        from sparring_web.site import serving_page
 
         shown = folders or [Path("runs" if Path("runs").is_dir() else ".")]
         with serving_page(shown, Listener(host, port), names or []) as url:
@@ -253,7 +253,7 @@ def health(
     alive: Annotated[bool, Option("--alive", help="Even if it is waiting for a run.")] = False,
 ) -> None:
     """Exit 0 if the service is serving, and 1 if not."""
-    from sparring.rpc.channel import ALIVE, check_health
+    from sparring.runtime.rpc.channel import ALIVE, check_health
 
     check_health(address, ALIVE if alive else "")
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.reports import as_dict
+from sparring.evaluation.match import Conditions, play_matches
+from sparring.evaluation.wording import match_lines
+from sparring.players.registry import find_engines
 from sparring.runs.files import check_output, write_whole
+from sparring.runtime.progress_bar import progress_bar
+from sparring.runtime.reports import as_dict
 from sparring_cli.players import find_player, game_of
-from sparring_cli.progress_bar import progress_bar
-from sparring_cli.wording import match_lines
-from sparring_evaluator.arena.match import Conditions, play_matches
-from sparring_evaluator.arena.roster import find_engines
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import sys
 from collections.abc import Sequence
 
 from sparring.errors import NotFoundError
-from sparring.measures.arena import BASELINES, POKER_BASELINES
+from sparring.evaluation.arena import BASELINES, POKER_BASELINES
+from sparring.players.registry import Engines, Entrant, entrant
 from sparring.runs.folder import find_model
 from sparring.runs.settings import Settings
 from sparring.runs.sources import settings_for_game
-from sparring_evaluator.arena.roster import Engines, Entrant, entrant
 
 
 def find_player(text: str, engines: Engines) -> Entrant:

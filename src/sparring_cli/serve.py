@@ -11,9 +11,9 @@ import typer
 from typer import Argument, Option
 
 from sparring.errors import InputError, SparringError, StoppedError, described
-from sparring.logs import start_logging
-from sparring.throughput import keep_freed_memory, wake_without_preempting
-from sparring_cli.interrupts import on_stop_signals
+from sparring.runtime.interrupts import on_stop_signals
+from sparring.runtime.logs import start_logging
+from sparring.runtime.throughput import keep_freed_memory, wake_without_preempting
 from sparring_cli.options import Assignments, EngineDefinitions, Form, LogFormat, Model, Seed
 
 LOCAL_REDIS, LOOPBACK = "redis://127.0.0.1:6379", "127.0.0.1"
@@ -62,7 +62,7 @@ def inference(
     """Serve the newest weights."""
     wake_without_preempting()
     with until_signalled("inference", log_format) as stop:
-        from sparring.rpc.listener import Listener
+        from sparring.runtime.rpc.listener import Listener
         from sparring_inference.service import serve
 
         serve(Listener(host, port, metrics_port), redis, run_id, stop)
@@ -84,7 +84,7 @@ def selfplay(
     """Play games and stream them to Redis."""
     wake_without_preempting()
     with until_signalled("selfplay", log_format) as stop:
-        from sparring.rpc.listener import Listener
+        from sparring.runtime.rpc.listener import Listener
         from sparring_selfplay.service import serve
 
         serve(Listener(host, port, metrics_port), redis, run_id, inference, stop)
@@ -108,9 +108,9 @@ def learner(
 ) -> None:
     """Own a run: train, publish weights and write checkpoints."""
     with until_signalled("learner", log_format) as stop:
-        from sparring.rpc.listener import Listener
         from sparring.runs.folder import RunFolder
         from sparring.runs.sources import read_wishes
+        from sparring.runtime.rpc.listener import Listener
         from sparring_learner.service import serve
 
         changes = [*(assignments or []), *([f"seed={seed}"] if seed is not None else [])]
@@ -146,10 +146,10 @@ def evaluator(
 ) -> None:
     """Rate new weights, and play matches and run sweeps on request."""
     with until_signalled("evaluator", log_format) as stop:
-        from sparring.rpc.listener import Listener
-        from sparring_evaluator.arena.roster import find_engines
+        from sparring.players.registry import find_engines
+        from sparring.runtime.rpc.listener import Listener
         from sparring_evaluator.service import Premises, serve
-        from sparring_evaluator.sweep.requests import SweepDesk
+        from sparring_evaluator.sweep_requests import SweepDesk
 
         sweeps = SweepDesk(sweep_folders or [], sweep_config)
         premises = Premises(folder, find_engines(engines or []), sweeps)

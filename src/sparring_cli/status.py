@@ -9,18 +9,18 @@ from typing import Any
 import grpc
 
 from sparring.errors import AccessError, NotFoundError, SparringError, printable
-from sparring.reports import as_dict
-from sparring.rpc.channel import open_channel
-from sparring.rpc.statuses import error_of
+from sparring.evaluation.archive import read_ratings
+from sparring.evaluation.wording import metrics_line, progress_line, rating_lines, trouble_lines
 from sparring.runs.files import is_locked
 from sparring.runs.folder import RunFolder
+from sparring.runs.learner_status import status_of
 from sparring.runs.progress import Progress
+from sparring.runtime.reports import as_dict
+from sparring.runtime.rpc.channel import open_channel
+from sparring.runtime.rpc.statuses import error_of
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
-from sparring_cli.wording import metrics_line, progress_line, rating_lines, trouble_lines
-from sparring_evaluator.archive import read_ratings
-from sparring_learner.status import status_of
 
 UNREACHABLE = "unreachable"
 ALWAYS_PRESENT: dict[str, Any] = {

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.measures.arena import Probe
+from sparring.evaluation.arena import Probe
+from sparring.players.registry import FAIRY, Engines
 from sparring.runs.settings import Settings
-from sparring_evaluator.arena.roster import FAIRY, Engines
 
 
 def suggestions(run: Path, settings: Settings, preset: str, engines: Engines) -> list[str]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from sparring.errors import counted
-from sparring_evaluator.sweep.output import REPORTS
-from sparring_evaluator.sweep.report.tables import Table, cautions, number, tables, verdict
+from sparring.sweep.output import REPORTS
+from sparring.sweep.report.tables import Table, cautions, number, tables, verdict
 
 SHOWN_PROBLEMS = 10
 Result = Mapping[str, Any]

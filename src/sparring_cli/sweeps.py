@@ -10,20 +10,20 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from sparring.config.setting_tables import parse_assignment, table_of
 from sparring.errors import InputError, SparringError, StoppedError, quoted
-from sparring.setting_tables import parse_assignment, table_of
+from sparring.runtime.interrupts import Interrupts
+from sparring.runtime.progress_bar import progress_bar
+from sparring.sweep.audit import audit
+from sparring.sweep.output import OutputFolder
+from sparring.sweep.plan import Plan, checked_checkpoints
+from sparring.sweep.rehearsal import rehearse
+from sparring.sweep.report.files import make_report, write_report
+from sparring.sweep.rescore import rescore
+from sparring.sweep.settings import SweepSettings
+from sparring.sweep.sources import WITHOUT_EFFECT, read_settings
+from sparring.sweep.sweep import Audience, run_sweep
 from sparring_cli import sweep_wording as wording
-from sparring_cli.interrupts import Interrupts
-from sparring_cli.progress_bar import progress_bar
-from sparring_evaluator.sweep.audit import audit
-from sparring_evaluator.sweep.output import OutputFolder
-from sparring_evaluator.sweep.plan import Plan, checked_checkpoints
-from sparring_evaluator.sweep.rehearsal import rehearse
-from sparring_evaluator.sweep.report.files import make_report, write_report
-from sparring_evaluator.sweep.rescore import rescore
-from sparring_evaluator.sweep.settings import SweepSettings
-from sparring_evaluator.sweep.sources import WITHOUT_EFFECT, read_settings
-from sparring_evaluator.sweep.sweep import Audience, run_sweep
 
 FLAGS = {  # the setting behind each, where its name is another
     "endpoints": "vllm.endpoints",

@@ -8,15 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sparring.errors import InputError, SparringError, StoppedError, counted
-from sparring.rpc.channel import open_channel
-from sparring.runs.files import disk_watched
-from sparring.runs.folder import Run, RunFolder, find_model
-from sparring.runs.hardware import check_hardware
-from sparring.runs.sources import read_wishes
-from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
-from sparring_cli.display import Display
-from sparring_cli.interrupts import Interrupts
-from sparring_cli.launcher import (
+from sparring.evaluation.archive import Archive
+from sparring.evaluation.rating import available_opponents, rate
+from sparring.evaluation.wording import rating_lines
+from sparring.launcher.display import Display
+from sparring.launcher.services import (
     Addresses,
     Services,
     Wiring,
@@ -25,15 +21,19 @@ from sparring_cli.launcher import (
     claimed,
     find_addresses,
 )
-from sparring_cli.monitor import RunMonitor
-from sparring_cli.progress_bar import progress_bar
+from sparring.launcher.status_poller import RunMonitor
+from sparring.players.registry import Engines, find_engines
+from sparring.runs.files import disk_watched
+from sparring.runs.folder import Run, RunFolder, find_model
+from sparring.runs.hardware import check_hardware
+from sparring.runs.sources import read_wishes
+from sparring.runtime.interrupts import Interrupts
+from sparring.runtime.progress_bar import progress_bar
+from sparring.runtime.rpc.channel import open_channel
+from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 from sparring_cli.status import status_json, stored_status
 from sparring_cli.suggestions import suggestions
-from sparring_cli.ui.site import serving_page
-from sparring_cli.wording import rating_lines
-from sparring_evaluator.archive import Archive
-from sparring_evaluator.arena.roster import Engines, find_engines
-from sparring_evaluator.ladder import available_opponents, rate
+from sparring_web.site import serving_page
 
 POLL_SECONDS = 0.25
 WIND_DOWN_SECONDS, WIND_DOWN_SHARE = 10, 0.1  # of --minutes, kept for saving and the last rating

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sparring.alphazero.samples import checked_samples
-from sparring.alphazero.scoresheets import td_targets
+from sparring.algorithms.alphazero.samples import checked_samples
+from sparring.algorithms.alphazero.trajectories import td_targets
 from sparring.errors import UnavailableError
 from sparring.runs.sources import read_wishes
 from tests.builders import Flat, tiny_settings

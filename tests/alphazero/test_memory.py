@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sparring.alphazero.memory import ReplayMemory
-from sparring.alphazero.samples import Samples
-from sparring.games.catalog import load_game
+from sparring.algorithms.alphazero.memory import ReplayMemory
+from sparring.algorithms.alphazero.samples import Samples
+from sparring.games.registry import load_game
 
 
 def numbered(first, count):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from sparring.alphazero.networks.modules import build_network
+from sparring.algorithms.alphazero.networks.modules import build_network
 from sparring.errors import InputError
-from sparring.games.catalog import load_game
+from sparring.games.registry import load_game
 from tests.builders import RESNET, random_inputs, tiny_model, tiny_settings
 
 ENCODING = load_game("xiangqi").encoding

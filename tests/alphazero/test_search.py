@@ -3,13 +3,13 @@ import pyspiel
 import pytest
 from open_spiel.python.algorithms.minimax import alpha_beta_search
 
-from sparring.alphazero.analysis import analyse
-from sparring.alphazero.search.gumbel import halving_schedule
-from sparring.alphazero.search.searcher import Searcher
-from sparring.alphazero.settings import Search
-from sparring.arrays import row_sums
-from sparring.games.catalog import load_game
-from sparring.predictor import Prediction
+from sparring.algorithms.alphazero.analysis import analyse
+from sparring.algorithms.alphazero.search.gumbel import halving_schedule
+from sparring.algorithms.alphazero.search.searcher import Searcher
+from sparring.algorithms.alphazero.settings import Search
+from sparring.core.arrays import row_sums
+from sparring.core.predictor import Prediction
+from sparring.games.registry import load_game
 from tests.builders import Flat, random_tables, tiny_model
 from tests.known import cases
 

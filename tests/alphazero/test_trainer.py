@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 import torch
 
-from sparring.adam import to_arrays
-from sparring.alphazero.loss import Batch
-from sparring.alphazero.networks.modules import build_network
-from sparring.alphazero.optimiser import GuardedOptimiser
-from sparring.alphazero.samples import checked_samples
-from sparring.alphazero.settings import Training
-from sparring.alphazero.trainer import scheduled_rate
-from sparring.arrays import offsets
+from sparring.algorithms.adam import to_arrays
+from sparring.algorithms.alphazero.loss import Batch
+from sparring.algorithms.alphazero.networks.modules import build_network
+from sparring.algorithms.alphazero.optimiser import GuardedOptimiser
+from sparring.algorithms.alphazero.samples import checked_samples
+from sparring.algorithms.alphazero.settings import Training
+from sparring.algorithms.alphazero.trainer import scheduled_rate
+from sparring.core.arrays import offsets
 from sparring.errors import InputError, SparringError
-from sparring.games.catalog import load_game
+from sparring.games.registry import load_game
 from tests.builders import RESNET, random_experience, tiny_settings
 
 GAME = load_game("xiangqi")

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from sparring.bus.client import Client
-from sparring.bus.embedded import server_command
 from sparring.errors import InputError
+from sparring.runtime.bus.client import Client
+from sparring.runtime.bus.embedded import server_command
 from tests.processes import RedisServer, any_port
 
 

@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from sparring.bus.client import Client, RunKeys
-from sparring.bus.experience import ExperienceStream
-from sparring.bus.weights import WeightStream
 from sparring.errors import InputError, UnavailableError
+from sparring.runtime.bus.client import Client, RunKeys
+from sparring.runtime.bus.experience import ExperienceStream
+from sparring.runtime.bus.weights import WeightStream
 from sparring.v1.streams_pb2 import Chunk
 from tests.processes import RedisServer
 

@@ -2,8 +2,8 @@ import time
 
 import pytest
 
-from sparring.bus import work
-from sparring.bus.client import RunKeys
+from sparring.runtime.bus import work
+from sparring.runtime.bus.client import RunKeys
 from sparring.v1.streams_pb2 import WorkUnit
 
 

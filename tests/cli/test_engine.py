@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.referee import Clock, Contestant, play_game
 from sparring.games.xiangqi.records.replay import replayed
-from sparring_cli.engine.orders import FLAGS, NUMBERS, read_order
-from sparring_cli.engine.protocol import Engine
+from sparring.protocols.uci.orders import FLAGS, NUMBERS, read_order
+from sparring.protocols.uci.protocol import Engine
 from tests.builders import tiny_model
 from tests.known import DATA, cases
 from tests.processes import SPARRING, program, sparring

@@ -5,8 +5,8 @@ import pytest
 from sparring.runs.files import append_line
 from sparring.runs.folder import RunFolder
 from sparring.runs.progress import Progress
-from sparring_cli.ui.history import MOST_POINTS, History
-from sparring_learner.journal import Journal
+from sparring.training.learner.journal import Journal
+from sparring_web.history import MOST_POINTS, History
 from tests.builders import tiny_settings
 
 

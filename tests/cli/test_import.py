@@ -4,10 +4,10 @@ import json
 import numpy as np
 import pytest
 
-from sparring.alphazero.library import Library
+from sparring.algorithms.alphazero.offline_dataset import Library
 from sparring.errors import InputError
-from sparring.games.catalog import load_game
 from sparring.games.game import ROW
+from sparring.games.registry import load_game
 from sparring.games.xiangqi.encoding import MIRROR, MIRROR_ACTIONS
 from sparring.games.xiangqi.notation import format_move
 from sparring.games.xiangqi.records.ccz_arrays import MOVE_TABLE, PLANES

@@ -1,6 +1,6 @@
 import pytest
 
-from sparring.algorithm import Question
+from sparring.core.algorithm import Question
 from sparring.errors import InputError
 from tests.builders import Workshop, holdem_model
 

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 import torch
 
-from sparring.algorithm import TrainerState
-from sparring.deepcfr.memory import Reservoir
-from sparring.deepcfr.networks.cards import equity_error, fit_card_model, random_sights
-from sparring.deepcfr.networks.cards_forward import ERROR, CardModel
-from sparring.deepcfr.samples import no_samples
-from sparring.deepcfr.settings import CardModel as CardSettings
+from sparring.algorithms.deepcfr.memory import Reservoir
+from sparring.algorithms.deepcfr.networks.cards import equity_error, fit_card_model, random_sights
+from sparring.algorithms.deepcfr.networks.cards_forward import ERROR, CardModel
+from sparring.algorithms.deepcfr.samples import no_samples
+from sparring.algorithms.deepcfr.settings import CardModel as CardSettings
+from sparring.core.algorithm import TrainerState
 from sparring.errors import InputError
+from sparring.evaluation.arena import Probe
 from sparring.games.openspiel.hidden import SpielGame
 from sparring.games.poker.cards import parse_cards, shuffled_deals, sights_of
 from sparring.games.poker.equity import standings
-from sparring.measures.arena import Probe
 from tests.builders import TINY_HOLDEM, Workshop, holdem_model
 
 SMALL = ["traversal.traversals=1500", "traversal.unit=500"]

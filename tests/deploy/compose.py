@@ -8,7 +8,7 @@ from pathlib import Path
 
 import grpc
 
-from sparring.rpc.channel import open_channel
+from sparring.runtime.rpc.channel import open_channel
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 from tests.processes import eventually, program

@@ -12,7 +12,7 @@ from datetime import datetime
 import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
-from sparring.rpc.channel import open_channel
+from sparring.runtime.rpc.channel import open_channel
 from sparring.v1 import evaluator_pb2 as pb
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
 from tests.deploy.compose import ROOT, Compose, advances, status

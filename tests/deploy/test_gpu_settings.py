@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from sparring_evaluator.sweep.settings import SweepSettings
+from sparring.sweep.settings import SweepSettings
 
 ROOT = Path(__file__).parents[2]
 

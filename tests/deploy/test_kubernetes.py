@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from sparring.tether import tethered
+from sparring.runtime.die_with_parent import tethered
 from tests.certificates import self_signed
 from tests.processes import any_port, eventually, program, sparring
 

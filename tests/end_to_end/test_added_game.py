@@ -10,8 +10,8 @@ import pyspiel
 import pytest
 
 from sparring.errors import InputError
-from sparring.games.catalog import load_game
 from sparring.games.openspiel.trial import check_rules
+from sparring.games.registry import load_game
 from tests.processes import sparring, sparring_json
 
 EXAMPLE = Path(__file__).parents[2] / "examples/domineering"

@@ -12,10 +12,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from sparring.bus.client import Client
 from sparring.errors import AccessError
-from sparring.rpc.channel import open_channel
 from sparring.runs.files import read_lines
+from sparring.runtime.bus.client import Client
+from sparring.runtime.rpc.channel import open_channel
 from sparring.v1 import evaluator_pb2, inference_pb2, learner_pb2, selfplay_pb2
 from tests.browser import browsing
 from tests.certificates import self_signed

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from sparring.tether import tethered
+from sparring.runtime.die_with_parent import tethered
 from sparring_cli.status import find_status
 from tests.browser import chromium, sparring_ui, state, tab
 from tests.processes import SPARRING, eventually, set_flags

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from sparring.rpc.channel import open_channel
+from sparring.runtime.rpc.channel import open_channel
 from sparring.v1.inference_pb2 import AnalyzeRequest
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring.v1.learner_pb2 import PauseRequest

@@ -10,7 +10,7 @@ import subprocess
 import psutil
 
 from sparring.runs.folder import RunFolder
-from sparring.tether import tethered
+from sparring.runtime.die_with_parent import tethered
 from sparring_cli.status import find_status
 from tests.builders import TINY
 from tests.launcher import Launcher

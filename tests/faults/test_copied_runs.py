@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from sparring.bus.client import RunKeys
 from sparring.errors import InputError
 from sparring.runs.folder import RunFolder
 from sparring.runs.ownership import check_owner, note_publisher
 from sparring.runs.sources import read_wishes
+from sparring.runtime.bus.client import RunKeys
 from sparring.v1.learner_pb2 import SaveCheckpointRequest
 from tests.processes import LearnerProcess, RedisServer, contents, sparring
 

@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 from sparring.runs.folder import RunFolder, find_model
-from sparring.tether import tethered
+from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.wire import pack, unpack
 from sparring.v1 import inference_pb2
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring.v1.learner_pb2 import SaveCheckpointRequest
-from sparring.wire import pack, unpack
 from tests.builders import TINY, random_inputs
 from tests.processes import (
     SPARRING,

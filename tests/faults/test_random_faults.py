@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from sparring.runtime.wire import unpack
 from sparring.v1.learner_pb2 import SaveCheckpointRequest
-from sparring.wire import unpack
 from tests.builders import TINY_HOLDEM, Workshop
 from tests.cluster import Cluster
 from tests.faults.journal import accepted_chunks

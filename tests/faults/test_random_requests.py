@@ -16,11 +16,11 @@ import pytest
 from google.protobuf.descriptor import FieldDescriptor as Field
 from google.protobuf.message_factory import GetMessageClass
 
-from sparring.rpc.channel import open_channel
-from sparring.rpc.remote_predictor import RemotePredictor
 from sparring.runs.folder import find_model
+from sparring.runtime.rpc.channel import open_channel
+from sparring.runtime.rpc.remote_predictor import RemotePredictor
+from sparring.runtime.wire import DTYPES, pack
 from sparring.v1 import evaluator_pb2, inference_pb2, learner_pb2, selfplay_pb2
-from sparring.wire import DTYPES, pack
 from tests.cluster import Cluster
 from tests.processes import eventually
 

@@ -7,11 +7,11 @@ import signal
 import numpy as np
 import pytest
 
-from sparring.bus.experience import ExperienceStream
-from sparring.bus.presence import live_replicas
-from sparring.bus.weights import WeightStream
-from sparring.bus.work import WorkStream
 from sparring.runs.model_file import decode_model
+from sparring.runtime.bus.experience import ExperienceStream
+from sparring.runtime.bus.presence import live_replicas
+from sparring.runtime.bus.weights import WeightStream
+from sparring.runtime.bus.work import WorkStream
 from sparring.v1 import learner_pb2 as pb
 from sparring.v1.inference_pb2 import InferenceServiceGetStatusRequest
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub

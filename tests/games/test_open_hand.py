@@ -7,7 +7,7 @@ from pokerkit import StandardHighHand
 from sparring.games.poker.betting import Betting
 from sparring.games.poker.open_hand import OpenHand
 from sparring.games.poker.settings import Table
-from sparring.measures.holdem_baselines import BASELINES
+from sparring.players.holdem_baselines import BASELINES
 
 
 def test_no_view_has_a_card_too_early_and_showdowns_pay_as_pokerkit_ranks_them():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sparring.errors import InputError
-from sparring.games.catalog import load_game
+from sparring.games.registry import load_game
 
 ROW = np.zeros(1, np.int32)
 

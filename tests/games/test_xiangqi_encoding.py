@@ -1,6 +1,6 @@
 import numpy as np
 
-from sparring.arrays import offsets
+from sparring.core.arrays import offsets
 from sparring.games.xiangqi import attacks
 from sparring.games.xiangqi.board import CANNON, GENERAL
 from sparring.games.xiangqi.game import Xiangqi

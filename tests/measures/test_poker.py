@@ -6,19 +6,19 @@ from open_spiel.python.algorithms import exploitability
 from pokerkit import HandHistory
 
 from sparring.errors import InputError
+from sparring.evaluation.arena import Probe
+from sparring.evaluation.holdem import play_hands
+from sparring.evaluation.local_best_response import LocalBestResponse, _Hand
+from sparring.evaluation.match import Conditions, exploit, play_matches
+from sparring.evaluation.small_games import uniform
+from sparring.evaluation.winnings import mbb_estimate
 from sparring.games.poker.betting import Betting
 from sparring.games.poker.cards import shuffled_deals
 from sparring.games.poker.game import street_equities
 from sparring.games.poker.settings import Table
-from sparring.measures import holdem_baselines
-from sparring.measures.arena import Probe
-from sparring.measures.holdem import play_hands
-from sparring.measures.local_best_response import LocalBestResponse, _Hand
-from sparring.measures.small_games import uniform
-from sparring.measures.winnings import mbb_estimate
+from sparring.players import holdem_baselines
+from sparring.players.registry import entrant
 from sparring.runs.sources import read_wishes, settings_for_game
-from sparring_evaluator.arena.match import Conditions, exploit, play_matches
-from sparring_evaluator.arena.roster import entrant
 from tests.builders import Workshop, holdem_model
 from tests.known import cases
 

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from sparring.config.setting_tables import flattened
 from sparring.errors import InputError
+from sparring.evaluation.rating import available_opponents
 from sparring.runs.settings import ALGORITHMS
 from sparring.runs.sources import preset_names, read_wishes
-from sparring.setting_tables import flattened
-from sparring_evaluator.ladder import available_opponents
 
 FILE = '# \u8c61\u68cb\npreset = "connect_four"\n\n[training]\nbatch_size = 32\nwindow = 4096\n'
 

@@ -6,12 +6,12 @@ import json
 import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
-from sparring.algorithm import Question
+from sparring.core.algorithm import Question
 from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import read_model
 from sparring.runs.sources import read_wishes
 from sparring_cli.status import find_status
-from sparring_cli.ui.history import History
+from sparring_web.history import History
 from tests.known import STORED, unpacked
 from tests.sweeps import sweep
 

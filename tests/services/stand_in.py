@@ -1,9 +1,9 @@
 """The learner's side of Redis, played by the test."""
 
-from sparring.bus.client import RunKeys
-from sparring.bus.experience import ExperienceStream
-from sparring.bus.presence import Lease
-from sparring.bus.weights import WeightStream
+from sparring.runtime.bus.client import RunKeys
+from sparring.runtime.bus.experience import ExperienceStream
+from sparring.runtime.bus.presence import Lease
+from sparring.runtime.bus.weights import WeightStream
 from sparring.v1.streams_pb2 import RunSpec
 
 

@@ -4,12 +4,12 @@ import subprocess
 import psutil
 import pytest
 
-from sparring.access import read_access
-from sparring.bus.client import Client
-from sparring.bus.embedded import server_command, server_input
 from sparring.errors import AccessError, InputError, UnavailableError
-from sparring.rpc.listener import Listener
-from sparring.tether import tethered
+from sparring.runtime.access import read_access
+from sparring.runtime.bus.client import Client
+from sparring.runtime.bus.embedded import server_command, server_input
+from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.rpc.listener import Listener
 from tests.certificates import self_signed
 from tests.processes import SPARRING, any_port, eventually, program
 

@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 
 from sparring.errors import InputError, SparringError
-from sparring.games.catalog import load_game
+from sparring.evaluation.boards import draw_openings
+from sparring.evaluation.elo import NO_BOUND, estimate
+from sparring.evaluation.match import Conditions, play_matches
 from sparring.games.player import Turn
-from sparring.measures.board_baselines import GreedyPlayer
-from sparring.measures.boards import draw_openings
-from sparring.measures.elo import NO_BOUND, estimate
+from sparring.games.registry import load_game
+from sparring.players.board_baselines import GreedyPlayer
+from sparring.players.engine import EnginePlayer
+from sparring.players.registry import entrant, find_engines
 from sparring.runs.folder import find_model
 from sparring.runs.sources import settings_for_game
 from sparring_evaluator import pace
-from sparring_evaluator.arena.engine import EnginePlayer
-from sparring_evaluator.arena.match import Conditions, play_matches
-from sparring_evaluator.arena.roster import entrant, find_engines
 from tests.known import cases
 from tests.processes import SPARRING, program
 

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from sparring.bus.work import WorkStream
+from sparring.runtime.bus.work import WorkStream
+from sparring.runtime.wire import pack
 from sparring.v1 import learner_pb2 as pb
 from sparring.v1.streams_pb2 import Chunk
-from sparring.wire import pack
 from tests.builders import Workshop
 from tests.processes import LearnerProcess, eventually
 

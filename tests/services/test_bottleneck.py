@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from sparring.load import Load
+from sparring.runtime.load import Load
+from sparring.training.learner.bottleneck import Survey, judge
 from sparring.v1.streams_pb2 import Replica
-from sparring_learner.bottleneck import Survey, judge
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,12 @@
 import pytest
 
-from sparring.bus.presence import latest_rating
+from sparring.evaluation import rating as ladder
+from sparring.evaluation.archive import Archive
 from sparring.runs.model_file import read_model
+from sparring.runtime.bus.presence import latest_rating
 from sparring.v1 import evaluator_pb2 as pb
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
 from sparring.v1.results_pb2 import MatchResult
-from sparring_evaluator import ladder
-from sparring_evaluator.archive import Archive
 from tests.builders import tiny_model
 from tests.processes import Service, eventually, is_healthy, refusal
 from tests.services.stand_in import StandInLearner

@@ -7,12 +7,12 @@ import numpy as np
 import psutil
 import pytest
 
-from sparring.rpc.remote_predictor import RemotePredictor
+from sparring.runtime.rpc.remote_predictor import RemotePredictor
+from sparring.runtime.wire import pack
+from sparring.training.inference.batcher import Batcher
+from sparring.training.inference.throttle import BURST_SECONDS, SHARE
 from sparring.v1 import inference_pb2 as pb
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
-from sparring.wire import pack
-from sparring_inference.batcher import Batcher
-from sparring_inference.throttle import BURST_SECONDS, SHARE
 from tests.builders import random_inputs, tiny_model, tiny_settings
 from tests.known import cases
 from tests.processes import RedisServer, Service, eventually, is_healthy, refusal

@@ -4,9 +4,9 @@ import time
 import numpy as np
 import pytest
 
-from sparring.bus.presence import live_runs
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import read_model
+from sparring.runtime.bus.presence import live_runs
 from sparring.v1 import learner_pb2 as pb
 from tests.builders import chunk_of
 from tests.processes import LearnerProcess, eventually, is_healthy, refusal, sparring

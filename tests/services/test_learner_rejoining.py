@@ -2,14 +2,14 @@
 
 import pytest
 
-from sparring.bus.client import RunKeys
-from sparring.bus.experience import ExperienceStream
-from sparring.bus.presence import Lease
 from sparring.runs.folder import RunFolder
 from sparring.runs.sources import read_wishes
+from sparring.runtime.bus.client import RunKeys
+from sparring.runtime.bus.experience import ExperienceStream
+from sparring.runtime.bus.presence import Lease
+from sparring.training.learner.learner import Learner
+from sparring.training.learner.monitor import Lookout
 from sparring.v1.streams_pb2 import RunSpec
-from sparring_learner.learner import Learner
-from sparring_learner.lookout import Lookout
 from tests.builders import TINY, chunk_of
 
 

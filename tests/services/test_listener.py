@@ -3,7 +3,7 @@ import socket
 import psutil
 import pytest
 
-from sparring.rpc.listener import Listener, free_port
+from sparring.runtime.rpc.listener import Listener, free_port
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="it is Linux's choice of ports that is known")

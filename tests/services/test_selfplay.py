@@ -2,7 +2,7 @@ from pathlib import Path
 
 import psutil
 
-from sparring.bus.presence import live_replicas
+from sparring.runtime.bus.presence import live_replicas
 from sparring.v1 import selfplay_pb2 as pb
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring.v1.selfplay_pb2_grpc import SelfplayServiceStub

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from sparring_evaluator.sweep.sources import VARIABLES
+from sparring.sweep.sources import VARIABLES
 
 
 @pytest.fixture(autouse=True)

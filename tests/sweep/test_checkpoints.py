@@ -10,9 +10,9 @@ import safetensors.numpy
 
 from benchmarks.toy_checkpoints import answer, call, write_adapter, write_checkpoint
 from sparring.errors import InputError
-from sparring_evaluator.sweep.agent.chat import Chat
-from sparring_evaluator.sweep.plan import checked_checkpoints
-from sparring_evaluator.sweep.sources import read_settings
+from sparring.sweep.agent.chat import Chat
+from sparring.sweep.plan import checked_checkpoints
+from sparring.sweep.sources import read_settings
 from tests.sweeps import endpoint, logged, sweep, write_bundle
 
 RIGHT = {"": [call("write_file", path="answer.txt", content="SECRET-42"), answer()]}

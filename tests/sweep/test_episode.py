@@ -4,12 +4,12 @@ import pytest
 from transformers import AutoTokenizer
 
 from benchmarks.toy_checkpoints import answer, call, toy_tokenizer, write_checkpoint
-from sparring_evaluator.sweep.agent.chat import Chat
-from sparring_evaluator.sweep.agent.episode import Agent, Episode, play
-from sparring_evaluator.sweep.agent.parsers import qwen3_coder
-from sparring_evaluator.sweep.agent.tool_config import read_tool_config
-from sparring_evaluator.sweep.servers.client import Generation
-from sparring_evaluator.sweep.settings import Budgets
+from sparring.sweep.agent.chat import Chat
+from sparring.sweep.agent.episode import Agent, Episode, play
+from sparring.sweep.agent.parsers import qwen3_coder
+from sparring.sweep.agent.tool_config import read_tool_config
+from sparring.sweep.servers.client import Generation
+from sparring.sweep.settings import Budgets
 
 TOOLS = read_tool_config("")
 OPENING = [{"role": "system", "content": "Work."}, {"role": "user", "content": "整理文件"}]

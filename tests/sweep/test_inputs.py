@@ -5,15 +5,15 @@ from pathlib import Path
 import pytest
 
 from benchmarks.toy_checkpoints import write_checkpoint
+from sparring.config.setting_tables import flattened, parse_assignment
 from sparring.errors import InputError
-from sparring.setting_tables import flattened, parse_assignment
-from sparring_evaluator.sweep.agent.prompts import read_prompts
-from sparring_evaluator.sweep.agent.tool_config import OURS, read_tool_config
-from sparring_evaluator.sweep.bundle import MANIFEST, read_bundle
-from sparring_evaluator.sweep.checkpoints import listed_checkpoints
-from sparring_evaluator.sweep.plan import Plan, checked_checkpoints
-from sparring_evaluator.sweep.settings import Agent, SweepSettings
-from sparring_evaluator.sweep.sources import VARIABLES, read_settings
+from sparring.sweep.agent.prompts import read_prompts
+from sparring.sweep.agent.tool_config import OURS, read_tool_config
+from sparring.sweep.bundle import MANIFEST, read_bundle
+from sparring.sweep.checkpoints import listed_checkpoints
+from sparring.sweep.plan import Plan, checked_checkpoints
+from sparring.sweep.settings import Agent, SweepSettings
+from sparring.sweep.sources import VARIABLES, read_settings
 from tests.processes import sparring
 from tests.sweeps import write_bundle
 

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
-from sparring_cli.ui.episodes import turns_of
+from sparring_web.episodes import turns_of
 from tests.browser import PHONE, chromium, sparring_ui, tab
 from tests.sweeps import VERIFIER, sweep, write_bundle
 

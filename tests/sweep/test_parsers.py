@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sparring_evaluator.sweep.agent.parsers import PARSERS, hermes, qwen3_coder
+from sparring.sweep.agent.parsers import PARSERS, hermes, qwen3_coder
 
 KNOWN = json.loads((Path(__file__).parents[1] / "data/parser_cases.json").read_text())
 TYPES = {KNOWN["tool"]: KNOWN["param_types"] | {"o": "object", "a": "array"}}

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
-from sparring_evaluator.sweep.report import statistics
-from sparring_evaluator.sweep.report.tables import verdict
+from sparring.sweep.report import statistics
+from sparring.sweep.report.tables import verdict
 from tests.sweeps import VERIFIER, sweep, write_bundle
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
-from sparring.tether import tethered
+from sparring.runtime.die_with_parent import tethered
 from tests.processes import SPARRING, eventually, sparring, sparring_json
 from tests.sweeps import (
     LAUNCH,

@@ -9,8 +9,8 @@ import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
-from sparring_evaluator.sweep.sandbox import landlock, walls
-from sparring_evaluator.sweep.settings import Confinement
+from sparring.sweep.sandbox import landlock, walls
+from sparring.sweep.settings import Confinement
 from tests.sweeps import SANDBOXES, alive_with, observe, read, sweep, usable, write_bundle
 
 AGENT = {"bash_filter": False, "tool_timeout": 3}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from sparring_evaluator.sweep.agent import bash_filter
+from sparring.sweep.agent import bash_filter
 from tests.sweeps import observe
 
 

@@ -8,28 +8,28 @@ from pathlib import Path
 
 from prometheus_client import Gauge, Summary
 
-from sparring.algorithm import MAX_SIMULATIONS
-from sparring.attachment import Attachment
-from sparring.bus.client import LONGEST_BLOCK_MS
-from sparring.bus.presence import announce_rating
-from sparring.bus.weights import WeightStream
+from sparring.core.algorithm import MAX_SIMULATIONS
+from sparring.core.machine import cpu_limit
 from sparring.errors import InputError, UnavailableError
-from sparring.machine import cpu_limit
-from sparring.measures.arena import Probe
-from sparring.outages import Outages
-from sparring.reports import as_dict
+from sparring.evaluation.archive import Archive, read_ratings
+from sparring.evaluation.arena import Probe
+from sparring.evaluation.match import Conditions, checked_games, exploit, play_matches
+from sparring.evaluation.rating import available_opponents, rate
+from sparring.evaluation.summary import rating_summary
+from sparring.players.registry import Engines, check_game, entrant
 from sparring.runs.files import write_whole
 from sparring.runs.folder import misfit
 from sparring.runs.model_file import StoredModel, decode_model
 from sparring.runs.settings import SHAPING
+from sparring.runtime.bus.client import LONGEST_BLOCK_MS
+from sparring.runtime.bus.presence import announce_rating
+from sparring.runtime.bus.weights import WeightStream
+from sparring.runtime.outages import Outages
+from sparring.runtime.reports import as_dict
+from sparring.training.attachment import Attachment
 from sparring.v1.evaluator_pb2 import Job, StartExploitRequest, StartMatchRequest
-from sparring_evaluator.archive import Archive, read_ratings
-from sparring_evaluator.arena.match import Conditions, checked_games, exploit, play_matches
-from sparring_evaluator.arena.roster import Engines, check_game, entrant
 from sparring_evaluator.jobs import OPEN, JobBook
-from sparring_evaluator.ladder import available_opponents, rate
 from sparring_evaluator.pace import Pace
-from sparring_evaluator.summary import rating_summary
 
 DEFAULT_SIMULATIONS = 64
 

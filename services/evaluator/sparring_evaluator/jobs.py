@@ -11,8 +11,8 @@ from google.protobuf.json_format import ParseDict
 from prometheus_client import Gauge
 
 from sparring.errors import LimitError, NotFoundError, SparringError, StoppedError, quoted
-from sparring.reports import as_dict
 from sparring.runs.files import FORMAT, read_json, write_json
+from sparring.runtime.reports import as_dict
 from sparring.v1.evaluator_pb2 import (
     JOB_STATE_CANCELLED,
     JOB_STATE_DONE,

@@ -9,22 +9,22 @@ from pathlib import Path
 
 import grpc
 
-from sparring.attachment import UNATTACHED, Attachment, attach
-from sparring.bus.client import Client
 from sparring.errors import UnavailableError
-from sparring.outages import Outages
-from sparring.rpc.listener import Listener
-from sparring.rpc.server import serving
+from sparring.players.registry import Engines
 from sparring.runs.files import check_writable, disk_watched, locked
 from sparring.runs.folder import RunFolder
 from sparring.runs.hardware import cpu_fallback
 from sparring.runs.ownership import check_owner
+from sparring.runtime.bus.client import Client
+from sparring.runtime.outages import Outages
+from sparring.runtime.rpc.listener import Listener
+from sparring.runtime.rpc.server import serving
+from sparring.runtime.workers import running
+from sparring.training.attachment import UNATTACHED, Attachment, attach
 from sparring.v1 import evaluator_pb2 as pb
-from sparring.workers import running
-from sparring_evaluator.arena.roster import Engines
 from sparring_evaluator.evaluator import Evaluator
 from sparring_evaluator.jobs import JobBook
-from sparring_evaluator.sweep.requests import SweepDesk
+from sparring_evaluator.sweep_requests import SweepDesk
 
 LISTED_JOBS = 1000
 

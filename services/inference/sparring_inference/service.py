@@ -7,10 +7,8 @@ import threading
 
 import grpc
 
-from sparring.algorithm import MAX_SIMULATIONS, Question
-from sparring.attachment import UNATTACHED, attach
-from sparring.bus.client import Client
-from sparring.bus.presence import INFERENCE, withdraw_replica
+from sparring.core.algorithm import MAX_SIMULATIONS, Question
+from sparring.core.predictor import MAX_ROWS, Interruptible
 from sparring.errors import (
     InputError,
     LimitError,
@@ -19,16 +17,18 @@ from sparring.errors import (
     WrongRunError,
     quoted,
 )
-from sparring.predictor import MAX_ROWS, Interruptible
-from sparring.rpc.handlers import Slots
-from sparring.rpc.listener import Listener
-from sparring.rpc.server import serving
 from sparring.runs.hardware import cpu_fallback
+from sparring.runtime.bus.client import Client
+from sparring.runtime.bus.presence import INFERENCE, withdraw_replica
+from sparring.runtime.rpc.handlers import Slots
+from sparring.runtime.rpc.listener import Listener
+from sparring.runtime.rpc.server import serving
+from sparring.runtime.wire import encoded_with, unpack
+from sparring.runtime.workers import running
+from sparring.training.attachment import UNATTACHED, attach
+from sparring.training.inference.throttle import AnalysisThrottle
 from sparring.v1 import inference_pb2 as pb
-from sparring.wire import encoded_with, unpack
-from sparring.workers import running
-from sparring_inference.follower import Follower
-from sparring_inference.throttle import AnalysisThrottle
+from sparring_inference.weight_subscriber import Follower
 
 MAX_ANALYSES = 4
 DEFAULT_SIMULATIONS = 200

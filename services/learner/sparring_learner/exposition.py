@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from sparring.training.learner.journal import scores
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
-from sparring_learner.journal import scores
 
 
 class StatusCollector(Collector):

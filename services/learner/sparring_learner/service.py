@@ -12,25 +12,25 @@ from pathlib import Path
 import grpc
 from prometheus_client import REGISTRY
 
-from sparring.bus.client import Client, RunKeys
-from sparring.bus.presence import Lease
 from sparring.errors import InputError, StoppedError, UnavailableError, WrongRunError, printable
-from sparring.logs import label_logs
-from sparring.outages import Outages
-from sparring.rpc.listener import Listener
-from sparring.rpc.server import Server, serving
 from sparring.runs.checkpoints import Manifest
 from sparring.runs.files import disk_watched, write_whole
 from sparring.runs.folder import Run, RunFolder
 from sparring.runs.hardware import check_hardware
+from sparring.runs.learner_status import status_of
 from sparring.runs.ownership import free_lease
+from sparring.runtime.bus.client import Client, RunKeys
+from sparring.runtime.bus.presence import Lease
+from sparring.runtime.logs import label_logs
+from sparring.runtime.outages import Outages
+from sparring.runtime.rpc.listener import Listener
+from sparring.runtime.rpc.server import Server, serving
+from sparring.runtime.workers import running
+from sparring.training.learner.bottleneck import judge
+from sparring.training.learner.learner import Learner
+from sparring.training.learner.monitor import Lookout
 from sparring.v1 import learner_pb2 as pb
-from sparring.workers import running
-from sparring_learner.bottleneck import judge
 from sparring_learner.exposition import StatusCollector
-from sparring_learner.learner import Learner
-from sparring_learner.lookout import Lookout
-from sparring_learner.status import status_of
 
 POLL_SECONDS, TOUCH_SECONDS = 0.1, 0.5
 

@@ -6,20 +6,20 @@ import threading
 
 import grpc
 
-from sparring.attachment import attach
-from sparring.bus.client import Client
-from sparring.bus.presence import SELFPLAY, announce_replica, withdraw_replica
 from sparring.errors import UnavailableError
-from sparring.load import Load
-from sparring.outages import Outages
-from sparring.rpc.channel import target_of
-from sparring.rpc.listener import Listener
-from sparring.rpc.remote_predictor import RemotePredictor
-from sparring.rpc.server import serving
+from sparring.runtime.bus.client import Client
+from sparring.runtime.bus.presence import SELFPLAY, announce_replica, withdraw_replica
+from sparring.runtime.load import Load
+from sparring.runtime.outages import Outages
+from sparring.runtime.rpc.channel import target_of
+from sparring.runtime.rpc.listener import Listener
+from sparring.runtime.rpc.remote_predictor import RemotePredictor
+from sparring.runtime.rpc.server import serving
+from sparring.runtime.workers import running
+from sparring.training.attachment import attach
+from sparring.training.selfplay.lane import Lane
 from sparring.v1 import selfplay_pb2 as pb
 from sparring.v1.streams_pb2 import Replica
-from sparring.workers import running
-from sparring_selfplay.lane import Lane
 
 log = logging.getLogger(__name__)
 

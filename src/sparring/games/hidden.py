@@ -4,8 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from sparring.arrays import Array, Floats, Ints
-from sparring.predictor import Predictor
+from sparring.core.arrays import Array, Floats, Ints
+from sparring.core.predictor import Predictor
 
 ENDED = -1
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from sparring.arrays import Actions, Ints
+from sparring.core.arrays import Actions, Ints
 from sparring.games.game import Positions, Tables
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparring.arrays import Actions, Array, offsets
+from sparring.core.arrays import Actions, Array, offsets
 from sparring.games.game import Positions
 
 

@@ -10,8 +10,8 @@ from typing import Any
 import safetensors.numpy
 from pydantic import BaseModel, ValidationError
 
-from sparring.algorithm import Trainer, TrainerState
-from sparring.arrays import Arrays
+from sparring.core.algorithm import Trainer, TrainerState
+from sparring.core.arrays import Arrays
 from sparring.errors import InputError
 from sparring.runs.files import FORMAT, PARTIAL, read_json, rename_durably, write_json, write_whole
 from sparring.runs.progress import Progress

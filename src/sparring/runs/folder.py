@@ -93,7 +93,7 @@ class RunFolder:
         if self.imports.total("games") and settings.game != GAME:
             raise InputError(f"{self.path} holds imported {GAME} games; choose another --run")
         if settings.services.device.startswith("cuda"):
-            from sparring.devices import choose_device  # imports torch
+            from sparring.algorithms.devices import choose_device  # imports torch
 
             choose_device(settings.services.device)
         check_writable(self.path)

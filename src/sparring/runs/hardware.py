@@ -2,12 +2,12 @@
 
 from collections import Counter
 
-from sparring.algorithm import Footprint, MemoryNeed
+from sparring.config.setting_tables import flattened
+from sparring.core.algorithm import Footprint, MemoryNeed
+from sparring.core.machine import memory_limit
 from sparring.errors import InputError
-from sparring.machine import memory_limit
 from sparring.runs.folder import Run
 from sparring.runs.settings import LASTING, Settings
-from sparring.setting_tables import flattened
 
 MB = 2**20
 LEARNER_BYTES, PROCESS_BYTES = 300 * MB, 100 * MB  # before any network or game
@@ -46,7 +46,7 @@ def cpu_fallback(settings: Settings) -> str:
     """A warning if the settings would use a GPU and torch has none, or else ""."""
     if not settings.wants_gpu():
         return ""
-    from sparring.devices import why_no_cuda  # imports torch
+    from sparring.algorithms.devices import why_no_cuda  # imports torch
 
     if not (cause := why_no_cuda()):
         return ""

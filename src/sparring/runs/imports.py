@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from sparring.arrays import Arrays
+from sparring.core.arrays import Arrays
 from sparring.errors import InputError
 from sparring.runs.files import (
     FORMAT,

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from sparring.arrays import Arrays
+from sparring.core.arrays import Arrays
+from sparring.core.predictor import LocalPredictor
 from sparring.errors import InputError
-from sparring.predictor import LocalPredictor
 from sparring.runs.files import FORMAT, check_format
 from sparring.runs.settings import Settings, validated
 

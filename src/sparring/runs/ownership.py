@@ -10,12 +10,12 @@ import os
 import socket
 from pathlib import Path
 
-from sparring.bus.client import RunKeys
-from sparring.bus.presence import Lease
-from sparring.bus.weights import WeightStream
 from sparring.errors import InputError
 from sparring.runs.files import FORMAT
 from sparring.runs.folder import Run, RunFolder
+from sparring.runtime.bus.client import RunKeys
+from sparring.runtime.bus.presence import Lease
+from sparring.runtime.bus.weights import WeightStream
 from sparring.v1.streams_pb2 import RunSpec
 
 KEY = "publisher"

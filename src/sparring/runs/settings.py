@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import Field, model_validator
 
-from sparring.alphazero.settings import AlphaZeroSettings
-from sparring.deepcfr.settings import DeepCfrSettings
+from sparring.algorithms.alphazero.settings import AlphaZeroSettings
+from sparring.algorithms.deepcfr.settings import DeepCfrSettings
+from sparring.config.section import Section
+from sparring.config.setting_tables import flattened, merged, parsed
 from sparring.errors import InputError
-from sparring.section import Section
-from sparring.setting_tables import flattened, merged, parsed
 
 if TYPE_CHECKING:
-    from sparring.algorithm import Algorithm
+    from sparring.core.algorithm import Algorithm
 
 SHAPING = ("algorithm", "game", "network.", "holdem.")
 """Keys that stored weights depend on."""
@@ -65,7 +65,7 @@ class AlphaZeroRun(_Run, AlphaZeroSettings):
         return self.services.device != "cpu" and self.network.kind == "resnet"
 
     def build_algorithm(self) -> "Algorithm":
-        from sparring.alphazero.algorithm import AlphaZero
+        from sparring.algorithms.alphazero.algorithm import AlphaZero
 
         return AlphaZero(self)
 
@@ -80,7 +80,7 @@ class DeepCfrRun(_Run, DeepCfrSettings):
         return self.services.device != "cpu"
 
     def build_algorithm(self) -> "Algorithm":
-        from sparring.deepcfr.algorithm import DeepCfr
+        from sparring.algorithms.deepcfr.algorithm import DeepCfr
 
         return DeepCfr(self)
 

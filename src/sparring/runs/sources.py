@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sparring.config.setting_tables import merged, parse_assignment, read_toml
 from sparring.errors import InputError, quoted
 from sparring.runs.settings import Settings, validated
-from sparring.setting_tables import merged, parse_assignment, read_toml
 
 PRESETS = Path(__file__).parent / "presets"
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyspiel
 
-from sparring.arrays import Array, Floats, Ints, pick
+from sparring.core.arrays import Array, Floats, Ints, pick
+from sparring.core.predictor import Predictor
 from sparring.errors import InputError, quoted
 from sparring.games.hidden import ENDED, Decisions, Part, Steps, whole
 from sparring.games.openspiel.loading import load_spiel, quiet_stderr, shared_flaw
 from sparring.games.openspiel.tree import CHANCE, TERMINAL, SpielTree
 from sparring.games.repeats import distinct
-from sparring.predictor import Predictor
 
 MAX_TRAVERSAL = 100_000
 MAX_ACTIONS, MAX_TENSOR = 1000, 20_000

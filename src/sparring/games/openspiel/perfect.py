@@ -8,7 +8,7 @@ import numpy as np
 import pyspiel
 from numpy.typing import NDArray
 
-from sparring.arrays import Actions, Array, Floats, Ints, offsets
+from sparring.core.arrays import Actions, Array, Floats, Ints, offsets
 from sparring.errors import InputError, quoted
 from sparring.games.game import FEATURES_A_MOVE, MAX_HISTORY, Features, Positions
 from sparring.games.openspiel.loading import load_spiel, shared_flaw

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from sparring.arrays import Array, Ints
+from sparring.core.arrays import Array, Ints
 
 CHANCE, TERMINAL = -1, -4  # OpenSpiel's own numbers
 UNVISITED = 0

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.arrays import Array, Ints
-from sparring.compiled import kernel
+from sparring.core.arrays import Array, Ints
+from sparring.core.compiled import kernel
 from sparring.games.poker.cards import RIVER
 from sparring.games.poker.settings import SEATS, Table
 

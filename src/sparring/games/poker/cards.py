@@ -9,8 +9,8 @@ import re
 
 import numpy as np
 
-from sparring.arrays import Array
-from sparring.compiled import kernel
+from sparring.core.arrays import Array
+from sparring.core.compiled import kernel
 from sparring.errors import InputError, quoted
 
 RANKS, SUITS = "23456789TJQKA", "cdhs"

@@ -8,15 +8,15 @@ import math
 
 import numpy as np
 
-from sparring.arrays import Array, Floats, Ints
-from sparring.compiled import kernel
+from sparring.core.arrays import Array, Floats, Ints
+from sparring.core.compiled import kernel
+from sparring.core.predictor import Predictor, predict_rows
 from sparring.games.hidden import Part
 from sparring.games.poker.betting import ACTED, ACTOR, PUT, STREET, Betting
 from sparring.games.poker.cards import COUNTS, UNSEEN, mask_of, ranks_in
 from sparring.games.poker.equity import BINS
 from sparring.games.poker.tree import Tree
 from sparring.games.repeats import distinct
-from sparring.predictor import Predictor, predict_rows
 
 CARD_MODEL = "cards"
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from sparring.arrays import Array, Floats
-from sparring.compiled import kernel, rare_kernel
+from sparring.core.arrays import Array, Floats
+from sparring.core.compiled import kernel, rare_kernel
 from sparring.games.poker.cards import (
     BITS,
     COUNTS,

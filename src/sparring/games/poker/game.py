@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.arrays import Array, Floats, Ints
-from sparring.compiled import kernel
+from sparring.core.arrays import Array, Floats, Ints
+from sparring.core.compiled import kernel
+from sparring.core.predictor import Predictor
 from sparring.games.hidden import ENDED, Decisions, Steps
 from sparring.games.poker.betting import ACTOR, FOLD, ILLEGAL, STREET, Betting, forfeits
 from sparring.games.poker.cards import STREETS, holes_at, shuffled_deals, sights_of
@@ -14,7 +15,6 @@ from sparring.games.poker.equity import EXACT, duel_equities
 from sparring.games.poker.settings import Table
 from sparring.games.poker.tree import grow_tree
 from sparring.games.repeats import distinct
-from sparring.predictor import Predictor
 
 PREFLOP_BOARDS = 1000
 SIGHT_BITS = 7 * 6

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from sparring.arrays import Ints
+from sparring.core.arrays import Ints
 from sparring.errors import InputError, quoted
 from sparring.games.poker.betting import CALL, FOLD, GOING, ILLEGAL, STATUS, Betting, owed
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.arrays import Ints, pick
+from sparring.core.arrays import Ints, pick
 from sparring.games.poker.betting import (
     ACTOR,
     CALL,

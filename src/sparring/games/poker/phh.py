@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.arrays import Array
+from sparring.core.arrays import Array
 from sparring.errors import InputError
 from sparring.games.poker.betting import (
     ACTOR,

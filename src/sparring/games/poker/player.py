@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from sparring.arrays import Array, Ints
+from sparring.core.arrays import Array, Ints
 
 
 class Options(NamedTuple):

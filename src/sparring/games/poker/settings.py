@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from sparring.section import Section
+from sparring.config.section import Section
 
 MAX_CHIPS = 100_000_000
 SEATS = ("big_blind", "small_blind")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.arrays import Array, Ints
+from sparring.core.arrays import Array, Ints
 from sparring.games.hidden import ENDED
 from sparring.games.poker.betting import (
     ACTOR,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.arrays import Ints
+from sparring.core.arrays import Ints
 from sparring.errors import InputError
 from sparring.games.hidden import ENDED
 from sparring.games.poker.betting import GOING, ILLEGAL, STATUS, Betting

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sparring.arrays import Array
-from sparring.compiled import kernel
+from sparring.core.arrays import Array
+from sparring.core.compiled import kernel
 
 FILES, RANKS, SQUARES = 9, 10, 90
 NUM_ACTIONS = SQUARES * SQUARES

@@ -4,8 +4,8 @@ This runs only when a position stands for the third time, so it is plain rather 
 Boards may be changed during a call, and are restored before it returns.
 """
 
-from sparring.arrays import Array
-from sparring.compiled import rare_kernel
+from sparring.core.arrays import Array
+from sparring.core.compiled import rare_kernel
 from sparring.games.xiangqi.board import (
     ACROSS_RIVER,
     ADVISOR,

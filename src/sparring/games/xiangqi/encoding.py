@@ -5,8 +5,8 @@ Stored weights depend on every number here: to change what a feature means, add 
 
 import numpy as np
 
-from sparring.arrays import Actions, Array, Floats, Ints
-from sparring.compiled import kernel
+from sparring.core.arrays import Actions, Array, Floats, Ints
+from sparring.core.compiled import kernel
 from sparring.games.game import FEATURES_A_MOVE, Features
 from sparring.games.xiangqi.attacks import (
     CHEAPEST,

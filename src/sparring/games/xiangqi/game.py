@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.arrays import Actions, Array, Floats, Ints
+from sparring.core.arrays import Actions, Array, Floats, Ints
 from sparring.errors import InputError
 from sparring.games.game import MAX_HISTORY, Positions
 from sparring.games.xiangqi import referee

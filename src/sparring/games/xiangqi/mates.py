@@ -1,7 +1,7 @@
 """Which moves win at once."""
 
-from sparring.arrays import Array
-from sparring.compiled import kernel, rare_kernel
+from sparring.core.arrays import Array
+from sparring.core.compiled import kernel, rare_kernel
 from sparring.games.xiangqi.board import (
     FILES,
     SQUARES,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sparring.arrays import Array
-from sparring.compiled import kernel
+from sparring.core.arrays import Array
+from sparring.core.compiled import kernel
 from sparring.games.xiangqi.board import (
     CANNON,
     CHARIOT,

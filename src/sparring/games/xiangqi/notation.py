@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparring.arrays import Array
+from sparring.core.arrays import Array
 from sparring.errors import InputError, quoted
 from sparring.games.xiangqi.board import (
     ADVISOR,

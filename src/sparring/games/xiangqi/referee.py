@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.arrays import Array
-from sparring.compiled import kernel, rare_kernel
+from sparring.core.arrays import Array
+from sparring.core.compiled import kernel, rare_kernel
 from sparring.games.game import MAX_PATH
 from sparring.games.xiangqi.board import (
     ADVISOR,

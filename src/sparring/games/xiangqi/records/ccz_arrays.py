@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.arrays import Array
+from sparring.core.arrays import Array
 from sparring.errors import InputError
 from sparring.games.xiangqi import board as geometry
 from sparring.games.xiangqi.board import FILES, RANKS, SQUARES

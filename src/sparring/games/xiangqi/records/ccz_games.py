@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.arrays import Array, row_sums
+from sparring.core.arrays import Array, row_sums
 from sparring.errors import InputError
 from sparring.games.game import MAX_HISTORY
 from sparring.games.xiangqi.board import NUM_ACTIONS, SQUARES
 from sparring.games.xiangqi.encoding import MIRROR, MIRROR_ACTIONS
 from sparring.games.xiangqi.game import XiangqiTables
-from sparring.games.xiangqi.lessons import Lesson, lesson_from
 from sparring.games.xiangqi.notation import START_FEN, Setup, format_fen, format_move, parse_fen
 from sparring.games.xiangqi.records.ccz_arrays import DataSet
 from sparring.games.xiangqi.records.replay import Replay
+from sparring.games.xiangqi.samples import Lesson, lesson_from
 
 MOST_LINES = 4096
 LEAST_SHARE = 2**-14

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from sparring.arrays import Array
+from sparring.core.arrays import Array
 from sparring.errors import InputError, quoted
 from sparring.games.xiangqi.board import FILES, RANKS, SQUARES
 from sparring.games.xiangqi.notation import KIND_OF, START_FEN, Setup, format_fen, parse_fen

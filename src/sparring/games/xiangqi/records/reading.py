@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
-from sparring import text_files
+from sparring.config import text_files
 from sparring.errors import InputError, quoted
 from sparring.games.xiangqi.records import dhtmlxq
 from sparring.games.xiangqi.records.binary import MAGIC, read_binary

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sparring.arrays import Array
+from sparring.core.arrays import Array
 from sparring.errors import InputError, quoted
 from sparring.games.game import MAX_HISTORY, ROW, Positions
 from sparring.games.xiangqi import referee

@@ -1,1 +1,0 @@
-"""Matches between players, and what can be concluded from them."""

@@ -1,0 +1,103 @@
+"""Sweeps that are asked for over gRPC, held to what the operator allows."""
+
+import logging
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from sparring.config.setting_tables import parse_assignment
+from sparring.errors import InputError, SparringError, quoted
+from sparring.sweep.bundle import read_bundle
+from sparring.sweep.extra import require_llm_extra
+from sparring.sweep.settings import SweepSettings
+from sparring.sweep.sources import read_settings
+from sparring.v1 import evaluator_pb2 as pb
+
+OPEN_SETTINGS = (
+    *("budgets.", "sampling.", "workers", "batch_size", "logprobs", "save_workspace_before"),
+    *("agent.parser", "agent.calls_per_turn", "agent.max_steps", "continue_on_error"),
+)
+MAX_CHANGES = 100
+
+log = logging.getLogger(__name__)
+
+
+class SweepDesk:
+    def __init__(self, folders: Sequence[Path], config: Path | None) -> None:
+        self.folders = [folder.resolve() for folder in folders]
+        self._config = config
+        if missing := [folder for folder in self.folders if not folder.is_dir()]:
+            raise InputError(f"--sweep-folder: there is no folder {missing[0]}")
+        if folders or config:
+            read_settings(os.environ, config, [])
+
+    def check(self, request: pb.StartSweepRequest) -> None:
+        """What can be refused at once."""
+        settings = self._settings(request)
+        require_llm_extra()
+        from sparring.sweep.plan import checked_checkpoints
+
+        checked_checkpoints(settings)
+        for task in read_bundle(settings.tasks):
+            self._allowed(str(task.folder), "a task")
+
+    def do(self, job: pb.Job, heed: Callable[[float], None]) -> pb.Job:
+        self.check(request := job.sweep)  # a restart may have changed what is allowed
+        from sparring.sweep.plan import Plan, checked_checkpoints
+        from sparring.sweep.report.tables import verdict
+        from sparring.sweep.sweep import Audience, run_sweep
+
+        settings = self._settings(request)
+        plan = Plan(settings, checked_checkpoints(settings))
+        report = run_sweep(plan, Audience(lambda line: log.info("%s", line), heed))
+        if len(failures := report["failures"]) == len(plan.checkpoints):
+            raise SparringError("; ".join(f"{name}: {why}" for name, why in failures.items()))
+        scores = [_score(model, failures.get(model["name"], "")) for model in report["models"]]
+        result = pb.SweepResult(
+            models=scores,
+            best=report["best"],
+            verdict=verdict(report),
+            floor=report["floor"]["mean_score"],
+        )
+        return pb.Job(sweep_result=result)
+
+    def _settings(self, request: pb.StartSweepRequest) -> SweepSettings:
+        if not self.folders:
+            raise SparringError("this evaluator takes no sweeps; start it with --sweep-folder")
+        if not request.models:
+            raise InputError("a sweep needs models, each with a path")
+        if len(request.set) > MAX_CHANGES:
+            raise InputError(f"set takes at most {MAX_CHANGES} changes")
+        for change in request.set:
+            if not change.strip().startswith(OPEN_SETTINGS):
+                raise InputError(
+                    f"{quoted(change)} is for the operator, or has a field of its own; "
+                    f"set takes {', '.join(OPEN_SETTINGS).replace('.,', '.*,')}"
+                )
+        if any("|" in model.name for model in request.models):
+            raise InputError("a model's name has letters, digits, '.', '_' and '-' only")
+        given: dict[str, Any] = {
+            "tasks": self._allowed(request.tasks, "tasks"),
+            "output": self._allowed(request.output, "output"),
+            "models": [f"{m.name}|{self._allowed(m.path, 'a model')}" for m in request.models],
+            "replace_other": request.overwrite,
+            "score": not request.no_score,
+        }
+        given |= {"samples": request.samples} if request.samples else {}
+        return read_settings(os.environ, self._config, [given, *map(parse_assignment, request.set)])
+
+    def _allowed(self, text: str, what: str) -> str:
+        """A relative path begins at the first folder. Links are followed before it is judged."""
+        if text and "\0" not in text and len(text) < 4000:
+            path = Path(os.path.realpath(self.folders[0] / text))
+            inside = any(path.is_relative_to(folder) for folder in self.folders)
+            if inside and str(path) == str(path).strip():
+                return str(path)
+        places = ", ".join(map(str, self.folders))
+        raise InputError(f"{what} needs a path inside {places}, not {quoted(text)}")
+
+
+def _score(model: dict[str, Any], failure: str) -> pb.SweepScore:
+    keys = ("name", "mean_score", "interval", "scored", "unscored")
+    return pb.SweepScore(error=failure, **{key: model[key] for key in keys})

@@ -1,0 +1,75 @@
+"""AdamW with a clip, and with moments that can be saved by name."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adamw import adamw
+
+from sparring.core.arrays import Arrays
+
+
+class Adam:
+    """Over torch's function: its optimiser classes import the compiler, which takes seconds."""
+
+    def __init__(self, network: nn.Module, weight_decay: float, clip: float) -> None:
+        """A clip of 0 is none."""
+        self._parameters = list(network.parameters())
+        self._clip = clip
+        self._weight_decay = weight_decay
+        self._states: list[dict[str, Tensor]] = []
+        self.tensors: dict[str, Tensor] = {}
+        for name, parameter in network.named_parameters():
+            state = {
+                "step": torch.zeros((), device=parameter.device),
+                "exp_avg": torch.zeros_like(parameter),
+                "exp_avg_sq": torch.zeros_like(parameter),
+            }
+            self._states.append(state)
+            self.tensors |= {f"{name}.{key}": tensor for key, tensor in state.items()}
+
+    def find_gradients(self, loss: Tensor) -> float:
+        """Returns their norm before clipping."""
+        for parameter in self._parameters:
+            parameter.grad = None
+        loss.backward()  # type: ignore[no-untyped-call]
+        gradients = [p.grad for p in self._parameters if p.grad is not None]
+        norm = float(nn.utils.get_total_norm(gradients, foreach=True))
+        if 0 < self._clip < norm:
+            for gradient in gradients:
+                gradient.mul_(self._clip / norm)
+        return norm
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        pairs = zip(self._parameters, self._states, strict=True)
+        due = [
+            (parameter, parameter.grad, s) for parameter, s in pairs if parameter.grad is not None
+        ]
+        adamw(
+            params=[parameter for parameter, _, _ in due],
+            grads=[gradient for _, gradient, _ in due],
+            exp_avgs=[state["exp_avg"] for _, _, state in due],
+            exp_avg_sqs=[state["exp_avg_sq"] for _, _, state in due],
+            max_exp_avg_sqs=[],
+            state_steps=[state["step"] for _, _, state in due],
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.99,
+            lr=rate,
+            weight_decay=self._weight_decay,
+            eps=1e-8,
+            maximize=False,
+        )
+
+    def moments(self) -> Arrays:
+        return to_arrays(self.tensors)
+
+    def restore_moments(self, arrays: Arrays) -> None:
+        for name, tensor in self.tensors.items():
+            tensor.copy_(torch.tensor(arrays[name]))
+
+
+def to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}

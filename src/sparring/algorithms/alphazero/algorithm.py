@@ -1,0 +1,69 @@
+"""AlphaZero behind the `Algorithm` interface. Torch is imported only by the parts that need it."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from sparring.algorithms.alphazero.actor import SelfplayActor
+from sparring.algorithms.alphazero.analysis import analyse
+from sparring.algorithms.alphazero.footprint import footprint
+from sparring.algorithms.alphazero.model import Forward, PolicyValueModel
+from sparring.algorithms.alphazero.networks.sparse_forward import SparseForward
+from sparring.algorithms.alphazero.player import SearchPlayer
+from sparring.algorithms.alphazero.search.searcher import MODEL
+from sparring.algorithms.alphazero.settings import AlphaZeroSettings
+from sparring.core.algorithm import Actor, Analysis, Footprint, Question, Trainer, Unit
+from sparring.core.arrays import Arrays, column
+from sparring.core.predictor import Model, Predictor
+from sparring.errors import InputError
+from sparring.evaluation.boards import BoardArena
+from sparring.games.player import Player
+from sparring.games.registry import load_game, pgn_of
+
+
+class AlphaZero:
+    def __init__(self, settings: AlphaZeroSettings) -> None:
+        self.game = load_game(settings.game)
+        self.arena = BoardArena(self.game)
+        self._settings = settings
+
+    def footprint(self) -> Footprint:
+        return footprint(self._settings, self.game)
+
+    def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
+        forward: Forward
+        if self._settings.network.kind == "sparse":
+            forward = SparseForward(self.game.encoding, self._settings.network.width, weights)
+        else:
+            from sparring.algorithms.alphazero.networks.modules import build_network
+            from sparring.algorithms.alphazero.networks.resnet import ResNet
+            from sparring.algorithms.alphazero.networks.resnet_forward import ResNetForward
+
+            network = build_network(self._settings, self.game.encoding, weights, device)
+            assert isinstance(network, ResNet)
+            forward = ResNetForward(network)
+        return {MODEL: PolicyValueModel(self.game, forward)}
+
+    def analyse(self, predictor: Predictor, question: Question) -> Analysis:
+        if question.hole or question.board:
+            raise InputError(f"{self.game.name} has no cards; give a fen and moves")
+        return analyse(self.game, predictor, question.fen, question.moves, question.simulations)
+
+    def record(self, experience: Arrays, tags: Mapping[str, str]) -> str:
+        return pgn_of(self.game, column(experience, "game", np.uint16, None).tolist(), tags)
+
+    def actor(
+        self,
+        predictor: Predictor,
+        seed: Sequence[int],
+        take_unit: Callable[[], Unit | None] | None = None,
+    ) -> Actor:
+        return SelfplayActor(self._settings, self.game, predictor, seed)
+
+    def trainer(self, weights: Arrays | None, device: str, seed: int) -> Trainer:
+        from sparring.algorithms.alphazero.trainer import AlphaZeroTrainer
+
+        return AlphaZeroTrainer(self._settings, self.game, weights, device, seed)
+
+    def player(self, predictor: Predictor, simulations: int, rng: np.random.Generator) -> Player:
+        return SearchPlayer(self.game, predictor, simulations)

@@ -1,0 +1,45 @@
+"""`Analyze`: the search's opinion of every legal move in a typed position."""
+
+import math
+from collections.abc import Sequence
+
+from sparring.algorithms.alphazero.player import full_strength
+from sparring.algorithms.alphazero.search.summary import Summary
+from sparring.algorithms.alphazero.search.tree import DRAW, LOSS, WIN
+from sparring.core.algorithm import Analysis, RankedMove
+from sparring.core.predictor import Predictor
+from sparring.games.game import ROW, Game
+
+PROOF_NAMES = {WIN: "win", DRAW: "draw", LOSS: "loss"}
+
+
+def analyse(
+    game: Game, predictor: Predictor, fen: str, moves: Sequence[str], simulations: int
+) -> Analysis:
+    tables = game.tables(1)
+    tables.set_up(0, fen, moves)
+    root = tables.look(ROW)
+    ending = game.endings[root.endings[0]]
+    if not root.counts[0]:
+        return Analysis([], float(root.results[0]), ending)
+    summary = full_strength(game, predictor, simulations).search(tables, ROW, root)
+    ranked = [
+        RankedMove(
+            tables.move_text(0, int(summary.moves[edge])),
+            int(summary.visits[edge]),
+            float(summary.priors[edge]),
+            None if math.isnan(summary.values[edge]) else float(summary.values[edge]),
+            PROOF_NAMES.get(summary.proofs[edge], ""),
+        )
+        for edge in _best_first(summary)
+    ]
+    value = ranked[0].value if ranked[0].value is not None else -1.0  # all that was tried loses
+    return Analysis(ranked, value, ending)
+
+
+def _best_first(summary: Summary) -> list[int]:
+    def rank(edge: int) -> tuple[float, ...]:
+        proof = summary.proofs[edge] if summary.proofs[edge] in (WIN, LOSS) else 0
+        return edge == summary.best[0], proof, summary.visits[edge], summary.priors[edge]
+
+    return sorted(range(len(summary.moves)), key=rank, reverse=True)

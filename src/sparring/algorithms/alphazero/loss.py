@@ -1,0 +1,64 @@
+"""Value MSE plus policy cross-entropy, over legal moves only."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sparring.algorithms.alphazero.samples import Samples
+from sparring.core.arrays import spans
+from sparring.core.policies import ILLEGAL_LOGIT
+
+
+@dataclass(frozen=True)
+class Opinion:
+    log_policy: Tensor  # [B, most moves]
+    values: Tensor  # [B]
+
+    def entropy(self) -> float:
+        log_policy = self.log_policy.detach()
+        return -float((log_policy.exp() * log_policy).sum(dim=1).mean())
+
+    def divergence_to(self, new: "Opinion") -> float:
+        """KL(self || new)."""
+        old = self.log_policy.detach()
+        return float((old.exp() * (old - new.log_policy.detach())).sum(dim=1).mean())
+
+
+class Batch:
+    """Samples on a device, their moves padded to a rectangle."""
+
+    def __init__(self, samples: Samples, smoothing: float, device: torch.device) -> None:
+        counts = samples.counts
+        self._samples = samples
+        self._shape = (len(counts), int(counts.max()))
+        cells = spans(np.arange(len(counts)) * self._shape[1], counts)
+        self._cells = torch.from_numpy(cells).to(device)
+        policy = torch.from_numpy(samples.policy).to(device).float()
+        if smoothing:
+            uniform = np.repeat(1 / counts.astype(np.float32), counts)
+            policy = policy.lerp(torch.from_numpy(uniform).to(device), smoothing)
+        self._policy = self._padded(policy, 0)
+        self._values = torch.from_numpy(samples.values).to(device)
+
+    def opinion(self, network: nn.Module) -> Opinion:
+        samples = self._samples
+        logits, values = network(samples.observations, samples.counts, samples.moves)
+        return Opinion(self._padded(logits, ILLEGAL_LOGIT).log_softmax(dim=1), values)
+
+    def losses(self, opinion: Opinion) -> tuple[Tensor, Tensor]:
+        """The policy's and the value's."""
+        policy = opinion.log_policy.flatten().dot(self._policy.flatten()) / -self._shape[0]
+        return policy, nn.functional.mse_loss(opinion.values, self._values)
+
+    def target_entropy(self) -> float:
+        return float(torch.special.entr(self._policy).sum(dim=1).mean())
+
+    def explained_variance(self, opinion: Opinion) -> float:
+        residual = (self._values - opinion.values.detach()).var()
+        return 1 - float(residual / self._values.var().clamp(min=1e-8))
+
+    def _padded(self, packed: Tensor, filler: float) -> Tensor:
+        flat = packed.new_full((self._shape[0] * self._shape[1],), filler)
+        return flat.scatter_(0, self._cells, packed).view(self._shape)

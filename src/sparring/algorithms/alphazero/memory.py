@@ -1,0 +1,90 @@
+"""The replay window: the newest samples, packed without padding."""
+
+import numpy as np
+
+from sparring.algorithms.alphazero.samples import Samples
+from sparring.core.arrays import Array, offsets, spans
+from sparring.games.game import Encoding
+
+
+class _Ring:
+    """Rows addressed by how many were added before them. It grows to hold what is still needed."""
+
+    def __init__(self, dtype: type[np.generic], *shape: int) -> None:
+        self._rows = np.zeros((1, *shape), dtype)
+        self.end = 0
+
+    def append(self, rows: Array, oldest_needed: int) -> None:
+        needed = self.end + len(rows) - oldest_needed
+        if needed > len(self._rows):
+            kept = self.newest(self.end - oldest_needed)
+            self._rows = np.zeros((needed * 5 // 4, *rows.shape[1:]), rows.dtype)
+            self._write(oldest_needed, kept)
+        self._write(self.end, rows)
+        self.end += len(rows)
+
+    def take(self, addresses: Array) -> Array:
+        return self._rows.take(addresses % len(self._rows), axis=0)
+
+    def take_spans(self, starts: Array, counts: Array) -> Array:
+        return self._rows.take(spans(starts % len(self._rows), counts), axis=0, mode="wrap")
+
+    def newest(self, count: int) -> Array:
+        start = (self.end - count) % len(self._rows)
+        head = self._rows[start : start + count]
+        return np.concatenate([head, self._rows[: count - len(head)]])
+
+    def _write(self, address: int, rows: Array) -> None:
+        start = address % len(self._rows)
+        fits = min(len(rows), len(self._rows) - start)
+        self._rows[start : start + fits] = rows[:fits]
+        self._rows[: len(rows) - fits] = rows[fits:]
+
+
+class ReplayMemory:
+    def __init__(self, encoding: Encoding, window: int) -> None:
+        self._window = window
+        self._observations = _Ring(encoding.observation_dtype, encoding.observation_size)
+        self._counts, self._values = _Ring(np.int32), _Ring(np.float32)
+        self._starts = _Ring(np.int64)
+        self._moves, self._policy = _Ring(np.uint16), _Ring(np.float16)
+
+    def __len__(self) -> int:
+        return min(self._counts.end, self._window)
+
+    def add(self, samples: Samples) -> None:
+        oldest = self._counts.end - len(self)
+        oldest_move = self._first_move(oldest)
+        self._starts.append(self._moves.end + offsets(samples.counts)[:-1], oldest)
+        self._observations.append(samples.observations, oldest)
+        self._counts.append(samples.counts, oldest)
+        self._values.append(samples.values, oldest)
+        self._moves.append(samples.moves, oldest_move)
+        self._policy.append(samples.policy, oldest_move)
+
+    def sample(self, count: int, among: int, rng: np.random.Generator) -> Samples:
+        """Uniformly from the newest `among`, or from all if there are fewer."""
+        rows = self._counts.end - 1 - rng.integers(min(among, len(self)), size=count)
+        starts, counts = self._starts.take(rows), self._counts.take(rows)
+        return Samples(
+            self._observations.take(rows),
+            counts,
+            self._values.take(rows),
+            self._moves.take_spans(starts, counts),
+            self._policy.take_spans(starts, counts),
+        )
+
+    def newest(self, count: int) -> Samples:
+        moves = self._moves.end - self._first_move(self._counts.end - count)
+        return Samples(
+            self._observations.newest(count),
+            self._counts.newest(count),
+            self._values.newest(count),
+            self._moves.newest(moves),
+            self._policy.newest(moves),
+        )
+
+    def _first_move(self, row: int) -> int:
+        if row == self._starts.end:
+            return self._moves.end
+        return int(self._starts.take(np.array([row]))[0])

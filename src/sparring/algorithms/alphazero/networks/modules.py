@@ -1,0 +1,33 @@
+"""Builds either network as a torch module, on the right device."""
+
+import torch
+from torch import nn
+
+from sparring.algorithms.alphazero.networks.resnet import ResNet
+from sparring.algorithms.alphazero.networks.sparse import SparseNet
+from sparring.algorithms.alphazero.settings import AlphaZeroSettings
+from sparring.algorithms.devices import choose_device
+from sparring.core.arrays import Arrays
+from sparring.errors import InputError
+from sparring.games.game import Encoding
+
+
+def build_network(
+    settings: AlphaZeroSettings, encoding: Encoding, weights: Arrays | None, device: str
+) -> nn.Module:
+    shape = settings.network
+    network: nn.Module
+    if shape.kind == "sparse":
+        network = SparseNet(encoding, shape.width)
+    else:
+        mixed = settings.training.mixed_precision
+        with torch.device(choose_device(device)):
+            network = ResNet(encoding, shape.width, shape.blocks, mixed=mixed)
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    if weights is not None:
+        try:
+            network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
+        except RuntimeError as error:
+            cause = " ".join(str(error).split())[:300]
+            raise InputError(f"the weights do not fit the network: {cause}") from None
+    return network

@@ -1,0 +1,147 @@
+"""Gradient steps, with the guards that keep one bad step from ending a run."""
+
+import math
+from collections import defaultdict
+
+import torch
+from torch import Tensor, nn
+
+from sparring.algorithms.adam import Adam
+from sparring.algorithms.alphazero.loss import Batch, Opinion
+from sparring.algorithms.alphazero.samples import Samples
+from sparring.algorithms.alphazero.settings import Training
+from sparring.core.arrays import Arrays, row_argmax
+from sparring.errors import SparringError
+
+LEAST_MULTIPLIER, MOST_MULTIPLIER = 0.05, 2.0
+COLLAPSED_ENTROPY = 1.0
+MOST_ROLLBACKS_IN_A_ROW = 20
+
+
+class GuardedOptimiser:
+    """AdamW with a steered learning rate. A rollback returns to the end of the last pass."""
+
+    def __init__(self, network: nn.Module, settings: Training) -> None:
+        self.multiplier = 1.0
+        self.rollbacks = 0
+        self._network = network
+        self._settings = settings
+        self._device = next(network.parameters()).device
+        self._adam = Adam(network, settings.weight_decay, settings.gradient_clip)
+        self._live = [*network.state_dict().values(), *self._adam.tensors.values()]
+        self._kept = [tensor.clone() for tensor in self._live]
+        self._rollbacks_in_a_row = 0
+        self._pass: defaultdict[str, list[float]] = defaultdict(list)
+
+    def step(self, samples: Samples, rate: float, *, measure: bool) -> None:
+        """`measure` asks for the figures that take a second forward pass."""
+        settings = self._settings
+        batch = Batch(samples, settings.label_smoothing, self._device)
+        before = batch.opinion(self._network)
+        policy_loss, value_loss = batch.losses(before)
+        norm = self._adam.find_gradients(policy_loss + settings.value_weight * value_loss)
+        figures = {
+            "policy_loss": policy_loss.item(),
+            "value_loss": value_loss.item(),
+            "gradient_norm": norm,
+            "learning_rate": rate * self.multiplier,
+        }
+        if not math.isfinite(sum(figures.values())):
+            self._recover("the loss is not finite")
+            return
+        self._adam.step(figures["learning_rate"])
+        if measure or settings.kl_target or settings.entropy_guard:
+            with torch.no_grad():
+                after = batch.opinion(self._network)
+            figures |= _effects(batch, before, after)
+            if not self._survives(figures, before):
+                return
+        for name, figure in figures.items():
+            self._pass[name].append(figure)
+
+    def end_pass(self) -> dict[str, float]:
+        """Steer the rate, keep this state to roll back to, and report the pass's means."""
+        self.ensure_finite()
+        means = {name: sum(figures) / len(figures) for name, figures in self._pass.items()}
+        self._pass.clear()
+        target = self._settings.kl_target
+        if means and not target:
+            self.multiplier = min(1.0, self.multiplier * 1.2)  # recovers from rollbacks
+        elif means and means["kl"] > 2 * target:
+            self._scale_multiplier(1 / 1.2)
+        elif means and means["kl"] < target / 2:
+            self._scale_multiplier(1.2)
+        if means:
+            self._rollbacks_in_a_row = 0
+        _copy(self._live, into=self._kept)
+        return means | {"multiplier": self.multiplier, "rollbacks": self.rollbacks}
+
+    @torch.no_grad()
+    def accuracy(self, samples: Samples) -> float:
+        """How often the network's first choice is the target's."""
+        self._network.eval()
+        logits, _ = self._network(samples.observations, samples.counts, samples.moves)
+        self._network.train()
+        ours, theirs = (
+            row_argmax(shares, samples.counts)
+            for shares in (logits.float().cpu().numpy(), samples.policy)
+        )
+        return float((ours == theirs).mean())
+
+    def ensure_finite(self) -> None:
+        if not math.isfinite(float(torch.stack([t.sum().float() for t in self._live]).sum())):
+            self._recover("the weights are not finite")
+
+    def moments(self) -> Arrays:
+        return self._adam.moments()
+
+    def restore_moments(self, arrays: Arrays) -> None:
+        self._adam.restore_moments(arrays)
+        _copy(self._live, into=self._kept)
+
+    def _survives(self, figures: dict[str, float], before: Opinion) -> bool:
+        if not math.isfinite(sum(figures.values())):
+            self._recover("the outputs are not finite")
+            return False
+        floor = min(COLLAPSED_ENTROPY, figures["target_entropy"] / 2)
+        if self._settings.entropy_guard and figures["entropy"] < floor <= before.entropy():
+            self._roll_back("the policy's entropy collapsed")
+            return False
+        if 0 < 4 * self._settings.kl_target < figures["kl"]:
+            self._scale_multiplier(1 / 1.5)
+        return True
+
+    def _recover(self, cause: str) -> None:
+        if not self._settings.nonfinite_rollback:
+            raise SparringError(f"{cause}, and training.nonfinite_rollback is off")
+        self._roll_back(cause)
+
+    def _roll_back(self, cause: str) -> None:
+        _copy(self._kept, into=self._live)
+        self._pass.clear()
+        self._scale_multiplier(1 / 2)
+        self.rollbacks += 1
+        self._rollbacks_in_a_row += 1
+        if self._rollbacks_in_a_row >= MOST_ROLLBACKS_IN_A_ROW:
+            raise SparringError(
+                f"{cause} after {MOST_ROLLBACKS_IN_A_ROW} rollbacks in a row; "
+                "lower training.learning_rate"
+            )
+
+    def _scale_multiplier(self, factor: float) -> None:
+        self.multiplier = min(max(self.multiplier * factor, LEAST_MULTIPLIER), MOST_MULTIPLIER)
+
+
+def _copy(tensors: list[Tensor], *, into: list[Tensor]) -> None:
+    for source, target in zip(tensors, into, strict=True):
+        target.copy_(source)
+
+
+def _effects(batch: Batch, before: Opinion, after: Opinion) -> dict[str, float]:
+    return {
+        "kl": before.divergence_to(after),
+        "entropy": after.entropy(),
+        "target_entropy": batch.target_entropy(),
+        "explained_variance_before": batch.explained_variance(before),
+        "explained_variance_after": batch.explained_variance(after),
+    }

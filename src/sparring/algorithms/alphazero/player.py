@@ -1,0 +1,39 @@
+"""The agent at full strength, with no exploration."""
+
+import numpy as np
+
+from sparring.algorithms.alphazero.search.searcher import Searcher
+from sparring.algorithms.alphazero.settings import Search
+from sparring.core.arrays import Actions
+from sparring.core.predictor import Predictor
+from sparring.games.game import Game
+from sparring.games.player import Turn
+
+SIMULATIONS_A_ROOT_MOVE = 8
+PLAY_VALUE_SCALE = 0.3
+MOST_NODES_AT_ONCE = 400_000  # about 250 MB of tree
+
+
+def full_strength(game: Game, predictor: Predictor, simulations: int) -> Searcher:
+    settings = Search(
+        simulations=simulations,
+        root_moves=min(max(simulations // SIMULATIONS_A_ROOT_MOVE, 8), 256),
+        value_scale=PLAY_VALUE_SCALE,
+        foresee_wins=True,
+    )
+    return Searcher(game, predictor, settings)
+
+
+class SearchPlayer:
+    def __init__(self, game: Game, predictor: Predictor, simulations: int) -> None:
+        self._searcher = full_strength(game, predictor, simulations)
+        self._games_at_once = max(1, MOST_NODES_AT_ONCE // simulations)
+
+    def choose(self, turn: Turn) -> Actions:
+        moves = []
+        for start in range(0, len(turn.rows), self._games_at_once):
+            part = np.arange(start, min(start + self._games_at_once, len(turn.rows)))
+            roots = turn.positions.select(part)
+            summary = self._searcher.search(turn.tables, turn.rows[part], roots)
+            moves.append(summary.moves[summary.best])
+        return np.concatenate(moves)

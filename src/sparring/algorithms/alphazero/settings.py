@@ -1,0 +1,105 @@
+"""AlphaZero's settings."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from sparring.config.section import Section
+
+MAX_TREE_NODES = 4_000_000
+
+
+class Network(Section):
+    kind: Literal["sparse", "resnet"] = Field(
+        "sparse", description="`sparse` runs on the CPU; `resnet` uses CUDA when it is present"
+    )
+    width: int = Field(128, ge=8, le=2048, description="embedding size, or the ResNet's channels")
+    blocks: int = Field(0, ge=0, le=100, description="the ResNet's residual blocks")
+
+
+class Search(Section):
+    method: Literal["gumbel", "puct"] = Field("gumbel", description="the search of self-play")
+    simulations: int = Field(16, ge=1, le=20_000, description="a move, in self-play")
+    root_moves: int = Field(8, ge=1, le=256, description="Gumbel: moves tried at the root")
+    value_scale: float = Field(0.1, gt=0, le=10, description="Gumbel: weight of values over priors")
+    foresee_wins: bool = Field(False, description="try every new position for a win in one move")
+    exploration: float = Field(1.5, gt=0, le=100, description="PUCT: the constant c")
+    noise_alpha: float = Field(0.2, ge=0.01, le=100, description="PUCT: root Dirichlet noise")
+    noise_share: float = Field(0.25, ge=0, le=1, description="PUCT: its share of the root's prior")
+    temperature: float = Field(1.0, ge=0, le=100, description="PUCT: for sampling early moves")
+    temperature_plies: int = Field(30, ge=0, description="PUCT: plies before the best is played")
+
+
+class Selfplay(Section):
+    games: int = Field(2048, ge=1, le=8192, description="played together in each lane")
+    opening_plies: int = Field(8, ge=0, le=100, description="0 to this many random plies, unstored")
+    max_plies: int = Field(160, ge=2, le=2000, description="a self-play game is cut off here")
+    td_lambda: float = Field(0.8, ge=0, le=1, description="1 trains on the game's result alone")
+    material_weight: float = Field(
+        0.1, ge=0, le=1, description="share of the piece count in value targets; 0 turns it off"
+    )
+
+
+class Training(Section):
+    batch_size: int = Field(512, ge=2, le=65_536, description="samples a step")
+    samples_per_insert: float = Field(
+        2.0, ge=0, le=1000, description="trained for each one ingested; 0 lifts the rate limit"
+    )
+    window: int = Field(500_000, ge=2, le=200_000_000, description="newest samples to train on")
+    window_share: float = Field(
+        0.12, gt=0, le=1, description="and of those, only this share of all that were ever ingested"
+    )
+    import_passes: float = Field(
+        6.0, ge=0, le=10_000, description="over imported games, before self-play goes on"
+    )
+    min_samples: int = Field(4096, ge=1, description="ingested before the first step")
+    steps_per_version: int = Field(50, ge=1, description="a pass: steps between two publications")
+    learning_rate: float = Field(1.5e-3, gt=0, le=10, description="AdamW's, at the start")
+    final_learning_rate: float = Field(1.5e-4, gt=0, le=10, description="the schedule's floor")
+    schedule_samples: int = Field(
+        5_000_000, ge=1, description="the rate falls over the second half of this many"
+    )
+    warmup_steps: int = Field(20, ge=0, description="steps over which the rate rises from 0")
+    weight_decay: float = Field(0.01, ge=0, le=1, description="AdamW's")
+    value_weight: float = Field(8.0, gt=0, le=1000, description="of the value loss in the sum")
+    mirror: bool = Field(True, description="reflect half of each batch, if the game allows it")
+    gradient_clip: float = Field(5.0, ge=0, description="largest gradient norm; 0 turns it off")
+    label_smoothing: float = Field(0.0, ge=0, lt=1, description="spread over legal moves only")
+    mixed_precision: bool = Field(False, description="bfloat16 on CUDA, in inference too")
+    kl_target: float = Field(0.0, ge=0, description="steers the rate by KL; 0 turns it off")
+    entropy_guard: bool = Field(False, description="roll back a step that collapses the policy")
+    nonfinite_rollback: bool = Field(True, description="roll back on NaN; if false, stop the run")
+    check_targets: bool = Field(True, description="refuse policies that do not sum to 1 ± 0.01")
+
+    @model_validator(mode="after")
+    def _can_begin(self) -> Self:
+        if self.window < max(self.min_samples, self.batch_size):
+            raise ValueError(
+                f"window ({self.window}) must hold min_samples ({self.min_samples}) "
+                f"and batch_size ({self.batch_size})"
+            )
+        return self
+
+
+class AlphaZeroSettings(Section):
+    algorithm: Literal["alphazero"] = Field(
+        "alphazero", description="chooses this table of settings"
+    )
+    game: str = Field("xiangqi", max_length=500, description="or an OpenSpiel game string")
+    network: Network = Network()
+    search: Search = Search()
+    selfplay: Selfplay = Selfplay()
+    training: Training = Training()
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.network.kind == "sparse" and self.network.blocks:
+            raise ValueError('network.blocks needs network.kind = "resnet"')
+        if self.selfplay.games * self.search.simulations > MAX_TREE_NODES:
+            raise ValueError(
+                f"selfplay.games times search.simulations must be at most {MAX_TREE_NODES}"
+            )
+        return self
+
+    def rules(self) -> str:
+        return self.game

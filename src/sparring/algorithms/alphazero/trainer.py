@@ -1,0 +1,192 @@
+"""Decides when to ingest, when to train and at what rate."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from sparring.algorithms.adam import to_arrays
+from sparring.algorithms.alphazero.memory import ReplayMemory
+from sparring.algorithms.alphazero.networks.modules import build_network
+from sparring.algorithms.alphazero.offline_dataset import Library
+from sparring.algorithms.alphazero.optimiser import GuardedOptimiser
+from sparring.algorithms.alphazero.samples import Samples, checked_samples
+from sparring.algorithms.alphazero.settings import AlphaZeroSettings, Training
+from sparring.algorithms.devices import seed_torch
+from sparring.core.algorithm import Metrics, TrainerState, Unit
+from sparring.core.arrays import Arrays, column
+from sparring.games.game import Game
+
+RECENT_GAMES = 1000
+OUTCOMES = ("draws", "first_player_wins", "first_player_losses", "cut_off")
+
+
+def scheduled_rate(settings: Training, samples: int, steps: int) -> float:
+    """Warm up, hold, fall in a line over the schedule's second half, and stay there."""
+    fallen = min(max(2 * samples / settings.schedule_samples - 1, 0), 1)
+    floor = min(settings.final_learning_rate, settings.learning_rate)
+    rate = settings.learning_rate + fallen * (floor - settings.learning_rate)
+    return rate * min(1, (steps + 1) / max(1, settings.warmup_steps))
+
+
+class AlphaZeroTrainer:
+    """The rate limit is a debt: each sample past the minimum adds `samples_per_insert` to it,
+    and each step pays off a batch. Experience is taken only while less than a batch is owed, so
+    the debt stays within a batch plus one chunk's worth, and neither side can wait for ever."""
+
+    lockstep = False
+
+    def __init__(
+        self,
+        settings: AlphaZeroSettings,
+        game: Game,
+        weights: Arrays | None,
+        device: str,
+        seed: int,
+    ) -> None:
+        seed_torch(seed)
+        self._settings = settings.training
+        self._game = game
+        self._network = build_network(settings, game.encoding, weights, device)
+        self._optimiser = GuardedOptimiser(self._network, settings.training)
+        self._memory = ReplayMemory(game.encoding, settings.training.window)
+        self._rng = np.random.default_rng(seed)
+        self._ingested = self._unsaved = self._steps = 0
+        self._debt = 0.0
+        self._owed_for = 0  # the newest samples, which ran up the debt
+        self._segment_sizes: list[int] = []
+        self._outcomes: deque[int] = deque(maxlen=RECENT_GAMES)
+        self._endings: deque[int] = deque(maxlen=RECENT_GAMES)
+        self._library: Library | None = None
+        self._studied = self._to_study = 0  # imported samples, counted once a pass
+
+    def study(self, games: int, samples: int, parts: Iterable[Arrays]) -> None:
+        self._to_study = round(self._settings.import_passes * samples)
+        if self._studied < self._to_study:
+            self._library = Library(self._game, parts, games, samples)
+
+    def is_studying(self) -> bool:
+        return self._library is not None
+
+    def open_work(self) -> Sequence[Unit]:
+        return ()
+
+    def is_finished(self) -> bool:
+        return False
+
+    def wants_experience(self) -> bool:
+        unlimited = not self._settings.samples_per_insert and not self._library
+        return unlimited or not self.can_train()
+
+    def can_train(self) -> bool:
+        if self._library:
+            return True
+        if len(self._memory) < self._settings.min_samples:
+            return False
+        return not self._settings.samples_per_insert or self._debt >= self._settings.batch_size
+
+    def ingest(self, arrays: Arrays, *, current: bool = True) -> int:
+        samples = checked_samples(self._game, arrays, check_sums=self._settings.check_targets)
+        results = column(arrays, "results", np.int8, None)
+        endings = column(arrays, "endings", np.int8, len(results))
+        count = len(samples.counts)
+        shortfall = max(self._settings.min_samples - len(self._memory), 0)
+        self._memory.add(samples)
+        self._owed_for = count + self._owed_for * (self._debt >= self._settings.batch_size)
+        self._debt += max(count - shortfall, 0) * self._settings.samples_per_insert
+        self._ingested += count
+        self._unsaved += count
+        self._outcomes.extend(np.where(endings == 0, 3, np.sign(results) % 3).tolist())
+        self._endings.extend(endings.tolist())
+        return count
+
+    def train(self) -> Metrics | None:
+        settings = self._settings
+        rate = scheduled_rate(settings, self._ingested, self._steps)
+        self._steps += 1
+        if self._library:
+            return self._study_step(self._library, rate)
+        self._debt = max(self._debt - settings.batch_size, 0)
+        ends_pass = self._steps % settings.steps_per_version == 0
+        # Early games are soon outgrown, so the window starts small and grows with the run.
+        # The backlog that a stop takes in may be larger, and must not be paid for by a part of it.
+        least = max(settings.min_samples, self._owed_for)
+        among = max(int(settings.window_share * self._ingested), least)
+        self._optimiser.step(self._draw_batch(self._memory, among), rate, measure=ends_pass)
+        if not ends_pass:
+            return None
+        games, endings = max(len(self._outcomes), 1), Counter(self._endings)
+        shares = {name: self._outcomes.count(code) / games for code, name in enumerate(OUTCOMES)}
+        reasons = enumerate(self._game.endings)
+        shares |= {f"ended_by_{name}": endings[code] / games for code, name in reasons if name}
+        counts = {"steps": self._steps, "memory": len(self._memory)}
+        return self._optimiser.end_pass() | shares | counts
+
+    def needs_final_fit(self) -> bool:
+        return False
+
+    def final_fit(self, on_progress: Callable[[float], None]) -> None:
+        """The newest weights are the agent."""
+
+    def weights(self) -> Arrays:
+        self._optimiser.ensure_finite()
+        return to_arrays(self._network.state_dict())
+
+    def state(self) -> TrainerState:
+        notes = {
+            "ingested": self._ingested,
+            "steps": self._steps,
+            "debt": self._debt,
+            "owed_for": self._owed_for,
+            "studied": self._studied,
+            "multiplier": self._optimiser.multiplier,
+            "rollbacks": self._optimiser.rollbacks,
+            "rng": self._rng.bit_generator.state,
+        }
+        return TrainerState(self._optimiser.moments(), notes)
+
+    def unsaved_memory(self) -> tuple[Arrays, int]:
+        size, self._unsaved = min(self._unsaved, len(self._memory)), 0
+        sizes = self._segment_sizes
+        sizes.append(size)
+        while len(sizes) > 1 and sum(sizes[1:]) >= len(self._memory):
+            del sizes[0]
+        return self._memory.newest(size)._asdict(), len(sizes)
+
+    def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
+        notes = state.notes
+        self._ingested, self._steps, self._debt = notes["ingested"], notes["steps"], notes["debt"]
+        self._studied, self._owed_for = notes.get("studied", 0), notes.get("owed_for", 0)
+        self._optimiser.multiplier = notes["multiplier"]
+        self._optimiser.rollbacks = notes["rollbacks"]
+        self._optimiser.restore_moments(state.arrays)
+        self._rng.bit_generator.state = notes["rng"]
+        for segment in segments:
+            self._memory.add(Samples(**segment))
+            self._segment_sizes.append(len(segment["counts"]))
+
+    def _study_step(self, library: Library, rate: float) -> Metrics | None:
+        self._studied = min(self._studied + self._settings.batch_size, self._to_study)
+        last = self._studied == self._to_study
+        ends_pass = last or self._steps % self._settings.steps_per_version == 0
+        batch = self._draw_batch(library.memory, len(library.memory))
+        self._optimiser.step(batch, rate, measure=ends_pass)
+        if not ends_pass:
+            return None
+        metrics = self._optimiser.end_pass()
+        metrics |= {"steps": self._steps, "imports_learned": self._studied / self._to_study}
+        if len(library.held_out.counts):
+            metrics["held_out_accuracy"] = self._optimiser.accuracy(library.held_out)
+        self._library = None if last else library
+        return metrics
+
+    def _draw_batch(self, memory: ReplayMemory, among: int) -> Samples:
+        settings = self._settings
+        samples = memory.sample(settings.batch_size, among, self._rng)
+        if settings.mirror:
+            rows = len(samples.counts) // 2
+            moves = int(samples.counts[:rows].sum())
+            samples.observations[:rows], samples.moves[:moves] = self._game.encoding.mirrored(
+                samples.observations[:rows], samples.moves[:moves]
+            )
+        return samples

@@ -1,0 +1,102 @@
+"""What self-play notes down during a game, and the samples that it becomes at the end."""
+
+import mmap
+
+import numpy as np
+
+from sparring.algorithms.alphazero.samples import Samples
+from sparring.algorithms.alphazero.search.summary import Summary
+from sparring.algorithms.alphazero.settings import Selfplay
+from sparring.core.algorithm import Experience
+from sparring.core.arrays import Array, Floats, Ints, spans
+from sparring.games.game import Game, Positions
+
+LEAST_SHARE = 2**-14  # float16 holds less only as a subnormal, which NumPy is slow to make
+
+
+def material_value(difference: Floats) -> Floats:
+    """The one piece of given knowledge: more pieces are better."""
+    return np.float32(0.8) * np.tanh(difference / 4)
+
+
+def td_targets(guesses: Array, players: Array, last: float, decay: float) -> list[float]:
+    """TD(lambda) returns of one game, each for its mover. `last` is for player 0."""
+    targets, future = [], last
+    for guess, player in zip(guesses[::-1].tolist(), players[::-1].tolist(), strict=True):
+        sign = 1 - 2 * player
+        future = decay * future + (1 - decay) * sign * guess
+        targets.append(sign * future)
+    return targets[::-1]
+
+
+def _untouched(size: int, dtype: type[np.generic]) -> Array:
+    """Zeros in small pages. NumPy asks for huge ones, which the first ply would all bring in."""
+    pages = mmap.mmap(-1, size * np.dtype(dtype).itemsize, mmap.MAP_PRIVATE)
+    return np.frombuffer(pages, dtype)
+
+
+class Scoresheets:
+    """One sheet for each table. Memory that no game has written to costs nothing."""
+
+    def __init__(self, game: Game, settings: Selfplay) -> None:
+        games, plies, encoding = settings.games, settings.max_plies, game.encoding
+        self.plies = np.zeros(games, np.int64)
+        self._settings = settings
+        self._encoding = encoding
+        self._ply_starts = np.arange(games) * plies
+        self._observations = np.zeros(
+            (games * plies, encoding.observation_size), encoding.observation_dtype
+        )
+        self._counts = np.zeros(games * plies, np.int32)
+        self._players = np.zeros(games * plies, np.int8)
+        self._values = np.zeros(games * plies, np.float32)
+        self._move_starts = self._ply_starts * game.max_moves
+        self._moves_written = np.zeros(games, np.int64)
+        self._moves = _untouched(games * plies * game.max_moves, np.uint16)
+        self._policy = _untouched(len(self._moves), np.float16)
+
+    def write(self, positions: Positions, summary: Summary, chosen: Array) -> None:
+        """Note one ply of every game."""
+        lines = self._ply_starts + self.plies
+        self._observations[lines] = positions.observations
+        self._counts[lines] = positions.counts
+        self._players[lines] = positions.players
+        # A move is played untried only when all that were tried lose.
+        self._values[lines] = np.nan_to_num(summary.values[chosen], nan=-1)
+        cells = spans(self._move_starts + self._moves_written, positions.counts)
+        self._moves[cells] = summary.moves
+        self._policy[cells] = summary.policy * (summary.policy > LEAST_SHARE)
+        self.plies += 1
+        self._moves_written += positions.counts
+
+    def collect(self, rows: Ints, final: Positions) -> Experience:
+        """Turn these games into samples, and wipe their sheets."""
+        lines = spans(self._ply_starts[rows], self.plies[rows])
+        cells = spans(self._move_starts[rows], self._moves_written[rows])
+        samples = Samples(
+            self._observations[lines],
+            self._counts[lines],
+            np.concatenate([self._targets(row, final, i) for i, row in enumerate(rows)]),
+            self._moves[cells],
+            self._policy[cells],
+        )
+        self.plies[rows] = self._moves_written[rows] = 0
+        # For each game: the first player's result, and an ending of 0 if it was cut off.
+        games = {"results": final.results * (1 - 2 * final.players), "endings": final.endings}
+        return Experience(samples._asdict() | games, samples=len(lines), games=len(rows))
+
+    def _targets(self, row: int, final: Positions, index: int) -> Floats:
+        lines = slice(self._ply_starts[row], self._ply_starts[row] + self.plies[row])
+        weight, players = self._settings.material_weight, self._players[lines]
+        material = material_value(self._encoding.material(self._observations[lines]))
+        guesses = (1 - weight) * self._values[lines] + weight * material
+        if final.endings[index]:
+            last, player = final.results[index], final.players[index]
+        elif weight:
+            difference = self._encoding.material(final.observations[index : index + 1])
+            last, player = material_value(difference)[0], final.players[index]
+        else:
+            last, player = guesses[-1], players[-1]
+        for_first = float(-last if player else last)
+        targets = td_targets(guesses, players, for_first, self._settings.td_lambda)
+        return np.clip(np.array(targets, np.float32), -1, 1)

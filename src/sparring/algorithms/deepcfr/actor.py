@@ -1,0 +1,60 @@
+"""Self-play: one work unit of traversals at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sparring.algorithms.deepcfr.model import ADVANTAGES
+from sparring.algorithms.deepcfr.samples import no_samples
+from sparring.algorithms.deepcfr.settings import Traversal
+from sparring.algorithms.deepcfr.strategy import match_regrets
+from sparring.algorithms.deepcfr.traversal import traverse
+from sparring.core.algorithm import Experience, Unit
+from sparring.core.arrays import Arrays, Floats, column, concatenate
+from sparring.core.predictor import Predictor, predict_rows
+from sparring.errors import UnitError
+from sparring.games.hidden import Decisions, HiddenGame
+
+
+class TraversalActor:
+    """A unit is (iteration, player, chunk), and all its chance comes from that and the seed."""
+
+    def __init__(
+        self,
+        settings: Traversal,
+        game: HiddenGame,
+        predictor: Predictor,
+        seed: int,
+        take_unit: Callable[[], Unit | None],
+    ) -> None:
+        self._settings = settings
+        self._game = game
+        self._predictor = predictor
+        self._seed = seed
+        self._take_unit = take_unit
+
+    def step(self) -> Experience | None:
+        if (unit := self._take_unit()) is None:
+            return None
+        if len(unit) != 3 or unit[0] >= 2**31 or unit[1] > 1 or unit[2] >= self._settings.units():
+            raise UnitError(f"{unit!s:.60} is not an iteration, a player and a chunk")
+        (_, player, chunk), rng = unit, np.random.default_rng([self._seed, *unit])
+        deals = self._game.deals(self._settings.unit_size(chunk), rng, self._predictor)
+        harvest = traverse(deals, player, self._strategy, self._settings.thinning, rng)
+        advantages, strategies = (
+            concatenate([no_samples(self._game.encoding), *parts]) for parts in harvest[:2]
+        )
+        arrays: Arrays = {
+            "unit": np.array(unit, np.int32),
+            "deals": deals.cards.reshape(len(deals.cards), -1).view(np.uint8),
+            "nodes": np.array([harvest.nodes], np.int32),
+            **advantages.named("advantages"),
+            **strategies.named("strategies"),
+        }
+        samples = len(advantages.weights) + len(strategies.weights)
+        return Experience(arrays, samples, len(deals.cards))
+
+    def _strategy(self, decisions: Decisions) -> Floats:
+        outputs = predict_rows(self._predictor, ADVANTAGES, decisions.observations)
+        advantages = column(outputs, "advantages", np.float32, *decisions.legal.shape)
+        return match_regrets(advantages, decisions.legal, decisions.scales)

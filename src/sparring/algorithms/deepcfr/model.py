@@ -1,0 +1,66 @@
+"""The models that inference serves. Each takes `observations`, and gives a row for each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from sparring.algorithms.deepcfr.networks.perceptron_forward import Forward
+from sparring.algorithms.deepcfr.samples import checked_observations
+from sparring.core.arrays import Array, Arrays
+from sparring.core.predictor import dealt, gathered
+from sparring.games.hidden import Encoding
+
+ADVANTAGES, POLICY = "advantages", "policy"
+ADVANTAGE_NETWORKS = ("advantages_0", "advantages_1")
+
+
+class RowModel(ABC):
+    device: str
+
+    @abstractmethod
+    def check(self, inputs: Arrays) -> int: ...
+
+    @abstractmethod
+    def outputs(self, observations: Array) -> Arrays: ...
+
+    def evaluate(self, batches: Sequence[Arrays]) -> list[Arrays]:
+        outputs = self.outputs(gathered(batches, "observations"))
+        parts = (dealt(rows, batches, "observations") for rows in outputs.values())
+        return [dict(zip(outputs, part, strict=True)) for part in zip(*parts, strict=True)]
+
+
+class _GameModel(RowModel):
+    def __init__(
+        self, encoding: Encoding, weights: Arrays, names: Sequence[str], device: str
+    ) -> None:
+        shape = (encoding.num_features, encoding.num_actions)
+        self._encoding = encoding
+        self._networks = [Forward(weights, name, shape, device) for name in names]
+        self.device = self._networks[0].device
+
+    def check(self, inputs: Arrays) -> int:
+        return len(checked_observations(self._encoding, inputs, "observations"))
+
+
+class AdvantageModel(_GameModel):
+    """Each player has a network, so that fitting one leaves the other's strategy as it was."""
+
+    def __init__(self, encoding: Encoding, weights: Arrays, device: str) -> None:
+        super().__init__(encoding, weights, ADVANTAGE_NETWORKS, device)
+
+    def outputs(self, observations: Array) -> Arrays:
+        players = self._encoding.players(observations)
+        advantages = np.empty((len(players), self._encoding.num_actions), np.float32)
+        for player, network in enumerate(self._networks):
+            if (rows := np.flatnonzero(players == player)).size:
+                advantages[rows] = network(observations.take(rows, axis=0), self._encoding.parts)
+        return {"advantages": advantages}
+
+
+class PolicyModel(_GameModel):
+    def __init__(self, encoding: Encoding, weights: Arrays, device: str) -> None:
+        super().__init__(encoding, weights, [POLICY], device)
+
+    def outputs(self, observations: Array) -> Arrays:
+        return {"logits": self._networks[0](observations, self._encoding.parts)}

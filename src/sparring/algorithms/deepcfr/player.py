@@ -1,0 +1,49 @@
+"""The average policy at play."""
+
+import numpy as np
+
+from sparring.algorithms.deepcfr.model import POLICY
+from sparring.algorithms.deepcfr.strategy import softmax
+from sparring.core.arrays import Array, Floats, Ints
+from sparring.core.predictor import Predictor, predict_rows
+from sparring.games.poker.betting import CALL, FOLD, ILLEGAL, owed
+from sparring.games.poker.encoding import observations_of, views_of
+from sparring.games.poker.game import Holdem
+from sparring.games.poker.player import Options
+from sparring.games.poker.translation import read_actions
+
+
+class AveragePolicy:
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
+
+    def __call__(self, observations: Array, legal: Array) -> Floats:
+        return softmax(predict_rows(self._predictor, POLICY, observations)["logits"], legal)
+
+
+class HoldemAgent:
+    """Its memory of a hand is the node of its tree that it has read the betting as."""
+
+    def __init__(self, game: Holdem, predictor: Predictor, rng: np.random.Generator) -> None:
+        self._betting, self._tree = game.betting, game.tree
+        self._predictor = predictor
+        self._rng = rng
+
+    def perceive(self, sights: Array) -> Array:
+        return views_of(sights, self._predictor)
+
+    def follow(self, memories: Ints, states: Ints, actions: Ints) -> Ints:
+        readings = read_actions(self._betting, self._tree, memories, states, actions)
+        smaller = self._rng.random(len(memories)) < readings.chances
+        return np.where(smaller, readings.smaller, readings.larger)
+
+    def options(self, memories: Ints, states: Ints, percepts: Array) -> Options:
+        betting, choices = self._betting, self._tree.actions[memories]
+        shares = AveragePolicy(self._predictor)(
+            observations_of(memories, percepts), choices != ILLEGAL
+        )
+        # The real pot may differ from the node's, so a size is carried over in pots.
+        actions = betting.raises(states, betting.pots(self._tree.states[memories], choices))
+        actions[:, 0], actions[:, 1] = np.where(owed(states) > 0, FOLD, CALL), CALL
+        actions[:, -1] = np.maximum(betting.raise_ranges(states)[1], CALL)
+        return Options(actions, shares)

@@ -1,0 +1,65 @@
+"""Training samples, as they travel and as they are stored."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.core.arrays import Array, Arrays, Floats, column
+from sparring.core.policies import are_distributions
+from sparring.errors import InputError
+from sparring.games.hidden import Encoding
+
+
+class Samples(NamedTuple):
+    """N information sets. Those that one unit met several times are one sample, with the mean."""
+
+    observations: Array  # [N, observation_size]
+    targets: Array  # [N, actions] float16; NaN marks an illegal action
+    weights: Floats  # [N], visits, times the iteration's weight once in memory
+
+    def take(self, rows: Array) -> "Samples":
+        return Samples(*(array.take(rows, axis=0) for array in self))
+
+    def named(self, prefix: str) -> Arrays:
+        return {f"{prefix}.{name}": array for name, array in self._asdict().items()}
+
+
+def no_samples(encoding: Encoding, count: int = 0) -> Samples:
+    return Samples(
+        np.zeros((count, encoding.observation_size), encoding.observation_dtype),
+        np.zeros((count, encoding.num_actions), np.float16),
+        np.zeros(count, np.float32),
+    )
+
+
+def samples_in(arrays: Arrays, prefix: str) -> Samples:
+    return Samples(*(arrays[f"{prefix}.{name}"] for name in Samples._fields))
+
+
+def checked_observations(encoding: Encoding, arrays: Arrays, name: str) -> Array:
+    """Observations from outside, provided that compiled code can safely read them."""
+    observations = column(arrays, name, encoding.observation_dtype, None, encoding.observation_size)
+    if not encoding.accepts(observations):
+        raise InputError("an observation is not one of this game")
+    return observations
+
+
+def checked_samples(encoding: Encoding, arrays: Arrays, prefix: str, player: int) -> Samples:
+    """One player's samples from outside, or `InputError` with one of a few fixed reasons."""
+    observations = checked_observations(encoding, arrays, f"{prefix}.observations")
+    count = len(observations)
+    targets = column(arrays, f"{prefix}.targets", np.float16, count, encoding.num_actions)
+    weights = column(arrays, f"{prefix}.weights", np.float32, count)
+    if (encoding.players(observations) != player).any():
+        raise InputError("a sample is of the wrong player")
+    if np.isinf(targets).any() or np.isnan(targets).all(axis=1).any():
+        raise InputError("a target is not finite")
+    if not ((weights >= 1) & (weights < 2**31)).all():
+        raise InputError("a sample's weight is not a number of visits")
+    return Samples(observations, targets, weights)
+
+
+def check_shares(samples: Samples) -> None:
+    shares = np.fmax(samples.targets.astype(np.float32), 0)
+    if (samples.targets < 0).any() or not are_distributions(shares.sum(axis=1)):
+        raise InputError("a strategy does not sum to 1")

@@ -1,0 +1,92 @@
+"""Deep CFR's settings. The defaults are those of the `leduc` preset."""
+
+import math
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from sparring.config.section import Section
+from sparring.games.poker.settings import Table
+
+HOLDEM = "holdem"
+MAX_UNITS, MAX_HOLDEM_UNIT = 2000, 2000
+
+
+class Network(Section):
+    width: int = Field(64, ge=8, le=4096, description="of each hidden layer")
+    depth: int = Field(3, ge=1, le=16, description="hidden layers")
+
+
+class Traversal(Section):
+    traversals: int = Field(10_000, ge=1, le=10**8, description="an iteration, for each player")
+    unit: int = Field(10_000, ge=1, le=100_000, description="traversals that advance together")
+    thinning: float = Field(
+        0.0,
+        ge=0,
+        le=1,
+        description="samples below a choice among N are kept at a rate of N to minus this",
+    )
+
+    @model_validator(mode="after")
+    def _has_few_units(self) -> Self:
+        if self.units() > MAX_UNITS:
+            raise ValueError(f"traversals may be at most {MAX_UNITS} times unit")
+        return self
+
+    def units(self) -> int:
+        return math.ceil(self.traversals / self.unit)
+
+    def unit_size(self, chunk: int) -> int:
+        return min(self.unit, self.traversals - chunk * self.unit)
+
+
+class Training(Section):
+    variant: Literal["bootstrapped", "reservoir"] = Field(
+        "bootstrapped", description="how advantages are fitted: `bootstrapped` or `reservoir`"
+    )
+    iterations: int = Field(
+        0, ge=0, le=10**9, description="the run ends after these; 0 means never"
+    )
+    memory: int = Field(1_000_000, ge=1, le=500_000_000, description="samples in each reservoir")
+    min_samples: int = Field(0, ge=0, description="ingested before the first fit")
+    batch_size: int = Field(1024, ge=1, le=262_144, description="samples a step")
+    advantage_steps: int = Field(60, ge=1, le=10**6, description="after each player's traversals")
+    policy_steps: int = Field(20, ge=0, le=10**6, description="during each player's traversals")
+    final_policy_steps: int = Field(3000, ge=0, le=10**6, description="when the run stops")
+    learning_rate: float = Field(3e-3, gt=0, le=1, description="AdamW's, at the start of each fit")
+    final_learning_rate: float = Field(1e-4, gt=0, le=1, description="and at its end")
+    schedule_iterations: int = Field(
+        0, ge=0, description="over these, the starting rate falls to the final one; 0 holds it"
+    )
+    weight_decay: float = Field(0.0, ge=0, le=1, description="AdamW's")
+    gradient_clip: float = Field(1.0, ge=0, description="largest gradient norm; 0 turns it off")
+
+
+class CardModel(Section):
+    labels: int = Field(
+        100_000, ge=1000, le=10**7, description="flops and turns that it is fitted to"
+    )
+    steps: int = Field(2000, ge=1, le=10**6, description="of that fit")
+
+
+class DeepCfrSettings(Section):
+    algorithm: Literal["deepcfr"] = Field("deepcfr", description="chooses this table of settings")
+    game: str = Field(
+        "leduc_poker", max_length=500, description="`holdem`, or an OpenSpiel game string"
+    )
+    network: Network = Network()
+    traversal: Traversal = Traversal()
+    training: Training = Training()
+    holdem: Table = Table()
+    cards: CardModel = CardModel()
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.game != HOLDEM and self.holdem != Table():
+            raise ValueError(f'the holdem settings need game = "{HOLDEM}"')
+        if self.game == HOLDEM and self.traversal.unit_size(0) > MAX_HOLDEM_UNIT:
+            raise ValueError(f"in hold'em, traversal.unit may be at most {MAX_HOLDEM_UNIT}")
+        return self
+
+    def rules(self) -> str:
+        return f"{HOLDEM} ({self.holdem.rules()})" if self.game == HOLDEM else self.game

@@ -1,0 +1,41 @@
+"""From a network's outputs to probabilities over the legal actions."""
+
+import math
+
+import numpy as np
+
+from sparring.core.arrays import Array, Floats
+from sparring.core.compiled import kernel
+
+
+def match_regrets(advantages: Floats, legal: Array, scales: Floats) -> Floats:
+    """In proportion to positive regret; where there is none, the best action or actions.
+
+    Regrets stay in the units that they are learned in. Regret matching converges under any fixed
+    weighting of the actions, and this one keeps the noise of the largest bets from being played.
+    """
+    shares = np.empty(legal.shape, np.float32)
+    _match(advantages, legal, scales, shares)
+    return shares
+
+
+@kernel
+def _match(advantages: Floats, legal: Array, scales: Floats, shares: Floats) -> None:
+    for row in range(len(shares)):
+        out, total, best = shares[row], 0.0, -math.inf
+        for action, advantage in enumerate(advantages[row]):
+            out[action] = max(advantage, 0) * legal[row, action]
+            total += out[action]
+            best = max(best, advantage * scales[row, action] if legal[row, action] else best)
+        if total == 0:
+            for action, advantage in enumerate(advantages[row]):
+                out[action] = legal[row, action] and advantage * scales[row, action] == best
+                total += out[action]
+        for action in range(len(out)):
+            out[action] /= total
+
+
+def softmax(logits: Floats, legal: Array | bool = True) -> Floats:
+    masked = np.where(legal, logits, np.float32(-np.inf))
+    shares = np.exp(masked - masked.max(axis=1, keepdims=True))
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True), np.float32)

@@ -1,0 +1,179 @@
+"""Alternating updates: wait for one player's traversals, fit its advantages, issue the other's.
+
+`reservoir` is Deep CFR (Brown et al., arXiv 1811.00164). `bootstrapped` is Deep DCFR+
+(arXiv 2511.08174), which fits each iteration's advantages on top of the last network's.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import torch
+
+from sparring.algorithms.deepcfr.barrier import Barrier
+from sparring.algorithms.deepcfr.loss import Loss, cross_entropy, squared_error
+from sparring.algorithms.deepcfr.memory import Reservoir
+from sparring.algorithms.deepcfr.model import ADVANTAGE_NETWORKS, POLICY
+from sparring.algorithms.deepcfr.networks.cards_forward import ERROR
+from sparring.algorithms.deepcfr.networks.perceptron import Perceptron, falling_rates
+from sparring.algorithms.deepcfr.networks.perceptron_forward import Forward
+from sparring.algorithms.deepcfr.samples import Samples
+from sparring.algorithms.deepcfr.settings import DeepCfrSettings
+from sparring.core.algorithm import Metrics, TrainerState, Unit
+from sparring.core.arrays import Array, Arrays
+from sparring.errors import InputError
+from sparring.games.hidden import Encoding
+
+NETWORKS = (*ADVANTAGE_NETWORKS, POLICY)
+STEPS_A_REPORT = 50
+
+
+class DeepCfrTrainer:
+    """The policy is fitted while the replicas traverse, since they do not need it."""
+
+    lockstep = True
+
+    def __init__(
+        self,
+        settings: DeepCfrSettings,
+        encoding: Encoding,
+        weights: Arrays,
+        device: torch.device,
+        seed: int,
+    ) -> None:
+        """`weights` has the card model if the game needs one, and may have the networks."""
+        self._settings = training = settings.training
+        self._encoding = encoding
+        self._device = device
+        self._shape = (encoding.num_features, encoding.num_actions)
+        self._networks = {
+            name: Perceptron(name, self._shape, settings.network, training, device)
+            for name in NETWORKS
+        }
+        self._fixed = {k: v for k, v in weights.items() if k.partition(".")[0] not in NETWORKS}
+        if len(self._fixed) < len(weights):
+            for network in self._networks.values():
+                network.load(weights)
+        remembered = NETWORKS if training.variant == "reservoir" else [POLICY]
+        self._memories = {name: Reservoir(name, encoding, training.memory) for name in remembered}
+        self._barrier = Barrier(settings.traversal, encoding)
+        self._rng = np.random.default_rng(seed)
+        self._ingested = 0
+        self._policy_due = False
+        self._polished = True
+        self._losses: dict[str, float] = {}
+
+    def study(self, games: int, samples: int, parts: Iterable[Arrays]) -> None:
+        raise InputError("Deep CFR cannot learn from imported games")
+
+    def is_studying(self) -> bool:
+        return False
+
+    def open_work(self) -> Sequence[Unit]:
+        return [] if self.is_finished() else self._barrier.missing()
+
+    def is_finished(self) -> bool:
+        return 0 < self._settings.iterations < self._barrier.iteration
+
+    def wants_experience(self) -> bool:
+        return not self.can_train()
+
+    def can_train(self) -> bool:
+        return self._policy_due or self._barrier.is_full()
+
+    def ingest(self, arrays: Arrays, *, current: bool = True) -> int:
+        count = self._barrier.hold(arrays, current=current)
+        self._ingested += count
+        return count
+
+    def train(self) -> Metrics | None:
+        if self._policy_due:
+            self._policy_due = False
+            self._fit_policy(self._rates(self._settings.policy_steps))
+            return None
+        iteration, network = self._barrier.iteration, ADVANTAGE_NETWORKS[self._barrier.player]
+        advantages, strategies = self._barrier.release()
+        if self._settings.variant == "reservoir":
+            self._remember(POLICY, strategies, iteration)
+            self._remember(network, advantages, iteration)
+            advantages = self._memories[network].samples()
+        else:
+            self._remember(POLICY, strategies, iteration**2)
+            advantages = self._bootstrapped(network, advantages, iteration)
+        self._fit(network, advantages, squared_error, self._rates(self._settings.advantage_steps))
+        self._policy_due, self._polished = not self.is_finished(), False
+        return self._metrics()
+
+    def needs_final_fit(self) -> bool:
+        return not self._polished and self._settings.final_policy_steps > 0
+
+    def final_fit(self, on_progress: Callable[[float], None]) -> None:
+        rates = falling_rates(self._settings, self._settings.final_policy_steps)
+        for start in range(0, len(rates), STEPS_A_REPORT):
+            on_progress(start / len(rates))
+            self._fit_policy(rates[start : start + STEPS_A_REPORT])
+        self._policy_due, self._polished = False, True
+
+    def weights(self) -> Arrays:
+        return self._fixed | {k: v for n in self._networks.values() for k, v in n.weights().items()}
+
+    def state(self) -> TrainerState:
+        notes = {
+            "ingested": self._ingested,
+            "policy_due": self._policy_due,
+            "polished": self._polished,
+            "rng": self._rng.bit_generator.state,
+            "barrier": self._barrier.notes(),
+            "memories": {name: memory.notes() for name, memory in self._memories.items()},
+        }
+        moments = {k: v for n in self._networks.values() for k, v in n.adam.moments().items()}
+        return TrainerState({**moments, **self._barrier.arrays()}, notes)
+
+    def unsaved_memory(self) -> tuple[Arrays, int]:
+        parts, counts = zip(*(memory.unsaved() for memory in self._memories.values()), strict=True)
+        return {name: array for part in parts for name, array in part.items()}, max(counts)
+
+    def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
+        notes = state.notes
+        self._ingested, self._rng.bit_generator.state = notes["ingested"], notes["rng"]
+        self._policy_due, self._polished = notes["policy_due"], notes["polished"]
+        self._barrier.restore(state.arrays, notes["barrier"])
+        for network in self._networks.values():
+            network.adam.restore_moments(state.arrays)
+        for name, memory in self._memories.items():
+            memory.restore_notes(notes["memories"][name])
+        for segment in segments:
+            for memory in self._memories.values():
+                memory.restore_segment(segment)
+
+    def _remember(self, name: str, samples: Samples, weight: float) -> None:
+        self._memories[name].add(
+            samples._replace(weights=samples.weights * float(weight)), self._rng
+        )
+
+    def _bootstrapped(self, name: str, samples: Samples, iteration: int) -> Samples:
+        previous = Forward(self._networks[name].weights(), name, self._shape, str(self._device))
+        regrets = np.maximum(previous(samples.observations, self._encoding.parts), 0)
+        discount = (iteration - 1) ** 2 / ((iteration - 1) ** 2 + 1)
+        return samples._replace(targets=discount * regrets + samples.targets)
+
+    def _rates(self, steps: int) -> Array:
+        return falling_rates(self._settings, steps, self._barrier.iteration)
+
+    def _fit_policy(self, rates: Array) -> None:
+        self._fit(POLICY, self._memories[POLICY].samples(), cross_entropy, rates)
+
+    def _fit(self, name: str, samples: Samples, loss: Loss, rates: Array) -> None:
+        if len(rates) and len(samples.weights) and self._ingested >= self._settings.min_samples:
+            mean = self._networks[name].fit(
+                samples, self._encoding.features, loss, rates, self._rng
+            )
+            self._losses["policy_loss" if name == POLICY else "advantage_loss"] = mean
+
+    def _metrics(self) -> Metrics:
+        metrics = {
+            "iterations": self._barrier.iteration - 1,
+            "memory": sum(map(len, self._memories.values())),
+            "memory_bytes": sum(memory.nbytes() for memory in self._memories.values()),
+        }
+        card_error = {"card_error": float(self._fixed[ERROR][0])} if ERROR in self._fixed else {}
+        return {**metrics, **self._barrier.totals, **self._losses, **card_error}

@@ -1,0 +1,1 @@
+"""Settings as users write them: sections, TOML and text files."""

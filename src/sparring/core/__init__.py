@@ -1,0 +1,1 @@
+"""What every other package stands on: arrays, compiled kernels and the interfaces."""

@@ -1,0 +1,159 @@
+"""The parts that an algorithm hands to the four services, which know nothing else about it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from sparring.core.arrays import Arrays
+from sparring.core.predictor import Model, Predictor
+from sparring.evaluation.arena import Arena
+
+Metrics: TypeAlias = Mapping[str, float]
+
+Unit: TypeAlias = tuple[int, ...]
+"""Names a piece of work that the trainer wants done once, with its present weights."""
+
+MAX_SIMULATIONS = 20_000
+"""For one move that a client or a command asks for."""
+
+
+@dataclass(frozen=True)
+class Experience:
+    arrays: Arrays
+    samples: int
+    games: int
+
+
+@dataclass(frozen=True)
+class Question:
+    """A position or a hand as somebody typed it. Each game refuses the fields that it lacks."""
+
+    fen: str
+    moves: Sequence[str]
+    simulations: int
+    hole: str = ""
+    board: str = ""
+
+
+@dataclass(frozen=True)
+class RankedMove:
+    move: str
+    visits: int | None = None
+    prior: float | None = None
+    value: float | None = None  # for the side that plays it; None if never tried
+    proof: str = ""  # or "win", "draw", "loss"
+    probability: float | None = None  # where the agent mixes its moves
+
+
+@dataclass(frozen=True)
+class Analysis:
+    moves: Sequence[RankedMove]  # best first
+    value: float | None
+    ending: str  # empty while play goes on
+
+
+@dataclass(frozen=True)
+class TrainerState:
+    """All that a trainer needs to carry on, apart from its weights and its memory."""
+
+    arrays: Arrays
+    notes: Mapping[str, Any]  # JSON
+
+
+@dataclass(frozen=True)
+class MemoryNeed:
+    settings: tuple[str, ...]  # the keys that decide it
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """One copy of each thing that takes much memory."""
+
+    weights: MemoryNeed
+    training: MemoryNeed  # a step's activations, on the network's device
+    inference: MemoryNeed  # a batch's, likewise
+    replay: MemoryNeed  # once it is full
+    lane: MemoryNeed  # of self-play
+
+
+class Actor(Protocol):
+    """Self-play's part."""
+
+    def step(self) -> Experience | None:
+        """Play for a moment, and hand over what is finished. May be retried if it raises."""
+
+
+class Trainer(Protocol):
+    """The learner's part. At any time it wants experience or can train, or both."""
+
+    lockstep: bool  # whether it must train on some experience before it can take in more
+
+    def study(self, games: int, samples: int, parts: Iterable[Arrays]) -> None:
+        """The run's imported games, to be learned from before any more experience."""
+
+    def is_studying(self) -> bool: ...
+
+    def open_work(self) -> Sequence[Unit]:
+        """The units that it is waiting for; none if its actors play freely."""
+
+    def is_finished(self) -> bool: ...
+
+    def wants_experience(self) -> bool: ...
+
+    def ingest(self, arrays: Arrays, *, current: bool = True) -> int:
+        """Returns the samples taken, or takes none and raises `InputError` with the reason.
+
+        `current` says that they were made with the weights that it has now.
+        """
+
+    def can_train(self) -> bool: ...
+
+    def train(self) -> Metrics | None:
+        """One short step. Metrics mean that the weights are due to be published."""
+
+    def needs_final_fit(self) -> bool:
+        """Whether its weights need more training before they are used as the agent."""
+
+    def final_fit(self, on_progress: Callable[[float], None]) -> None:
+        """That training. It reports the share done, and may take minutes."""
+
+    def weights(self) -> Arrays:
+        """Always finite."""
+
+    def state(self) -> TrainerState: ...
+
+    def unsaved_memory(self) -> tuple[Arrays, int]:
+        """The memory added since the last call, and how many such segments, newest first and
+        this one included, it takes to rebuild the memory."""
+
+    def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None: ...
+
+
+class Algorithm(Protocol):
+    @property
+    def arena(self) -> Arena:
+        """For the evaluator: how its players are measured."""
+
+    def footprint(self) -> Footprint: ...
+
+    def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
+        """For inference: every model of one weight version, by name."""
+
+    def analyse(self, predictor: Predictor, question: Question) -> Analysis: ...
+
+    def record(self, experience: Arrays, tags: Mapping[str, str]) -> str:
+        """One of its games as PGN, or "" if the game has no such form."""
+
+    def actor(
+        self, predictor: Predictor, seed: Sequence[int], take_unit: Callable[[], Unit | None]
+    ) -> Actor:
+        """`seed` is the run's, then this actor's own. A step that takes a unit must finish it."""
+
+    def trainer(self, weights: Arrays | None, device: str, seed: int) -> Trainer:
+        """Starts from the weights given, or from new ones."""
+
+    def player(self, predictor: Predictor, simulations: int, rng: np.random.Generator) -> object:
+        """For its arena: the agent at full strength, with no exploration."""

@@ -1,0 +1,79 @@
+"""The one seam between search and networks: arrays in, arrays and a weight version out."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from sparring.core.arrays import Array, Arrays
+
+MAX_ROWS = 16_384
+"""In one request."""
+
+MAX_REQUEST_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Prediction:
+    outputs: Arrays
+    version: int
+
+
+class Predictor(Protocol):
+    def predict(self, model: str, inputs: Arrays) -> Prediction: ...
+
+
+def predict_rows(predictor: Predictor, model: str, observations: Array) -> Arrays:
+    """For a model with a row of each output to a row of `observations`, however many there are."""
+    rows = min(MAX_ROWS, max(MAX_REQUEST_BYTES // observations[:1].nbytes, 1))
+    parts = [
+        predictor.predict(model, {"observations": observations[start : start + rows]}).outputs
+        for start in range(0, len(observations), rows)
+    ]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+class Model(Protocol):
+    device: str
+
+    def check(self, inputs: Arrays) -> int:
+        """The rows in a batch from outside, or `InputError` if it is not safe to evaluate."""
+
+    def evaluate(self, batches: Sequence[Arrays]) -> list[Arrays]:
+        """Each batch's outputs, from one pass over them all."""
+
+
+def gathered(batches: Sequence[Arrays], name: str) -> Array:
+    """That input of all the batches, end to end."""
+    return batches[0][name] if len(batches) == 1 else np.concatenate([b[name] for b in batches])
+
+
+def dealt(output: Array, batches: Sequence[Arrays], name: str) -> list[Array]:
+    """Each batch's part of an output that has a row for each row of that input."""
+    ends = [0, *itertools.accumulate(len(batch[name]) for batch in batches)]
+    return [output[start:end] for start, end in itertools.pairwise(ends)]
+
+
+@dataclass(frozen=True)
+class LocalPredictor:
+    """One weight version, evaluated in this process."""
+
+    models: Mapping[str, Model]
+    version: int
+
+    def predict(self, model: str, inputs: Arrays) -> Prediction:
+        return Prediction(self.models[model].evaluate([inputs])[0], self.version)
+
+
+@dataclass(frozen=True)
+class Interruptible:
+    """Calls `heed` before each prediction; it may sleep, or raise to end a long search."""
+
+    predictor: Predictor
+    heed: Callable[[], None]
+
+    def predict(self, model: str, inputs: Arrays) -> Prediction:
+        self.heed()
+        return self.predictor.predict(model, inputs)

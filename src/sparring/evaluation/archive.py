@@ -1,0 +1,88 @@
+"""The evaluator's folder: the models that it has seen, the best of them, and their ratings."""
+
+import re
+import threading
+from collections.abc import Collection
+from pathlib import Path
+
+from google.protobuf.json_format import ParseDict
+
+from sparring.errors import InputError, NotFoundError, UnavailableError, quoted
+from sparring.runs.checkpoints import version_name
+from sparring.runs.files import append_line, check_format, last_lines, write_whole
+from sparring.runs.folder import BEST, RATINGS, misfit
+from sparring.runs.model_file import StoredModel, read_model
+from sparring.runs.settings import SHAPING, Settings
+from sparring.runtime.reports import as_dict
+from sparring.v1.results_pb2 import Rating
+
+RECENT_RATINGS = 1000
+
+
+def read_ratings(folder: Path, count: int = RECENT_RATINGS) -> list[Rating]:
+    """The most recent, oldest first."""
+    lines = last_lines(folder / RATINGS, count)
+    for line in lines:
+        check_format(line.get("format"), folder / RATINGS)
+    return [ParseDict(line, Rating()) for line in lines]
+
+
+class Archive:
+    def __init__(self, folder: Path, run_id: str) -> None:
+        self.folder = folder
+        self._models = folder / "models"
+        self._named = {"first": folder / "first.safetensors", "best": folder / BEST}
+        self._writing = threading.Lock()
+        self._shape: Settings | None = None  # of the models kept
+        if self._named["first"].exists() and (owner := self.find("first").run_id) != run_id:
+            raise InputError(f"{folder} belongs to run {owner}, not {run_id}; choose another")
+        self._models.mkdir(parents=True, exist_ok=True)
+
+    def has_begun(self, settings: Settings) -> bool:
+        """Not if the run has started over with another network."""
+        if self._shape is None and self._named["best"].exists():
+            self._shape = self.find("best").settings
+        return self._shape is not None and not misfit(self._shape, settings, SHAPING)
+
+    def begin(self, model: StoredModel) -> None:
+        for path in self._named.values():
+            write_whole(path, model.encode())
+        self._shape = model.settings
+
+    def keep(self, model: StoredModel) -> None:
+        with self._writing:
+            if not (path := self._path(model.version)).exists():
+                write_whole(path, model.encode())
+
+    def crown(self, model: StoredModel) -> None:
+        write_whole(self._named["best"], model.encode())
+
+    def record(self, rating: Rating) -> None:
+        append_line(self.folder / RATINGS, as_dict(rating))
+
+    def find(self, name: str) -> StoredModel:
+        """`first`, `best`, or a kept version such as `v120`."""
+        if name in self._named:
+            if not self._named[name].exists():
+                raise UnavailableError("no weights have arrived yet; is the learner running?")
+            return read_model(self._named[name])
+        if not re.fullmatch("v[0-9]{1,10}", name):
+            raise NotFoundError(
+                f"there is no player {quoted(name)}; choose latest, best, first, a version such "
+                "as v120, a baseline such as random, or an engine given with --engine"
+            )
+        if (path := self._path(int(name[1:]))).exists():
+            return read_model(path)
+        kept = ", ".join(f"v{version}" for version in self._versions())
+        raise NotFoundError(f"version {name} is not kept; these are: {kept or 'none'}")
+
+    def prune(self, keep: int, in_use: Collection[str]) -> None:
+        for version in self._versions()[:-keep]:
+            if f"v{version}" not in in_use:
+                self._path(version).unlink()
+
+    def _versions(self) -> list[int]:
+        return sorted(int(path.stem[1:]) for path in self._models.glob("v*[0-9].safetensors"))
+
+    def _path(self, version: int) -> Path:
+        return self._models / f"{version_name(version)}.safetensors"

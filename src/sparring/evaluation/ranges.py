@@ -1,0 +1,40 @@
+"""What one seat can infer about the other's hole cards."""
+
+import numpy as np
+
+from sparring.core.arrays import Array, Ints
+from sparring.games.poker.betting import STREET
+from sparring.games.poker.cards import BITS, BOARD_SIZES, HOLES, sights_of
+from sparring.games.poker.equity import HOLE_MASKS
+from sparring.games.poker.player import HoldemPlayer
+
+
+def possible_holes(seen: Array) -> Array:
+    """For each of `HOLES`, whether it avoids the cards seen."""
+    return np.asarray(HOLE_MASKS & np.bitwise_or.reduce(BITS[seen]) == 0)
+
+
+class EveryHole:
+    """Asks a player what it would do with each pair of hole cards, on one board."""
+
+    def __init__(self, player: HoldemPlayer, board: Array) -> None:
+        self._player = player
+        self._board = board
+        self._streets: dict[int, tuple[Array, Array]] = {}
+
+    def options(self, memory: Ints, state: Ints) -> tuple[Ints, Array]:
+        """The different actions [N] in one hand, and each hole's shares of them [len(HOLES), N]."""
+        street = int(state[0, STREET])
+        if street not in self._streets:
+            rows = np.flatnonzero(possible_holes(self._board[: BOARD_SIZES[street]]))
+            sights = sights_of(HOLES[rows], self._board, street)
+            self._streets[street] = rows, self._player.perceive(sights)
+        rows, percepts = self._streets[street]
+        options = self._player.options(
+            memory.repeat(len(rows)), state.repeat(len(rows), axis=0), percepts
+        )
+        actions = np.unique(options.actions)
+        shares = np.zeros((len(HOLES), len(actions)))
+        for index, action in enumerate(actions):
+            shares[rows, index] = np.einsum("ha,ha->h", options.shares, options.actions == action)
+        return actions, shares

@@ -1,0 +1,26 @@
+"""Mean winnings, with a 95% interval."""
+
+import math
+
+from sparring.core.arrays import Array
+from sparring.evaluation.elo import Z
+
+MAX_HANDS = 10_000_000
+LEAST_PAIRS = 10
+
+
+def mbb_estimate(pairs: Array, most: float) -> tuple[float, list[float]]:
+    """`pairs` holds each deal's mean over its two hands, and `most` what one hand can win, in
+    big blinds. The interval is Student's; with too few pairs it is all that is possible."""
+    mean, freedom = float(pairs.mean()), len(pairs) - 1
+    low, high = -most, most
+    if len(pairs) >= LEAST_PAIRS:
+        # Fisher's expansion of the t quantile.
+        t = Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
+        half = t * float(pairs.std(ddof=1)) / math.sqrt(len(pairs))
+        low, high = max(mean - half, low), min(mean + half, high)
+    return _mbb(mean), [_mbb(low), _mbb(high)]
+
+
+def _mbb(blinds: float) -> float:
+    return round(1000 * blinds, 1) + 0.0  # never -0.0

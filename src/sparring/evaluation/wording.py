@@ -1,0 +1,117 @@
+"""Results and progress as lines of text."""
+
+from collections.abc import Sequence
+
+from sparring.evaluation.elo import NO_BOUND
+from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
+from sparring.v1.results_pb2 import Exploitation, MatchResult, Rating
+
+METRICS_SHOWN = {
+    "iterations": ",.0f",
+    "traversals": ",.0f",
+    "advantage_loss": ".3g",
+    "imports_learned": ".0%",
+    "held_out_accuracy": ".1%",
+    "policy_loss": ".3f",
+    "value_loss": ".3f",
+    "entropy": ".3f",
+    "explained_variance_before": ".3f",
+}
+
+
+def score_text(match: MatchResult) -> str:
+    low, high = match.score_interval
+    return f"{match.score:.1%} [{low:.0%}, {high:.0%}]"
+
+
+def elo_text(match: MatchResult) -> str:
+    low, high = match.interval
+    if high >= NO_BOUND:
+        return f"over {low:+.0f}"
+    if low <= -NO_BOUND:
+        return f"under {high:+.0f}"
+    return f"{match.elo:+.0f} [{low:+.0f}, {high:+.0f}]"
+
+
+def mbb_text(mbb: float, interval: Sequence[float]) -> str:
+    return f"{mbb:+,.0f} [{interval[0]:+,.0f}, {interval[1]:+,.0f}]"
+
+
+def match_lines(match: MatchResult) -> list[str]:
+    meeting = f"{match.a} against {match.b}: {match.games:,}"
+    if not match.HasField("score"):
+        winnings = mbb_text(match.mbb_per_hand, match.interval)
+        return [
+            f"{meeting} hands, each deal from both seats",
+            f"{winnings} mbb/hand (95% interval)",
+        ]
+    endings = sorted(match.endings.items(), key=lambda item: -item[1])
+    return [
+        f"{meeting} games, {match.distinct_games} distinct",
+        f"wins {match.wins}  draws {match.draws}  losses {match.losses}",
+        f"score {score_text(match)}  Elo {elo_text(match)}  (95% intervals)",
+        ", ".join(f"{ending.replace('_', ' ')} {count}" for ending, count in endings),
+    ]
+
+
+def match_cells(match: MatchResult) -> dict[str, str]:
+    """By column heading."""
+    if not match.HasField("score"):
+        winnings = mbb_text(match.mbb_per_hand, match.interval)
+        return {"hands": f"{match.games:,}", "mbb/hand [95%]": winnings}
+    tally = f"{match.wins}-{match.draws}-{match.losses}"
+    return {"W-D-L": tally, "score [95%]": score_text(match), "Elo [95%]": elo_text(match)}
+
+
+def exploitation_lines(found: Exploitation) -> list[str]:
+    if found.HasField("exploitability"):
+        return [
+            f"exploitability {found.exploitability:.4f} chips a hand (exact; NashConv / 2)",
+            f"against itself the first player wins {found.first_player_value:+.4f}",
+        ]
+    winnings = mbb_text(found.lbr_mbb_per_hand, found.interval)
+    return [
+        f"local best response wins {winnings} mbb/hand, a lower bound on exploitability",
+        f"({found.hands:,} hands; from the {found.from_street}: {', '.join(found.actions)})",
+    ]
+
+
+def rating_lines(rating: Rating) -> list[str]:
+    rows = [("against", *match_cells(rating.matches[0]))]
+    rows += [(match.b, *match_cells(match).values()) for match in rating.matches]
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    table = ("  ".join(["", *map(str.ljust, row, widths)]).rstrip() for row in rows)
+    found = exploitation_lines(rating.exploitation) if rating.HasField("exploitation") else []
+    search = f" with {rating.simulations} simulations a move" if rating.simulations else ""
+    best = f"the best so far is version {rating.best_version}"
+    heading = f"Version {rating.version}{search} ({best}):"
+    return [heading, *table, *(f"  {line}" for line in found)]
+
+
+def progress_line(status: Status) -> str:
+    if status.state == "starting":
+        return "starting"
+    line = f"{status.state}  version {status.version}  samples {status.samples:,}"
+    if "final_fit" in status.metrics:
+        return f"{line}  saved; final fit {status.metrics['final_fit']:.0%}"
+    if status.state in ("stopped", "unreachable"):
+        return line
+    flow = f"({status.samples_per_second:,.0f}/s)"
+    return f"{line} {flow}  replicas {status.replicas}  backlog {status.backlog:,}"
+
+
+def metrics_line(status: Status) -> str:
+    return "  ".join(
+        f"{name.removesuffix('_before').replace('_', ' ')} {status.metrics[name]:{form}}"
+        for name, form in METRICS_SHOWN.items()
+        if name in status.metrics
+    )
+
+
+def trouble_lines(status: Status) -> list[str]:
+    lines = [f"chunks refused ({reason}): {n:,}" for reason, n in sorted(status.refused.items())]
+    if status.lost_samples:
+        lines.append(f"samples lost with Redis's data: at least {status.lost_samples:,}")
+    if rollbacks := status.metrics.get("rollbacks"):
+        lines.append(f"training steps rolled back: {rollbacks:,.0f}")
+    return lines

@@ -1,0 +1,1 @@
+"""Runs Redis and the four services on this machine."""

@@ -1,0 +1,177 @@
+"""Redis and the four services on this machine."""
+
+import contextlib
+import os
+import secrets
+import sys
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from sparring.errors import InputError, UnavailableError
+from sparring.launcher.supervisor import Child, Supervisor
+from sparring.runs.files import is_locked, locked
+from sparring.runs.folder import Run, RunFolder
+from sparring.runs.ownership import free_lease
+from sparring.runtime import access
+from sparring.runtime.bus.client import Client, RunKeys
+from sparring.runtime.bus.embedded import server_command, server_input
+from sparring.runtime.rpc.listener import Listener, free_port
+from sparring_cli.serve import LOOPBACK
+from sparring_cli.status import stored_status
+
+SERVICES = ("inference", "learner", "evaluator")
+STOP_SECONDS = 8
+USUAL_PAGE_PORT = 8080
+
+
+@dataclass(frozen=True)
+class Wiring:
+    redis: str | None
+    port: int
+    metrics_port: int | None
+    ui_port: int | None
+    log_format: str
+    engines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Addresses:
+    ports: dict[str, int]  # of SERVICES, and of "redis" if we start it
+    redis: str
+    page: Listener
+
+    def of(self, service: str) -> str:
+        return f"{LOOPBACK}:{self.ports[service]}"
+
+
+def find_addresses(wiring: Wiring, replicas: int) -> Addresses:
+    """Checks that the ports are free, and that the TLS files will do."""
+    access.read_access().check_reachable_as(LOOPBACK)
+    port, redis = wiring.port, wiring.redis
+    ports: dict[str, int] = {}
+    wanted = {name: port and port + offset for offset, name in enumerate(SERVICES)}
+    for name, number in (wanted if redis else wanted | {"redis": 0}).items():
+        while (found := free_port(Listener(LOOPBACK, number))) in ports.values():
+            pass
+        ports[name] = found
+    if first := wiring.metrics_port:
+        for number in range(first, first + len(SERVICES) + replicas):
+            if free_port(Listener(LOOPBACK, number), "--metrics-port") in ports.values():
+                raise InputError(f"--port and --metrics-port both need {number}; move one")
+    page = _page_listener(wiring, ports.values())
+    return Addresses(ports, redis or f"redis://{LOOPBACK}:{ports['redis']}", page)
+
+
+def check_redis(url: str, folder: RunFolder, run: Run) -> list[str]:
+    """Refuses an outside Redis that the learner would refuse, and returns warnings."""
+    client = Client(url)
+    try:
+        warnings = client.check_server()
+        free_lease(RunKeys(client, run.id), folder, run)
+    except UnavailableError as error:
+        raise InputError(f"cannot use --redis: {error}") from None
+    return warnings
+
+
+def _page_listener(wiring: Wiring, taken: Collection[int]) -> Listener:
+    """Training never fails for want of a port that nobody asked for."""
+    if wiring.ui_port is not None:
+        if free_port(Listener(LOOPBACK, wiring.ui_port), "--ui-port") in taken and wiring.ui_port:
+            raise InputError(f"--port and --ui-port both need {wiring.ui_port}; move one")
+        return Listener(LOOPBACK, wiring.ui_port)
+    with contextlib.suppress(InputError):
+        if wiring.port and free_port(usual := Listener(LOOPBACK, USUAL_PAGE_PORT)) not in taken:
+            return usual
+    return Listener(LOOPBACK, 0)
+
+
+def check_idle(folder: RunFolder) -> None:
+    if folder.is_held() or is_locked(folder.logs):
+        raise InputError(folder.busy_message())
+
+
+@contextlib.contextmanager
+def claimed(folder: RunFolder, run: Run) -> Iterator[None]:
+    """Store the run's settings, and keep other launchers out even while the learner restarts."""
+    logs = folder.logs
+    with contextlib.ExitStack() as stack:
+        with folder.hold():
+            folder.adopt(run)
+            folder.learner_address.unlink(missing_ok=True)
+            logs.mkdir(exist_ok=True)
+            folder.stopping.unlink(missing_ok=True)
+            stack.enter_context(locked(logs, folder.busy_message()))
+        yield
+
+
+class Services:
+    """The processes of one `sparring train`."""
+
+    def __init__(
+        self,
+        folder: RunFolder,
+        run: Run,
+        addresses: Addresses,
+        wiring: Wiring,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._folder = folder
+        self._addresses = addresses
+        self._wiring = wiring
+        # Secrets, and a URL that may hold one, stay off the command lines.
+        variables = {name: os.environ[name] for name in access.VARIABLES if name in os.environ}
+        variables |= {"SPARRING_REDIS": addresses.redis, "SPARRING_RUN_ID": run.id}
+        variables["SPARRING_LOG_FORMAT"] = wiring.log_format
+        self._redis = []
+        if "redis" in addresses.ports:
+            password = access.read_secret(access.REDIS_PASSWORD)
+            if not password and access.read_access().token:  # an open Redis would undo the token
+                password = variables[access.REDIS_PASSWORD] = secrets.token_hex()
+            folder.redis.mkdir(exist_ok=True)
+            command = server_command(folder.redis, addresses.ports["redis"])
+            self._redis = [Child("redis", command, server_input(password))]
+        self._supervisor = Supervisor(folder.logs, variables, tell)
+        engines = (f"--engine={definition}" for definition in wiring.engines)
+        self._learner = self._child("learner", f"--run={folder.path}")
+        self._inference = self._child("inference")
+        self._evaluator = self._child("evaluator", f"--folder={folder.evaluator}", *engines)
+        self._replicas: list[Child] = []
+
+    def start(self, replicas: int) -> None:
+        target = f"--inference={self._addresses.of('inference')}"
+        self._replicas = [
+            Child(f"selfplay-{n + 1}", self._command("selfplay", [target], n), may_retire=True)
+            for n in range(replicas)
+        ]
+        others = [self._learner, self._inference, *self._replicas, self._evaluator]
+        for child in [*self._redis, *others]:
+            self._supervisor.start(child)
+
+    def tend(self) -> None:
+        self._supervisor.tend(lambda: stored_status(self._folder).samples)
+
+    def stop(self, is_saving: Callable[[], bool]) -> str:
+        """Returns what went wrong with the learner, or "". It has as long as it `is_saving`."""
+        with contextlib.suppress(OSError):  # the disk may be full
+            self._folder.stopping.touch()
+        # Self-play hands in its games first, so that the learner's last checkpoint has them.
+        self._supervisor.stop([*self._replicas, self._evaluator], _is_soon)
+        self._supervisor.stop([self._learner], lambda waited: is_saving() or _is_soon(waited))
+        self._supervisor.stop([self._inference, *self._redis], _is_soon)
+        process = self._learner.process
+        return self._supervisor.post_mortem(self._learner) if process and process.returncode else ""
+
+    def _child(self, name: str, *flags: str) -> Child:
+        return Child(name, self._command(name, flags))
+
+    def _command(self, name: str, flags: Sequence[str], replica: int = 0) -> list[str]:
+        words = [sys.executable, "-P", "-m", "sparring_cli", "serve", name, *flags]
+        if name in self._addresses.ports:
+            words += ["--port", str(self._addresses.ports[name])]
+        if first := self._wiring.metrics_port:
+            words += ["--metrics-port", str(first + [*SERVICES, "selfplay"].index(name) + replica)]
+        return words
+
+
+def _is_soon(waited: float) -> bool:
+    return waited < STOP_SECONDS

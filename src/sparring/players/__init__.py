@@ -1,0 +1,1 @@
+"""Players by name: models, baselines and outside engines."""

@@ -1,0 +1,135 @@
+"""The engine's search, from one `go` to the next."""
+
+import copy
+import dataclasses
+import math
+import threading
+import time
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.algorithms.alphazero.search.open_ended import OpenSearch
+from sparring.core.algorithm import MAX_SIMULATIONS
+from sparring.core.predictor import Predictor
+from sparring.games.game import ROW
+from sparring.games.xiangqi.board import NUM_ACTIONS
+from sparring.games.xiangqi.game import Xiangqi, XiangqiTables
+from sparring.protocols.uci.orders import DEFAULT_SIMULATIONS, Order
+
+FIRST_REPORT_SECONDS, REPORT_SECONDS = 0.25, 1.0
+AFTER_A_PROOF = 2000  # simulations in search of a quicker win
+
+
+class Variation(NamedTuple):
+    moves: list[str]
+    value: float
+    mate: int  # in plies
+
+
+class Thought(NamedTuple):
+    variations: list[Variation]  # best first
+    simulations: int
+    kept: int  # from the last search
+    seconds: float
+
+
+class Task:
+    """One `go`, as both threads see it."""
+
+    def __init__(self, words: Collection[str]) -> None:
+        self.began = time.monotonic()
+        self.stopped = self.answered = False
+        self.hurried = False  # by `quit`, which only a short search may outlast
+        self.clock_started = math.inf if "ponder" in words else self.began
+        self.may_answer = threading.Event()
+        self._infinite = "infinite" in words
+        if not (self._infinite or "ponder" in words):
+            self.may_answer.set()
+
+    def stop(self) -> None:
+        self.stopped = True
+        self.may_answer.set()
+
+    def ponder_hit(self) -> None:
+        if not (self._infinite or self.may_answer.is_set()):
+            self.clock_started = time.monotonic()
+            self.may_answer.set()
+
+    def is_over(self, order: Order, done: int, now: float) -> bool:
+        short = MAX_SIMULATIONS if order.simulations < math.inf else DEFAULT_SIMULATIONS
+        left = self.hurried and done >= short
+        return self.stopped or left or now >= self.clock_started + order.seconds
+
+
+class Thinker:
+    def __init__(self, predictor: Predictor, megabytes: int) -> None:
+        self._search = OpenSearch(Xiangqi(), predictor, megabytes)
+        self._tables: XiangqiTables | None = None  # at the tree's root, if it has all its moves
+
+    def forget(self) -> None:
+        self._tables = None
+
+    def think(
+        self,
+        tables: XiangqiTables,
+        allowed: Collection[int],
+        order: Order,
+        task: Task,
+        lines: int,
+        report: Callable[[Thought], None],
+    ) -> Thought:
+        kept, done = self._begin(tables, allowed), 0
+
+        def thought() -> Thought:
+            found = [
+                Variation(_texts(tables, line.actions), line.value, line.mate)
+                for line in self._search.lines(tables, lines)
+            ]
+            return Thought(found, done, kept, time.monotonic() - task.began)
+
+        most, next_report = order.simulations, task.began + FIRST_REPORT_SECONDS
+        if order.on_the_clock and len(allowed) == 1:
+            most = 1
+        # The first simulation is always made, since it finds a mate in one.
+        while made := self._search.simulate(tables, max(most - done, 1)):
+            done, now = done + made, time.monotonic()
+            if order.on_the_clock and self._search.is_proven():
+                most = min(most, done + AFTER_A_PROOF)
+            if done >= most or task.is_over(order, done, now):
+                break
+            if now >= next_report:
+                report(thought())
+                next_report = now + min(now - task.began, REPORT_SECONDS)
+        return thought()
+
+    def _begin(self, tables: XiangqiTables, allowed: Collection[int]) -> int:
+        root, search = tables.look(ROW), self._search
+        whole = len(allowed) == len(root.moves)
+        earlier, self._tables = self._tables, tables if whole else None
+        for path in search.paths_to(earlier, root) if earlier and whole else ():
+            # The same board by another way may have other repetitions ahead.
+            assert earlier
+            if _after(earlier, path).since_last_capture(0) == tables.since_last_capture(0):
+                if search.advance(path):
+                    return search.visits
+                break
+        moves = root.moves[np.isin(root.moves, list(allowed))]
+        search.plant(dataclasses.replace(root, moves=moves, counts=np.array([len(moves)], "i4")))
+        return 0
+
+
+def _after(tables: XiangqiTables, actions: list[int]) -> XiangqiTables:
+    tables = copy.deepcopy(tables)
+    for action in actions:
+        tables.play(ROW, np.array([action], np.uint16))
+    return tables
+
+
+def _texts(tables: XiangqiTables, actions: list[int]) -> list[str]:
+    """Sides take turns, so every other move is seen from across the board."""
+    return [
+        tables.move_text(0, NUM_ACTIONS - 1 - action if ply % 2 else action)
+        for ply, action in enumerate(actions)
+    ]

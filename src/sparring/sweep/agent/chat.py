@@ -1,0 +1,103 @@
+"""A checkpoint's tokenizer and chat template: the prompt's ids, and those of observations."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from sparring.errors import InputError
+from sparring.runtime.environment import set_defaults
+
+Message = dict[str, str]
+
+MASK = "\ufdd0"  # a noncharacter, put inside a control token's spelling so that it stays text
+UNUSABLE = re.compile(f"[{MASK}\ud800-\udfff]")
+SAID, SEEN = "what-the-model-said", "what-the-tool-said"
+
+
+class Chat:
+    def __init__(self, checkpoint: Path) -> None:
+        set_defaults({"TRANSFORMERS_VERBOSITY": "error", "TOKENIZERS_PARALLELISM": "false"})
+        from transformers import AutoTokenizer
+
+        try:
+            self._tokenizer: Any = AutoTokenizer.from_pretrained(
+                checkpoint, local_files_only=True, trust_remote_code=False
+            )
+            self._backend = self._tokenizer.backend_tokenizer
+        except Exception as error:  # each file format fails in its own way
+            raise InputError(f"cannot load the tokenizer of {checkpoint}: {error!s:.300}") from None
+        if not self._tokenizer.chat_template:
+            raise InputError(f"{checkpoint} has no chat template")
+        self._path = checkpoint
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        if SAID not in self._backend.decode(self._encode(SAID)).replace(" ", ""):
+            raise InputError(
+                f"the tokenizer of {checkpoint} loses plain text, so its vocabulary is missing "
+                "or damaged; copy tokenizer.json from the base model"
+            )
+        added = self._backend.get_added_tokens_decoder().items()
+        self._controls = {t.content: n for n, t in added if t.special or t.content[0] == "<"}
+        spellings = sorted(filter(lambda text: text[1:], self._controls), key=len, reverse=True)
+        self._control = re.compile(f"({'|'.join(map(re.escape, spellings)) or '(?!)'})")
+        ending = self._control.search(self._after_reply([SEEN]))
+        if not ending or SEEN not in ending.string[ending.end() :]:
+            raise InputError(f"the chat template of {checkpoint} cannot show a tool's result")
+        self._turn_end = ending[0]
+        self.turn_end: int = self._controls[ending[0]]
+
+    def shows_tools(self, tools: Sequence[Mapping[str, Any]]) -> bool:
+        messages = [{"role": "user", "content": SAID}]
+        return self._render(messages, tools) != self._render(messages)
+
+    def masked(self, text: str) -> str:
+        """Text from outside, in which nothing will become a control token."""
+        return self._control.sub(lambda m: m[0][0] + MASK + m[0][1:], UNUSABLE.sub("\ufffd", text))
+
+    def prompt_ids(self, messages: list[Message], tools: Sequence[Mapping[str, Any]]) -> list[int]:
+        return self._encode(self._render(messages, tools))
+
+    def observation_ids(self, observations: Sequence[str], last: int) -> list[int]:
+        """What follows a reply whose last id was `last`, up to where the next reply begins."""
+        text = self._after_reply([*map(self.masked, observations)]).partition(self._turn_end)[2]
+        return [self.turn_end] * (last != self.turn_end) + self._encode(text)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        spoken = ids[:-1] if ids[-1] in (self.turn_end, self._tokenizer.eos_token_id) else ids
+        return str(self._backend.decode(spoken, skip_special_tokens=False))
+
+    def _after_reply(self, observations: Sequence[str]) -> str:
+        """Templates refuse a lone tool message, so it is rendered after a stand-in exchange."""
+        messages = [{"role": "user", "content": "?"}, {"role": "assistant", "content": SAID}]
+        messages += [{"role": "tool", "content": text} for text in observations]
+        return self._render(messages).partition(SAID)[2]
+
+    def _render(self, messages: list[Message], tools: Sequence[Mapping[str, Any]] = ()) -> str:
+        try:
+            text = self._tokenizer.apply_chat_template(
+                messages,
+                tools=list(tools) or None,
+                tokenize=False,
+                add_generation_prompt=True,
+                enable_thinking=True,
+            )
+        except Exception as error:  # a template may raise anything
+            raise InputError(f"the chat template of {self._path} fails: {error!s:.300}") from None
+        return str(text)
+
+    def _encode(self, text: str) -> list[int]:
+        if MASK not in text:
+            return list(self._backend.encode(text, add_special_tokens=False).ids)
+        ids: list[int] = []
+        for piece in filter(None, self._control.split(text)):
+            control = self._controls.get(piece)
+            ids += self._spelled(piece.replace(MASK, "")) if control is None else [control]
+        return ids
+
+    def _spelled(self, text: str) -> list[int]:
+        """The tokenizer's own steps, without the one that looks for added tokens."""
+        normalizer, splitter = self._backend.normalizer, self._backend.pre_tokenizer
+        text = normalizer.normalize_str(text) if normalizer else text
+        words = [word for word, _ in splitter.pre_tokenize_str(text)] if splitter else [text]
+        return [token.id for word in words for token in self._backend.model.tokenize(word)]

@@ -1,0 +1,80 @@
+"""The tools' schemas and defaults, from our YAML or from the one that training used."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sparring.config.text_files import read_text
+from sparring.errors import InputError, quoted
+from sparring.sweep.guest.file_tools import TOOLS
+
+OURS = Path(__file__).with_name("tools.yaml")
+NAMES = (*TOOLS, "bash")
+DEFAULTS = {  # the key in a tool's `config`, the parameter that it stands in for, and its value
+    "list_dir": ("list_limit", "limit", 200),
+    "read_file": ("read_limit", "limit", 8000),
+    "grep": ("grep_limit", "limit", 200),
+    "find": ("find_limit", "limit", 200),
+    "bash": ("bash_timeout", "timeout", 20),
+}
+MAX_VALUES = 20_000  # aliases can make a small file stand for billions
+
+
+@dataclass(frozen=True)
+class ToolConfig:
+    schemas: list[dict[str, Any]]
+    defaults: dict[str, dict[str, float]]  # for every tool that is offered
+    types: dict[str, dict[str, str]]
+
+
+def read_tool_config(name: str) -> ToolConfig:
+    path = Path(name).expanduser() if name else OURS
+    config = ToolConfig([], {}, {})
+    entries = _load(path).get("tools")
+    if not isinstance(entries, list) or not entries:
+        raise InputError(f"{path} should have `tools:`, a list of one or more")
+    for number, entry in enumerate(entries, start=1):
+        try:
+            function = entry["tool_schema"]["function"]
+            tool, properties = function["name"], function["parameters"]["properties"]
+            types = {key: str(value.get("type", "string")) for key, value in properties.items()}
+            given = dict(entry.get("config") or {})
+        except (KeyError, TypeError, AttributeError, ValueError):
+            raise InputError(
+                f"{path}: tool {number} needs tool_schema.function, with a name and "
+                "parameters.properties"
+            ) from None
+        if tool not in NAMES or tool in config.types:
+            known = f"each is one of {', '.join(NAMES)}, once"
+            raise InputError(f"{path}: tool {number} is named {quoted(str(tool))}; {known}")
+        config.schemas.append(entry["tool_schema"])
+        config.types[tool], config.defaults[tool] = types, _defaults(tool, given, path)
+    return config
+
+
+def _defaults(tool: str, given: dict[str, Any], path: Path) -> dict[str, float]:
+    if tool not in DEFAULTS:
+        return {}
+    key, parameter, usual = DEFAULTS[tool]
+    if type(value := given.get(key, usual)) not in (int, float) or not value > 0:
+        raise InputError(f"{path}: {key} should be a number above 0, not {value!r:.40}")
+    return {parameter: value}
+
+
+def _load(path: Path) -> dict[str, Any]:
+    try:
+        values = [document := yaml.safe_load(read_text(path, limit_mb=1))]
+        for value in values:
+            inner = value.values() if isinstance(value, dict) else value
+            values += inner if isinstance(value, dict | list) else []
+            if len(values) > MAX_VALUES:
+                raise InputError(f"{path} has over {MAX_VALUES:,} values")
+        return dict(json.loads(json.dumps(document))) if isinstance(document, dict) else {}
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply") from None
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path} is not YAML of plain values: {cause:.300}") from None

@@ -1,0 +1,101 @@
+"""What a sample's files say, under the keys that users' scripts read."""
+
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sparring.sweep import samples
+from sparring.sweep.agent.chat import Message
+from sparring.sweep.agent.episode import COMPLETED, Episode
+from sparring.sweep.bundle import Task
+from sparring.sweep.documents import encoded
+from sparring.sweep.workspaces import Build
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A sample that a sweep should hold."""
+
+    task: Task
+    index: int  # of the task in the bundle
+    number: int
+    folder: Path
+    fingerprint: samples.Fingerprint
+
+
+def metadata_of(slot: Slot, build: Build, setup_error: str = "") -> dict[str, Any]:
+    return {
+        "task_id": slot.task.id,
+        "status": samples.SETUP_FAILED if setup_error else samples.READY,
+        **({"setup_error": setup_error} if setup_error else {}),
+        "result_dir": str(slot.folder),
+        "workspace_after": str(slot.folder / samples.WORKSPACE),
+        "task_dir": str(slot.task.folder),
+        "verifier_path": str(slot.task.verifier),
+        "rollout_step": 1,
+        "rollout_sample_index": slot.index,
+        "rollout_n": slot.number,
+        "tool_call_count": 0,
+        "env_builder": build.record,
+        "fingerprint": slot.fingerprint,
+    }
+
+
+def records_of(
+    slot: Slot, build: Build, opening: list[Message], episode: Episode, logprobs: bool
+) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The metadata, and the other files by name."""
+    calls = [event for event in episode.events if event["type"] == "tool"]
+    summary = {
+        "termination_reason": episode.reason,
+        "assistant_turns": episode.assistant_turns,
+        "user_turns": episode.user_turns,
+        "tool_call_count": len(calls),
+        "prompt_tokens": len(episode.prompt_ids),
+        "response_tokens": len(episode.response_ids),
+        "assistant_tokens": episode.assistant_tokens,
+        "response_budget": episode.budgets.response_tokens,
+        "elapsed_seconds": episode.seconds,
+    }
+    metadata = metadata_of(slot, build) | {"tool_call_count": len(calls)}
+    said = {"messages": [*opening, *map(_message, episode.events)], "events": episode.events}
+    completed = episode.reason == COMPLETED
+    history = {
+        "task_id": slot.task.id,
+        "status": "completed" if completed else "failed",
+        "final_answer": episode.events[-1]["content"] if completed else None,
+    }
+    trajectory = {
+        "request_id": uuid.uuid4().hex,
+        "summary": summary,
+        "rollout": {
+            "task_id": slot.task.id,
+            "step": 1,
+            "sample_index": slot.index,
+            "rollout_n": slot.number,
+        },
+        "workspace": metadata,
+        **said,
+        "prompt_ids": episode.prompt_ids,
+        "response_ids": episode.response_ids,
+        "response_mask": episode.response_mask,
+        **({"response_logprobs": episode.logprobs} if logprobs else {}),
+    }
+    return metadata | {"summary": summary}, {
+        samples.HISTORY: encoded(history | summary | said, indent=2),
+        samples.TRAJECTORY: encoded(trajectory),
+        samples.EVENTS: b"".join(map(_tool_event, calls)),
+    }
+
+
+def _message(event: dict[str, Any]) -> Message:
+    if event["type"] == "tool":
+        return {**event["response"], "name": event["tool"]}
+    return {"role": "assistant", "content": event["content"]}
+
+
+def _tool_event(event: dict[str, Any]) -> bytes:
+    observation = event["response"]["content"]
+    names = {"time": event["time"], "tool": event["tool"], "parameters": event["arguments"]}
+    return encoded(names | {"observation": observation})

@@ -1,0 +1,128 @@
+"""The report as plain values, from an output folder alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from statistics import fmean
+from typing import Any
+
+from sparring.sweep.bundle import NO_CATEGORY
+from sparring.sweep.checkpoints import step_in
+from sparring.sweep.output import OutputFolder
+from sparring.sweep.report import statistics
+from sparring.sweep.samples import SCORE, State, inspect, stored_score
+
+RANKED_SHARE = 0.8  # of the tasks that the most complete checkpoint has scores for
+ROUNDING = 1e-9  # means that differ by less are equal
+MEANS = ("response_tokens", "assistant_tokens", "assistant_turns", "tool_call_count")
+
+
+def summarise(output: OutputFolder) -> dict[str, Any]:
+    names, index = output.models(), output.index()
+    tasks: dict[str, str] = index["tasks"] or {
+        task: NO_CATEGORY for name in names for task, _ in output.samples_of(name)
+    }
+    models = [_model(output, name, tasks, index["models"].get(name, {})) for name in names]
+    scored = [model for model in models if model["task_scores"]]
+    most = max(len(model["task_scores"]) for model in models)
+    for model in models:
+        model["ranked"] = 0 < len(model["task_scores"]) >= RANKED_SHARE * most
+    leaders = _leaders([model for model in models if model["ranked"]])
+    _compare(models, "difference_from_first", scored[:1], len(scored) - 1)
+    floors = {task: (stored_score(output.floor(task)) or {}).get("score") for task in tasks}
+    known = [score for score in floors.values() if score is not None]
+    best = [model for model in leaders if _beats_floor(model, floors)]
+    # The best was picked by these same scores, so every pair counts as having been tried.
+    pairs = len(scored) * (len(scored) - 1) // 2
+    _compare(models, "difference_from_best", (best or leaders)[:1], pairs)
+    return {
+        "output": str(output.path),
+        "tasks": len(tasks),
+        "first": scored[0]["name"] if scored else None,
+        "best": best[0]["name"] if best else None,
+        "tied_for_best": [model["name"] for model in best] if len(best) > 1 else [],
+        "floor": {"mean_score": _mean(known), "tasks": len(known), "task_scores": floors},
+        "models": models,
+    }
+
+
+def _model(
+    output: OutputFolder, name: str, tasks: Mapping[str, str], entry: Mapping[str, Any]
+) -> dict[str, Any]:
+    scores, listed = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
+    causes, reasons, examples = Counter[str](), Counter[str](), dict[str, str]()
+    figures, unfingerprinted = defaultdict[str, list[float]](list), 0
+    count = output.samples_due(name)
+    for task, number in ((task, number) for task in tasks for number in range(count)):
+        folder = output.sample(name, task, number)
+        sample = inspect(folder).against(entry.get("fingerprint", {}))
+        record: dict[str, Any] = {"cause": str(sample.state), "detail": sample.why}
+        if sample.state == State.COMPLETE:
+            record = stored_score(folder / SCORE) or {"cause": "not_scored"}
+            reasons[sample.summary["termination_reason"]] += 1
+            unfingerprinted += not sample.fingerprint
+            for key in sample.summary.keys() & MEANS:
+                figures[key].append(sample.summary[key])
+        if cause := record["cause"]:
+            causes[cause] += 1
+            examples.setdefault(cause, f"{task}: {record.get('detail') or ''}".removesuffix(": "))
+        else:
+            scores[task].append(record["score"])
+            if record.get("score_of_listed") is not None:
+                listed[task].append(record["score_of_listed"])
+    means = {task: fmean(values) for task, values in scores.items()}
+    most = max(map(len, scores.values()), default=0)
+    ks = [k for k in range(1, most + 1) if k in (5, 10, most) or k.bit_count() == 1]
+    return {
+        "name": name,
+        "step": entry.get("step", step_in(name)),
+        "mean_score": _mean(means.values()),
+        "interval": statistics.interval([*means.values()], 0, 1) if means else None,
+        "mean_score_of_listed": _mean(map(fmean, listed.values())),
+        "scored": sum(map(len, scores.values())),
+        "unscored": causes.total(),
+        "unscored_by_cause": dict(causes.most_common()),
+        "unscored_examples": examples,
+        "pass_at_k": {str(k): statistics.pass_at(k, [*scores.values()]) for k in ks},
+        "categories": {
+            category: _mean(mean for task, mean in means.items() if tasks[task] == category)
+            for category in sorted(set(tasks.values()))
+        },
+        "stop_reasons": dict(reasons.most_common()),
+        "means": {key: _mean(figures[key]) for key in MEANS},
+        "without_fingerprint": unfingerprinted,
+        "conditions": entry.get("conditions"),
+        "task_scores": means,
+    }
+
+
+def _leaders(models: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each is held against the others task by task, so that missing hard tasks is no gain."""
+    scores = defaultdict[str, list[float]](list)
+    for model in models:
+        for task, score in model["task_scores"].items():
+            scores[task].append(score)
+    usual = {task: fmean(values) for task, values in scores.items()}
+
+    def lead(model: dict[str, Any]) -> float:
+        return fmean(score - usual[task] for task, score in model["task_scores"].items())
+
+    most = max(map(lead, models), default=0)
+    return [model for model in models if lead(model) > most - ROUNDING]
+
+
+def _beats_floor(model: dict[str, Any], floors: Mapping[str, float | None]) -> bool:
+    gains = (score - (floors[task] or 0) for task, score in model["task_scores"].items())
+    return fmean(gains) > ROUNDING
+
+
+def _compare(
+    models: list[dict[str, Any]], key: str, base: list[dict[str, Any]], family: int
+) -> None:
+    theirs = base[0]["task_scores"] if base else {}
+    for model in models:
+        model[key] = None if model in base else statistics.paired(model["task_scores"], theirs)
+    statistics.correct([model[key] for model in models if model[key]], family)
+
+
+def _mean(values: Iterable[float]) -> float | None:
+    return fmean(listed) if (listed := list(values)) else None

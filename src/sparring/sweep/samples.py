@@ -1,0 +1,126 @@
+"""One sample's folder: how it is written, and how it is found on disk."""
+
+import enum
+import json
+import os
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sparring.errors import InputError
+from sparring.runs.files import FORMAT, check_format, read_json, rename_durably
+from sparring.sweep.documents import encoded
+
+WORKSPACE, WORKSPACE_BEFORE = "workspace_after", "workspace_before"
+METADATA, HISTORY = "nanoclaw_metadata.json", "conversation_history.json"
+TRAJECTORY, EVENTS, SCORE = "trajectory.json", "tool_events.jsonl", "sparring_score.json"
+READY, SETUP_FAILED = "ready", "setup_failed"
+REMEMBERED_ENTRIES = 50
+
+Fingerprint = dict[str, str]
+
+
+class State(enum.StrEnum):
+    COMPLETE = "complete"
+    SETUP_FAILED = "setup_failed"
+    MISSING = "missing"
+    DAMAGED = "damaged"
+    OUTDATED = "outdated"
+
+
+@dataclass(frozen=True)
+class Sample:
+    state: State
+    why: str = ""
+    fingerprint: Fingerprint | None = None  # the old script's have none
+    summary: Mapping[str, Any] = field(default_factory=dict)
+
+    def differs_in(self, wanted: Mapping[str, str]) -> list[str]:
+        had = self.fingerprint if self.state == State.COMPLETE else None
+        return [part for part, value in wanted.items() if had and had.get(part) != value]
+
+    def against(self, wanted: Mapping[str, str]) -> "Sample":
+        """Outdated, if these parts of its fingerprint are not as they should be."""
+        parts = self.differs_in(wanted)
+        return Sample(State.OUTDATED, f"made with other {', '.join(parts)}") if parts else self
+
+
+def publish(
+    staged: Path, target: Path, metadata: Mapping[str, Any], files: Mapping[str, bytes]
+) -> None:
+    """Whatever stood at the target is moved to beside the staged folder."""
+    entries = sorted(os.listdir(staged / WORKSPACE)) if (staged / WORKSPACE).is_dir() else []  # noqa: PTH208
+    seal = {
+        "format": FORMAT,
+        "checksums": {name: zlib.crc32(data) for name, data in files.items()},
+        "workspace_entries": entries[:REMEMBERED_ENTRIES],
+    }
+    for name, data in {**files, METADATA: encoded({**metadata, **seal}, indent=2)}.items():
+        with (staged / name).open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if os.path.lexists(target):
+        target.rename(staged.with_name("replaced"))
+    rename_durably(staged, target)
+
+
+def inspect(folder: Path) -> Sample:
+    if not os.path.lexists(folder):
+        return Sample(State.MISSING)
+    try:
+        metadata = _object(folder / METADATA)
+        if ours := "fingerprint" in metadata:
+            check_format(metadata.get("format"), folder / METADATA)
+        fingerprint = dict(metadata["fingerprint"]) if ours else None
+        if metadata.get("status") == SETUP_FAILED:
+            return Sample(State.SETUP_FAILED, str(metadata.get("setup_error")), fingerprint)
+        if metadata.get("status") != READY:
+            raise ValueError(f"its status is {metadata.get('status')!r:.40}")
+        if not (folder / WORKSPACE).is_dir():
+            raise ValueError(f"it has no {WORKSPACE}")
+        summary = _sealed_summary(folder, metadata) if ours else _old_summary(folder)
+    except OSError as error:
+        return Sample(State.DAMAGED, f"{Path(error.filename or '').name}: {error.strerror}")
+    except (KeyError, TypeError, AttributeError):
+        return Sample(State.DAMAGED, f"{METADATA} was altered")
+    except ValueError as error:
+        return Sample(State.DAMAGED, str(error))
+    return Sample(State.COMPLETE, "", fingerprint, summary)
+
+
+def stored_score(path: Path) -> dict[str, Any] | None:
+    try:
+        return read_json(path, "score", "cause", "verifier")
+    except InputError:
+        return None
+
+
+def _sealed_summary(folder: Path, metadata: Mapping[str, Any]) -> Mapping[str, Any]:
+    for name in (HISTORY, TRAJECTORY, EVENTS):
+        if zlib.crc32((folder / name).read_bytes()) != metadata["checksums"][name]:
+            raise ValueError(f"{name} is not as it was written")
+    if lost := set(metadata["workspace_entries"]) - set(os.listdir(folder / WORKSPACE)):  # noqa: PTH208
+        raise ValueError(f"{WORKSPACE} has lost {min(lost)!r:.60}")
+    return dict(metadata["summary"])
+
+
+def _old_summary(folder: Path) -> Mapping[str, Any]:
+    _object(folder / TRAJECTORY)
+    history = _object(folder / HISTORY)
+    return {key: value for key, value in history.items() if isinstance(value, int | float)} | {
+        "termination_reason": str(history.get("termination_reason"))
+    }
+
+
+def _object(path: Path) -> dict[str, Any]:
+    try:
+        value = json.loads(path.read_bytes())
+    except (ValueError, RecursionError):
+        value = None
+    if not isinstance(value, dict):
+        raise ValueError(f"{path.name} is not a JSON object")
+    return value

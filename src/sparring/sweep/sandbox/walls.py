@@ -1,0 +1,129 @@
+"""What a confined command may touch, and the command line that holds it to that."""
+
+import itertools
+import json
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sparring.errors import InputError
+from sparring.sweep.sandbox import landlock
+from sparring.sweep.sandbox.warden import warded
+from sparring.sweep.settings import Confinement
+
+GUEST = Path(__file__).resolve().parents[1] / "guest"
+SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64")
+ETC = (
+    *("alternatives", "debian_version", "fonts", "group", "ld.so.cache", "localtime"),
+    *("mime.types", "nsswitch.conf", "os-release", "passwd", "ssl/certs", "ssl/openssl.cnf"),
+)
+DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
+ISOLATE = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
+ASK_PYTHON = "import json, sys; print(json.dumps([sys.executable, sys.prefix, sys.base_prefix]))"
+
+
+@dataclass(frozen=True)
+class Cell:
+    workspace: Path  # the working folder
+    scratch: Path  # HOME and TMPDIR
+    readable: Sequence[Path] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    port: int = 0  # one that it may connect to, under Landlock
+
+
+class Walls:
+    def __init__(self, settings: Confinement) -> None:
+        self.settings = settings
+        self.kind = _choose(settings.kind)
+        self.python, *prefixes = _ask_python(settings.python or sys.executable)
+        roots = [*(Path("/", name) for name in SYSTEM), *(Path("/etc", name) for name in ETC)]
+        roots += [*map(Path, prefixes), Path(self.python).parent, GUEST]
+        self._readable = [path for path in dict.fromkeys(roots) if path.exists()]
+
+    def check_hidden(self, folders: Iterable[Path]) -> None:
+        roots = [root.resolve() for root in self._readable if self.kind != "off"]
+        for folder, root in itertools.product(folders, roots):
+            if folder.is_relative_to(root):
+                raise InputError(f"{folder} is in {root}, which the model may read; move it out")
+
+    def command(self, cell: Cell, words: Sequence[str]) -> list[str]:
+        memory, file = self.settings.memory_mb * 1024, self.settings.file_mb * 1024
+        capped = [
+            "bash",
+            "-c",
+            f'ulimit -c 0 -d {memory} -f {file}; ulimit -Sn 1024; exec "$@"',
+            "-",
+            *words,
+        ]
+        readable = [*map(str, (*self._readable, *cell.readable))]
+        writable = [str(cell.workspace), str(cell.scratch)]
+        if self.kind == "off":
+            return warded(capped)
+        if self.kind == "landlock":
+            rules = [f"read={path}" for path in (*readable, "/proc/cpuinfo", "/proc/meminfo")]
+            rules += [f"write={path}" for path in (*writable, *DEVICES)]
+            return warded(capped, [*rules, f"port={cell.port}"])
+        mounts = ["--proc", "/proc", "--dev", "/dev", "--bind", str(cell.scratch), "/dev/shm"]
+        mounts += ["--perms", "1777", "--size", str(file * 1024), "--tmpfs", "/tmp"]
+        for option, paths in (("--ro-bind", readable), ("--bind", writable)):
+            mounts += [word for path in paths for word in (option, path, path)]
+        mounts += ["--remount-ro", "/", "--remount-ro", "/dev", "--remount-ro", "/proc"]
+        return [_bubblewrap(), *ISOLATE, *mounts, "--chdir", str(cell.workspace), "--", *capped]
+
+    def variables(self, cell: Cell) -> dict[str, str]:
+        return {
+            "PATH": f"{Path(self.python).parent}:/usr/local/bin:/usr/bin:/bin",
+            **dict.fromkeys(("HOME", "TMPDIR", "TEMP", "TMP"), str(cell.scratch)),
+            **dict.fromkeys(("PWD", "NANOCLAW_WORKSPACE"), str(cell.workspace)),
+            **dict.fromkeys(("PYTHONUTF8", "PYTHONNOUSERSITE", "GIT_CONFIG_NOSYSTEM"), "1"),
+            **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+            "LANG": "C.UTF-8",
+            "PYTHONPATH": str(GUEST / "startup"),
+            **cell.variables,
+        }
+
+
+def _bubblewrap() -> str:
+    return shutil.which("bwrap") or "bwrap"
+
+
+def _bubblewrap_flaw() -> str | None:
+    trial = ["--ro-bind", "/", "/", "--proc", "/proc", "--size", "4096", "--tmpfs", "/dev"]
+    try:
+        done = subprocess.run([_bubblewrap(), *ISOLATE, *trial, "true"], capture_output=True)
+    except OSError:
+        return "bubblewrap is not installed"
+    return f"bubblewrap fails ({done.stderr.decode().strip():.200})" if done.returncode else None
+
+
+def _landlock_flaw() -> str | None:
+    usable = landlock.version() >= landlock.LEAST_VERSION
+    return None if usable else "Landlock needs Linux 6.2 or later on x86-64 or Arm, with it enabled"
+
+
+def _choose(wanted: str) -> str:
+    if wanted == "off":
+        return wanted
+    flaws = []
+    for kind, find_flaw in (("bubblewrap", _bubblewrap_flaw), ("landlock", _landlock_flaw)):
+        if wanted in (kind, "auto"):
+            if not (flaw := find_flaw()):
+                return kind
+            flaws.append(flaw)
+    raise InputError(
+        f"there is no sandbox: {'; '.join(flaws)}. "
+        "`--sandbox off` lets the model's commands do whatever you can"
+    )
+
+
+def _ask_python(name: str) -> list[str]:
+    """The interpreter's path and its prefixes."""
+    try:
+        words = [str(Path(name).expanduser()), "-I", "-c", ASK_PYTHON]
+        answer = subprocess.run(words, capture_output=True, timeout=30, stdin=subprocess.DEVNULL)
+        return list(json.loads(answer.stdout))
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        raise InputError(f"sandbox.python: {name} does not run as a Python interpreter") from None

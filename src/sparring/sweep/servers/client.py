@@ -1,0 +1,153 @@
+"""One vLLM server, by its HTTP interface."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sparring.errors import SparringError
+from sparring.sweep.adapter import MERGE
+from sparring.sweep.documents import encoded
+from sparring.sweep.servers.http import Http, NotServedError, RejectedError
+from sparring.sweep.settings import Vllm
+
+# Shorter than a block of the prefix cache, so that both answers are computed in the same way.
+PROBE_PROMPT, PROBE_TOKENS = list(range(100, 108)), 4
+
+
+@dataclass(frozen=True)
+class Generation:
+    ids: list[int]
+    logprobs: list[float] | None
+
+
+@dataclass(frozen=True)
+class Served:
+    name: str
+    context: int | None
+    root: str
+    parent: str  # of a LoRA adapter, the name of its base model
+
+
+class Client:
+    def __init__(self, http: Http, url: str, settings: Vllm) -> None:
+        self.url = url.rstrip("/")
+        self._http = http
+        self._settings = settings
+        self._refusals_at_swap: int | None = None
+
+    async def models(self, retries: int) -> list[Served]:
+        reply = await self._call("/v1/models", None, retries, 30)
+        try:
+            lengths = {entry["id"]: entry.get("max_model_len") for entry in reply["data"]}
+            return [
+                Served(
+                    str(entry["id"]),
+                    # An adapter's entry has no length of its own.
+                    entry.get("max_model_len") or lengths.get(entry.get("parent")),
+                    str(entry.get("root") or ""),
+                    str(entry.get("parent") or ""),
+                )
+                for entry in reply["data"]
+            ]
+        except (KeyError, TypeError):
+            raise RejectedError(f"{self.url}/models is not a list of models") from None
+
+    async def check_health(self) -> None:
+        await self._call("/health", None, 0, 30)
+
+    async def generate(
+        self, prompt: Sequence[int], most: int, fields: Mapping[str, Any]
+    ) -> Generation:
+        body = {**fields, "prompt": prompt, "max_tokens": most, "return_token_ids": True}
+        settings = self._settings
+        reply = await self._call(
+            "/v1/completions", body, settings.retries, settings.request_timeout
+        )
+        if self._refusals_at_swap not in (None, self._refusals()):
+            raise SparringError(
+                f"{self.url} was down for a while, and a restart brings back the weights that "
+                "it was started with; run the sweep again to swap these in and resume"
+            )
+        try:
+            choice = reply["choices"][0]
+            if (reason := choice.get("finish_reason")) in ("abort", "error"):
+                raise RejectedError(f"{self.url} ended a generation with {reason}")
+            ids = choice["token_ids"]
+            logprobs = choice["logprobs"]["token_logprobs"] if "logprobs" in fields else None
+            whole = all(type(token) is int and 0 <= token < 2**31 for token in ids)
+            if whole and 0 < len(ids) == len(logprobs or ids):
+                return Generation(ids[:most], logprobs and logprobs[:most])
+        except (KeyError, IndexError, TypeError, AttributeError):
+            pass
+        raise RejectedError(
+            f"{self.url} did not answer with token ids; it needs vLLM's return_token_ids"
+        )
+
+    async def has_swap_route(self) -> bool:
+        """Asks with an empty order, which a server that has the route refuses as malformed."""
+        try:
+            await self._call("/collective_rpc", {}, 0, 30)
+        except SparringError as error:
+            return not isinstance(error, NotServedError)
+        return True
+
+    async def swap(self, checkpoint: Path) -> None:
+        """The prefix cache would otherwise go on serving the old weights' activations."""
+        self._refusals_at_swap = self._refusals()
+        order = {"method": "reload_weights", "kwargs": {"weights_path": str(checkpoint)}}
+        async with self._paused():
+            await self._call("/collective_rpc", order, 0, self._settings.start_timeout)
+            cleared = await self._call("/reset_prefix_cache", {}, 2, 60)
+        if isinstance(cleared, dict) and cleared.get("success") is False:
+            raise SparringError(f"{self.url} could not clear its prefix cache: it is in use")
+
+    @contextlib.asynccontextmanager
+    async def _paused(self) -> AsyncIterator[None]:
+        """So that no request runs on half-loaded weights. Older servers cannot pause."""
+        try:
+            with contextlib.suppress(NotServedError):
+                # The default mode would abort the requests of a shared server's other users.
+                await self._call("/pause?mode=wait", {}, 0, self._settings.start_timeout)
+            yield
+        except BaseException:
+            with contextlib.suppress(SparringError):
+                await self._call("/resume", {}, 0, 10)
+            raise
+        with contextlib.suppress(NotServedError):
+            await self._call("/resume", {}, 2, 60)
+
+    def _refusals(self) -> int:
+        return self._http.refusals[f"{self.url}/completions"]
+
+    async def _call(self, route: str, body: object, retries: int, seconds: float) -> Any:
+        return await self._http.call(
+            self.url.removesuffix("/v1") + route,
+            None if body is None else encoded(body),
+            key=os.environ.get("VLLM_API_KEY", ""),
+            retries=retries,
+            seconds=seconds,
+        )
+
+
+@dataclass(frozen=True)
+class Replica:
+    """A server that holds the checkpoint, and the name under which it does."""
+
+    client: Client
+    served: Served
+
+    async def check_adapter_applies(self) -> None:
+        """vLLM skips, without an error, an adapter's tensors whose names match no layer."""
+        greedy = {"temperature": 0, "logprobs": 0}
+        base, adapted = [
+            await self.client.generate(PROBE_PROMPT, PROBE_TOKENS, greedy | {"model": name})
+            for name in (self.served.parent, self.served.name)
+        ]
+        if base == adapted:
+            raise SparringError(
+                "vLLM gives the same probabilities with the LoRA adapter as without: it is "
+                f"untrained, or vLLM cannot apply it to this model; {MERGE}"
+            )

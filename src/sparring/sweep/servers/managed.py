@@ -1,0 +1,130 @@
+"""Replicas that we start, give one checkpoint after another, and stop."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from sparring.errors import SparringError, counted
+from sparring.sweep.architecture import context_length
+from sparring.sweep.checkpoints import Checkpoint
+from sparring.sweep.concurrency import together
+from sparring.sweep.servers.client import Replica
+from sparring.sweep.servers.devices import Devices
+from sparring.sweep.servers.http import Http
+from sparring.sweep.servers.process import VllmProcess
+from sparring.sweep.settings import SweepSettings
+
+LEEWAY_MB = 1024
+
+
+class ManagedServers:
+    def __init__(
+        self, http: Http, settings: SweepSettings, logs: Path, tell: Callable[[str], None]
+    ) -> None:
+        self._http = http
+        self._settings = settings.vllm
+        self._context = settings.budgets.prompt_tokens + settings.budgets.response_tokens
+        self._workers = settings.workers
+        self._logs = logs
+        self._tell = tell
+        self._devices = Devices(settings.vllm)
+        self._processes: list[VllmProcess] = []
+        self._replicas: list[Replica] = []
+        self._holding: Checkpoint | None = None
+        self._idle_memory: dict[str, int] | None = None
+        self._started = False
+        self._can_swap: bool | None = None  # unknown until the first try
+
+    async def serve(self, checkpoint: Checkpoint) -> list[Replica]:
+        held, self._holding = self._holding, None
+        if not (held and await self._swapped(held, checkpoint)):
+            await self.stop()
+            await self._await_memory()
+            await self._start(checkpoint)
+        self._holding = checkpoint
+        return self._replicas
+
+    def check_alive(self) -> None:
+        for process in self._processes:
+            process.check_alive()
+
+    def evidence(self) -> str:
+        suspects = sorted(self._processes, key=VllmProcess.is_alive)
+        return suspects[0].log_ending() if suspects else ""
+
+    async def stop(self) -> None:
+        await together(process.stop() for process in self._processes)
+        self._processes, self._holding = [], None
+
+    async def _swapped(self, held: Checkpoint, checkpoint: Checkpoint) -> bool:
+        if self._settings.swap == "never" or self._can_swap is False:
+            return False
+        if held.adapter or not await asyncio.to_thread(checkpoint.can_replace, held):
+            return False
+        try:
+            await together(replica.client.swap(checkpoint.path) for replica in self._replicas)
+        except SparringError as error:
+            # If none ever worked, this vLLM cannot swap, as vllm-ascend 0.23 cannot.
+            self._can_swap = bool(self._can_swap)
+            when = "" if self._can_swap else " for this and each later checkpoint"
+            self._tell(f"{checkpoint.name}: the swap failed, so vLLM starts afresh{when}: {error}")
+            return False
+        self._can_swap = True
+        self._tell(
+            f"{checkpoint.name}: swapped its weights into the running vLLM, whose log goes on"
+        )
+        return True
+
+    async def _start(self, checkpoint: Checkpoint) -> None:
+        settings, size = self._settings, self._devices.tensor_parallel(checkpoint)
+        pins, longest = self._devices.pins(size), context_length(checkpoint.text_config)
+        options = {
+            "tensor-parallel-size": size,
+            "max-model-len": min(self._context, longest or self._context),
+            # A hybrid model needs a block of state for each, and has no room for vLLM's default.
+            "max-num-seqs": min(self._workers, settings.max_num_batched_tokens),
+            "max-num-batched-tokens": settings.max_num_batched_tokens,
+            "gpu-memory-utilization": settings.gpu_memory_utilization,
+            "generation-config": "vllm",  # or the checkpoint's own could cap a turn's tokens
+        }
+        arguments = [str(checkpoint.path)]
+        arguments += [word for name, value in options.items() for word in (f"--{name}", str(value))]
+        arguments += ["--enforce-eager"] * settings.enforce_eager
+        swapping = {} if settings.swap == "never" else {"VLLM_SERVER_DEV_MODE": "1"}
+        logs = [self._logs / f"{checkpoint.name}-{number}.log" for number in range(len(pins))]
+        how = f"on {counted(len(pins), 'replica')}"
+        how += ", with its LoRA adapter" if checkpoint.adapter else ""
+        self._tell(f"{checkpoint.name}: starting vLLM {how}; see {logs[0]}")
+        for log in logs:
+            log.touch()
+        self._processes = [VllmProcess(self._http, settings, log) for log in logs]
+        self._replicas = await together(
+            process.start(arguments, {**pin, **swapping}, checkpoint.adapter)
+            for process, pin in zip(self._processes, pins, strict=True)
+        )
+        if checkpoint.adapter:
+            await self._replicas[0].check_adapter_applies()
+
+    async def _await_memory(self) -> None:
+        """A driver frees a dead process's memory some time after it has gone."""
+        if not self._devices.names:
+            return
+        if not self._started:
+            self._started = True
+            self._idle_memory = await asyncio.to_thread(self._devices.used_megabytes)
+            return
+        if (idle := self._idle_memory) is None:
+            await asyncio.sleep(self._settings.cooldown)
+            return
+        deadline = time.monotonic() + self._settings.release_timeout
+        while True:
+            used = await asyncio.to_thread(self._devices.used_megabytes) or idle
+            if not (busy := [name for name in used if used[name] > idle[name] + LEEWAY_MB]):
+                return
+            if time.monotonic() > deadline:
+                raise SparringError(
+                    f"device {busy[0]} still has {used[busy[0]]:,} MB in use after "
+                    f"{self._settings.release_timeout:g} s; it had {idle[busy[0]]:,} before"
+                )
+            await asyncio.sleep(0.5)

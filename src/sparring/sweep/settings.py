@@ -1,0 +1,122 @@
+"""A sweep's settings. docs/sweep-settings.md lists them with the script's variables."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from sparring.config.section import Section
+
+MAX_MODELS, MAX_TOKENS, DAY = 1000, 2**21, 86_400
+Seconds = float
+
+
+class Budgets(Section):
+    assistant_turns: int = Field(35, ge=1, le=10_000, description="generations in an episode")
+    user_turns: int = Field(35, ge=1, le=10_000, description="turns of observations")
+    prompt_tokens: int = Field(
+        8192, ge=1, le=MAX_TOKENS, description="a task with a longer prompt is left unscored"
+    )
+    response_tokens: int = Field(
+        22_768, ge=1, le=MAX_TOKENS, description="the model's and the observations' together"
+    )
+    assistant_tokens: int = Field(
+        16_384, ge=1, le=MAX_TOKENS, description="the model's, over all its turns"
+    )
+    observation_characters: int = Field(
+        8192, ge=2, le=2**20, description="a longer observation loses its middle"
+    )
+
+
+class Sampling(Section):
+    temperature: float = Field(1.0, ge=0, le=2, description="0 is greedy")
+    top_p: float = Field(0.95, gt=0, le=1, description="as in vLLM")
+    top_k: int = Field(20, ge=-1, description="as in vLLM")
+    min_p: float = Field(0.0, ge=0, le=1, description="as in vLLM")
+    presence_penalty: float = Field(0.0, ge=-2, le=2, description="as in vLLM")
+    frequency_penalty: float = Field(0.0, ge=-2, le=2, description="as in vLLM")
+    repetition_penalty: float = Field(1.0, gt=0, le=10, description="as in vLLM")
+
+
+class Agent(Section):
+    system_prompt: str = Field("", description="a file to use instead of ours")
+    user_prompt: str = Field("", description="likewise; `{task}` in it stands for the task")
+    tool_config: str = Field("", description="verl's tool YAML, to use instead of our schemas")
+    parser: Literal["qwen3_coder", "hermes"] = Field(
+        "qwen3_coder", description="of tool calls: `qwen3_coder` or `hermes`"
+    )
+    calls_per_turn: int = Field(1, ge=1, le=100, description="later ones are recorded, not run")
+    allow_bash: bool = Field(True, description="if false, `bash` answers with an error")
+    bash_filter: bool = Field(True, description="refuse by text what training refuses")
+    max_steps: int = Field(0, ge=0, description="turns that our system prompt asks for; 0 none")
+    tool_timeout: Seconds = Field(20, gt=0, le=600, description="seconds, for the file tools")
+
+
+class Vllm(Section):
+    command: str = Field("vllm serve", min_length=1, description="the launch command")
+    arguments: list[str] = Field([], description="more of them, after ours")
+    endpoints: list[str] = Field([], max_length=256, description="servers that are already up")
+    swap: Literal["managed", "always", "never"] = Field(
+        "managed", description="weights in place: on `managed` servers, `always`, or `never`"
+    )
+    nodes: int = Field(1, ge=1, description="only 1; give an endpoint for each node")
+    devices: int = Field(0, ge=0, le=256, description="to use; 0 means those found")
+    tensor_parallel: int = Field(
+        0, ge=0, le=256, description="devices a replica; 0 means 4, 2 or 1, whichever fits"
+    )
+    max_num_batched_tokens: int = Field(16_384, ge=1, description="as in vLLM")
+    gpu_memory_utilization: float = Field(0.7, gt=0, le=1, description="as in vLLM")
+    enforce_eager: bool = Field(False, description="as in vLLM")
+    start_timeout: Seconds = Field(1800, gt=0, le=DAY, description="seconds to start or to swap")
+    request_timeout: Seconds = Field(3600, gt=0, le=DAY, description="seconds for one turn")
+    retries: int = Field(7, ge=0, le=100, description="of a request, after 0.5, 1, 2 … 30 s")
+    release_timeout: Seconds = Field(
+        600, ge=0, le=DAY, description="seconds to wait for GPU memory to be freed"
+    )
+    cooldown: Seconds = Field(
+        20, ge=0, le=DAY, description="seconds to wait instead, where it cannot be measured"
+    )
+
+
+class Confinement(Section):
+    kind: Literal["auto", "bubblewrap", "landlock", "off"] = Field(
+        "auto", description="`auto`, `bubblewrap`, `landlock` or `off`"
+    )
+    python: str = Field("", description="the interpreter of task code; empty means our own")
+    builder_timeout: Seconds = Field(600, gt=0, le=DAY, description="seconds")
+    verifier_timeout: Seconds = Field(300, gt=0, le=DAY, description="seconds")
+    memory_mb: int = Field(4096, ge=64, description="for a command and its descendants")
+    processes: int = Field(256, ge=8, description="likewise")
+    file_mb: int = Field(512, ge=1, description="the largest file that it may write")
+
+
+class Judge(Section):
+    url: str = Field("", description="an OpenAI-compatible server that verifiers may ask")
+    model: str = Field("", description="its model's name")
+
+
+class SweepSettings(Section):
+    tasks: str = Field("", description="the bundle's folder")
+    output: str = Field("", description="the folder of results")
+    models: list[str] = Field([], max_length=MAX_MODELS, description="each `NAME=PATH` or `PATH`")
+    model_list: str = Field("", description="or a file with a `name|path` on each line")
+    samples: int = Field(1, ge=1, le=1000, description="episodes of each task for each checkpoint")
+    workers: int = Field(32, ge=1, le=1024, description="requests to the servers at once")
+    batch_size: int = Field(
+        16, ge=1, le=4096, description="episodes kept open beyond two for each worker"
+    )
+    logprobs: bool = Field(False, description="keep each sampled token's log-probability")
+    save_workspace_before: bool = Field(False, description="in each sample's folder")
+    score: bool = Field(True, description="run the verifiers")
+    validate_only: bool = Field(False, description="check the checkpoints and stop")
+    resume: bool = Field(True, description="keep finished samples; if false, redo them all")
+    overwrite: bool = Field(
+        True, description="if false, never replace a sample, even a damaged one"
+    )
+    replace_other: bool = Field(False, description="redo samples that have another fingerprint")
+    continue_on_error: bool = Field(True, description="go on past a checkpoint that fails")
+    budgets: Budgets = Budgets()
+    sampling: Sampling = Sampling()
+    agent: Agent = Agent()
+    vllm: Vllm = Vllm()
+    sandbox: Confinement = Confinement()
+    judge: Judge = Judge()

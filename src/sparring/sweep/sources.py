@@ -1,0 +1,127 @@
+"""Where a sweep's settings come from: the old script's variables, a TOML file, then flags."""
+
+import os
+from collections.abc import Iterable, Mapping
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from sparring.config.setting_tables import flattened, merged, parsed, read_toml, table_of
+from sparring.errors import InputError, quoted
+from sparring.sweep.settings import Sampling, SweepSettings
+
+MANUAL = "docs/sweep-settings.md"
+VARIABLES = {
+    "tasks": "BASE_TASKS",
+    "output": "OUTPUT_ROOT",
+    "samples": "N_RESP_PER_PROMPT",
+    "workers": "AGENT_NUM_WORKERS",
+    "batch_size": "PROMPT_BATCH_SIZE",
+    "logprobs": "CALCULATE_LOG_PROBS",
+    "save_workspace_before": "NANOCLAW_SAVE_WORKSPACE_BEFORE",
+    "validate_only": "MODEL_INPUT_VALIDATE_ONLY",
+    "resume": "RESUME_SKIP_COMPLETED_MODELS",
+    "overwrite": "OVERWRITE_OUTPUT",
+    "continue_on_error": "CONTINUE_ON_MODEL_ERROR",
+    "budgets.assistant_turns": "MAX_TURNS",
+    "budgets.user_turns": "MAX_TURNS",
+    "budgets.prompt_tokens": "MAX_PROMPT_LENGTH",
+    "budgets.response_tokens": "MAX_RESPONSE_LENGTH",
+    "budgets.assistant_tokens": "MAX_ASSISTANT_RESPONSE_LENGTH",
+    "budgets.observation_characters": "MAX_TOOL_RESPONSE_LENGTH",
+    **{f"sampling.{name}": f"ROLLOUT_{name.upper()}" for name in Sampling.model_fields},
+    "agent.tool_config": "TOOL_CONFIG_PATH",
+    "agent.allow_bash": "NANOCLAW_ALLOW_BASH",
+    "agent.max_steps": "NANOCLAW_MAX_STEPS",
+    "vllm.command": "SPARRING_VLLM_COMMAND",
+    "vllm.nodes": "INFER_NNODES",
+    "vllm.devices": "NPUS_PER_NODE",
+    "vllm.tensor_parallel": "INFER_TP",
+    "vllm.max_num_batched_tokens": "ROLLOUT_MAX_NUM_BATCHED_TOKENS",
+    "vllm.gpu_memory_utilization": "ROLLOUT_GPU_MEMORY_UTILIZATION",
+    "vllm.enforce_eager": "ROLLOUT_ENFORCE_EAGER",
+    "vllm.release_timeout": "MODEL_RESOURCE_RELEASE_TIMEOUT",
+    "vllm.cooldown": "MODEL_SWITCH_COOLDOWN",
+    "sandbox.builder_timeout": "NANOCLAW_ENV_BUILDER_TIMEOUT",
+    "judge.url": "MOCK_API_BASE",
+    "judge.model": "MOCK_MODEL_NAME",
+}
+WITHOUT_EFFECT = (
+    "ROLLOUT_FREE_CACHE_ENGINE",
+    "SETUP_ENVIRONMENT",
+    "NANOCLAW_CLEANUP_WORKSPACES",
+    "NANOCLAW_KEEP_FAILED_WORKSPACES",
+    "NANOCLAW_STRICT_RESULT_DIR",
+)
+TRUTHS = dict.fromkeys(("1", "true", "yes", "y", "on"), True) | dict.fromkeys(
+    ("0", "false", "no", "n", "off"), False
+)
+
+
+def read_settings(
+    variables: Mapping[str, str], file: Path | None, flags: Iterable[Mapping[str, Any]]
+) -> SweepSettings:
+    """Each source is validated alone, so that an error names it."""
+    layers = _from_variables(variables)
+    layers += [(str(file), read_toml(file))] if file else []
+    layers += [("the options", layer) for layer in flags]
+    values: dict[str, Any] = {}
+    for source, layer in layers:
+        parsed(SweepSettings, layer, source, MANUAL)
+        if layer.keys() & {"models", "model_list"}:
+            values |= {"models": [], "model_list": ""}
+        values = merged(values, layer)
+    if not values.get("models") and not values.get("model_list"):
+        values["models"] = _listed_models(variables)
+    return parsed(SweepSettings, values, "the settings", MANUAL)
+
+
+def _from_variables(variables: Mapping[str, str]) -> list[tuple[str, Mapping[str, Any]]]:
+    defaults, layers = flattened(SweepSettings().model_dump()), []
+    for key, name in VARIABLES.items():
+        text = variables.get(name, "").strip()
+        if key == "agent.tool_config":
+            text = _from_work_dir(text, variables.get("WORK_DIR", "").strip())
+        if text and not (key == "agent.max_steps" and text.lower() in ("none", "null")):
+            layers.append((name, table_of(key, _value(name, text, defaults[key]))))
+    return list(layers)
+
+
+def _from_work_dir(path: str, work_dir: str) -> str:
+    """The old script changes to WORK_DIR before it reads the tool file."""
+    if not path or path.startswith("~") or os.path.exists(path):  # noqa: PTH110
+        return path
+    return str(Path(work_dir, path))
+
+
+def _value(name: str, text: str, default: object) -> object:
+    try:
+        if isinstance(default, str):
+            return text
+        if isinstance(default, bool):
+            return TRUTHS[text.lower()]
+        return int(number) if (number := float(text)).is_integer() else number
+    except (KeyError, ValueError):
+        wanted = "1, 0, True or False" if isinstance(default, bool) else "a number"
+        raise InputError(f"{name} should be {wanted}, not {quoted(text)}") from None
+
+
+def _lines(text: str) -> list[str]:
+    """`$(cat FILE)` brings a file's byte order mark along."""
+    return [line.strip() for line in text.removeprefix("\ufeff").splitlines() if line.strip()]
+
+
+def _listed_models(variables: Mapping[str, str]) -> list[str]:
+    for suffix in ("_LIST", ""):
+        paths, names = (
+            _lines(variables.get(name, ""))
+            for name in (f"MODEL_PATH{suffix}", f"MODEL_NAME{suffix}")
+        )
+        if names and len(names) != len(paths) and (paths or suffix):
+            raise InputError(
+                f"MODEL_NAME{suffix} has {len(names)} names, "
+                f"and MODEL_PATH{suffix} has {len(paths)} paths"
+            )
+        if paths:
+            return [f"{n}|{path}" for n, path in zip_longest(names, paths, fillvalue="")]
+    return []

@@ -1,0 +1,1 @@
+"""What the services do while a run trains."""

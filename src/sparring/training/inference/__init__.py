@@ -1,0 +1,1 @@
+"""Evaluates the newest weights for many clients."""

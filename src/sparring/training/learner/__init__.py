@@ -1,0 +1,1 @@
+"""Reads experience, trains, writes checkpoints and publishes weights."""

@@ -1,0 +1,89 @@
+"""What holds a run back, judged from where each process's time goes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
+
+from sparring.runtime.load import BUSY, CPU, HELD, IDLE, PREDICTING, STARVED
+from sparring.v1.streams_pb2 import Replica
+
+MUCH, MOST, NEARLY_ALL = 0.25, 0.5, 0.75
+
+
+@dataclass(frozen=True)
+class Survey:
+    outage: str = ""
+    redis_full: bool = False
+    learner: Mapping[str, float] = field(default_factory=dict)
+    selfplay: Sequence[Replica] = ()
+    inference: Sequence[Replica] = ()
+
+
+class Verdict(NamedTuple):
+    bottleneck: str
+    advice: str
+
+
+def judge(survey: Survey) -> Verdict:
+    return _absence(survey) or _slowest(survey)
+
+
+def _absence(survey: Survey) -> Verdict | None:
+    if survey.outage:
+        return Verdict("redis", f"the learner cannot use Redis, and waits ({survey.outage})")
+    if survey.redis_full:
+        return Verdict(
+            "redis",
+            "Redis is out of memory, so self-play waits; if that lasts, raise its maxmemory, "
+            "or delete the keys of runs that have ended",
+        )
+    for name, replicas in (("inference", survey.inference), ("selfplay", survey.selfplay)):
+        if not replicas:
+            return Verdict(name, f"no {name} replica is alive; start one")
+    if troubled := [replica for replica in survey.selfplay if replica.trouble]:
+        return Verdict(
+            "inference",
+            f"{len(troubled)} of {len(survey.selfplay)} selfplay replicas cannot use it; "
+            f"{troubled[0].address} says: {troubled[0].trouble}",
+        )
+    return None
+
+
+def _slowest(survey: Survey) -> Verdict:
+    if not any(replica.load for replica in survey.selfplay):
+        return Verdict("", "")
+    held, idle, predicting = (_mean(survey.selfplay, name) for name in (HELD, IDLE, PREDICTING))
+    starved = max(_mean(survey.selfplay, STARVED), _mean(survey.inference, STARVED))
+    serving = max(_mean(survey.inference, BUSY), min(_mean(survey.inference, CPU), 1))
+    if held + idle > MUCH and survey.learner.get(BUSY, 0) > MOST:
+        return Verdict(
+            "learner",
+            f"self-play waits for it {held + idle:.0%} of the time; more replicas will not help. "
+            "Give it a GPU or a core of its own, or train less on each sample",
+        )
+    if starved > MUCH:
+        return Verdict(
+            "cores",
+            f"replicas wait for a core {starved:.0%} of the time that they could run; "
+            "add cores or machines before adding replicas",
+        )
+    if held > MUCH:
+        return Verdict("redis", f"self-play waits {held:.0%} of the time to hand its games in")
+    if idle > MOST:
+        return Verdict(
+            "units",
+            f"lanes have no work unit {idle:.0%} of the time; remove selfplay replicas, "
+            "or cut the work into more units",
+        )
+    if predicting > MUCH and serving > NEARLY_ALL:
+        return Verdict("inference", f"it is busy {serving:.0%} of the time; add inference replicas")
+    return Verdict(
+        "selfplay",
+        f"inference is {serving:.0%} busy and the learner {survey.learner.get(BUSY, 0):.0%}; "
+        "add selfplay replicas",
+    )
+
+
+def _mean(replicas: Sequence[Replica], activity: str) -> float:
+    return fmean([replica.load.get(activity, 0) for replica in replicas if replica.load] or [0])

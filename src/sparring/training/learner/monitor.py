@@ -1,0 +1,64 @@
+"""Keeps the learner's lease, and watches the rest of the run, however long a step takes."""
+
+import dataclasses
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from sparring.runtime.bus import presence
+from sparring.runtime.bus.experience import ExperienceStream, Ledger
+from sparring.runtime.load import Load
+from sparring.runtime.outages import Outages
+from sparring.training.learner.bottleneck import Survey
+from sparring.v1.results_pb2 import Rating
+
+PERIOD, RATE_SECONDS = 0.5, 10
+
+
+class Lookout:
+    def __init__(self, lease: presence.Lease, samples: Callable[[], int | None]) -> None:
+        self.lease = lease
+        self.load = Load()
+        self.ledger = Ledger("", 0, 0)  # as last seen with an epoch
+        # By epoch, since a new stream may be seen here before the learner has counted its loss.
+        self.written: dict[str, int] = {}
+        self.survey = Survey()
+        self.rating: Rating | None = None
+        self.rate = 0.0
+        self._samples = samples
+
+    def flow(self) -> dict[str, float]:
+        return {
+            "samples_per_second": round(self.rate, 1),
+            "backlog": max(self.ledger.written - self.ledger.read, 0),
+            "replicas": len(self.survey.selfplay),
+        }
+
+    def run(self, stop: threading.Event) -> None:
+        outages = Outages(stop)
+        readings: deque[tuple[float, int]] = deque(maxlen=int(RATE_SECONDS / PERIOD) + 1)
+        while not stop.is_set():
+            if (samples := self._samples()) is not None:
+                readings.append((time.monotonic(), samples))
+                (then, before), (now, after) = readings[0], readings[-1]
+                self.rate = (after - before) / max(now - then, PERIOD)
+            with outages.endured():
+                self.look()
+            if outages.cause:
+                self.survey = dataclasses.replace(self.survey, outage=outages.cause)
+            stop.wait(PERIOD)
+
+    def look(self) -> None:
+        self.lease.renew()
+        stream = ExperienceStream(keys := self.lease.run)
+        if (ledger := stream.ledger()).epoch:
+            self.written[ledger.epoch] = ledger.written
+            self.ledger = ledger
+        self.survey = Survey(
+            redis_full=stream.is_full(),
+            learner=self.load.shares(),
+            selfplay=presence.live_replicas(keys, presence.SELFPLAY),
+            inference=presence.live_replicas(keys, presence.INFERENCE),
+        )
+        self.rating = presence.latest_rating(keys) or self.rating

@@ -1,0 +1,65 @@
+"""The runs and sweeps that the page may show. A request names one; it never gives a path."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from sparring.errors import NotFoundError, quoted
+from sparring.runs.folder import RunFolder
+from sparring.sweep.output import OURS, STEP
+from sparring_web.names import shown_name
+
+DEPTH, MOST_FOLDERS = 3, 5000
+
+
+class Catalog:
+    def __init__(self, roots: Sequence[Path]) -> None:
+        for root in roots:
+            if not root.is_dir():
+                raise NotFoundError(f"there is no folder {root}")
+        self.roots = [root.resolve() for root in roots]
+        self.runs: dict[str, Path] = {}
+        self.sweeps: dict[str, Path] = {}
+
+    def refresh(self) -> None:
+        runs, sweeps = dict[str, Path](), dict[str, Path]()
+        for root in self.roots:
+            for path, is_run in _found(root):
+                base = root.parent if len(self.roots) > 1 or path == root else root
+                _enter(runs if is_run else sweeps, shown_name(path.relative_to(base)), path)
+        self.runs, self.sweeps = runs, sweeps
+
+    def run(self, name: str) -> RunFolder:
+        return RunFolder(self._path(name, "runs"))
+
+    def sweep(self, name: str) -> Path:
+        return self._path(name, "sweeps")
+
+    def _path(self, name: str, kind: str) -> Path:
+        if name not in getattr(self, kind):
+            self.refresh()
+        if not (path := getattr(self, kind).get(name)):
+            raise NotFoundError(f"there is no {kind[:-1]} {quoted(name)}")
+        return Path(path)
+
+
+def _enter(paths: dict[str, Path], name: str, path: Path) -> None:
+    """Two folders can have one name: under two roots, or in two encodings."""
+    if path not in paths.values():
+        names = (name if count == 1 else f"{name} ({count})" for count in itertools.count(1))
+        paths[next(free for free in names if free not in paths)] = path
+
+
+def _found(root: Path) -> Iterator[tuple[Path, bool]]:
+    """Each with whether it is a run. Nothing inside either is looked at, nor behind a link."""
+    queue = [(root, 0)]
+    for path, depth in queue:
+        with contextlib.suppress(OSError):
+            if RunFolder(path).holds_run():
+                yield path, True
+            elif (path / OURS / "sweep.json").exists() or any(path.glob(f"*/{STEP}/*_sample_0")):
+                yield path, False
+            elif depth < DEPTH and len(queue) < MOST_FOLDERS:
+                inside = (p for p in sorted(path.iterdir()) if p.is_dir() and not p.is_symlink())
+                queue += [(p, depth + 1) for p in inside if not p.name.startswith(".")]

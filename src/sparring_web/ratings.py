@@ -1,0 +1,56 @@
+"""What a run's latest rating does not say, why, and the command that finds it out."""
+
+import functools
+from pathlib import Path
+
+from sparring.errors import InputError
+from sparring.evaluation.arena import Probe
+from sparring.runs.files import is_locked
+from sparring.runs.folder import RunFolder
+from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
+from sparring_web.names import shell_word
+
+
+def rating_gap(folder: RunFolder, status: Status, closing: bool) -> dict[str, str] | None:
+    """None if the newest version is fully rated. The command is empty if a rating is to come.
+
+    `closing` says that this server is about to exit, as the launcher's does when its work is done.
+    """
+    run_id, settings = folder.stored()
+    rating, rated = status.rating, status.HasField("rating")
+    exploitable = settings.algorithm == "deepcfr" and _is_exploitable(folder.path, run_id)
+    # While a launcher lives, it or its evaluator will rate the newest version.
+    ended = status.state == "stopped" and (closing or not is_locked(folder.logs))
+    reasons = []
+    if rated and rating.version < status.version:
+        reasons += [f"This rating is older than the newest version, {status.version:,}."]
+    if not rated or rating.version < status.version:
+        if not settings.evaluation.share:
+            reasons += ["Ratings are turned off for this run (evaluation.share = 0)."]
+        elif ended:
+            reasons += [f"The run stopped before {'that' if rated else 'any version'} was rated."]
+        elif not rated:
+            reasons += ["No version has been rated yet; the first rating will appear here."]
+        elif status.state == "stopped":
+            reasons += ["That version is being rated now."]
+    if lacking := rated and exploitable and not rating.HasField("exploitation"):
+        reasons += ["It was rated without local best response (evaluation.lbr_hands = 0)."]
+    if not reasons:
+        return None
+    gap = {"reason": " ".join(reasons), "command": ""}
+    follows = rated and settings.evaluation.share and not ended and not lacking
+    if follows or not folder.checkpoints.paths():
+        return gap
+    path = shell_word(folder.path)
+    if exploitable:
+        return gap | {"measures": "exploitability", "command": f"sparring exploit {path}"}
+    return gap | {"measures": "strength", "command": f"sparring match {path} random"}
+
+
+@functools.lru_cache(maxsize=16)
+def _is_exploitable(path: Path, run_id: str) -> bool:
+    try:
+        RunFolder(path).stored()[1].build_algorithm().arena.checked(Probe())
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,103 @@
+"""A sweep, from its checkpoints down to one episode."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+from sparring.config.section import Section
+from sparring.errors import InputError, NotFoundError
+from sparring.runs.files import is_locked, read_json
+from sparring.sweep import samples
+from sparring.sweep.documents import read_object
+from sparring.sweep.extra import require_llm_extra
+from sparring.sweep.output import OURS, REPORTS, OutputFolder
+from sparring.sweep.report.tables import cautions, verdict
+from sparring_web.catalog import Catalog
+from sparring_web.episodes import turns_of
+from sparring_web.names import escaped
+
+
+class AtSweep(Section):
+    sweep: str
+
+
+class AtTask(AtSweep):
+    task: str
+
+
+class AtEpisode(AtTask):
+    model: str
+    number: int
+
+
+class Sweeps:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def activity(self, asked: AtSweep) -> dict[str, Any]:
+        """Cheap, so that the page can ask whether the report is worth making again."""
+        output = self._output(asked)
+        files = (output.path / REPORTS[0], output.path / OURS / "sweep.json")
+        written = max((file.stat().st_mtime for file in files if file.exists()), default=0)
+        return {"running": _is_running(output), "written": written}
+
+    def report(self, asked: AtSweep) -> dict[str, Any]:
+        output = self._output(asked)
+        running = _is_running(output)
+        report = _report(output, running)
+        about = {"verdict": verdict(report), "cautions": cautions(report), "running": running}
+        return report | about | {"categories": output.index()["tasks"]}
+
+    def task(self, asked: AtTask) -> dict[str, Any]:
+        output = self._output(asked)
+        index, models = output.index()["models"], []
+        for model in output.models():
+            wanted = index.get(model, {}).get("fingerprint", {})
+            found = sorted(output.samples_of(model).items())
+            episodes = [
+                {"number": number} | _outcome(folder, wanted)
+                for (task, number), folder in found
+                if escaped(task) == asked.task
+            ]
+            models.append({"name": model, "episodes": episodes})
+        return {"models": models}
+
+    def episode(self, asked: AtEpisode) -> dict[str, Any]:
+        output = self._output(asked)
+        model = next((name for name in output.models() if escaped(name) == asked.model), "")
+        found = output.samples_of(model) if model else {}
+        folders = {(escaped(task), number): path for (task, number), path in found.items()}
+        if not (folder := folders.get((asked.task, asked.number))):
+            raise NotFoundError("there is no such episode")
+        history: dict[str, Any] = {}
+        with contextlib.suppress(InputError):  # its outcome says why
+            history = read_object(folder / samples.HISTORY)
+        wanted = output.index()["models"].get(model, {}).get("fingerprint", {})
+        return _outcome(folder, wanted) | {"turns": turns_of(history), "folder": str(folder)}
+
+    def _output(self, asked: AtSweep) -> OutputFolder:
+        return OutputFolder(str(self._catalog.sweep(asked.sweep)))
+
+
+def _is_running(output: OutputFolder) -> bool:
+    return is_locked(output.path / OURS / "lock")
+
+
+def _report(output: OutputFolder, running: bool) -> dict[str, Any]:
+    """The stored one, unless a sweep has begun since it was written."""
+    stored, index = output.path / REPORTS[0], output.path / OURS / "sweep.json"
+    begun = index.stat().st_mtime if index.exists() else 0
+    if stored.exists() and not running and begun <= stored.stat().st_mtime:
+        return read_json(stored, "models", "floor")
+    require_llm_extra()
+    from sparring.sweep.report.summary import summarise
+
+    return summarise(output)
+
+
+def _outcome(folder: Path, fingerprint: dict[str, str]) -> dict[str, Any]:
+    sample = samples.inspect(folder).against(fingerprint)
+    score = {"score": None, "cause": str(sample.state), "detail": sample.why}
+    if sample.state == samples.State.COMPLETE:
+        score = samples.stored_score(folder / samples.SCORE) or score | {"cause": "not_scored"}
+    return score | {"summary": dict(sample.summary)}
