@@ -31,5 +31,5 @@ with tempfile.TemporaryDirectory() as scratch:
     runs = {name: Path(arguments.keep or scratch, name) for name in arguments.names or QUICK}
     if used := [str(run) for run in runs.values() if run.exists()]:
         parser.error(f"{used[0]} exists, and every measure is of a run from zero")
-    tables = (importlib.import_module(f"benchmarks.{n}").rows(run) for n, run in runs.items())
-    sys.exit(0 if print_table(row for table in tables for row in table) else 1)
+    env = (importlib.import_module(f"benchmarks.{n}").rows(run) for n, run in runs.items())
+    sys.exit(0 if print_table(row for table in env for row in table) else 1)

@@ -13,14 +13,14 @@ from sparring.core.arrays import concatenate
 from sparring.core.predictor import LocalPredictor
 from sparring.games.poker.game import Holdem
 from sparring.games.poker.settings import Table
-from sparring.runs.sources import read_wishes
+from sparring.runs.sources import read_overrides
 
 SAMPLES, TARGET = 10_000_000, 200
 
 
 def rows(_: Path) -> Iterator[Row]:
     algorithm = (
-        read_wishes("holdem", ["cards.labels=1000", "cards.steps=1"]).fresh().build_algorithm()
+        read_overrides("holdem", ["cards.labels=1000", "cards.steps=1"]).fresh().build_algorithm()
     )
     models = algorithm.models(algorithm.trainer(None, "cpu", 0).weights(), "cpu")
     unit = algorithm.actor(LocalPredictor(models, 1), [0], lambda: (1, 0, 0)).step()

@@ -16,7 +16,7 @@ from benchmarks.table import Row
 from sparring.algorithms.deepcfr.model import ADVANTAGE_NETWORKS
 from sparring.algorithms.deepcfr.strategy import match_regrets
 from sparring.games.poker.betting import CALL, ILLEGAL
-from sparring.games.poker.cards import STREETS, holes_at, shuffled_deals, sights_of
+from sparring.games.poker.cards import STREETS, holes_at, shuffled_deals, visible_cards_of
 from sparring.games.poker.encoding import observations_of, views_of
 from sparring.games.poker.game import Holdem
 from sparring.games.poker.settings import Table
@@ -48,7 +48,7 @@ class PlainTraverser:
             self._cards = deal[0].tolist()
             self._views = [
                 views_of(
-                    sights_of(holes_at(deal, seat).repeat(4, 0), deal[:, 4:], streets),
+                    visible_cards_of(holes_at(deal, seat).repeat(4, 0), deal[:, 4:], streets),
                     self._predictor,
                 )
                 for seat in (0, 1)
@@ -69,16 +69,16 @@ class PlainTraverser:
         seen = observations_of(np.array([node]), self._views[player][street : street + 1])
         with torch.inference_mode():
             outputs = self._networks[player](torch.from_numpy(self._game.encoding.features(seen)))
-        (shares,) = match_regrets(outputs.numpy(), legal, self._game.scales[node : node + 1])
+        (probs,) = match_regrets(outputs.numpy(), legal, self._game.scales[node : node + 1])
         if player != self._traverser:
-            self._samples.append((seen, shares))
-            chosen = int(self._rng.choice(len(shares), p=shares))
+            self._samples.append((seen, probs))
+            chosen = int(self._rng.choice(len(probs), p=probs))
             return self._value(state.child(actions[chosen]), children[chosen], dealt)
         values = np.zeros(len(actions))
         for index in np.flatnonzero(legal[0]):
             values[index] = self._value(state.child(actions[index]), children[index], dealt)
-        self._samples.append((seen, values - shares @ values))
-        return float(shares @ values)
+        self._samples.append((seen, values - probs @ values))
+        return float(probs @ values)
 
 
 def _torch_network(model: StoredModel, name: str) -> torch.nn.Module:

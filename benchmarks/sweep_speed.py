@@ -14,7 +14,7 @@ import psutil
 from benchmarks.stack import SPARRING, sparring_json
 from benchmarks.table import Row
 from benchmarks.toy_checkpoints import SCRIPTED_VLLM, answer, call, write_checkpoint
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 from sparring.runtime.rpc.listener import Listener, free_port
 from sparring.sweep.bundle import MANIFEST
 
@@ -46,7 +46,7 @@ def _sweep(folder: Path, bundle: Path, seconds: float, *flags: object) -> tuple[
     serve = [*SCRIPTED_VLLM, str(model), "--port", str(port), "--served-model-name", "model"]
     words = ["eval", "run", "--tasks", bundle, "--output", folder / "out", "--model", model]
     words += ["--endpoint", f"{url}/v1", "--set", f"workers={WORKERS}"]
-    with subprocess.Popen(tethered(serve)) as server:
+    with subprocess.Popen(dying_with_parent(serve)) as server:
         quiet = subprocess.DEVNULL
         sweep = psutil.Popen([*SPARRING, *map(str, (*words, *flags))], stdout=quiet, stderr=quiet)
         peak = 0

@@ -24,7 +24,7 @@ from sparring.games.xiangqi.moves import perft
 from sparring.games.xiangqi.notation import START_FEN, parse_fen, parse_move
 from sparring.players.registry import FAIRY, find_engines
 from sparring.runs.folder import find_model
-from sparring.runs.sources import Wishes
+from sparring.runs.sources import Overrides
 
 SEARCH_GAMES, SEARCH_SIMULATIONS, SEARCH_PLIES = 256, 200, 10
 BATCH_SIZES = (256, 512, 1024, 2048, 4096)
@@ -71,15 +71,15 @@ class Constant:
 def search_row() -> Row:
     """PUCT with proofs on both sides, from the same random openings."""
     rng, rows = np.random.default_rng(0), np.arange(SEARCH_GAMES, dtype=np.int32)
-    tables, their_game = Xiangqi().tables(SEARCH_GAMES), pyspiel.load_game("xiangqi")
+    env, their_game = Xiangqi().env(SEARCH_GAMES), pyspiel.load_game("xiangqi")
     states = [their_game.new_initial_state() for _ in range(20)]
     for _ in range(SEARCH_PLIES):
-        actions = random_moves(tables.look(rows), rng)
+        actions = random_moves(env.observe(rows), rng)
         for row, state in enumerate(states):
-            squares = divmod(parse_move(tables.move_text(row, int(actions[row]))), 90)
+            squares = divmod(parse_move(env.move_text(row, int(actions[row]))), 90)
             source, target = ((9 - square // 9) * 9 + square % 9 for square in squares)
             state.apply_action(source * 90 + target)
-        tables.play(rows, actions)
+        env.play(rows, actions)
     searcher = Searcher(
         Xiangqi(), Constant(), Search(method="puct", simulations=SEARCH_SIMULATIONS)
     )
@@ -92,7 +92,7 @@ def search_row() -> Row:
     )
 
     def our_search() -> int:
-        return int(searcher.search(tables, rows, tables.look(rows)).visits.sum())
+        return int(searcher.search(env, rows, env.observe(rows)).visits.sum())
 
     our_search()
     ours, theirs = Meter(), Meter()
@@ -106,7 +106,7 @@ def search_row() -> Row:
 
 def one_process_selfplay(run: Path, games: int) -> Callable[[], int]:
     model = find_model(str(run))
-    settings = Wishes("", "", {"selfplay": {"games": games}}).over(model.settings.model_dump())
+    settings = Overrides("", "", {"selfplay": {"games": games}}).over(model.settings.model_dump())
     actor = settings.build_algorithm().actor(model.predictor(), [games], lambda: None)
 
     def play(plies: int = POSITIONS_A_TURN // games) -> int:

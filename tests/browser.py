@@ -6,7 +6,7 @@ import subprocess
 
 from playwright.sync_api import expect, sync_playwright
 
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 from tests.processes import SPARRING, program
 
 TIMEOUT_MS = 120_000
@@ -50,7 +50,7 @@ def browsing(**context):
 @contextlib.contextmanager
 def sparring_ui(*folders, port=0, cwd=None):
     """Yields the process, with the page's address as its `url`."""
-    command = tethered([*SPARRING, "ui", *map(str, folders), "--port", str(port)])
+    command = dying_with_parent([*SPARRING, "ui", *map(str, folders), "--port", str(port)])
     with subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, text=True) as server:
         try:
             server.url = server.stdout.readline().split()[4].rstrip(";")

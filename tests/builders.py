@@ -8,7 +8,7 @@ from sparring.core.predictor import Prediction
 from sparring.games.random_play import random_moves
 from sparring.games.registry import load_game
 from sparring.runs.model_file import StoredModel
-from sparring.runs.sources import read_wishes
+from sparring.runs.sources import read_overrides
 from sparring.runtime.wire import pack
 from sparring.v1.streams_pb2 import Chunk
 
@@ -31,7 +31,7 @@ RESNET = ["network.kind=resnet", "network.blocks=1"]
 
 
 def tiny_settings(*changes, preset="xiangqi"):
-    return read_wishes(preset, [*TINY, *changes]).fresh()
+    return read_overrides(preset, [*TINY, *changes]).fresh()
 
 
 def tiny_model(*changes, preset="xiangqi", version=1, seed=0, run_id="test"):
@@ -52,19 +52,19 @@ class Flat:
         return Prediction({"logits": logits, "values": values}, 1)
 
 
-def random_tables(game, count, plies, seed=0):
+def random_env(game, count, plies, seed=0):
     """Tables after random play, and the rows whose games go on."""
-    rng, tables = np.random.default_rng(seed), game.tables(count)
+    rng, env = np.random.default_rng(seed), game.env(count)
     rows = np.arange(count, dtype=np.int32)
     for _ in range(plies):
-        tables.play(rows, random_moves(tables.look(rows), rng))
-        rows = rows[tables.look(rows).endings == 0]
-    return tables, rows
+        env.play(rows, random_moves(env.observe(rows), rng))
+        rows = rows[env.observe(rows).endings == 0]
+    return env, rows
 
 
 def random_inputs(count, seed=0, game="xiangqi", plies=5):
-    tables, rows = random_tables(load_game(game), count, plies, seed)
-    now = tables.look(rows)
+    env, rows = random_env(load_game(game), count, plies, seed)
+    now = env.observe(rows)
     return {"observations": now.observations, "counts": now.counts, "moves": now.moves}
 
 
@@ -104,7 +104,7 @@ class Workshop:
     """Deep CFR's actor and trainer in one process."""
 
     def __init__(self, preset, *changes, weights=None):
-        self.settings = read_wishes(preset, changes).fresh()
+        self.settings = read_overrides(preset, changes).fresh()
         self.algorithm = self.settings.build_algorithm()
         self.trainer = self.algorithm.trainer(weights, self.settings.services.device, 0)
 

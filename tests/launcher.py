@@ -7,7 +7,7 @@ import signal
 
 import psutil
 
-from sparring.runtime import die_with_parent as tether
+from sparring.runtime import die_with_parent
 from sparring_cli.status import find_status
 from tests.builders import TINY
 from tests.processes import SPARRING, eventually, set_flags
@@ -18,7 +18,7 @@ class Launcher:
         self.run, self.log = run, run.with_suffix(".log")
         changes = [*(TINY if preset == "xiangqi" else []), *changes]
         self.words = ["train", preset, "--run", str(run), "--port", "0", *map(str, flags)]
-        command = tether.tethered([*SPARRING, *self.words, *set_flags(changes)])
+        command = die_with_parent.dying_with_parent([*SPARRING, *self.words, *set_flags(changes)])
         with self.log.open("w") as log:
             self.process = psutil.Popen(command, stdout=log, stderr=log, start_new_session=True)
         self.ports = dict(

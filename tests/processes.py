@@ -20,7 +20,7 @@ from sparring.runtime.bus.client import Client, RunKeys
 from sparring.runtime.bus.embedded import server_command
 from sparring.runtime.bus.experience import ExperienceStream
 from sparring.runtime.bus.weights import WeightStream
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 from sparring.runtime.rpc.channel import check_health, open_channel
 from sparring.runtime.rpc.listener import Listener, free_port
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
@@ -91,7 +91,7 @@ def refusal(call, request):
 
 
 def sparring(*words, stdin=None, status=0, prefix=(), **options):
-    command = tethered([*prefix, *SPARRING, *map(str, words)])
+    command = dying_with_parent([*prefix, *SPARRING, *map(str, words)])
     done = subprocess.run(command, input=stdin, capture_output=True, text=True, **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
@@ -118,7 +118,7 @@ class RedisServer:
 
     def start(self):
         self.folder.mkdir(exist_ok=True)
-        command = tethered(
+        command = dying_with_parent(
             [self._program, *server_command(self.folder, self.port)[1:-1], *self._flags]
         )
         with (log := self.folder.with_name(f"{self.folder.name}.log")).open("wb") as file:
@@ -140,7 +140,7 @@ class Service:
         self._channel = open_channel(self.address)
         self.stub = stub(self._channel)
         words = ["serve", name, "--redis", redis.url, "--port", port, *flags]
-        self._command = tethered([*SPARRING, *map(str, words)])
+        self._command = dying_with_parent([*SPARRING, *map(str, words)])
         self.start()
 
     def start(self):

@@ -14,7 +14,7 @@ import pytest
 
 from benchmarks.toy_checkpoints import SCRIPTED_VLLM
 from sparring.errors import InputError
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 from sparring.sweep.agent.clerks import Clerks
 from sparring.sweep.agent.parsers import Call
 from sparring.sweep.agent.tool_config import read_tool_config
@@ -91,7 +91,7 @@ def endpoint(model, name, port=0, flags=()):
     url = f"http://127.0.0.1:{(port := port or any_port())}"
     words = [*SCRIPTED_VLLM, str(model), "--port", str(port), "--served-model-name", name]
     server = subprocess.Popen(
-        tethered([*words, *flags]), env=os.environ | {"VLLM_SERVER_DEV_MODE": "1"}
+        dying_with_parent([*words, *flags]), env=os.environ | {"VLLM_SERVER_DEV_MODE": "1"}
     )
 
     def is_up():

@@ -4,7 +4,7 @@ import pytest
 
 from sparring.config.text_files import read_text
 from sparring.errors import InputError
-from sparring.runs.sources import read_wishes
+from sparring.runs.sources import read_overrides
 
 SETTINGS = '# 象棋\npreset = "connect_four"\nseed = 7\n[training]\nbatch_size = 32 # 小批\n'
 
@@ -29,15 +29,15 @@ def test_settings_read_the_same_however_they_were_saved(tmp_path, encoding, end)
     (path := tmp_path / "mine.toml").write_bytes(
         f"\n{SETTINGS}".replace("\n", end).encode(encoding)
     )
-    wishes = read_wishes(str(path))
-    assert wishes.preset == "connect_four"
-    assert wishes.changes == {"seed": 7, "training": {"batch_size": 32}}
+    overrides = read_overrides(str(path))
+    assert overrides.preset == "connect_four"
+    assert overrides.changes == {"seed": 7, "training": {"batch_size": 32}}
 
 
 def test_no_break_and_full_width_spaces_are_spaces_except_in_a_string(tmp_path):
     text = '\u3000seed\xa0=\xa07 # it\'s\ngame = "a\xa0b"\u3000\nlong = """\nc\u3000d"""'
     (path := tmp_path / "mine.toml").write_bytes(text.encode())
-    assert read_wishes(str(path)).changes == {"seed": 7, "game": "a\xa0b", "long": "c\u3000d"}
+    assert read_overrides(str(path)).changes == {"seed": 7, "game": "a\xa0b", "long": "c\u3000d"}
 
 
 def test_a_pipe_is_read_like_a_file(tmp_path):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparring.core.algorithm import Question
-from sparring.evaluation.arena import Contest, Probe
+from sparring.evaluation.arena import Contest, ExploitConfig
 from tests.builders import holdem_model, tiny_model
 
 
@@ -26,7 +26,7 @@ def main():
 
     algorithm, predictor, player = exercise(holdem_model())
     algorithm.actor(predictor, [0], lambda: (1, 0, 0)).step()
-    algorithm.arena.exploit(player, algorithm.arena.checked(Probe(hands=4)), lambda _: None)
+    algorithm.arena.exploit(player, algorithm.arena.checked(ExploitConfig(hands=4)), lambda _: None)
 
 
 if __name__ == "__main__":

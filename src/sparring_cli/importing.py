@@ -12,7 +12,7 @@ from sparring.errors import InputError, NotFoundError, counted
 from sparring.games.xiangqi.records.ccz_arrays import DataSet, is_data_set
 from sparring.games.xiangqi.records.ccz_games import Games
 from sparring.games.xiangqi.records.reading import SUFFIXES, check_ranks, stream_records
-from sparring.games.xiangqi.samples import Lesson, lesson_of
+from sparring.games.xiangqi.samples import GameSamples, samples_of
 from sparring.runs.folder import RunFolder
 from sparring.runtime.progress_bar import progress_bar
 
@@ -44,9 +44,9 @@ def run_import(
         for source in sources:
             before = batch.games
             on_progress(0)
-            for lesson in reader.lessons(source, on_progress):
-                if batch.add(lesson.digest(), lesson._asdict()):
-                    notes["without_result"] += math.isnan(lesson.values[0])
+            for game_samples in reader.read(source, on_progress):
+                if batch.add(game_samples.digest(), game_samples._asdict()):
+                    notes["without_result"] += math.isnan(game_samples.values[0])
             batch.sources.append({"name": source.name, "games": batch.games - before})
         if refusals and not (skip_bad and reader.has_read):
             hint = "; --skip-bad leaves out only what is refused" * (not skip_bad)
@@ -90,7 +90,7 @@ def _sources(path: Path, notes: Counter[str]) -> list[Path]:
 
 
 class _Reader:
-    """Turns sources into lessons, and keeps account of what it leaves out."""
+    """Turns sources into samples, and keeps account of what it leaves out."""
 
     def __init__(self, skip_bad: bool, ranks: str | None) -> None:
         self.notes = Counter(dict.fromkeys(NOTES, 0))
@@ -99,7 +99,7 @@ class _Reader:
         self.has_read = False
         self._skip_bad, self._ranks = skip_bad, ranks
 
-    def lessons(self, source: Path, on_progress: Callable[[float], None]) -> Iterator[Lesson]:
+    def read(self, source: Path, on_progress: Callable[[float], None]) -> Iterator[GameSamples]:
         """A data set that fails part of the way ends the import."""
         if source.is_dir() or is_data_set(source):
             try:
@@ -114,7 +114,7 @@ class _Reader:
         except InputError as error:
             self.refusals.append(str(error))
 
-    def _games(self, file: Path, on_progress: Callable[[float], None]) -> Iterator[Lesson]:
+    def _games(self, file: Path, on_progress: Callable[[float], None]) -> Iterator[GameSamples]:
         size = file.stat().st_size or math.inf
         games = stream_records(file, self._ranks, lambda done: on_progress(done / size))
         for number, found in enumerate(games, start=1):
@@ -127,6 +127,6 @@ class _Reader:
             self.has_read = True
             self.warnings += [f"{file}, game {number}: {warning}" for warning in found.warnings]
             if found.moves:
-                yield lesson_of(found)
+                yield samples_of(found)
             else:
                 self.notes["without_moves"] += 1

@@ -149,10 +149,10 @@ def exploit(
     json: Json = False,
 ) -> None:
     """Measure a poker policy: exact exploitability, or in hold'em local best response."""
-    from sparring.evaluation.arena import Probe
+    from sparring.evaluation.arena import ExploitConfig
     from sparring_cli.exploit import run_exploit
 
-    run_exploit(run, game, Probe(method, hands or 0, from_street, seed), json)
+    run_exploit(run, game, ExploitConfig(method, hands or 0, from_street, seed), json)
 
 
 @app.command()

@@ -40,8 +40,8 @@ def run_match(fixture: Fixture, as_json: bool) -> None:
     conditions = Conditions(
         settings, fixture.games, fixture.simulations, fixture.seed, "auto", keep_phh, keep_pgn
     )
-    with progress_bar("games finished") as heed:
-        (result,) = play_matches(a, [b], conditions, heed)
+    with progress_bar("games finished") as on_progress:
+        (result,) = play_matches(a, [b], conditions, on_progress)
     if as_json:
         searched = {"simulations": fixture.simulations} if result.HasField("score") else {}
         print(json.dumps(as_dict(result) | searched | {"seed": fixture.seed}))

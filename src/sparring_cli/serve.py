@@ -109,13 +109,13 @@ def learner(
     """Own a run: train, publish weights and write checkpoints."""
     with until_signalled("learner", log_format) as stop:
         from sparring.runs.folder import RunFolder
-        from sparring.runs.sources import read_wishes
+        from sparring.runs.sources import read_overrides
         from sparring.runtime.rpc.listener import Listener
         from sparring_learner.service import serve
 
         changes = [*(assignments or []), *([f"seed={seed}"] if seed is not None else [])]
         folder = RunFolder(run)
-        plan = folder.plan(read_wishes(preset, changes), model)
+        plan = folder.plan(read_overrides(preset, changes), model)
         serve(Listener(host, port, metrics_port), redis, folder, plan, stop)
 
 
@@ -148,9 +148,9 @@ def evaluator(
     with until_signalled("evaluator", log_format) as stop:
         from sparring.players.registry import find_engines
         from sparring.runtime.rpc.listener import Listener
-        from sparring_evaluator.service import Premises, serve
+        from sparring_evaluator.service import EvaluatorConfig, serve
         from sparring_evaluator.sweep_requests import SweepDesk
 
         sweeps = SweepDesk(sweep_folders or [], sweep_config)
-        premises = Premises(folder, find_engines(engines or []), sweeps)
-        serve(Listener(host, port, metrics_port), redis, run_id, premises, stop)
+        config = EvaluatorConfig(folder, find_engines(engines or []), sweeps)
+        serve(Listener(host, port, metrics_port), redis, run_id, config, stop)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.evaluation.arena import Probe
+from sparring.evaluation.arena import ExploitConfig
 from sparring.players.registry import FAIRY, Engines
 from sparring.runs.settings import Settings
 
@@ -29,7 +29,7 @@ def suggestions(run: Path, settings: Settings, preset: str, engines: Engines) ->
         else:
             steps["get a stronger opponent"] = f"apt install {FAIRY}"
     try:
-        exact = arena.checked(Probe()).method == "exact"
+        exact = arena.checked(ExploitConfig()).method == "exact"
     except InputError:
         pass
     else:

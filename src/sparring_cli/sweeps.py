@@ -129,7 +129,7 @@ def _tell(line: str) -> None:
 def _audience(what: str) -> Iterator[Audience]:
     interrupts, told = Interrupts(), (time.monotonic(), 0.0)
 
-    def heed(share: float) -> None:
+    def on_progress(share: float) -> None:
         nonlocal told
         if interrupts.seen:
             raise StoppedError("stopped; what was finished is kept, and the same command resumes")
@@ -140,4 +140,4 @@ def _audience(what: str) -> Iterator[Audience]:
             _tell(f"{what}: {share:.0%}")
 
     with progress_bar(what) as show:
-        yield Audience(_tell, heed)
+        yield Audience(_tell, on_progress)

@@ -21,12 +21,12 @@ from sparring.launcher.services import (
     claimed,
     find_addresses,
 )
-from sparring.launcher.status_poller import RunMonitor
+from sparring.launcher.status_poller import StatusPoller
 from sparring.players.registry import Engines, find_engines
 from sparring.runs.files import disk_watched
 from sparring.runs.folder import Run, RunFolder, find_model
 from sparring.runs.hardware import check_hardware
-from sparring.runs.sources import read_wishes
+from sparring.runs.sources import read_overrides
 from sparring.runtime.interrupts import Interrupts
 from sparring.runtime.progress_bar import progress_bar
 from sparring.runtime.rpc.channel import open_channel
@@ -60,10 +60,10 @@ def train(orders: Orders, as_json: bool) -> None:
     seconds = 60 * orders.minutes if orders.minutes else math.inf
     deadline = time.monotonic() + seconds - min(WIND_DOWN_SECONDS, WIND_DOWN_SHARE * seconds)
     display = Display(seconds, to_stderr=as_json)
-    wishes = read_wishes(orders.preset, orders.changes)
+    overrides = read_overrides(orders.preset, orders.changes)
     folder = RunFolder(orders.run or Path("runs", Path(orders.preset).stem))
     check_idle(folder)
-    run, engines = folder.plan(wishes, orders.model), find_engines(orders.wiring.engines)
+    run, engines = folder.plan(overrides, orders.model), find_engines(orders.wiring.engines)
     available_opponents(run.settings, engines)
     replicas = run.settings.services.replicas if orders.selfplay else 0
     warnings = check_hardware(run, replicas=replicas)
@@ -83,7 +83,7 @@ def train(orders: Orders, as_json: bool) -> None:
         for warning in warnings:
             display.tell(f"warning: {warning}")
         services = Services(folder, run, addresses, orders.wiring, display.tell)
-        monitor = RunMonitor(channel, addresses.of("learner"), display)
+        monitor = StatusPoller(channel, addresses.of("learner"), display)
         with display.live():
             try:
                 services.start(replicas)
@@ -140,7 +140,7 @@ def _introduce(
 
 def _watch(
     services: Services,
-    monitor: RunMonitor,
+    monitor: StatusPoller,
     interrupts: Interrupts,
     deadline: float,
     goal: Callable[[Status], bool],
@@ -155,7 +155,7 @@ def _watch(
 
 
 def _check_saved(
-    folder: RunFolder, monitor: RunMonitor, failure: str, *, interrupted: bool
+    folder: RunFolder, monitor: StatusPoller, failure: str, *, interrupted: bool
 ) -> None:
     saved = stored_status(folder)
     if not saved.version and not interrupted:

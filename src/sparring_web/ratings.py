@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.evaluation.arena import Probe
+from sparring.evaluation.arena import ExploitConfig
 from sparring.runs.files import is_locked
 from sparring.runs.folder import RunFolder
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
@@ -50,7 +50,7 @@ def rating_gap(folder: RunFolder, status: Status, closing: bool) -> dict[str, st
 @functools.lru_cache(maxsize=16)
 def _is_exploitable(path: Path, run_id: str) -> bool:
     try:
-        RunFolder(path).stored()[1].build_algorithm().arena.checked(Probe())
+        RunFolder(path).stored()[1].build_algorithm().arena.checked(ExploitConfig())
     except InputError:
         return False
     return True

@@ -124,7 +124,7 @@ def _followed(moves: list[str]) -> dict[str, Any]:
 def _board(replay: Replay) -> dict[str, Any]:
     view = replay.now.observations[0]
     check = bool(in_check(view, find_general(view, 1)))
-    return {"squares": replay.tables.setup(0).board.tolist(), "check": check}
+    return {"squares": replay.env.setup(0).board.tolist(), "check": check}
 
 
 def _names(replay: Replay, action: int) -> dict[str, str]:

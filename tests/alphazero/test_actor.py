@@ -4,7 +4,7 @@ import pytest
 from sparring.algorithms.alphazero.samples import checked_samples
 from sparring.algorithms.alphazero.trajectories import td_targets
 from sparring.errors import UnavailableError
-from sparring.runs.sources import read_wishes
+from sparring.runs.sources import read_overrides
 from tests.builders import Flat, tiny_settings
 
 
@@ -45,7 +45,7 @@ def test_with_lambda_one_the_target_is_the_games_result_for_the_mover():
 
 def test_a_longer_game_is_played_to_its_end_on_the_connect_four_preset():
     changes = ["game=othello", "selfplay.games=4", "search.simulations=1"]
-    actor = read_wishes("connect_four", changes).fresh().build_algorithm().actor(Flat(), [0])
+    actor = read_overrides("connect_four", changes).fresh().build_algorithm().actor(Flat(), [0])
     endings = [chunk.arrays["endings"] for _ in range(200) if (chunk := actor.step())]
     after_the_first_games = np.concatenate(endings)[4:]
     assert len(after_the_first_games) >= 4

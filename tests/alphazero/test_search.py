@@ -10,7 +10,7 @@ from sparring.algorithms.alphazero.settings import Search
 from sparring.core.arrays import row_sums
 from sparring.core.predictor import Prediction
 from sparring.games.registry import load_game
-from tests.builders import Flat, random_tables, tiny_model
+from tests.builders import Flat, random_env, tiny_model
 from tests.known import cases
 
 XIANGQI = load_game("xiangqi")
@@ -18,17 +18,17 @@ ROW = np.zeros(1, np.int32)
 METHODS = ["gumbel", "puct"]
 
 
-def search(tables, rows, predictor=None, rng=None, game=XIANGQI, **settings):
-    roots = tables.look(rows)
+def search(env, rows, predictor=None, rng=None, game=XIANGQI, **settings):
+    roots = env.observe(rows)
     return Searcher(game, predictor or Flat(), Search(**settings), rng).search(
-        tables, rows, roots
+        env, rows, roots
     ), roots
 
 
 def position(fen, moves=()):
-    tables = XIANGQI.tables(1)
-    tables.set_up(0, fen, moves)
-    return tables
+    env = XIANGQI.env(1)
+    env.set_up(0, fen, moves)
+    return env
 
 
 @pytest.mark.parametrize("case", cases("mates"), ids=lambda case: case["fen"][:20])
@@ -46,13 +46,13 @@ def test_an_untrained_net_solves_the_known_mates(case, seed):
 )
 def test_proofs_agree_with_openspiels_minimax_even_when_a_player_moves_twice(method, name, plies):
     game, oracle, rng = load_game(name), pyspiel.load_game(name), np.random.default_rng(0)
-    tables, states = game.tables(20), [oracle.new_initial_state() for _ in range(20)]
+    env, states = game.env(20), [oracle.new_initial_state() for _ in range(20)]
     rows = np.arange(20, dtype=np.int32)
     for _ in range(plies):
         actions = [int(rng.choice(state.legal_actions())) for state in states]
-        tables.play(rows, np.array(actions, np.uint16))
+        env.play(rows, np.array(actions, np.uint16))
         states = [state.child(action) for state, action in zip(states, actions, strict=True)]
-    summary, _ = search(tables, rows, method=method, simulations=3000, root_moves=16)
+    summary, _ = search(env, rows, method=method, simulations=3000, root_moves=16)
     proven = 0
     for state, best in zip(states, summary.best, strict=True):
         mover = state.current_player()
@@ -74,9 +74,9 @@ def test_it_does_not_walk_into_mate_in_one():
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("logit", [0, -1e4])
 def test_every_root_gets_its_simulations_and_a_distribution_over_its_moves(method, logit):
-    tables, rows = random_tables(XIANGQI, 300, 6)
+    env, rows = random_env(XIANGQI, 300, 6)
     rng = np.random.default_rng(0)
-    summary, roots = search(tables, rows, Flat(logit), rng, method=method, simulations=16)
+    summary, roots = search(env, rows, Flat(logit), rng, method=method, simulations=16)
     assert np.allclose(row_sums(summary.policy, roots.counts), 1, atol=1e-4)
     assert np.allclose(row_sums(summary.priors, roots.counts), 1, atol=1e-4)
     assert (row_sums(summary.visits, roots.counts) == 16)[roots.counts >= 8].mean() > 0.99
@@ -105,16 +105,16 @@ class Counting(Flat):
 def test_a_round_of_halving_is_one_call_of_the_network_up_to_a_limit():
     search(position(""), ROW, few := Counting())
     assert few.sizes == [1, 8, 4, 2, 2]
-    summary, roots = search(*random_tables(XIANGQI, 3000, 0), many := Counting())
+    summary, roots = search(*random_env(XIANGQI, 3000, 0), many := Counting())
     assert many.sizes == [3000, *[6000] * 8]
     assert sorted(summary.visits[: roots.counts[0]])[-8:] == [1, 1, 1, 1, 2, 2, 4, 4]
 
 
 @pytest.mark.parametrize(("rng", "visits"), [(None, 16), (np.random.default_rng(0), 10)])
 def test_only_self_play_leaves_a_position_with_few_moves_short_of_simulations(rng, visits):
-    tables, rows = random_tables(XIANGQI, 8, 0)
-    tables.set_up(0, "3k5/9/9/9/9/9/P8/9/9/5K3 w", [])
-    summary, roots = search(tables, rows, rng=rng)
+    env, rows = random_env(XIANGQI, 8, 0)
+    env.set_up(0, "3k5/9/9/9/9/9/P8/9/9/5K3 w", [])
+    summary, roots = search(env, rows, rng=rng)
     assert roots.counts[0] == 3
     assert summary.visits[:3].sum() == visits
 
@@ -128,17 +128,17 @@ class Opinionated:
 
 
 def test_with_nothing_to_learn_from_values_gumbel_samples_the_prior():
-    tables, rows = random_tables(load_game("connect_four"), 4000, 0)
-    summary, _ = search(tables, rows, Opinionated(), np.random.default_rng(0), simulations=2)
+    env, rows = random_env(load_game("connect_four"), 4000, 0)
+    summary, _ = search(env, rows, Opinionated(), np.random.default_rng(0), simulations=2)
     prior = np.exp(np.arange(7) / 2) / np.exp(np.arange(7) / 2).sum()
     assert np.allclose(np.bincount(summary.moves[summary.best]) / 4000, prior, atol=0.025)
     assert np.allclose(summary.policy[:7], prior[summary.moves[:7]], atol=1e-5)
 
 
 def test_root_noise_varies_puct_only_in_self_play():
-    tables, rows = random_tables(XIANGQI, 50, 0)
-    quiet, _ = search(tables, rows, method="puct")
-    noisy, _ = search(tables, rows, rng=np.random.default_rng(0), method="puct")
+    env, rows = random_env(XIANGQI, 50, 0)
+    quiet, _ = search(env, rows, method="puct")
+    noisy, _ = search(env, rows, rng=np.random.default_rng(0), method="puct")
     assert len(set(quiet.moves[quiet.best])) == 1
     assert len(set(noisy.moves[noisy.best])) > 10
 

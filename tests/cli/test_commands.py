@@ -9,7 +9,7 @@ import pytest
 
 from sparring.games.xiangqi.records.reading import read_records
 from sparring.runs.folder import RunFolder
-from sparring.runs.sources import read_wishes
+from sparring.runs.sources import read_overrides
 from tests.builders import tiny_model
 from tests.known import cases, unpacked
 from tests.processes import SPARRING, any_port, contents, sparring, sparring_json, unprivileged
@@ -143,7 +143,7 @@ def test_a_folder_with_a_gbk_name_holds_a_run_like_any_other(tmp_path):
 def test_bad_input_exits_2_with_its_cause_and_changes_nothing(tmp_path, command, cause):
     old = RunFolder(tmp_path / "old")
     with old.hold():
-        old.adopt(old.plan(read_wishes("xiangqi"), None))
+        old.adopt(old.plan(read_overrides("xiangqi"), None))
     (tmp_path / "small.safetensors").write_bytes(tiny_model().encode())
     (tmp_path / "cut.safetensors").write_bytes(tiny_model().encode()[:-9])
     (tmp_path / "bad.pgn").write_text('[FEN "9/9"]')

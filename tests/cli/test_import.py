@@ -4,7 +4,7 @@ import json
 import numpy as np
 import pytest
 
-from sparring.algorithms.alphazero.offline_dataset import Library
+from sparring.algorithms.alphazero.offline_dataset import OfflineDataset
 from sparring.errors import InputError
 from sparring.games.game import ROW
 from sparring.games.registry import load_game
@@ -45,9 +45,9 @@ def data_set(seeds, plies=40):
     for seed in seeds:
         rng, replay, game = np.random.default_rng(seed), Replay(), []
         for ply in range(plies):
-            moves = [replay.tables.turned(0, action) for action in replay.now.moves.tolist()]
+            moves = [replay.env.turned(0, action) for action in replay.now.moves.tolist()]
             shares = rng.dirichlet(np.ones(len(moves)))
-            game.append((replay.tables.setup(0).board, np.array(moves), shares, (-1) ** ply))
+            game.append((replay.env.setup(0).board, np.array(moves), shares, (-1) ** ply))
             seen.append((replay.now.observations[0], shares))
             replay.take(int(rng.choice(replay.now.moves)))
         rows += [*game, *((b[MIRROR], MIRROR_ACTIONS[m], s, w) for b, m, s, w in game)]
@@ -108,17 +108,17 @@ def test_the_real_sample_is_repaired_into_two_legal_games(tmp_path, add):
         replay = Replay()
         assert np.array_equal(next(boards), replay.now.observations[0])
         for row in rows:
-            legal = {replay.tables.turned(0, action) for action in replay.now.moves.tolist()}
+            legal = {replay.env.turned(0, action) for action in replay.now.moves.tolist()}
             assert legal == set(MOVE_TABLE[real["mcts"][row] > 0].tolist())
             if row != rows[-1]:
                 moves = replay.now.moves
-                after = replay.tables.peek(
+                after = replay.env.observe_after(
                     ROW.repeat(len(moves)), moves[:, None], np.ones(len(moves), "i4")
                 )
                 (action,) = moves[(after.observations == next(boards)).all(axis=1)]
                 replay.take(int(action))
         red = real["states"][row, 0].reshape(7, 90)
-        assert np.array_equal(PLANES[:, None] == replay.tables.setup(0).board, red)
+        assert np.array_equal(PLANES[:, None] == replay.env.setup(0).board, red)
 
 
 @pytest.mark.parametrize(
@@ -225,7 +225,9 @@ def test_imports_alone_raise_held_out_accuracy_and_self_play_then_goes_on(tmp_pa
     assert (status["samples"], status["metrics"]["imports_learned"]) == (0, 1)
 
     imports = RunFolder(run).imports
-    held = Library(load_game("xiangqi"), imports.parts(), 200, imports.total("samples")).held_out
+    held = OfflineDataset(
+        load_game("xiangqi"), imports.parts(), 200, imports.total("samples")
+    ).held_out
     assert len(held.counts) > 200
 
     def accuracy(model):

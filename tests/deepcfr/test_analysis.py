@@ -16,10 +16,10 @@ def policy(*arguments):
 
 
 def test_a_hand_gets_the_agents_choices_in_real_chips_likeliest_first():
-    shares = policy("r333 c", "AsKd", "2c 7d Ah")
-    assert shares.keys() == {"check", "r666", "r999", "r1665", "r20000"}
-    assert list(shares.values()) == sorted(shares.values(), reverse=True)
-    assert sum(shares.values()) == pytest.approx(1)
+    probs = policy("r333 c", "AsKd", "2c 7d Ah")
+    assert probs.keys() == {"check", "r666", "r999", "r1665", "r20000"}
+    assert list(probs.values()) == sorted(probs.values(), reverse=True)
+    assert sum(probs.values()) == pytest.approx(1)
     assert ask("", "AsAh").value > 0.5 > 0 > ask("", "3s2h").value
 
 
@@ -44,9 +44,9 @@ def test_a_bet_between_two_sizes_gets_the_pseudo_harmonic_mix_of_their_answers()
     ids=["huge", "all-in", "one chip behind", "198 raises"],
 )
 def test_any_legal_betting_gets_a_legal_answer(moves, board, choices):
-    shares = policy(moves, "AsKd", board)
-    assert shares.keys() == choices
-    assert sum(shares.values()) == pytest.approx(1)
+    probs = policy(moves, "AsKd", board)
+    assert probs.keys() == choices
+    assert sum(probs.values()) == pytest.approx(1)
 
 
 def test_a_hand_that_is_over_says_how():

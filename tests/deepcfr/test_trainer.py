@@ -5,15 +5,19 @@ import pytest
 import torch
 
 from sparring.algorithms.deepcfr.memory import Reservoir
-from sparring.algorithms.deepcfr.networks.cards import equity_error, fit_card_model, random_sights
+from sparring.algorithms.deepcfr.networks.cards import (
+    equity_error,
+    fit_card_model,
+    random_visible_cards,
+)
 from sparring.algorithms.deepcfr.networks.cards_forward import ERROR, CardModel
 from sparring.algorithms.deepcfr.samples import no_samples
 from sparring.algorithms.deepcfr.settings import CardModel as CardSettings
 from sparring.core.algorithm import TrainerState
 from sparring.errors import InputError
-from sparring.evaluation.arena import Probe
+from sparring.evaluation.arena import ExploitConfig
 from sparring.games.openspiel.hidden import SpielGame
-from sparring.games.poker.cards import parse_cards, shuffled_deals, sights_of
+from sparring.games.poker.cards import parse_cards, shuffled_deals, visible_cards_of
 from sparring.games.poker.equity import standings
 from tests.builders import TINY_HOLDEM, Workshop, holdem_model
 
@@ -25,7 +29,7 @@ NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is 
 def exploitability(workshop):
     arena, predictor = workshop.algorithm.arena, workshop.model().predictor()
     player = workshop.algorithm.player(predictor, 1, None)
-    return arena.exploit(player, arena.checked(Probe()), lambda _: None)["exploitability"]
+    return arena.exploit(player, arena.checked(ExploitConfig()), lambda _: None)["exploitability"]
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_CUDA)])
@@ -144,12 +148,12 @@ def test_the_card_model_is_within_three_hundredths_on_deals_that_it_never_saw():
     rng, model = np.random.default_rng(99), CardModel(weights, "cpu")
     assert weights[ERROR][0] <= 0.03
     for street in (0, 1):  # flops, then turns
-        assert equity_error(weights, random_sights(400, rng)[street::2]) <= 0.03
+        assert equity_error(weights, random_visible_cards(400, rng)[street::2]) <= 0.03
     deals = shuffled_deals(50, rng)
-    rivers = sights_of(deals[:, :2], deals[:, 4:], 3)
+    rivers = visible_cards_of(deals[:, :2], deals[:, 4:], 3)
     assert np.array_equal(model.outputs(rivers)["equities"], standings(rivers))
     holes = np.uint8([parse_cards(hole) for hole in ("AsAh", "KdAd", "3s2h")])
-    preflop = model.outputs(sights_of(holes, deals[:3, 4:], 0))
+    preflop = model.outputs(visible_cards_of(holes, deals[:3, 4:], 0))
     assert preflop["equities"] == pytest.approx([0.852, 0.670, 0.323], abs=0.015)
     assert preflop["histograms"].shape == (3, 50)
 

@@ -34,8 +34,8 @@ def test_regret_matching():
 
 
 def test_the_policy_is_a_distribution_whatever_the_logits():
-    shares = softmax(np.array([[-1e4, -1e4, 1e4]], np.float32), np.array([[True, True, False]]))
-    assert shares.tolist() == [[0.5, 0.5, 0]]
+    probs = softmax(np.array([[-1e4, -1e4, 1e4]], np.float32), np.array([[True, True, False]]))
+    assert probs.tolist() == [[0.5, 0.5, 0]]
 
 
 class OneChoice:
@@ -44,10 +44,10 @@ class OneChoice:
     def start(self):
         return Steps(np.zeros(1, np.int32), np.zeros(1, np.float32))
 
-    def look(self, deals, nodes):
+    def observe(self, deals, nodes):
         return Decisions(nodes, np.zeros((1, 1)), nodes, np.ones((1, 2), bool), np.ones((1, 2)))
 
-    def guesses(self, deals, nodes):
+    def baselines(self, deals, nodes):
         return np.zeros((1, 2), np.float32)
 
     def step(self, deals, nodes, actions):
@@ -55,15 +55,15 @@ class OneChoice:
 
 
 def test_values_of_1_and_3_give_one_sample_of_minus_1_and_1():
-    harvest = traverse(OneChoice(), 0, evenly, 0, np.random.default_rng(0))
-    assert concatenate(harvest.advantages).targets.tolist() == [[-1, 1]]
-    assert not len(concatenate(harvest.strategies).weights)
+    collected = traverse(OneChoice(), 0, evenly, 0, np.random.default_rng(0))
+    assert concatenate(collected.advantages).targets.tolist() == [[-1, 1]]
+    assert not len(concatenate(collected.strategies).weights)
 
 
 def test_shares_that_are_not_numbers_never_lead_to_an_illegal_action():
     class Forced(OneChoice):
-        def look(self, deals, nodes):
-            return super().look(deals, nodes)._replace(legal=np.array([[False, True]]))
+        def observe(self, deals, nodes):
+            return super().observe(deals, nodes)._replace(legal=np.array([[False, True]]))
 
         def step(self, deals, nodes, actions):
             taken.extend(actions)
@@ -90,15 +90,15 @@ def exact_sums(game, traverser):
         if state.is_chance_node():
             return sum(p * value(state.child(a), reach * p) for a, p in state.chance_outcomes())
         seen, legal = np.array([game.encoding.observe(state)], np.float16), state.legal_actions()
-        shares = leaning(seen, np.array([state.legal_actions_mask()], bool))[0]
-        mine, values = state.current_player() == traverser, np.zeros(len(shares))
+        probs = leaning(seen, np.array([state.legal_actions_mask()], bool))[0]
+        mine, values = state.current_player() == traverser, np.zeros(len(probs))
         for action in legal:
-            values[action] = value(state.child(action), reach * (1 if mine else shares[action]))
+            values[action] = value(state.child(action), reach * (1 if mine else probs[action]))
         if mine:
-            regrets[seen.tobytes()] += reach * (values - shares @ values) * (shares > 0)
+            regrets[seen.tobytes()] += reach * (values - probs @ values) * (probs > 0)
         else:
             reaches[seen.tobytes()] += reach
-        return shares @ values
+        return probs @ values
 
     value(game.spiel.new_initial_state(), 1.0)
     return regrets, reaches
@@ -113,13 +113,13 @@ def test_samples_are_the_exact_regrets_and_reaches_on_average(name, traverser):
         asked.append(len(decisions.players))
         return leaning(decisions.observations, decisions.legal)
 
-    harvest = traverse(game.deals(count, rng), traverser, strategy, 0, rng)
+    collected = traverse(game.deals(count, rng), traverser, strategy, 0, rng)
     regrets, reaches = exact_sums(game, traverser)
     assert sum(asked) <= len(regrets) + len(reaches)  # once for each information set
-    for seen, target, visits in zip(*concatenate(harvest.advantages), strict=True):
+    for seen, target, visits in zip(*concatenate(collected.advantages), strict=True):
         mean = np.nan_to_num(target.astype(float)) * game.spiel.max_utility() * visits / count
         assert mean == pytest.approx(regrets.pop(seen.tobytes()), abs=0.025)
-    for seen, _, visits in zip(*concatenate(harvest.strategies), strict=True):
+    for seen, _, visits in zip(*concatenate(collected.strategies), strict=True):
         expected = count * reaches.pop(seen.tobytes())
         assert abs(visits - expected) < 4.5 * np.sqrt(expected) + 2
     assert max([0, *reaches.values()]) < 1e-4
@@ -129,8 +129,8 @@ def test_thinning_keeps_fewer_of_the_deeper_samples_and_all_of_the_first():
     game, visits = SpielGame("kuhn_poker"), []
     for thinning in (0, 1):
         rng = np.random.default_rng(0)
-        harvest = traverse(game.deals(20_000, rng), 0, evenly, thinning, rng)
-        visits.append([level.weights.sum() for level in harvest.advantages])
+        collected = traverse(game.deals(20_000, rng), 0, evenly, thinning, rng)
+        visits.append([level.weights.sum() for level in collected.advantages])
     assert visits[0][-1] == visits[1][-1] == 20_000
     assert visits[1][0] / visits[0][0] == pytest.approx(0.5, abs=0.02)
 
@@ -138,8 +138,8 @@ def test_thinning_keeps_fewer_of_the_deeper_samples_and_all_of_the_first():
 class PlainDeals(HoldemDeals):
     """Real chips: no guesses, and every hand paid as the cards fell."""
 
-    def guesses(self, deals, nodes):
-        return 0 * super().guesses(deals, nodes)
+    def baselines(self, deals, nodes):
+        return 0 * super().baselines(deals, nodes)
 
     def step(self, deals, nodes, actions):
         tree, betting = self._game.tree, self._game.betting
@@ -158,8 +158,8 @@ def test_taking_the_luck_out_of_holdem_keeps_the_mean_and_cuts_the_noise():
         others = rng.permuted(np.tile(rest, (200, 1)), axis=1)
         deals = np.hstack([others[:, :2], np.tile(np.uint8([48, 45]), (200, 1)), others[:, 2:7]])
         for kind, means in batches.items():
-            harvest = traverse(kind(game, deals, rng, model.predictor()), 1, evenly, 0, rng)
-            means.append(harvest.advantages[-1].targets[0].astype(float))
+            collected = traverse(kind(game, deals, rng, model.predictor()), 1, evenly, 0, rng)
+            means.append(collected.advantages[-1].targets[0].astype(float))
     quiet, plain = (np.array(means) for means in batches.values())
     error = np.hypot(quiet.std(axis=0), plain.std(axis=0)) / np.sqrt(len(quiet))
     assert (np.abs(quiet.mean(axis=0) - plain.mean(axis=0)) < 3.5 * error).all()
@@ -168,9 +168,9 @@ def test_taking_the_luck_out_of_holdem_keeps_the_mean_and_cuts_the_noise():
 
 def test_no_two_betting_histories_have_the_same_features():
     model = holdem_model()
-    game, sight = model.settings.build_algorithm().game, np.uint8([[51, 46, 30, 20, 10, 1, 2]])
+    game, visible = model.settings.build_algorithm().game, np.uint8([[51, 46, 30, 20, 10, 1, 2]])
     nodes = np.arange(len(game.tree.states))
-    views = views_of(sight, model.predictor()).repeat(len(nodes), axis=0)
+    views = views_of(visible, model.predictor()).repeat(len(nodes), axis=0)
     features = game.encoding.features(observations_of(nodes, views))
     assert np.isfinite(features).all()
     assert len(np.unique(features @ np.random.default_rng(0).random(features.shape[1]))) == len(
@@ -184,8 +184,8 @@ def test_features_know_the_street_of_each_card_but_not_the_names_of_the_suits():
     model = holdem_model()
     encoding = model.settings.build_algorithm().game.encoding
 
-    def features(*sight):
-        views = views_of(np.uint8([sight]), model.predictor())
+    def features(*visible):
+        views = views_of(np.uint8([visible]), model.predictor())
         return encoding.features(observations_of(np.zeros(1), views))
 
     hand = (51, 46, 31, 22, 11, 1, 4)
@@ -200,7 +200,7 @@ def test_a_player_never_observes_the_other_hole_or_the_cards_to_come():
     deals, both = HoldemDeals(game, cards, rng, model.predictor()), np.arange(2, dtype=np.int32)
     on_the_flop = game.tree.children[game.tree.children[game.tree.children[0, 1], 1], 1]
     for node in (0, on_the_flop):
-        here = deals.look(both, np.int32([node, node]))
+        here = deals.observe(both, np.int32([node, node]))
         assert here.infosets.tolist() == [0, 0]
         assert (here.legal == (game.tree.actions[node] != ILLEGAL)).all()
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 from tests.certificates import self_signed
 from tests.processes import any_port, eventually, program, sparring
 
@@ -58,7 +58,9 @@ def kubectl(tmp_path):
             if name == "kube-controller-manager":
                 eventually(lambda: run("get --raw /readyz", check=False) == "ok")
             log = stack.enter_context((tmp_path / f"{name}.log").open("w"))
-            server = subprocess.Popen(tethered([program(name), *flags]), cwd=tmp_path, stderr=log)
+            server = subprocess.Popen(
+                dying_with_parent([program(name), *flags]), cwd=tmp_path, stderr=log
+            )
             stack.callback(server.wait)
             stack.callback(server.kill)
         yield run

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 from sparring_cli.status import find_status
 from tests.browser import chromium, sparring_ui, state, tab
 from tests.processes import SPARRING, eventually, set_flags
@@ -46,7 +46,7 @@ def held_at_the_start(run, flags):
     log = run.with_suffix(".log")
     words = ["train", "kuhn", "--run", str(run), "--port", "0", *set_flags(QUICK), *flags]
     with log.open("w") as file:
-        launcher = psutil.Popen(tethered([*SPARRING, *words]), stdout=file, stderr=file)
+        launcher = psutil.Popen(dying_with_parent([*SPARRING, *words]), stdout=file, stderr=file)
     try:
         redis = min(eventually(launcher.children), key=lambda c: (c.create_time(), c.pid))
         redis.suspend()

@@ -10,7 +10,7 @@ import subprocess
 import psutil
 
 from sparring.runs.folder import RunFolder
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 from sparring_cli.status import find_status
 from tests.builders import TINY
 from tests.launcher import Launcher
@@ -45,7 +45,7 @@ def test_a_long_final_fit_follows_a_checkpoint_and_a_kill_in_it_is_a_failure(tmp
 
 def test_a_run_says_stopping_and_then_stopped_and_outlives_the_reader_of_its_output(tmp_path):
     flags = ["--run", str(tmp_path), "--port", "0", "--samples", "1500", *set_flags(TINY)]
-    command, states = tethered([*SPARRING, "train", "xiangqi", *flags]), []
+    command, states = dying_with_parent([*SPARRING, "train", "xiangqi", *flags]), []
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as launcher:
         launcher.stdout.readline()
         launcher.stdout.close()
@@ -66,7 +66,7 @@ def test_a_run_says_stopping_and_then_stopped_and_outlives_the_reader_of_its_out
 def test_closing_the_terminal_saves_and_is_no_failure(tmp_path):
     terminal, inside = pty.openpty()
     flags = ["--run", str(tmp_path), "--port", "0", *set_flags(QUICK_KUHN)]
-    command = tethered([*SPARRING, "train", "kuhn", *flags])
+    command = dying_with_parent([*SPARRING, "train", "kuhn", *flags])
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), inside)
     bare = os.environ | {"TERM": "xterm", "PATH": str(tmp_path)}  # so with the embedded Redis
     with subprocess.Popen(command, **streams, env=bare) as launcher:
@@ -81,7 +81,7 @@ def test_closing_the_terminal_saves_and_is_no_failure(tmp_path):
 
 
 def test_a_learner_that_is_killed_at_every_start_is_given_up(tmp_path):
-    command = tethered([*SPARRING, "train", "kuhn", "--run", str(tmp_path), "--port", "0"])
+    command = dying_with_parent([*SPARRING, "train", "kuhn", "--run", str(tmp_path), "--port", "0"])
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as launcher:
         killed = set()
 

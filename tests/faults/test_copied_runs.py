@@ -7,7 +7,7 @@ import pytest
 from sparring.errors import InputError
 from sparring.runs.folder import RunFolder
 from sparring.runs.ownership import check_owner, note_publisher
-from sparring.runs.sources import read_wishes
+from sparring.runs.sources import read_overrides
 from sparring.runtime.bus.client import RunKeys
 from sparring.v1.learner_pb2 import SaveCheckpointRequest
 from tests.processes import LearnerProcess, RedisServer, contents, sparring
@@ -41,7 +41,7 @@ def test_a_copy_is_refused_unchanged_on_the_originals_redis_and_a_moved_run_is_n
 def folder(tmp_path):
     folder = RunFolder(tmp_path / "run")
     with folder.hold():
-        folder.adopt(folder.plan(read_wishes("kuhn"), None))
+        folder.adopt(folder.plan(read_overrides("kuhn"), None))
     folder.note_announced(10, 0, "shared")
     return folder
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from sparring.runs.folder import RunFolder, find_model
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 from sparring.runtime.wire import pack, unpack
 from sparring.v1 import inference_pb2
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
@@ -34,7 +34,7 @@ def small_disk(folder, megabytes):
     """A file system in a namespace of its own: the words that enter it, and its path from here."""
     folder.mkdir()
     script = f'mount -t tmpfs -o size={megabytes}m tmpfs "$0" && echo && exec sleep 600'
-    command = tethered([program("unshare"), "-rm", "sh", "-c", script, str(folder)])
+    command = dying_with_parent([program("unshare"), "-rm", "sh", "-c", script, str(folder)])
     with subprocess.Popen(command, stdout=subprocess.PIPE) as holder:
         try:
             if not holder.stdout.readline():
@@ -51,7 +51,9 @@ def test_a_full_disk_ends_the_run_with_a_message_and_it_resumes_once_there_is_ro
         words = ["train", "xiangqi", "--run", str(tmp_path / "disk/run"), "--port", "0"]
         command = [*enter, *SPARRING, *words, *set_flags(changes)]
         store = RunFolder(disk / "run").checkpoints
-        with subprocess.Popen(tethered(command), stderr=subprocess.PIPE, text=True) as launcher:
+        with subprocess.Popen(
+            dying_with_parent(command), stderr=subprocess.PIPE, text=True
+        ) as launcher:
             eventually(lambda: len(store.paths()) >= 3 or launcher.poll())
             with (disk / "filler").open("wb", buffering=0) as filler:
                 while launcher.poll() is None:
@@ -67,7 +69,7 @@ def test_a_full_disk_ends_the_run_with_a_message_and_it_resumes_once_there_is_ro
         assert len(store.paths()) >= 3
         saved = store.verified_newest()[1].progress.samples
         (disk / "filler").unlink()
-        subprocess.run(tethered([*command, "--samples", str(saved + 1000)]), check=True)
+        subprocess.run(dying_with_parent([*command, "--samples", str(saved + 1000)]), check=True)
         progress = store.verified_newest()[1].progress
         assert (progress.samples >= saved + 1000, progress.lost_samples) == (True, 0)
 

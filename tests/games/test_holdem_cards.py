@@ -7,13 +7,20 @@ from pokerkit import StandardHighHand
 
 from sparring.errors import InputError
 from sparring.games.poker import cards, equity
-from sparring.games.poker.cards import BITS, HOLES, format_cards, parse_cards, sights_of, strength
+from sparring.games.poker.cards import (
+    BITS,
+    HOLES,
+    format_cards,
+    parse_cards,
+    strength,
+    visible_cards_of,
+)
 from tests.known import cases
 
 RNG = np.random.default_rng(0)
 
 
-def sight(hole, board=""):
+def visible(hole, board=""):
     dealt = parse_cards(hole + board)
     return np.array([dealt + [cards.UNSEEN] * (7 - len(dealt))], np.uint8)
 
@@ -55,7 +62,7 @@ def test_showdowns_agree_with_pokerkit():
 
 @pytest.mark.parametrize("case", cases("preflop_equities"), ids=lambda case: case["a"] + case["b"])
 def test_preflop_equities_are_the_known_ones(case):
-    mine, other = sight(case["a"]), np.array([parse_cards(case["b"])])
+    mine, other = visible(case["a"]), np.array([parse_cards(case["b"])])
     assert equity.duel_equities(mine, other, equity.EXACT, RNG) == pytest.approx(case["equity"])
     assert equity.duel_equities(mine, other, 100_000, RNG) == pytest.approx(
         case["equity"], abs=0.006
@@ -69,8 +76,8 @@ def test_grouping_cards_that_play_alike_changes_no_equity(street):
         [50, 7],
         [[0, 8, 12, 21 - n % 2, 28 + n % 4] for n in range(20)],
     )
-    sights = sights_of(deals[:, :2], deals[:, 4:], street)
-    for row, standing in zip(sights, equity.standings(sights), strict=True):
+    visible_cards = visible_cards_of(deals[:, :2], deals[:, 4:], street)
+    for row, standing in zip(visible_cards, equity.standings(visible_cards), strict=True):
         board, mine = BITS[row[2:]].sum(), strength(BITS[row].sum())
         others = itertools.combinations(set(range(52)) - set(row.tolist()), 2)
         points = [np.sign(mine - strength(board + BITS[a] + BITS[b])) for a, b in others]
@@ -79,15 +86,15 @@ def test_grouping_cards_that_play_alike_changes_no_equity(street):
 
 @pytest.mark.parametrize("board", ["Qh7h2c", "Qh7h2cTd", "Qh7h2cTd3h"])
 def test_the_ways_to_reach_an_equity_agree(board):
-    mine = sight("AhKh", board)
-    shares, (mean,) = equity.histograms(mine, equity.EXACT, RNG)
+    mine = visible("AhKh", board)
+    probs, (mean,) = equity.histograms(mine, equity.EXACT, RNG)
     possible = ~np.isin(HOLES, mine).any(axis=1)
     against_each = equity.equities_against_all(mine[0], equity.EXACT, RNG)[possible]
     duels = equity.duel_equities(mine.repeat(possible.sum(), 0), HOLES[possible], equity.EXACT, RNG)
     assert against_each == pytest.approx(duels)
     assert mean == pytest.approx(duels.mean(), abs=1e-6)
-    assert shares.sum() == pytest.approx(1, abs=1e-4)
-    assert shares[0] @ (np.arange(50) + 0.5) / 50 == pytest.approx(mean, abs=0.0101)  # half a bin
+    assert probs.sum() == pytest.approx(1, abs=1e-4)
+    assert probs[0] @ (np.arange(50) + 0.5) / 50 == pytest.approx(mean, abs=0.0101)  # half a bin
     assert equity.rough_equities(mine, 20_000) == pytest.approx(mean, abs=0.015)
 
 

@@ -10,7 +10,7 @@ from sparring.games.poker.cards import BOARD_SIZES, RIVER, parse_cards, shuffled
 from sparring.games.poker.game import street_equities
 from sparring.games.poker.notation import parse_action
 from sparring.games.poker.settings import Table
-from sparring.games.poker.translation import read_actions, smaller_chance
+from sparring.games.poker.translation import smaller_chance, translate_actions
 from sparring.games.poker.tree import grow_tree
 from tests.known import cases, sized
 
@@ -137,14 +137,16 @@ def test_a_wrong_action_is_named_with_what_is_legal(actions, cause):
 
 def test_three_quarters_of_a_pot_is_read_as_a_half_three_times_in_seven():
     assert smaller_chance(np.array(0.75), 0.5, 1) == pytest.approx(3 / 7)
-    read = read_actions(BETTING, TREE, np.zeros(1, np.int32), BETTING.begin(1), np.array([250]))
+    read = translate_actions(
+        BETTING, TREE, np.zeros(1, np.int32), BETTING.begin(1), np.array([250])
+    )
     assert rules.top(TREE.states[[*read.smaller, *read.larger]]).tolist() == [200, 300]
     assert read.chances == pytest.approx(3 / 7)
 
 
 def test_the_trees_own_actions_are_read_as_they_are():
     nodes, choices = np.nonzero(TREE.actions != ILLEGAL)
-    read = read_actions(BETTING, TREE, nodes, TREE.states[nodes], TREE.actions[nodes, choices])
+    read = translate_actions(BETTING, TREE, nodes, TREE.states[nodes], TREE.actions[nodes, choices])
     assert (read.smaller == TREE.children[nodes, choices]).all()
     assert (read.larger == read.smaller).all()
 
@@ -157,6 +159,6 @@ def test_any_betting_is_read_as_a_node_of_the_same_street_and_seat(table):
         rows = np.flatnonzero(step[:, 0])
         assert (nodes[rows] != ENDED).all()
         assert (tree.states[nodes[rows]][:, [ACTOR, STREET]] == step[rows, 1:3]).all()
-        read = read_actions(betting, tree, nodes[rows], states[rows], step[rows, -1])
+        read = translate_actions(betting, tree, nodes[rows], states[rows], step[rows, -1])
         nodes[rows] = np.where(rng.random(len(rows)) < read.chances, read.smaller, read.larger)
         states[rows] = betting.after(states[rows], step[rows, -1])

@@ -8,15 +8,15 @@ ROW = np.zeros(1, np.int32)
 
 
 def test_a_finished_game_reports_its_winner():
-    tables = load_game("connect_four").tables(1)
-    tables.set_up(0, "", ["x0", "o1", "x0", "o1", "x0", "o1", "x2", "o1"])
-    now = tables.look(ROW)
+    env = load_game("connect_four").env(1)
+    env.set_up(0, "", ["x0", "o1", "x0", "o1", "x0", "o1", "x2", "o1"])
+    now = env.observe(ROW)
     assert (now.endings[0], now.counts[0], now.players[0], now.results[0]) == (1, 0, 0, -1)
 
 
 def test_an_illegal_move_lists_the_legal_ones():
     with pytest.raises(InputError, match=r"ply 2: 'x0' is not legal; legal moves: o0, o1"):
-        load_game("connect_four").tables(1).set_up(0, "", ["x0", "x0"])
+        load_game("connect_four").env(1).set_up(0, "", ["x0", "x0"])
 
 
 @pytest.mark.parametrize(

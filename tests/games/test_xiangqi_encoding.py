@@ -5,30 +5,30 @@ from sparring.games.xiangqi import attacks
 from sparring.games.xiangqi.board import CANNON, GENERAL
 from sparring.games.xiangqi.game import Xiangqi
 from sparring.games.xiangqi.notation import Setup, format_fen
-from tests.builders import random_tables
+from tests.builders import random_env
 
 GAME = Xiangqi()
 
 
 def test_every_legal_move_has_a_policy_slot_of_its_own():
-    tables, rows = random_tables(GAME, 2000, 60)
-    moves = np.unique(tables.look(rows).moves)
+    env, rows = random_env(GAME, 2000, 60)
+    moves = np.unique(env.observe(rows).moves)
     assert len(moves) > 1500
     assert len(np.unique(GAME.encoding.policy_slots[moves])) == len(moves)
 
 
 def test_a_mirrored_position_has_the_mirrored_moves():
-    tables, rows = random_tables(GAME, 50, 30)
-    now, other = tables.look(rows), GAME.tables(1)
+    env, rows = random_env(GAME, 50, 30)
+    now, other = env.observe(rows), GAME.env(1)
     boards, moves = GAME.encoding.mirrored(now.observations, now.moves)
     for board, mirrored in zip(boards, np.split(moves, offsets(now.counts)[1:-1]), strict=True):
         other.set_up(0, format_fen(Setup(board[:90], 0)), [])
-        assert sorted(other.look(rows[:1] * 0).moves) == sorted(mirrored)
+        assert sorted(other.observe(rows[:1] * 0).moves) == sorted(mirrored)
 
 
 def test_the_attack_map_covers_every_capture_and_no_cannon_slide():
-    tables, rows = random_tables(GAME, 200, 40)
-    now, seen, captures = tables.look(rows), attacks.new_survey(), 0
+    env, rows = random_env(GAME, 200, 40)
+    now, seen, captures = env.observe(rows), attacks.new_survey(), 0
     for board, moves in zip(
         now.observations, np.split(now.moves, offsets(now.counts)[1:-1]), strict=True
     ):

@@ -45,7 +45,7 @@ def test_every_legal_move_of_random_positions_round_trips_through_each_notation(
 def test_chinese_agrees_with_cchess_where_no_two_of_a_kind_share_a_file():
     compared = 0
     for replay in positions(300):
-        board = cchess.ChessBoard(format_fen(replay.tables.setup(0)))
+        board = cchess.ChessBoard(format_fen(replay.env.setup(0)))
         for action in replay.now.moves.tolist()[::5]:
             ours = replay.text_of(action, "chinese")
             theirs = board.copy().move_iccs(replay.text_of(action, "iccs")).to_text()

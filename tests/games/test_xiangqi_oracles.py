@@ -19,17 +19,17 @@ ROW = np.zeros(1, np.int32)
 
 def random_positions(seed, plies=300):
     """An endless series of (tables, position, ply, last action) from random games."""
-    rng, tables = np.random.default_rng(seed), GAME.tables(1)
+    rng, env = np.random.default_rng(seed), GAME.env(1)
     while True:
-        tables.reset(ROW)
+        env.reset(ROW)
         action = None
         for ply in range(plies):
-            now = tables.look(ROW)
-            yield tables, now, ply, action
+            now = env.observe(ROW)
+            yield env, now, ply, action
             if not now.counts[0]:
                 break
             action = random_moves(now, rng)
-            tables.play(ROW, action)
+            env.play(ROW, action)
 
 
 def as_pyspiel(actions, player):
@@ -53,13 +53,13 @@ def test_legal_moves_equal_pyspiel_on_random_positions():
 
 
 def test_legal_moves_equal_cchess_on_1000_positions():
-    for count, (tables, now, _, _) in zip(range(11_000), random_positions(2), strict=False):
+    for count, (env, now, _, _) in zip(range(11_000), random_positions(2), strict=False):
         if count % 11:
             continue
-        fen = format_fen(tables.setup(0))
+        fen = format_fen(env.setup(0))
         board = cchess.ChessBoard(fen)
         theirs = [move for move in board.create_moves() if not board.is_checked_move(*move)]
-        ours = [tables.move_text(0, move) for move in now.moves.tolist()]
+        ours = [env.move_text(0, move) for move in now.moves.tolist()]
         assert sorted(ours) == sorted(cchess.pos2iccs(*move) for move in theirs), fen
 
 
@@ -67,7 +67,7 @@ def backwards(action):
     return action % 90 * 90 + action // 90
 
 
-def cycles(tables, now, rng, tries):
+def cycles(env, now, rng, tries):
     """Lines of four plies that both sides take back, with how we judge the third repetition.
 
     Half begin inside the cycle and half one ply earlier, which must not matter.
@@ -77,7 +77,7 @@ def cycles(tables, now, rng, tries):
     paths[:, 0] = rng.choice(now.moves, tries)
     lead = int(rng.integers(2))
     for depth in range(1, 4 + lead):
-        ahead = tables.peek(rows[: len(paths)], paths, np.full(len(paths), depth, np.int32))
+        ahead = env.observe_after(rows[: len(paths)], paths, np.full(len(paths), depth, np.int32))
         alive = np.flatnonzero(ahead.counts)
         paths, ahead = paths[alive], ahead.select(alive)
         if depth < 2 + lead:
@@ -87,13 +87,13 @@ def cycles(tables, now, rng, tries):
         owners = np.repeat(np.arange(len(paths)), ahead.counts)
         paths = paths[owners[ahead.moves == paths[owners, depth]]]
     rows = rows[: len(paths)]
-    once = tables.peek(rows, paths, np.full(len(paths), 4 + lead, np.int32))
+    once = env.observe_after(rows, paths, np.full(len(paths), 4 + lead, np.int32))
     paths = np.unique(paths[once.observations[:, -1] == 1], axis=0)  # nothing was captured
     paths[:, 4 + lead : 8 + lead] = paths[:, lead : 4 + lead]
-    end = tables.peek(rows[: len(paths)], paths, np.full(len(paths), 8 + lead, np.int32))
+    end = env.observe_after(rows[: len(paths)], paths, np.full(len(paths), 8 + lead, np.int32))
     for path, ending, result in zip(paths.tolist(), end.endings, end.results, strict=True):
         turned = [8099 - move if ply % 2 else move for ply, move in enumerate(path[: 8 + lead])]
-        yield [tables.move_text(0, move) for move in turned], GAME.endings[ending], result
+        yield [env.move_text(0, move) for move in turned], GAME.endings[ending], result
 
 
 def pyffish_result(fen, moves):
@@ -108,15 +108,13 @@ def pyffish_result(fen, moves):
 def compare_cycles(positions, seed):
     """From each position, every cycle that we call decisive and a few that we call drawn."""
     rng, seen, differences = np.random.default_rng(seed), Counter(), []
-    for count, (tables, now, _, _) in zip(
-        range(positions * 7), random_positions(seed), strict=False
-    ):
-        if count % 7 or now.endings[0] or tables.setup(0).clock > 80:
+    for count, (env, now, _, _) in zip(range(positions * 7), random_positions(seed), strict=False):
+        if count % 7 or now.endings[0] or env.setup(0).clock > 80:
             continue
-        fen = format_fen(tables.setup(0))
-        tables = GAME.tables(1)
-        tables.set_up(0, fen, [])
-        for moves, ending, result in cycles(tables, now, rng, tries=600):
+        fen = format_fen(env.setup(0))
+        env = GAME.env(1)
+        env.set_up(0, fen, [])
+        for moves, ending, result in cycles(env, now, rng, tries=600):
             if ending != "repetition" or rng.random() < 0.02:
                 seen[ending] += 1
                 if result != pyffish_result(fen, moves):

@@ -8,7 +8,7 @@ from sparring.games.random_play import random_moves
 from sparring.games.xiangqi.game import Xiangqi
 from sparring.games.xiangqi.moves import perft
 from sparring.games.xiangqi.notation import START_FEN, format_fen, parse_fen
-from tests.builders import random_tables
+from tests.builders import random_env
 from tests.known import cases
 
 GAME = Xiangqi()
@@ -17,12 +17,12 @@ SHUFFLE = ["b0c2", "b9c7", "c2b0", "c7b9"]
 
 
 def judge(fen, moves):
-    tables = GAME.tables(1)
-    tables.set_up(0, fen, moves)
-    now = tables.look(ROW)
+    env = GAME.env(1)
+    env.set_up(0, fen, moves)
+    now = env.observe(ROW)
     for_red = now.results[0] * (1 - 2 * now.players[0])
     result = ("1/2-1/2", "1-0", "0-1")[for_red] if now.endings[0] else "*"
-    legal = sorted(tables.move_text(0, move) for move in now.moves.tolist())
+    legal = sorted(env.move_text(0, move) for move in now.moves.tolist())
     return result, GAME.endings[now.endings[0]] or None, legal
 
 
@@ -56,12 +56,12 @@ def test_a_repetition_is_seen_wherever_the_history_is_shortened(before):
 
 def test_peeking_agrees_with_playing_and_changes_nothing():
     rng, rows = np.random.default_rng(0), np.arange(64, dtype=np.int32)
-    peeked, played = GAME.tables(64), GAME.tables(64)
+    peeked, played = GAME.env(64), GAME.env(64)
     paths = np.zeros((64, 6), np.uint16)
     for depth in range(6):
-        paths[:, depth] = random_moves(played.look(rows), rng)
+        paths[:, depth] = random_moves(played.observe(rows), rng)
         played.play(rows, paths[:, depth].copy())
-    ahead, there = peeked.peek(rows, paths, np.full(64, 6, np.int32)), played.look(rows)
+    ahead, there = peeked.observe_after(rows, paths, np.full(64, 6, np.int32)), played.observe(rows)
     assert np.array_equal(ahead.observations, there.observations)
     assert np.array_equal(ahead.moves, there.moves)
     assert format_fen(peeked.setup(5)) == START_FEN
@@ -122,10 +122,10 @@ def test_an_illegal_move_is_named_with_its_ply():
 def test_the_moves_said_to_win_at_once_are_those_that_leave_no_reply():
     mates = 0
     for plies in (40, 120, 240):
-        tables, rows = random_tables(GAME, 3000, plies, seed=plies)
-        now = tables.look(rows)
+        env, rows = random_env(GAME, 3000, plies, seed=plies)
+        now = env.observe(rows)
         owners = np.repeat(rows, now.counts)
-        after = tables.peek(owners, now.moves.reshape(-1, 1), np.ones_like(owners))
+        after = env.observe_after(owners, now.moves.reshape(-1, 1), np.ones_like(owners))
         said, checkmates = GAME.winning_moves(now), after.endings == GAME.endings.index("checkmate")
         assert (after.counts[said] == 0).all()
         assert said[checkmates].all()

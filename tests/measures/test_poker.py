@@ -6,7 +6,7 @@ from open_spiel.python.algorithms import exploitability
 from pokerkit import HandHistory
 
 from sparring.errors import InputError
-from sparring.evaluation.arena import Probe
+from sparring.evaluation.arena import ExploitConfig
 from sparring.evaluation.holdem import play_hands
 from sparring.evaluation.local_best_response import LocalBestResponse, _Hand
 from sparring.evaluation.match import Conditions, exploit, play_matches
@@ -18,7 +18,7 @@ from sparring.games.poker.game import street_equities
 from sparring.games.poker.settings import Table
 from sparring.players import holdem_baselines
 from sparring.players.registry import entrant
-from sparring.runs.sources import read_wishes, settings_for_game
+from sparring.runs.sources import read_overrides, settings_for_game
 from tests.builders import Workshop, holdem_model
 from tests.known import cases
 
@@ -39,7 +39,7 @@ def match(a, b, hands, settings=HOLDEM, **options):
 
 
 def lbr(name, hands, from_street=""):
-    return exploit(player(name), HOLDEM, Probe("", hands, from_street), lambda _: None)
+    return exploit(player(name), HOLDEM, ExploitConfig("", hands, from_street), lambda _: None)
 
 
 def test_local_best_response_wins_750_from_always_fold():
@@ -103,7 +103,7 @@ def test_agents_with_different_bet_sizes_meet_but_not_those_of_different_tables(
 @pytest.mark.parametrize("stacks", ["[20000,20000]", "[700,2500]"])
 @pytest.mark.filterwarnings("error")
 def test_pokerkit_replays_a_saved_match_to_the_same_stacks(stacks):
-    settings, files = read_wishes("holdem", [f"holdem.stacks={stacks}"]).fresh(), []
+    settings, files = read_overrides("holdem", [f"holdem.stacks={stacks}"]).fresh(), []
     for other in ("equity", "random"):
         match("random", other, 120, settings, keep_phh=files.append)
     hands = [hand for text in files for hand in HandHistory.loads_all(text)]
@@ -145,7 +145,9 @@ def test_exact_exploitability_gives_the_known_answers(case):
         "exploitability_always_highest_action_id": always(max),
         "exploitability_always_action_1": always(lambda _: 1),
     }
-    found = {key: arena.exploit(p, Probe("exact"), lambda _: None) for key, p in known.items()}
+    found = {
+        key: arena.exploit(p, ExploitConfig("exact"), lambda _: None) for key, p in known.items()
+    }
     for key, figures in found.items():
         assert figures["exploitability"] == pytest.approx(case[key])
     assert 2 * found["uniform_exploitability"]["exploitability"] == pytest.approx(
@@ -169,7 +171,7 @@ def test_a_solved_game_measures_as_solved_with_the_known_value(case):
         [dict(table[name]).get(a, 0) for a in range(game.num_distinct_actions())]
         for name in arena.policy_table(uniform)
     ]
-    found = arena.exploit(lambda *_: np.array(rows), Probe("exact"), lambda _: None)
+    found = arena.exploit(lambda *_: np.array(rows), ExploitConfig("exact"), lambda _: None)
     assert found["exploitability"] == pytest.approx(case["cfr_plus_exploitability"], rel=0.2)
     assert found["first_player_value"] == pytest.approx(case["cfr_plus_value_p0"], abs=1e-4)
     assert found["first_player_value"] == pytest.approx(case["game_value_p0_lp"], abs=1e-4)
@@ -185,18 +187,18 @@ def test_a_trained_policy_measures_the_same_in_openspiels_python():
     )
     for name, row in arena.policy_table(agent).items():
         theirs.policy_for_key(name)[:] = [row.get(action, 0) for action in range(3)]
-    ours = arena.exploit(agent, Probe("exact"), lambda _: None)["exploitability"]
+    ours = arena.exploit(agent, ExploitConfig("exact"), lambda _: None)["exploitability"]
     assert ours == pytest.approx(exploitability.exploitability(game, theirs))
 
 
 @pytest.mark.parametrize(
     ("game", "probe", "cause"),
     [
-        ("holdem", Probe("exact"), "too large for exact exploitability; the method lbr"),
-        ("holdem", Probe(from_street="fifth"), "no street 'fifth'"),
-        ("leduc", Probe("lbr"), "measured exactly"),
-        ("liars_dice(numdice=2,dice_sides=4)", Probe(), "too many to list"),
-        ("xiangqi", Probe(), "no fixed policy"),
+        ("holdem", ExploitConfig("exact"), "too large for exact exploitability; the method lbr"),
+        ("holdem", ExploitConfig(from_street="fifth"), "no street 'fifth'"),
+        ("leduc", ExploitConfig("lbr"), "measured exactly"),
+        ("liars_dice(numdice=2,dice_sides=4)", ExploitConfig(), "too many to list"),
+        ("xiangqi", ExploitConfig(), "no fixed policy"),
     ],
 )
 def test_a_probe_that_cannot_be_made_is_refused_at_once(game, probe, cause):

@@ -11,7 +11,7 @@ from sparring.runs.files import append_line, check_output, last_lines, read_line
 from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.progress import Progress
-from sparring.runs.sources import read_wishes
+from sparring.runs.sources import read_overrides
 from sparring_cli.status import find_status
 from tests.builders import RESNET, TINY, random_experience, tiny_model
 from tests.known import unpacked
@@ -22,7 +22,7 @@ class Training:
 
     def __init__(self, path, *changes):
         self.folder = RunFolder(path)
-        self.run = self.folder.plan(read_wishes("xiangqi", [*TINY, *changes]), None)
+        self.run = self.folder.plan(read_overrides("xiangqi", [*TINY, *changes]), None)
         with self.folder.hold():
             self.folder.adopt(self.run)
         store, self.saved = self.folder.checkpoints, None
@@ -127,7 +127,7 @@ def test_a_newer_format_is_refused(training):
 
 
 def test_stored_settings_stand_on_resume_but_for_those_changed(training):
-    run = training.folder.plan(read_wishes("xiangqi", ["training.batch_size=8"]), None)
+    run = training.folder.plan(read_overrides("xiangqi", ["training.batch_size=8"]), None)
     assert run.stored.differences(run.settings) == {"training.batch_size": (64, 8)}
     assert run.id == training.run.id
 
@@ -142,9 +142,9 @@ def test_a_model_is_found_by_run_by_checkpoint_and_by_file(training):
 
 def test_a_new_run_has_the_width_of_its_model_unless_it_asks_for_another(untrained, tmp_path):
     folder = RunFolder(tmp_path)
-    assert folder.plan(read_wishes("xiangqi"), str(untrained)).settings.network.width == 16
+    assert folder.plan(read_overrides("xiangqi"), str(untrained)).settings.network.width == 16
     with pytest.raises(InputError, match=r"network\.width = 16, not 32"):
-        folder.plan(read_wishes("xiangqi", ["network.width=32"]), str(untrained))
+        folder.plan(read_overrides("xiangqi", ["network.width=32"]), str(untrained))
 
 
 def flip_a_bit(data):
@@ -193,10 +193,10 @@ def test_status_parses_only_the_last_rating(tmp_path, monkeypatch):
 
 def test_a_run_takes_another_preset_of_its_game_until_it_has_learned(training, tmp_path):
     with pytest.raises(InputError, match="trained on xiangqi, not xiangqi-gpu"):
-        training.folder.plan(read_wishes("xiangqi-gpu"), None)
+        training.folder.plan(read_overrides("xiangqi-gpu"), None)
     (untrained := Training(tmp_path / "untrained")).save(1)
-    run = untrained.folder.plan(read_wishes("xiangqi-gpu"), None)
-    assert (run.id, run.settings) == (untrained.run.id, read_wishes("xiangqi-gpu").fresh())
+    run = untrained.folder.plan(read_overrides("xiangqi-gpu"), None)
+    assert (run.id, run.settings) == (untrained.run.id, read_overrides("xiangqi-gpu").fresh())
     assert run.starts_over()
 
 

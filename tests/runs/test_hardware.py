@@ -7,7 +7,7 @@ from sparring.errors import InputError
 from sparring.runs import hardware
 from sparring.runs.folder import Run
 from sparring.runs.hardware import check_hardware
-from sparring.runs.sources import preset_names, read_wishes
+from sparring.runs.sources import preset_names, read_overrides
 
 OLD_DRIVER = "The NVIDIA driver on your system is too old (found version 11040)."
 
@@ -23,7 +23,7 @@ def sixteen_gigabytes_and_an_old_driver(monkeypatch):
 
 
 def new_run(preset, *changes):
-    return Run("test", read_wishes(preset, changes).fresh(), None, None)
+    return Run("test", read_overrides(preset, changes).fresh(), None, None)
 
 
 @pytest.mark.parametrize("preset", preset_names())

@@ -7,20 +7,20 @@ from sparring.config.setting_tables import flattened
 from sparring.errors import InputError
 from sparring.evaluation.rating import available_opponents
 from sparring.runs.settings import ALGORITHMS
-from sparring.runs.sources import preset_names, read_wishes
+from sparring.runs.sources import preset_names, read_overrides
 
 FILE = '# \u8c61\u68cb\npreset = "connect_four"\n\n[training]\nbatch_size = 32\nwindow = 4096\n'
 
 
 @pytest.mark.parametrize("name", preset_names())
 def test_every_preset_loads_with_its_game_and_opponents(name):
-    settings = read_wishes(name).fresh()
+    settings = read_overrides(name).fresh()
     assert settings.build_algorithm().game.name == settings.game
     assert available_opponents(settings, {})[-1] == "best"
 
 
 def test_the_gpu_preset_has_every_guard_on():
-    training = read_wishes("xiangqi-gpu").fresh().training
+    training = read_overrides("xiangqi-gpu").fresh().training
     assert (training.label_smoothing, training.gradient_clip) == (0.05, 5)
     assert (training.batch_size, training.learning_rate, training.kl_target) == (2048, 1e-3, 0.02)
     assert training.mixed_precision and training.entropy_guard
@@ -32,7 +32,7 @@ def test_the_gpu_preset_has_every_guard_on():
 def test_set_overrides_the_file_which_overrides_its_preset(tmp_path, encoding, newline):
     path = tmp_path / "mine.toml"
     path.write_bytes(FILE.replace("\n", newline).encode(encoding))
-    settings = read_wishes(str(path), ["training.window=5_000", "search.method=puct"]).fresh()
+    settings = read_overrides(str(path), ["training.window=5_000", "search.method=puct"]).fresh()
     assert (settings.game, settings.search.method) == ("connect_four", "puct")
     assert (settings.training.batch_size, settings.training.window) == (32, 5000)
 
@@ -57,7 +57,7 @@ def test_set_overrides_the_file_which_overrides_its_preset(tmp_path, encoding, n
 )
 def test_a_wrong_setting_is_named(change, cause):
     with pytest.raises(InputError, match=cause):
-        read_wishes("xiangqi", [change]).fresh()
+        read_overrides("xiangqi", [change]).fresh()
 
 
 @pytest.mark.parametrize(
@@ -73,11 +73,11 @@ def test_a_wrong_setting_is_named(change, cause):
 def test_a_wrong_file_is_named(tmp_path, text, cause):
     (tmp_path / "bad.toml").write_text(text)
     with pytest.raises(InputError, match=cause):
-        read_wishes(str(tmp_path / "bad.toml"))
+        read_overrides(str(tmp_path / "bad.toml"))
 
 
 def test_the_holdem_gpu_preset_has_the_scale_of_a_large_machine():
-    settings = read_wishes("holdem-gpu").fresh()
+    settings = read_overrides("holdem-gpu").fresh()
     training = settings.training
     assert (training.iterations, settings.traversal.traversals) == (30_000, 1000)
     assert (settings.services.replicas, settings.traversal.units()) == (22, 22)
@@ -102,7 +102,7 @@ def test_the_holdem_gpu_preset_has_the_scale_of_a_large_machine():
 )
 def test_a_wrong_poker_setting_is_named(preset, change, cause):
     with pytest.raises(InputError, match=cause):
-        read_wishes(preset, [change, "traversal.traversals=100000"]).fresh()
+        read_overrides(preset, [change, "traversal.traversals=100000"]).fresh()
 
 
 @pytest.mark.parametrize(("algorithm", "part"), [("alphazero", 1), ("deepcfr", 2)])
@@ -116,4 +116,4 @@ def test_the_manual_lists_every_setting_with_its_default(algorithm, part):
     defaults = ALGORITHMS[algorithm]()
     assert listed.keys() == flattened(defaults.model_dump()).keys()
     assignments = [f"{key}={value}" for key, value in listed.items() if key != "preset"]
-    assert read_wishes(None, assignments).fresh() == defaults
+    assert read_overrides(None, assignments).fresh() == defaults

@@ -9,7 +9,7 @@ from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.core.algorithm import Question
 from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import read_model
-from sparring.runs.sources import read_wishes
+from sparring.runs.sources import read_overrides
 from sparring_cli.status import find_status
 from sparring_web.history import History
 from tests.known import STORED, unpacked
@@ -39,7 +39,7 @@ def test_a_stored_run_shows_its_progress_and_its_weights_mean_what_they_did(name
 def test_a_stored_run_trains_on_with_its_memory(name, tmp_path):
     folder, known = RunFolder(unpacked(name, tmp_path)), ANSWERS[name]
     endless = ["training.iterations=0"] * (name in ("kuhn", "holdem"))
-    settings, store = folder.plan(read_wishes(name, endless), None).settings, folder.checkpoints
+    settings, store = folder.plan(read_overrides(name, endless), None).settings, folder.checkpoints
     algorithm, model = settings.build_algorithm(), find_model(str(folder.path))
     trainer = algorithm.trainer(model.weights, "cpu", 0)
     trainer.restore(*store.trainer_state(*store.verified_newest()))

@@ -8,7 +8,7 @@ from sparring.errors import AccessError, InputError, UnavailableError
 from sparring.runtime.access import read_access
 from sparring.runtime.bus.client import Client
 from sparring.runtime.bus.embedded import server_command, server_input
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 from sparring.runtime.rpc.listener import Listener
 from tests.certificates import self_signed
 from tests.processes import SPARRING, any_port, eventually, program
@@ -24,7 +24,7 @@ def secure_redis(tmp_path):
     (certificate, key), port = self_signed(tmp_path), any_port()
     tls = f"--tls-port {port} --tls-auth-clients no --tls-cert-file {certificate} --tls-key-file"
     command = [*server_command(tmp_path, 0)[:-1], *tls.split(), key, "-"]
-    with subprocess.Popen(tethered(command), stdin=subprocess.PIPE) as server:
+    with subprocess.Popen(dying_with_parent(command), stdin=subprocess.PIPE) as server:
         server.stdin.write(server_input(PASSWORD))
         server.stdin.close()
         url = f"rediss://127.0.0.1:{port}?ssl_ca_certs={certificate}"
@@ -47,7 +47,7 @@ def test_redis_over_tls_checks_the_certificate_and_the_password(secure_redis, mo
 @pytest.mark.parametrize("form", ["--redis {0}:{1}@{2}", "--redis={0}{2}&password={1}"])
 def test_a_password_in_the_flag_leaves_the_process_list_and_still_works(secure_redis, form):
     flags = form.format("rediss://", ESCAPED, secure_redis.removeprefix("rediss://")).split()
-    command = tethered([*SPARRING, "serve", "selfplay", *flags])
+    command = dying_with_parent([*SPARRING, "serve", "selfplay", *flags])
     with psutil.Popen(command, stderr=subprocess.PIPE, text=True) as service:
         said = service.stderr.readline() + service.stderr.readline()
         words = " ".join(service.cmdline())

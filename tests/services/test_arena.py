@@ -85,10 +85,10 @@ def test_greedy_beats_random_and_games_end_only_by_the_rules():
     ],
 )
 def test_greedy_mates_in_one_or_takes_the_biggest_piece(fen, moves):
-    tables = XIANGQI.tables(1)
-    tables.set_up(0, fen, [])
+    env = XIANGQI.env(1)
+    env.set_up(0, fen, [])
     greedy = GreedyPlayer(XIANGQI, np.random.default_rng(0))
-    assert tables.move_text(0, int(greedy.choose(Turn(tables, ROW, tables.look(ROW)))[0])) in moves
+    assert env.move_text(0, int(greedy.choose(Turn(env, ROW, env.observe(ROW)))[0])) in moves
 
 
 def test_fairy_stockfish_plays_and_its_skill_level_takes_effect():
@@ -160,9 +160,9 @@ for line in sys.stdin:
 
 
 def chosen(player, fen, moves):
-    tables = XIANGQI.tables(1)
-    tables.set_up(0, fen, moves)
-    return tables.move_text(0, int(player.choose(Turn(tables, ROW, tables.look(ROW)))[0]))
+    env = XIANGQI.env(1)
+    env.set_up(0, fen, moves)
+    return env.move_text(0, int(player.choose(Turn(env, ROW, env.observe(ROW)))[0]))
 
 
 @pytest.mark.parametrize(
@@ -217,5 +217,5 @@ def test_pacing_works_only_its_share_of_the_time(monkeypatch):
     paced = pace.Pace(0.16, clock)
     for _ in range(1000):
         clock.now += 0.003
-        paced.heed()
+        paced.on_progress()
     assert 3 / clock.now == pytest.approx(0.16, rel=0.01)

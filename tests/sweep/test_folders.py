@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 from sparring_cli.sweeps import perform
 from tests.processes import SPARRING, program, sparring
 from tests.sweeps import sweep, write_bundle
@@ -19,7 +19,7 @@ GBK = os.fsdecode("评测结果".encode("gbk"))
 def without_privilege(*words):
     """Root could write whatever the modes say."""
     drop = [program("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-    command = tethered([*drop, *SPARRING, "eval", *map(str, words)])
+    command = dying_with_parent([*drop, *SPARRING, "eval", *map(str, words)])
     done = subprocess.run(command, capture_output=True, text=True)
     return done.returncode, done.stdout, done.stderr
 

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 from tests.processes import SPARRING, eventually, sparring, sparring_json
 from tests.sweeps import (
     LAUNCH,
@@ -39,7 +39,7 @@ def requests(output):
 
 
 def started(*words):
-    command = tethered([*SPARRING, "eval", "run", "--launch", LAUNCH, *map(str, words)])
+    command = dying_with_parent([*SPARRING, "eval", "run", "--launch", LAUNCH, *map(str, words)])
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
 
 

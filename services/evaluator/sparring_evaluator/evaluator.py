@@ -12,7 +12,7 @@ from sparring.core.algorithm import MAX_SIMULATIONS
 from sparring.core.machine import cpu_limit
 from sparring.errors import InputError, UnavailableError
 from sparring.evaluation.archive import Archive, read_ratings
-from sparring.evaluation.arena import Probe
+from sparring.evaluation.arena import ExploitConfig
 from sparring.evaluation.match import Conditions, checked_games, exploit, play_matches
 from sparring.evaluation.rating import available_opponents, rate
 from sparring.evaluation.summary import rating_summary
@@ -103,10 +103,12 @@ class Evaluator:
         player = self._pinned(request.player or "latest")
         return self._jobs.add(Job(exploit=StartExploitRequest(player=player, **asdict(probe))))
 
-    def do(self, job: Job, heed: Callable[[float], None]) -> Job:
+    def do(self, job: Job, on_progress: Callable[[float], None]) -> Job:
         if job.HasField("exploit"):
             player = entrant(job.exploit.player, self._engines, self._archive.find)
-            return Job(exploit_result=exploit(player, self._settings, _probe(job.exploit), heed))
+            return Job(
+                exploit_result=exploit(player, self._settings, _probe(job.exploit), on_progress)
+            )
         match, device = job.match, self._settings.services.device
         a, b = (entrant(text, self._engines, self._archive.find) for text in (match.a, match.b))
         file = self._archive.folder / "jobs" / f"{job.id}.pgn"
@@ -114,7 +116,7 @@ class Evaluator:
             *(self._settings, match.games, match.simulations, match.seed, device),
             keep_pgn=lambda text: write_whole(file, text.encode()),
         )
-        return Job(match_result=play_matches(a, [b], conditions, heed)[0])
+        return Job(match_result=play_matches(a, [b], conditions, on_progress)[0])
 
     def _begin(self, seen: int) -> int:
         """Keep the run's oldest version on offer as `first`. Returns the last one looked at."""
@@ -151,7 +153,7 @@ class Evaluator:
         on_cpu = all(part.device == "cpu" for part in models)
         pace = Pace(evaluation.share * (cpu_limit() if on_cpu else 1), self._stop)
         with RATING_SECONDS.time():
-            rating = rate(model, self._archive, self._engines, pace.heed)
+            rating = rate(model, self._archive, self._engines, pace.on_progress)
         RATED.set(model.version)
         self.ratings = [*self.ratings[-999:], rating]
         log.info("version %d: %s", model.version, rating_summary(rating), extra=as_dict(rating))
@@ -160,5 +162,5 @@ class Evaluator:
         self._archive.prune(evaluation.keep, {text.partition(":")[0] for text in named})
 
 
-def _probe(request: StartExploitRequest) -> Probe:
-    return Probe(request.method, request.hands, request.from_street, request.seed)
+def _probe(request: StartExploitRequest) -> ExploitConfig:
+    return ExploitConfig(request.method, request.hands, request.from_street, request.seed)

@@ -91,7 +91,7 @@ class JobBook:
                 self._do(due.id, work)
 
     def _do(self, job_id: str, work: Work) -> None:
-        def heed(progress: float) -> None:
+        def on_progress(progress: float) -> None:
             with self._lock:
                 job = self._jobs[job_id]
                 if job.state not in OPEN or self._stop.is_set():
@@ -100,7 +100,7 @@ class JobBook:
 
         self._update(job_id, Job(state=JOB_STATE_RUNNING))
         try:
-            outcome = work(self.get(job_id), heed)
+            outcome = work(self.get(job_id), on_progress)
             outcome.state, outcome.progress = JOB_STATE_DONE, 1
         except StoppedError:
             return

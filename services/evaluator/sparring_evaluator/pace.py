@@ -17,7 +17,7 @@ class Pace:
         self._stop = stop
         self._charged = time.monotonic()
 
-    def heed(self, _: float = 0) -> None:
+    def on_progress(self, _: float = 0) -> None:
         if (nap := self._budget.spend(time.monotonic() - self._charged)) >= SHORTEST_NAP:
             self._stop.wait(nap)
         self._charged = time.monotonic()

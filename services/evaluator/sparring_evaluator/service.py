@@ -82,7 +82,7 @@ class EvaluatorService:
 
 
 @dataclass(frozen=True)
-class Premises:
+class EvaluatorConfig:
     """What the operator gives the evaluator."""
 
     folder: Path
@@ -94,10 +94,10 @@ def serve(
     listener: Listener,
     redis_url: str,
     run_id: str | None,
-    premises: Premises,
+    config: EvaluatorConfig,
     stop: threading.Event,
 ) -> None:
-    client, folder, sweeps = Client(redis_url), premises.folder, premises.sweeps
+    client, folder, sweeps = Client(redis_url), config.folder, config.sweeps
     check_writable(folder)
     folder.mkdir(parents=True, exist_ok=True)
     busy = f"another evaluator is using {folder}; choose another --folder"
@@ -116,7 +116,7 @@ def serve(
                 _check_owner(attachment, run, stop)
             if warning := cpu_fallback(attachment.settings):
                 log.warning(warning)
-            evaluator = Evaluator(attachment, folder, premises.engines, jobs, stop)
+            evaluator = Evaluator(attachment, folder, config.engines, jobs, stop)
             service.evaluator = evaluator
             server.set_healthy()
             measure = functools.partial(jobs.work_through, evaluator.do, "match", "exploit")

@@ -42,7 +42,7 @@ class SweepDesk:
         for task in read_bundle(settings.tasks):
             self._allowed(str(task.folder), "a task")
 
-    def do(self, job: pb.Job, heed: Callable[[float], None]) -> pb.Job:
+    def do(self, job: pb.Job, on_progress: Callable[[float], None]) -> pb.Job:
         self.check(request := job.sweep)  # a restart may have changed what is allowed
         from sparring.sweep.plan import Plan, checked_checkpoints
         from sparring.sweep.report.tables import verdict
@@ -50,7 +50,7 @@ class SweepDesk:
 
         settings = self._settings(request)
         plan = Plan(settings, checked_checkpoints(settings))
-        report = run_sweep(plan, Audience(lambda line: log.info("%s", line), heed))
+        report = run_sweep(plan, Audience(lambda line: log.info("%s", line), on_progress))
         if len(failures := report["failures"]) == len(plan.checkpoints):
             raise SparringError("; ".join(f"{name}: {why}" for name, why in failures.items()))
         scores = [_score(model, failures.get(model["name"], "")) for model in report["models"]]

@@ -28,7 +28,7 @@ from sparring.runtime.workers import running
 from sparring.training.attachment import UNATTACHED, attach
 from sparring.training.inference.throttle import AnalysisThrottle
 from sparring.v1 import inference_pb2 as pb
-from sparring_inference.weight_subscriber import Follower
+from sparring_inference.weight_subscriber import WeightSubscriber
 
 MAX_ANALYSES = 4
 DEFAULT_SIMULATIONS = 200
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 
 class InferenceService:
     def __init__(self) -> None:
-        self.run: Follower | None = None
+        self.run: WeightSubscriber | None = None
         self._used = False
         self._analyses = Slots(MAX_ANALYSES, "analyses running")
         self._throttle = AnalysisThrottle()
@@ -47,7 +47,7 @@ class InferenceService:
         run = self._attached()
         if request.run_id not in ("", run.id):
             raise WrongRunError(f"this replica serves run {run.id}, not {quoted(request.run_id)}")
-        predictor = run.shelf.take(request.version)
+        predictor = run.slot.take(request.version)
         if not (model := predictor.models.get(request.model)):
             names = ", ".join(predictor.models)
             raise NotFoundError(f"there is no model {quoted(request.model)}; choose from {names}")
@@ -68,7 +68,7 @@ class InferenceService:
         if request.simulations > MAX_SIMULATIONS:
             raise InputError(f"simulations must be at most {MAX_SIMULATIONS}")
         run = self._attached()
-        predictor = run.shelf.take()
+        predictor = run.slot.take()
         simulations = request.simulations or DEFAULT_SIMULATIONS
         question = Question(request.fen, request.moves, simulations, request.hole, request.board)
         with self._analyses.taken(), self._throttle.throttled(context.is_active) as pause:
@@ -79,7 +79,7 @@ class InferenceService:
         self, request: pb.InferenceServiceGetStatusRequest, _: grpc.ServicerContext
     ) -> pb.InferenceServiceGetStatusResponse:
         run = self.run
-        if not run or not (predictor := run.shelf.current):
+        if not run or not (predictor := run.slot.current):
             return pb.InferenceServiceGetStatusResponse(run_id=run.id if run else "", version=0)
         return pb.InferenceServiceGetStatusResponse(
             run_id=run.id,
@@ -91,7 +91,7 @@ class InferenceService:
             rows=run.batcher.rows,
         )
 
-    def _attached(self) -> Follower:
+    def _attached(self) -> WeightSubscriber:
         if not self.run:
             raise UnavailableError(UNATTACHED)
         return self.run
@@ -103,7 +103,7 @@ def serve(listener: Listener, redis_url: str, run_id: str | None, stop: threadin
         attachment = attach(client, run_id, stop)
         if warning := cpu_fallback(attachment.settings):
             log.warning(warning)
-        service.run = Follower(attachment, server, stop)
+        service.run = WeightSubscriber(attachment, server, stop)
         with running(stop, service.run.keep_in_touch):
             service.run.follow()
         with contextlib.suppress(UnavailableError):

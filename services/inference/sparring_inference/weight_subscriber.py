@@ -15,7 +15,7 @@ from sparring.runtime.outages import Outages
 from sparring.runtime.rpc.server import Server
 from sparring.training.attachment import Attachment
 from sparring.training.inference.batcher import Batcher
-from sparring.training.inference.model_slot import Shelf
+from sparring.training.inference.model_slot import ModelSlot
 from sparring.v1.streams_pb2 import Replica
 
 VERSION = Gauge("sparring_served_version", "The weight version being served.")
@@ -25,12 +25,12 @@ REFUSED = Counter("sparring_refused_versions", "Weight versions that arrived dam
 log = logging.getLogger(__name__)
 
 
-class Follower:
+class WeightSubscriber:
     def __init__(self, attachment: Attachment, server: Server, stop: threading.Event) -> None:
         self.id = attachment.keys.run_id
         self.algorithm = attachment.settings.build_algorithm()
         self.batcher = Batcher(attachment.settings.services.max_batch)
-        self.shelf = Shelf()
+        self.slot = ModelSlot()
         self._attachment = attachment
         self._server = server
         self._stop = stop
@@ -67,8 +67,8 @@ class Follower:
             self._refused = version
             REFUSED.inc()
             return
-        first = not self.shelf.current
-        self.shelf.put(model.predictor(self._attachment.settings.services.device))
+        first = not self.slot.current
+        self.slot.put(model.predictor(self._attachment.settings.services.device))
         if first:
             self._server.set_healthy()
             log.info("ready with version %d", version, extra={"version": version})

@@ -28,7 +28,7 @@ from sparring.runtime.rpc.server import Server, serving
 from sparring.runtime.workers import running
 from sparring.training.learner.bottleneck import judge
 from sparring.training.learner.learner import Learner
-from sparring.training.learner.monitor import Lookout
+from sparring.training.learner.monitor import RunMonitor
 from sparring.v1 import learner_pb2 as pb
 from sparring_learner.exposition import StatusCollector
 
@@ -97,9 +97,9 @@ class LearnerService:
             return pb.LearnerServiceGetStatusResponse(
                 run_id=self._run.id, game=self._run.settings.game, state="starting"
             )
-        lookout, survey = learner.lookout, learner.lookout.survey
+        monitor, survey = learner.monitor, learner.monitor.survey
         status = status_of(self._run.id, self._run.settings, learner.version, learner.progress)
-        active = learner.trainer.can_train() or (lookout.rate > 0 and learner.progress.metrics)
+        active = learner.trainer.can_train() or (monitor.rate > 0 and learner.progress.metrics)
         status.state = "paused" if self._paused else "training" if active else "waiting"
         if learner.is_finished():
             status.state = "finished"
@@ -109,20 +109,22 @@ class LearnerService:
             status.state = "stopping"
         if status.state in ("training", "waiting"):
             status.bottleneck, status.advice = judge(survey)
-        for name, figure in lookout.flow().items():
+        for name, figure in monitor.flow().items():
             setattr(status, name, figure)
         status.replica_addresses.extend(replica.address for replica in survey.selfplay)
         status.inference_addresses.extend(replica.address for replica in survey.inference)
-        if lookout.rating:
-            status.rating.CopyFrom(lookout.rating)
+        if monitor.rating:
+            status.rating.CopyFrom(monitor.rating)
         return status
 
     def learn(self, lease: Lease, server: Server) -> None:
-        lookout = Lookout(lease, lambda: self._learner.progress.samples if self._learner else None)
+        monitor = RunMonitor(
+            lease, lambda: self._learner.progress.samples if self._learner else None
+        )
         ended = threading.Event()  # later than `stop`: the lease must outlast the final fit
-        with running(self._stop, lambda: lookout.run(ended)):
+        with running(self._stop, lambda: monitor.run(ended)):
             try:
-                learner = Learner(self._folder, self._run, lookout)
+                learner = Learner(self._folder, self._run, monitor)
                 self._drive(learner, server)
                 self._learner = learner
                 learner.finish()

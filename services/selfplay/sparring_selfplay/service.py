@@ -33,7 +33,7 @@ class SelfplayService:
     def GetStatus(
         self, request: pb.SelfplayServiceGetStatusRequest, _: grpc.ServicerContext
     ) -> pb.SelfplayServiceGetStatusResponse:
-        version = max((lane.desk.version for lane in self.lanes), default=0)
+        version = max((lane.work_claim.version for lane in self.lanes), default=0)
         if self._stop.is_set():
             state = "draining"
         elif any(lane.waiting for lane in self.lanes):
@@ -68,12 +68,12 @@ def serve(
             server.set_healthy()
             while not stop.is_set():
                 with outages.endured():
-                    trouble = max(lane.desk.trouble for lane in service.lanes)
+                    trouble = max(lane.work_claim.trouble for lane in service.lanes)
                     beat = Replica(address=server.address, load=load.shares(), trouble=trouble)
                     announce_replica(keys, SELFPLAY, beat)
                     attachment.check_current()
                     for lane in service.lanes:
-                        lane.desk.renew()
+                        lane.work_claim.renew()
                     stop.wait(1)
         with contextlib.suppress(UnavailableError):
             withdraw_replica(keys, SELFPLAY, server.address)

@@ -52,8 +52,8 @@ def table_of(key: str, value: Any) -> dict[str, Any]:
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     result = dict(base)
     for key, value in changes.items():
-        both_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
-        result[key] = result[key] | value if both_tables else value
+        both_envs = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = result[key] | value if both_envs else value
     return result
 
 

@@ -69,11 +69,11 @@ class LocalPredictor:
 
 @dataclass(frozen=True)
 class Interruptible:
-    """Calls `heed` before each prediction; it may sleep, or raise to end a long search."""
+    """Calls `on_progress` before each prediction; it may sleep, or raise to end a long search."""
 
     predictor: Predictor
-    heed: Callable[[], None]
+    on_progress: Callable[[], None]
 
     def predict(self, model: str, inputs: Arrays) -> Prediction:
-        self.heed()
+        self.on_progress()
         return self.predictor.predict(model, inputs)

@@ -21,13 +21,13 @@ class Contest:
     names: Sequence[str]  # of the players
     games: int  # against each opponent
     rng: np.random.Generator
-    heed: Callable[[float], None]  # called often with the share done; may sleep or raise
+    on_progress: Callable[[float], None]  # called often with the share done; may sleep or raise
     keep_phh: Callable[[str], None] | None = None
     keep_pgn: Callable[[str], None] | None = None  # not called unless the game has that form
 
 
 @dataclass(frozen=True)
-class Probe:
+class ExploitConfig:
     """How to look for a player's weaknesses. Empty and zero stand for the defaults."""
 
     method: str = ""  # "exact" or "lbr"
@@ -48,10 +48,12 @@ class Arena(Protocol):
     def play(self, players: Sequence[Any], contest: Contest) -> list[Figures]:
         """The first player's match against each of the others."""
 
-    def checked(self, probe: Probe) -> Probe:
+    def checked(self, probe: ExploitConfig) -> ExploitConfig:
         """With its defaults filled in, or `InputError` if this game cannot be probed so."""
 
-    def exploit(self, player: Any, probe: Probe, heed: Callable[[float], None]) -> Figures:
+    def exploit(
+        self, player: Any, probe: ExploitConfig, on_progress: Callable[[float], None]
+    ) -> Figures:
         """For a checked probe."""
 
     def policy_table(self, player: Any) -> PolicyTable:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sparring.core.arrays import Actions, Ints
 from sparring.errors import InputError
-from sparring.evaluation.arena import Contest, Figures, PolicyTable, Probe
+from sparring.evaluation.arena import Contest, ExploitConfig, Figures, PolicyTable
 from sparring.evaluation.elo import estimate
 from sparring.games.game import Game
 from sparring.games.player import Player, Turn
@@ -39,15 +39,17 @@ class BoardArena:
         while hall.finished < 1:
             for number, mover in enumerate(players):
                 hall.let_move(mover, number)
-            contest.heed(hall.finished)
+            contest.on_progress(hall.finished)
         if contest.keep_pgn and (text := hall.records(contest.names)):
             contest.keep_pgn(text)
         return [hall.result(opponent) for opponent in range(1, len(players))]
 
-    def checked(self, probe: Probe) -> Probe:
+    def checked(self, probe: ExploitConfig) -> ExploitConfig:
         raise self._searches("exploit")
 
-    def exploit(self, player: Player, probe: Probe, heed: Callable[[float], None]) -> Figures:
+    def exploit(
+        self, player: Player, probe: ExploitConfig, on_progress: Callable[[float], None]
+    ) -> Figures:
         raise self._searches("exploit")
 
     def policy_table(self, player: Player) -> PolicyTable:
@@ -64,13 +66,13 @@ def draw_openings(game: Game, count: int, rng: np.random.Generator) -> list[Acti
     """Random first plies that end no game and, as far as the game has that many, all differ."""
     lines: dict[bytes, Actions] = {}
     for _ in range(OPENING_DRAWS):
-        tables, rows = game.tables(count), np.arange(count, dtype=np.int32)
-        paths, now = np.zeros((count, OPENING_PLIES), np.uint16), tables.look(rows)
+        env, rows = game.env(count), np.arange(count, dtype=np.int32)
+        paths, now = np.zeros((count, OPENING_PLIES), np.uint16), env.observe(rows)
         for ply in range(OPENING_PLIES):
             paths[rows, ply] = actions = random_moves(now, rng)
-            tables.play(rows, actions)
-            rows = rows[tables.look(rows).endings == 0]
-            now = tables.look(rows)
+            env.play(rows, actions)
+            rows = rows[env.observe(rows).endings == 0]
+            now = env.observe(rows)
         lines |= {seen.tobytes(): paths[r] for r, seen in zip(rows, now.observations, strict=True)}
         if len(lines) >= count:
             break
@@ -86,7 +88,7 @@ class _Hall:
         self._game = game
         self._going = np.arange(opponents * games, dtype=np.int32)
         self._opponents, self._sides = 1 + self._going // games, self._going % games % 2
-        self._tables = game.tables(len(self._going))
+        self._env = game.env(len(self._going))
         self._histories: list[list[int]] = [[] for _ in self._going]
         openings = np.array(draw_openings(game, math.ceil(games / 2), rng))
         for actions in openings[self._going % games // 2].T:
@@ -94,17 +96,17 @@ class _Hall:
 
     def let_move(self, player: Player, number: int) -> None:
         """One move in each game where it is that player's turn."""
-        going, now = self._going, self._tables.look(self._going)
+        going, now = self._going, self._env.observe(self._going)
         movers = np.where(now.players == self._sides[going], 0, self._opponents[going])
         due = np.flatnonzero((now.endings == 0) & (movers == number))
         self._going = going[now.endings == 0]
         self.finished = 1 - len(self._going) / len(self._sides)
         if len(due):
-            self._play(going[due], player.choose(Turn(self._tables, going[due], now.select(due))))
+            self._play(going[due], player.choose(Turn(self._env, going[due], now.select(due))))
 
     def result(self, opponent: int) -> Figures:
         rows = np.flatnonzero(self._opponents == opponent).astype(np.int32)
-        final = self._tables.look(rows)
+        final = self._env.observe(rows)
         results = np.where(final.players == self._sides[rows], final.results, -final.results)
         figures = estimate((results + 1) / 2)
         endings = Counter(
@@ -135,4 +137,4 @@ class _Hall:
     def _play(self, rows: Ints, actions: Actions) -> None:
         for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
             self._histories[row].append(action)
-        self._tables.play(rows, actions)
+        self._env.play(rows, actions)

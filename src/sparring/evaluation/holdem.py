@@ -9,11 +9,11 @@ import numpy as np
 
 from sparring.core.arrays import Array, Ints, pick
 from sparring.errors import InputError, quoted
-from sparring.evaluation.arena import Contest, Figures, PolicyTable, Probe
+from sparring.evaluation.arena import Contest, ExploitConfig, Figures, PolicyTable
 from sparring.evaluation.local_best_response import LocalBestResponse
 from sparring.evaluation.winnings import MAX_HANDS, mbb_estimate
 from sparring.games.poker.betting import ACTOR, GOING, ILLEGAL, STATUS, STREET, Betting
-from sparring.games.poker.cards import RIVER, STREETS, holes_at, shuffled_deals, sights_of
+from sparring.games.poker.cards import RIVER, STREETS, holes_at, shuffled_deals, visible_cards_of
 from sparring.games.poker.game import Holdem, street_equities
 from sparring.games.poker.phh import Hand, check_writable, format_hands
 from sparring.games.poker.player import HoldemPlayer
@@ -33,13 +33,13 @@ def play_hands(
         actions, draws = np.full(len(deals), ILLEGAL, np.int32), rng.random(len(deals))
         for seat, player in enumerate(seats):
             if (rows := going[states[going, ACTOR] == seat]).size:
-                sights = sights_of(
+                visible_cards = visible_cards_of(
                     holes_at(deals[rows], seat), deals[rows, 4:], states[rows, STREET]
                 )
                 options = player.options(
-                    memories[seat, rows], states[rows], player.perceive(sights)
+                    memories[seat, rows], states[rows], player.card_features(visible_cards)
                 )
-                chosen = pick(options.shares, draws[rows])
+                chosen = pick(options.probs, draws[rows])
                 actions[rows] = options.actions[np.arange(len(rows)), chosen]
         assert betting.are_legal(states[going], actions[going]).all()
         for memory, player in zip(memories, seats, strict=True):
@@ -75,7 +75,7 @@ class HoldemArena:
             equities = np.stack([street_equities(deals, s, contest.rng) for s in range(RIVER + 1)])
             for opponent in range(1, len(players)):
                 for sign, order in ((1, (0, opponent)), (-1, (opponent, 0))):
-                    contest.heed(start / count)
+                    contest.on_progress(start / count)
                     seats, rng = [players[n] for n in order], np.random.default_rng(seed)
                     states, actions = play_hands(self._betting, seats, deals, rng)
                     chips = self._betting.winnings(states, equities[states[:, STREET], rows])
@@ -92,7 +92,7 @@ class HoldemArena:
         estimates = (mbb_estimate(row, self._most) for row in pairs)
         return [{"games": 2 * count, "mbb_per_hand": m, "interval": i} for m, i in estimates]
 
-    def checked(self, probe: Probe) -> Probe:
+    def checked(self, probe: ExploitConfig) -> ExploitConfig:
         if probe.method not in ("", "lbr"):
             raise InputError(
                 "hold'em is far too large for exact exploitability; the method lbr, "
@@ -106,11 +106,13 @@ class HoldemArena:
         hands, street = probe.hands or DEFAULT_LBR_HANDS, probe.from_street or STREETS[0]
         return replace(probe, method="lbr", hands=hands + hands % 2, from_street=street)
 
-    def exploit(self, player: HoldemPlayer, probe: Probe, heed: Callable[[float], None]) -> Figures:
+    def exploit(
+        self, player: HoldemPlayer, probe: ExploitConfig, on_progress: Callable[[float], None]
+    ) -> Figures:
         rng, pairs = np.random.default_rng(probe.seed), np.zeros(probe.hands // 2)
         responder = LocalBestResponse(self._betting, player, STREETS.index(probe.from_street), rng)
         for number, deal in enumerate(shuffled_deals(len(pairs), rng)):
-            heed(number / len(pairs))
+            on_progress(number / len(pairs))
             pairs[number] = responder.play_both_seats(deal) / self._blind
         mbb, interval = mbb_estimate(pairs, self._most)
         sizes = [f"{size:g} pot" for size in self._betting.table.bet_sizes]

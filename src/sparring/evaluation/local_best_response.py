@@ -22,7 +22,7 @@ from sparring.games.poker.betting import (
     STREET,
     Betting,
 )
-from sparring.games.poker.cards import BITS, sights_of
+from sparring.games.poker.cards import BITS, visible_cards_of
 from sparring.games.poker.equity import EXACT, HOLE_MASKS, equities_against_all
 from sparring.games.poker.player import HoldemPlayer
 
@@ -87,12 +87,12 @@ class _Hand:
 
     def _see_cards(self) -> _Edges:
         street, rng = int(self._state[0, STREET]), self._responder.rng
-        sight = sights_of(self._hole, self._board, street)[0]
-        self._range *= possible_holes(sight)
-        edges = 2 * equities_against_all(sight, BOARDS[street], rng) - 1
+        visible = visible_cards_of(self._hole, self._board, street)[0]
+        self._range *= possible_holes(visible)
+        edges = 2 * equities_against_all(visible, BOARDS[street], rng) - 1
         if BOARDS[street] == EXACT:
             return _Edges(edges, edges)
-        return _Edges(edges, 2 * equities_against_all(sight, BOARDS[street], rng) - 1)
+        return _Edges(edges, 2 * equities_against_all(visible, BOARDS[street], rng) - 1)
 
     def _choose(self) -> int:
         if self._state[0, STREET] < self._responder.from_street:
@@ -106,8 +106,8 @@ class _Hand:
         state, edges = self._after(action), self._edges.to_choose
         if action in (FOLD, CALL):
             return self._worth(state, self._range, edges)
-        actions, shares = self._asker.options(self._followed(action), state)
-        folds = self._range * shares[:, actions == FOLD].sum(axis=1)
+        actions, probs = self._asker.options(self._followed(action), state)
+        folds = self._range * probs[:, actions == FOLD].sum(axis=1)
         pot, stake = state[0, PUT + 1 - self._seat], self._betting.stakes(state)[0]
         return float(
             (pot * folds.sum() + stake * (self._range - folds) @ edges) / self._range.sum()
@@ -115,14 +115,14 @@ class _Hand:
 
     def _let_them_act(self) -> float:
         """Returns our luck in it."""
-        actions, shares = self._asker.options(self._memory, self._state)
-        ranges = shares.T * self._range
+        actions, probs = self._asker.options(self._memory, self._state)
+        ranges = probs.T * self._range
         chances, worths = ranges.sum(axis=1) / ranges.sum(), np.zeros(len(actions))
         for index in np.flatnonzero(chances):
             state = self._after(int(actions[index]))
             worth = self._worth(state, ranges[index], self._edges.to_score)
             worths[index] = max(worth, -self._state[0, PUT + self._seat])  # we may fold to a raise
-        chosen = pick(shares[[self._their_hole]], self._responder.rng.random(1))[0]
+        chosen = pick(probs[[self._their_hole]], self._responder.rng.random(1))[0]
         self._range = ranges[chosen] / ranges[chosen].sum()
         self._act(int(actions[chosen]))
         return float(worths[chosen] - chances @ worths)

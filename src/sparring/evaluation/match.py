@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparring.errors import InputError
-from sparring.evaluation.arena import Contest, Probe
+from sparring.evaluation.arena import Contest, ExploitConfig
 from sparring.players.registry import Entrant, Seat, check_game, seated
 from sparring.runs.settings import Settings
 from sparring.v1.results_pb2 import Exploitation, MatchResult
 
-Heed = Callable[[float], None]
+ProgressCallback = Callable[[float], None]
 """Called often with the share of the work that is done. It may sleep, or raise to cancel."""
 
 
@@ -38,12 +38,12 @@ def play_matches(
     player: Entrant,
     opponents: Sequence[Entrant],
     conditions: Conditions,
-    heed: Heed = lambda _: None,
+    on_progress: ProgressCallback = lambda _: None,
 ) -> list[MatchResult]:
     entrants, settings = [player, *opponents], conditions.settings
     for entrant in entrants:
         check_game(entrant, settings)
-    games, progress = checked_games(settings, conditions.games), _Progress(heed)
+    games, progress = checked_games(settings, conditions.games), _Progress(on_progress)
     arena, rng = settings.build_algorithm().arena, np.random.default_rng(conditions.seed)
     seat = Seat(arena, conditions.simulations, conditions.device, rng, progress.repeat)
     names, keepers = [e.label for e in entrants], (conditions.keep_phh, conditions.keep_pgn)
@@ -56,9 +56,11 @@ def play_matches(
     ]
 
 
-def exploit(player: Entrant, settings: Settings, probe: Probe, heed: Heed) -> Exploitation:
+def exploit(
+    player: Entrant, settings: Settings, probe: ExploitConfig, on_progress: ProgressCallback
+) -> Exploitation:
     check_game(player, settings)
-    arena, progress = settings.build_algorithm().arena, _Progress(heed)
+    arena, progress = settings.build_algorithm().arena, _Progress(on_progress)
     probe, rng = arena.checked(probe), np.random.default_rng([probe.seed, 1])
     # One hand's batches are too small to repay the trip to a GPU.
     with seated(player, Seat(arena, 1, "cpu", rng, progress.repeat)) as target:
@@ -68,13 +70,13 @@ def exploit(player: Entrant, settings: Settings, probe: Probe, heed: Heed) -> Ex
 class _Progress:
     """Lets a player, which does not know how far the match is, heed in the middle of a move."""
 
-    def __init__(self, heed: Heed) -> None:
-        self._heed = heed
+    def __init__(self, on_progress: ProgressCallback) -> None:
+        self._on_progress = on_progress
         self._share = 0.0
 
     def note(self, share: float) -> None:
         self._share = share
-        self._heed(share)
+        self._on_progress(share)
 
     def repeat(self) -> None:
-        self._heed(self._share)
+        self._on_progress(self._share)

@@ -4,7 +4,7 @@ import numpy as np
 
 from sparring.core.arrays import Array, Ints
 from sparring.games.poker.betting import STREET
-from sparring.games.poker.cards import BITS, BOARD_SIZES, HOLES, sights_of
+from sparring.games.poker.cards import BITS, BOARD_SIZES, HOLES, visible_cards_of
 from sparring.games.poker.equity import HOLE_MASKS
 from sparring.games.poker.player import HoldemPlayer
 
@@ -27,14 +27,14 @@ class EveryHole:
         street = int(state[0, STREET])
         if street not in self._streets:
             rows = np.flatnonzero(possible_holes(self._board[: BOARD_SIZES[street]]))
-            sights = sights_of(HOLES[rows], self._board, street)
-            self._streets[street] = rows, self._player.perceive(sights)
-        rows, percepts = self._streets[street]
+            visible_cards = visible_cards_of(HOLES[rows], self._board, street)
+            self._streets[street] = rows, self._player.card_features(visible_cards)
+        rows, features = self._streets[street]
         options = self._player.options(
-            memory.repeat(len(rows)), state.repeat(len(rows), axis=0), percepts
+            memory.repeat(len(rows)), state.repeat(len(rows), axis=0), features
         )
         actions = np.unique(options.actions)
-        shares = np.zeros((len(HOLES), len(actions)))
+        probs = np.zeros((len(HOLES), len(actions)))
         for index, action in enumerate(actions):
-            shares[rows, index] = np.einsum("ha,ha->h", options.shares, options.actions == action)
-        return actions, shares
+            probs[rows, index] = np.einsum("ha,ha->h", options.probs, options.actions == action)
+        return actions, probs

@@ -5,8 +5,14 @@ from dataclasses import replace
 
 from sparring.errors import InputError, NotFoundError, quoted
 from sparring.evaluation.archive import Archive
-from sparring.evaluation.arena import Probe
-from sparring.evaluation.match import Conditions, Heed, checked_games, exploit, play_matches
+from sparring.evaluation.arena import ExploitConfig
+from sparring.evaluation.match import (
+    Conditions,
+    ProgressCallback,
+    checked_games,
+    exploit,
+    play_matches,
+)
 from sparring.players.engine import EngineError
 from sparring.players.registry import Engines, Entrant, check_game, entrant
 from sparring.runs.files import FORMAT
@@ -45,7 +51,9 @@ def available_opponents(settings: Settings, engines: Engines) -> list[str]:
     return [*(text for text in opponents if text != "best"), "best"]
 
 
-def rate(model: StoredModel, archive: Archive, engines: Engines, heed: Heed) -> Rating:
+def rate(
+    model: StoredModel, archive: Archive, engines: Engines, on_progress: ProgressCallback
+) -> Rating:
     settings, evaluation = model.settings, model.settings.evaluation
     conditions = Conditions(
         settings,
@@ -59,18 +67,18 @@ def rate(model: StoredModel, archive: Archive, engines: Engines, heed: Heed) -> 
         entrant(text, engines, archive.find) for text in available_opponents(settings, engines)
     ]
     try:
-        matches = play_matches(player, opponents, conditions, heed)
+        matches = play_matches(player, opponents, conditions, on_progress)
     except EngineError as error:
         log.error("rating version %d without engines: %s", model.version, error)
         opponents = [opponent for opponent in opponents if not opponent.command]
-        matches = play_matches(player, opponents, conditions, heed)
+        matches = play_matches(player, opponents, conditions, on_progress)
     for opponent, match in zip(opponents, matches, strict=True):
         match.b += f" (v{opponent.model.version})" if opponent.model else ""
-    exploitation = _exploitation(player, settings, heed)
+    exploitation = _exploitation(player, settings, on_progress)
     if archive.find("best").untrained:
         better = True
     elif exploitation and exploitation.HasField("exploitability"):
-        best = exploit(opponents[-1], settings, Probe(), heed)
+        best = exploit(opponents[-1], settings, ExploitConfig(), on_progress)
         better = exploitation.exploitability < best.exploitability
     else:
         better = _has_won(matches[-1])
@@ -90,14 +98,16 @@ def rate(model: StoredModel, archive: Archive, engines: Engines, heed: Heed) -> 
     return rating
 
 
-def _exploitation(player: Entrant, settings: Settings, heed: Heed) -> Exploitation | None:
+def _exploitation(
+    player: Entrant, settings: Settings, on_progress: ProgressCallback
+) -> Exploitation | None:
     """Exact where it can be, else by local best response if that is wanted and the game has it."""
     try:
-        probe = settings.build_algorithm().arena.checked(Probe(seed=settings.seed))
+        probe = settings.build_algorithm().arena.checked(ExploitConfig(seed=settings.seed))
         if probe.hands and not settings.evaluation.lbr_hands:
             return None
         hands = probe.hands and settings.evaluation.lbr_hands
-        return exploit(player, settings, replace(probe, hands=hands), heed)
+        return exploit(player, settings, replace(probe, hands=hands), on_progress)
     except InputError:
         return None
 

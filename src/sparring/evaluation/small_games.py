@@ -10,7 +10,7 @@ import pyspiel
 
 from sparring.core.arrays import Array, pick
 from sparring.errors import InputError
-from sparring.evaluation.arena import Contest, Figures, PolicyTable, Probe
+from sparring.evaluation.arena import Contest, ExploitConfig, Figures, PolicyTable
 from sparring.evaluation.winnings import MAX_HANDS, mbb_estimate
 from sparring.games.hidden import ENDED, Deals
 from sparring.games.openspiel.hidden import SpielGame
@@ -30,12 +30,12 @@ def play_out(deals: Deals, seats: Sequence[Policy], rng: np.random.Generator) ->
     """Player 0's payoff in each deal."""
     nodes, payoffs = deals.start()
     while (rows := np.flatnonzero(nodes != ENDED).astype(np.int32)).size:
-        here = deals.look(rows, nodes[rows])
-        shares = np.zeros(here.legal.shape)
+        here = deals.observe(rows, nodes[rows])
+        probs = np.zeros(here.legal.shape)
         for seat, policy in enumerate(seats):
             if (mine := here.players == seat).any():
-                shares[mine] = policy(here.observations[mine], here.legal[mine])
-        actions = pick(shares[here.infosets], rng.random(len(nodes))[rows])
+                probs[mine] = policy(here.observations[mine], here.legal[mine])
+        actions = pick(probs[here.infosets], rng.random(len(nodes))[rows])
         nodes[rows], values = deals.step(rows, nodes[rows], actions)
         payoffs[rows] += values
     return payoffs
@@ -60,7 +60,7 @@ class SpielArena:
         for number, opponent in enumerate(players[1:]):
             pairs = []
             for start in range(0, count, DEALS_AT_ONCE):
-                contest.heed((number + start / count) / (len(players) - 1))
+                contest.on_progress((number + start / count) / (len(players) - 1))
                 deals = self._game.deals(min(DEALS_AT_ONCE, count - start), contest.rng)
                 seed, seats = contest.rng.integers(2**63), [players[0], opponent]
                 first, second = (
@@ -72,17 +72,19 @@ class SpielArena:
             results.append({"games": 2 * count, "mbb_per_hand": mbb, "interval": interval})
         return results
 
-    def checked(self, probe: Probe) -> Probe:
+    def checked(self, probe: ExploitConfig) -> ExploitConfig:
         if probe.method not in ("", "exact") or probe.hands or probe.from_street:
             raise InputError(
                 f"{self._game.name} is measured exactly; local best response and its settings "
                 "are for holdem"
             )
         self._check_size()
-        return Probe("exact")
+        return ExploitConfig("exact")
 
-    def exploit(self, player: Policy, probe: Probe, heed: Callable[[float], None]) -> Figures:
-        heed(0)
+    def exploit(
+        self, player: Policy, probe: ExploitConfig, on_progress: Callable[[float], None]
+    ) -> Figures:
+        on_progress(0)
         spiel = self._game.spiel
         table = {name: list(row.items()) for name, row in self.policy_table(player).items()}
         exploitability = max(pyspiel.exploitability(spiel, table), 0.0)
@@ -99,11 +101,11 @@ class SpielArena:
     def policy_table(self, player: Policy) -> PolicyTable:
         self._check_size()
         names, observations, legal = _every_infoset(self._game)
-        shares = player(observations, legal).astype(np.float64)
-        shares /= shares.sum(axis=1, keepdims=True)
+        probs = player(observations, legal).astype(np.float64)
+        probs /= probs.sum(axis=1, keepdims=True)
         return {
             name: {int(action): float(row[action]) for action in np.flatnonzero(allowed)}
-            for name, row, allowed in zip(names, shares, legal, strict=True)
+            for name, row, allowed in zip(names, probs, legal, strict=True)
         }
 
     def _check_size(self) -> None:
@@ -121,7 +123,7 @@ class _Infosets(NamedTuple):
 def _every_infoset(game: SpielGame) -> _Infosets:
     tree, nodes = game.new_tree(), np.zeros(1, np.int32)
     while len(nodes):
-        rows, actions = np.nonzero(tree.shares[nodes])
+        rows, actions = np.nonzero(tree.probs[nodes])
         if len(tree.states) + len(rows) > 2 * MAX_HISTORIES:  # the estimate was far off
             raise _too_large(game)
         nodes = tree.descend(nodes[rows], actions)
@@ -130,7 +132,7 @@ def _every_infoset(game: SpielGame) -> _Infosets:
     names = [name for _, name in tree.infoset_names]
     if len(set(names)) < len(names):
         raise InputError(f"{game.name} gives both players' information states the same names")
-    legal = tree.shares[examples, : tree.num_actions] > 0
+    legal = tree.probs[examples, : tree.num_actions] > 0
     return _Infosets(names, tree.observations[: len(names)], legal)
 
 

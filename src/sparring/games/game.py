@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sparring.core.arrays import Actions, Array, Floats, Ints, offsets, spans
 
 MAX_PATH = 96
-"""The most plies that `Tables.peek` looks ahead."""
+"""The most plies that `BatchedEnv.observe_after` looks ahead."""
 
 FEATURES_A_MOVE = 4
 
@@ -18,7 +18,7 @@ MAX_HISTORY = 2000
 """The most moves that may follow a typed position."""
 
 ROW = np.zeros(1, np.int32)
-"""The rows of `Tables` that hold one game."""
+"""The rows of `BatchedEnv` that hold one game."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Encoding(Protocol):
         """[B], the mover's pieces less the opponent's; zeros where that means nothing."""
 
 
-class Tables(Protocol):
+class BatchedEnv(Protocol):
     """Many games in progress. `rows` picks some of them; actions must be legal."""
 
     def reset(self, rows: Ints) -> None: ...
@@ -97,9 +97,9 @@ class Tables(Protocol):
 
     def play(self, rows: Ints, actions: Actions) -> None: ...
 
-    def look(self, rows: Ints) -> Positions: ...
+    def observe(self, rows: Ints) -> Positions: ...
 
-    def peek(self, rows: Ints, paths: Actions, depths: Ints) -> Positions:
+    def observe_after(self, rows: Ints, paths: Actions, depths: Ints) -> Positions:
         """The positions after `paths[i, :depths[i]]`, which leaves the tables as they are."""
 
     def move_text(self, row: int, action: int) -> str: ...
@@ -113,7 +113,7 @@ class Game(Protocol):
     @property
     def encoding(self) -> Encoding: ...
 
-    def tables(self, count: int) -> Tables: ...
+    def env(self, count: int) -> BatchedEnv: ...
 
     def gains(self, positions: Positions) -> Floats:
         """[M], the worth of what each move captures."""

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from sparring.core.arrays import Actions, Ints
-from sparring.games.game import Positions, Tables
+from sparring.games.game import BatchedEnv, Positions
 
 
 @dataclass(frozen=True)
 class Turn:
     """The B games in which a player is to move."""
 
-    tables: Tables
+    env: BatchedEnv
     rows: Ints  # [B]
     positions: Positions
 

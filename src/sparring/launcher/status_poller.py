@@ -12,7 +12,7 @@ from sparring_cli.status import ask_learner
 SILENCE_SECONDS = 120  # after which a learner that should be saving is taken for hung
 
 
-class RunMonitor:
+class StatusPoller:
     def __init__(self, channel: grpc.Channel, address: str, display: Display) -> None:
         self.status = Status(state="starting")  # the last that was heard
         self.most_samples = 0  # in any status

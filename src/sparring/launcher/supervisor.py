@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from sparring.errors import InputError, SparringError
 from sparring.runs.files import check_room
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 
 BAD_INPUT = 2
 MOST_FAILURES, FAILURE_WINDOW = 3, 120
@@ -53,7 +53,7 @@ class Supervisor:
         with self._log(child).open("ab") as log:
             # In a session of its own, so that Ctrl-C reaches only us and we choose the order.
             child.process = subprocess.Popen(
-                tethered(child.command),
+                dying_with_parent(child.command),
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

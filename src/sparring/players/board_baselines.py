@@ -28,7 +28,7 @@ class GreedyPlayer:
     def choose(self, turn: Turn) -> Actions:
         now = turn.positions
         rows = np.repeat(turn.rows, now.counts)
-        after = turn.tables.peek(rows, now.moves.reshape(-1, 1), np.ones_like(rows))
+        after = turn.env.observe_after(rows, now.moves.reshape(-1, 1), np.ones_like(rows))
         mine = after.players == np.repeat(now.players, now.counts)
         wins = (after.endings != 0) & (after.results == np.where(mine, 1, -1))
         ties = self._rng.random(len(rows)) / 1000

@@ -18,10 +18,10 @@ from sparring.core.arrays import Actions
 from sparring.errors import SparringError, quoted
 from sparring.games.player import Turn
 from sparring.games.registry import load_game
-from sparring.games.xiangqi.game import XiangqiTables
+from sparring.games.xiangqi.game import XiangqiEnv
 from sparring.games.xiangqi.notation import ICCS, START_FEN, format_fen, parse_move
 from sparring.players.board_baselines import GreedyPlayer
-from sparring.runtime.die_with_parent import tethered
+from sparring.runtime.die_with_parent import dying_with_parent
 
 GREETING_SECONDS, STARTUP_SECONDS, MOVE_SECONDS = 3, 60, 300
 LIMITS = ("depth", "nodes", "movetime")
@@ -42,7 +42,7 @@ class _Conversation:
         self._unread = self._errors = b""
         self._latest = deque[str](maxlen=KEPT_LINES)
         self._process = subprocess.Popen(
-            tethered(command),
+            dying_with_parent(command),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -131,10 +131,10 @@ class EnginePlayer:
         name: str,
         command: Sequence[str],
         options: Mapping[str, int],
-        heed: Callable[[], None],
+        on_progress: Callable[[], None],
     ) -> None:
         self._name = name
-        self._heed = heed
+        self._on_progress = on_progress
         self._engine = _Conversation(name, command)
         self._seconds = MOVE_SECONDS + options.get("movetime", 0) / 1000
         self._first_rank = 0
@@ -150,16 +150,16 @@ class EnginePlayer:
         legal = np.split(turn.positions.moves, np.cumsum(turn.positions.counts)[:-1])
         actions = []
         for index, (row, choices) in enumerate(zip(turn.rows, legal, strict=True)):
-            self._heed()
-            assert isinstance(turn.tables, XiangqiTables)
-            if (answer := self._move(*turn.tables.since_last_capture(row))) is None:
+            self._on_progress()
+            assert isinstance(turn.env, XiangqiEnv)
+            if (answer := self._move(*turn.env.since_last_capture(row))) is None:
                 actions.append(self._move_for_it(turn, index))
                 continue
-            action = turn.tables.turned(row, parse_move(answer)) if ICCS.fullmatch(answer) else -1
+            action = turn.env.turned(row, parse_move(answer)) if ICCS.fullmatch(answer) else -1
             if action not in choices.tolist():
                 raise self._engine.failure(
                     f"answered {quoted(answer)}, which is not a legal "
-                    f"move in {format_fen(turn.tables.setup(row))}"
+                    f"move in {format_fen(turn.env.setup(row))}"
                 )
             actions.append(action)
         return np.array(actions, np.uint16)
@@ -198,16 +198,16 @@ class EnginePlayer:
         answer = self._best_move(fen, history)
         for kept in dict.fromkeys((min(RECENT_PLIES, len(history)), 0)):
             if answer is None:
-                cut, tables = len(history) - kept, XiangqiTables(1)
-                tables.set_up(0, fen, history[:cut])
-                setup = dataclasses.replace(tables.setup(0), clock=0)
+                cut, env = len(history) - kept, XiangqiEnv(1)
+                env.set_up(0, fen, history[:cut])
+                setup = dataclasses.replace(env.setup(0), clock=0)
                 answer = self._best_move(format_fen(setup), history[cut:])
         return answer
 
     def _move_for_it(self, turn: Turn, index: int) -> int:
         """The board alone may end its game, as one with too few pieces may. But an engine that
         never moves is broken, and a score against it would mean nothing."""
-        assert isinstance(turn.tables, XiangqiTables)
+        assert isinstance(turn.env, XiangqiEnv)
         if self._stand_in is None:
             if self._best_move(START_FEN, []) is None:
                 raise self._engine.failure("declines to move, even in the start position")
@@ -215,10 +215,10 @@ class EnginePlayer:
             log.warning(
                 "the engine %s declines to move in %s; greedy moves for it wherever it declines",
                 self._name,
-                format_fen(turn.tables.setup(turn.rows[index])),
+                format_fen(turn.env.setup(turn.rows[index])),
             )
         one = np.array([index])
-        position = Turn(turn.tables, turn.rows[one], turn.positions.select(one))
+        position = Turn(turn.env, turn.rows[one], turn.positions.select(one))
         return int(self._stand_in.choose(position)[0])
 
     def _best_move(self, fen: str, history: Sequence[str]) -> str | None:

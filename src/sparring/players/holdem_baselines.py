@@ -21,25 +21,25 @@ class AlwaysCall:
     def __init__(self, betting: Betting) -> None:
         self._betting = betting
 
-    def perceive(self, sights: Array) -> Array:
-        return sights
+    def card_features(self, visible_cards: Array) -> Array:
+        return visible_cards
 
     def follow(self, memories: Ints, states: Ints, actions: Ints) -> Ints:
         return memories
 
-    def options(self, memories: Ints, states: Ints, percepts: Array) -> Options:
+    def options(self, memories: Ints, states: Ints, features: Array) -> Options:
         return _only(np.full(len(states), CALL))
 
 
 class AlwaysFold(AlwaysCall):
-    def options(self, memories: Ints, states: Ints, percepts: Array) -> Options:
+    def options(self, memories: Ints, states: Ints, features: Array) -> Options:
         return _only(np.where(owed(states) > 0, FOLD, CALL))
 
 
 class Random(AlwaysCall):
     """Any of fold, call, the table's bet sizes and all-in."""
 
-    def options(self, memories: Ints, states: Ints, percepts: Array) -> Options:
+    def options(self, memories: Ints, states: Ints, features: Array) -> Options:
         choices = self._betting.choices(states)
         legal = choices != ILLEGAL
         return Options(np.where(legal, choices, CALL), legal / legal.sum(axis=1, keepdims=True))
@@ -52,22 +52,22 @@ class Equity(AlwaysCall):
     that grows with the bet faced and with that opponent's earlier raises.
     """
 
-    def perceive(self, sights: Array) -> Array:
-        return rough_equities(sights, EQUITY_SAMPLES)
+    def card_features(self, visible_cards: Array) -> Array:
+        return rough_equities(visible_cards, EQUITY_SAMPLES)
 
     def follow(self, memories: Ints, states: Ints, actions: Ints) -> Ints:
         digit = RAISE_COUNTS ** states[:, ACTOR]
         room = memories // digit % RAISE_COUNTS < RAISE_COUNTS - 1
         return (memories + digit * ((actions > CALL) & room)).astype(np.int32)
 
-    def options(self, memories: Ints, states: Ints, percepts: Array) -> Options:
+    def options(self, memories: Ints, states: Ints, features: Array) -> Options:
         betting, rows = self._betting, np.arange(len(states))
         mine, stakes = states[rows, PUT + states[:, ACTOR]], betting.stakes(states)
         price = stakes - mine
         raised = (price > 0) & (top(states) > betting.table.big_blind)
         earlier = memories // RAISE_COUNTS ** (1 - states[:, ACTOR]) % RAISE_COUNTS - raised
         doubt = raised * np.minimum(price / (2 * mine), MOST_DOUBTED_POTS) + DOUBT_A_RAISE * earlier
-        equities = percepts ** (1 + doubt)
+        equities = features ** (1 + doubt)
         passive = np.where(equities >= price / (2 * stakes), CALL, FOLD)
         bets = betting.raises(states, np.array([BET_POTS]))[:, 0]
         return _only(np.where(equities >= np.where(raised, RAISE, BET), bets, passive))

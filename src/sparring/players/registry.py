@@ -105,17 +105,17 @@ class Seat:
     simulations: int
     device: str
     rng: np.random.Generator
-    heed: Callable[[], None]  # called often; may sleep or raise
+    on_progress: Callable[[], None]  # called often; may sleep or raise
 
 
 @contextlib.contextmanager
 def seated(player: Entrant, seat: Seat) -> Iterator[object]:
     if player.model:
-        predictor = Interruptible(player.model.predictor(seat.device), seat.heed)
+        predictor = Interruptible(player.model.predictor(seat.device), seat.on_progress)
         simulations = player.options.get("simulations", seat.simulations)
         yield player.model.settings.build_algorithm().player(predictor, simulations, seat.rng)
     elif player.command:
-        engine = EnginePlayer(player.name, player.command, player.options, seat.heed)
+        engine = EnginePlayer(player.name, player.command, player.options, seat.on_progress)
         with contextlib.closing(engine):
             yield engine
     else:

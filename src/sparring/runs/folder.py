@@ -20,7 +20,7 @@ from sparring.runs.files import (
 from sparring.runs.imports import GAME, Imports
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.settings import LASTING, SHAPING, Settings, validated
-from sparring.runs.sources import Wishes
+from sparring.runs.sources import Overrides
 
 BEST, RATINGS = "best.safetensors", "ratings.jsonl"
 REMEMBERED_STREAMS = 100
@@ -79,16 +79,16 @@ class RunFolder:
         record = read_json(self._record, "id", "settings")
         return str(record["id"]), validated(record["settings"], str(self._record))
 
-    def plan(self, wishes: Wishes, model: str | None) -> Run:
+    def plan(self, overrides: Overrides, model: str | None) -> Run:
         """Check all that could refuse the run. Stored settings stand, but for those changed now."""
         start, learned = find_model(model) if model else None, self.has_learned()
-        if wishes.source and not self.holds_run():
+        if overrides.source and not self.holds_run():
             self._check_unused()
             run_id, stored = uuid.uuid4().hex[:12], None
-            settings = wishes.fresh(start.settings if start else None)
+            settings = overrides.fresh(start.settings if start else None)
         else:
             run_id, stored = self.stored()
-            settings = self._resumed(stored, wishes, learned)
+            settings = self._resumed(stored, overrides, learned)
         settings.build_algorithm()
         if self.imports.total("games") and settings.game != GAME:
             raise InputError(f"{self.path} holds imported {GAME} games; choose another --run")
@@ -184,14 +184,14 @@ class RunFolder:
         if any(not entry.name.endswith(harmless) for entry in self.path.glob("*")):
             raise InputError(f"{self.path} holds other files but no run; choose another --run")
 
-    def _resumed(self, stored: Settings, wishes: Wishes, learned: bool) -> Settings:
+    def _resumed(self, stored: Settings, overrides: Overrides, learned: bool) -> Settings:
         """A run that has learned nothing takes any settings of its game."""
-        if wishes.preset and wishes.preset != stored.preset:
-            if not learned and (settings := wishes.fresh()).game == stored.game:
+        if overrides.preset and overrides.preset != stored.preset:
+            if not learned and (settings := overrides.fresh()).game == stored.game:
                 return settings
-            cause = f"on {stored.preset or 'settings from a file'}, not {wishes.preset}"
+            cause = f"on {stored.preset or 'settings from a file'}, not {overrides.preset}"
         else:
-            settings = wishes.over(stored.model_dump())
+            settings = overrides.over(stored.model_dump())
             if not (cause := misfit(stored, settings, LASTING if learned else ())):
                 return settings
         raise InputError(f"{self.path} was trained {cause}; choose another --run")

@@ -14,7 +14,7 @@ PRESETS = Path(__file__).parent / "presets"
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Overrides:
     """What a user asked for: a preset, or "" for the defaults, and changes to it."""
 
     source: str
@@ -53,7 +53,7 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
 
 
-def read_wishes(source: str | None, assignments: Sequence[str] = ()) -> Wishes:
+def read_overrides(source: str | None, assignments: Sequence[str] = ()) -> Overrides:
     """`source` is a preset, a TOML file, or None for a run's own. Assignments are KEY=VALUE."""
     is_file = source and source.lower().endswith(".toml")
     changes = read_toml(Path(source)) if source and is_file else {"preset": source}
@@ -66,13 +66,13 @@ def read_wishes(source: str | None, assignments: Sequence[str] = ()) -> Wishes:
             f"choose {', '.join(preset_names())} or a .toml file. "
             "For another game, add --set game=NAME to connect_four or leduc"
         )
-    return Wishes(source or "", preset or "", changes)
+    return Overrides(source or "", preset or "", changes)
 
 
 def settings_for_game(name: str) -> Settings:
     """For a match without a network: a preset, `holdem`, or any game that an algorithm suits."""
     if name in preset_names():
-        return read_wishes(name).fresh()
+        return read_overrides(name).fresh()
     reasons = []
     for values in ({}, {"algorithm": "deepcfr", "traversal": {"traversals": 1}}):
         try:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 PR_SET_PDEATHSIG = 1
 
 
-def tethered(command: Sequence[str]) -> list[str]:
+def dying_with_parent(command: Sequence[str]) -> list[str]:
     """The command to spawn instead. On Linux it is tied to the thread that spawns it."""
     return [sys.executable, "-I", "-S", __file__, str(os.getpid()), *command]
 

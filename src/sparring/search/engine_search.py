@@ -15,7 +15,7 @@ from sparring.core.algorithm import MAX_SIMULATIONS
 from sparring.core.predictor import Predictor
 from sparring.games.game import ROW
 from sparring.games.xiangqi.board import NUM_ACTIONS
-from sparring.games.xiangqi.game import Xiangqi, XiangqiTables
+from sparring.games.xiangqi.game import Xiangqi, XiangqiEnv
 from sparring.protocols.uci.orders import DEFAULT_SIMULATIONS, Order
 
 FIRST_REPORT_SECONDS, REPORT_SECONDS = 0.25, 1.0
@@ -63,29 +63,29 @@ class Task:
         return self.stopped or left or now >= self.clock_started + order.seconds
 
 
-class Thinker:
+class EngineSearch:
     def __init__(self, predictor: Predictor, megabytes: int) -> None:
         self._search = OpenSearch(Xiangqi(), predictor, megabytes)
-        self._tables: XiangqiTables | None = None  # at the tree's root, if it has all its moves
+        self._env: XiangqiEnv | None = None  # at the tree's root, if it has all its moves
 
     def forget(self) -> None:
-        self._tables = None
+        self._env = None
 
     def think(
         self,
-        tables: XiangqiTables,
+        env: XiangqiEnv,
         allowed: Collection[int],
         order: Order,
         task: Task,
         lines: int,
         report: Callable[[Thought], None],
     ) -> Thought:
-        kept, done = self._begin(tables, allowed), 0
+        kept, done = self._begin(env, allowed), 0
 
         def thought() -> Thought:
             found = [
-                Variation(_texts(tables, line.actions), line.value, line.mate)
-                for line in self._search.lines(tables, lines)
+                Variation(_texts(env, line.actions), line.value, line.mate)
+                for line in self._search.lines(env, lines)
             ]
             return Thought(found, done, kept, time.monotonic() - task.began)
 
@@ -93,7 +93,7 @@ class Thinker:
         if order.on_the_clock and len(allowed) == 1:
             most = 1
         # The first simulation is always made, since it finds a mate in one.
-        while made := self._search.simulate(tables, max(most - done, 1)):
+        while made := self._search.simulate(env, max(most - done, 1)):
             done, now = done + made, time.monotonic()
             if order.on_the_clock and self._search.is_proven():
                 most = min(most, done + AFTER_A_PROOF)
@@ -104,32 +104,32 @@ class Thinker:
                 next_report = now + min(now - task.began, REPORT_SECONDS)
         return thought()
 
-    def _begin(self, tables: XiangqiTables, allowed: Collection[int]) -> int:
-        root, search = tables.look(ROW), self._search
+    def _begin(self, env: XiangqiEnv, allowed: Collection[int]) -> int:
+        root, search = env.observe(ROW), self._search
         whole = len(allowed) == len(root.moves)
-        earlier, self._tables = self._tables, tables if whole else None
+        earlier, self._env = self._env, env if whole else None
         for path in search.paths_to(earlier, root) if earlier and whole else ():
             # The same board by another way may have other repetitions ahead.
             assert earlier
-            if _after(earlier, path).since_last_capture(0) == tables.since_last_capture(0):
+            if _after(earlier, path).since_last_capture(0) == env.since_last_capture(0):
                 if search.advance(path):
                     return search.visits
                 break
         moves = root.moves[np.isin(root.moves, list(allowed))]
-        search.plant(dataclasses.replace(root, moves=moves, counts=np.array([len(moves)], "i4")))
+        search.set_root(dataclasses.replace(root, moves=moves, counts=np.array([len(moves)], "i4")))
         return 0
 
 
-def _after(tables: XiangqiTables, actions: list[int]) -> XiangqiTables:
-    tables = copy.deepcopy(tables)
+def _after(env: XiangqiEnv, actions: list[int]) -> XiangqiEnv:
+    env = copy.deepcopy(env)
     for action in actions:
-        tables.play(ROW, np.array([action], np.uint16))
-    return tables
+        env.play(ROW, np.array([action], np.uint16))
+    return env
 
 
-def _texts(tables: XiangqiTables, actions: list[int]) -> list[str]:
+def _texts(env: XiangqiEnv, actions: list[int]) -> list[str]:
     """Sides take turns, so every other move is seen from across the board."""
     return [
-        tables.move_text(0, NUM_ACTIONS - 1 - action if ply % 2 else action)
+        env.move_text(0, NUM_ACTIONS - 1 - action if ply % 2 else action)
         for ply, action in enumerate(actions)
     ]

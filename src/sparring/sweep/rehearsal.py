@@ -28,7 +28,7 @@ def rehearse(plan: Plan, audience: Audience) -> dict[str, Any]:
                 await Endpoints(http, plan.settings.vllm, audience.tell).check(plan.checkpoints)
             marking = Marking(output, jail := Jail(plan.walls), plan.settings.judge, http)
             job = marking.mark_all(plan.tasks, Workspaces(output, jail))
-            return await watched(job, lambda: audience.heed(marking.progress()))
+            return await watched(job, lambda: audience.on_progress(marking.progress()))
 
     rows = []
     with tempfile.TemporaryDirectory() as folder, (output := OutputFolder(folder)).claimed():

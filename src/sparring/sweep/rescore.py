@@ -31,7 +31,7 @@ def rescore(settings: SweepSettings, audience: Audience) -> dict[str, Any]:
         async with open_http() as http:
             marking = Marking(output, jail, settings.judge, http)
             job = marking.mark_all(tasks, Workspaces(output, jail), output.models())
-            await watched(job, lambda: audience.heed(marking.progress()))
+            await watched(job, lambda: audience.on_progress(marking.progress()))
 
     with output.claimed():
         output.note({}, {task.id: task.category for task in tasks})

@@ -27,7 +27,7 @@ from sparring.sweep.workspaces import Build, Workspaces
 @dataclass(frozen=True)
 class Audience:
     tell: Callable[[str], None]
-    heed: Callable[[float], None]  # given the share done; it raises to stop the work
+    on_progress: Callable[[float], None]  # given the share done; it raises to stop the work
 
 
 def run_sweep(plan: Plan, audience: Audience) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def run_sweep(plan: Plan, audience: Audience) -> dict[str, Any]:
     async def main() -> dict[str, str]:
         async with open_http() as http:
             sweep = _Sweep(plan, output, http, audience.tell)
-            return await watched(sweep.run(), lambda: audience.heed(sweep.progress()))
+            return await watched(sweep.run(), lambda: audience.on_progress(sweep.progress()))
 
     with output.claimed():
         failures = asyncio.run(main())

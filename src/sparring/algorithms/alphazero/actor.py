@@ -8,7 +8,7 @@ import numpy as np
 from sparring.algorithms.alphazero.search.searcher import Searcher
 from sparring.algorithms.alphazero.search.summary import Summary
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
-from sparring.algorithms.alphazero.trajectories import Scoresheets
+from sparring.algorithms.alphazero.trajectories import TrajectoryBuffer
 from sparring.core.algorithm import Experience
 from sparring.core.arrays import Actions, Array, Ints, row_argmax
 from sparring.core.predictor import Predictor
@@ -23,35 +23,35 @@ class SelfplayActor:
         self._settings = settings
         self._rng = np.random.default_rng(seed)
         self._searcher = Searcher(game, predictor, settings.search, self._rng)
-        self._sheets = Scoresheets(game, settings.selfplay)
+        self._trajectories = TrajectoryBuffer(game, settings.selfplay)
         self._rows = np.arange(settings.selfplay.games, dtype=np.int32)
-        self._tables = game.tables(len(self._rows))
+        self._env = game.env(len(self._rows))
         # The first games are cut off at random, so that samples flow from the first ply on.
         self._caps = self._rng.integers(settings.selfplay.max_plies, size=len(self._rows)) + 1
         longest = settings.selfplay.opening_plies + settings.selfplay.max_plies
         self._played = np.zeros((len(self._rows), longest), np.uint16)
         self._lengths = np.zeros(len(self._rows), np.intp)
         self._open(self._rows)
-        self._positions = self._tables.look(self._rows)
+        self._positions = self._env.observe(self._rows)
 
     def step(self) -> Experience | None:
-        summary = self._searcher.search(self._tables, self._rows, self._positions)
+        summary = self._searcher.search(self._env, self._rows, self._positions)
         chosen = self._choose(summary)
-        self._sheets.write(self._positions, summary, chosen)
+        self._trajectories.write(self._positions, summary, chosen)
         self._play(self._rows, summary.moves[chosen])
-        self._positions = self._tables.look(self._rows)
-        over = self._rows[(self._positions.endings != 0) | (self._sheets.plies >= self._caps)]
+        self._positions = self._env.observe(self._rows)
+        over = self._rows[(self._positions.endings != 0) | (self._trajectories.plies >= self._caps)]
         if not len(over):
             return None
-        experience = self._sheets.collect(over, self._positions.select(over))
+        experience = self._trajectories.collect(over, self._positions.select(over))
         shown = {"game": self._played[over[0], : self._lengths[over[0]]].copy()}  # for people
         self._caps[over] = self._settings.selfplay.max_plies
         self._open(over)
-        self._positions = self._positions.replaced(over, self._tables.look(over))
+        self._positions = self._positions.replaced(over, self._env.observe(over))
         return dataclasses.replace(experience, arrays={**experience.arrays, **shown})
 
     def _play(self, rows: Ints, actions: Actions) -> None:
-        self._tables.play(rows, actions)
+        self._env.play(rows, actions)
         self._played[rows, self._lengths[rows]] = actions
         self._lengths[rows] += 1
 
@@ -62,18 +62,18 @@ class SelfplayActor:
         with np.errstate(divide="ignore"):
             keys = np.log(summary.policy) / search.temperature
         sampled = row_argmax(keys + self._rng.gumbel(size=len(keys)), self._positions.counts)
-        return np.where(self._sheets.plies < search.temperature_plies, sampled, summary.best)
+        return np.where(self._trajectories.plies < search.temperature_plies, sampled, summary.best)
 
     def _open(self, rows: Ints) -> None:
         """Begin new games with a few random plies; without them only a few openings survive."""
-        self._tables.reset(rows)
+        self._env.reset(rows)
         self._lengths[rows] = 0
         plies = self._rng.integers(self._settings.selfplay.opening_plies + 1, size=len(rows))
-        positions = self._tables.look(rows)
+        positions = self._env.observe(rows)
         while (going := np.flatnonzero(plies > 0)).size:
             rows, plies = rows[going], plies[going] - 1
             self._play(rows, random_moves(positions.select(going), self._rng))
-            positions = self._tables.look(rows)
+            positions = self._env.observe(rows)
             if (ended := positions.endings != 0).any():
-                self._tables.reset(rows[ended])
+                self._env.reset(rows[ended])
                 plies[ended] = self._lengths[rows[ended]] = 0

@@ -16,16 +16,16 @@ PROOF_NAMES = {WIN: "win", DRAW: "draw", LOSS: "loss"}
 def analyse(
     game: Game, predictor: Predictor, fen: str, moves: Sequence[str], simulations: int
 ) -> Analysis:
-    tables = game.tables(1)
-    tables.set_up(0, fen, moves)
-    root = tables.look(ROW)
+    env = game.env(1)
+    env.set_up(0, fen, moves)
+    root = env.observe(ROW)
     ending = game.endings[root.endings[0]]
     if not root.counts[0]:
         return Analysis([], float(root.results[0]), ending)
-    summary = full_strength(game, predictor, simulations).search(tables, ROW, root)
+    summary = full_strength(game, predictor, simulations).search(env, ROW, root)
     ranked = [
         RankedMove(
-            tables.move_text(0, int(summary.moves[edge])),
+            env.move_text(0, int(summary.moves[edge])),
             int(summary.visits[edge]),
             float(summary.priors[edge]),
             None if math.isnan(summary.values[edge]) else float(summary.values[edge]),

@@ -13,7 +13,7 @@ from sparring.games.game import Game
 HELD_OUT_ONE_IN, LEAST_GAMES, MOST_MEASURED = 16, 32, 4096
 
 
-class Library:
+class OfflineDataset:
     def __init__(self, game: Game, parts: Iterable[Arrays], games: int, samples: int) -> None:
         self.memory = ReplayMemory(game.encoding, samples)
         held: list[Samples] = []

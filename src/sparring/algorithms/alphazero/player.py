@@ -34,6 +34,6 @@ class SearchPlayer:
         for start in range(0, len(turn.rows), self._games_at_once):
             part = np.arange(start, min(start + self._games_at_once, len(turn.rows)))
             roots = turn.positions.select(part)
-            summary = self._searcher.search(turn.tables, turn.rows[part], roots)
+            summary = self._searcher.search(turn.env, turn.rows[part], roots)
             moves.append(summary.moves[summary.best])
         return np.concatenate(moves)

@@ -8,7 +8,7 @@ import numpy as np
 from sparring.algorithms.adam import to_arrays
 from sparring.algorithms.alphazero.memory import ReplayMemory
 from sparring.algorithms.alphazero.networks.modules import build_network
-from sparring.algorithms.alphazero.offline_dataset import Library
+from sparring.algorithms.alphazero.offline_dataset import OfflineDataset
 from sparring.algorithms.alphazero.optimiser import GuardedOptimiser
 from sparring.algorithms.alphazero.samples import Samples, checked_samples
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings, Training
@@ -57,16 +57,16 @@ class AlphaZeroTrainer:
         self._segment_sizes: list[int] = []
         self._outcomes: deque[int] = deque(maxlen=RECENT_GAMES)
         self._endings: deque[int] = deque(maxlen=RECENT_GAMES)
-        self._library: Library | None = None
+        self._dataset: OfflineDataset | None = None
         self._studied = self._to_study = 0  # imported samples, counted once a pass
 
     def study(self, games: int, samples: int, parts: Iterable[Arrays]) -> None:
         self._to_study = round(self._settings.import_passes * samples)
         if self._studied < self._to_study:
-            self._library = Library(self._game, parts, games, samples)
+            self._dataset = OfflineDataset(self._game, parts, games, samples)
 
     def is_studying(self) -> bool:
-        return self._library is not None
+        return self._dataset is not None
 
     def open_work(self) -> Sequence[Unit]:
         return ()
@@ -75,11 +75,11 @@ class AlphaZeroTrainer:
         return False
 
     def wants_experience(self) -> bool:
-        unlimited = not self._settings.samples_per_insert and not self._library
+        unlimited = not self._settings.samples_per_insert and not self._dataset
         return unlimited or not self.can_train()
 
     def can_train(self) -> bool:
-        if self._library:
+        if self._dataset:
             return True
         if len(self._memory) < self._settings.min_samples:
             return False
@@ -104,8 +104,8 @@ class AlphaZeroTrainer:
         settings = self._settings
         rate = scheduled_rate(settings, self._ingested, self._steps)
         self._steps += 1
-        if self._library:
-            return self._study_step(self._library, rate)
+        if self._dataset:
+            return self._study_step(self._dataset, rate)
         self._debt = max(self._debt - settings.batch_size, 0)
         ends_pass = self._steps % settings.steps_per_version == 0
         # Early games are soon outgrown, so the window starts small and grows with the run.
@@ -165,19 +165,19 @@ class AlphaZeroTrainer:
             self._memory.add(Samples(**segment))
             self._segment_sizes.append(len(segment["counts"]))
 
-    def _study_step(self, library: Library, rate: float) -> Metrics | None:
+    def _study_step(self, dataset: OfflineDataset, rate: float) -> Metrics | None:
         self._studied = min(self._studied + self._settings.batch_size, self._to_study)
         last = self._studied == self._to_study
         ends_pass = last or self._steps % self._settings.steps_per_version == 0
-        batch = self._draw_batch(library.memory, len(library.memory))
+        batch = self._draw_batch(dataset.memory, len(dataset.memory))
         self._optimiser.step(batch, rate, measure=ends_pass)
         if not ends_pass:
             return None
         metrics = self._optimiser.end_pass()
         metrics |= {"steps": self._steps, "imports_learned": self._studied / self._to_study}
-        if len(library.held_out.counts):
-            metrics["held_out_accuracy"] = self._optimiser.accuracy(library.held_out)
-        self._library = None if last else library
+        if len(dataset.held_out.counts):
+            metrics["held_out_accuracy"] = self._optimiser.accuracy(dataset.held_out)
+        self._dataset = None if last else dataset
         return metrics
 
     def _draw_batch(self, memory: ReplayMemory, among: int) -> Samples:

@@ -35,7 +35,7 @@ def _untouched(size: int, dtype: type[np.generic]) -> Array:
     return np.frombuffer(pages, dtype)
 
 
-class Scoresheets:
+class TrajectoryBuffer:
     """One sheet for each table. Memory that no game has written to costs nothing."""
 
     def __init__(self, game: Game, settings: Selfplay) -> None:

@@ -40,14 +40,14 @@ class TraversalActor:
             raise UnitError(f"{unit!s:.60} is not an iteration, a player and a chunk")
         (_, player, chunk), rng = unit, np.random.default_rng([self._seed, *unit])
         deals = self._game.deals(self._settings.unit_size(chunk), rng, self._predictor)
-        harvest = traverse(deals, player, self._strategy, self._settings.thinning, rng)
+        collected = traverse(deals, player, self._strategy, self._settings.thinning, rng)
         advantages, strategies = (
-            concatenate([no_samples(self._game.encoding), *parts]) for parts in harvest[:2]
+            concatenate([no_samples(self._game.encoding), *parts]) for parts in collected[:2]
         )
         arrays: Arrays = {
             "unit": np.array(unit, np.int32),
             "deals": deals.cards.reshape(len(deals.cards), -1).view(np.uint8),
-            "nodes": np.array([harvest.nodes], np.int32),
+            "nodes": np.array([collected.nodes], np.int32),
             **advantages.named("advantages"),
             **strategies.named("strategies"),
         }

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.algorithms.deepcfr.samples import Samples, check_shares, checked_samples, samples_in
+from sparring.algorithms.deepcfr.samples import Samples, check_probs, checked_samples, samples_in
 from sparring.algorithms.deepcfr.settings import Traversal
 from sparring.core.algorithm import Unit
 from sparring.core.arrays import Arrays, column, concatenate
@@ -42,7 +42,7 @@ class Barrier:
         deals = column(arrays, "deals", np.uint8, self._settings.unit_size(chunk), None)
         advantages = checked_samples(self._encoding, arrays, "advantages", self.player)
         strategies = checked_samples(self._encoding, arrays, "strategies", 1 - self.player)
-        check_shares(strategies)
+        check_probs(strategies)
         self._held[chunk] = {
             "deals": deals,
             "nodes": column(arrays, "nodes", np.int32, 1),

@@ -10,7 +10,7 @@ from sparring.games.poker.betting import CALL, FOLD, ILLEGAL, owed
 from sparring.games.poker.encoding import observations_of, views_of
 from sparring.games.poker.game import Holdem
 from sparring.games.poker.player import Options
-from sparring.games.poker.translation import read_actions
+from sparring.games.poker.translation import translate_actions
 
 
 class AveragePolicy:
@@ -29,21 +29,21 @@ class HoldemAgent:
         self._predictor = predictor
         self._rng = rng
 
-    def perceive(self, sights: Array) -> Array:
-        return views_of(sights, self._predictor)
+    def card_features(self, visible_cards: Array) -> Array:
+        return views_of(visible_cards, self._predictor)
 
     def follow(self, memories: Ints, states: Ints, actions: Ints) -> Ints:
-        readings = read_actions(self._betting, self._tree, memories, states, actions)
-        smaller = self._rng.random(len(memories)) < readings.chances
-        return np.where(smaller, readings.smaller, readings.larger)
+        translations = translate_actions(self._betting, self._tree, memories, states, actions)
+        smaller = self._rng.random(len(memories)) < translations.chances
+        return np.where(smaller, translations.smaller, translations.larger)
 
-    def options(self, memories: Ints, states: Ints, percepts: Array) -> Options:
+    def options(self, memories: Ints, states: Ints, features: Array) -> Options:
         betting, choices = self._betting, self._tree.actions[memories]
-        shares = AveragePolicy(self._predictor)(
-            observations_of(memories, percepts), choices != ILLEGAL
+        probs = AveragePolicy(self._predictor)(
+            observations_of(memories, features), choices != ILLEGAL
         )
         # The real pot may differ from the node's, so a size is carried over in pots.
         actions = betting.raises(states, betting.pots(self._tree.states[memories], choices))
         actions[:, 0], actions[:, 1] = np.where(owed(states) > 0, FOLD, CALL), CALL
         actions[:, -1] = np.maximum(betting.raise_ranges(states)[1], CALL)
-        return Options(actions, shares)
+        return Options(actions, probs)

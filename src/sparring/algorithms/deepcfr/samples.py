@@ -59,7 +59,7 @@ def checked_samples(encoding: Encoding, arrays: Arrays, prefix: str, player: int
     return Samples(observations, targets, weights)
 
 
-def check_shares(samples: Samples) -> None:
-    shares = np.fmax(samples.targets.astype(np.float32), 0)
-    if (samples.targets < 0).any() or not are_distributions(shares.sum(axis=1)):
+def check_probs(samples: Samples) -> None:
+    probs = np.fmax(samples.targets.astype(np.float32), 0)
+    if (samples.targets < 0).any() or not are_distributions(probs.sum(axis=1)):
         raise InputError("a strategy does not sum to 1")

@@ -14,15 +14,15 @@ def match_regrets(advantages: Floats, legal: Array, scales: Floats) -> Floats:
     Regrets stay in the units that they are learned in. Regret matching converges under any fixed
     weighting of the actions, and this one keeps the noise of the largest bets from being played.
     """
-    shares = np.empty(legal.shape, np.float32)
-    _match(advantages, legal, scales, shares)
-    return shares
+    probs = np.empty(legal.shape, np.float32)
+    _match(advantages, legal, scales, probs)
+    return probs
 
 
 @kernel
-def _match(advantages: Floats, legal: Array, scales: Floats, shares: Floats) -> None:
-    for row in range(len(shares)):
-        out, total, best = shares[row], 0.0, -math.inf
+def _match(advantages: Floats, legal: Array, scales: Floats, probs: Floats) -> None:
+    for row in range(len(probs)):
+        out, total, best = probs[row], 0.0, -math.inf
         for action, advantage in enumerate(advantages[row]):
             out[action] = max(advantage, 0) * legal[row, action]
             total += out[action]
@@ -37,5 +37,5 @@ def _match(advantages: Floats, legal: Array, scales: Floats, shares: Floats) -> 
 
 def softmax(logits: Floats, legal: Array | bool = True) -> Floats:
     masked = np.where(legal, logits, np.float32(-np.inf))
-    shares = np.exp(masked - masked.max(axis=1, keepdims=True))
-    return np.asarray(shares / shares.sum(axis=1, keepdims=True), np.float32)
+    probs = np.exp(masked - masked.max(axis=1, keepdims=True))
+    return np.asarray(probs / probs.sum(axis=1, keepdims=True), np.float32)

@@ -17,7 +17,7 @@ Strategy = Callable[[Decisions], Floats]
 """[K, A], the probabilities that both players now act with."""
 
 
-class Harvest(NamedTuple):
+class TraversalSamples(NamedTuple):
     advantages: list[Samples]  # the traverser's
     strategies: list[Samples]  # the opponent's
     nodes: int  # decision points visited
@@ -27,7 +27,7 @@ class _Level(NamedTuple):
     """B decision points at one depth, and the E actions that were tried at them."""
 
     infosets: Array  # [B]
-    shares: Floats  # [K, A]
+    probs: Floats  # [K, A]
     mine: Array  # [K] bool, whether the traverser moves
     kept: Array  # [B] bool, whether it gives a sample
     values: Floats  # [B, A] for player 0: guesses, replaced where an action is tried
@@ -39,24 +39,24 @@ class _Level(NamedTuple):
 
 def traverse(
     deals: Deals, traverser: int, strategy: Strategy, thinning: float, rng: np.random.Generator
-) -> Harvest:
+) -> TraversalSamples:
     levels = _descend(deals, traverser, strategy, thinning, rng)
-    harvest = Harvest([], [], sum(len(level.kept) for _, level in levels))
+    collected = TraversalSamples([], [], sum(len(level.kept) for _, level in levels))
     below = np.zeros(0, np.float32)
     for decisions, level in reversed(levels):
         level.returns[level.going] += below
         below = np.zeros(len(level.kept), np.float32)
-        regrets, visits = np.zeros_like(level.shares), np.zeros(len(level.mine), np.float32)
+        regrets, visits = np.zeros_like(level.probs), np.zeros(len(level.mine), np.float32)
         _back_up(level, below, regrets, visits)
 
         met = np.flatnonzero(visits * level.mine)
         units = decisions.scales.take(met, axis=0) * (visits[met, None] * (1 - 2 * traverser))
-        harvest.advantages.append(_samples(decisions, met, regrets[met] / units, visits))
+        collected.advantages.append(_samples(decisions, met, regrets[met] / units, visits))
         # The opponent's nodes are visited in proportion to its own reach, which is the weight
         # the average strategy needs.
         met = np.flatnonzero(visits * ~level.mine)
-        harvest.strategies.append(_samples(decisions, met, level.shares[met], visits))
-    return harvest
+        collected.strategies.append(_samples(decisions, met, level.probs[met], visits))
+    return collected
 
 
 def _descend(
@@ -69,19 +69,19 @@ def _descend(
     while len(nodes):
         if (visited := visited + len(nodes)) > MAX_NODES:
             raise InputError(f"a unit has over {MAX_NODES:,} decisions; lower traversal.unit")
-        decisions = deals.look(owners, nodes)
-        shares, mine = strategy(decisions), decisions.players == traverser
+        decisions = deals.observe(owners, nodes)
+        probs, mine = strategy(decisions), decisions.players == traverser
         # One draw for a whole deal, so that the traverser's actions are compared on equal luck.
         draws = rng.random(len(roots))[owners]
-        room = np.empty((2, len(nodes) * shares.shape[1]), np.int32)
-        count = _branch(decisions.infosets, decisions.legal, shares, mine, draws, room)
+        room = np.empty((2, len(nodes) * probs.shape[1]), np.int32)
+        count = _branch(decisions.infosets, decisions.legal, probs, mine, draws, room)
         rows, actions = room[:, :count].copy()
         steps = deals.step(owners[rows], nodes[rows], actions)
         going = np.flatnonzero(steps.nodes != ENDED)
-        kept, guesses = rng.random(len(nodes)) < keep, deals.guesses(owners, nodes)
+        kept, baselines = rng.random(len(nodes)) < keep, deals.baselines(owners, nodes)
         tried = (rows, actions, steps.values, going)
-        levels.append((decisions, _Level(decisions.infosets, shares, mine, kept, guesses, *tried)))
-        parents, thinned = rows[going], np.arange(shares.shape[1] + 1) ** thinning
+        levels.append((decisions, _Level(decisions.infosets, probs, mine, kept, baselines, *tried)))
+        parents, thinned = rows[going], np.arange(probs.shape[1] + 1) ** thinning
         keep = (keep / thinned[np.bincount(rows)])[parents]
         owners, nodes = owners[parents], steps.nodes[going]
     return levels
@@ -89,7 +89,7 @@ def _descend(
 
 @kernel
 def _branch(
-    infosets: Array, legal: Array, shares: Floats, mine: Array, draws: Array, out: Array
+    infosets: Array, legal: Array, probs: Floats, mine: Array, draws: Array, out: Array
 ) -> int:
     """Lists (row, action) for each action of the traverser, and for one of the opponent."""
     count = 0
@@ -100,16 +100,16 @@ def _branch(
                 count += allowed
         else:
             out[0, count] = row
-            out[1, count] = _sampled(shares[infoset], legal[infoset], draws[row])
+            out[1, count] = _sampled(probs[infoset], legal[infoset], draws[row])
             count += 1
     return count
 
 
 @kernel
-def _sampled(shares: Floats, legal: Array, draw: float) -> int:
+def _sampled(probs: Floats, legal: Array, draw: float) -> int:
     """A legal action, even if the shares are not numbers; rounding falls to the last with any."""
     chosen = 0
-    for action, share in enumerate(shares):
+    for action, share in enumerate(probs):
         if legal[action] and share != 0:
             chosen, draw = action, draw - share
             if draw < 0:
@@ -130,7 +130,7 @@ def _back_up(level: _Level, worth: Floats, regrets: Floats, visits: Floats) -> N
             worth[row] = level.returns[index] - level.values[row, action]
     for row, infoset in enumerate(level.infosets):
         for action, value in enumerate(level.values[row]):
-            worth[row] += level.shares[infoset, action] * value
+            worth[row] += level.probs[infoset, action] * value
         if level.kept[row]:
             visits[infoset] += 1
             for action, value in enumerate(level.values[row]):

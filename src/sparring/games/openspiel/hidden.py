@@ -97,16 +97,16 @@ class SpielDeals:
     def start(self) -> Steps:
         return self._settle(np.arange(len(self.cards)), np.zeros(len(self.cards), np.int32))
 
-    def look(self, deals: Ints, nodes: Ints) -> Decisions:
+    def observe(self, deals: Ints, nodes: Ints) -> Decisions:
         tree = self._tree
         first, infosets = distinct(tree.infosets[nodes])
         nodes = nodes[first]
-        legal = tree.shares[nodes, : tree.num_actions] > 0
+        legal = tree.probs[nodes, : tree.num_actions] > 0
         scales = np.full(legal.shape, self._scale, np.float32)
         observations = tree.observations[tree.infosets[nodes]]
         return Decisions(infosets, observations, tree.movers[nodes], legal, scales)
 
-    def guesses(self, deals: Ints, nodes: Ints) -> Floats:
+    def baselines(self, deals: Ints, nodes: Ints) -> Floats:
         return np.zeros((len(nodes), self._tree.num_actions), np.float32)
 
     def step(self, deals: Ints, nodes: Ints, actions: Array) -> Steps:
@@ -116,7 +116,7 @@ class SpielDeals:
         tree = self._tree
         while (rows := np.flatnonzero(tree.movers[nodes] == CHANCE)).size:
             draws = _hashed(self.cards[deals[rows]], tree.chance_events[nodes[rows]])
-            nodes[rows] = tree.descend(nodes[rows], pick(tree.shares[nodes[rows]], draws))
+            nodes[rows] = tree.descend(nodes[rows], pick(tree.probs[nodes[rows]], draws))
         return Steps(np.where(tree.movers[nodes] == TERMINAL, ENDED, nodes), tree.payoffs[nodes])
 
 

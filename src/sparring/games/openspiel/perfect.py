@@ -27,8 +27,8 @@ class OpenSpielGame:
         self.encoding = OpenSpielEncoding(self._game)
         self.max_moves = self.encoding.num_actions
 
-    def tables(self, count: int) -> "OpenSpielTables":
-        return OpenSpielTables(self._game, self.encoding, count)
+    def env(self, count: int) -> "OpenSpielEnv":
+        return OpenSpielEnv(self._game, self.encoding, count)
 
     def gains(self, positions: Positions) -> Floats:
         return np.zeros(len(positions.moves), np.float32)
@@ -79,7 +79,7 @@ class OpenSpielEncoding:
         return np.zeros(len(observations), np.float32)
 
 
-class OpenSpielTables:
+class OpenSpielEnv:
     def __init__(self, game: Any, encoding: OpenSpielEncoding, count: int) -> None:
         self._game = game
         self._observation_size = encoding.observation_size
@@ -107,10 +107,10 @@ class OpenSpielTables:
         for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
             self._states[row].apply_action(action)
 
-    def look(self, rows: Ints) -> Positions:
+    def observe(self, rows: Ints) -> Positions:
         return self._describe([self._states[row] for row in rows])
 
-    def peek(self, rows: Ints, paths: Actions, depths: Ints) -> Positions:
+    def observe_after(self, rows: Ints, paths: Actions, depths: Ints) -> Positions:
         states = [self._states[row].clone() for row in rows.tolist()]
         for state, path, depth in zip(states, paths, depths.tolist(), strict=True):
             for action in path[:depth].tolist():

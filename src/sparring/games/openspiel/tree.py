@@ -33,7 +33,7 @@ class SpielTree:
         self.payoffs = np.zeros(1, np.float32)  # player 0's, where the game has ended
         self.infosets = np.zeros(1, np.int32)
         self.chance_events = np.zeros(1, np.int32)  # on the way here
-        self.shares = np.zeros((1, width), np.float32)  # chance's, or 1 for a legal action
+        self.probs = np.zeros((1, width), np.float32)  # chance's, or 1 for a legal action
         self.infoset_names: dict[tuple[int, str], int] = {}
         self.observations = np.zeros((1, observer.observation_size), np.float16)  # by infoset
         self._children = np.zeros((1, width), np.int32)
@@ -41,7 +41,7 @@ class SpielTree:
         self._add(root, 0)
 
     def is_bulky(self) -> bool:
-        size = 2 * self.shares.nbytes + self.observations.nbytes
+        size = 2 * self.probs.nbytes + self.observations.nbytes
         return len(self.states) > KEPT_NODES or size > KEPT_BYTES
 
     def descend(self, nodes: Ints, actions: Array) -> Ints:
@@ -65,9 +65,9 @@ class SpielTree:
             self.payoffs[node] = state.player_return(0)
         elif mover == CHANCE:
             outcomes, chances = zip(*state.chance_outcomes(), strict=True)
-            self.shares[node, outcomes] = chances
+            self.probs[node, outcomes] = chances
         else:
-            self.shares[node, state.legal_actions()] = 1
+            self.probs[node, state.legal_actions()] = 1
             self.infosets[node] = self._infoset(state)
         return node
 

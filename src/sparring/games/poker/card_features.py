@@ -33,28 +33,28 @@ F_OVERCARDS = F_STRAIGHTS + 2
 NUM_CARD_FEATURES = F_OVERCARDS + 2
 
 
-def card_features(sights: Array) -> Floats:
-    features = np.zeros((len(sights), NUM_CARD_FEATURES), np.float32)
-    _describe(sights, features)
+def card_features(visible_cards: Array) -> Floats:
+    features = np.zeros((len(visible_cards), NUM_CARD_FEATURES), np.float32)
+    _describe(visible_cards, features)
     return features
 
 
 @kernel
-def _describe(sights: Array, features: Floats) -> None:
-    for row in range(len(sights)):
-        sight, out = sights[row], features[row]
-        hole, board = mask_of(sight, 0, 2), mask_of(sight, 2, 7)
+def _describe(visible_cards: Array, features: Floats) -> None:
+    for row in range(len(visible_cards)):
+        visible, out = visible_cards[row], features[row]
+        hole, board = mask_of(visible, 0, 2), mask_of(visible, 2, 7)
         now = standing(hole, board)
-        out[F_TURN] = board_size(sight) - 3
+        out[F_TURN] = board_size(visible) - 3
         out[F_STANDING], out[F_STANDING + 1] = 4 * now - 2, -0.5 * math.log(1.005 - now)
         for step in range(STEPS):
             out[F_STEPS + step] = min(max(now * STEPS - step, 0), 1) - 0.5
         out[F_CATEGORIES + (strength(hole | board) >> CATEGORY_SHIFT)] = 1
         out[F_CATEGORIES + 9 + (strength(board) >> CATEGORY_SHIFT)] = 1
-        out[F_RANKS + max(sight[0], sight[1]) // 4] = 1
-        out[F_RANKS + 13 + min(sight[0], sight[1]) // 4] = 1
-        for index in range(2, 2 + board_size(sight)):
-            out[F_RANKS + 26 + sight[index] // 4] += 1
+        out[F_RANKS + max(visible[0], visible[1]) // 4] = 1
+        out[F_RANKS + 13 + min(visible[0], visible[1]) // 4] = 1
+        for index in range(2, 2 + board_size(visible)):
+            out[F_RANKS + 26 + visible[index] // 4] += 1
         _describe_draws(hole, board, out)
 
 

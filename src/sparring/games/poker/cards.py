@@ -77,8 +77,16 @@ def mask_of(cards: Array, start: int, stop: int) -> int:
 
 
 @kernel
-def board_size(sight: Array) -> int:
-    return 0 if sight[2] == UNSEEN else 3 if sight[5] == UNSEEN else 4 if sight[6] == UNSEEN else 5
+def board_size(visible: Array) -> int:
+    return (
+        0
+        if visible[2] == UNSEEN
+        else 3
+        if visible[5] == UNSEEN
+        else 4
+        if visible[6] == UNSEEN
+        else 5
+    )
 
 
 @kernel
@@ -119,13 +127,13 @@ def shuffled_deals(count: int, rng: np.random.Generator) -> Array:
     return rng.permuted(decks, axis=1)[:, :9].copy()
 
 
-def sights_of(holes: Array, boards: Array, streets: Array | int) -> Array:
+def visible_cards_of(holes: Array, boards: Array, streets: Array | int) -> Array:
     """[B, 7], with the hole and the flop in falling order, since their order tells nothing."""
-    sights = np.empty((len(holes), 7), np.uint8)
-    sights[:, :2], sights[:, 2:] = np.sort(holes)[:, ::-1], boards
-    sights[:, 2:5] = np.sort(sights[:, 2:5])[:, ::-1]
+    visible_cards = np.empty((len(holes), 7), np.uint8)
+    visible_cards[:, :2], visible_cards[:, 2:] = np.sort(holes)[:, ::-1], boards
+    visible_cards[:, 2:5] = np.sort(visible_cards[:, 2:5])[:, ::-1]
     hidden = np.arange(7) >= 2 + np.reshape(np.take(BOARD_SIZES, streets), (-1, 1))
-    return np.where(hidden, np.uint8(UNSEEN), sights)
+    return np.where(hidden, np.uint8(UNSEEN), visible_cards)
 
 
 def holes_at(deals: Array, seats: Array | int) -> Array:
@@ -133,13 +141,13 @@ def holes_at(deals: Array, seats: Array | int) -> Array:
     return holes
 
 
-def are_sights(sights: Array) -> bool:
-    if sights.max(initial=0) > UNSEEN:
+def are_visible_cards(visible_cards: Array) -> bool:
+    if visible_cards.max(initial=0) > UNSEEN:
         return False
-    seen = sights != UNSEEN
+    seen = visible_cards != UNSEEN
     counts = seen.sum(axis=1)
     whole = np.isin(counts, (2, 5, 6, 7)).all() and (seen == (np.arange(7) < counts[:, None])).all()
-    distinct = np.bitwise_count(np.bitwise_or.reduce(BITS[sights], axis=1)) == counts
+    distinct = np.bitwise_count(np.bitwise_or.reduce(BITS[visible_cards], axis=1)) == counts
     return bool(whole and distinct.all())
 
 

@@ -21,8 +21,8 @@ from sparring.games.repeats import distinct
 CARD_MODEL = "cards"
 
 # Where the parts of an observation begin.
-SIGHT, TAIL_SHARES = 4, 11
-EQUITY = TAIL_SHARES + BINS
+VISIBLE, TAIL_PROBS = 4, 11
+EQUITY = TAIL_PROBS + BINS
 OBSERVATION_SIZE = EQUITY + 2
 
 # Where the groups of features begin.
@@ -39,12 +39,12 @@ GROUP_STARTS = (0, 2, 5, 6, 7)  # of the hole, flop, turn and river in a sight
 CARD_WEIGHT = 0.25
 
 
-def views_of(sights: Array, predictor: Predictor) -> Array:
-    outputs = predict_rows(predictor, CARD_MODEL, sights)
-    tail_shares = np.cumsum(outputs["histograms"][:, ::-1], axis=1)[:, ::-1]
+def views_of(visible_cards: Array, predictor: Predictor) -> Array:
+    outputs = predict_rows(predictor, CARD_MODEL, visible_cards)
+    tail_probs = np.cumsum(outputs["histograms"][:, ::-1], axis=1)[:, ::-1]
     equities = np.rint(outputs["equities"].clip(0, 1) * 0xFFFF).astype("<u2")
-    quantised = np.rint(tail_shares.clip(0, 1) * 0xFF).astype(np.uint8)
-    return np.hstack([sights, quantised, equities[:, None].view(np.uint8)])
+    quantised = np.rint(tail_probs.clip(0, 1) * 0xFF).astype(np.uint8)
+    return np.hstack([visible_cards, quantised, equities[:, None].view(np.uint8)])
 
 
 def observations_of(nodes: Ints, views: Array) -> Array:
@@ -64,7 +64,7 @@ class HoldemEncoding:
 
     def accepts(self, observations: Array) -> bool:
         in_tree = _nodes(observations).max(initial=0) < len(self._tree.states)
-        return bool(in_tree and observations[:, SIGHT:TAIL_SHARES].max(initial=0) <= UNSEEN)
+        return bool(in_tree and observations[:, VISIBLE:TAIL_PROBS].max(initial=0) <= UNSEEN)
 
     def players(self, observations: Array) -> Array:
         players: Array = self._tree.states[_nodes(observations), ACTOR]
@@ -79,7 +79,7 @@ class HoldemEncoding:
     def parts(self, observations: Array) -> list[Part]:
         """A traversal shows each view at many nodes, and each node under many deals."""
         words = np.zeros((len(observations), -(-OBSERVATION_SIZE // 8)), np.int64)
-        words.view(np.uint8)[:, SIGHT:OBSERVATION_SIZE] = observations[:, SIGHT:]
+        words.view(np.uint8)[:, VISIBLE:OBSERVATION_SIZE] = observations[:, VISIBLE:]
         first, view_rows = distinct(words)
         views = np.zeros((len(first), F_STREET), np.float32)
         _describe_views(observations.take(first, axis=0), views)
@@ -90,7 +90,7 @@ class HoldemEncoding:
 
 
 def _nodes(observations: Array) -> Array:
-    return np.ascontiguousarray(observations[:, :SIGHT]).view("<u4")[:, 0].astype(np.int64)
+    return np.ascontiguousarray(observations[:, :VISIBLE]).view("<u4")[:, 0].astype(np.int64)
 
 
 @kernel
@@ -98,22 +98,27 @@ def _describe_views(observations: Array, features: Floats) -> None:
     for row in range(len(observations)):
         observation, out = observations[row], features[row]
         for index in range(BINS):
-            out[F_TAIL_SHARES + index] = (observation[TAIL_SHARES + index] - 127.5) / 510
+            out[F_TAIL_SHARES + index] = (observation[TAIL_PROBS + index] - 127.5) / 510
         equity = (observation[EQUITY] + 256 * observation[EQUITY + 1]) / 0xFFFF
         out[F_EQUITY] = 4 * equity - 2
         out[F_EQUITY + 1] = -0.5 * math.log(1.005 - equity)  # big pots turn on the last percent
-        _describe_cards(observation[SIGHT:TAIL_SHARES], out)
+        _describe_cards(observation[VISIBLE:TAIL_PROBS], out)
 
 
 @kernel
-def _describe_cards(sight: Array, out: Floats) -> None:
+def _describe_cards(visible: Array, out: Floats) -> None:
     """Suits are listed by how they lie in the hand, so that renaming them changes nothing."""
-    keys = (_suit_key(sight, 0), _suit_key(sight, 1), _suit_key(sight, 2), _suit_key(sight, 3))
+    keys = (
+        _suit_key(visible, 0),
+        _suit_key(visible, 1),
+        _suit_key(visible, 2),
+        _suit_key(visible, 3),
+    )
     for group in range(4):
         for index in range(GROUP_STARTS[group], GROUP_STARTS[group + 1]):
-            if sight[index] == UNSEEN:
+            if visible[index] == UNSEEN:
                 return
-            rank, suit, place = sight[index] // 4, sight[index] % 4, 0
+            rank, suit, place = visible[index] // 4, visible[index] % 4, 0
             for other in range(4):
                 place += keys[other] > keys[suit]
             out[F_RANKS + 13 * group + rank] += CARD_WEIGHT
@@ -121,10 +126,10 @@ def _describe_cards(sight: Array, out: Floats) -> None:
 
 
 @kernel
-def _suit_key(sight: Array, suit: int) -> int:
-    key = ranks_in(mask_of(sight, 0, 2), suit)
+def _suit_key(visible: Array, suit: int) -> int:
+    key = ranks_in(mask_of(visible, 0, 2), suit)
     for group in range(1, 4):
-        cards = mask_of(sight, GROUP_STARTS[group], GROUP_STARTS[group + 1])
+        cards = mask_of(visible, GROUP_STARTS[group], GROUP_STARTS[group + 1])
         key = 4 * key + COUNTS[ranks_in(cards, suit)]
     return 4 * key + suit
 

@@ -28,38 +28,51 @@ MODULUS, MULTIPLIER = 2**31 - 1, 48_271  # Lehmer's generator
 HOLE_MASKS = BITS[HOLES].sum(axis=1)
 
 
-def histograms(sights: Array, samples: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+def histograms(
+    visible_cards: Array, samples: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
     """[B, BINS] and [B]: how equity against a random hand falls out on the river, and its mean."""
-    shares, means = np.zeros((len(sights), BINS), np.float32), np.zeros(len(sights), np.float32)
-    _histograms(sights, samples, rng.integers(1, MODULUS, len(sights)), shares, means)
-    return shares, means
+    probs, means = (
+        np.zeros((len(visible_cards), BINS), np.float32),
+        np.zeros(len(visible_cards), np.float32),
+    )
+    _histograms(visible_cards, samples, rng.integers(1, MODULUS, len(visible_cards)), probs, means)
+    return probs, means
 
 
-def standings(sights: Array) -> Floats:
+def standings(visible_cards: Array) -> Floats:
     """[B], exact equity against a random hand if no more cards came. Needs a flop."""
-    result = np.zeros(len(sights), np.float32)
-    _standings(sights, result)
+    result = np.zeros(len(visible_cards), np.float32)
+    _standings(visible_cards, result)
     return result
 
 
-def rough_equities(sights: Array, samples: int) -> Floats:
+def rough_equities(visible_cards: Array, samples: int) -> Floats:
     """[B], against a random hand. Sampled before the river, but always alike for the same cards."""
-    result = np.zeros(len(sights), np.float32)
-    _rough_equities(sights, samples, result)
+    result = np.zeros(len(visible_cards), np.float32)
+    _rough_equities(visible_cards, samples, result)
     return result
 
 
-def duel_equities(sights: Array, others: Array, samples: int, rng: np.random.Generator) -> Array:
+def duel_equities(
+    visible_cards: Array, others: Array, samples: int, rng: np.random.Generator
+) -> Array:
     """[B], against the hole cards `others`."""
-    result = np.zeros(len(sights))
-    _duels(sights, BITS[others].sum(axis=1), samples, rng.integers(1, MODULUS, len(sights)), result)
+    result = np.zeros(len(visible_cards))
+    _duels(
+        visible_cards,
+        BITS[others].sum(axis=1),
+        samples,
+        rng.integers(1, MODULUS, len(visible_cards)),
+        result,
+    )
     return result
 
 
-def equities_against_all(sight: Array, samples: int, rng: np.random.Generator) -> Array:
+def equities_against_all(visible: Array, samples: int, rng: np.random.Generator) -> Array:
     """Against each of `HOLES`; a half for those that share a card with the sight."""
     points, boards = np.zeros((2, len(HOLES)), np.int64)
-    _against_all(sight, samples, int(rng.integers(1, MODULUS)), points, boards)
+    _against_all(visible, samples, int(rng.integers(1, MODULUS)), points, boards)
     return np.where(boards > 0, points / np.maximum(2 * boards, 1), 0.5)
 
 
@@ -151,30 +164,32 @@ def _plan(used: int, count: int, samples: int, seed: int) -> tuple[int, int]:
 
 
 @kernel
-def _histograms(sights: Array, samples: int, seeds: Array, shares: Floats, means: Floats) -> None:
-    for row in range(len(sights)):
-        hole, board = mask_of(sights[row], 0, 2), mask_of(sights[row], 2, 7)
-        missing, total = 5 - board_size(sights[row]), 0.0
+def _histograms(
+    visible_cards: Array, samples: int, seeds: Array, probs: Floats, means: Floats
+) -> None:
+    for row in range(len(visible_cards)):
+        hole, board = mask_of(visible_cards[row], 0, 2), mask_of(visible_cards[row], 2, 7)
+        missing, total = 5 - board_size(visible_cards[row]), 0.0
         runouts, cursor = _plan(hole | board, missing, samples, seeds[row])
         for _ in range(runouts):
             runout, cursor = _next_runout(hole | board, missing, samples, cursor)
             equity = standing(hole, board | runout)
-            shares[row, min(math.floor(equity * BINS), BINS - 1)] += 1 / runouts
+            probs[row, min(math.floor(equity * BINS), BINS - 1)] += 1 / runouts
             total += equity
         means[row] = total / runouts
 
 
 @kernel
-def _standings(sights: Array, result: Floats) -> None:
-    for row in range(len(sights)):
-        result[row] = standing(mask_of(sights[row], 0, 2), mask_of(sights[row], 2, 7))
+def _standings(visible_cards: Array, result: Floats) -> None:
+    for row in range(len(visible_cards)):
+        result[row] = standing(mask_of(visible_cards[row], 0, 2), mask_of(visible_cards[row], 2, 7))
 
 
 @kernel
-def _rough_equities(sights: Array, samples: int, result: Floats) -> None:
-    for row in range(len(sights)):
-        hole, board = mask_of(sights[row], 0, 2), mask_of(sights[row], 2, 7)
-        missing, points, seed = 5 - board_size(sights[row]), 0, 1
+def _rough_equities(visible_cards: Array, samples: int, result: Floats) -> None:
+    for row in range(len(visible_cards)):
+        hole, board = mask_of(visible_cards[row], 0, 2), mask_of(visible_cards[row], 2, 7)
+        missing, points, seed = 5 - board_size(visible_cards[row]), 0, 1
         if not missing:
             result[row] = standing(hole, board)
             continue
@@ -186,10 +201,14 @@ def _rough_equities(sights: Array, samples: int, result: Floats) -> None:
 
 
 @kernel
-def _duels(sights: Array, others: Array, samples: int, seeds: Array, result: Array) -> None:
-    for row in range(len(sights)):
-        hole, board, other = mask_of(sights[row], 0, 2), mask_of(sights[row], 2, 7), others[row]
-        missing, points = 5 - board_size(sights[row]), 0
+def _duels(visible_cards: Array, others: Array, samples: int, seeds: Array, result: Array) -> None:
+    for row in range(len(visible_cards)):
+        hole, board, other = (
+            mask_of(visible_cards[row], 0, 2),
+            mask_of(visible_cards[row], 2, 7),
+            others[row],
+        )
+        missing, points = 5 - board_size(visible_cards[row]), 0
         runouts, cursor = _plan(hole | board | other, missing, samples, seeds[row])
         for _ in range(runouts):
             runout, cursor = _next_runout(hole | board | other, missing, samples, cursor)
@@ -198,8 +217,8 @@ def _duels(sights: Array, others: Array, samples: int, seeds: Array, result: Arr
 
 
 @kernel
-def _against_all(sight: Array, samples: int, seed: int, points: Array, boards: Array) -> None:
-    hole, board, missing = mask_of(sight, 0, 2), mask_of(sight, 2, 7), 5 - board_size(sight)
+def _against_all(visible: Array, samples: int, seed: int, points: Array, boards: Array) -> None:
+    hole, board, missing = mask_of(visible, 0, 2), mask_of(visible, 2, 7), 5 - board_size(visible)
     runouts, cursor = _plan(hole | board, missing, samples, seed)
     for _ in range(runouts):
         runout, cursor = _next_runout(hole | board, missing, samples, cursor)

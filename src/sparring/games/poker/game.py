@@ -9,7 +9,7 @@ from sparring.core.compiled import kernel
 from sparring.core.predictor import Predictor
 from sparring.games.hidden import ENDED, Decisions, Steps
 from sparring.games.poker.betting import ACTOR, FOLD, ILLEGAL, STREET, Betting, forfeits
-from sparring.games.poker.cards import STREETS, holes_at, shuffled_deals, sights_of
+from sparring.games.poker.cards import STREETS, holes_at, shuffled_deals, visible_cards_of
 from sparring.games.poker.encoding import HoldemEncoding, observations_of, views_of
 from sparring.games.poker.equity import EXACT, duel_equities
 from sparring.games.poker.settings import Table
@@ -17,7 +17,7 @@ from sparring.games.poker.tree import grow_tree
 from sparring.games.repeats import distinct
 
 PREFLOP_BOARDS = 1000
-SIGHT_BITS = 7 * 6
+VISIBLE_BITS = 7 * 6
 
 
 class _Worth(NamedTuple):
@@ -40,7 +40,9 @@ class Holdem:
         states = self.tree.states
         self.stakes, self.forfeits = self.betting.stakes(states), forfeits(states)
         self.streets, self.legal = states[:, STREET].astype(np.int8), self.tree.actions != ILLEGAL
-        self.sights = states[:, ACTOR] * len(STREETS) + self.streets  # which of a deal's is seen
+        self.view_slots = (
+            states[:, ACTOR] * len(STREETS) + self.streets
+        )  # which of a deal's is seen
         stack, now = self.betting.effective_stack, self.stakes[:, None]
         risked = np.clip(self.tree.actions, now, stack)
         # Chance swings a choice's value more the more it risks, and the deeper the stacks.
@@ -53,9 +55,12 @@ class Holdem:
 def street_equities(deals: Array, streets: Array | int, rng: np.random.Generator) -> Array:
     """Seat 0's equity with both hands face up. Exact, except that preflop is sampled."""
     streets = np.broadcast_to(streets, len(deals))
-    sights, equities = sights_of(deals[:, :2], deals[:, 4:], streets), np.zeros(len(deals))
+    visible_cards, equities = (
+        visible_cards_of(deals[:, :2], deals[:, 4:], streets),
+        np.zeros(len(deals)),
+    )
     for rows, samples in ((streets == 0, PREFLOP_BOARDS), (streets > 0, EXACT)):
-        equities[rows] = duel_equities(sights[rows], deals[rows, 2:4], samples, rng)
+        equities[rows] = duel_equities(visible_cards[rows], deals[rows, 2:4], samples, rng)
     return equities
 
 
@@ -71,32 +76,36 @@ class HoldemDeals:
         streets = range(len(STREETS))
         edges = np.stack([2 * street_equities(cards, s, rng) - 1 for s in streets], axis=1)
         self._worth = _Worth(game.tree.children, game.streets, game.stakes, game.forfeits, edges)
-        sights = np.stack(
-            [sights_of(holes_at(cards, seat), cards[:, 4:], s) for seat in (0, 1) for s in streets],
+        visible_cards = np.stack(
+            [
+                visible_cards_of(holes_at(cards, seat), cards[:, 4:], s)
+                for seat in (0, 1)
+                for s in streets
+            ],
             axis=1,
         ).reshape(-1, 7)
-        self._codes = (sights.astype(np.int64) << np.arange(0, SIGHT_BITS, 6)).sum(axis=1)
-        self._views = views_of(sights, predictor)
+        self._codes = (visible_cards.astype(np.int64) << np.arange(0, VISIBLE_BITS, 6)).sum(axis=1)
+        self._views = views_of(visible_cards, predictor)
 
     def start(self) -> Steps:
         return Steps(np.zeros(len(self.cards), np.int32), np.zeros(len(self.cards), np.float32))
 
-    def look(self, deals: Ints, nodes: Ints) -> Decisions:
-        sights = 2 * len(STREETS) * deals + self._game.sights.take(nodes)
-        first, infosets = distinct(nodes.astype(np.int64) << SIGHT_BITS | self._codes.take(sights))
-        nodes, sights = nodes.take(first), sights.take(first)
+    def observe(self, deals: Ints, nodes: Ints) -> Decisions:
+        slots = 2 * len(STREETS) * deals + self._game.view_slots.take(nodes)
+        first, infosets = distinct(nodes.astype(np.int64) << VISIBLE_BITS | self._codes.take(slots))
+        nodes, slots = nodes.take(first), slots.take(first)
         return Decisions(
             infosets,
-            observations_of(nodes, self._views.take(sights, axis=0)),
-            sights // len(STREETS) % 2,
+            observations_of(nodes, self._views.take(slots, axis=0)),
+            slots // len(STREETS) % 2,
             self._game.legal.take(nodes, axis=0),
             self._game.scales.take(nodes, axis=0),
         )
 
-    def guesses(self, deals: Ints, nodes: Ints) -> Floats:
-        guesses = np.empty((len(nodes), self._game.encoding.num_actions), np.float32)
-        _guess(self._worth, deals, nodes, guesses)
-        return guesses
+    def baselines(self, deals: Ints, nodes: Ints) -> Floats:
+        baselines = np.empty((len(nodes), self._game.encoding.num_actions), np.float32)
+        _baselines(self._worth, deals, nodes, baselines)
+        return baselines
 
     def step(self, deals: Ints, nodes: Ints, actions: Array) -> Steps:
         steps = Steps(np.empty(len(nodes), np.int32), np.empty(len(nodes), np.float32))
@@ -110,11 +119,11 @@ def _called(worth: _Worth, deal: int, node: int, street: int) -> float:
 
 
 @kernel
-def _guess(worth: _Worth, deals: Ints, nodes: Ints, guesses: Floats) -> None:
+def _baselines(worth: _Worth, deals: Ints, nodes: Ints, baselines: Floats) -> None:
     for row, node in enumerate(nodes):
         called = _called(worth, deals[row], node, worth.streets[node])
-        for action in range(guesses.shape[1]):
-            guesses[row, action] = worth.forfeits[node] if action == FOLD else called
+        for action in range(baselines.shape[1]):
+            baselines[row, action] = worth.forfeits[node] if action == FOLD else called
 
 
 @kernel

@@ -28,8 +28,8 @@ from sparring.games.poker.cards import (
     holes_at,
     mask_of,
     shuffled_deals,
-    sights_of,
     strength,
+    visible_cards_of,
 )
 from sparring.games.poker.notation import format_action, parse_action
 from sparring.games.poker.player import HoldemPlayer
@@ -53,9 +53,11 @@ class OpenHand:
     def let_agent_act(self) -> None:
         """Until it is the person's turn. It can be called again if the agent fails."""
         while self._state[0, STATUS] == GOING and self._state[0, ACTOR] != self._seat:
-            percept = self._agent.perceive(self._sight(1 - self._seat, self._state[0, STREET]))
-            options = self._agent.options(self._memory, self._state, percept)
-            self._apply(options.actions[:, pick(options.shares, self._rng.random(1))[0]])
+            feature = self._agent.card_features(
+                self._visible_cards(1 - self._seat, self._state[0, STREET])
+            )
+            options = self._agent.options(self._memory, self._state, feature)
+            self._apply(options.actions[:, pick(options.probs, self._rng.random(1))[0]])
 
     def view(self) -> dict[str, Any]:
         """The agent's cards only after a showdown, and no card that is yet to come."""
@@ -103,12 +105,12 @@ class OpenHand:
             "blind": ("big blind", "small blind")[seat],
             "put": put,
             "stack": self._betting.table.stacks[seat] - put,
-            "cards": format_cards(self._sight(seat, 0)[0, :2]) if face_up else None,
+            "cards": format_cards(self._visible_cards(seat, 0)[0, :2]) if face_up else None,
             "holds": CATEGORIES[self._strength(seat) >> CATEGORY_SHIFT] if shown else None,
         }
 
-    def _sight(self, seat: int, street: int) -> Any:
-        return sights_of(holes_at(self._deal, seat), self._deal[:, 4:], street)
+    def _visible_cards(self, seat: int, street: int) -> Any:
+        return visible_cards_of(holes_at(self._deal, seat), self._deal[:, 4:], street)
 
     def _strength(self, seat: int) -> int:
-        return strength(mask_of(self._sight(seat, RIVER)[0], 0, 7))
+        return strength(mask_of(self._visible_cards(seat, RIVER)[0], 0, 7))

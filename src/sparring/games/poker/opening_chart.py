@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sparring.games.poker.betting import CALL, GOING, STATUS, STREET, Betting, owed
-from sparring.games.poker.cards import HOLES, RANKS, sights_of
+from sparring.games.poker.cards import HOLES, RANKS, visible_cards_of
 from sparring.games.poker.notation import format_action
 from sparring.games.poker.player import HoldemPlayer
 
@@ -15,11 +15,11 @@ SIDE = len(RANKS)
 def opening_charts(betting: Betting, player: HoldemPlayer) -> list[dict[str, Any]]:
     """For the first to act, and for the answer to each of its actions.
 
-    `shares` is [13][13][actions], aces first, with suited hands above the diagonal.
+    `probs` is [13][13][actions], aces first, with suited hands above the diagonal.
     """
     high, low = (SIDE - 1 - HOLES[:, column].astype(int) // 4 for column in (0, 1))
     cells = np.where(HOLES[:, 0] % 4 == HOLES[:, 1] % 4, SIDE * high + low, SIDE * low + high)
-    percepts = player.perceive(sights_of(HOLES, np.zeros((len(HOLES), 5), np.uint8), 0))
+    features = player.card_features(visible_cards_of(HOLES, np.zeros((len(HOLES), 5), np.uint8), 0))
     start, fresh = betting.begin(1), np.zeros(1, np.int32)
     spots = [("", fresh, start)]
     for action in np.unique(betting.choices(start)[betting.choices(start) >= CALL])[:, None]:
@@ -29,17 +29,17 @@ def opening_charts(betting: Betting, player: HoldemPlayer) -> list[dict[str, Any
             spots.append((text, player.follow(fresh, start, action), after))
     charts = []
     for facing, memory, state in spots:
-        options = player.options(memory.repeat(len(HOLES)), state.repeat(len(HOLES), 0), percepts)
-        actions = np.unique(options.actions[options.shares > 0]).tolist()
-        shares = np.stack([(options.shares * (options.actions == a)).sum(1) for a in actions], 1)
-        means = np.stack([np.bincount(cells, column) / np.bincount(cells) for column in shares.T])
+        options = player.options(memory.repeat(len(HOLES)), state.repeat(len(HOLES), 0), features)
+        actions = np.unique(options.actions[options.probs > 0]).tolist()
+        probs = np.stack([(options.probs * (options.actions == a)).sum(1) for a in actions], 1)
+        means = np.stack([np.bincount(cells, column) / np.bincount(cells) for column in probs.T])
         charts.append(
             {
                 "facing": facing,
                 "to_call": int(owed(state)[0]),
                 "actions": [format_action(state, action) for action in actions],
                 "all_in": f"r{betting.raise_ranges(state)[1][0]}",
-                "overall": shares.mean(axis=0, dtype=float).round(4).tolist(),
+                "overall": probs.mean(axis=0, dtype=float).round(4).tolist(),
                 "shares": means.T.reshape(SIDE, SIDE, -1).round(4).tolist(),
             }
         )

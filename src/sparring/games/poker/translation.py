@@ -23,7 +23,7 @@ from sparring.games.poker.tree import Tree
 MISMATCH = 100.0
 
 
-class Readings(NamedTuple):
+class Translations(NamedTuple):
     """Two nodes that each of B hands may be taken to have reached."""
 
     smaller: Ints
@@ -37,9 +37,9 @@ def smaller_chance(bet: Array, smaller: Array, larger: Array) -> Array:
     return np.asarray(np.clip((larger - bet) * (1 + smaller) / (gap * (1 + bet)), 0, 1))
 
 
-def read_actions(
+def translate_actions(
     betting: Betting, tree: Tree, nodes: Ints, states: Ints, actions: Ints
-) -> Readings:
+) -> Translations:
     """`states` are the real hands before their `actions`, and `nodes` how they were read."""
     ours = tree.actions[nodes]
     bets = betting.pots(states, actions[:, None])
@@ -56,7 +56,7 @@ def read_actions(
         for row in np.flatnonzero((children == ENDED) & (after[:, STATUS] == GOING)):
             children[row] = _nearest(betting, tree, after[row : row + 1])
         reached.append(children)
-    return Readings(reached[0], reached[1], chances)
+    return Translations(reached[0], reached[1], chances)
 
 
 def _nearest(betting: Betting, tree: Tree, state: Ints) -> int:

@@ -40,8 +40,8 @@ class Xiangqi:
     def __init__(self) -> None:
         self.encoding = XiangqiEncoding()
 
-    def tables(self, count: int) -> "XiangqiTables":
-        return XiangqiTables(count)
+    def env(self, count: int) -> "XiangqiEnv":
+        return XiangqiEnv(count)
 
     def gains(self, positions: Positions) -> Floats:
         rows = np.repeat(np.arange(len(positions.counts)), positions.counts)
@@ -54,7 +54,7 @@ class Xiangqi:
         return mates
 
 
-class XiangqiTables:
+class XiangqiEnv:
     def __init__(self, count: int) -> None:
         self._games = referee.new_games(count)
         self.reset(np.arange(count, dtype=np.int32))
@@ -70,7 +70,7 @@ class XiangqiTables:
         for ply, text in enumerate(moves, start=1):
             try:
                 action = self.turned(row, parse_move(text))
-                if action not in self.look(rows).moves:
+                if action not in self.observe(rows).moves:
                     setup = self.setup(row)
                     position = format_fen(setup).split()[0]
                     raise InputError(f"{text} is not legal for {SIDES[setup.side]} in {position}")
@@ -81,26 +81,26 @@ class XiangqiTables:
     def play(self, rows: Ints, actions: Actions) -> None:
         referee.play(self._games, rows, actions)
 
-    def look(self, rows: Ints) -> Positions:
-        return self.peek(rows, np.zeros((len(rows), 1), np.uint16), np.zeros_like(rows))
+    def observe(self, rows: Ints) -> Positions:
+        return self.observe_after(rows, np.zeros((len(rows), 1), np.uint16), np.zeros_like(rows))
 
-    def peek(self, rows: Ints, paths: Actions, depths: Ints) -> Positions:
+    def observe_after(self, rows: Ints, paths: Actions, depths: Ints) -> Positions:
         observations = np.empty((len(rows), referee.OBSERVATION_SIZE), np.int8)
         counts = np.empty(len(rows), np.int32)
         moves = np.empty(len(rows) * MAX_MOVES + ROOM, np.uint16)
         players, endings, results = np.empty((3, len(rows)), np.int8)
         report = referee.Report(observations, counts, moves, players, endings, results)
-        end = referee.peek(self._games, rows, paths, depths, report)
+        end = referee.observe_after(self._games, rows, paths, depths, report)
         if (endings == referee.REPETITION).any():
             referee.judge_repetitions(self._games, rows, paths, depths, report)
         return Positions(observations, counts, moves[:end], players, endings, results)
 
     @staticmethod
-    def glance(views: Array) -> Positions:
+    def observe_boards(views: Array) -> Positions:
         """Boards [B, 90] with no history, each seen by its side to move."""
-        tables = XiangqiTables(0)
-        tables._games = referee.new_games(len(views))._replace(boards=np.ascontiguousarray(views))
-        return tables.look(np.arange(len(views), dtype=np.int32))
+        env = XiangqiEnv(0)
+        env._games = referee.new_games(len(views))._replace(boards=np.ascontiguousarray(views))
+        return env.observe(np.arange(len(views), dtype=np.int32))
 
     def move_text(self, row: int, action: int) -> str:
         return format_move(self.turned(row, action))

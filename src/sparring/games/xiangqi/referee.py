@@ -89,7 +89,7 @@ def play(games: Games, rows: Array, actions: Array) -> None:
 
 
 @kernel
-def peek(games: Games, rows: Array, paths: Array, depths: Array, out: Report) -> int:
+def observe_after(games: Games, rows: Array, paths: Array, depths: Array, out: Report) -> int:
     """Describe the position at the end of each path; returns the number of moves listed.
 
     Every third repetition is called a draw here, for `judge_repetitions` to look at again.

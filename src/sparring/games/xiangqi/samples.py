@@ -9,10 +9,10 @@ from sparring.core.arrays import Array
 from sparring.games.game import MAX_PATH, ROW, Positions
 from sparring.games.xiangqi.board import NUM_ACTIONS
 from sparring.games.xiangqi.notation import parse_move
-from sparring.games.xiangqi.records.replay import RESULTS, Record, tables_at
+from sparring.games.xiangqi.records.replay import RESULTS, Record, env_at
 
 
-class Lesson(NamedTuple):
+class GameSamples(NamedTuple):
     """One game's N positions, with M legal moves between them."""
 
     observations: Array  # [N, observation_size]
@@ -26,8 +26,8 @@ class Lesson(NamedTuple):
         return hashlib.sha256(self.observations.tobytes() + self.policy.tobytes()).digest()[:16]
 
 
-def lesson_from(positions: list[Positions], values: Array, policies: list[Array]) -> Lesson:
-    return Lesson(
+def samples_from(positions: list[Positions], values: Array, policies: list[Array]) -> GameSamples:
+    return GameSamples(
         np.concatenate([position.observations for position in positions]),
         np.concatenate([position.counts for position in positions]),
         np.asarray(values, np.float32),
@@ -36,18 +36,18 @@ def lesson_from(positions: list[Positions], values: Array, policies: list[Array]
     )
 
 
-def lesson_of(record: Record) -> Lesson:
+def samples_of(record: Record) -> GameSamples:
     """The record must have a move."""
-    tables = tables_at(record.start_fen)
-    players = (tables.setup(0).side + np.arange(len(record.moves))) % 2
+    env = env_at(record.start_fen)
+    players = (env.setup(0).side + np.arange(len(record.moves))) % 2
     moves = np.array([parse_move(move) for move in record.moves])
     actions = np.where(players, NUM_ACTIONS - 1 - moves, moves).astype(np.uint16)
     positions, policies = [], []
     for start in range(0, len(actions), MAX_PATH):
         path = actions[start : start + MAX_PATH]
         rows, depths = ROW.repeat(len(path)), np.arange(len(path), dtype=np.int32)
-        positions.append(seen := tables.peek(rows, np.tile(path, (len(path), 1)), depths))
+        positions.append(seen := env.observe_after(rows, np.tile(path, (len(path), 1)), depths))
         policies.append(seen.moves == path.repeat(seen.counts))
-        tables.play(rows, path)
+        env.play(rows, path)
     for_red = dict(zip(RESULTS, (0, 1, -1), strict=True)).get(record.outcome, np.nan)
-    return lesson_from(positions, for_red * (1.0 - 2 * players), policies)
+    return samples_from(positions, for_red * (1.0 - 2 * players), policies)

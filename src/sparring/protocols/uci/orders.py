@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sparring.errors import InputError
-from sparring.games.xiangqi.game import XiangqiTables
+from sparring.games.xiangqi.game import XiangqiEnv
 from sparring.games.xiangqi.notation import ICCS
 from sparring.protocols.uci.options import MAX_LINE, whole_number
 
@@ -29,7 +29,7 @@ class Order:
     perft: int | None = None
 
 
-def read_position(words: list[str]) -> XiangqiTables:
+def read_position(words: list[str]) -> XiangqiEnv:
     split = words.index("moves") if "moves" in words else len(words)
     start, moves = words[:split], words[split + 1 :]
     if start and "/" in start[0]:
@@ -38,8 +38,8 @@ def read_position(words: list[str]) -> XiangqiTables:
         raise InputError(
             f"expected 'position startpos|fen FEN [moves ...]' in at most {MAX_LINE} bytes"
         )
-    (tables := XiangqiTables(1)).set_up(0, " ".join(start[1:]), moves)
-    return tables
+    (env := XiangqiEnv(1)).set_up(0, " ".join(start[1:]), moves)
+    return env
 
 
 def read_order(words: list[str], side: int, *, unit: float, overhead: float) -> Order:

@@ -6,13 +6,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from sparring.errors import InputError, quoted
 from sparring.games.game import ROW
-from sparring.games.xiangqi.game import XiangqiTables
+from sparring.games.xiangqi.game import XiangqiEnv
 from sparring.games.xiangqi.moves import perft
 from sparring.games.xiangqi.notation import parse_move
 from sparring.protocols.uci import options
 from sparring.protocols.uci.orders import Order, read_order, read_position
 from sparring.runs.model_file import StoredModel
-from sparring.search.engine_search import Task, Thinker, Thought
+from sparring.search.engine_search import EngineSearch, Task, Thought
 
 MAX_PERFT_DEPTH = 7
 IGNORED = ("debug", "register", "probe", "")
@@ -25,8 +25,8 @@ class Engine:
         self._say = say
         self.protocol = "ucci"
         self._options = {option: option.default for option in options.OPTIONS}
-        self._thinker = Thinker(self._predictor, options.HASH.default)
-        self._tables: XiangqiTables | None = XiangqiTables(1)
+        self._engine = EngineSearch(self._predictor, options.HASH.default)
+        self._env: XiangqiEnv | None = XiangqiEnv(1)
         self._banned: set[int] = set()
         self._pool = ThreadPoolExecutor(1)
         self._tasks: list[Task] = []  # each `go` that has not been answered
@@ -92,32 +92,32 @@ class Engine:
         elif command in options.PROTOCOLS:
             self._greet(command)
         elif command == "position":
-            self._tables, self._banned = None, set()  # better no answer than the wrong board's
-            self._tables = read_position(words)
+            self._env, self._banned = None, set()  # better no answer than the wrong board's
+            self._env = read_position(words)
         elif command == "banmoves":
             self._banned = set(map(parse_move, words))
         elif command == "ucinewgame" or [command, *words] == ["setoption", "newgame"]:
-            self._thinker.forget()
+            self._engine.forget()
         elif command != "setoption":
             raise InputError(f"unknown command {quoted(command)}")
         elif setting := options.read_setting(words):
             self._options[setting[0]] = setting[1]
             self._unit_known |= setting[0] == options.MILLISECONDS
             if setting[0] == options.HASH:
-                self._thinker = Thinker(self._predictor, setting[1])
+                self._engine = EngineSearch(self._predictor, setting[1])
 
     def _go(self, words: list[str], task: Task) -> None:
         answer = self._no_move()
         try:
-            if not (tables := self._tables):
+            if not (env := self._env):
                 raise InputError("the last position was refused")
-            order = self._order(words, tables.setup(0).side)
+            order = self._order(words, env.setup(0).side)
             if order.perft is None:
-                answer = self._search(tables, order, task) or answer
+                answer = self._search(env, order, task) or answer
             elif order.perft > MAX_PERFT_DEPTH:
                 raise InputError(f"perft goes at most {MAX_PERFT_DEPTH} deep")
             else:
-                answer = f"Nodes searched: {perft(tables.setup(0).view, order.perft)}"
+                answer = f"Nodes searched: {perft(env.setup(0).view, order.perft)}"
         except Exception as error:  # a GUI would wait for ever
             self._say(f"info string error: {error}")
         task.answered = True
@@ -133,21 +133,21 @@ class Engine:
             self._say(f"info string error: {flaw}")
         return order
 
-    def _allowed(self, tables: XiangqiTables, order: Order) -> set[int]:
-        legal = set(tables.look(ROW).moves.tolist())
-        only = {tables.turned(0, parse_move(text)) for text in order.only}
-        banned = {tables.turned(0, move) for move in self._banned}
+    def _allowed(self, env: XiangqiEnv, order: Order) -> set[int]:
+        legal = set(env.observe(ROW).moves.tolist())
+        only = {env.turned(0, parse_move(text)) for text in order.only}
+        banned = {env.turned(0, move) for move in self._banned}
         for action in sorted((only | banned) - legal):
-            self._say(f"info string error: {tables.move_text(0, action)} is not legal here")
+            self._say(f"info string error: {env.move_text(0, action)} is not legal here")
         if not (allowed := ((legal & only) or legal) - banned) and legal:
             self._say("info string every move is banned, so the ban is passed over")
         return allowed or legal
 
-    def _search(self, tables: XiangqiTables, order: Order, task: Task) -> str:
+    def _search(self, env: XiangqiEnv, order: Order, task: Task) -> str:
         answer = ""
-        if allowed := self._allowed(tables, order):
+        if allowed := self._allowed(env, order):
             lines = self._options[options.MULTI_PV]
-            thought = self._thinker.think(tables, allowed, order, task, lines, self._report)
+            thought = self._engine.think(env, allowed, order, task, lines, self._report)
             if thought.kept:
                 self._say(f"info string {thought.kept} nodes were kept from the last search")
             self._report(thought)
@@ -172,8 +172,8 @@ class Engine:
 
     def _warm_up(self) -> None:
         """Through a repetition and a reused tree, so that no kernel is loaded on the clock."""
-        tables = read_position(["startpos", "moves", *["b0c2", "b9c7", "c2b0", "c7b9"] * 2])
-        moves, order = set(tables.look(ROW).moves.tolist()), Order(simulations=8)
+        env = read_position(["startpos", "moves", *["b0c2", "b9c7", "c2b0", "c7b9"] * 2])
+        moves, order = set(env.observe(ROW).moves.tolist()), Order(simulations=8)
         for _ in range(2):
-            self._thinker.think(tables, moves, order, Task([]), 1, lambda _: None)
-        self._thinker.forget()
+            self._engine.think(env, moves, order, Task([]), 1, lambda _: None)
+        self._engine.forget()

@@ -8,7 +8,7 @@ from sparring.errors import UnavailableError
 PATIENCE = 2.0
 
 
-class Shelf:
+class ModelSlot:
     """A request takes a version down and keeps it to the end, whatever is put up meanwhile."""
 
     def __init__(self) -> None:

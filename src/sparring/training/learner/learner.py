@@ -18,7 +18,7 @@ from sparring.runtime.bus.work import WorkStream
 from sparring.runtime.load import BUSY
 from sparring.training.learner.intake import samples_missed, take_in
 from sparring.training.learner.journal import Journal
-from sparring.training.learner.monitor import Lookout
+from sparring.training.learner.monitor import RunMonitor
 from sparring.v1.streams_pb2 import WorkUnit
 
 READ_WAIT_MS = 100
@@ -35,11 +35,11 @@ log = logging.getLogger(__name__)
 
 
 class Learner:
-    def __init__(self, folder: RunFolder, run: Run, lookout: Lookout) -> None:
-        keys = lookout.lease.run
+    def __init__(self, folder: RunFolder, run: Run, monitor: RunMonitor) -> None:
+        keys = monitor.lease.run
         self._folder = folder
         self._run = run
-        self.lookout = lookout
+        self.monitor = monitor
         self._journal = Journal(folder, algorithm := run.settings.build_algorithm())
         self._experience = ExperienceStream(keys)
         self._weights = WeightStream(keys)
@@ -82,7 +82,7 @@ class Learner:
 
     def keep_in_touch(self) -> None:
         """Join the stream, or join it again if Redis has forgotten it or missed a version."""
-        self._journal.note_rating(self.lookout.rating)
+        self._journal.note_rating(self.monitor.rating)
         idle = self._work.is_empty()  # before the ledger: a lane hands in, then strikes out
         if self._joined and (ledger := self._experience.ledger()).epoch == self.progress.epoch:
             self._unblock(ledger, idle)
@@ -94,7 +94,7 @@ class Learner:
             # With a rate limit, one chunk at a time keeps the trainer within its band.
             busy = self.trainer.can_train()
             self._read(READ_CHUNKS if busy else 1, 0 if busy else READ_WAIT_MS)
-        with self.lookout.load.doing(BUSY):
+        with self.monitor.load.doing(BUSY):
             self._train()
             if self.trainer.is_finished():
                 self._fit_and_save()
@@ -139,7 +139,7 @@ class Learner:
         self.final_fit = share
 
     def _join(self) -> None:
-        self.lookout.lease.renew()
+        self.monitor.lease.renew()
         if not self._saved:  # whatever is there was played under settings that were given up
             self._experience.discard()
         epoch = self._experience.open()
@@ -162,7 +162,7 @@ class Learner:
         if ledger.read != progress.position:
             self._experience.mark_read(progress.position)
         read_up = ledger.written == progress.position
-        refused = (replica.refused_version for replica in self.lookout.survey.inference)
+        refused = (replica.refused_version for replica in self.monitor.survey.inference)
         if read_up and self._trimmed != progress.cursor and self._experience.is_full():
             self._publish(checkpoint=True)
         elif self.version in refused or self._weights.is_spoiled():
@@ -189,7 +189,7 @@ class Learner:
         for entry in entries:
             # The weights that made a replayed chunk are gone, so any version will do.
             current = 0 if self.progress.position < self._replay_end else self._current
-            with self.lookout.load.doing(BUSY):
+            with self.monitor.load.doing(BUSY):
                 chunk = take_in(entry, self._run.id, self.trainer, self.progress, current)
             if chunk:
                 STALENESS.observe(max(self.version - chunk.version, 0))
@@ -217,10 +217,10 @@ class Learner:
             store.prune(settings.checkpoints.keep)
         self._folder.note_announced(version, samples, self.progress.epoch)
         self.version = version
-        self._journal.note_version(version, self.progress, self.lookout.flow())
+        self._journal.note_version(version, self.progress, self.monitor.flow())
         self._joined = False  # if Redis fails now, `keep_in_touch` publishes again
-        self.lookout.lease.renew()  # after a long stop, another learner may have the run
-        note_publisher(self.lookout.lease.run, self._folder, self.progress.epoch, version)
+        self.monitor.lease.renew()  # after a long stop, another learner may have the run
+        note_publisher(self.monitor.lease.run, self._folder, self.progress.epoch, version)
         # Games made with weights that have yet to learn the imports would undo that learning.
         self._experience.hold(self.trainer.is_studying())
         self._weights.publish(version, model)
@@ -237,7 +237,7 @@ class Learner:
     def _note_new_stream(self) -> None:
         if not self.progress.epoch:
             return
-        written = self.lookout.written.get(self.progress.epoch, 0)
+        written = self.monitor.written.get(self.progress.epoch, 0)
         unread = max(written - self.progress.position, 0)
         forgotten = max(self._announced_samples - self.progress.samples, 0)
         self._announced_samples = 0

@@ -16,7 +16,7 @@ from sparring.v1.results_pb2 import Rating
 PERIOD, RATE_SECONDS = 0.5, 10
 
 
-class Lookout:
+class RunMonitor:
     def __init__(self, lease: presence.Lease, samples: Callable[[], int | None]) -> None:
         self.lease = lease
         self.load = Load()
@@ -44,12 +44,12 @@ class Lookout:
                 (then, before), (now, after) = readings[0], readings[-1]
                 self.rate = (after - before) / max(now - then, PERIOD)
             with outages.endured():
-                self.look()
+                self.observe()
             if outages.cause:
                 self.survey = dataclasses.replace(self.survey, outage=outages.cause)
             stop.wait(PERIOD)
 
-    def look(self) -> None:
+    def observe(self) -> None:
         self.lease.renew()
         stream = ExperienceStream(keys := self.lease.run)
         if (ledger := stream.ledger()).epoch:

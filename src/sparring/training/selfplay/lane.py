@@ -16,7 +16,7 @@ from sparring.runtime.outages import RETRY_SECONDS, Outages
 from sparring.runtime.rpc.remote_predictor import RemotePredictor
 from sparring.runtime.wire import pack
 from sparring.training.attachment import Attachment
-from sparring.training.selfplay.work_claim import Desk
+from sparring.training.selfplay.work_claim import WorkClaim
 from sparring.v1.streams_pb2 import Chunk
 
 PARTING_SECONDS = 4.0
@@ -36,7 +36,7 @@ class Lane:
     ) -> None:
         self.samples = self.games = self._sequence = 0
         self.waiting = False
-        self.desk = Desk(WorkStream(attachment.keys), predictor, load, stop)
+        self.work_claim = WorkClaim(WorkStream(attachment.keys), predictor, load, stop)
         self._load = load
         self._attachment = attachment
         self._stop = stop
@@ -48,7 +48,7 @@ class Lane:
         settings = self._attachment.settings
         # The id is in the seed so that no two lanes, here or after a restart, play the same games.
         seed = [settings.seed, self._id.int]
-        actor = settings.build_algorithm().actor(self.desk, seed, self.desk.take_unit)
+        actor = settings.build_algorithm().actor(self.work_claim, seed, self.work_claim.take_unit)
         while not self._stop.is_set():
             with self._outages.endured():
                 done = False
@@ -59,7 +59,7 @@ class Lane:
                     log.warning("dropped an entry of the work stream: %s", error)
                     done = True
                 finally:
-                    self.desk.clear(done=done)
+                    self.work_claim.clear(done=done)
 
     def _hand_in(self, experience: Experience) -> bool:
         self._sequence += 1
@@ -68,7 +68,7 @@ class Lane:
             producer=self._id.hex,
             sequence=self._sequence,
             samples=experience.samples,
-            version=self.desk.version,
+            version=self.work_claim.version,
         )
         pack(experience.arrays, chunk.arrays)
         with self._load.doing(HELD):

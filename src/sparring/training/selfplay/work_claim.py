@@ -16,7 +16,7 @@ WAIT_MS, TROUBLE_SECONDS = 500, 5
 ATTEMPTS = 8  # each goes to the next replica, so that one that is not ready costs no search
 
 
-class Desk:
+class WorkClaim:
     """As a `Predictor` it demands the unit's weight version; with no unit, it takes the newest."""
 
     def __init__(

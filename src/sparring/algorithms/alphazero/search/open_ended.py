@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.algorithms.alphazero.search.reroot import graft
+from sparring.algorithms.alphazero.search.reroot import reroot
 from sparring.algorithms.alphazero.search.searcher import Searcher
 from sparring.algorithms.alphazero.search.summary import summarise
 from sparring.algorithms.alphazero.search.tree import LOSS, NODE, UNPROVEN, WIN, Tree
 from sparring.algorithms.alphazero.settings import Search
 from sparring.core.arrays import Arrays
 from sparring.core.predictor import Prediction, Predictor
-from sparring.games.game import MAX_PATH, ROW, Game, Positions, Tables
+from sparring.games.game import MAX_PATH, ROW, BatchedEnv, Game, Positions
 
 # Gumbel's targets make sharp priors, and PUCT would never try what they overlook.
 EXPLORATION, PRIOR_TEMPERATURE = 0.8, 4.5
@@ -54,17 +54,17 @@ class OpenSearch(Searcher):
     def visits(self) -> int:
         return int(self._tree.nodes[0]["visits"]) - 1
 
-    def plant(self, root: Positions) -> None:
-        self._plant(root)
+    def set_root(self, root: Positions) -> None:
+        self._set_root(root)
 
-    def paths_to(self, tables: Tables, wanted: Positions) -> list[list[int]]:
-        """Those of up to two plies from the root, which `tables` holds, that look like `wanted`."""
+    def paths_to(self, env: BatchedEnv, wanted: Positions) -> list[list[int]]:
+        """Those of up to two plies from the root, which `env` holds, that look like `wanted`."""
         paths: list[list[int]] = [[]]
         for action, child in self._children(0).items():
             paths += [[action], *([action, reply] for reply in self._children(child))]
         padded = np.array([[*path, 0, 0][:2] for path in paths], np.uint16)
         depths = np.array([len(path) for path in paths], np.int32)
-        seen = tables.peek(ROW.repeat(len(paths)), padded, depths)
+        seen = env.observe_after(ROW.repeat(len(paths)), padded, depths)
         alike = (seen.observations == wanted.observations).all(axis=1)
         return [paths[index] for index in np.flatnonzero(alike)]
 
@@ -75,21 +75,21 @@ class OpenSearch(Searcher):
             index = self._children(index)[action]
         if self._tree.nodes[index]["proof"] != UNPROVEN or not self._tree.nodes[index]["tried"]:
             return False
-        self._nodes, self._edges = graft(self._tree, index, np.empty(self._nodes, np.int32))
+        self._nodes, self._edges = reroot(self._tree, index, np.empty(self._nodes, np.int32))
         return True
 
-    def simulate(self, tables: Tables, most: float) -> int:
+    def simulate(self, env: BatchedEnv, most: float) -> int:
         """One wave. Returns its simulations: none if there is nothing to find out, or no room."""
         tree, before = self._tree, self.visits
         room = (len(tree.actions) - self._edges) // self._game.max_moves
         width = min(1 + before // VISITS_A_WIDTH, most, room, len(tree.nodes) - self._nodes)
-        self._simulate(tables, ROW, np.array([width], np.int32), self._leaves)
+        self._simulate(env, ROW, np.array([width], np.int32), self._leaves)
         return self.visits - before
 
     def is_proven(self) -> bool:
         return bool(self._tree.nodes[0]["proof"] != UNPROVEN)
 
-    def lines(self, tables: Tables, count: int) -> list[Line]:
+    def lines(self, env: BatchedEnv, count: int) -> list[Line]:
         """Best first; only the first may be of a move that was never tried."""
         root = self._tree.nodes[0]
         summary = summarise(self._tree, self._rule, 1, int(root["count"]))
@@ -98,9 +98,9 @@ class OpenSearch(Searcher):
             return [Line([int(summary.moves[best])], float(root["guess"]), 0, 0)]
         order = sorted(children, key=lambda action: self._merit(children[action]), reverse=True)
         order.sort(key=lambda action: action != summary.moves[best])
-        return [self._line(tables, action, children[action]) for action in order[:count]]
+        return [self._line(env, action, children[action]) for action in order[:count]]
 
-    def _line(self, tables: Tables, action: int, index: int) -> Line:
+    def _line(self, env: BatchedEnv, action: int, index: int) -> Line:
         node, actions = self._tree.nodes[index], [action]
         proof = int(node["proof"] * node["sign"]) if node["proof"] != UNPROVEN else UNPROVEN
         value = float(node["total"] / node["visits"] * node["sign"]) if proof == UNPROVEN else proof
@@ -109,7 +109,9 @@ class OpenSearch(Searcher):
             actions.append(action)
         mate = proof * (int(node["distance"]) + 1) if proof in (WIN, LOSS) else 0
         if len(actions) == abs(mate) - 1:  # the last move was foreseen, and so never tried
-            last = tables.peek(ROW, np.array([actions], np.uint16), np.array([len(actions)], "i4"))
+            last = env.observe_after(
+                ROW, np.array([actions], np.uint16), np.array([len(actions)], "i4")
+            )
             actions += last.moves[self._game.winning_moves(last)][:1].tolist()
         return Line(actions, value, int(node["visits"]), mate)
 

@@ -6,7 +6,7 @@ from sparring.core.compiled import kernel
 
 
 @kernel
-def graft(tree: Tree, root: int, places: Array) -> tuple[int, int]:
+def reroot(tree: Tree, root: int, places: Array) -> tuple[int, int]:
     """Move a node and all below it to the front; returns the nodes and edges kept.
 
     `places` has room for every node. Parents stand before their children, and edges in their

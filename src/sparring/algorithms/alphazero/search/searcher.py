@@ -17,7 +17,7 @@ from sparring.algorithms.alphazero.search.tree import (
 from sparring.algorithms.alphazero.settings import Search
 from sparring.core.arrays import Array, Floats, Ints, column, offsets, row_sums
 from sparring.core.predictor import MAX_REQUEST_BYTES, Predictor
-from sparring.games.game import MAX_PATH, Game, Positions, Tables
+from sparring.games.game import MAX_PATH, BatchedEnv, Game, Positions
 
 MODEL = "policy_value"
 MOST_LEAVES = 8192  # in one wave, unless there are more games than that
@@ -50,18 +50,18 @@ class Searcher:
         self._tree = Tree(*(np.empty(0, dtype) for dtype in (NODE, "u2", "f4", "f4", "i4")))
         self._nodes = self._edges = 0
 
-    def search(self, tables: Tables, rows: Ints, roots: Positions) -> Summary:
+    def search(self, env: BatchedEnv, rows: Ints, roots: Positions) -> Summary:
         """`roots` is `tables.look(rows)`, and each has a legal move."""
-        self._plant(roots)
+        self._set_root(roots)
         left = np.full(len(rows), self._settings.simulations, np.int32)
         leaves = self._new_leaves(len(rows) * self._wave_width(roots))
         stragglers = len(rows) * STRAGGLERS if self._rng and self._rule.gumbel else 0
-        self._simulate(tables, rows, left, leaves)
+        self._simulate(env, rows, left, leaves)
         while np.count_nonzero(left) > stragglers:
-            self._simulate(tables, rows, left, leaves)
+            self._simulate(env, rows, left, leaves)
         return summarise(self._tree, self._rule, len(rows), len(roots.moves))
 
-    def _plant(self, roots: Positions) -> None:
+    def _set_root(self, roots: Positions) -> None:
         moves, self._nodes, self._edges = len(roots.moves), 0, 0
         wins = self._grow(roots, np.full(len(roots.counts), NONE, np.int32))
         self._weigh_roots(roots.counts, self._tree.keys[:moves], self._tree.priors[:moves])
@@ -76,10 +76,10 @@ class Searcher:
         games, parents, depths = np.empty((3, count), np.int32)
         return Leaves(games, parents, np.empty((count, MAX_PATH), np.uint16), depths)
 
-    def _simulate(self, tables: Tables, rows: Ints, left: Ints, leaves: Leaves) -> None:
+    def _simulate(self, env: BatchedEnv, rows: Ints, left: Ints, leaves: Leaves) -> None:
         if found := descend(self._tree, self._rule, left, leaves):
             games, parents, paths, depths = (array[:found] for array in leaves)
-            self._grow(tables.peek(rows[games], paths, depths), parents)
+            self._grow(env.observe_after(rows[games], paths, depths), parents)
 
     def _grow(self, positions: Positions, parents: Ints) -> Array:
         """Evaluate and attach the positions; returns which of their moves win at once."""

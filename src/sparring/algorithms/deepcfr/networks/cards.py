@@ -15,7 +15,7 @@ from sparring.algorithms.deepcfr.networks.perceptron import Perceptron, falling_
 from sparring.algorithms.deepcfr.samples import Samples
 from sparring.core.arrays import Array, Arrays
 from sparring.games.poker.card_features import NUM_CARD_FEATURES, card_features
-from sparring.games.poker.cards import HOLES, shuffled_deals, sights_of
+from sparring.games.poker.cards import HOLES, shuffled_deals, visible_cards_of
 from sparring.games.poker.encoding import CARD_MODEL
 from sparring.games.poker.equity import BINS, EXACT, histograms
 
@@ -29,27 +29,29 @@ TRAINING = config.Training(batch_size=512, learning_rate=5e-3)
 
 def fit_card_model(settings: config.CardModel, device: torch.device, seed: int) -> Arrays:
     rng = np.random.default_rng(seed)
-    sights = random_sights(settings.labels, rng)
-    labels = histograms(sights, RUNOUTS, rng)[0]
-    samples = Samples(card_features(sights), labels, np.ones(len(labels), np.float32))
+    visible_cards = random_visible_cards(settings.labels, rng)
+    labels = histograms(visible_cards, RUNOUTS, rng)[0]
+    samples = Samples(card_features(visible_cards), labels, np.ones(len(labels), np.float32))
     network = Perceptron(CARD_MODEL, (NUM_CARD_FEATURES, BINS), NETWORK, TRAINING, device)
     rates = falling_rates(TRAINING, settings.steps)
     network.fit(samples, lambda features: features, cross_entropy, rates, rng)
 
-    preflops = sights_of(HOLES, HOLES[:1, :1], 0)
+    preflops = visible_cards_of(HOLES, HOLES[:1, :1], 0)
     one_of_each = preflops[np.unique(hole_classes(preflops), return_index=True)[1]]
     table = histograms(one_of_each, settings.labels // LABELS_A_PREFLOP_RUNOUT, rng)[0]
     weights = {**network.weights(), PREFLOP: table}
-    error = equity_error(weights, random_sights(2 * HELD_OUT, rng))
+    error = equity_error(weights, random_visible_cards(2 * HELD_OUT, rng))
     return weights | {ERROR: np.array([error], np.float32)}
 
 
-def random_sights(count: int, rng: np.random.Generator) -> Array:
+def random_visible_cards(count: int, rng: np.random.Generator) -> Array:
     deals = shuffled_deals(count, rng)
-    return sights_of(deals[:, :2], deals[:, 4:], np.resize([FLOP, TURN], count))
+    return visible_cards_of(deals[:, :2], deals[:, 4:], np.resize([FLOP, TURN], count))
 
 
-def equity_error(weights: Arrays, sights: Array) -> float:
+def equity_error(weights: Arrays, visible_cards: Array) -> float:
     """The mean distance from the equity over every runout and every opposing hand."""
-    exact = histograms(sights, EXACT, np.random.default_rng(0))[1]
-    return float(np.abs(CardModel(weights, "cpu").outputs(sights)["equities"] - exact).mean())
+    exact = histograms(visible_cards, EXACT, np.random.default_rng(0))[1]
+    return float(
+        np.abs(CardModel(weights, "cpu").outputs(visible_cards)["equities"] - exact).mean()
+    )

@@ -12,7 +12,7 @@ from sparring.core.arrays import Array, Arrays, column
 from sparring.errors import InputError
 from sparring.games.hidden import whole
 from sparring.games.poker.card_features import NUM_CARD_FEATURES, card_features
-from sparring.games.poker.cards import UNSEEN, are_sights
+from sparring.games.poker.cards import UNSEEN, are_visible_cards
 from sparring.games.poker.encoding import CARD_MODEL
 from sparring.games.poker.equity import BINS, standings
 
@@ -20,10 +20,10 @@ PREFLOP, ERROR = f"{CARD_MODEL}.preflop", f"{CARD_MODEL}.error"
 CENTRES = (np.arange(BINS, dtype=np.float32) + 0.5) / BINS
 
 
-def hole_classes(sights: Array) -> Array:
+def hole_classes(visible_cards: Array) -> Array:
     """0 to 168: 13 * high + low if suited, and 13 * low + high if not."""
-    low, high = np.sort(sights[:, :2] // 4).astype(np.intp).T
-    suited = sights[:, 0] % 4 == sights[:, 1] % 4
+    low, high = np.sort(visible_cards[:, :2] // 4).astype(np.intp).T
+    suited = visible_cards[:, 0] % 4 == visible_cards[:, 1] % 4
     return np.asarray(np.where(suited, 13 * high + low, 13 * low + high))
 
 
@@ -34,10 +34,10 @@ class CardModel(RowModel):
         self.device = self._network.device
 
     def check(self, inputs: Arrays) -> int:
-        sights = column(inputs, "observations", np.uint8, None, 7)
-        if not are_sights(sights):
+        visible_cards = column(inputs, "observations", np.uint8, None, 7)
+        if not are_visible_cards(visible_cards):
             raise InputError(f"a row must be 2, 5, 6 or 7 different cards, padded with {UNSEEN}")
-        return len(sights)
+        return len(visible_cards)
 
     def outputs(self, observations: Array) -> Arrays:
         preflop, river = observations[:, 2] == UNSEEN, observations[:, 6] != UNSEEN

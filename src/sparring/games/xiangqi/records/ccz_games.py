@@ -16,11 +16,11 @@ from sparring.errors import InputError
 from sparring.games.game import MAX_HISTORY
 from sparring.games.xiangqi.board import NUM_ACTIONS, SQUARES
 from sparring.games.xiangqi.encoding import MIRROR, MIRROR_ACTIONS
-from sparring.games.xiangqi.game import XiangqiTables
+from sparring.games.xiangqi.game import XiangqiEnv
 from sparring.games.xiangqi.notation import START_FEN, Setup, format_fen, format_move, parse_fen
 from sparring.games.xiangqi.records.ccz_arrays import DataSet
 from sparring.games.xiangqi.records.replay import Replay
-from sparring.games.xiangqi.samples import Lesson, lesson_from
+from sparring.games.xiangqi.samples import GameSamples, samples_from
 
 MOST_LINES = 4096
 LEAST_SHARE = 2**-14
@@ -36,7 +36,7 @@ class Games:
         self.notes = Counter[str]()  # of games: "repaired", "mirrored", "ambiguous"
         self._data = data
 
-    def __iter__(self) -> Iterator[Lesson]:
+    def __iter__(self) -> Iterator[GameSamples]:
         boards, row, last = self._data.boards, 0, range(0)
         repeats = np.append((boards[1:] == boards[:-1]).all(axis=1), False)
         while row < len(boards):
@@ -47,13 +47,13 @@ class Games:
                 continue
             if repeats[row]:
                 last = self._run_at(row, repeats)
-                lesson = self._repaired(last)
+                game_samples = self._repaired(last)
             else:
-                lesson = self._sound(row, repeats)
-                last = range(row, row + len(lesson.counts))
+                game_samples = self._sound(row, repeats)
+                last = range(row, row + len(game_samples.counts))
             row = last.stop
-            if lesson:
-                yield lesson
+            if game_samples:
+                yield game_samples
 
     def _mirrors(self, rows: range, others: range) -> bool:
         data = self._data
@@ -70,7 +70,7 @@ class Games:
         doubled = length % 2 == 0 and self._mirrors(half, range(half.stop, row + length))
         return half if doubled else range(row, row + length)
 
-    def _sound(self, first: int, repeats: Array) -> Lesson:
+    def _sound(self, first: int, repeats: Array) -> GameSamples:
         """The rows from here on that each follow from the one before by a legal move."""
         data = self._data
         side = int(data.boards[first, data.shares(first)[0][0] // SQUARES] < 0)
@@ -78,7 +78,7 @@ class Games:
             replay = Replay(format_fen(Setup(data.boards[first], side)))
         except InputError as error:
             raise InputError(f"row {first}: {error}") from None
-        return self._lesson(first, replay, self._steps(first, replay, repeats))
+        return self._samples(first, replay, self._steps(first, replay, repeats))
 
     def _steps(self, first: int, replay: Replay, repeats: Array) -> Iterator[int]:
         for row in range(first + 1, min(first + MAX_HISTORY, len(self._data))):
@@ -90,7 +90,7 @@ class Games:
                 return
             yield int(replay.now.moves[fitting[0]])
 
-    def _repaired(self, rows: range) -> Lesson | None:
+    def _repaired(self, rows: range) -> GameSamples | None:
         views, lines = parse_fen(START_FEN).view[None], [_Line((), alone=True)]
         for ply, row in enumerate(rows):
             views, lines, moves = self._fitting(views, lines, row, ply % 2)
@@ -109,7 +109,7 @@ class Games:
             self.notes["ambiguous"] += 1
             return None
         self.notes["repaired"] += 1
-        return self._lesson(rows.start, Replay(), iter(line.actions))
+        return self._samples(rows.start, Replay(), iter(line.actions))
 
     def _fitting(
         self, views: Array, lines: list[_Line], row: int, side: int
@@ -118,7 +118,7 @@ class Games:
         moves = self._data.shares(row)[0]
         wanted = np.zeros(NUM_ACTIONS, bool)
         wanted[moves := NUM_ACTIONS - 1 - moves if side else moves] = True
-        seen = XiangqiTables.glance(views)
+        seen = XiangqiEnv.observe_boards(views)
         seen = seen.select(places := np.flatnonzero(seen.counts == len(moves)))
         if len(places):
             places = places[row_sums(wanted[seen.moves].astype(int), seen.counts) == len(moves)]
@@ -127,7 +127,7 @@ class Games:
         lines = [_Line(lines[p].actions, lines[p].alone and ways[key] == 1) for key, p in kept]
         return views[[place for _, place in kept]], lines, moves
 
-    def _lesson(self, first: int, replay: Replay, actions: Iterator[int]) -> Lesson:
+    def _samples(self, first: int, replay: Replay, actions: Iterator[int]) -> GameSamples:
         positions, policies = [], []
         for row in itertools.count(first):
             moves, shares = self._data.shares(row)
@@ -135,14 +135,14 @@ class Games:
             dense[NUM_ACTIONS - 1 - moves if replay.now.players[0] else moves] = shares
             if np.count_nonzero(policy := dense[replay.now.moves]) < len(moves):
                 dense[replay.now.moves] = 0
-                stray = format_move(replay.tables.turned(0, int(dense.argmax())))
+                stray = format_move(replay.env.turned(0, int(dense.argmax())))
                 raise InputError(f"row {row}: mcts gives a share to {stray}, which is not legal")
             positions.append(replay.now)
             policies.append(policy * (policy > LEAST_SHARE) / policy.sum())
             if (action := next(actions, None)) is None:
                 break
             replay.take(action)
-        return lesson_from(positions, self._data.winners[first : first + len(positions)], policies)
+        return samples_from(positions, self._data.winners[first : first + len(positions)], policies)
 
 
 def _after(views: Array, moves: Array, counts: Array) -> Array:

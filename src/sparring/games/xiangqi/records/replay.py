@@ -11,7 +11,7 @@ from sparring.errors import InputError, quoted
 from sparring.games.game import MAX_HISTORY, ROW, Positions
 from sparring.games.xiangqi import referee
 from sparring.games.xiangqi.board import NUM_ACTIONS, SQUARES
-from sparring.games.xiangqi.game import XiangqiTables
+from sparring.games.xiangqi.game import XiangqiEnv
 from sparring.games.xiangqi.moves import ROOM, add_legal_moves
 from sparring.games.xiangqi.notation import (
     SIDES,
@@ -45,32 +45,32 @@ class Record:
 
 class Replay:
     """Checking a move needs only the board. The history that repetition depends on costs far
-    more to keep, so `tables` catches up when it is asked for."""
+    more to keep, so `env` catches up when it is asked for."""
 
     def __init__(self, fen: str = "", first_rank: int = 0) -> None:
         start, self.start_fen = _start(fen or START_FEN)
         self.moves: list[str] = []
         self.side = start.side  # to move
         self._first_rank = first_rank
-        self._tables: XiangqiTables | None = None
+        self._env: XiangqiEnv | None = None
         self._unplayed: list[int] = []  # on the tables
         self._now: Positions | None = None
         self._room = np.empty(ROOM, np.uint16)
         self._see(start.view)
 
     @property
-    def tables(self) -> XiangqiTables:
-        if self._tables is None:
-            self._tables = tables_at(self.start_fen)
+    def env(self) -> XiangqiEnv:
+        if self._env is None:
+            self._env = env_at(self.start_fen)
         if self._unplayed:
-            self._tables.play(ROW.repeat(len(self._unplayed)), np.array(self._unplayed, np.uint16))
+            self._env.play(ROW.repeat(len(self._unplayed)), np.array(self._unplayed, np.uint16))
             self._unplayed = []
-        return self._tables
+        return self._env
 
     @property
     def now(self) -> Positions:
         if self._now is None:
-            self._now = self.tables.look(ROW)
+            self._now = self.env.observe(ROW)
         return self._now
 
     def play(self, text: str) -> None:
@@ -143,11 +143,11 @@ def _start(fen: str) -> tuple[Setup, str]:
     return setup, format_fen(setup)
 
 
-def tables_at(fen: str) -> XiangqiTables:
-    tables = XiangqiTables(1)
+def env_at(fen: str) -> XiangqiEnv:
+    env = XiangqiEnv(1)
     if fen != START_FEN:
-        tables.set_up(0, fen, [])
-    return tables
+        env.set_up(0, fen, [])
+    return env
 
 
 def replayed(fen: str, moves: Iterable[str]) -> Replay:
