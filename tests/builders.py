@@ -7,6 +7,7 @@ import numpy as np
 from sparring.core.predictor import Prediction
 from sparring.games.random_play import random_moves
 from sparring.games.registry import load_game
+from sparring.players.specs import ModelSpec
 from sparring.runs.model_file import StoredModel
 from sparring.runs.sources import read_overrides
 from sparring.runtime.wire import pack
@@ -132,3 +133,11 @@ def holdem_model(*changes):
     workshop = Workshop("holdem", *TINY_HOLDEM, *changes)
     workshop.run(4)
     return workshop.model()
+
+
+def uniform(observations, legal):
+    return legal / legal.sum(axis=1, keepdims=True)
+
+
+def spec_of(model):
+    return ModelSpec("model", "model", {}, model)

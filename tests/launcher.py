@@ -7,8 +7,8 @@ import signal
 
 import psutil
 
+from sparring.runs.status import find_status
 from sparring.runtime import die_with_parent
-from sparring_cli.status import find_status
 from tests.builders import TINY
 from tests.processes import SPARRING, eventually, set_flags
 

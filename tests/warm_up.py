@@ -1,22 +1,22 @@
 """Compiles the kernels once, which the tests' many processes would otherwise do side by side."""
 
-import numpy as np
-
 from sparring.core.algorithm import Question
-from sparring.evaluation.arena import Contest, ExploitConfig
-from tests.builders import holdem_model, tiny_model
+from sparring.evaluation.arena import ExploitConfig, MatchConfig
+from sparring.evaluation.match import exploit, play_matches, run_arena
+from sparring.players.baselines import BASELINES
+from sparring.players.specs import BaselineSpec
+from tests.builders import holdem_model, spec_of, tiny_model
 
 
 def exercise(model):
-    algorithm, predictor = model.settings.build_algorithm(), model.predictor("cpu")
-    arena, rng = algorithm.arena, np.random.default_rng(0)
-    players = [algorithm.player(predictor, 2, rng), list(arena.baselines.values())[-1](rng)]
-    arena.play(players, Contest(["a", "b"], 4, rng, lambda _: None))
-    return algorithm, predictor, players[0]
+    arena = run_arena(model.settings)
+    players = [spec_of(model), BaselineSpec("", BASELINES[arena.kind][-1], {})]
+    play_matches(arena, players, MatchConfig(games=4, simulations=2, device="cpu"))
+    return model.settings.build_algorithm(), model.predictor("cpu")
 
 
 def main():
-    algorithm, predictor, _ = exercise(tiny_model())
+    algorithm, predictor = exercise(tiny_model())
     algorithm.analyse(predictor, Question("", ["b0c2", "b9c7", "c2b0", "c7b9"] * 2, 4))
     actor, trainer = algorithm.actor(predictor, [0]), algorithm.trainer(None, "cpu", 0)
     while not trainer.can_train():
@@ -24,9 +24,9 @@ def main():
             trainer.ingest(experience.arrays)
     trainer.train()
 
-    algorithm, predictor, player = exercise(holdem_model())
+    algorithm, predictor = exercise(model := holdem_model())
     algorithm.actor(predictor, [0], lambda: (1, 0, 0)).step()
-    algorithm.arena.exploit(player, algorithm.arena.checked(ExploitConfig(hands=4)), lambda _: None)
+    exploit(run_arena(model.settings), spec_of(model), ExploitConfig(hands=4))
 
 
 if __name__ == "__main__":

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-import numpy as np
-
 from sparring.errors import InputError, quoted
+from sparring.evaluation.match import policy_table, run_arena
+from sparring.players.specs import ModelSpec
 from sparring.runs.files import check_output, write_whole
 from sparring.runs.folder import find_model
 
@@ -15,9 +15,7 @@ def run_export(run: str, form: str, output: Path, as_json: bool) -> None:
         raise InputError(f"there is no format {quoted(form)}; the only one is openspiel")
     check_output(output)
     model = find_model(run)
-    algorithm = model.settings.build_algorithm()
-    player = algorithm.player(model.predictor("cpu"), 1, np.random.default_rng(0))
-    table = algorithm.arena.policy_table(player)
+    table = policy_table(run_arena(model.settings), ModelSpec(run, run, {}, model))
     write_whole(output, json.dumps(table, indent=1).encode())
     if as_json:
         about = {"game": model.settings.game, "version": model.version}

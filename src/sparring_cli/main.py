@@ -90,12 +90,23 @@ def train(
 ) -> None:
     """Start Redis and the four services, or resume a run. Ctrl-C saves and stops."""
     from sparring.launcher.services import Wiring
-    from sparring_cli.train import Orders, train
+    from sparring.launcher.train import TrainConfig
+    from sparring.runs.sources import read_overrides
+    from sparring_cli.train import train
 
     shortcuts = {"seed": seed, "services.replicas": selfplay or None}
-    changes = [*(assignments or []), *(f"{k}={v}" for k, v in shortcuts.items() if v is not None)]
-    wiring = Wiring(redis, port, metrics_port, ui_port, log_format, engines or [])
-    train(Orders(preset, changes, run, model, wiring, minutes, samples, selfplay != 0), json)
+    given = {key: value for key, value in shortcuts.items() if value is not None}
+    config = TrainConfig(
+        overrides=read_overrides(preset, assignments or [], given),
+        run=run,
+        model=model,
+        wiring=Wiring(redis, port, metrics_port, ui_port, log_format, engines or []),
+        minutes=minutes,
+        samples=samples,
+        selfplay=selfplay != 0,
+        to_stderr=json,
+    )
+    train(config, json)
 
 
 @app.command()
@@ -111,7 +122,9 @@ def status(
 
 @app.command()
 def match(
-    a: Annotated[str, Argument(help="RUN, RUN:best, a checkpoint, a baseline or an engine.")],
+    a: Annotated[
+        str, Argument(help="RUN, RUN:best, RUN:v13, a checkpoint, a baseline or an engine.")
+    ],
     b: Annotated[str, Argument(help="The same, as greedy, equity or fairy-stockfish:depth=1.")],
     games: Annotated[
         int | None, Option(min=1, help="[default: 100, or in poker 100,000 hands]")
@@ -127,14 +140,15 @@ def match(
     json: Json = False,
 ) -> None:
     """Play A against B, each opening or deal from both sides; give the result with its interval."""
-    from sparring_cli.match import Fixture, run_match
+    from sparring_cli.match import run_match
 
-    run_match(Fixture(a, b, games or 0, simulations, seed, game, engines or [], phh, pgn), json)
+    options = {"games": games, "simulations": simulations, "seed": seed, "game": game}
+    run_match(a, b, engines or [], json, **options, pgn=pgn, phh=phh)
 
 
 @app.command()
 def exploit(
-    run: Annotated[str, Argument(help="RUN, RUN:best, a checkpoint or a baseline.")],
+    run: Annotated[str, Argument(help="RUN, RUN:best, RUN:v13, a checkpoint or a baseline.")],
     method: Annotated[
         str, Option(metavar="exact|lbr", help="[default: whichever the game allows]")
     ] = "",
@@ -149,15 +163,14 @@ def exploit(
     json: Json = False,
 ) -> None:
     """Measure a poker policy: exact exploitability, or in hold'em local best response."""
-    from sparring.evaluation.arena import ExploitConfig
-    from sparring_cli.exploit import run_exploit
+    from sparring_cli.match import run_exploit
 
-    run_exploit(run, game, ExploitConfig(method, hands or 0, from_street, seed), json)
+    run_exploit(run, game, json, method=method, hands=hands, from_street=from_street, seed=seed)
 
 
 @app.command()
 def export(
-    run: Annotated[str, Argument(help="RUN, RUN:best or a checkpoint.")],
+    run: Annotated[str, Argument(help="RUN, RUN:best, RUN:v13 or a checkpoint.")],
     output: Annotated[Path, Option("--output", "-o", help="The JSON file to write.")],
     form: Annotated[str, Option("--format", metavar="openspiel")] = "openspiel",
     json: Json = False,
@@ -169,7 +182,7 @@ def export(
 
 
 @app.command()
-def engine(run: Annotated[str, Argument(help="RUN, RUN:best or a checkpoint.")]) -> None:
+def engine(run: Annotated[str, Argument(help="RUN, RUN:best, RUN:v13 or a checkpoint.")]) -> None:
     """Be a Xiangqi engine on standard input and output (UCCI or UCI)."""
     from sparring.protocols.uci.session import run_engine
 

@@ -1,54 +1,43 @@
-"""`sparring match`."""
+"""`sparring match` and `sparring exploit`."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+import sys
+from collections.abc import Sequence
+from typing import Any
 
-from sparring.errors import InputError
-from sparring.evaluation.match import Conditions, play_matches
-from sparring.evaluation.wording import match_lines
+from google.protobuf.json_format import ParseDict
+
+import sparring
+from sparring.api.players import arena_of, find_player
+from sparring.evaluation.wording import exploitation_lines, match_lines
+from sparring.games.registry import HOLDEM
 from sparring.players.registry import find_engines
-from sparring.runs.files import check_output, write_whole
-from sparring.runtime.progress_bar import progress_bar
-from sparring.runtime.reports import as_dict
-from sparring_cli.players import find_player, game_of
+from sparring.players.specs import ModelSpec, PlayerSpec
+from sparring.v1.results_pb2 import Exploitation, MatchResult
 
 
-@dataclass(frozen=True)
-class Fixture:
-    a: str
-    b: str
-    games: int
-    simulations: int
-    seed: int
-    game: str | None
-    engines: Sequence[str]
-    phh: Path | None
-    pgn: Path | None
+def run_match(a: str, b: str, engines: Sequence[str], as_json: bool, **options: Any) -> None:
+    result = sparring.match(_player(a, engines), _player(b, engines), **options).to_dict()
+    message = ParseDict(result, MatchResult(), ignore_unknown_fields=True)
+    print(json.dumps(result) if as_json else "\n".join(match_lines(message)))
 
 
-def run_match(fixture: Fixture, as_json: bool) -> None:
-    engines = find_engines(fixture.engines)
-    if fixture.phh and fixture.phh.suffix != ".phhs":
-        raise InputError(f"--phh writes many hands to one file, so name it {fixture.phh.stem}.phhs")
-    keep_phh, keep_pgn = (_keeper(path) if path else None for path in (fixture.phh, fixture.pgn))
-    a, b = (find_player(text, engines) for text in (fixture.a, fixture.b))
-    settings = game_of([a, b], fixture.game, default="xiangqi")
-    if keep_pgn and settings.game != "xiangqi":
-        raise InputError(f"PGN files are for xiangqi, not {settings.game}")
-    conditions = Conditions(
-        settings, fixture.games, fixture.simulations, fixture.seed, "auto", keep_phh, keep_pgn
-    )
-    with progress_bar("games finished") as on_progress:
-        (result,) = play_matches(a, [b], conditions, on_progress)
+def run_exploit(text: str, game: str | None, as_json: bool, **options: Any) -> None:
+    player = _player(text, [])
+    found = sparring.exploit(player, game=game, **options).to_dict()
     if as_json:
-        searched = {"simulations": fixture.simulations} if result.HasField("score") else {}
-        print(json.dumps(as_dict(result) | searched | {"seed": fixture.seed}))
-    else:
-        print(*match_lines(result), sep="\n")
+        print(json.dumps(found))
+        return
+    print(f"{player.label} at {arena_of([player], game, HOLDEM).game.rules}")
+    print(
+        *exploitation_lines(ParseDict(found, Exploitation(), ignore_unknown_fields=True)), sep="\n"
+    )
 
 
-def _keeper(path: Path) -> Callable[[str], None]:
-    check_output(path)
-    return lambda text: write_whole(path, text.encode())
+def _player(text: str, engines: Sequence[str]) -> PlayerSpec:
+    player = find_player(text, find_engines(engines))
+    if isinstance(player, ModelSpec) and player.name.endswith(":best"):
+        # Ratings lag behind training, so in a short run it may still be the first network.
+        age = f"version {player.model.version}, after {player.model.samples:,} samples"
+        print(f"{player.name} is {age}", file=sys.stderr)
+    return player

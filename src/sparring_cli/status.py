@@ -1,39 +1,10 @@
 """`sparring status`."""
 
-import contextlib
 import json
-import re
-from pathlib import Path
-from typing import Any
 
-import grpc
-
-from sparring.errors import AccessError, NotFoundError, SparringError, printable
-from sparring.evaluation.archive import read_ratings
+from sparring.errors import SparringError
 from sparring.evaluation.wording import metrics_line, progress_line, rating_lines, trouble_lines
-from sparring.runs.files import is_locked
-from sparring.runs.folder import RunFolder
-from sparring.runs.learner_status import status_of
-from sparring.runs.progress import Progress
-from sparring.runtime.reports import as_dict
-from sparring.runtime.rpc.channel import open_channel
-from sparring.runtime.rpc.statuses import error_of
-from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
-from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
-from sparring.v1.learner_pb2_grpc import LearnerServiceStub
-
-UNREACHABLE = "unreachable"
-ALWAYS_PRESENT: dict[str, Any] = {
-    **dict.fromkeys(("version", "samples", "replicas", "samples_per_second"), 0),
-    "backlog": None,  # only a live learner knows it
-    "replica_addresses": [],
-    "inference_addresses": [],
-    "bottleneck": "",
-    "advice": "",
-    "refused": {},
-    "metrics": {},
-    "rating": None,
-}
+from sparring.runs.status import UNREACHABLE, find_status, status_json
 
 
 def show_status(target: str, as_json: bool) -> None:
@@ -45,77 +16,3 @@ def show_status(target: str, as_json: bool) -> None:
     print(*filter(None, [json.dumps(status_json(status))] if as_json else lines), sep="\n")
     if status.state == UNREACHABLE:
         raise SparringError(status.advice)
-
-
-def status_json(status: Status) -> dict[str, Any]:
-    fields = as_dict(status)
-    return fields | {key: empty for key, empty in ALWAYS_PRESENT.items() if key not in fields}
-
-
-def ask_learner(channel: grpc.Channel, address: str, timeout: float = 5) -> Status:
-    try:
-        status: Status = LearnerServiceStub(channel).GetStatus(
-            LearnerServiceGetStatusRequest(), timeout=timeout
-        )
-    except grpc.RpcError as failure:
-        raise error_of(failure, address) from None
-    return status
-
-
-def stored_status(folder: RunFolder) -> Status:
-    run_id, settings = folder.stored()
-    version, progress = 0, Progress()
-    if paths := folder.checkpoints.paths():
-        manifest = folder.checkpoints.manifest(paths[-1])
-        version, progress = manifest.version, manifest.progress
-    status = status_of(run_id, settings, version, progress)
-    if ratings := read_ratings(folder.evaluator, 1):
-        status.rating.CopyFrom(ratings[-1])
-    return status
-
-
-def find_status(target: str) -> Status:
-    if not Path(target).exists():
-        if not re.fullmatch(r"[^/\s]+:[0-9]{1,5}", target):
-            raise NotFoundError(f"{target} is neither a run folder nor HOST:PORT")
-        try:
-            return _live_status(target)
-        except AccessError:
-            raise
-        except SparringError as error:
-            raise SparringError(f"no learner answers at {target} ({error})") from None
-    folder = RunFolder(Path(target))
-    launched = is_locked(folder.logs)
-    ending = launched and folder.stopping.exists()
-    try:
-        live, silence = _holder_status(folder), ""
-    except AccessError:
-        raise
-    except SparringError as error:
-        live, silence = None, str(error)
-    held, stored = folder.is_held(), stored_status(folder)  # last, as the learner may have gone
-    status = stored
-    if live and live.run_id == stored.run_id and live.state != "starting":
-        status = live
-        if not live.HasField("rating") and stored.HasField("rating"):  # no evaluator is alive
-            live.rating.CopyFrom(stored.rating)
-    elif held and silence and not ending:
-        stored.state = UNREACHABLE
-        stored.advice = f"a learner holds {printable(target)}, but does not answer: {silence}"
-    elif (held or launched) and not ending:
-        stored.state = "starting"
-    if held and ending:
-        status.state = "stopping"
-    return status
-
-
-def _holder_status(folder: RunFolder) -> Status | None:
-    with contextlib.suppress(FileNotFoundError):  # a learner that is starting has no address yet
-        if folder.is_held():
-            return _live_status(folder.learner_address.read_text())
-    return None
-
-
-def _live_status(address: str) -> Status:
-    with open_channel(address) as channel:
-        return ask_learner(channel, address)

@@ -5,8 +5,9 @@ import shutil
 import sys
 from pathlib import Path
 
-from sparring.errors import InputError
-from sparring.evaluation.arena import ExploitConfig
+from sparring.evaluation.match import run_arena
+from sparring.evaluation.rating import exploit_method
+from sparring.players.baselines import BASELINES
 from sparring.players.registry import FAIRY, Engines
 from sparring.runs.settings import Settings
 
@@ -14,13 +15,13 @@ from sparring.runs.settings import Settings
 def suggestions(run: Path, settings: Settings, preset: str, engines: Engines) -> list[str]:
     on_path = shutil.which("sparring") or not sys.argv[0].endswith("sparring")
     sparring = "sparring" if on_path else shlex.quote(sys.argv[0].removeprefix(f"{Path.cwd()}/"))
-    path, arena = shlex.quote(str(run)), settings.build_algorithm().arena
+    path, baselines = shlex.quote(str(run)), BASELINES[run_arena(settings).kind]
     limit = getattr(settings.training, "iterations", 0)
     more = f" --set training.iterations={2 * limit}" if limit else ""
     steps = {
         "train on": f"{sparring} train {shlex.quote(preset)} --run {path} --minutes 30{more}",
         "look at it": f"{sparring} ui {path}",
-        "measure it": f"{sparring} match {path} {list(arena.baselines)[-1]}",
+        "measure it": f"{sparring} match {path} {baselines[-1]}",
     }
     if settings.game == "xiangqi":
         steps["use it as an engine"] = f"{sparring} engine {path}"
@@ -28,12 +29,8 @@ def suggestions(run: Path, settings: Settings, preset: str, engines: Engines) ->
             steps["measure it"] = f"{sparring} match {path} {FAIRY}:depth=3 --simulations 800"
         else:
             steps["get a stronger opponent"] = f"apt install {FAIRY}"
-    try:
-        exact = arena.checked(ExploitConfig()).method == "exact"
-    except InputError:
-        pass
-    else:
+    if method := exploit_method(settings):
         steps["find its weaknesses"] = f"{sparring} exploit {path}"
-        if exact:
-            steps["export its policy"] = f"{sparring} export {path} -o policy.json"
+    if method == "exact":
+        steps["export its policy"] = f"{sparring} export {path} -o policy.json"
     return [f"{purpose + ':':<25}{command}" for purpose, command in steps.items()]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from sparring.algorithms.deepcfr.algorithm import DeepCfr
 from sparring.algorithms.deepcfr.player import HoldemAgent
 from sparring.config.section import Section
 from sparring.errors import NotFoundError
@@ -62,7 +61,6 @@ class Table:
 
     def _agent(self, asked: Against) -> tuple[Holdem, HoldemAgent]:
         check_game(folder := self._catalog.run(asked.run), "holdem")
-        algorithm = folder.stored()[1].build_algorithm()
-        assert isinstance(algorithm, DeepCfr) and isinstance(algorithm.game, Holdem)
+        game = folder.stored()[1].game_entry().holdem()
         predictor = self._opponents.predictor(folder, asked.opponent)
-        return algorithm.game, HoldemAgent(algorithm.game, predictor, np.random.default_rng())
+        return game, HoldemAgent(game, predictor, np.random.default_rng())

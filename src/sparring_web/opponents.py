@@ -15,8 +15,8 @@ from sparring.errors import InputError, NotFoundError, UnavailableError, quoted
 from sparring.runs.checkpoints import MODEL
 from sparring.runs.folder import BEST, RunFolder
 from sparring.runs.model_file import read_model
+from sparring.runs.status import find_status
 from sparring.runtime.rpc.remote_predictor import RemotePredictor
-from sparring_cli.status import find_status
 
 LIVE, KEPT_LOADED = "live", 4
 MAX_HEADER_BYTES = 2**24

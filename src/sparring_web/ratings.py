@@ -3,8 +3,7 @@
 import functools
 from pathlib import Path
 
-from sparring.errors import InputError
-from sparring.evaluation.arena import ExploitConfig
+from sparring.evaluation.rating import exploit_method
 from sparring.runs.files import is_locked
 from sparring.runs.folder import RunFolder
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
@@ -18,7 +17,7 @@ def rating_gap(folder: RunFolder, status: Status, closing: bool) -> dict[str, st
     """
     run_id, settings = folder.stored()
     rating, rated = status.rating, status.HasField("rating")
-    exploitable = settings.algorithm == "deepcfr" and _is_exploitable(folder.path, run_id)
+    exploitable = _is_exploitable(folder.path, run_id)
     # While a launcher lives, it or its evaluator will rate the newest version.
     ended = status.state == "stopped" and (closing or not is_locked(folder.logs))
     reasons = []
@@ -49,8 +48,4 @@ def rating_gap(folder: RunFolder, status: Status, closing: bool) -> dict[str, st
 
 @functools.lru_cache(maxsize=16)
 def _is_exploitable(path: Path, run_id: str) -> bool:
-    try:
-        RunFolder(path).stored()[1].build_algorithm().arena.checked(ExploitConfig())
-    except InputError:
-        return False
-    return True
+    return bool(exploit_method(RunFolder(path).stored()[1]))

@@ -8,7 +8,7 @@ from sparring.config.section import Section
 from sparring.errors import SparringError
 from sparring.evaluation.wording import trouble_lines
 from sparring.runs.folder import RATINGS
-from sparring_cli.status import find_status, status_json
+from sparring.runs.status import find_status, status_json
 from sparring_web.catalog import Catalog
 from sparring_web.history import History
 from sparring_web.opponents import LIVE, AtRun, stored_opponents

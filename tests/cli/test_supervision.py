@@ -1,15 +1,13 @@
 """The launcher's decisions that take minutes, with those minutes made short."""
 
-import signal
 import sys
 
 import pytest
 
+import sparring
 from sparring.errors import SparringError
 from sparring.launcher import supervisor
-from sparring.launcher.services import Wiring
 from sparring.launcher.supervisor import Child, Supervisor
-from sparring_cli import train
 from tests.processes import eventually
 
 DIES = [sys.executable, "-S", "-c", "import os; os.kill(os.getpid(), 9)"]
@@ -33,9 +31,8 @@ def test_old_deaths_are_forgotten_only_if_the_run_has_moved_on(
 
 
 def test_minutes_end_a_run_that_never_gets_a_first_version(tmp_path, monkeypatch):
-    monkeypatch.setattr(train, "FIRST_VERSION_SECONDS", 0)
+    monkeypatch.setattr("sparring.launcher.train.FIRST_VERSION_SECONDS", 0)
     monkeypatch.setattr("sparring.launcher.services.STOP_SECONDS", 0)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-    wiring, slow = Wiring(None, 0, None, None, "text", []), ["cards.steps=1000000"]
+    slow = {"cards.steps": 1_000_000}
     with pytest.raises(SparringError, match="before the learner had a first version"):
-        train.train(train.Orders("holdem", slow, tmp_path, None, wiring, 0.01, None, False), True)
+        sparring.train("holdem", run=tmp_path, minutes=0.01, settings=slow, selfplay=0)

@@ -16,10 +16,11 @@ from sparring.algorithms.deepcfr.settings import CardModel as CardSettings
 from sparring.core.algorithm import TrainerState
 from sparring.errors import InputError
 from sparring.evaluation.arena import ExploitConfig
+from sparring.evaluation.match import exploit, run_arena
 from sparring.games.openspiel.hidden import SpielGame
 from sparring.games.poker.cards import parse_cards, shuffled_deals, visible_cards_of
 from sparring.games.poker.equity import standings
-from tests.builders import TINY_HOLDEM, Workshop, holdem_model
+from tests.builders import TINY_HOLDEM, Workshop, holdem_model, spec_of
 
 SMALL = ["traversal.traversals=1500", "traversal.unit=500"]
 KUHN = SpielGame("kuhn_poker").encoding
@@ -27,9 +28,8 @@ NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is 
 
 
 def exploitability(workshop):
-    arena, predictor = workshop.algorithm.arena, workshop.model().predictor()
-    player = workshop.algorithm.player(predictor, 1, None)
-    return arena.exploit(player, arena.checked(ExploitConfig()), lambda _: None)["exploitability"]
+    arena = run_arena(workshop.settings)
+    return exploit(arena, spec_of(workshop.model()), ExploitConfig()).exploitability
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_CUDA)])

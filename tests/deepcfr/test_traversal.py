@@ -8,14 +8,13 @@ from sparring.algorithms.deepcfr.strategy import match_regrets, softmax
 from sparring.algorithms.deepcfr.traversal import traverse
 from sparring.core.arrays import concatenate
 from sparring.errors import InputError
-from sparring.evaluation.small_games import uniform
 from sparring.games.hidden import ENDED, Decisions, Steps
 from sparring.games.openspiel.hidden import SpielGame
 from sparring.games.poker.betting import ILLEGAL
 from sparring.games.poker.cards import RIVER
 from sparring.games.poker.encoding import observations_of, views_of
 from sparring.games.poker.game import HoldemDeals, street_equities
-from tests.builders import holdem_model
+from tests.builders import holdem_model, uniform
 
 
 def evenly(decisions):

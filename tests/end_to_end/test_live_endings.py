@@ -10,8 +10,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from sparring.runs.status import find_status
 from sparring.runtime.die_with_parent import dying_with_parent
-from sparring_cli.status import find_status
 from tests.browser import chromium, sparring_ui, state, tab
 from tests.processes import SPARRING, eventually, set_flags
 

@@ -10,8 +10,8 @@ import subprocess
 import psutil
 
 from sparring.runs.folder import RunFolder
+from sparring.runs.status import find_status
 from sparring.runtime.die_with_parent import dying_with_parent
-from sparring_cli.status import find_status
 from tests.builders import TINY
 from tests.launcher import Launcher
 from tests.processes import SPARRING, eventually, set_flags, sparring_json

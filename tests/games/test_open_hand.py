@@ -7,13 +7,13 @@ from pokerkit import StandardHighHand
 from sparring.games.poker.betting import Betting
 from sparring.games.poker.open_hand import OpenHand
 from sparring.games.poker.settings import Table
-from sparring.players.holdem_baselines import BASELINES
+from sparring.players.holdem_baselines import STRATEGIES
 
 
 def test_no_view_has_a_card_too_early_and_showdowns_pay_as_pokerkit_ranks_them():
     betting, rng, showdowns = Betting(Table(stacks=[3000, 2000])), np.random.default_rng(0), 0
     for number in range(300):
-        hand = OpenHand(betting, BASELINES["random"](betting), number % 2, rng)
+        hand = OpenHand(betting, STRATEGIES["random"](betting), number % 2, rng)
         hand.let_agent_act()
         while "won" not in (view := hand.view()):
             cards = re.findall(r"(?:[2-9TJQKA][cdhs])+(?=\")", json.dumps(view))

@@ -12,7 +12,7 @@ from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.progress import Progress
 from sparring.runs.sources import read_overrides
-from sparring_cli.status import find_status
+from sparring.runs.status import find_status
 from tests.builders import RESNET, TINY, random_experience, tiny_model
 from tests.known import unpacked
 

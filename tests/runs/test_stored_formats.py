@@ -10,7 +10,7 @@ from sparring.core.algorithm import Question
 from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import read_model
 from sparring.runs.sources import read_overrides
-from sparring_cli.status import find_status
+from sparring.runs.status import find_status
 from sparring_web.history import History
 from tests.known import STORED, unpacked
 from tests.sweeps import sweep

@@ -5,17 +5,18 @@ import threading
 import numpy as np
 import pytest
 
+from sparring.api.players import find_player
 from sparring.errors import InputError, SparringError
+from sparring.evaluation.arena import MatchConfig
 from sparring.evaluation.boards import draw_openings
 from sparring.evaluation.elo import NO_BOUND, estimate
-from sparring.evaluation.match import Conditions, play_matches
+from sparring.evaluation.match import choose_arena, play_matches
 from sparring.games.player import Turn
 from sparring.games.registry import load_game
 from sparring.players.board_baselines import GreedyPlayer
 from sparring.players.engine import EnginePlayer
-from sparring.players.registry import entrant, find_engines
-from sparring.runs.folder import find_model
-from sparring.runs.sources import settings_for_game
+from sparring.players.registry import find_engines
+from sparring.runs.sources import game_named
 from sparring_evaluator import pace
 from tests.known import cases
 from tests.processes import SPARRING, program
@@ -25,8 +26,9 @@ ROW = np.zeros(1, np.int32)
 
 
 def match(a, b, games=20, seed=0, engines=(), game="xiangqi"):
-    player, *others = (entrant(str(text), find_engines(engines), find_model) for text in (a, b))
-    return play_matches(player, others, Conditions(settings_for_game(game), games, 8, seed))[0]
+    players = [find_player(str(text), find_engines(engines)) for text in (a, b)]
+    config = MatchConfig(games=games, simulations=8, seed=seed)
+    return play_matches(choose_arena(game_named(game), players), players, config)[0]
 
 
 def script(tmp_path, source):
@@ -88,7 +90,7 @@ def test_greedy_mates_in_one_or_takes_the_biggest_piece(fen, moves):
     env = XIANGQI.env(1)
     env.set_up(0, fen, [])
     greedy = GreedyPlayer(XIANGQI, np.random.default_rng(0))
-    assert env.move_text(0, int(greedy.choose(Turn(env, ROW, env.observe(ROW)))[0])) in moves
+    assert env.move_text(0, int(greedy.act(Turn(env, ROW, env.observe(ROW)))[0])) in moves
 
 
 def test_fairy_stockfish_plays_and_its_skill_level_takes_effect():
@@ -162,7 +164,7 @@ for line in sys.stdin:
 def chosen(player, fen, moves):
     env = XIANGQI.env(1)
     env.set_up(0, fen, moves)
-    return env.move_text(0, int(player.choose(Turn(env, ROW, env.observe(ROW)))[0]))
+    return env.move_text(0, int(player.act(Turn(env, ROW, env.observe(ROW)))[0]))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,16 +9,19 @@ from prometheus_client import Gauge, Summary
 
 from sparring.core.algorithm import MAX_SIMULATIONS
 from sparring.core.machine import cpu_limit
+from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError, UnavailableError
-from sparring.evaluation.archive import Archive, read_ratings
-from sparring.evaluation.arena import ExploitConfig
-from sparring.evaluation.match import Conditions, checked_games, exploit, play_matches
+from sparring.evaluation.archive import Archive
+from sparring.evaluation.arena import ExploitConfig, MatchConfig
+from sparring.evaluation.match import exploit, play_matches, run_arena
 from sparring.evaluation.rating import available_opponents, rate
 from sparring.evaluation.summary import rating_summary
-from sparring.players.registry import Engines, check_game, entrant
-from sparring.runs.files import write_whole
+from sparring.players.registry import Engines, PlayerRegistry
+from sparring.players.specs import ModelSpec
+from sparring.runs.files import text_writer
 from sparring.runs.folder import misfit
 from sparring.runs.model_file import StoredModel, decode_model
+from sparring.runs.ratings import read_ratings
 from sparring.runs.settings import SHAPING
 from sparring.runtime.bus.client import LONGEST_BLOCK_MS
 from sparring.runtime.bus.presence import announce_rating
@@ -88,7 +90,7 @@ class Evaluator:
     def start_match(self, request: StartMatchRequest) -> Job:
         if request.simulations > MAX_SIMULATIONS:
             raise InputError(f"simulations must be at most {MAX_SIMULATIONS}")
-        games = checked_games(self._settings, request.games)
+        games = run_arena(self._settings).checked_games(request.games)
         match = StartMatchRequest(
             a=self._pinned(request.a),
             b=self._pinned(request.b),
@@ -99,24 +101,28 @@ class Evaluator:
         return self._jobs.add(Job(match=match))
 
     def start_exploit(self, request: StartExploitRequest) -> Job:
-        probe = self._settings.build_algorithm().arena.checked(_probe(request))
+        config = run_arena(self._settings).checked(_exploit_config(request))
         player = self._pinned(request.player or "latest")
-        return self._jobs.add(Job(exploit=StartExploitRequest(player=player, **asdict(probe))))
+        return self._jobs.add(Job(exploit=StartExploitRequest(player=player, **asdict(config))))
 
-    def do(self, job: Job, on_progress: Callable[[float], None]) -> Job:
+    def do(self, job: Job, on_progress: ProgressCallback) -> Job:
+        registry = PlayerRegistry(self._engines, self._archive.find)
         if job.HasField("exploit"):
-            player = entrant(job.exploit.player, self._engines, self._archive.find)
-            return Job(
-                exploit_result=exploit(player, self._settings, _probe(job.exploit), on_progress)
-            )
-        match, device = job.match, self._settings.services.device
-        a, b = (entrant(text, self._engines, self._archive.find) for text in (match.a, match.b))
+            player, probe = registry.parse(job.exploit.player), _exploit_config(job.exploit)
+            arena = run_arena(self._settings, [player])
+            return Job(exploit_result=exploit(arena, player, probe, on_progress))
+        players = [registry.parse(job.match.a), registry.parse(job.match.b)]
+        arena = run_arena(self._settings, players)
         file = self._archive.folder / "jobs" / f"{job.id}.pgn"
-        conditions = Conditions(
-            *(self._settings, match.games, match.simulations, match.seed, device),
-            keep_pgn=lambda text: write_whole(file, text.encode()),
+        config = MatchConfig(
+            games=job.match.games,
+            simulations=job.match.simulations,
+            seed=job.match.seed,
+            device=self._settings.services.device,
+            save_games=text_writer(file) if arena.game.record_format == "pgn" else None,
+            on_progress=on_progress,
         )
-        return Job(match_result=play_matches(a, [b], conditions, on_progress)[0])
+        return Job(match_result=play_matches(arena, players, config)[0])
 
     def _begin(self, seen: int) -> int:
         """Keep the run's oldest version on offer as `first`. Returns the last one looked at."""
@@ -130,9 +136,9 @@ class Evaluator:
 
     def _pinned(self, text: str) -> str:
         """The player under a name that will mean the same after a restart."""
-        player = entrant(text, self._engines, self._find)
-        check_game(player, self._settings)
-        if not player.model:
+        player = PlayerRegistry(self._engines, self._find).parse(text)
+        run_arena(self._settings, [player])
+        if not isinstance(player, ModelSpec):
             return text
         self._archive.keep(player.model)
         return f"v{player.model.version}{text.removeprefix(player.name)}"
@@ -162,5 +168,5 @@ class Evaluator:
         self._archive.prune(evaluation.keep, {text.partition(":")[0] for text in named})
 
 
-def _probe(request: StartExploitRequest) -> ExploitConfig:
+def _exploit_config(request: StartExploitRequest) -> ExploitConfig:
     return ExploitConfig(request.method, request.hands, request.from_street, request.seed)

@@ -7,7 +7,7 @@ import threading
 
 import grpc
 
-from sparring.core.algorithm import MAX_SIMULATIONS, Question
+from sparring.core.algorithm import DEFAULT_ANALYSIS_SIMULATIONS, MAX_SIMULATIONS, Question
 from sparring.core.predictor import MAX_ROWS, Interruptible
 from sparring.errors import (
     InputError,
@@ -31,7 +31,6 @@ from sparring.v1 import inference_pb2 as pb
 from sparring_inference.weight_subscriber import WeightSubscriber
 
 MAX_ANALYSES = 4
-DEFAULT_SIMULATIONS = 200
 
 log = logging.getLogger(__name__)
 
@@ -69,11 +68,12 @@ class InferenceService:
             raise InputError(f"simulations must be at most {MAX_SIMULATIONS}")
         run = self._attached()
         predictor = run.slot.take()
-        simulations = request.simulations or DEFAULT_SIMULATIONS
+        simulations = request.simulations or DEFAULT_ANALYSIS_SIMULATIONS
         question = Question(request.fen, request.moves, simulations, request.hole, request.board)
         with self._analyses.taken(), self._throttle.throttled(context.is_active) as pause:
             analysis = run.algorithm.analyse(Interruptible(predictor, pause), question)
-            return pb.AnalyzeResponse(**dataclasses.asdict(analysis), version=predictor.version)
+            analysis = dataclasses.replace(analysis, version=predictor.version)
+            return pb.AnalyzeResponse(**dataclasses.asdict(analysis))
 
     def GetStatus(
         self, request: pb.InferenceServiceGetStatusRequest, _: grpc.ServicerContext

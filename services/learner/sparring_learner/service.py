@@ -17,8 +17,8 @@ from sparring.runs.checkpoints import Manifest
 from sparring.runs.files import disk_watched, write_whole
 from sparring.runs.folder import Run, RunFolder
 from sparring.runs.hardware import check_hardware
-from sparring.runs.learner_status import status_of
 from sparring.runs.ownership import free_lease
+from sparring.runs.status import status_of
 from sparring.runtime.bus.client import Client, RunKeys
 from sparring.runtime.bus.presence import Lease
 from sparring.runtime.logs import label_logs

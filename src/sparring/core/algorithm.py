@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
-from sparring.core.arrays import Arrays
+from sparring.core.arrays import Array, Arrays
+from sparring.core.player import MatchKind, Player
 from sparring.core.predictor import Model, Predictor
-from sparring.evaluation.arena import Arena
 
 Metrics: TypeAlias = Mapping[str, float]
 
@@ -17,6 +17,8 @@ Unit: TypeAlias = tuple[int, ...]
 
 MAX_SIMULATIONS = 20_000
 """For one move that a client or a command asks for."""
+
+DEFAULT_ANALYSIS_SIMULATIONS = 200
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,16 @@ class Analysis:
     moves: Sequence[RankedMove]  # best first
     value: float | None
     ending: str  # empty while play goes on
+    version: int = 0  # of the weights; whoever chose them fills it in
+
+
+@dataclass(frozen=True)
+class RangeStrategy:
+    """What a hold'em agent does in one spot, with each of the H = 1,326 holes."""
+
+    actions: list[str]  # [A], as "fold", "check", "call" and "r500"
+    holes: list[str]  # [H], as "AsKd"
+    probabilities: Array  # [H, A]; a row sums to 1, or is zero if the board blocks its hole
 
 
 @dataclass(frozen=True)
@@ -133,10 +145,6 @@ class Trainer(Protocol):
 
 
 class Algorithm(Protocol):
-    @property
-    def arena(self) -> Arena:
-        """For the evaluator: how its players are measured."""
-
     def footprint(self) -> Footprint: ...
 
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
@@ -155,5 +163,15 @@ class Algorithm(Protocol):
     def trainer(self, weights: Arrays | None, device: str, seed: int) -> Trainer:
         """Starts from the weights given, or from new ones."""
 
-    def player(self, predictor: Predictor, simulations: int, rng: np.random.Generator) -> object:
-        """For its arena: the agent at full strength, with no exploration."""
+    def player(
+        self, kind: MatchKind, predictor: Predictor, simulations: int, rng: np.random.Generator
+    ) -> Player[Any]:
+        """The agent at full strength, with no exploration, for one of its settings' kinds."""
+
+
+@runtime_checkable
+class RangeAnalyser(Protocol):
+    """What an algorithm for hold'em can do besides."""
+
+    def analyse_range(self, predictor: Predictor, question: Question) -> RangeStrategy:
+        """`analyse`, for every hole at once."""

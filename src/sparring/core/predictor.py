@@ -69,11 +69,11 @@ class LocalPredictor:
 
 @dataclass(frozen=True)
 class Interruptible:
-    """Calls `on_progress` before each prediction; it may sleep, or raise to end a long search."""
+    """Calls `on_step` before each prediction; it may sleep, or raise to end a long search."""
 
     predictor: Predictor
-    on_progress: Callable[[], None]
+    on_step: Callable[[], None]
 
     def predict(self, model: str, inputs: Arrays) -> Prediction:
-        self.on_progress()
+        self.on_step()
         return self.predictor.predict(model, inputs)

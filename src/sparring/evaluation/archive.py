@@ -5,33 +5,21 @@ import threading
 from collections.abc import Collection
 from pathlib import Path
 
-from google.protobuf.json_format import ParseDict
-
 from sparring.errors import InputError, NotFoundError, UnavailableError, quoted
 from sparring.runs.checkpoints import version_name
-from sparring.runs.files import append_line, check_format, last_lines, write_whole
-from sparring.runs.folder import BEST, RATINGS, misfit
+from sparring.runs.files import append_line, write_whole
+from sparring.runs.folder import BEST, FIRST, RATINGS, misfit
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.settings import SHAPING, Settings
 from sparring.runtime.reports import as_dict
 from sparring.v1.results_pb2 import Rating
-
-RECENT_RATINGS = 1000
-
-
-def read_ratings(folder: Path, count: int = RECENT_RATINGS) -> list[Rating]:
-    """The most recent, oldest first."""
-    lines = last_lines(folder / RATINGS, count)
-    for line in lines:
-        check_format(line.get("format"), folder / RATINGS)
-    return [ParseDict(line, Rating()) for line in lines]
 
 
 class Archive:
     def __init__(self, folder: Path, run_id: str) -> None:
         self.folder = folder
         self._models = folder / "models"
-        self._named = {"first": folder / "first.safetensors", "best": folder / BEST}
+        self._named = {"first": folder / FIRST, "best": folder / BEST}
         self._writing = threading.Lock()
         self._shape: Settings | None = None  # of the models kept
         if self._named["first"].exists() and (owner := self.find("first").run_id) != run_id:
@@ -54,7 +42,7 @@ class Archive:
             if not (path := self._path(model.version)).exists():
                 write_whole(path, model.encode())
 
-    def crown(self, model: StoredModel) -> None:
+    def promote(self, model: StoredModel) -> None:
         write_whole(self._named["best"], model.encode())
 
     def record(self, rating: Rating) -> None:

@@ -1,29 +1,32 @@
-"""How an algorithm's players are measured. The evaluator knows nothing else about a game."""
+"""How the players of one kind of match are measured."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-POKER_BASELINES = ("always-call", "always-fold", "equity")
-BASELINES = ("random", "greedy", *POKER_BASELINES)
-"""Of all arenas together."""
+from sparring.core.player import MatchKind, Player
+from sparring.core.progress import ProgressCallback, ignore_progress
+from sparring.errors import InputError
+from sparring.games.registry import GameEntry
+from sparring.v1.results_pb2 import Exploitation, MatchResult
 
-Figures: TypeAlias = dict[str, Any]
-"""A result, by the field names of its message in results.proto."""
+TurnT = TypeVar("TurnT")
 
 PolicyTable: TypeAlias = Mapping[str, Mapping[int, float]]
+"""Each action's probability, by information state."""
 
 
-@dataclass(frozen=True)
-class Contest:
-    names: Sequence[str]  # of the players
-    games: int  # against each opponent
-    rng: np.random.Generator
-    on_progress: Callable[[float], None]  # called often with the share done; may sleep or raise
-    keep_phh: Callable[[str], None] | None = None
-    keep_pgn: Callable[[str], None] | None = None  # not called unless the game has that form
+@dataclass(frozen=True, kw_only=True)
+class MatchConfig:
+    games: int = 0  # against each opponent; 0 for the arena's default
+    simulations: int = 64
+    seed: int = 0
+    device: str = "auto"
+    save_games: Callable[[str], None] | None = None  # is given them in the game's record format
+    on_progress: ProgressCallback = ignore_progress
 
 
 @dataclass(frozen=True)
@@ -36,25 +39,46 @@ class ExploitConfig:
     seed: int = 0
 
 
-class Arena(Protocol):
-    """A player is whatever this arena's baselines and its algorithm's `player` are."""
+class Arena(ABC, Generic[TurnT]):
+    """Its constructor raises `InputError` if the game cannot be played this way."""
 
-    default_games: int
-    max_games: int
+    kind: ClassVar[MatchKind]
+    default_games: ClassVar[int]
+    max_games: ClassVar[int]
 
-    @property
-    def baselines(self) -> Mapping[str, Callable[[np.random.Generator], object]]: ...
+    def __init__(self, game: GameEntry) -> None:
+        self.game = game
 
-    def play(self, players: Sequence[Any], contest: Contest) -> list[Figures]:
+    def checked_games(self, games: int) -> int:
+        if games > self.max_games:
+            raise InputError(f"a match of {self.game.name} has at most {self.max_games:,} games")
+        return games or self.default_games
+
+    @abstractmethod
+    def play(
+        self,
+        players: Sequence[Player[TurnT]],
+        names: Sequence[str],
+        config: MatchConfig,
+        rng: np.random.Generator,
+    ) -> list[MatchResult]:
         """The first player's match against each of the others."""
 
-    def checked(self, probe: ExploitConfig) -> ExploitConfig:
-        """With its defaults filled in, or `InputError` if this game cannot be probed so."""
+    def checked(self, config: ExploitConfig) -> ExploitConfig:
+        """With its defaults filled in, or `InputError` if this game cannot be exploited so."""
+        raise self._no_policy("exploit")
 
     def exploit(
-        self, player: Any, probe: ExploitConfig, on_progress: Callable[[float], None]
-    ) -> Figures:
-        """For a checked probe."""
+        self, player: Player[TurnT], config: ExploitConfig, on_progress: ProgressCallback
+    ) -> Exploitation:
+        """For a checked config."""
+        raise self._no_policy("exploit")
 
-    def policy_table(self, player: Any) -> PolicyTable:
-        """Its probabilities at every information state, or `InputError` with the reason."""
+    def policy_table(self, player: Player[TurnT]) -> PolicyTable:
+        raise self._no_policy("export")
+
+    def _no_policy(self, verb: str) -> InputError:
+        return InputError(
+            f"an agent for {self.game.name} searches, so it has no fixed policy to {verb}; "
+            "measure it with `sparring match`"
+        )

@@ -24,7 +24,7 @@ from sparring.games.poker.betting import (
 )
 from sparring.games.poker.cards import BITS, visible_cards_of
 from sparring.games.poker.equity import EXACT, HOLE_MASKS, equities_against_all
-from sparring.games.poker.player import HoldemPlayer
+from sparring.games.poker.player import HoldemStrategy
 
 BOARDS = (400, 200, EXACT, EXACT)  # run out for an equity, on each street
 
@@ -39,7 +39,7 @@ class _Edges(NamedTuple):
 
 class LocalBestResponse:
     def __init__(
-        self, betting: Betting, opponent: HoldemPlayer, from_street: int, rng: np.random.Generator
+        self, betting: Betting, opponent: HoldemStrategy, from_street: int, rng: np.random.Generator
     ) -> None:
         self.betting, self.opponent, self.from_street, self.rng = (
             betting,

@@ -1,74 +1,104 @@
-"""Seats players in their game's arena, for a match or to be exploited."""
+"""Seats players in an arena of their game, for a match or to be exploited."""
 
 import contextlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import dataclasses
+import importlib
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
+from sparring.core.player import MatchKind, Player
+from sparring.core.progress import ProgressCallback, ignore_progress
 from sparring.errors import InputError
-from sparring.evaluation.arena import Contest, ExploitConfig
-from sparring.players.registry import Entrant, Seat, check_game, seated
+from sparring.evaluation.arena import Arena, ExploitConfig, MatchConfig, PolicyTable
+from sparring.games.registry import GameEntry
+from sparring.players.baselines import BASELINES
+from sparring.players.specs import PlayerSpec, Seat
 from sparring.runs.settings import Settings
 from sparring.v1.results_pb2 import Exploitation, MatchResult
 
-ProgressCallback = Callable[[float], None]
-"""Called often with the share of the work that is done. It may sleep, or raise to cancel."""
+# Imported when used, since each brings in a game's rules.
+ARENAS = {
+    MatchKind.BOARD: ("sparring.evaluation.boards", "BoardArena"),
+    MatchKind.HOLDEM: ("sparring.evaluation.holdem", "HoldemArena"),
+    MatchKind.OPENSPIEL: ("sparring.evaluation.small_games", "SpielArena"),
+}
 
 
-@dataclass(frozen=True)
-class Conditions:
-    settings: Settings  # they say what the game is
-    games: int  # 0 for the game's default
-    simulations: int
-    seed: int
-    device: str = "auto"
-    keep_phh: Callable[[str], None] | None = None
-    keep_pgn: Callable[[str], None] | None = None
+def choose_arena(
+    game: GameEntry, players: Sequence[PlayerSpec] = (), kinds: Sequence[MatchKind] = ()
+) -> Arena[Any]:
+    """The first of the kinds, or of the game's own, that the game and every player allow."""
+    for player in players:
+        if player.rules not in (None, game.rules):
+            raise InputError(f"{player.label} plays {player.rules}, not {game.rules}")
+    refusals, reasons = [], []
+    for kind in (kind for kind in kinds or game.kinds if kind in game.kinds):
+        module, name = ARENAS[kind]
+        try:
+            arena: Arena[Any] = getattr(importlib.import_module(module), name)(game)
+        except InputError as error:
+            reasons.append(str(error))
+            continue
+        if not (others := [player.name for player in players if kind not in player.kinds]):
+            return arena
+        choices = ", ".join(BASELINES[kind])
+        refusals.append(f"{others[0]} does not play {game.name}; choose from {choices}")
+    raise InputError("; ".join(refusals[:1] or dict.fromkeys(reasons)))
 
 
-def checked_games(settings: Settings, games: int) -> int:
-    arena = settings.build_algorithm().arena
-    if games > arena.max_games:
-        raise InputError(f"a match of {settings.game} has at most {arena.max_games:,} games")
-    return games or arena.default_games
+def run_arena(settings: Settings, players: Sequence[PlayerSpec] = ()) -> Arena[Any]:
+    """Where a run's own agent is measured."""
+    return choose_arena(settings.game_entry(), players, settings.match_kinds)
 
 
 def play_matches(
-    player: Entrant,
-    opponents: Sequence[Entrant],
-    conditions: Conditions,
-    on_progress: ProgressCallback = lambda _: None,
+    arena: Arena[Any], players: Sequence[PlayerSpec], config: MatchConfig
 ) -> list[MatchResult]:
-    entrants, settings = [player, *opponents], conditions.settings
-    for entrant in entrants:
-        check_game(entrant, settings)
-    games, progress = checked_games(settings, conditions.games), _Progress(on_progress)
-    arena, rng = settings.build_algorithm().arena, np.random.default_rng(conditions.seed)
-    seat = Seat(arena, conditions.simulations, conditions.device, rng, progress.repeat)
-    names, keepers = [e.label for e in entrants], (conditions.keep_phh, conditions.keep_pgn)
-    contest = Contest(names, games, rng, progress.note, *keepers)
+    """The first player's match against each of the others."""
+    progress, rng = _Progress(config.on_progress), np.random.default_rng(config.seed)
+    games = arena.checked_games(config.games)
+    config = dataclasses.replace(config, games=games, on_progress=progress.note)
+    seat = Seat(arena.game, arena.kind, config.simulations, config.device, rng, progress.repeat)
     with contextlib.ExitStack() as stack:
-        results = arena.play([stack.enter_context(seated(e, seat)) for e in entrants], contest)
-    return [
-        MatchResult(a=player.label, b=other.label, **figures)
-        for other, figures in zip(opponents, results, strict=True)
-    ]
+        started = [stack.enter_context(contextlib.closing(p.start(seat))) for p in players]
+        results = arena.play(started, [player.label for player in players], config, rng)
+    for result, opponent in zip(results, players[1:], strict=True):
+        result.a, result.b = players[0].label, opponent.label
+    return results
 
 
 def exploit(
-    player: Entrant, settings: Settings, probe: ExploitConfig, on_progress: ProgressCallback
+    arena: Arena[Any],
+    player: PlayerSpec,
+    config: ExploitConfig,
+    on_progress: ProgressCallback = ignore_progress,
 ) -> Exploitation:
-    check_game(player, settings)
-    arena, progress = settings.build_algorithm().arena, _Progress(on_progress)
-    probe, rng = arena.checked(probe), np.random.default_rng([probe.seed, 1])
+    config, progress = arena.checked(config), _Progress(on_progress)
+    with _seated_alone(arena, player, config.seed, progress) as target:
+        found = arena.exploit(target, config, progress.note)
+    found.player = player.label
+    return found
+
+
+def policy_table(arena: Arena[Any], player: PlayerSpec) -> PolicyTable:
+    with _seated_alone(arena, player, 0, _Progress(ignore_progress)) as target:
+        return arena.policy_table(target)
+
+
+@contextlib.contextmanager
+def _seated_alone(
+    arena: Arena[Any], player: PlayerSpec, seed: int, progress: "_Progress"
+) -> Iterator[Player[Any]]:
     # One hand's batches are too small to repay the trip to a GPU.
-    with seated(player, Seat(arena, 1, "cpu", rng, progress.repeat)) as target:
-        return Exploitation(player=player.label, **arena.exploit(target, probe, progress.note))
+    seat = Seat(arena.game, arena.kind, 1, "cpu", np.random.default_rng([seed, 1]), progress.repeat)
+    with contextlib.closing(player.start(seat)) as started:
+        yield started
 
 
 class _Progress:
-    """Lets a player, which does not know how far the match is, heed in the middle of a move."""
+    """Lets a player, which does not know how far the match is, report in the middle of a move."""
 
     def __init__(self, on_progress: ProgressCallback) -> None:
         self._on_progress = on_progress

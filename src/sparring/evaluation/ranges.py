@@ -6,7 +6,7 @@ from sparring.core.arrays import Array, Ints
 from sparring.games.poker.betting import STREET
 from sparring.games.poker.cards import BITS, BOARD_SIZES, HOLES, visible_cards_of
 from sparring.games.poker.equity import HOLE_MASKS
-from sparring.games.poker.player import HoldemPlayer
+from sparring.games.poker.player import HoldemStrategy
 
 
 def possible_holes(seen: Array) -> Array:
@@ -17,7 +17,7 @@ def possible_holes(seen: Array) -> Array:
 class EveryHole:
     """Asks a player what it would do with each pair of hole cards, on one board."""
 
-    def __init__(self, player: HoldemPlayer, board: Array) -> None:
+    def __init__(self, player: HoldemStrategy, board: Array) -> None:
         self._player = player
         self._board = board
         self._streets: dict[int, tuple[Array, Array]] = {}

@@ -3,18 +3,15 @@
 import logging
 from dataclasses import replace
 
+from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError, NotFoundError, quoted
 from sparring.evaluation.archive import Archive
-from sparring.evaluation.arena import ExploitConfig
-from sparring.evaluation.match import (
-    Conditions,
-    ProgressCallback,
-    checked_games,
-    exploit,
-    play_matches,
-)
+from sparring.evaluation.arena import ExploitConfig, MatchConfig
+from sparring.evaluation.match import exploit, play_matches, run_arena
+from sparring.players.baselines import BASELINES
 from sparring.players.engine import EngineError
-from sparring.players.registry import Engines, Entrant, check_game, entrant
+from sparring.players.registry import Engines, PlayerRegistry
+from sparring.players.specs import EngineSpec, ModelSpec
 from sparring.runs.files import FORMAT
 from sparring.runs.model_file import StoredModel
 from sparring.runs.settings import Settings
@@ -28,21 +25,20 @@ log = logging.getLogger(__name__)
 
 def available_opponents(settings: Settings, engines: Engines) -> list[str]:
     """The run's opponents, less Fairy-Stockfish if it is not installed, and with `best` last."""
-    baselines = ", ".join(settings.build_algorithm().arena.baselines)
-    checked_games(settings, settings.evaluation.games)
+    (arena := run_arena(settings)).checked_games(settings.evaluation.games)
 
-    def check_name(name: str) -> None:
+    def find_model(name: str) -> StoredModel:
         if name not in EARLIER:
             raise InputError(
-                f"there is no player {quoted(name)}; choose {baselines}, first, "
-                "or for Xiangqi fairy-stockfish or an engine given with --engine"
+                f"there is no player {quoted(name)}; choose {', '.join(BASELINES[arena.kind])}, "
+                "first, or for Xiangqi fairy-stockfish or an engine given with --engine"
             )
+        return StoredModel("", 0, 0, settings, {})  # it has no weights yet
 
-    opponents = []
+    registry, opponents = PlayerRegistry(engines, find_model), []
     for text in settings.evaluation.opponents:
         try:
-            if (opponent := entrant(text, engines, check_name)).name not in EARLIER:
-                check_game(opponent, settings)
+            run_arena(settings, [registry.parse(text)])
         except NotFoundError:
             continue
         except InputError as error:
@@ -55,36 +51,38 @@ def rate(
     model: StoredModel, archive: Archive, engines: Engines, on_progress: ProgressCallback
 ) -> Rating:
     settings, evaluation = model.settings, model.settings.evaluation
-    conditions = Conditions(
-        settings,
-        evaluation.games,
-        evaluation.simulations,
+    config = MatchConfig(
+        games=evaluation.games,
+        simulations=evaluation.simulations,
         seed=settings.seed + model.version,
         device=settings.services.device,
+        on_progress=on_progress,
     )
-    player = Entrant(f"v{model.version}", "", {}, model)
-    opponents = [
-        entrant(text, engines, archive.find) for text in available_opponents(settings, engines)
-    ]
+    player, registry = (
+        ModelSpec(f"v{model.version}", "", {}, model),
+        PlayerRegistry(engines, archive.find),
+    )
+    opponents = [registry.parse(text) for text in available_opponents(settings, engines)]
+    arena = run_arena(settings, opponents)
     try:
-        matches = play_matches(player, opponents, conditions, on_progress)
+        matches = play_matches(arena, [player, *opponents], config)
     except EngineError as error:
         log.error("rating version %d without engines: %s", model.version, error)
-        opponents = [opponent for opponent in opponents if not opponent.command]
-        matches = play_matches(player, opponents, conditions, on_progress)
+        opponents = [opponent for opponent in opponents if not isinstance(opponent, EngineSpec)]
+        matches = play_matches(arena, [player, *opponents], config)
     for opponent, match in zip(opponents, matches, strict=True):
-        match.b += f" (v{opponent.model.version})" if opponent.model else ""
-    exploitation = _exploitation(player, settings, on_progress)
-    if archive.find("best").untrained:
+        match.b += f" (v{opponent.model.version})" if isinstance(opponent, ModelSpec) else ""
+    best, exploitation = archive.find("best"), _exploitation(player, on_progress)
+    if best.untrained:
         better = True
     elif exploitation and exploitation.HasField("exploitability"):
-        best = exploit(opponents[-1], settings, ExploitConfig(), on_progress)
-        better = exploitation.exploitability < best.exploitability
+        rival = exploit(run_arena(settings), opponents[-1], ExploitConfig(), on_progress)
+        better = exploitation.exploitability < rival.exploitability
     else:
         better = _has_won(matches[-1])
     archive.keep(model)
     if better:
-        archive.crown(model)
+        archive.promote(model)
     rating = Rating(
         format=FORMAT,
         version=model.version,
@@ -92,22 +90,29 @@ def rate(
         simulations=evaluation.simulations if matches[-1].HasField("score") else 0,
         matches=matches,
         exploitation=exploitation,
-        best_version=archive.find("best").version,
+        best_version=(model if better else best).version,
     )
     archive.record(rating)
     return rating
 
 
-def _exploitation(
-    player: Entrant, settings: Settings, on_progress: ProgressCallback
-) -> Exploitation | None:
-    """Exact where it can be, else by local best response if that is wanted and the game has it."""
+def exploit_method(settings: Settings) -> str:
+    """How the run's agent can be exploited: "exact", "lbr", or "" for not at all."""
     try:
-        probe = settings.build_algorithm().arena.checked(ExploitConfig(seed=settings.seed))
-        if probe.hands and not settings.evaluation.lbr_hands:
+        return run_arena(settings).checked(ExploitConfig()).method
+    except InputError:
+        return ""
+
+
+def _exploitation(player: ModelSpec, on_progress: ProgressCallback) -> Exploitation | None:
+    """Exact where it can be, else by local best response if that is wanted and the game has it."""
+    settings = player.model.settings
+    try:
+        config = (arena := run_arena(settings)).checked(ExploitConfig(seed=settings.seed))
+        if config.hands and not settings.evaluation.lbr_hands:
             return None
-        hands = probe.hands and settings.evaluation.lbr_hands
-        return exploit(player, settings, replace(probe, hands=hands), on_progress)
+        hands = config.hands and settings.evaluation.lbr_hands
+        return exploit(arena, player, replace(config, hands=hands), on_progress)
     except InputError:
         return None
 

@@ -2,78 +2,60 @@
 
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyspiel
 
-from sparring.core.arrays import Array, pick
+from sparring.core.arrays import Array
+from sparring.core.player import MatchKind, Player
+from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
-from sparring.evaluation.arena import Contest, ExploitConfig, Figures, PolicyTable
-from sparring.evaluation.winnings import MAX_HANDS, mbb_estimate
-from sparring.games.hidden import ENDED, Deals
+from sparring.evaluation.arena import Arena, ExploitConfig, MatchConfig, PolicyTable
+from sparring.evaluation.winnings import MAX_HANDS, winnings_result
 from sparring.games.openspiel.hidden import SpielGame
+from sparring.games.openspiel.player import PolicyPlayer, SpielTurn, play_out
+from sparring.games.registry import GameEntry
+from sparring.v1.results_pb2 import Exploitation, MatchResult
 
 MAX_HISTORIES = 1_000_000
 DEALS_AT_ONCE = 2048
 
-Policy = Callable[[Array, Array], Array]
-"""Probabilities [K, A], from observations and which actions are legal."""
 
-
-def uniform(observations: Array, legal: Array) -> Array:
-    return np.asarray(legal / legal.sum(axis=1, keepdims=True))
-
-
-def play_out(deals: Deals, seats: Sequence[Policy], rng: np.random.Generator) -> Array:
-    """Player 0's payoff in each deal."""
-    nodes, payoffs = deals.start()
-    while (rows := np.flatnonzero(nodes != ENDED).astype(np.int32)).size:
-        here = deals.observe(rows, nodes[rows])
-        probs = np.zeros(here.legal.shape)
-        for seat, policy in enumerate(seats):
-            if (mine := here.players == seat).any():
-                probs[mine] = policy(here.observations[mine], here.legal[mine])
-        actions = pick(probs[here.infosets], rng.random(len(nodes))[rows])
-        nodes[rows], values = deals.step(rows, nodes[rows], actions)
-        payoffs[rows] += values
-    return payoffs
-
-
-class SpielArena:
+class SpielArena(Arena[SpielTurn]):
     """A big blind here is one unit of the game's payoffs, which in Kuhn and Leduc is the ante."""
 
-    default_games, max_games = 100_000, MAX_HANDS
+    kind, default_games, max_games = MatchKind.OPENSPIEL, 100_000, MAX_HANDS
 
-    def __init__(self, game: SpielGame) -> None:
-        self._game = game
+    def __init__(self, game: GameEntry) -> None:
+        super().__init__(game)
+        self._game = game.spiel_game()
 
-    @property
-    def baselines(self) -> Mapping[str, Callable[[np.random.Generator], object]]:
-        return {"random": lambda _: uniform}
-
-    def play(self, players: Sequence[Policy], contest: Contest) -> list[Figures]:
-        if contest.keep_phh:
-            raise InputError(f"PHH files are for holdem, not {self._game.name}")
-        count, results = math.ceil(contest.games / 2), []
+    def play(
+        self,
+        players: Sequence[Player[SpielTurn]],
+        names: Sequence[str],
+        config: MatchConfig,
+        rng: np.random.Generator,
+    ) -> list[MatchResult]:
+        count, results = math.ceil(config.games / 2), []
         for number, opponent in enumerate(players[1:]):
             pairs = []
             for start in range(0, count, DEALS_AT_ONCE):
-                contest.on_progress((number + start / count) / (len(players) - 1))
-                deals = self._game.deals(min(DEALS_AT_ONCE, count - start), contest.rng)
-                seed, seats = contest.rng.integers(2**63), [players[0], opponent]
+                config.on_progress((number + start / count) / (len(players) - 1))
+                deals = self._game.deals(min(DEALS_AT_ONCE, count - start), rng)
+                seed, seats = rng.integers(2**63), [players[0], opponent]
                 first, second = (
                     play_out(deals, order, np.random.default_rng(seed)).astype(np.float64)
                     for order in (seats, seats[::-1])
                 )
                 pairs.append((first - second) / 2)
-            mbb, interval = mbb_estimate(np.concatenate(pairs), self._game.spiel.max_utility())
-            results.append({"games": 2 * count, "mbb_per_hand": mbb, "interval": interval})
+            results.append(winnings_result(np.concatenate(pairs), self._game.spiel.max_utility()))
         return results
 
-    def checked(self, probe: ExploitConfig) -> ExploitConfig:
-        if probe.method not in ("", "exact") or probe.hands or probe.from_street:
+    def checked(self, config: ExploitConfig) -> ExploitConfig:
+        if config.method not in ("", "exact") or config.hands or config.from_street:
             raise InputError(
                 f"{self._game.name} is measured exactly; local best response and its settings "
                 "are for holdem"
@@ -82,8 +64,8 @@ class SpielArena:
         return ExploitConfig("exact")
 
     def exploit(
-        self, player: Policy, probe: ExploitConfig, on_progress: Callable[[float], None]
-    ) -> Figures:
+        self, player: Player[SpielTurn], config: ExploitConfig, on_progress: ProgressCallback
+    ) -> Exploitation:
         on_progress(0)
         spiel = self._game.spiel
         table = {name: list(row.items()) for name, row in self.policy_table(player).items()}
@@ -91,17 +73,19 @@ class SpielArena:
         values = pyspiel.expected_returns(
             spiel.new_initial_state(), pyspiel.TabularPolicy(table), -1, True
         )
-        return {
-            "method": probe.method,
-            "exploitability": exploitability,
-            "interval": [exploitability] * 2,
-            "first_player_value": values[0],
-        }
+        return Exploitation(
+            method=config.method,
+            exploitability=exploitability,
+            interval=[exploitability] * 2,
+            first_player_value=values[0],
+        )
 
-    def policy_table(self, player: Policy) -> PolicyTable:
+    def policy_table(self, player: Player[SpielTurn]) -> PolicyTable:
+        if not isinstance(player, PolicyPlayer):
+            raise InputError("that needs a player which gives its whole policy")
         self._check_size()
         names, observations, legal = _every_infoset(self._game)
-        probs = player(observations, legal).astype(np.float64)
+        probs = player.policy(observations, legal).astype(np.float64)
         probs /= probs.sum(axis=1, keepdims=True)
         return {
             name: {int(action): float(row[action]) for action in np.flatnonzero(allowed)}

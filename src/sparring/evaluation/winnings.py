@@ -4,9 +4,15 @@ import math
 
 from sparring.core.arrays import Array
 from sparring.evaluation.elo import Z
+from sparring.v1.results_pb2 import MatchResult
 
 MAX_HANDS = 10_000_000
 LEAST_PAIRS = 10
+
+
+def winnings_result(pairs: Array, most: float) -> MatchResult:
+    mbb, interval = mbb_estimate(pairs, most)
+    return MatchResult(games=2 * len(pairs), mbb_per_hand=mbb, interval=interval)
 
 
 def mbb_estimate(pairs: Array, most: float) -> tuple[float, list[float]]:

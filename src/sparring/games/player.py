@@ -1,9 +1,8 @@
-"""Anything that picks moves: a network with search, a baseline, an outside engine."""
+"""What a player of a board game sees."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
-from sparring.core.arrays import Actions, Ints
+from sparring.core.arrays import Ints
 from sparring.games.game import BatchedEnv, Positions
 
 
@@ -14,8 +13,3 @@ class Turn:
     env: BatchedEnv
     rows: Ints  # [B]
     positions: Positions
-
-
-class Player(Protocol):
-    def choose(self, turn: Turn) -> Actions:
-        """One legal move for each game."""

@@ -1,27 +1,113 @@
-"""Games by name."""
+"""Games by name. An entry says what its game is, and loads the rules only when asked."""
 
 import functools
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
-from sparring.games.game import Game
+from sparring.core.player import MatchKind
+from sparring.errors import InputError
+from sparring.games.poker.settings import Table
+
+if TYPE_CHECKING:
+    from sparring.games.game import Game
+    from sparring.games.openspiel.hidden import SpielGame
+    from sparring.games.poker.game import Holdem
+
+XIANGQI, HOLDEM = "xiangqi", "holdem"
 
 
-@functools.cache
-def load_game(name: str) -> Game:
-    """Compiled Xiangqi, or any suitable OpenSpiel game by its game string."""
-    if name == "xiangqi":
+class GameEntry:
+    """Each kind of match has a method that gives the rules in its form, or raises `InputError`."""
+
+    kinds: tuple[MatchKind, ...]  # that it may allow, the usual one first
+    record_format = ""  # "pgn" or "phh", if its games can be saved
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.rules = name  # all that two players must agree on to meet
+
+    def board_game(self) -> "Game":
+        raise self._wrong_preset()
+
+    def holdem(self) -> "Holdem":
+        raise self._wrong_preset()
+
+    def spiel_game(self) -> "SpielGame":
+        raise self._wrong_preset()
+
+    def format_game(self, actions: Iterable[int], tags: Mapping[str, str]) -> str:
+        """A board game from its start in the `record_format`, or "" if there is none."""
+        return ""
+
+    def _wrong_preset(self) -> InputError:
+        return InputError(
+            f'{self.name} needs its own preset; in a file, write preset = "{self.name}"'
+        )
+
+
+class _XiangqiEntry(GameEntry):
+    kinds, record_format = (MatchKind.BOARD,), "pgn"
+
+    def board_game(self) -> "Game":
         from sparring.games.xiangqi.game import Xiangqi
 
         return Xiangqi()
+
+    def format_game(self, actions: Iterable[int], tags: Mapping[str, str]) -> str:
+        from sparring.games.xiangqi.records.writing import format_played
+
+        return format_played(actions, tags)
+
+
+class _HoldemEntry(GameEntry):
+    kinds, record_format = (MatchKind.HOLDEM,), "phh"
+
+    def __init__(self, table: Table) -> None:
+        super().__init__(HOLDEM)
+        self.rules = f"{HOLDEM} ({table.rules()})"
+        self._table = table.model_dump_json()
+
+    def holdem(self) -> "Holdem":
+        return _holdem(self._table)
+
+
+class _OpenSpielEntry(GameEntry):
+    kinds = (MatchKind.BOARD, MatchKind.OPENSPIEL)
+
+    def board_game(self) -> "Game":
+        return _board_game(self.name)
+
+    def spiel_game(self) -> "SpielGame":
+        return _spiel_game(self.name)
+
+
+def find_game(name: str, table: Table | None = None) -> GameEntry:
+    """Xiangqi, hold'em at a table, or any OpenSpiel game by its game string."""
+    if name == XIANGQI:
+        return _XiangqiEntry(name)
+    return _HoldemEntry(table or Table()) if name == HOLDEM else _OpenSpielEntry(name)
+
+
+def load_game(name: str) -> "Game":
+    return find_game(name).board_game()
+
+
+@functools.lru_cache(maxsize=4)
+def _holdem(table: str) -> "Holdem":
+    from sparring.games.poker.game import Holdem
+
+    return Holdem(Table.model_validate_json(table))
+
+
+@functools.cache
+def _board_game(name: str) -> "Game":
     from sparring.games.openspiel.perfect import OpenSpielGame
 
     return OpenSpielGame(name)
 
 
-def pgn_of(game: Game, actions: Iterable[int], tags: Mapping[str, str]) -> str:
-    """A game from its start, or "" if it is not Xiangqi."""
-    if game.name != "xiangqi":
-        return ""
-    from sparring.games.xiangqi.records.writing import format_played
+@functools.lru_cache(maxsize=4)
+def _spiel_game(name: str) -> "SpielGame":
+    from sparring.games.openspiel.hidden import SpielGame
 
-    return format_played(actions, tags)
+    return SpielGame(name)

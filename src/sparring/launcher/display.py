@@ -23,8 +23,10 @@ EXPLOITED = ""  # no opponent has this name
 
 
 class Display:
-    def __init__(self, seconds: float, *, to_stderr: bool) -> None:
-        self._console = Console(stderr=to_stderr, highlight=False, markup=False, emoji=False)
+    def __init__(self, seconds: float, *, to_stderr: bool, quiet: bool) -> None:
+        self._console = Console(
+            stderr=to_stderr, quiet=quiet, highlight=False, markup=False, emoji=False
+        )
         self._seconds = seconds
         self._started = time.monotonic()
         self._status = Status(state="starting")

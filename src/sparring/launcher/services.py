@@ -12,12 +12,11 @@ from sparring.launcher.supervisor import Child, Supervisor
 from sparring.runs.files import is_locked, locked
 from sparring.runs.folder import Run, RunFolder
 from sparring.runs.ownership import free_lease
+from sparring.runs.status import stored_status
 from sparring.runtime import access
 from sparring.runtime.bus.client import Client, RunKeys
 from sparring.runtime.bus.embedded import server_command, server_input
-from sparring.runtime.rpc.listener import Listener, free_port
-from sparring_cli.serve import LOOPBACK
-from sparring_cli.status import stored_status
+from sparring.runtime.rpc.listener import LOOPBACK, Listener, free_port
 
 SERVICES = ("inference", "learner", "evaluator")
 STOP_SECONDS = 8
@@ -26,12 +25,14 @@ USUAL_PAGE_PORT = 8080
 
 @dataclass(frozen=True)
 class Wiring:
-    redis: str | None
-    port: int
-    metrics_port: int | None
-    ui_port: int | None
-    log_format: str
-    engines: Sequence[str]
+    """Where the services listen, and what they are started with."""
+
+    redis: str | None = None
+    port: int = 0
+    metrics_port: int | None = None
+    ui_port: int | None = None
+    log_format: str = "text"
+    engines: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,10 @@ class Services:
         self._supervisor.stop([self._inference, *self._redis], _is_soon)
         process = self._learner.process
         return self._supervisor.post_mortem(self._learner) if process and process.returncode else ""
+
+    def close(self) -> None:
+        """Kill whatever still runs."""
+        self._supervisor.stop(self._supervisor.children, lambda _: False)
 
     def _child(self, name: str, *flags: str) -> Child:
         return Child(name, self._command(name, flags))

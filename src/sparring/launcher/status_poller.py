@@ -6,8 +6,8 @@ import grpc
 
 from sparring.errors import SparringError
 from sparring.launcher.display import Display
+from sparring.runs.status import ask_learner
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
-from sparring_cli.status import ask_learner
 
 SILENCE_SECONDS = 120  # after which a learner that should be saving is taken for hung
 

@@ -15,6 +15,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from sparring.core.arrays import Actions
+from sparring.core.player import Player
 from sparring.errors import SparringError, quoted
 from sparring.games.player import Turn
 from sparring.games.registry import load_game
@@ -118,7 +119,7 @@ class _Conversation:
         return f"exited with status {status}"
 
 
-class EnginePlayer:
+class EnginePlayer(Player[Turn]):
     """One process plays every game of a match. As from a GUI, it is sent the position after
     the last capture and the moves since, which is all that repetition depends on.
 
@@ -131,10 +132,10 @@ class EnginePlayer:
         name: str,
         command: Sequence[str],
         options: Mapping[str, int],
-        on_progress: Callable[[], None],
+        on_step: Callable[[], None],
     ) -> None:
         self._name = name
-        self._on_progress = on_progress
+        self._on_step = on_step
         self._engine = _Conversation(name, command)
         self._seconds = MOVE_SECONDS + options.get("movetime", 0) / 1000
         self._first_rank = 0
@@ -146,11 +147,11 @@ class EnginePlayer:
             self.close()
             raise
 
-    def choose(self, turn: Turn) -> Actions:
+    def act(self, turn: Turn) -> Actions:
         legal = np.split(turn.positions.moves, np.cumsum(turn.positions.counts)[:-1])
         actions = []
         for index, (row, choices) in enumerate(zip(turn.rows, legal, strict=True)):
-            self._on_progress()
+            self._on_step()
             assert isinstance(turn.env, XiangqiEnv)
             if (answer := self._move(*turn.env.since_last_capture(row))) is None:
                 actions.append(self._move_for_it(turn, index))
@@ -219,7 +220,7 @@ class EnginePlayer:
             )
         one = np.array([index])
         position = Turn(turn.env, turn.rows[one], turn.positions.select(one))
-        return int(self._stand_in.choose(position)[0])
+        return int(self._stand_in.act(position)[0])
 
     def _best_move(self, fen: str, history: Sequence[str]) -> str | None:
         moves = f" moves {_renumbered(' '.join(history), self._first_rank)}" if history else ""

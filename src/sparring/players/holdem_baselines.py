@@ -73,7 +73,7 @@ class Equity(AlwaysCall):
         return _only(np.where(equities >= np.where(raised, RAISE, BET), bets, passive))
 
 
-BASELINES = {
+STRATEGIES = {
     "random": Random,
     "always-call": AlwaysCall,
     "always-fold": AlwaysFold,

@@ -8,7 +8,7 @@ import mmap
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,10 @@ def write_whole(path: Path, data: bytes) -> None:
         partial.unlink(missing_ok=True)  # it may be what fills the disk
         raise
     rename_durably(partial, path)
+
+
+def text_writer(path: Path) -> Callable[[str], None]:
+    return lambda text: write_whole(path, text.encode())
 
 
 @contextlib.contextmanager

@@ -1,5 +1,7 @@
 """The run folder, and the rules for starting or resuming one."""
 
+import os
+import re
 import uuid
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -22,7 +24,7 @@ from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.settings import LASTING, SHAPING, Settings, validated
 from sparring.runs.sources import Overrides
 
-BEST, RATINGS = "best.safetensors", "ratings.jsonl"
+FIRST, BEST, RATINGS = "first.safetensors", "best.safetensors", "ratings.jsonl"
 REMEMBERED_STREAMS = 100
 
 
@@ -128,6 +130,12 @@ class RunFolder:
         """Of self-play, oldest first."""
         return sorted(path for path in self.games.glob("*.pgn") if path.stem.isdecimal())
 
+    def kept_models(self) -> dict[int, Path]:
+        """By version, oldest first: the checkpoints' and those that the evaluator has rated."""
+        files = {path.stem: path for path in self.evaluator.glob("models/v*[0-9].safetensors")}
+        files |= {path.name: path / MODEL for path in self.checkpoints.paths()}
+        return dict(sorted((int(n[1:]), path) for n, path in files.items() if n[1:].isdecimal()))
+
     def check_takes_imports(self) -> None:
         """A folder that is to hold a run may be given its games first."""
         if not self.holds_run():
@@ -209,17 +217,13 @@ def misfit(trained: Settings, wanted: Settings, keys: tuple[str, ...]) -> str:
 
 
 def find_model(name: str) -> StoredModel:
-    """RUN (its newest checkpoint), RUN:best, a checkpoint's folder or a model file."""
-    path = Path(name)
-    if name.endswith(":best") and not path.exists():
-        run = RunFolder(Path(name.removesuffix(":best")))
-        run.stored()
-        if not (run.evaluator / BEST).exists():
-            raise NotFoundError(f"{run.path} has no best model yet; leave out ':best'")
-        return read_model(run.evaluator / BEST)
-    if not path.exists():
-        hint = "; after a run, only :best is understood" if ":" in path.name else ""
-        raise NotFoundError(f"there is no run folder or checkpoint {name}{hint}")
+    """RUN (its newest checkpoint), RUN:best, RUN:first, RUN:v13, a checkpoint or a model file."""
+    path, (folder, _, which) = Path(name), name.rpartition(":")
+    if not os.path.exists(name):  # noqa: PTH110  Path.exists raises on a name that is too long
+        if folder and re.fullmatch("best|first|v[0-9]{1,10}", which):
+            return _model_of(RunFolder(Path(folder)), which)
+        hint = "; a run takes :best, :first or a version such as :v13" * (":" in path.name)
+        raise NotFoundError(f"there is no run folder or checkpoint {name:.200}{hint}")
     if path.is_file():
         return read_model(path)
     if (path / MANIFEST).exists() or (path / MODEL).exists():
@@ -229,3 +233,21 @@ def find_model(name: str) -> StoredModel:
     if not (checkpoints := run.checkpoints.paths()):
         raise NotFoundError(f"{path} has no checkpoint yet")
     return read_model(checkpoints[-1] / MODEL)
+
+
+def _model_of(run: RunFolder, which: str) -> StoredModel:
+    run.stored()
+    named = {"first": run.evaluator / FIRST, "best": run.evaluator / BEST}
+    if which in named:
+        if not named[which].exists():
+            raise NotFoundError(f"{run.path} has no {which} model yet; leave out ':{which}'")
+        return read_model(named[which])
+    if (version := int(which[1:])) in (kept := run.kept_models()):
+        return read_model(kept[version])
+    others = {
+        model.version: model for model in map(read_model, filter(Path.exists, named.values()))
+    }
+    if version in others:
+        return others[version]
+    listed = ", ".join(f"v{number}" for number in sorted({*kept, *others})) or "none"
+    raise NotFoundError(f"{run.path} has not kept version {version}; it has {listed}")

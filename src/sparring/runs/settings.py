@@ -80,9 +80,9 @@ class DeepCfrRun(_Run, DeepCfrSettings):
         return self.services.device != "cpu"
 
     def build_algorithm(self) -> "Algorithm":
-        from sparring.algorithms.deepcfr.algorithm import DeepCfr
+        from sparring.algorithms.deepcfr.algorithm import deep_cfr
 
-        return DeepCfr(self)
+        return deep_cfr(self)
 
 
 DEEP_CFR_DEFAULTS = {

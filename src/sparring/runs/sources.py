@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.config.setting_tables import merged, parse_assignment, read_toml
+from sparring.config.setting_tables import merged, parse_assignment, read_toml, table_of
 from sparring.errors import InputError, quoted
+from sparring.games.registry import GameEntry, find_game
 from sparring.runs.settings import Settings, validated
 
 PRESETS = Path(__file__).parent / "presets"
@@ -53,12 +54,19 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
 
 
-def read_overrides(source: str | None, assignments: Sequence[str] = ()) -> Overrides:
-    """`source` is a preset, a TOML file, or None for a run's own. Assignments are KEY=VALUE."""
+def read_overrides(
+    source: str | None, assignments: Sequence[str] = (), values: Mapping[str, Any] | None = None
+) -> Overrides:
+    """`source` is a preset, a TOML file, or None for a run's own.
+
+    Assignments are KEY=VALUE, and `values` has sections or dotted keys.
+    """
     is_file = source and source.lower().endswith(".toml")
     changes = read_toml(Path(source)) if source and is_file else {"preset": source}
     for assignment in assignments:
         changes = merged(changes, parse_assignment(assignment))
+    for key, value in (values or {}).items():
+        changes = merged(changes, table_of(str(key), value))
     preset = changes.pop("preset", None)
     if preset is not None and preset not in preset_names():
         raise InputError(
@@ -69,16 +77,6 @@ def read_overrides(source: str | None, assignments: Sequence[str] = ()) -> Overr
     return Overrides(source or "", preset or "", changes)
 
 
-def settings_for_game(name: str) -> Settings:
-    """For a match without a network: a preset, `holdem`, or any game that an algorithm suits."""
-    if name in preset_names():
-        return read_overrides(name).fresh()
-    reasons = []
-    for values in ({}, {"algorithm": "deepcfr", "traversal": {"traversals": 1}}):
-        try:
-            settings = validated(values | {"game": name}, "--game")
-            settings.build_algorithm()
-            return settings
-        except InputError as error:
-            reasons.append(str(error))
-    raise InputError("; ".join(dict.fromkeys(reasons)))
+def game_named(name: str) -> GameEntry:
+    """By its own name, or by a preset's."""
+    return read_overrides(name).fresh().game_entry() if name in preset_names() else find_game(name)

@@ -16,7 +16,7 @@ from sparring.core.predictor import Predictor
 from sparring.games.game import ROW
 from sparring.games.xiangqi.board import NUM_ACTIONS
 from sparring.games.xiangqi.game import Xiangqi, XiangqiEnv
-from sparring.protocols.uci.orders import DEFAULT_SIMULATIONS, Order
+from sparring.search.limits import DEFAULT_SIMULATIONS, SearchLimits
 
 FIRST_REPORT_SECONDS, REPORT_SECONDS = 0.25, 1.0
 AFTER_A_PROOF = 2000  # simulations in search of a quicker win
@@ -57,10 +57,10 @@ class Task:
             self.clock_started = time.monotonic()
             self.may_answer.set()
 
-    def is_over(self, order: Order, done: int, now: float) -> bool:
-        short = MAX_SIMULATIONS if order.simulations < math.inf else DEFAULT_SIMULATIONS
+    def is_over(self, limits: SearchLimits, done: int, now: float) -> bool:
+        short = MAX_SIMULATIONS if limits.simulations < math.inf else DEFAULT_SIMULATIONS
         left = self.hurried and done >= short
-        return self.stopped or left or now >= self.clock_started + order.seconds
+        return self.stopped or left or now >= self.clock_started + limits.seconds
 
 
 class EngineSearch:
@@ -75,7 +75,7 @@ class EngineSearch:
         self,
         env: XiangqiEnv,
         allowed: Collection[int],
-        order: Order,
+        limits: SearchLimits,
         task: Task,
         lines: int,
         report: Callable[[Thought], None],
@@ -89,15 +89,15 @@ class EngineSearch:
             ]
             return Thought(found, done, kept, time.monotonic() - task.began)
 
-        most, next_report = order.simulations, task.began + FIRST_REPORT_SECONDS
-        if order.on_the_clock and len(allowed) == 1:
+        most, next_report = limits.simulations, task.began + FIRST_REPORT_SECONDS
+        if limits.on_the_clock and len(allowed) == 1:
             most = 1
         # The first simulation is always made, since it finds a mate in one.
         while made := self._search.simulate(env, max(most - done, 1)):
             done, now = done + made, time.monotonic()
-            if order.on_the_clock and self._search.is_proven():
+            if limits.on_the_clock and self._search.is_proven():
                 most = min(most, done + AFTER_A_PROOF)
-            if done >= most or task.is_over(order, done, now):
+            if done >= most or task.is_over(limits, done, now):
                 break
             if now >= next_report:
                 report(thought())

@@ -14,17 +14,16 @@ from sparring.algorithms.alphazero.search.searcher import MODEL
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
 from sparring.core.algorithm import Actor, Analysis, Footprint, Question, Trainer, Unit
 from sparring.core.arrays import Arrays, column
+from sparring.core.player import MatchKind, Player
 from sparring.core.predictor import Model, Predictor
 from sparring.errors import InputError
-from sparring.evaluation.boards import BoardArena
-from sparring.games.player import Player
-from sparring.games.registry import load_game, pgn_of
+from sparring.games.player import Turn
 
 
 class AlphaZero:
     def __init__(self, settings: AlphaZeroSettings) -> None:
-        self.game = load_game(settings.game)
-        self.arena = BoardArena(self.game)
+        self._entry = settings.game_entry()
+        self.game = self._entry.board_game()
         self._settings = settings
 
     def footprint(self) -> Footprint:
@@ -50,7 +49,7 @@ class AlphaZero:
         return analyse(self.game, predictor, question.fen, question.moves, question.simulations)
 
     def record(self, experience: Arrays, tags: Mapping[str, str]) -> str:
-        return pgn_of(self.game, column(experience, "game", np.uint16, None).tolist(), tags)
+        return self._entry.format_game(column(experience, "game", np.uint16, None).tolist(), tags)
 
     def actor(
         self,
@@ -65,5 +64,7 @@ class AlphaZero:
 
         return AlphaZeroTrainer(self._settings, self.game, weights, device, seed)
 
-    def player(self, predictor: Predictor, simulations: int, rng: np.random.Generator) -> Player:
+    def player(
+        self, kind: MatchKind, predictor: Predictor, simulations: int, rng: np.random.Generator
+    ) -> Player[Turn]:
         return SearchPlayer(self.game, predictor, simulations)

@@ -5,6 +5,7 @@ import numpy as np
 from sparring.algorithms.alphazero.search.searcher import Searcher
 from sparring.algorithms.alphazero.settings import Search
 from sparring.core.arrays import Actions
+from sparring.core.player import Player
 from sparring.core.predictor import Predictor
 from sparring.games.game import Game
 from sparring.games.player import Turn
@@ -24,12 +25,12 @@ def full_strength(game: Game, predictor: Predictor, simulations: int) -> Searche
     return Searcher(game, predictor, settings)
 
 
-class SearchPlayer:
+class SearchPlayer(Player[Turn]):
     def __init__(self, game: Game, predictor: Predictor, simulations: int) -> None:
         self._searcher = full_strength(game, predictor, simulations)
         self._games_at_once = max(1, MOST_NODES_AT_ONCE // simulations)
 
-    def choose(self, turn: Turn) -> Actions:
+    def act(self, turn: Turn) -> Actions:
         moves = []
         for start in range(0, len(turn.rows), self._games_at_once):
             part = np.arange(start, min(start + self._games_at_once, len(turn.rows)))

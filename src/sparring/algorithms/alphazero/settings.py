@@ -1,10 +1,12 @@
 """AlphaZero's settings."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from sparring.config.section import Section
+from sparring.core.player import MatchKind
+from sparring.games.registry import GameEntry, find_game
 
 MAX_TREE_NODES = 4_000_000
 
@@ -82,6 +84,8 @@ class Training(Section):
 
 
 class AlphaZeroSettings(Section):
+    match_kinds: ClassVar[tuple[MatchKind, ...]] = (MatchKind.BOARD,)
+
     algorithm: Literal["alphazero"] = Field(
         "alphazero", description="chooses this table of settings"
     )
@@ -101,5 +105,5 @@ class AlphaZeroSettings(Section):
             )
         return self
 
-    def rules(self) -> str:
-        return self.game
+    def game_entry(self) -> GameEntry:
+        return find_game(self.game)

@@ -4,8 +4,13 @@ import numpy as np
 
 from sparring.algorithms.deepcfr.model import POLICY
 from sparring.algorithms.deepcfr.strategy import softmax
-from sparring.core.arrays import Array, Floats, Ints
+from sparring.core.arrays import Actions, Array, Floats, Ints, pick
+from sparring.core.player import Player
 from sparring.core.predictor import Predictor, predict_rows
+from sparring.games.openspiel.hidden import SpielEncoding
+from sparring.games.openspiel.perfect import OpenSpielEnv
+from sparring.games.openspiel.player import Policy
+from sparring.games.player import Turn
 from sparring.games.poker.betting import CALL, FOLD, ILLEGAL, owed
 from sparring.games.poker.encoding import observations_of, views_of
 from sparring.games.poker.game import Holdem
@@ -21,8 +26,25 @@ class AveragePolicy:
         return softmax(predict_rows(self._predictor, POLICY, observations)["logits"], legal)
 
 
+class BoardPolicyPlayer(Player[Turn]):
+    """Samples from the policy in a board match of an OpenSpiel game."""
+
+    def __init__(self, encoding: SpielEncoding, policy: Policy, rng: np.random.Generator) -> None:
+        self._encoding = encoding
+        self._policy = policy
+        self._rng = rng
+
+    def act(self, turn: Turn) -> Actions:
+        assert isinstance(turn.env, OpenSpielEnv)
+        states = [turn.env.state(row) for row in turn.rows]
+        observations = np.array([self._encoding.observe(state) for state in states], np.float16)
+        legal = np.array([state.legal_actions_mask() for state in states], np.bool_)
+        probs = self._policy(observations, legal)
+        return pick(probs, self._rng.random(len(states))).astype(np.uint16)
+
+
 class HoldemAgent:
-    """Its memory of a hand is the node of its tree that it has read the betting as."""
+    """A `HoldemStrategy`. Its memory of a hand is the tree's node that the bets translate to."""
 
     def __init__(self, game: Holdem, predictor: Predictor, rng: np.random.Generator) -> None:
         self._betting, self._tree = game.betting, game.tree

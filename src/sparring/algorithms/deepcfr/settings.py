@@ -1,14 +1,15 @@
 """Deep CFR's settings. The defaults are those of the `leduc` preset."""
 
 import math
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from sparring.config.section import Section
+from sparring.core.player import MatchKind
 from sparring.games.poker.settings import Table
+from sparring.games.registry import HOLDEM, GameEntry, find_game
 
-HOLDEM = "holdem"
 MAX_UNITS, MAX_HOLDEM_UNIT = 2000, 2000
 
 
@@ -70,6 +71,12 @@ class CardModel(Section):
 
 
 class DeepCfrSettings(Section):
+    match_kinds: ClassVar[tuple[MatchKind, ...]] = (
+        MatchKind.HOLDEM,
+        MatchKind.OPENSPIEL,
+        MatchKind.BOARD,  # to meet a player that searches, in a game with nothing hidden
+    )
+
     algorithm: Literal["deepcfr"] = Field("deepcfr", description="chooses this table of settings")
     game: str = Field(
         "leduc_poker", max_length=500, description="`holdem`, or an OpenSpiel game string"
@@ -88,5 +95,5 @@ class DeepCfrSettings(Section):
             raise ValueError(f"in hold'em, traversal.unit may be at most {MAX_HOLDEM_UNIT}")
         return self
 
-    def rules(self) -> str:
-        return f"{HOLDEM} ({self.holdem.rules()})" if self.game == HOLDEM else self.game
+    def game_entry(self) -> GameEntry:
+        return find_game(self.game, self.holdem)

@@ -14,13 +14,10 @@ from sparring.games.openspiel.plugins import plugin_names, register_plugin
 from sparring.games.openspiel.trial import check_rules
 
 ELSEWHERE = "use an OpenSpiel game string, or install the package that adds it"
-OURS = ("holdem", "xiangqi")  # each suits one algorithm, and is looked for here by the other
 _STDERR_LOCK = threading.Lock()
 
 
 def load_spiel(name: str) -> Any:
-    if name in OURS:
-        raise InputError(f'{name} needs its own preset; in a file, write preset = "{name}"')
     known = pyspiel.registered_names()
     if (short := name.partition("(")[0]) not in known:
         if short not in (added := plugin_names()):

@@ -117,6 +117,10 @@ class OpenSpielEnv:
                 state.apply_action(action)
         return self._describe(states)
 
+    def state(self, row: int) -> Any:
+        """OpenSpiel's own, which the caller must not change."""
+        return self._states[row]
+
     def move_text(self, row: int, action: int) -> str:
         return str(self._states[row].action_to_string(action))
 

@@ -32,12 +32,12 @@ from sparring.games.poker.cards import (
     visible_cards_of,
 )
 from sparring.games.poker.notation import format_action, parse_action
-from sparring.games.poker.player import HoldemPlayer
+from sparring.games.poker.player import HoldemStrategy
 
 
 class OpenHand:
     def __init__(
-        self, betting: Betting, agent: HoldemPlayer, seat: int, rng: np.random.Generator
+        self, betting: Betting, agent: HoldemStrategy, seat: int, rng: np.random.Generator
     ) -> None:
         """`seat` is the person's."""
         self._betting, self._agent, self._seat, self._rng = betting, agent, seat, rng

@@ -7,12 +7,12 @@ import numpy as np
 from sparring.games.poker.betting import CALL, GOING, STATUS, STREET, Betting, owed
 from sparring.games.poker.cards import HOLES, RANKS, visible_cards_of
 from sparring.games.poker.notation import format_action
-from sparring.games.poker.player import HoldemPlayer
+from sparring.games.poker.player import HoldemStrategy
 
 SIDE = len(RANKS)
 
 
-def opening_charts(betting: Betting, player: HoldemPlayer) -> list[dict[str, Any]]:
+def opening_charts(betting: Betting, player: HoldemStrategy) -> list[dict[str, Any]]:
     """For the first to act, and for the answer to each of its actions.
 
     `probs` is [13][13][actions], aces first, with suited hands above the diagonal.

@@ -1,19 +1,32 @@
-"""Anything that plays hold'em for real chips, with bets of any size."""
+"""Hold'em players, which bet real chips in any amount."""
 
 from typing import NamedTuple, Protocol
 
-from sparring.core.arrays import Array, Ints
+import numpy as np
+
+from sparring.core.arrays import Array, Ints, pick
+from sparring.core.player import Player
+from sparring.games.poker.betting import Betting
+
+
+class HoldemTurn(NamedTuple):
+    """The B hands in which a player is to act."""
+
+    rows: Ints  # [B]
+    states: Ints  # [B, ...], of the betting
+    visible_cards: Array  # [B, 7], its hole cards and the board so far
+    draws: Array  # [B], in [0, 1). Both plays of a deal get the same, which cuts the variance
 
 
 class Options(NamedTuple):
     """For B decisions."""
 
-    actions: Ints  # [B, N], legal wherever the share is not zero
+    actions: Ints  # [B, N], legal wherever the probability is not zero
     probs: Array  # [B, N], each row sums to 1
 
 
-class HoldemPlayer(Protocol):
-    """It gives its whole strategy, so that one can ask what it would do with other cards."""
+class HoldemStrategy(Protocol):
+    """A player's whole strategy, so that one can ask what it would do with other cards."""
 
     def card_features(self, visible_cards: Array) -> Array:
         """[B, ...], whatever it needs to know of its cards on one street."""
@@ -22,3 +35,25 @@ class HoldemPlayer(Protocol):
         """What it keeps of each hand after either player's action. A hand begins with 0."""
 
     def options(self, memories: Ints, states: Ints, features: Array) -> Options: ...
+
+
+class StrategyPlayer(Player[HoldemTurn]):
+    """Samples its actions from a strategy."""
+
+    def __init__(self, betting: Betting, strategy: HoldemStrategy) -> None:
+        self.strategy = strategy
+        self._betting = betting
+        self.restart(0)
+
+    def restart(self, games: int) -> None:
+        self._states, self._memories = self._betting.begin(games), np.zeros(games, np.int32)
+
+    def inform(self, rows: Ints, actions: Array) -> None:
+        states = self._states[rows]
+        self._memories[rows] = self.strategy.follow(self._memories[rows], states, actions)
+        self._states[rows] = self._betting.after(states, actions)
+
+    def act(self, turn: HoldemTurn) -> Ints:
+        features = self.strategy.card_features(turn.visible_cards)
+        options = self.strategy.options(self._memories[turn.rows], turn.states, features)
+        return options.actions[np.arange(len(turn.rows)), pick(options.probs, turn.draws)]

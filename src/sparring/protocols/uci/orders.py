@@ -8,8 +8,8 @@ from sparring.errors import InputError
 from sparring.games.xiangqi.game import XiangqiEnv
 from sparring.games.xiangqi.notation import ICCS
 from sparring.protocols.uci.options import MAX_LINE, whole_number
+from sparring.search.limits import DEFAULT_SIMULATIONS, SearchLimits
 
-DEFAULT_SIMULATIONS = 800
 FIRST_DEPTH_SIMULATIONS = 50  # each further `depth` doubles them
 MOVES_ASSUMED, MOST_OF_A_CLOCK = 30, 0.5
 FLAGS = ("infinite", "ponder", "draw")
@@ -20,10 +20,7 @@ NUMBERS = (
 
 
 @dataclass(frozen=True)
-class Order:
-    simulations: float = math.inf
-    seconds: float = math.inf
-    on_the_clock: bool = False  # time that is not used is kept
+class Order(SearchLimits):
     flaws: Sequence[str] = ()  # of terms that were passed over
     only: Sequence[str] = ()
     perft: int | None = None

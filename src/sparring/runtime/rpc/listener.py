@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from sparring.errors import InputError
 from sparring.runtime.access import TOKEN, Access, is_loopback
 
+LOOPBACK = "127.0.0.1"
+
 log = logging.getLogger(__name__)
 
 

@@ -6,23 +6,24 @@ from open_spiel.python.algorithms import exploitability
 from pokerkit import HandHistory
 
 from sparring.errors import InputError
-from sparring.evaluation.arena import ExploitConfig
+from sparring.evaluation.arena import ExploitConfig, MatchConfig
 from sparring.evaluation.holdem import play_hands
 from sparring.evaluation.local_best_response import LocalBestResponse, _Hand
-from sparring.evaluation.match import Conditions, exploit, play_matches
-from sparring.evaluation.small_games import uniform
+from sparring.evaluation.match import choose_arena, exploit, play_matches, policy_table, run_arena
 from sparring.evaluation.winnings import mbb_estimate
+from sparring.games.openspiel.player import PolicyPlayer
 from sparring.games.poker.betting import Betting
 from sparring.games.poker.cards import shuffled_deals
 from sparring.games.poker.game import street_equities
+from sparring.games.poker.player import StrategyPlayer
 from sparring.games.poker.settings import Table
 from sparring.players import holdem_baselines
-from sparring.players.registry import entrant
-from sparring.runs.sources import read_overrides, settings_for_game
-from tests.builders import Workshop, holdem_model
+from sparring.players.registry import PlayerRegistry
+from sparring.runs.sources import game_named, read_overrides
+from tests.builders import Workshop, holdem_model, spec_of, uniform
 from tests.known import cases
 
-HOLDEM = settings_for_game("holdem")
+HOLDEM = read_overrides("holdem").fresh()
 AGENTS = {
     "agent": (),
     "pot-only": ("holdem.bet_sizes=[1.0]",),
@@ -31,15 +32,18 @@ AGENTS = {
 
 
 def player(name):
-    return entrant(name, {}, lambda name: holdem_model(*AGENTS[name]))
+    return PlayerRegistry({}, lambda name: holdem_model(*AGENTS[name])).parse(name)
 
 
 def match(a, b, hands, settings=HOLDEM, **options):
-    return play_matches(player(a), [player(b)], Conditions(settings, hands, 1, 0, **options))[0]
+    players = [player(a), player(b)]
+    return play_matches(run_arena(settings, players), players, MatchConfig(games=hands, **options))[
+        0
+    ]
 
 
 def lbr(name, hands, from_street=""):
-    return exploit(player(name), HOLDEM, ExploitConfig("", hands, from_street), lambda _: None)
+    return exploit(run_arena(HOLDEM), player(name), ExploitConfig("", hands, from_street))
 
 
 def test_local_best_response_wins_750_from_always_fold():
@@ -85,7 +89,10 @@ def test_duplicate_deals_cancel_the_cards():
 
 def test_every_hand_is_played_to_its_end_and_uses_only_its_own_cards():
     betting, rng = Betting(Table()), np.random.default_rng(0)
-    seats, deals = [holdem_baselines.Equity(betting)] * 2, shuffled_deals(300, rng)
+    seats, deals = (
+        [StrategyPlayer(betting, holdem_baselines.Equity(betting)) for _ in range(2)],
+        shuffled_deals(300, rng),
+    )
     swapped = np.hstack([deals[:, 4:6], deals[:, 2:4], deals[:, :2], deals[:, 6:]])
     ours, theirs = (play_hands(betting, seats, cards, rng)[1] for cards in (deals, swapped))
     assert len(np.unique(ours[:, 0])) > 1
@@ -105,7 +112,7 @@ def test_agents_with_different_bet_sizes_meet_but_not_those_of_different_tables(
 def test_pokerkit_replays_a_saved_match_to_the_same_stacks(stacks):
     settings, files = read_overrides("holdem", [f"holdem.stacks={stacks}"]).fresh(), []
     for other in ("equity", "random"):
-        match("random", other, 120, settings, keep_phh=files.append)
+        match("random", other, 120, settings, save_games=files.append)
     hands = [hand for text in files for hand in HandHistory.loads_all(text)]
     assert len(hands) == 240
     assert {tuple(hand.players) for hand in hands[:120]} == {
@@ -138,7 +145,7 @@ def always(choose):
 
 @pytest.mark.parametrize("case", cases("small_games"), ids=lambda case: case["game"])
 def test_exact_exploitability_gives_the_known_answers(case):
-    arena = settings_for_game(case["game"]).build_algorithm().arena
+    arena = choose_arena(game_named(case["game"]))
     known = {
         "uniform_exploitability": uniform,
         "exploitability_always_lowest_action_id": always(min),
@@ -146,17 +153,18 @@ def test_exact_exploitability_gives_the_known_answers(case):
         "exploitability_always_action_1": always(lambda _: 1),
     }
     found = {
-        key: arena.exploit(p, ExploitConfig("exact"), lambda _: None) for key, p in known.items()
+        key: arena.exploit(PolicyPlayer(p), ExploitConfig("exact"), lambda _: None)
+        for key, p in known.items()
     }
     for key, figures in found.items():
-        assert figures["exploitability"] == pytest.approx(case[key])
-    assert 2 * found["uniform_exploitability"]["exploitability"] == pytest.approx(
+        assert figures.exploitability == pytest.approx(case[key])
+    assert 2 * found["uniform_exploitability"].exploitability == pytest.approx(
         case["uniform_nash_conv"]
     )
-    assert found["uniform_exploitability"]["first_player_value"] == pytest.approx(
+    assert found["uniform_exploitability"].first_player_value == pytest.approx(
         case["uniform_value_p0"]
     )
-    assert len(arena.policy_table(uniform)) == case["infosets"]
+    assert len(arena.policy_table(PolicyPlayer(uniform))) == case["infosets"]
 
 
 @pytest.mark.parametrize("case", cases("small_games"), ids=lambda case: case["game"])
@@ -165,29 +173,31 @@ def test_a_solved_game_measures_as_solved_with_the_known_value(case):
     solver = pyspiel.CFRPlusSolver(game)
     for _ in range(case["cfr_plus_iterations"]):
         solver.evaluate_and_update_policy()
-    arena = settings_for_game(case["game"]).build_algorithm().arena
+    arena = choose_arena(game_named(case["game"]))
     table = solver.tabular_average_policy().policy_table()
     rows = [
         [dict(table[name]).get(a, 0) for a in range(game.num_distinct_actions())]
-        for name in arena.policy_table(uniform)
+        for name in arena.policy_table(PolicyPlayer(uniform))
     ]
-    found = arena.exploit(lambda *_: np.array(rows), ExploitConfig("exact"), lambda _: None)
-    assert found["exploitability"] == pytest.approx(case["cfr_plus_exploitability"], rel=0.2)
-    assert found["first_player_value"] == pytest.approx(case["cfr_plus_value_p0"], abs=1e-4)
-    assert found["first_player_value"] == pytest.approx(case["game_value_p0_lp"], abs=1e-4)
+    found = arena.exploit(
+        PolicyPlayer(lambda *_: np.array(rows)), ExploitConfig("exact"), lambda _: None
+    )
+    assert found.exploitability == pytest.approx(case["cfr_plus_exploitability"], rel=0.2)
+    assert found.first_player_value == pytest.approx(case["cfr_plus_value_p0"], abs=1e-4)
+    assert found.first_player_value == pytest.approx(case["game_value_p0_lp"], abs=1e-4)
 
 
 def test_a_trained_policy_measures_the_same_in_openspiels_python():
     workshop = Workshop("leduc", "traversal.traversals=500")
     workshop.run(6)
-    arena, game = workshop.algorithm.arena, pyspiel.load_game("leduc_poker")
+    arena, game = run_arena(workshop.settings), pyspiel.load_game("leduc_poker")
     agent, theirs = (
-        workshop.algorithm.player(workshop.model().predictor(), 1, None),
+        spec_of(workshop.model()),
         policy.TabularPolicy(game),
     )
-    for name, row in arena.policy_table(agent).items():
+    for name, row in policy_table(arena, agent).items():
         theirs.policy_for_key(name)[:] = [row.get(action, 0) for action in range(3)]
-    ours = arena.exploit(agent, ExploitConfig("exact"), lambda _: None)["exploitability"]
+    ours = exploit(arena, agent, ExploitConfig("exact")).exploitability
     assert ours == pytest.approx(exploitability.exploitability(game, theirs))
 
 
@@ -203,4 +213,4 @@ def test_a_trained_policy_measures_the_same_in_openspiels_python():
 )
 def test_a_probe_that_cannot_be_made_is_refused_at_once(game, probe, cause):
     with pytest.raises(InputError, match=cause):
-        settings_for_game(game).build_algorithm().arena.checked(probe)
+        choose_arena(game_named(game)).checked(probe)

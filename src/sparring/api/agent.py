@@ -1,0 +1,100 @@
+"""A trained agent, in this process."""
+
+import dataclasses
+from collections.abc import Iterable
+from typing import Any
+
+from sparring.api.arguments import PathLike, move_list, text, whole_number
+from sparring.api.players import find_player
+from sparring.config.setting_tables import parsed
+from sparring.core.algorithm import (
+    DEFAULT_ANALYSIS_SIMULATIONS,
+    MAX_SIMULATIONS,
+    Analysis,
+    Question,
+    RangeAnalyser,
+    RangeStrategy,
+)
+from sparring.errors import InputError
+from sparring.players.specs import ModelSpec
+from sparring.runs.settings import Services
+
+
+class Agent:
+    """One weight version, which `load` returns. It keeps working if its run is deleted."""
+
+    def __init__(self, spec: ModelSpec, device: str) -> None:
+        self.name = spec.label
+        self.game = spec.model.settings.game
+        self.version = spec.model.version
+        self.samples = spec.model.samples
+        self._spec = spec
+        self._algorithm = spec.model.settings.build_algorithm()
+        self._predictor = spec.model.predictor(device)
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.name}: {self.game}, version {self.version}, {self.samples:,} samples>"
+
+    def analyze(
+        self,
+        moves: Iterable[str] = (),
+        *,
+        fen: str = "",
+        hole: str = "",
+        board: str = "",
+        simulations: int | None = None,
+    ) -> Analysis:
+        """Its opinion of each move, best first, as the `Analyze` RPC gives it.
+
+        `moves` are played from `fen`, or from the start. Hold'em also takes the `hole` cards of
+        the player to act and the `board`. `simulations` is by default the spec's, or else 200.
+        """
+        if simulations is None:
+            simulations = self._spec.options.get("simulations", DEFAULT_ANALYSIS_SIMULATIONS)
+        question = Question(
+            text("fen", fen),
+            move_list(moves),
+            whole_number("simulations", simulations, 1, MAX_SIMULATIONS),
+            text("hole", hole),
+            text("board", board),
+        )
+        analysis = self._algorithm.analyse(self._predictor, question)
+        return dataclasses.replace(analysis, version=self.version)
+
+    def strategy(self, *, board: str = "", moves: Iterable[str] = ()) -> RangeStrategy:
+        """What a hold'em agent does with each of the 1,326 holes, on a board after some betting."""
+        if not isinstance(self._algorithm, RangeAnalyser):
+            raise InputError(f"strategy is for holdem, not {self.game}; use analyze or as_policy")
+        question = Question("", move_list(moves), 1, board=text("board", board))
+        return self._algorithm.analyse_range(self._predictor, question)
+
+    def as_policy(self) -> Any:
+        """An `open_spiel.python.policy.Policy`, whose `game` is OpenSpiel's version of this one."""
+        from sparring.protocols.openspiel import AgentPolicy
+
+        return AgentPolicy(self._spec.model.settings.game_entry(), self._analyse)
+
+    def as_bot(self, seed: int | None = None) -> Any:
+        """A `pyspiel.Bot` that samples from `as_policy`, in whichever seat it is asked to move."""
+        from sparring.protocols.openspiel import PolicyBot
+
+        return PolicyBot(self.as_policy(), None if seed is None else whole_number("seed", seed, 0))
+
+    def _analyse(self, question: Question) -> Analysis:
+        return self.analyze(
+            question.moves,
+            hole=question.hole,
+            board=question.board,
+            simulations=question.simulations or None,
+        )
+
+
+def load(spec: PathLike, *, device: str = "auto") -> Agent:
+    """Read `RUN`, `RUN:best`, `RUN:first`, `RUN:v13`, a checkpoint or a model file.
+
+    It starts no service and changes nothing in the run. `device` is "auto", "cpu" or "cuda:N".
+    """
+    player = find_player(text("spec", spec), {})
+    if not isinstance(player, ModelSpec):
+        raise InputError(f"{player.name} has no network to load; give its name to sparring.match")
+    return Agent(player, parsed(Services, {"device": device}, "load", "docs/python.md").device)

@@ -1,0 +1,43 @@
+"""Checks of what a caller passes, as the command line makes of what is typed."""
+
+import numbers
+import os
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+from sparring.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+EngineCommands: TypeAlias = Mapping[str, str | Sequence[str]]
+"""By the name that a player spec will use: a command line, or its words."""
+
+
+def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
+    is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    if is_whole and least <= (number := int(str(value))) <= (number if most is None else most):
+        return number
+    allowed = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+    raise InputError(f"{name} must be a whole number {allowed}, not {value!r:.60}")
+
+
+def text(name: str, value: object) -> str:
+    """A string, or a path as one."""
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{name} must be a string, not {value!r:.60}")
+    return os.fsdecode(value)
+
+
+def move_list(moves: object) -> list[str]:
+    if isinstance(moves, str | bytes) or not isinstance(moves, Iterable):
+        raise InputError(f'moves must be a list of strings, as in ["h2e2"], not {moves!r:.60}')
+    return [text("each move", move) for move in moves]
+
+
+def engine_definitions(engines: EngineCommands | None) -> list[str]:
+    """As `--engine` takes them."""
+    return [
+        f"{name}={os.fsdecode(line) if isinstance(line, str | os.PathLike) else shlex.join(line)}"
+        for name, line in (engines or {}).items()
+    ]

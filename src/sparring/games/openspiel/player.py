@@ -1,0 +1,53 @@
+"""Players of OpenSpiel games with chance or hidden information, and their game loop."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sparring.core.arrays import Array, Ints, pick
+from sparring.core.player import Player
+from sparring.games.hidden import ENDED, Deals
+
+Policy = Callable[[Array, Array], Array]
+"""Probabilities [K, A], from observations and which actions are legal."""
+
+
+class SpielTurn(NamedTuple):
+    """The B games in which a player is to act. They fall into K information states."""
+
+    rows: Ints  # [B]
+    infosets: Array  # [B], indices into the next two
+    observations: Array  # [K, observation_size]
+    legal: Array  # [K, A] bool
+    draws: Array  # [B], in [0, 1). Both plays of a deal get the same, which cuts the variance
+
+
+class PolicyPlayer(Player[SpielTurn]):
+    """Samples its actions from a policy."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+
+    def act(self, turn: SpielTurn) -> Array:
+        probs = self.policy(turn.observations, turn.legal).astype(np.float64)
+        return pick(probs[turn.infosets], turn.draws)
+
+
+def play_out(deals: Deals, seats: Sequence[Player[SpielTurn]], rng: np.random.Generator) -> Array:
+    """Player 0's payoff in each deal."""
+    nodes, payoffs = deals.start()
+    for player in seats:
+        player.restart(len(nodes))
+    while (rows := np.flatnonzero(nodes != ENDED).astype(np.int32)).size:
+        here, draws = deals.observe(rows, nodes[rows]), rng.random(len(nodes))[rows]
+        actions = np.zeros(len(rows), np.intp)
+        for seat, player in enumerate(seats):
+            if (mine := here.players == seat).any():
+                due, places = mine[here.infosets], np.cumsum(mine) - 1
+                seen = places[here.infosets[due]], here.observations[mine], here.legal[mine]
+                actions[due] = player.act(SpielTurn(rows[due], *seen, draws[due]))
+        assert here.legal[here.infosets, actions].all()
+        nodes[rows], values = deals.step(rows, nodes[rows], actions)
+        payoffs[rows] += values
+    return payoffs

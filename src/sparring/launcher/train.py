@@ -1,0 +1,196 @@
+"""One call of `sparring train` or `sparring.train`, from its checks to its last rating."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from sparring.errors import InputError, SparringError, StoppedError, counted
+from sparring.evaluation.archive import Archive
+from sparring.evaluation.rating import available_opponents, rate
+from sparring.launcher.display import Display
+from sparring.launcher.services import (
+    Addresses,
+    Services,
+    Wiring,
+    check_idle,
+    check_redis,
+    claimed,
+    find_addresses,
+)
+from sparring.launcher.status_poller import StatusPoller
+from sparring.players.registry import Engines, find_engines
+from sparring.runs.files import disk_watched
+from sparring.runs.folder import Run, RunFolder, find_model
+from sparring.runs.hardware import check_hardware
+from sparring.runs.sources import Overrides
+from sparring.runs.status import stored_status
+from sparring.runtime.interrupts import Interrupts
+from sparring.runtime.progress_bar import progress_bar
+from sparring.runtime.rpc.channel import open_channel
+from sparring.runtime.rpc.listener import Listener
+from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
+
+POLL_SECONDS = 0.25
+WIND_DOWN_SECONDS, WIND_DOWN_SHARE = 10, 0.1  # of --minutes, kept for saving and the last rating
+FIRST_VERSION_SECONDS = 60  # past --minutes, so that even the shortest run has a checkpoint
+PLAYABLE = ("xiangqi", "holdem")  # in the web page
+ALL_DONE = "it has done all its iterations; raise training.iterations for more"
+
+
+PageServer = Callable[[Path, Listener], contextlib.AbstractContextManager[str]]
+"""Serves a run's web page, and gives its URL."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainConfig:
+    overrides: Overrides
+    run: Path | None = None  # by default, runs/PRESET
+    model: str | None = None
+    wiring: Wiring = field(default_factory=Wiring)
+    minutes: float | None = None
+    samples: int | None = None
+    selfplay: bool = True  # False starts no replica this time, whatever the settings say
+    to_stderr: bool = False  # of the progress
+    quiet: bool = False
+
+
+class Ended(NamedTuple):
+    folder: RunFolder
+    status: Status
+    stop_signal: int  # that ended it, or 0
+
+
+def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> Ended:
+    """Everything that can refuse the run comes before its folder is touched."""
+    if config.minutes is not None and not 0 < config.minutes < math.inf:
+        raise InputError(f"--minutes must be above 0, not {config.minutes:g}")
+    seconds = 60 * config.minutes if config.minutes else math.inf
+    deadline = time.monotonic() + seconds - min(WIND_DOWN_SECONDS, WIND_DOWN_SHARE * seconds)
+    display = Display(seconds, to_stderr=config.to_stderr, quiet=config.quiet)
+    folder = RunFolder(config.run or Path("runs", Path(config.overrides.source).stem))
+    check_idle(folder)
+    run, engines = folder.plan(config.overrides, config.model), find_engines(config.wiring.engines)
+    available_opponents(run.settings, engines)
+    replicas = run.settings.services.replicas if config.selfplay else 0
+    warnings = check_hardware(run, replicas=replicas)
+    addresses = find_addresses(config.wiring, replicas)
+    if config.wiring.redis:
+        warnings += check_redis(config.wiring.redis, folder, run)
+
+    goal = _goal(folder, config, replicas)
+    with (
+        Interrupts() as interrupts,
+        disk_watched(folder.path),
+        claimed(folder, run),
+        serve_page(folder.path, addresses.page) if serve_page else contextlib.nullcontext() as page,
+        open_channel(addresses.of("learner")) as channel,
+        contextlib.closing(
+            Services(folder, run, addresses, config.wiring, display.tell)
+        ) as services,
+    ):
+        _introduce(folder, run, config, addresses, display)
+        if page:
+            display.tell(f"watch it{', and play it,' * (run.settings.game in PLAYABLE)} at {page}")
+        for warning in warnings:
+            display.tell(f"warning: {warning}")
+        poller = StatusPoller(channel, addresses.of("learner"), display)
+        with display.live():
+            try:
+                services.start(replicas)
+                _watch(services, poller, interrupts, deadline, goal)
+            except Exception:
+                services.stop(poller.is_saving)
+                raise
+            if poller.status.state == "finished":
+                display.tell(ALL_DONE)
+            display.tell("saving and stopping")
+            failure = services.stop(poller.is_saving)
+        _check_saved(folder, poller, failure, interrupted=bool(interrupts.seen))
+        if not interrupts.seen and run.settings.evaluation.share:
+            _rate_last(folder, run, engines, interrupts, display)
+    return Ended(folder, stored_status(folder), interrupts.seen)
+
+
+def _goal(folder: RunFolder, config: TrainConfig, replicas: int) -> Callable[[Status], bool]:
+    # With a Redis of our own and no replica, nothing else will ever come.
+    alone = not (replicas or config.wiring.redis) and folder.imports.folders()
+
+    def is_reached(status: Status) -> bool:
+        enough = config.samples and status.samples >= config.samples
+        return bool(enough or status.state == "finished" or (alone and status.state == "waiting"))
+
+    return is_reached
+
+
+def _introduce(
+    folder: RunFolder, run: Run, config: TrainConfig, addresses: Addresses, display: Display
+) -> None:
+    verb = "resuming" if run.stored and not run.starts_over() else "starting"
+    display.tell(f"{verb} {folder.path} ({run.settings.game}); Ctrl-C saves and stops")
+    for change in run.changes():
+        display.tell(change)
+    if games := folder.imports.total("games"):
+        display.tell(f"it has {counted(games, 'imported game')}, which it learns before self-play")
+    if config.selfplay and not run.settings.services.replicas:
+        display.tell("services.replicas is 0, so no game is played here; --selfplay 1 changes that")
+    if config.model and not run.start:
+        display.tell("--model is for new runs; this one resumes from its own checkpoint")
+    display.tell(", ".join(f"{name} {addresses.of(name)}" for name in addresses.ports))
+
+
+def _watch(
+    services: Services,
+    poller: StatusPoller,
+    interrupts: Interrupts,
+    deadline: float,
+    goal: Callable[[Status], bool],
+) -> None:
+    while not interrupts.seen:
+        time.sleep(POLL_SECONDS)
+        services.tend()
+        poller.poll()
+        grace = 0 if poller.status.version else FIRST_VERSION_SECONDS
+        if time.monotonic() >= deadline + grace or goal(poller.status):
+            return
+
+
+def _check_saved(
+    folder: RunFolder, poller: StatusPoller, failure: str, *, interrupted: bool
+) -> None:
+    saved = stored_status(folder)
+    if not saved.version and not interrupted:
+        raise SparringError(
+            f"the time ran out before the learner had a first version; give it more --minutes, "
+            f"or see {folder.logs / 'learner.log'}"
+        )
+    if (failure and poller.status.state != "starting") or saved.samples < poller.most_samples:
+        raise SparringError(
+            f"{failure or 'the learner stopped'} before it had saved everything. {folder.path} "
+            f"holds version {saved.version}, after {saved.samples:,} samples; Redis has the rest, "
+            "and the same command resumes"
+        )
+
+
+def _rate_last(
+    folder: RunFolder, run: Run, engines: Engines, interrupts: Interrupts, display: Display
+) -> None:
+    archive = Archive(folder.evaluator, run.id)
+    if not archive.has_begun(run.settings) or not stored_status(folder).metrics:
+        return  # nothing has been learned
+    model = find_model(str(folder.path))
+    display.tell(f"rating version {model.version}; Ctrl-C skips that")
+    with progress_bar("rating") as show:
+
+        def on_progress(share: float) -> None:
+            if interrupts.seen:
+                raise StoppedError("skipped")
+            show(share)
+
+        try:
+            rate(model, archive, engines, on_progress)
+        except StoppedError:
+            display.tell(f"that rating was skipped; `sparring match` can measure {folder.path}")
