@@ -1,5 +1,7 @@
 """A running `sparring train holdem`, in a browser and under grpcurl."""
 
+import urllib.error
+
 import pytest
 from playwright.sync_api import expect
 
@@ -74,7 +76,11 @@ def test_ctrl_c_ends_the_run_and_both_pages_say_stopped_and_why_it_has_no_rating
         for page, url in ((own, launcher.page), (apart, ui.url)):
             page.goto(f"{url}/#/run/run")
             expect(state(page)).to_have_text("paused")
+        hand = call_page(ui.url, "holdem/deal", run="run", opponent="live", seat=1)["hand"]
         launcher.interrupt()
+        with pytest.raises(urllib.error.HTTPError, match="503") as refused:
+            call_page(ui.url, "holdem/act", hand=hand, action="call")
+        assert "The live weights do not answer" in refused.value.read().decode()
         for page in (own, apart):
             expect(state(page)).to_have_text("stopped")
             expect(page.locator(".rating")).to_contain_text("(evaluation.share = 0)")

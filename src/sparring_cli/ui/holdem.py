@@ -9,7 +9,7 @@ from pydantic import Field
 
 from sparring.deepcfr.algorithm import DeepCfr
 from sparring.deepcfr.player import HoldemAgent
-from sparring.errors import NotFoundError
+from sparring.errors import NotFoundError, UnavailableError
 from sparring.games.poker.game import Holdem
 from sparring.games.poker.open_hand import OpenHand
 from sparring.games.poker.opening_chart import opening_charts
@@ -47,11 +47,11 @@ class Table:
         with self._lock:
             if not (hand := self._hands.get(asked.hand)):
                 raise NotFoundError("The server no longer has it, as after a restart")
-            hand.let_agent_act()
+            _let_agent_act(hand)
             outdated = bool(asked.action) and asked.seen != len(hand.view()["history"])
             if asked.action and not outdated:
                 hand.act(asked.action)
-                hand.let_agent_act()
+                _let_agent_act(hand)
             return hand.view() | {"hand": asked.hand, "outdated": outdated}
 
     def chart(self, asked: Against) -> dict[str, Any]:
@@ -66,3 +66,10 @@ class Table:
         assert isinstance(algorithm, DeepCfr) and isinstance(algorithm.game, Holdem)
         predictor = self._opponents.predictor(folder, asked.opponent)
         return algorithm.game, HoldemAgent(algorithm.game, predictor, np.random.default_rng())
+
+
+def _let_agent_act(hand: OpenHand) -> None:
+    try:
+        hand.let_agent_act()
+    except UnavailableError:
+        raise UnavailableError("The live weights do not answer; the run may have stopped") from None

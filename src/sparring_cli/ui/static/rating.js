@@ -35,11 +35,12 @@ function exploitation({ exploitation: found, version }) {
 
 export function ratingCard(status) {
   const { rating, rating_gap: gap, opponents } = status;
+  // In a live run this remark comes and goes, and in the heading it does not move the charts.
+  const passing = rating && gap && !gap.command;
+  const remarks = [opponents.best && `The best so far is version ${whole(opponents.best)}.`, passing && gap.reason];
   return card(
-    rating
-      ? [`Rating of version ${whole(rating.version)}`, opponents.best && h("small", {}, `the best so far is version ${whole(opponents.best)}`)]
-      : "No rating",
-    gap && h("p", { class: "advice" }, gap.reason,
+    rating ? [`Rating of version ${whole(rating.version)}`, h("small", {}, remarks.filter(Boolean).join(" "))] : "No rating",
+    gap && !passing && h("p", { class: "advice" }, gap.reason,
       Boolean(gap.command) && [` To measure the ${gap.measures} of its newest checkpoint, run `, h("code", {}, gap.command)]),
     rating?.exploitation && h("p", {}, exploitation(rating)),
     rating && matches(status),

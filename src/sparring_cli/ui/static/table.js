@@ -97,7 +97,7 @@ export async function tableView(view) {
         offer("No hand was dealt", note(error.message), h("div", { class: "row" }, sender("Try again", deal, "primary")));
       } else {
         const gone = error instanceof Missing;
-        offer("This hand cannot go on", note(`${error.message}. A hand that is left unfinished is not counted.`),
+        offer("This hand cannot go on", note(error.message), note("A hand that is left unfinished is not counted."),
           h("div", { class: "row" }, !gone && sender("Try again", resume, "primary"), sender("Deal another", deal, gone && "primary")));
       }
     }
