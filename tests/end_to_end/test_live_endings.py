@@ -4,6 +4,7 @@ Ctrl-C ends the run of test_live_holdem.py, and a kill that of test_live_xiangqi
 """
 
 import contextlib
+import itertools
 import re
 
 import psutil
@@ -40,17 +41,25 @@ def browser():
         yield opened
 
 
+def replica_of(launcher):
+    for child in launcher.children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if "selfplay" in child.cmdline():
+                return child
+    return None
+
+
 @contextlib.contextmanager
 def held_at_the_start(run, flags):
-    """Yields the launcher, its page's address and its Redis, which is suspended."""
+    """Yields the launcher, its page's address and its only replica, which is suspended."""
     log = run.with_suffix(".log")
     words = ["train", "kuhn", "--run", str(run), "--port", "0", *set_flags(QUICK), *flags]
     with log.open("w") as file:
         launcher = psutil.Popen(tethered([*SPARRING, *words]), stdout=file, stderr=file)
     try:
-        redis = min(eventually(launcher.children), key=lambda c: (c.create_time(), c.pid))
-        redis.suspend()
-        yield launcher, eventually(lambda: re.search(r"http://\S+", log.read_text()))[0], redis
+        replica = eventually(lambda: replica_of(launcher))
+        replica.suspend()
+        yield launcher, eventually(lambda: re.search(r"http://\S+", log.read_text()))[0], replica
     finally:
         with contextlib.suppress(psutil.NoSuchProcess):
             launcher.kill()
@@ -66,16 +75,16 @@ def held_at_the_start(run, flags):
 def test_both_pages_end_on_stopped_and_the_last_rating(browser, runs, ui, name, flags):
     run = runs / name
     with (
-        held_at_the_start(run, flags) as (launcher, address, redis),
+        held_at_the_start(run, flags) as (launcher, address, replica),
         tab(browser) as own,
         tab(browser) as apart,
     ):
         for page, url in ((own, address), (apart, ui.url)):
             page.goto(f"{url}/#/run/{name}")
-            expect(state(page)).to_have_text("starting")
+            expect(state(page)).to_have_text(re.compile("starting|waiting"))
             expect(page.locator(".rating")).to_contain_text("No version has been rated yet")
             page.evaluate(NOTE_STATES)
-        redis.resume()
+        replica.resume()
         expect(own.locator("#connection")).to_contain_text("that served this page has ended")
         assert launcher.wait(120) == 0
 
@@ -87,7 +96,7 @@ def test_both_pages_end_on_stopped_and_the_last_rating(browser, runs, ui, name, 
             readout = page.locator("[data-chart=Exploitability] .readout b")
             expect(readout).to_have_text(f"version {status.version:,}")
             states = page.evaluate("states")
-            begun = next(index for index, said in enumerate(states) if said != "starting")
-            assert "starting" not in states[begun:]
+            begun = itertools.dropwhile(lambda said: said in ("starting", "unreachable"), states)
+            assert "starting" not in list(begun)
         expect(own.locator("#connection code")).to_have_text(f"sparring ui {run}")
         expect(apart.locator("#connection")).to_be_hidden()
