@@ -96,7 +96,7 @@ def test_both_pages_end_on_stopped_and_the_last_rating(browser, runs, ui, name, 
             readout = page.locator("[data-chart=Exploitability] .readout b")
             expect(readout).to_have_text(f"version {status.version:,}")
             states = page.evaluate("states")
-            begun = itertools.dropwhile(lambda said: said in ("starting", "unreachable"), states)
+            begun = itertools.dropwhile(lambda said: said == "starting", states)
             assert "starting" not in list(begun)
         expect(own.locator("#connection code")).to_have_text(f"sparring ui {run}")
         expect(apart.locator("#connection")).to_be_hidden()

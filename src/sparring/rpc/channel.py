@@ -79,6 +79,7 @@ def open_channel(address: str) -> grpc.Channel:
         ("grpc.keepalive_timeout_ms", 10_000),
         ("grpc.http2.ping_timeout_ms", 10_000),
         ("grpc.http2.max_pings_without_data", 0),
+        ("grpc.use_local_subchannel_pool", 1),  # another channel's failure must not fail this one
         ("grpc.enable_http_proxy", 0),  # http_proxy is for the internet, not for these services
     ]
     if access.authority:
