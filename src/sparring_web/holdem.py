@@ -9,7 +9,7 @@ from pydantic import Field
 
 from sparring.algorithms.deepcfr.player import HoldemAgent
 from sparring.config.section import Section
-from sparring.errors import NotFoundError
+from sparring.errors import NotFoundError, UnavailableError
 from sparring.games.poker.game import Holdem
 from sparring.games.poker.open_hand import OpenHand
 from sparring.games.poker.opening_chart import opening_charts
@@ -46,11 +46,11 @@ class Table:
         with self._lock:
             if not (hand := self._hands.get(asked.hand)):
                 raise NotFoundError("The server no longer has it, as after a restart")
-            hand.let_agent_act()
+            _let_agent_act(hand)
             outdated = bool(asked.action) and asked.seen != len(hand.view()["history"])
             if asked.action and not outdated:
                 hand.act(asked.action)
-                hand.let_agent_act()
+                _let_agent_act(hand)
             return hand.view() | {"hand": asked.hand, "outdated": outdated}
 
     def chart(self, asked: Against) -> dict[str, Any]:
@@ -64,3 +64,10 @@ class Table:
         game = folder.stored()[1].game_entry().holdem()
         predictor = self._opponents.predictor(folder, asked.opponent)
         return game, HoldemAgent(game, predictor, np.random.default_rng())
+
+
+def _let_agent_act(hand: OpenHand) -> None:
+    try:
+        hand.let_agent_act()
+    except UnavailableError:
+        raise UnavailableError("The live weights do not answer; the run may have stopped") from None
