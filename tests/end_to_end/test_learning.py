@@ -1,5 +1,6 @@
 """Runs of fixed length through the real launcher, services and Redis."""
 
+from sparring import load
 from tests.builders import RESNET, TINY
 from tests.processes import set_flags, sparring, sparring_json
 
@@ -44,4 +45,6 @@ def test_the_gpu_preset_trains_at_a_small_size_and_says_how_strong_it_is(tmp_pat
     status = sparring_json("status", tmp_path)
     assert status["rating"]["version"] == status["version"]
     assert status["metrics"]["kl"] > 0
-    assert sparring_json("match", f"{tmp_path}:best", "random", "--games", 2, "--simulations", 2)
+    best = load(f"{tmp_path}:best")
+    assert best.version == status["rating"]["best_version"] > load(f"{tmp_path}:first").version
+    assert sum(move.visits for move in best.analyze(simulations=16).moves) == 16

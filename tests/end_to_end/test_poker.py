@@ -6,6 +6,7 @@ import pyspiel
 import pytest
 from pokerkit import HandHistory
 
+from sparring import exploit, match
 from tests.builders import TINY_HOLDEM
 from tests.processes import set_flags, sparring, sparring_json
 
@@ -41,9 +42,12 @@ def test_the_gpu_preset_trains_holdem_at_a_small_size_and_is_measured(tmp_path):
     report = sparring("train", "holdem-gpu", *flags).stdout
     assert all(part in report for part in ("mbb/hand [95%]", "equity", "local best response"))
     found = sparring_json("exploit", run, "--hands", 20, "--from-street", "turn")
-    assert found["interval"][0] <= found["lbr_mbb_per_hand"] <= found["interval"][1]
+    assert (found["hands"], found["from_street"], found["method"]) == (20, "turn", "lbr")
+    assert found == exploit(run, hands=20, from_street="turn").to_dict()
+    assert found["lbr_mbb_per_hand"] != exploit(run, hands=20, seed=1).lbr_mbb_per_hand
     result = sparring_json("match", run, "equity", "--games", 30, "--phh", hands)
-    assert result["interval"][0] <= result["mbb_per_hand"] <= result["interval"][1]
+    assert result == match(run, "equity", games=30).to_dict()
+    assert match(run, run, games=30).interval == [0, 0]  # duplicate deals cancel exactly
     with hands.open("rb") as file:
         assert len(list(HandHistory.load_all(file))) == result["games"] == 30
     assert "method lbr" in sparring("exploit", run, "--method", "exact", status=2).stderr

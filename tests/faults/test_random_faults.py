@@ -13,17 +13,25 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from sparring.runs.checkpoints import version_name
 from sparring.runtime.wire import unpack
-from sparring.v1.learner_pb2 import SaveCheckpointRequest
+from sparring.v1.learner_pb2 import PauseRequest, SaveCheckpointRequest
 from tests.builders import TINY_HOLDEM, Workshop
 from tests.cluster import Cluster
 from tests.faults.journal import accepted_chunks
+from tests.processes import eventually
 
 VICTIMS = ("learner", "inference", "selfplay", "evaluator", "redis")
 KINDS = [*((how, who) for how in ("kill", "stop") for who in VICTIMS), ("checkpoint", "learner")]
 FAULTS = int(os.environ.get("SPARRING_TEST_FAULTS", len(KINDS)))
 SEED = int(os.environ.get("SPARRING_TEST_SEED", 0))
 STOP_SECONDS = 10
+CATCHES = 20  # tries at stopping the learner at a random point of a checkpoint
+EXPECTED_REFUSALS = {
+    "a repeat",
+    "a work unit that is not open",
+    "made with the wrong weight version",
+}
 WHOLE_JOURNAL = ("--auto-aof-rewrite-percentage", "0")
 
 pytestmark = pytest.mark.timeout(400 + 30 * FAULTS)
@@ -64,9 +72,24 @@ class Gremlin:
 
     def checkpoint(self, learner, who):
         self._recover()
-        while not self._caught_saving(learner):
+        for _ in range(CATCHES):
+            if self._caught_saving(learner):
+                return self.kill(learner, who)
             learner.process.send_signal(signal.SIGCONT)
-        self.kill(learner, who)
+        return self._kill_before_the_first_file(learner)
+
+    def _kill_before_the_first_file(self, learner):
+        """Where the disk is too quick to catch it, a pipe in that file's place holds it up."""
+        run = self.cluster.folder.path
+        learner.stub.Pause(PauseRequest())
+        name = version_name(self.cluster.status().version + 1)
+        os.mkfifo(pipe := run / f"memory/{name}.safetensors.partial")
+        saving = learner.stub.SaveCheckpoint.future(SaveCheckpointRequest(), timeout=60)
+        eventually(lambda: (run / f"checkpoints/{name}.partial").exists())
+        assert not saving.done()
+        learner.kill()
+        pipe.unlink()
+        learner.start()
 
     def _caught_saving(self, learner):
         folder = self.cluster.folder.path / "checkpoints"
@@ -108,7 +131,9 @@ def after_faults(home, preset, *changes):
         f"{preset}, seed {SEED}: {gremlin.made.total()} faults; Redis accepted {len(accepted)} "
         f"chunks; the learner ingested {progress.chunks} and refused {progress.refused}"
     )
-    assert len(gremlin.made) == len(KINDS)
+    assert "resumed from" in cluster.learner.log.read_text()
+    assert progress.refused.keys() <= EXPECTED_REFUSALS
+    assert progress.chunks > gremlin.made.total()
     assert progress.chunks + sum(progress.refused.values()) == len(accepted)
     assert progress.lost_samples == 0
     return manifest, accepted

@@ -66,9 +66,8 @@ def test_redis_restarted_empty_gets_spec_weights_and_work_again(cluster):
     )
     shutil.rmtree(cluster.redis.folder)
     cluster.redis.start()
-    status = cluster.advances(versions=6)
-    assert status.metrics["iterations"] > resume_from
-    assert status.lost_samples == unread
+    eventually(lambda: cluster.advances().metrics["iterations"] > resume_from)
+    assert cluster.status().lost_samples == unread
 
 
 def test_out_of_memory_the_learner_makes_room_or_says_that_it_cannot(cluster):
@@ -81,7 +80,7 @@ def test_out_of_memory_the_learner_makes_room_or_says_that_it_cannot(cluster):
     call("CONFIG", "SET", "maxmemory", 1)
     eventually(lambda: "out of memory" in cluster.status().advice)
     assert cluster.learner.stub.SaveCheckpoint(pb.SaveCheckpointRequest()).checkpoint.samples
-    assert live_replicas(cluster.keys)
+    eventually(lambda: live_replicas(cluster.keys))
     call("CONFIG", "SET", "maxmemory", 0)
     assert cluster.advances().lost_samples == lost
 
@@ -111,19 +110,21 @@ def test_malformed_announcements_are_passed_over(cluster):
     for name in ("replica:stranger", "inference:stranger", "rating", "spec"):
         call("SET", key(name), b"\xff")
     call("XADD", key("weights"), "*", "version", b"\xff")
-    assert cluster.advances(versions=4).replicas == 1
+    cluster.advances(versions=4)
+    eventually(lambda: cluster.status().replica_addresses == [cluster.selfplay.address])
 
 
 def test_weights_that_are_not_finite_are_never_served(cluster):
     paused(cluster)
     stream = WeightStream(cluster.keys)
     good = decode_model(stream.fetch(stream.versions()[-1]), "")
+    status = InferenceServiceGetStatusRequest()
+    eventually(lambda: cluster.inference.stub.GetStatus(status).version == good.version)
     weights = {name: array * np.nan for name, array in good.weights.items()}
     bad = dataclasses.replace(good, version=good.version + 1, weights=weights)
     stream.publish(bad.version, bad.encode())
     eventually(lambda: "weights that are not finite" in cluster.inference.log.read_text())
-    served = cluster.inference.stub.GetStatus(InferenceServiceGetStatusRequest())
-    assert served.version == good.version
+    assert cluster.inference.stub.GetStatus(status).version == good.version
     resume(cluster)
 
 

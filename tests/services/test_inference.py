@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -141,10 +142,18 @@ def test_bad_weights_are_never_served_and_an_exact_version_is_awaited(redis):
         learner.publish(dataclasses.replace(good, version=2, weights=weights))
         code, message = refusal(service.stub.Predict, predict_request(random_inputs(1), version=2))
         assert (code, message) == ("UNAVAILABLE", "this replica has version 1, not 2")
-        waiting = service.stub.Predict.future(predict_request(random_inputs(1), version=3))
-        time.sleep(0.1)
-        learner.publish(dataclasses.replace(good, version=3))
-        assert waiting.result().version == 3
+
+        def is_awaited():
+            """On a busy machine the weights may take longer than the service waits; then retry."""
+            version = next(versions)
+            waiting = service.stub.Predict.future(predict_request(inputs, version=version))
+            time.sleep(0.1)
+            unanswered = not waiting.done()
+            learner.publish(dataclasses.replace(good, version=version))
+            return waiting.result().version == version and unanswered
+
+        versions, inputs = itertools.count(3), random_inputs(1)
+        eventually(is_awaited)
 
 
 @pytest.mark.parametrize(

@@ -48,9 +48,9 @@ def row_argmax(values: Array, counts: Array) -> NDArray[np.intp]:
     return first
 
 
-def pick(shares: Array, draws: Array) -> NDArray[np.intp]:
+def pick(probs: Array, draws: Array) -> NDArray[np.intp]:
     """A column for each row of probabilities, given a number in [0, 1) for each."""
-    sums = shares.cumsum(axis=1, dtype=np.float64)
+    sums = probs.cumsum(axis=1, dtype=np.float64)
     columns: NDArray[np.intp] = (sums > draws[:, None] * sums[:, -1:]).argmax(axis=1)
     return columns
 

@@ -23,7 +23,7 @@ class EveryHole:
         self._streets: dict[int, tuple[Array, Array]] = {}
 
     def options(self, memory: Ints, state: Ints) -> tuple[Ints, Array]:
-        """The different actions [N] in one hand, and each hole's shares of them [len(HOLES), N]."""
+        """The different actions [N] in one hand, and their probabilities [len(HOLES), N]."""
         street = int(state[0, STREET])
         if street not in self._streets:
             rows = np.flatnonzero(possible_holes(self._board[: BOARD_SIZES[street]]))

@@ -93,14 +93,14 @@ class BatchedEnv(Protocol):
     def reset(self, rows: Ints) -> None: ...
 
     def set_up(self, row: int, fen: str, moves: Sequence[str]) -> None:
-        """Put a typed position on a table, or raise `InputError`. An empty FEN is the start."""
+        """Begin from a typed position, or raise `InputError`. An empty FEN is the start."""
 
     def play(self, rows: Ints, actions: Actions) -> None: ...
 
     def observe(self, rows: Ints) -> Positions: ...
 
     def observe_after(self, rows: Ints, paths: Actions, depths: Ints) -> Positions:
-        """The positions after `paths[i, :depths[i]]`, which leaves the tables as they are."""
+        """The positions after `paths[i, :depths[i]]`, which leaves the games as they are."""
 
     def move_text(self, row: int, action: int) -> str: ...
 

@@ -32,9 +32,9 @@ def _play(game: Any, rng: random.Random, actions: list[int]) -> str | None:
         if len(actions) == MOST_PLIES:
             return None
         if state.is_chance_node():
-            choices, shares = zip(*state.chance_outcomes(), strict=True)
-            if not math.isclose(sum(shares), 1, abs_tol=1e-6):
-                return f"the chances sum to {sum(shares):g}, not 1"
+            choices, probs = zip(*state.chance_outcomes(), strict=True)
+            if not math.isclose(sum(probs), 1, abs_tol=1e-6):
+                return f"the chances sum to {sum(probs):g}, not 1"
         else:
             if not (choices := state.legal_actions()):
                 return "there is no legal action, yet the game is not over"

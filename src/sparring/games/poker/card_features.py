@@ -1,4 +1,4 @@
-"""What the card model's network is told about a sight on the flop or the turn."""
+"""What the card model's network is told about the visible cards on the flop or the turn."""
 
 import math
 

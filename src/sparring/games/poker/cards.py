@@ -1,6 +1,6 @@
 """Cards, and the strength of five to seven of them.
 
-A card is 4 * rank + suit. A set of cards is a mask with bit 16 * suit + rank. A player's sight is
+A card is 4 * rank + suit. A set of cards is a mask with bit 16 * suit + rank. Visible cards are
 seven cards: two in the hole, then the board, with `UNSEEN` for those that have not come.
 """
 

@@ -1,7 +1,7 @@
 """How networks see a hold'em decision.
 
 An observation is 63 bytes: the node of the betting tree, which is the whole history, and a view.
-A view is the player's sight and what the card model made of it.
+A view is the player's visible cards and what the card model made of them.
 """
 
 import math
@@ -34,7 +34,7 @@ F_TABLE = F_STREET + 4
 F_RAISES = F_TABLE + 7  # street x [mine, theirs] x [how many, how large]
 F_HISTORY = F_RAISES + 4 * 2 * 2  # street x turn to act x [taken, how large]
 
-GROUP_STARTS = (0, 2, 5, 6, 7)  # of the hole, flop, turn and river in a sight
+GROUP_STARTS = (0, 2, 5, 6, 7)  # of the hole, flop, turn and river, in the visible cards
 # The cards themselves single out a deal, so they are kept faint beside what generalises.
 CARD_WEIGHT = 0.25
 

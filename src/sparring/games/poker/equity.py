@@ -70,7 +70,7 @@ def duel_equities(
 
 
 def equities_against_all(visible: Array, samples: int, rng: np.random.Generator) -> Array:
-    """Against each of `HOLES`; a half for those that share a card with the sight."""
+    """Against each of `HOLES`; a half for those that hold a visible card."""
     points, boards = np.zeros((2, len(HOLES)), np.int64)
     _against_all(visible, samples, int(rng.integers(1, MODULUS)), points, boards)
     return np.where(boards > 0, points / np.maximum(2 * boards, 1), 0.5)

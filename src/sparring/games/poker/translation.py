@@ -1,4 +1,4 @@
-"""Reading bets of any size as the tree's own, by the pseudo-harmonic rule of Ganzfried and
+"""Translates bets of any size to the tree's own, by the pseudo-harmonic rule of Ganzfried and
 Sandholm (IJCAI 2013)."""
 
 from typing import NamedTuple
@@ -40,7 +40,7 @@ def smaller_chance(bet: Array, smaller: Array, larger: Array) -> Array:
 def translate_actions(
     betting: Betting, tree: Tree, nodes: Ints, states: Ints, actions: Ints
 ) -> Translations:
-    """`states` are the real hands before their `actions`, and `nodes` how they were read."""
+    """`states` are the real hands before their `actions`, and `nodes` their translations."""
     ours = tree.actions[nodes]
     bets = betting.pots(states, actions[:, None])
     sizes = np.where(ours > CALL, betting.pots(tree.states[nodes], ours), np.nan)
@@ -60,7 +60,7 @@ def translate_actions(
 
 
 def _nearest(betting: Betting, tree: Tree, state: Ints) -> int:
-    """For a hand that goes on after its reading ran out of chips: the node most like it."""
+    """For a hand that goes on after its translation is all-in: the node most like it."""
     states = tree.states
     distances = np.abs(np.log(top(states) / top(state)))
     distances += np.abs(owed(states) / top(states) - owed(state) / top(state))

@@ -73,10 +73,10 @@ class DataSet:
     def __len__(self) -> int:
         return len(self.winners)
 
-    def shares(self, row: int) -> tuple[Array, Array]:
+    def probs(self, row: int) -> tuple[Array, Array]:
         """The moves that have any, from Red's side, and theirs."""
-        shares = np.asarray(self._mcts[row], np.float64)
-        return MOVE_TABLE[columns := np.flatnonzero(shares)], shares[columns]
+        probs = np.asarray(self._mcts[row], np.float64)
+        return MOVE_TABLE[columns := np.flatnonzero(probs)], probs[columns]
 
     def _checked(self, start: int) -> Array:
         """One block's boards."""

@@ -59,7 +59,7 @@ class Games:
         data = self._data
         return others.stop <= len(data) and all(
             np.array_equal(data.boards[row][MIRROR], data.boards[other])
-            and set(MIRROR_ACTIONS[data.shares(row)[0]]) == set(data.shares(other)[0])
+            and set(MIRROR_ACTIONS[data.probs(row)[0]]) == set(data.probs(other)[0])
             for row, other in zip(rows, others, strict=True)
         )
 
@@ -73,7 +73,7 @@ class Games:
     def _sound(self, first: int, repeats: Array) -> GameSamples:
         """The rows from here on that each follow from the one before by a legal move."""
         data = self._data
-        side = int(data.boards[first, data.shares(first)[0][0] // SQUARES] < 0)
+        side = int(data.boards[first, data.probs(first)[0][0] // SQUARES] < 0)
         try:
             replay = Replay(format_fen(Setup(data.boards[first], side)))
         except InputError as error:
@@ -115,7 +115,7 @@ class Games:
         self, views: Array, lines: list[_Line], row: int, side: int
     ) -> tuple[Array, list[_Line], Array]:
         """The distinct positions whose legal moves are the row's, and those moves."""
-        moves = self._data.shares(row)[0]
+        moves = self._data.probs(row)[0]
         wanted = np.zeros(NUM_ACTIONS, bool)
         wanted[moves := NUM_ACTIONS - 1 - moves if side else moves] = True
         seen = XiangqiEnv.observe_boards(views)
@@ -130,9 +130,9 @@ class Games:
     def _samples(self, first: int, replay: Replay, actions: Iterator[int]) -> GameSamples:
         positions, policies = [], []
         for row in itertools.count(first):
-            moves, shares = self._data.shares(row)
+            moves, probs = self._data.probs(row)
             dense = np.zeros(NUM_ACTIONS)
-            dense[NUM_ACTIONS - 1 - moves if replay.now.players[0] else moves] = shares
+            dense[NUM_ACTIONS - 1 - moves if replay.now.players[0] else moves] = probs
             if np.count_nonzero(policy := dense[replay.now.moves]) < len(moves):
                 dense[replay.now.moves] = 0
                 stray = format_move(replay.env.turned(0, int(dense.argmax())))

@@ -53,7 +53,7 @@ class Replay:
         self.side = start.side  # to move
         self._first_rank = first_rank
         self._env: XiangqiEnv | None = None
-        self._unplayed: list[int] = []  # on the tables
+        self._unplayed: list[int] = []  # in the env
         self._now: Positions | None = None
         self._room = np.empty(ROOM, np.uint16)
         self._see(start.view)

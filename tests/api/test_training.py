@@ -1,0 +1,44 @@
+"""`sparring.train`, with the real services."""
+
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+
+import sparring
+from sparring.runs.folder import RunFolder
+from sparring.runs.status import find_status
+from sparring.runtime.die_with_parent import dying_with_parent
+
+QUICK = {"traversal.traversals": 100, "training": {"iterations": 0, "final_policy_steps": 20}}
+SCRIPT = f"""
+import signal, sys, psutil, sparring
+before = signal.getsignal(signal.SIGINT)
+run = sparring.train("kuhn", run=sys.argv[1], settings={QUICK})
+restored = signal.getsignal(signal.SIGINT) is before
+print(run.interrupted, restored, psutil.Process().children(), run.samples)
+"""
+
+
+def test_an_interrupt_saves_returns_and_leaves_the_process_as_it_was(tmp_path):
+    command = dying_with_parent([sys.executable, "-uc", SCRIPT, str(tmp_path)])
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as script:
+        next(line for line in script.stdout if "iterations" in line)  # it shows its progress
+        script.send_signal(signal.SIGINT)
+        last = script.stdout.read().splitlines()[-1]
+    saved = find_status(str(tmp_path))
+    assert (script.returncode, last) == (0, f"True True [] {saved.samples}")
+    assert saved.samples > 0
+
+
+def test_it_trains_quietly_from_a_thread_and_its_result_names_the_run(tmp_path, capfd):
+    options = {"samples": 100, "settings": QUICK | {"seed": 7}, "progress": False}
+    before = set(psutil.Process().children())
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(sparring.train, "kuhn", run=tmp_path, **options).result()
+    assert (run.samples >= 100, run.interrupted, capfd.readouterr().out) == (True, False, "")
+    assert sparring.load(run).version == run.version
+    assert RunFolder(tmp_path).stored()[1].seed == 7
+    assert set(psutil.Process().children()) <= before
