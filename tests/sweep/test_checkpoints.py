@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from benchmarks.toy_checkpoints import answer, call, write_adapter, write_checkpoint
 from sparring.errors import InputError
-from sparring.sweep.agent.chat import Chat
+from sparring.llm.chat import Chat
 from sparring.sweep.plan import checked_checkpoints
 from sparring.sweep.sources import read_settings
 from tests.sweeps import endpoint, logged, sweep, write_bundle

@@ -4,11 +4,11 @@ import pytest
 from transformers import AutoTokenizer
 
 from benchmarks.toy_checkpoints import answer, call, toy_tokenizer, write_checkpoint
-from sparring.sweep.agent.chat import Chat
+from sparring.llm.chat import Chat
+from sparring.llm.client import Generation
 from sparring.sweep.agent.episode import Agent, Episode, play
 from sparring.sweep.agent.parsers import qwen3_coder
 from sparring.sweep.agent.tool_config import read_tool_config
-from sparring.sweep.servers.client import Generation
 from sparring.sweep.settings import Budgets
 
 TOOLS = read_tool_config("")

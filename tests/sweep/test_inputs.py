@@ -10,7 +10,7 @@ from sparring.errors import InputError
 from sparring.sweep.agent.prompts import read_prompts
 from sparring.sweep.agent.tool_config import OURS, read_tool_config
 from sparring.sweep.bundle import MANIFEST, read_bundle
-from sparring.sweep.checkpoints import listed_checkpoints
+from sparring.sweep.checkpoint_list import listed_checkpoints
 from sparring.sweep.plan import Plan, checked_checkpoints
 from sparring.sweep.settings import Agent, SweepSettings
 from sparring.sweep.sources import VARIABLES, read_settings

@@ -6,10 +6,10 @@ import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
-from sparring.sweep.architecture import context_length
-from sparring.sweep.checkpoints import Checkpoint
-from sparring.sweep.servers.devices import Devices
-from sparring.sweep.settings import Vllm
+from sparring.llm.architecture import context_length
+from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.devices import Devices
+from sparring.llm.settings import Vllm
 from tests.processes import sparring
 from tests.sweeps import LAUNCH, endpoint, logged, sweep, write_bundle
 

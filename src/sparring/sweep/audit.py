@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from sparring.sweep.bundle import Task, read_bundle
-from sparring.sweep.checkpoints import listed_checkpoints
+from sparring.sweep.checkpoint_list import listed_checkpoints
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.samples import State, inspect
 from sparring.sweep.settings import SweepSettings

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from sparring.config.text_files import read_text
 from sparring.errors import InputError, quoted
-from sparring.sweep.documents import digest, file_digest, files_digest, read_object
+from sparring.llm.digests import digest, file_digest, files_digest
+from sparring.llm.json_files import read_object
 
 MANIFEST, BUNDLE_FORMAT = "benchmark_manifest.json", "clawbenchpro-training-compatible-v1"
 FILES = {"prompt": "prompts.md", "env_builder": "env_builder.py", "verifier": "verify_workplace.py"}

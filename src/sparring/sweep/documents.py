@@ -1,43 +1,5 @@
-"""Users' JSON files, and digests of files and values."""
+"""The former home of `read_object`, from which the web page imports it."""
 
-import hashlib
-import json
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from sparring.llm.json_files import read_object
 
-from sparring.config.text_files import read_text
-from sparring.errors import InputError
-
-DIGEST_LENGTH = 16
-
-
-def read_object(path: Path, limit_mb: int = 32) -> dict[str, Any]:
-    try:
-        value = json.loads(read_text(path, limit_mb=limit_mb))
-    except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error}") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply") from None
-    if not isinstance(value, dict):
-        raise InputError(f"{path} should hold a JSON object")
-    return value
-
-
-def encoded(value: object, indent: int | None = None) -> bytes:
-    """JSON in UTF-8, where half a surrogate pair, which a model can write, stays escaped."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    return text.encode(errors="backslashreplace") + b"\n"
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(encoded(value)).hexdigest()[:DIGEST_LENGTH]
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def files_digest(folder: Path, paths: Iterable[Path]) -> str:
-    return digest(sorted((str(path.relative_to(folder)), file_digest(path)) for path in paths))
+__all__ = ["read_object"]

@@ -15,7 +15,7 @@ from pathlib import Path
 from aiohttp import web
 
 from sparring.errors import SparringError
-from sparring.sweep.servers.http import Http
+from sparring.llm.http import Http
 from sparring.sweep.settings import Judge
 
 PATIENCE = 3  # retries; more would outlast the verifier

@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
 from sparring.core.machine import cores
+from sparring.llm.concurrency import together
+from sparring.llm.http import Http
 from sparring.sweep import samples
 from sparring.sweep.bundle import Task
-from sparring.sweep.concurrency import together
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.sandbox.jail import Jail
 from sparring.sweep.scoring import Scorer
-from sparring.sweep.servers.http import Http
 from sparring.sweep.settings import Judge
 from sparring.sweep.workspaces import Build, Workspaces
 

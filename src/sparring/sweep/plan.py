@@ -9,20 +9,21 @@ from typing import Any
 
 from sparring.config.setting_tables import flattened
 from sparring.errors import InputError
-from sparring.sweep.agent.chat import Chat
+from sparring.llm.chat import Chat
+from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.checkpoint_files import check_whole
+from sparring.llm.devices import Devices
+from sparring.llm.digests import digest
+from sparring.llm.http import check_url
+from sparring.llm.process import launch_command
 from sparring.sweep.agent.prompts import read_prompts
 from sparring.sweep.agent.tool_config import read_tool_config
 from sparring.sweep.bundle import Task, read_bundle
-from sparring.sweep.checkpoint_files import check_whole
-from sparring.sweep.checkpoints import Checkpoint, listed_checkpoints
-from sparring.sweep.documents import digest
+from sparring.sweep.checkpoint_list import listed_checkpoints
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.records import Slot
 from sparring.sweep.samples import Fingerprint, Sample, State, inspect
 from sparring.sweep.sandbox.walls import Walls
-from sparring.sweep.servers.devices import Devices
-from sparring.sweep.servers.http import check_url
-from sparring.sweep.servers.process import launch_command
 from sparring.sweep.settings import SweepSettings
 
 RULES = {"parser", "calls_per_turn", "allow_bash", "bash_filter"}

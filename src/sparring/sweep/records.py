@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sparring.llm.chat import Message
+from sparring.llm.json_files import encoded
 from sparring.sweep import samples
-from sparring.sweep.agent.chat import Message
 from sparring.sweep.agent.episode import COMPLETED, Episode
 from sparring.sweep.bundle import Task
-from sparring.sweep.documents import encoded
 from sparring.sweep.workspaces import Build
 
 

@@ -5,20 +5,20 @@ from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 
 from sparring.errors import SparringError
+from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.client import Generation, Replica
+from sparring.llm.concurrency import POLL_SECONDS, together
+from sparring.llm.http import RejectedError
 from sparring.sweep import samples
 from sparring.sweep.agent.clerks import Clerks
 from sparring.sweep.agent.episode import Agent, Episode, play
 from sparring.sweep.agent.parsers import PARSERS, Call
 from sparring.sweep.agent.toolbox import Toolbox
 from sparring.sweep.bundle import Task
-from sparring.sweep.checkpoints import Checkpoint
-from sparring.sweep.concurrency import POLL_SECONDS, together
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import Plan
 from sparring.sweep.records import Slot, metadata_of, records_of
 from sparring.sweep.sandbox.walls import Cell
-from sparring.sweep.servers.client import Generation, Replica
-from sparring.sweep.servers.http import RejectedError
 from sparring.sweep.workspaces import Build, copy_workspace, staging, unlock
 
 

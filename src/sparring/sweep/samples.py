@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from sparring.errors import InputError
+from sparring.llm.json_files import encoded
 from sparring.runs.files import FORMAT, check_format, read_json, rename_durably
-from sparring.sweep.documents import encoded
 
 WORKSPACE, WORKSPACE_BEFORE = "workspace_after", "workspace_before"
 METADATA, HISTORY = "nanoclaw_metadata.json", "conversation_history.json"

@@ -8,7 +8,8 @@ from typing import Any
 
 from sparring.config.setting_tables import flattened, merged, parsed, read_toml, table_of
 from sparring.errors import InputError, quoted
-from sparring.sweep.settings import Sampling, SweepSettings
+from sparring.llm.settings import Sampling
+from sparring.sweep.settings import SweepSettings
 
 MANUAL = "docs/sweep-settings.md"
 VARIABLES = {

@@ -4,12 +4,17 @@ import asyncio
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from sparring.errors import SparringError, counted
+from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.client import Replica
+from sparring.llm.concurrency import together, watched
+from sparring.llm.endpoints import Endpoints
+from sparring.llm.http import Http, open_http
+from sparring.llm.managed import ManagedServers
 from sparring.sweep.agent.clerks import Clerks
-from sparring.sweep.checkpoints import Checkpoint
-from sparring.sweep.concurrency import together, watched
 from sparring.sweep.marking import Marking
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import Backlog, Plan
@@ -17,10 +22,7 @@ from sparring.sweep.records import Slot
 from sparring.sweep.report.files import write_report
 from sparring.sweep.rollouts import Opening, Rollouts
 from sparring.sweep.sandbox.jail import Jail
-from sparring.sweep.servers.client import Replica
-from sparring.sweep.servers.endpoints import Endpoints
-from sparring.sweep.servers.http import Http, open_http
-from sparring.sweep.servers.managed import ManagedServers
+from sparring.sweep.settings import SweepSettings
 from sparring.sweep.workspaces import Build, Workspaces
 
 
@@ -56,11 +58,7 @@ class _Sweep:
         self._clerks = Clerks(jail, output.staging, plan.settings.agent.tool_timeout)
         self._rollouts = Rollouts(plan, output, self._clerks, self._builds)
         self._marking = Marking(output, jail, plan.settings.judge, http)
-        self._servers = (
-            Endpoints(http, plan.settings.vllm, tell)
-            if plan.settings.vllm.endpoints
-            else ManagedServers(http, plan.settings, output.logs, tell)
-        )
+        self._servers = _servers(plan.settings, http, output.logs, tell)
         self._failures: dict[str, str] = {}
         self._done = self._due = 0
 
@@ -179,3 +177,18 @@ class _Sweep:
         self._done += 1
         if self._plan.settings.score:
             self._marking.add_sample(slot.task, slot.folder)
+
+
+def _servers(
+    settings: SweepSettings, http: Http, logs: Path, tell: Callable[[str], None]
+) -> Endpoints | ManagedServers:
+    if settings.vllm.endpoints:
+        return Endpoints(http, settings.vllm, tell)
+    return ManagedServers(
+        http,
+        settings.vllm,
+        tell,
+        max_model_len=settings.budgets.prompt_tokens + settings.budgets.response_tokens,
+        max_num_seqs=settings.workers,
+        logs=logs,
+    )

@@ -11,9 +11,9 @@ from typing import Any
 
 from sparring.core.machine import cores
 from sparring.errors import SparringError
+from sparring.llm.concurrency import together
 from sparring.runs.files import read_json, rename_durably, write_json
 from sparring.sweep.bundle import Task
-from sparring.sweep.concurrency import together
 from sparring.sweep.output import OutputFolder, remove_tree
 from sparring.sweep.sandbox.jail import Jail
 from sparring.sweep.sandbox.walls import GUEST, Cell

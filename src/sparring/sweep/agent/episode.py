@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from sparring.sweep.agent.chat import Chat
+from sparring.llm.chat import Chat
+from sparring.llm.client import Generation
 from sparring.sweep.agent.parsers import Call
-from sparring.sweep.servers.client import Generation
 from sparring.sweep.settings import Budgets
 
 COMPLETED = "completed_no_tool_call"

@@ -8,7 +8,7 @@ from typing import Any
 
 from sparring.config.text_files import read_text
 from sparring.errors import InputError
-from sparring.sweep.agent.chat import Message
+from sparring.llm.chat import Message
 from sparring.sweep.settings import Agent
 
 TASK = "{task}"

@@ -4,8 +4,8 @@ import csv
 import io
 from typing import Any
 
+from sparring.llm.json_files import encoded
 from sparring.runs.files import FORMAT, write_whole
-from sparring.sweep.documents import encoded
 from sparring.sweep.output import REPORTS, OutputFolder
 from sparring.sweep.report.page import page
 from sparring.sweep.report.summary import summarise

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from statistics import fmean
 from typing import Any
 
+from sparring.llm.checkpoint import step_in
 from sparring.sweep.bundle import NO_CATEGORY
-from sparring.sweep.checkpoints import step_in
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.report import statistics
 from sparring.sweep.samples import SCORE, State, inspect, stored_score

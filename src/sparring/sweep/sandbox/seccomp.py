@@ -1,7 +1,7 @@
 """A filter on the system calls that Landlock leaves open.
 
 Landlock does not govern a file's mode, and commands need `chmod +x`. So the filter hands each
-such call to the warden, which carries it out if the file is one that the command may write.
+such call to the reaper, which carries it out if the file is one that the command may write.
 """
 
 import ctypes
@@ -10,7 +10,7 @@ import fcntl
 import os
 import struct
 
-from sparring.sweep.sandbox.kernel import syscall
+from sparring.llm.linux import syscall
 
 ARM = os.uname().machine == "aarch64"
 

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sparring.errors import InputError
+from sparring.llm.reaper import with_reaper
 from sparring.sweep.sandbox import landlock
-from sparring.sweep.sandbox.warden import warded
+from sparring.sweep.sandbox.landlock_reaper import with_landlock
 from sparring.sweep.settings import Confinement
 
 GUEST = Path(__file__).resolve().parents[1] / "guest"
@@ -61,11 +62,14 @@ class Walls:
         readable = [*map(str, (*self._readable, *cell.readable))]
         writable = [str(cell.workspace), str(cell.scratch)]
         if self.kind == "off":
-            return warded(capped)
+            return with_reaper(capped)
         if self.kind == "landlock":
-            rules = [f"read={path}" for path in (*readable, "/proc/cpuinfo", "/proc/meminfo")]
-            rules += [f"write={path}" for path in (*writable, *DEVICES)]
-            return warded(capped, [*rules, f"port={cell.port}"])
+            return with_landlock(
+                capped,
+                readable=[*readable, "/proc/cpuinfo", "/proc/meminfo"],
+                writable=[*writable, *DEVICES],
+                port=cell.port,
+            )
         mounts = ["--proc", "/proc", "--dev", "/dev", "--bind", str(cell.scratch), "/dev/shm"]
         mounts += ["--perms", "1777", "--size", str(file * 1024), "--tmpfs", "/tmp"]
         for option, paths in (("--ro-bind", readable), ("--bind", writable)):

@@ -8,10 +8,10 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 from sparring.errors import InputError, quoted
-from sparring.sweep.adapter import FOLDER, MERGE, Adapter
-from sparring.sweep.checkpoints import Checkpoint
-from sparring.sweep.documents import read_object
-from sparring.sweep.settings import Vllm
+from sparring.llm.adapter import FOLDER, MERGE, Adapter
+from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.json_files import read_object
+from sparring.llm.settings import Vllm
 
 FSDP_SHARDS = ("model_world_size_*_rank_*.pt", "*.distcp")
 VOCABULARIES = ("tokenizer.json", "*.model", "*.tiktoken", "tekken.json", "vocab.txt")

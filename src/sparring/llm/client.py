@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from sparring.errors import SparringError
-from sparring.sweep.adapter import MERGE
-from sparring.sweep.documents import encoded
-from sparring.sweep.servers.http import Http, NotServedError, RejectedError
-from sparring.sweep.settings import Vllm
+from sparring.llm.adapter import MERGE
+from sparring.llm.http import Http, NotServedError, RejectedError
+from sparring.llm.json_files import encoded
+from sparring.llm.settings import Vllm
 
 # Shorter than a block of the prefix cache, so that both answers are computed in the same way.
 PROBE_PROMPT, PROBE_TOKENS = list(range(100, 108)), 4

@@ -6,29 +6,37 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sparring.errors import SparringError, counted
-from sparring.sweep.architecture import context_length
-from sparring.sweep.checkpoints import Checkpoint
-from sparring.sweep.concurrency import together
-from sparring.sweep.servers.client import Replica
-from sparring.sweep.servers.devices import Devices
-from sparring.sweep.servers.http import Http
-from sparring.sweep.servers.process import VllmProcess
-from sparring.sweep.settings import SweepSettings
+from sparring.llm.architecture import context_length
+from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.client import Replica
+from sparring.llm.concurrency import together
+from sparring.llm.devices import Devices
+from sparring.llm.http import Http
+from sparring.llm.process import VllmProcess
+from sparring.llm.settings import Vllm
 
 LEEWAY_MB = 1024
 
 
 class ManagedServers:
     def __init__(
-        self, http: Http, settings: SweepSettings, logs: Path, tell: Callable[[str], None]
+        self,
+        http: Http,
+        settings: Vllm,
+        tell: Callable[[str], None],
+        *,
+        max_model_len: int,
+        max_num_seqs: int,
+        logs: Path,
     ) -> None:
+        """The two limits are upper bounds: the model or `settings` may lower them."""
         self._http = http
-        self._settings = settings.vllm
-        self._context = settings.budgets.prompt_tokens + settings.budgets.response_tokens
-        self._workers = settings.workers
+        self._settings = settings
+        self._max_model_len = max_model_len
+        self._max_num_seqs = max_num_seqs
         self._logs = logs
         self._tell = tell
-        self._devices = Devices(settings.vllm)
+        self._devices = Devices(settings)
         self._processes: list[VllmProcess] = []
         self._replicas: list[Replica] = []
         self._holding: Checkpoint | None = None
@@ -81,9 +89,9 @@ class ManagedServers:
         pins, longest = self._devices.pins(size), context_length(checkpoint.text_config)
         options = {
             "tensor-parallel-size": size,
-            "max-model-len": min(self._context, longest or self._context),
+            "max-model-len": min(self._max_model_len, longest or self._max_model_len),
             # A hybrid model needs a block of state for each, and has no room for vLLM's default.
-            "max-num-seqs": min(self._workers, settings.max_num_batched_tokens),
+            "max-num-seqs": min(self._max_num_seqs, settings.max_num_batched_tokens),
             "max-num-batched-tokens": settings.max_num_batched_tokens,
             "gpu-memory-utilization": settings.gpu_memory_utilization,
             "generation-config": "vllm",  # or the checkpoint's own could cap a turn's tokens

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sparring.errors import InputError, SparringError
-from sparring.sweep.adapter import MERGE
-from sparring.sweep.checkpoints import Checkpoint
-from sparring.sweep.concurrency import together
-from sparring.sweep.servers.client import Client, Replica
-from sparring.sweep.servers.http import Http
-from sparring.sweep.settings import Vllm
+from sparring.llm.adapter import MERGE
+from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.client import Client, Replica
+from sparring.llm.concurrency import together
+from sparring.llm.http import Http
+from sparring.llm.settings import Vllm
 
 FIRST_CONTACT_RETRIES = 2
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.sweep.documents import read_object
+from sparring.llm.json_files import read_object
 
 FOLDER, CONFIG = "lora_adapter", "adapter_config.json"
 WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")

@@ -12,13 +12,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sparring.errors import InputError, SparringError
+from sparring.llm.adapter import Adapter
+from sparring.llm.client import Client, Replica
+from sparring.llm.http import Http
+from sparring.llm.reaper import with_reaper
+from sparring.llm.settings import Vllm
 from sparring.runtime.environment import users_environment
 from sparring.runtime.rpc.listener import Listener, free_port
-from sparring.sweep.adapter import Adapter
-from sparring.sweep.sandbox.warden import warded
-from sparring.sweep.servers.client import Client, Replica
-from sparring.sweep.servers.http import Http
-from sparring.sweep.settings import Vllm
 
 POLL_SECONDS, GRACE_SECONDS = 0.2, 15
 LOG_LINES = 30
@@ -59,7 +59,7 @@ class VllmProcess:
         words = [*launch_command(self._settings), *arguments, *ours, *self._settings.arguments]
         with self._log.open("wb") as log:
             self._process = await asyncio.create_subprocess_exec(
-                *warded(words),
+                *with_reaper(words),
                 env={**users_environment(), **variables},
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=log,

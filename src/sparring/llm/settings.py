@@ -1,0 +1,46 @@
+"""The `sampling` and `vllm` sections of settings. docs/sweep-settings.md lists them."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from sparring.config.section import Section
+
+DAY = 86_400
+Seconds = float
+
+
+class Sampling(Section):
+    temperature: float = Field(1.0, ge=0, le=2, description="0 is greedy")
+    top_p: float = Field(0.95, gt=0, le=1, description="as in vLLM")
+    top_k: int = Field(20, ge=-1, description="as in vLLM")
+    min_p: float = Field(0.0, ge=0, le=1, description="as in vLLM")
+    presence_penalty: float = Field(0.0, ge=-2, le=2, description="as in vLLM")
+    frequency_penalty: float = Field(0.0, ge=-2, le=2, description="as in vLLM")
+    repetition_penalty: float = Field(1.0, gt=0, le=10, description="as in vLLM")
+
+
+class Vllm(Section):
+    command: str = Field("vllm serve", min_length=1, description="the launch command")
+    arguments: list[str] = Field([], description="more of them, after ours")
+    endpoints: list[str] = Field([], max_length=256, description="servers that are already up")
+    swap: Literal["managed", "always", "never"] = Field(
+        "managed", description="weights in place: on `managed` servers, `always`, or `never`"
+    )
+    nodes: int = Field(1, ge=1, description="only 1; give an endpoint for each node")
+    devices: int = Field(0, ge=0, le=256, description="to use; 0 means those found")
+    tensor_parallel: int = Field(
+        0, ge=0, le=256, description="devices a replica; 0 means 4, 2 or 1, whichever fits"
+    )
+    max_num_batched_tokens: int = Field(16_384, ge=1, description="as in vLLM")
+    gpu_memory_utilization: float = Field(0.7, gt=0, le=1, description="as in vLLM")
+    enforce_eager: bool = Field(False, description="as in vLLM")
+    start_timeout: Seconds = Field(1800, gt=0, le=DAY, description="seconds to start or to swap")
+    request_timeout: Seconds = Field(3600, gt=0, le=DAY, description="seconds for one turn")
+    retries: int = Field(7, ge=0, le=100, description="of a request, after 0.5, 1, 2 … 30 s")
+    release_timeout: Seconds = Field(
+        600, ge=0, le=DAY, description="seconds to wait for GPU memory to be freed"
+    )
+    cooldown: Seconds = Field(
+        20, ge=0, le=DAY, description="seconds to wait instead, where it cannot be measured"
+    )

@@ -1,1 +1,0 @@
-"""vLLM: its HTTP interface, and its processes."""
