@@ -6,9 +6,9 @@ from typing import Any
 
 from sparring.config.section import Section
 from sparring.errors import InputError, NotFoundError
+from sparring.llm.json_files import read_object
 from sparring.runs.files import is_locked, read_json
 from sparring.sweep import samples
-from sparring.sweep.documents import read_object
 from sparring.sweep.extra import require_llm_extra
 from sparring.sweep.output import OURS, REPORTS, OutputFolder
 from sparring.sweep.report.tables import cautions, verdict
