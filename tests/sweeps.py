@@ -20,12 +20,13 @@ from sparring.sweep.agent.parsers import Call
 from sparring.sweep.agent.tool_config import read_tool_config
 from sparring.sweep.agent.toolbox import Toolbox
 from sparring.sweep.bundle import BUNDLE_FORMAT, MANIFEST
+from sparring.sweep.callbacks import Audience
 from sparring.sweep.plan import Plan, checked_checkpoints
 from sparring.sweep.sandbox.jail import Jail
 from sparring.sweep.sandbox.walls import Cell, Walls
 from sparring.sweep.settings import Confinement
 from sparring.sweep.sources import read_settings
-from sparring.sweep.sweep import Audience, run_sweep
+from sparring.sweep.sweep import run_sweep
 from tests.processes import any_port, eventually
 
 EXAMPLES = Path(__file__).parents[1] / "examples/bundle"

@@ -15,14 +15,15 @@ from sparring.errors import InputError, SparringError, StoppedError, quoted
 from sparring.runtime.interrupts import Interrupts
 from sparring.runtime.progress_bar import progress_bar
 from sparring.sweep.audit import audit
+from sparring.sweep.callbacks import Audience
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import Plan, checked_checkpoints
 from sparring.sweep.rehearsal import rehearse
 from sparring.sweep.report.files import make_report, write_report
-from sparring.sweep.rescore import rescore
+from sparring.sweep.scoring.rescore import rescore
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.sources import WITHOUT_EFFECT, read_settings
-from sparring.sweep.sweep import Audience, run_sweep
+from sparring.sweep.sweep import run_sweep
 from sparring_cli import sweep_wording as wording
 
 FLAGS = {  # the setting behind each, where its name is another

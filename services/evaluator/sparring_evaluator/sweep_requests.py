@@ -44,9 +44,10 @@ class SweepDesk:
 
     def do(self, job: pb.Job, on_progress: Callable[[float], None]) -> pb.Job:
         self.check(request := job.sweep)  # a restart may have changed what is allowed
+        from sparring.sweep.callbacks import Audience
         from sparring.sweep.plan import Plan, checked_checkpoints
         from sparring.sweep.report.tables import verdict
-        from sparring.sweep.sweep import Audience, run_sweep
+        from sparring.sweep.sweep import run_sweep
 
         settings = self._settings(request)
         plan = Plan(settings, checked_checkpoints(settings))

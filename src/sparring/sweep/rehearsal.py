@@ -7,13 +7,13 @@ from typing import Any
 from sparring.llm.concurrency import watched
 from sparring.llm.endpoints import Endpoints
 from sparring.llm.http import open_http
-from sparring.sweep.marking import Marking
+from sparring.sweep.callbacks import Audience
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import Plan
 from sparring.sweep.rollouts import Opening
 from sparring.sweep.samples import stored_score
 from sparring.sweep.sandbox.jail import Jail
-from sparring.sweep.sweep import Audience
+from sparring.sweep.scoring.queue import Marking
 from sparring.sweep.workspaces import Build, Workspaces
 
 

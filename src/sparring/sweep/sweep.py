@@ -3,7 +3,6 @@
 import asyncio
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,21 +14,16 @@ from sparring.llm.endpoints import Endpoints
 from sparring.llm.http import Http, open_http
 from sparring.llm.managed import ManagedServers
 from sparring.sweep.agent.clerks import Clerks
-from sparring.sweep.marking import Marking
+from sparring.sweep.callbacks import Audience
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import Backlog, Plan
 from sparring.sweep.records import Slot
 from sparring.sweep.report.files import write_report
 from sparring.sweep.rollouts import Opening, Rollouts
 from sparring.sweep.sandbox.jail import Jail
+from sparring.sweep.scoring.queue import Marking
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.workspaces import Build, Workspaces
-
-
-@dataclass(frozen=True)
-class Audience:
-    tell: Callable[[str], None]
-    on_progress: Callable[[float], None]  # given the share done; it raises to stop the work
 
 
 def run_sweep(plan: Plan, audience: Audience) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from asyncio.subprocess import PIPE, Process
 from pathlib import Path
 from typing import Any
 
-from sparring.sweep.guest.file_tools import Refusal
+from sparring.sweep.sandbox.guest.file_tools import Refusal
 from sparring.sweep.sandbox.jail import Jail
 from sparring.sweep.sandbox.walls import GUEST, Cell
 

@@ -9,7 +9,7 @@ import yaml
 
 from sparring.config.text_files import read_text
 from sparring.errors import InputError, quoted
-from sparring.sweep.guest.file_tools import TOOLS
+from sparring.sweep.sandbox.guest.file_tools import TOOLS
 
 OURS = Path(__file__).with_name("tools.yaml")
 NAMES = (*TOOLS, "bash")

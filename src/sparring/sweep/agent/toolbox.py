@@ -9,7 +9,7 @@ from sparring.sweep.agent import bash_filter
 from sparring.sweep.agent.clerks import Clerks
 from sparring.sweep.agent.parsers import Call
 from sparring.sweep.agent.tool_config import ToolConfig
-from sparring.sweep.guest.file_tools import Refusal, shortened
+from sparring.sweep.sandbox.guest.file_tools import Refusal, shortened
 from sparring.sweep.sandbox.jail import Outcome, Output
 from sparring.sweep.sandbox.walls import Cell
 from sparring.sweep.settings import SweepSettings

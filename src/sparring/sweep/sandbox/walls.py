@@ -15,7 +15,7 @@ from sparring.sweep.sandbox import landlock
 from sparring.sweep.sandbox.landlock_reaper import with_landlock
 from sparring.sweep.settings import Confinement
 
-GUEST = Path(__file__).resolve().parents[1] / "guest"
+GUEST = Path(__file__).resolve().parent / "guest"
 SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64")
 ETC = (
     *("alternatives", "debian_version", "fonts", "group", "ld.so.cache", "localtime"),

@@ -14,11 +14,11 @@ from sparring.llm.http import Http
 from sparring.llm.json_files import read_object
 from sparring.runs.files import write_json
 from sparring.sweep.bundle import Task
-from sparring.sweep.judge import hearing
 from sparring.sweep.output import OutputFolder, remove_tree
 from sparring.sweep.samples import stored_score
 from sparring.sweep.sandbox.jail import Jail, Outcome
 from sparring.sweep.sandbox.walls import GUEST, Cell
+from sparring.sweep.scoring.judge import hearing
 from sparring.sweep.settings import Judge
 from sparring.sweep.workspaces import copy_workspace, disarm, staging
 

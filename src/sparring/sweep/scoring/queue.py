@@ -12,7 +12,7 @@ from sparring.sweep import samples
 from sparring.sweep.bundle import Task
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.sandbox.jail import Jail
-from sparring.sweep.scoring import Scorer
+from sparring.sweep.scoring.scorer import Scorer
 from sparring.sweep.settings import Judge
 from sparring.sweep.workspaces import Build, Workspaces
 

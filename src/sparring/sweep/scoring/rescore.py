@@ -7,13 +7,13 @@ from sparring.errors import InputError
 from sparring.llm.concurrency import watched
 from sparring.llm.http import open_http
 from sparring.sweep.bundle import read_bundle
-from sparring.sweep.marking import Marking
+from sparring.sweep.callbacks import Audience
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import checked_walls
 from sparring.sweep.report.files import write_report
 from sparring.sweep.sandbox.jail import Jail
+from sparring.sweep.scoring.queue import Marking
 from sparring.sweep.settings import SweepSettings
-from sparring.sweep.sweep import Audience
 from sparring.sweep.workspaces import Workspaces
 
 
