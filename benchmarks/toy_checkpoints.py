@@ -12,7 +12,7 @@ import safetensors.numpy
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from sparring.sweep.agent.prompts import SYSTEM
-from sparring.sweep.agent.tool_config import OURS
+from sparring.sweep.agent.tool_config import DEFAULT_TOOLS
 
 SCRIPTED_VLLM = [sys.executable, str(Path(__file__).with_name("scripted_vllm.py"))]
 SPECIAL = ("<|endoftext|>", "<|im_start|>", "<|im_end|>")
@@ -31,7 +31,7 @@ def toy_tokenizer() -> Any:
     tokenizer.decoder = decoders.ByteLevel()
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(vocab_size=1200, initial_alphabet=alphabet, show_progress=False)
-    tokenizer.train_from_iterator([qwen_template(), SYSTEM, OURS.read_text()], trainer)
+    tokenizer.train_from_iterator([qwen_template(), SYSTEM, DEFAULT_TOOLS.read_text()], trainer)
     tokenizer.add_special_tokens(list(SPECIAL))
     tokenizer.add_tokens([AddedToken(text, normalized=False) for text in ADDED])
     return tokenizer

@@ -15,18 +15,18 @@ import pytest
 from benchmarks.toy_checkpoints import SCRIPTED_VLLM
 from sparring.errors import InputError
 from sparring.runtime.die_with_parent import dying_with_parent
-from sparring.sweep.agent.clerks import Clerks
+from sparring.sweep.agent.file_tool_pool import FileToolPool
 from sparring.sweep.agent.parsers import Call
 from sparring.sweep.agent.tool_config import read_tool_config
 from sparring.sweep.agent.toolbox import Toolbox
 from sparring.sweep.bundle import BUNDLE_FORMAT, MANIFEST
-from sparring.sweep.callbacks import Audience
+from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.plan import Plan, checked_checkpoints
-from sparring.sweep.sandbox.jail import Jail
-from sparring.sweep.sandbox.walls import Cell, Walls
-from sparring.sweep.settings import Confinement
+from sparring.sweep.run import run_sweep
+from sparring.sweep.sandbox.policy import ExecSpec, SandboxPolicy
+from sparring.sweep.sandbox.runner import Sandbox
+from sparring.sweep.settings import SandboxSettings
 from sparring.sweep.sources import read_settings
-from sparring.sweep.sweep import run_sweep
 from tests.processes import any_port, eventually
 
 EXAMPLES = Path(__file__).parents[1] / "examples/bundle"
@@ -43,7 +43,7 @@ json.dump({"total_score": 100 * right, "details": []}, open("workplace_score.jso
 def usable(kind):
     """A kernel or container may allow only one of the two."""
     try:
-        Walls(Confinement(kind=kind))
+        SandboxPolicy(SandboxSettings(kind=kind))
     except InputError as error:
         pytest.skip(str(error))
     return kind
@@ -63,25 +63,26 @@ def write_bundle(folder, **tasks):
     return folder
 
 
-def sweep(bundle, output, *models, told=None, **changes):
+def sweep(bundle, output, *models, messages=None, **changes):
     """In this process, on scripted servers that it starts."""
     given = {"tasks": str(bundle), "output": str(output), "models": [*map(str, models)]}
     settings = read_settings(os.environ, None, [given, {"vllm": {"command": LAUNCH}}, changes])
-    audience = Audience(([] if told is None else told).append, lambda _: None)
-    return run_sweep(Plan(settings, checked_checkpoints(settings)), audience)
+    callbacks = Callbacks(([] if messages is None else messages).append, lambda _: None)
+    return run_sweep(Plan(settings, checked_checkpoints(settings)), callbacks)
 
 
 def observe(folder, *calls, **changes):
     """What each (tool, arguments) says in one episode, in the workspace `folder`/workspace."""
     settings = read_settings({}, None, [changes])
-    cell = Cell(folder / "workspace", folder / "home")
-    for path in (cell.workspace, cell.scratch):
+    spec = ExecSpec(folder / "workspace", folder / "home")
+    for path in (spec.workspace, spec.scratch):
         path.mkdir(parents=True, exist_ok=True)
 
     async def main():
-        jail, config = Jail(Walls(settings.sandbox)), read_tool_config(settings.agent.tool_config)
-        async with Clerks(jail, folder, settings.agent.tool_timeout) as clerks:
-            toolbox = Toolbox(clerks, cell, config, settings)
+        sandbox = Sandbox(SandboxPolicy(settings.sandbox))
+        config = read_tool_config(settings.agent.tool_config)
+        async with FileToolPool(sandbox, folder, settings.agent.tool_timeout) as file_tools:
+            toolbox = Toolbox(file_tools, spec, config, settings)
             return [await toolbox.observe(Call(*call)) for call in calls]
 
     return asyncio.run(main())

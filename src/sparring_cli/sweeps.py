@@ -15,15 +15,15 @@ from sparring.errors import InputError, SparringError, StoppedError, quoted
 from sparring.runtime.interrupts import Interrupts
 from sparring.runtime.progress_bar import progress_bar
 from sparring.sweep.audit import audit
-from sparring.sweep.callbacks import Audience
+from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import Plan, checked_checkpoints
-from sparring.sweep.rehearsal import rehearse
+from sparring.sweep.preflight import preflight
 from sparring.sweep.report.files import make_report, write_report
+from sparring.sweep.run import run_sweep
 from sparring.sweep.scoring.rescore import rescore
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.sources import WITHOUT_EFFECT, read_settings
-from sparring.sweep.sweep import run_sweep
 from sparring_cli import sweep_wording as wording
 
 FLAGS = {  # the setting behind each, where its name is another
@@ -54,7 +54,7 @@ def perform(command: str, options: dict[str, Any]) -> int:
     try:
         result, show, succeeded = COMMANDS[command](settings)
     except StoppedError as error:
-        _tell(str(error))
+        _print_message(str(error))
         return INTERRUPTED
     except UnicodeEncodeError as error:
         if sys.getfilesystemencoding() == "utf-8":
@@ -77,15 +77,15 @@ def perform(command: str, options: dict[str, Any]) -> int:
 
 def _run(settings: SweepSettings) -> Outcome:
     if idle := [name for name in WITHOUT_EFFECT if name in os.environ]:
-        _tell(f"these have no effect: {', '.join(idle)}")
+        _print_message(f"these have no effect: {', '.join(idle)}")
     checkpoints = checked_checkpoints(settings)
     if settings.validate_only:
         listed = [{"name": found.name, "path": str(found.path)} for found in checkpoints]
         return {"models": listed}, wording.show_checkpoints, True
     OutputFolder(settings.output)
     plan = Plan(settings, checkpoints)
-    with _audience("episodes") as audience:
-        report = run_sweep(plan, audience)
+    with _callbacks("episodes") as callbacks:
+        report = run_sweep(plan, callbacks)
     played = any(model["stop_reasons"] for model in report["models"])
     return report, wording.show_report, played and not report["failures"]
 
@@ -95,9 +95,9 @@ def _check(settings: SweepSettings) -> Outcome:
     try:
         plan.check_launch()
     except SparringError as error:  # a bundle may be checked on a machine that will not run it
-        _tell(f"warning: {error}")
-    with _audience("verifiers") as audience:
-        result = rehearse(plan, audience)
+        _print_message(f"warning: {error}")
+    with _callbacks("verifiers") as callbacks:
+        result = preflight(plan, callbacks)
     return result, wording.show_check, not any(task["problem"] for task in result["tasks"])
 
 
@@ -106,8 +106,8 @@ def _audit(settings: SweepSettings) -> Outcome:
 
 
 def _score(settings: SweepSettings) -> Outcome:
-    with _audience("verifiers") as audience:
-        return rescore(settings, audience), wording.show_report, True
+    with _callbacks("verifiers") as callbacks:
+        return rescore(settings, callbacks), wording.show_report, True
 
 
 def _report(settings: SweepSettings) -> Outcome:
@@ -115,30 +115,30 @@ def _report(settings: SweepSettings) -> Outcome:
     if os.access(output.path, os.W_OK):
         return write_report(output), wording.show_report, True
     report = make_report(output)
-    _tell(f"warning: {output.path} is read-only, so the report's files were not written")
+    _print_message(f"warning: {output.path} is read-only, so the report's files were not written")
     return report, functools.partial(wording.show_report, written=False), True
 
 
 COMMANDS = {"run": _run, "check": _check, "audit": _audit, "score": _score, "report": _report}
 
 
-def _tell(line: str) -> None:
+def _print_message(line: str) -> None:
     print(wording.printable(line), file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager
-def _audience(what: str) -> Iterator[Audience]:
-    interrupts, told = Interrupts(), (time.monotonic(), 0.0)
+def _callbacks(what: str) -> Iterator[Callbacks]:
+    interrupts, last_line = Interrupts(), (time.monotonic(), 0.0)
 
     def on_progress(share: float) -> None:
-        nonlocal told
+        nonlocal last_line
         if interrupts.seen:
             raise StoppedError("stopped; what was finished is kept, and the same command resumes")
         show(share)
-        due = time.monotonic() > told[0] + SECONDS_A_LINE and share != told[1]
+        due = time.monotonic() > last_line[0] + SECONDS_A_LINE and share != last_line[1]
         if due and not sys.stderr.isatty():
-            told = (time.monotonic(), share)
-            _tell(f"{what}: {share:.0%}")
+            last_line = (time.monotonic(), share)
+            _print_message(f"{what}: {share:.0%}")
 
     with progress_bar(what) as show:
-        yield Audience(_tell, on_progress)
+        yield Callbacks(_print_message, on_progress)

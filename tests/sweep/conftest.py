@@ -6,7 +6,7 @@ from sparring.sweep.sources import VARIABLES
 
 
 @pytest.fixture(autouse=True)
-def without_the_scripts_variables(monkeypatch):
+def without_sweep_variables(monkeypatch):
     for name in list(os.environ):
         if name in VARIABLES.values() or name.startswith("MODEL_") or "VISIBLE_DEVICES" in name:
             monkeypatch.delenv(name)

@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from benchmarks.toy_checkpoints import answer, call, write_adapter, write_checkpoint
 from sparring.errors import InputError
-from sparring.llm.chat import Chat
+from sparring.llm.chat_template import ChatTemplate
 from sparring.sweep.plan import checked_checkpoints
 from sparring.sweep.sources import read_settings
 from tests.sweeps import endpoint, logged, sweep, write_bundle
@@ -60,9 +60,11 @@ def test_an_endpoint_must_serve_the_adapter_and_not_its_base(tmp_path):
             sweep(*places, model, vllm={"endpoints": [url]})
         with pytest.raises(InputError, match="which a swap leaves out; merge it"):
             sweep(*places, model, vllm={"endpoints": [url], "swap": "always"})
-        report = sweep(*places, f"tuned={model}", told=(told := []), vllm={"endpoints": [url]})
+        report = sweep(
+            *places, f"tuned={model}", messages=(messages := []), vllm={"endpoints": [url]}
+        )
     assert report["models"][0]["mean_score"] == 1
-    assert any("context is 9,000" in line for line in told)
+    assert any("context is 9,000" in line for line in messages)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +138,7 @@ def test_a_tokenizer_without_a_vocabulary_is_refused(tmp_path):
     config = {"tokenizer_class": "Qwen2Tokenizer", "extra_special_tokens": ["<|im_end|>"]}
     (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
     with pytest.raises(InputError, match="loses plain text"):
-        Chat(tmp_path)
+        ChatTemplate(tmp_path)
     for vllm in ({}, SERVED):
         with pytest.raises(InputError, match=r"lacks tokenizer\.json"):
             check(tmp_path, **vllm)

@@ -30,16 +30,16 @@ def test_read_only_results_are_reported_and_writing_them_is_refused(tmp_path):
     places = ["--tasks", bundle, "--output", output]
 
     (output / "m/step_1").chmod(0o555)
-    status, _, told = without_privilege("run", *places, "--model", model, "--samples", 2)
-    assert status == 2 and f"cannot write in {output}/m/step_1: it is read-only" in told
+    status, _, messages = without_privilege("run", *places, "--model", model, "--samples", 2)
+    assert status == 2 and f"cannot write in {output}/m/step_1: it is read-only" in messages
     (output / "m/step_1/data_a_sample_0").chmod(0o555)
-    status, _, told = without_privilege("score", *places)
-    assert status == 2 and "its folder is read-only" in told
+    status, _, messages = without_privilege("score", *places)
+    assert status == 2 and "its folder is read-only" in messages
 
     output.chmod(0o555)
-    status, shown, told = without_privilege("report", "--output", output)
+    status, shown, messages = without_privilege("report", "--output", output)
     assert status == 0 and "m scores 1.000" in shown and "Written" not in shown
-    assert "is read-only, so the report's files were not written" in told
+    assert "is read-only, so the report's files were not written" in messages
 
 
 def test_tasks_and_results_may_be_under_a_gbk_name(tmp_path, capsys):
@@ -53,8 +53,8 @@ def test_tasks_and_results_may_be_under_a_gbk_name(tmp_path, capsys):
 def test_a_path_that_the_locale_cannot_spell_is_refused(tmp_path):
     (config := tmp_path / "a.toml").write_text("output = '结果'", "utf-8")
     variables = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    told = sparring("eval", "report", "--config", config, env=variables, status=2).stderr
-    assert "set PYTHONUTF8=1" in told
+    messages = sparring("eval", "report", "--config", config, env=variables, status=2).stderr
+    assert "set PYTHONUTF8=1" in messages
 
 
 def test_a_checkpoint_under_a_gbk_name_is_refused_and_a_link_to_it_works(tmp_path):

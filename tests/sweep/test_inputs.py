@@ -8,11 +8,11 @@ from benchmarks.toy_checkpoints import write_checkpoint
 from sparring.config.setting_tables import flattened, parse_assignment
 from sparring.errors import InputError
 from sparring.sweep.agent.prompts import read_prompts
-from sparring.sweep.agent.tool_config import OURS, read_tool_config
+from sparring.sweep.agent.tool_config import DEFAULT_TOOLS, read_tool_config
 from sparring.sweep.bundle import MANIFEST, read_bundle
 from sparring.sweep.checkpoint_list import listed_checkpoints
 from sparring.sweep.plan import Plan, checked_checkpoints
-from sparring.sweep.settings import Agent, SweepSettings
+from sparring.sweep.settings import AgentSettings, SweepSettings
 from sparring.sweep.sources import VARIABLES, read_settings
 from tests.processes import sparring
 from tests.sweeps import write_bundle
@@ -46,7 +46,7 @@ def test_files_read_alike_however_they_were_saved(tmp_path, encoding):
     manifest = json.loads((bundle / MANIFEST).read_text())
     saved(bundle / MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False))
     assert read_bundle(str(bundle))[0].category == "中文"
-    tools = read_tool_config(saved(tmp_path / "tools.yaml", "# 工具\n" + OURS.read_text()))
+    tools = read_tool_config(saved(tmp_path / "tools.yaml", "# 工具\n" + DEFAULT_TOOLS.read_text()))
     assert tools.types == read_tool_config("").types
 
 
@@ -111,7 +111,9 @@ def test_the_tool_file_is_looked_for_in_the_working_folder_and_then_in_work_dir(
 def test_trainings_own_prompts_and_tools_are_used_as_they_are(tmp_path):
     (tmp_path / "system").write_text("Exact {bytes}")
     (tmp_path / "user").write_text("Task:\n{task}")
-    agent = Agent(system_prompt=str(tmp_path / "system"), user_prompt=str(tmp_path / "user"))
+    agent = AgentSettings(
+        system_prompt=str(tmp_path / "system"), user_prompt=str(tmp_path / "user")
+    )
     assert [m["content"] for m in read_prompts(agent).messages("{x}")] == [
         *("Exact {bytes}", "Task:\n{x}")
     ]
@@ -130,7 +132,7 @@ def test_trainings_own_prompts_and_tools_are_used_as_they_are(tmp_path):
         ("tools: [{tool_schema: 1}]", "tool 1 needs"),
         ("tools: &a [*a]", "over 20,000 values"),
         ("tools: !!python/object/apply:os.getcwd []", "not YAML"),
-        (OURS.read_text().replace("name: find", "name: fetch"), "tool 7 is named 'fetch'"),
+        (DEFAULT_TOOLS.read_text().replace("name: find", "name: fetch"), "tool 7 is named 'fetch'"),
     ],
     ids=range(6),
 )

@@ -9,7 +9,7 @@ from sparring.errors import InputError
 from sparring.llm.architecture import context_length
 from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.devices import Devices
-from sparring.llm.settings import Vllm
+from sparring.llm.settings import VllmSettings
 from tests.processes import sparring
 from tests.sweeps import LAUNCH, endpoint, logged, sweep, write_bundle
 
@@ -47,7 +47,7 @@ def test_the_arguments_fit_the_model_and_our_thread_limit_stays_ours(tmp_path, p
 )
 def test_by_default_a_replica_has_as_many_devices_as_the_heads_allow(tmp_path, config, size):
     checkpoint = Checkpoint("m", write_checkpoint(tmp_path, {}, config=config))
-    assert Devices(Vllm(devices=8)).tensor_parallel(checkpoint) == size
+    assert Devices(VllmSettings(devices=8)).tensor_parallel(checkpoint) == size
 
 
 def test_an_infer_tp_that_the_heads_do_not_allow_is_refused(tmp_path, places):
@@ -88,9 +88,11 @@ def test_a_swap_is_made_while_paused_and_a_failed_one_leaves_an_endpoint_running
 
 def test_a_server_that_cannot_pause_is_swapped_all_the_same(tmp_path, places):
     old = write_checkpoint(tmp_path / "old", WRONG, without=["/pause", "/resume"])
-    report = sweep(*places, old, write_checkpoint(tmp_path / "new", RIGHT), told=(told := []))
+    report = sweep(
+        *places, old, write_checkpoint(tmp_path / "new", RIGHT), messages=(messages := [])
+    )
     assert report["best"] == "new"
-    assert any(line.startswith("new: swapped") for line in told)
+    assert any(line.startswith("new: swapped") for line in messages)
 
 
 def test_a_vllm_that_cannot_swap_is_asked_once_and_restarted(tmp_path, places):

@@ -25,9 +25,9 @@ def run(folder, *models, status=0):
     bundle = write_bundle(folder / "bundle", a={"prompt": "Write hello to greeting.txt."})
     flags = ["--tasks", bundle, "--output", folder / "out", "--launch", LAUNCH]
     flags += [word for model in models for word in ("--model", model)]
-    told = sparring("eval", "run", *flags, *set_flags(GREEDY + SHORT), status=status).stderr
+    messages = sparring("eval", "run", *flags, *set_flags(GREEDY + SHORT), status=status).stderr
     assert not alive_with(folder) and not alive_with("VLLM::")
-    return told
+    return messages
 
 
 def test_after_a_swap_log_probabilities_are_those_of_a_fresh_start(tmp_path):
@@ -70,8 +70,8 @@ def test_a_lora_adapter_gives_the_log_probabilities_of_the_merged_model_or_fails
         named = {prefix + name: tensor for name, tensor in tensors.items()}
         save_file(named, adapter / "adapter_model.safetensors")
 
-    told = run(tmp_path, adapted, merged, misnamed, status=1)
-    assert "misnamed failed: vLLM gives the same probabilities" in told
+    messages = run(tmp_path, adapted, merged, misnamed, status=1)
+    assert "misnamed failed: vLLM gives the same probabilities" in messages
     ours, right = (
         read(tmp_path / f"out/{n}/step_1/data_a_sample_0", "trajectory") for n in names[:2]
     )

@@ -138,8 +138,8 @@ def test_a_report_never_mixes_two_sets_of_weights_or_forgets_a_task(tmp_path):
     assert (model["mean_score"], model["scored"]) == (0, 3)
     assert model["unscored_by_cause"] == {"outdated": 3}
     other = write_checkpoint(tmp_path / "n", {"Do a": SOLVE[""], "": [answer()]})
-    report = sweep(both, output, other, budgets={"user_turns": 9}, told=(told := []))
-    assert "warning: m ran under other conditions: budgets.user_turns was 35 and is 9" in told
+    report = sweep(both, output, other, budgets={"user_turns": 9}, messages=(messages := []))
+    assert "warning: m ran under other conditions: budgets.user_turns was 35 and is 9" in messages
     assert [model["ranked"] for model in report["models"]] == [False, True]
 
 

@@ -9,8 +9,8 @@ import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
-from sparring.sweep.sandbox import landlock, walls
-from sparring.sweep.settings import Confinement
+from sparring.sweep.sandbox import landlock, policy
+from sparring.sweep.settings import SandboxSettings
 from tests.sweeps import SANDBOXES, alive_with, observe, read, sweep, usable, write_bundle
 
 AGENT = {"bash_filter": False, "tool_timeout": 3}
@@ -23,7 +23,7 @@ def kind(request):
 
 def shell(folder, kind, *commands, timeout=20, **caps):
     calls = [("bash", {"command": command, "timeout": timeout}) for command in commands]
-    return observe(folder / "cell", *calls, sandbox={"kind": kind, **caps}, agent=AGENT)
+    return observe(folder / "episode", *calls, sandbox={"kind": kind, **caps}, agent=AGENT)
 
 
 def test_files_outside_cannot_be_read_or_changed(tmp_path, kind, monkeypatch):
@@ -128,7 +128,7 @@ def test_memory_processes_and_files_are_capped(tmp_path, kind):
     assert "MemoryError" in memory
     assert processes.startswith("Error: bash started over 16 processes")
     assert file.startswith("Error:")
-    assert (tmp_path / "cell/workspace/big").stat().st_size == 2**20
+    assert (tmp_path / "episode/workspace/big").stat().st_size == 2**20
 
 
 def test_the_verifier_cannot_be_read_and_a_score_cannot_be_forged(tmp_path, kind):
@@ -164,10 +164,10 @@ def test_with_no_sandbox_a_sweep_is_refused_unless_it_is_turned_off_by_name(monk
     monkeypatch.setenv("PATH", "")
     monkeypatch.setattr(landlock, "version", lambda: 0)
     with pytest.raises(InputError, match=r"not installed; Landlock needs.*--sandbox off"):
-        walls.Walls(Confinement())
-    assert walls.Walls(Confinement(kind="off")).kind == "off"
+        policy.SandboxPolicy(SandboxSettings())
+    assert policy.SandboxPolicy(SandboxSettings(kind="off")).kind == "off"
 
 
 def test_a_bundle_where_the_model_could_read_it_is_refused(kind):
     with pytest.raises(InputError, match="which the model may read"):
-        walls.Walls(Confinement(kind=kind)).check_hidden([walls.GUEST / "bundle"])
+        policy.SandboxPolicy(SandboxSettings(kind=kind)).check_hidden([policy.GUEST / "bundle"])

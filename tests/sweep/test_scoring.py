@@ -150,6 +150,11 @@ def test_the_old_scripts_results_are_audited_scored_and_resumed(tmp_path):
     assert [(m["name"], m["mean_score"]) for m in report["models"]] == [("step9", 0), ("step10", 1)]
     assert [path.name for path in sample.glob("workspace_after/*")] == ["answer.txt"]
     shutil.rmtree(sample)
-    sweep(bundle, output, write_checkpoint(tmp_path / "step9", {"": [answer()]}), told=(told := []))
-    assert "step9: 1 sample finished, and 1 to do" in told
-    assert "step9: accepting 1 without a fingerprint" in told
+    sweep(
+        bundle,
+        output,
+        write_checkpoint(tmp_path / "step9", {"": [answer()]}),
+        messages=(messages := []),
+    )
+    assert "step9: 1 sample finished, and 1 to do" in messages
+    assert "step9: accepting 1 without a fingerprint" in messages

@@ -151,8 +151,8 @@ def test_the_next_start_waits_for_device_memory(tmp_path, places, monkeypatch):
 def test_a_short_context_shrinks_the_response_budget_and_says_so(tmp_path, places):
     model = write_checkpoint(tmp_path / "m", {"": ["汉" * 3000]})
     (model / "config.json").write_text(json.dumps({"max_position_embeddings": 4000}))
-    report = sweep(*places, model, told=(told := []))
+    report = sweep(*places, model, messages=(messages := []))
     assert report["models"][0]["stop_reasons"] == {"max_response_tokens": 2}
     trajectory = read(places[1] / "m/step_1/data_a_sample_0", "trajectory")
     assert len(trajectory["prompt_ids"] + trajectory["response_ids"]) == 4000
-    assert any("context is 4,000" in line for line in told)
+    assert any("context is 4,000" in line for line in messages)

@@ -111,11 +111,11 @@ def test_bash_and_its_filter_can_be_turned_off(tmp_path):
 
 @pytest.mark.parametrize("text", ["a &", "a 2>&1", "`a`", "diff <(a) b", "cat ../a", "cd .."])
 def test_the_filter_refuses_what_training_does(text):
-    assert bash_filter.shell_objection(text)
-    assert not bash_filter.shell_objection("a && b || echo {1..3} wait... $(c) a../b")
+    assert bash_filter.shell_violation(text)
+    assert not bash_filter.shell_violation("a && b || echo {1..3} wait... $(c) a../b")
 
 
 @pytest.mark.parametrize("code", ["import shutil", "open('../a')", "open('/a')", "re.compile(a)"])
 def test_the_filter_reads_inline_python(code):
-    assert bash_filter.python_objection(bash_filter.code_argument(f'python3 -u -c "{code}"'))
-    assert not bash_filter.python_objection("print(open('a/b').read(), '...')")
+    assert bash_filter.python_violation(bash_filter.code_argument(f'python3 -u -c "{code}"'))
+    assert not bash_filter.python_violation("print(open('a/b').read(), '...')")

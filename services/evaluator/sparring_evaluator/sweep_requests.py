@@ -44,14 +44,14 @@ class SweepDesk:
 
     def do(self, job: pb.Job, on_progress: Callable[[float], None]) -> pb.Job:
         self.check(request := job.sweep)  # a restart may have changed what is allowed
-        from sparring.sweep.callbacks import Audience
+        from sparring.sweep.callbacks import Callbacks
         from sparring.sweep.plan import Plan, checked_checkpoints
         from sparring.sweep.report.tables import verdict
-        from sparring.sweep.sweep import run_sweep
+        from sparring.sweep.run import run_sweep
 
         settings = self._settings(request)
         plan = Plan(settings, checked_checkpoints(settings))
-        report = run_sweep(plan, Audience(lambda line: log.info("%s", line), on_progress))
+        report = run_sweep(plan, Callbacks(lambda line: log.info("%s", line), on_progress))
         if len(failures := report["failures"]) == len(plan.checkpoints):
             raise SparringError("; ".join(f"{name}: {why}" for name, why in failures.items()))
         scores = [_score(model, failures.get(model["name"], "")) for model in report["models"]]

@@ -9,7 +9,7 @@ from sparring.llm.json_files import read_object
 FOLDER, CONFIG = "lora_adapter", "adapter_config.json"
 WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 VLLM_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # the values that --max-lora-rank takes
-MERGE = "merge it with PEFT's merge_and_unload(), as docs/sweeps.md shows"
+MERGE_HINT = "merge it with PEFT's merge_and_unload(), as docs/sweeps.md shows"
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Adapter:
         for allowed in VLLM_RANKS:
             if max(ranks) <= allowed:
                 return allowed
-        raise InputError(f"{self.path} has a rank over vLLM's {VLLM_RANKS[-1]}; {MERGE}")
+        raise InputError(f"{self.path} has a rank over vLLM's {VLLM_RANKS[-1]}; {MERGE_HINT}")
 
     def check_servable(self) -> None:
         config = read_object(path := self.path / CONFIG)
@@ -47,4 +47,4 @@ class Adapter:
         self.max_rank()
         for feature in ("use_dora", "modules_to_save", "lora_bias"):
             if config.get(feature):
-                raise InputError(f"{path} has {feature}, which vLLM cannot serve; {MERGE}")
+                raise InputError(f"{path} has {feature}, which vLLM cannot serve; {MERGE_HINT}")

@@ -1,4 +1,4 @@
-"""Whether a checkpoint's files are there and whole, judged by headers and indexes alone."""
+"""Checks that a checkpoint's files are present and complete, from headers and indexes alone."""
 
 import os
 import re
@@ -8,10 +8,10 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 from sparring.errors import InputError, quoted
-from sparring.llm.adapter import FOLDER, MERGE, Adapter
+from sparring.llm.adapter import FOLDER, MERGE_HINT, Adapter
 from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.json_files import read_object
-from sparring.llm.settings import Vllm
+from sparring.llm.settings import VllmSettings
 
 FSDP_SHARDS = ("model_world_size_*_rank_*.pt", "*.distcp")
 VOCABULARIES = ("tokenizer.json", "*.model", "*.tiktoken", "tekken.json", "vocab.txt")
@@ -21,7 +21,7 @@ SHARD = re.compile(r"(.+-)([0-9]{5})(-of-([0-9]{5})\.\w+)")
 LFS_POINTER, ZIP = b"version https://git-lfs", b"PK"
 
 
-def check_whole(checkpoint: Checkpoint, settings: Vllm) -> None:
+def validate_checkpoint(checkpoint: Checkpoint, settings: VllmSettings) -> None:
     try:
         _check_folder(checkpoint)
         if not settings.endpoints or settings.swap == "always":
@@ -53,7 +53,10 @@ def _check_folder(checkpoint: Checkpoint) -> None:
             "merge them with `python -m verl.model_merger merge`"
         )
     if not (path / "config.json").is_file():
-        hint = f"; it is a LoRA adapter, so name the folder that holds it as {FOLDER}/, or {MERGE}"
+        hint = (
+            f"; it is a LoRA adapter, so name the folder that holds it as {FOLDER}/, "
+            f"or {MERGE_HINT}"
+        )
         raise InputError(f"{path} has no config.json{hint if Adapter(path).files() else ''}")
     read_object(path / "config.json")
     for index in path.glob("*.index.json"):
@@ -70,16 +73,16 @@ def _check_vocabulary(path: Path) -> None:
         raise InputError(f"{path} lacks tokenizer.json; copy it from the base model")
 
 
-def _check_adapter(checkpoint: Checkpoint, settings: Vllm) -> None:
+def _check_adapter(checkpoint: Checkpoint, settings: VllmSettings) -> None:
     if Adapter(checkpoint.path).weight_files():
         raise InputError(
             f"{checkpoint.path} holds a LoRA adapter that vLLM would not apply; "
-            f"move its files into {FOLDER}/ beside the base weights, or {MERGE}"
+            f"move its files into {FOLDER}/ beside the base weights, or {MERGE_HINT}"
         )
     if not (adapter := checkpoint.adapter):
         return
     if settings.endpoints:
-        raise InputError(f"{adapter.path} is a LoRA adapter, which a swap leaves out; {MERGE}")
+        raise InputError(f"{adapter.path} is a LoRA adapter, which a swap leaves out; {MERGE_HINT}")
     adapter.check_servable()
     _check_file(adapter.weight_files()[0])
 

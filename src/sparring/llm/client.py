@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from sparring.errors import SparringError
-from sparring.llm.adapter import MERGE
-from sparring.llm.http import Http, NotServedError, RejectedError
+from sparring.llm.adapter import MERGE_HINT
+from sparring.llm.http import HttpClient, NotServedError, RejectedError
 from sparring.llm.json_files import encoded
-from sparring.llm.settings import Vllm
+from sparring.llm.settings import VllmSettings
 
 # Shorter than a block of the prefix cache, so that both answers are computed in the same way.
 PROBE_PROMPT, PROBE_TOKENS = list(range(100, 108)), 4
@@ -24,26 +24,26 @@ class Generation:
 
 
 @dataclass(frozen=True)
-class Served:
+class ServedModel:
     name: str
     context: int | None
     root: str
     parent: str  # of a LoRA adapter, the name of its base model
 
 
-class Client:
-    def __init__(self, http: Http, url: str, settings: Vllm) -> None:
+class VllmClient:
+    def __init__(self, http: HttpClient, url: str, settings: VllmSettings) -> None:
         self.url = url.rstrip("/")
         self._http = http
         self._settings = settings
-        self._refusals_at_swap: int | None = None
+        self._failed_connections_at_swap: int | None = None
 
-    async def models(self, retries: int) -> list[Served]:
+    async def models(self, retries: int) -> list[ServedModel]:
         reply = await self._call("/v1/models", None, retries, 30)
         try:
             lengths = {entry["id"]: entry.get("max_model_len") for entry in reply["data"]}
             return [
-                Served(
+                ServedModel(
                     str(entry["id"]),
                     # An adapter's entry has no length of its own.
                     entry.get("max_model_len") or lengths.get(entry.get("parent")),
@@ -59,14 +59,14 @@ class Client:
         await self._call("/health", None, 0, 30)
 
     async def generate(
-        self, prompt: Sequence[int], most: int, fields: Mapping[str, Any]
+        self, prompt: Sequence[int], max_tokens: int, fields: Mapping[str, Any]
     ) -> Generation:
-        body = {**fields, "prompt": prompt, "max_tokens": most, "return_token_ids": True}
+        body = {**fields, "prompt": prompt, "max_tokens": max_tokens, "return_token_ids": True}
         settings = self._settings
         reply = await self._call(
             "/v1/completions", body, settings.retries, settings.request_timeout
         )
-        if self._refusals_at_swap not in (None, self._refusals()):
+        if self._failed_connections_at_swap not in (None, self._failed_connections()):
             raise SparringError(
                 f"{self.url} was down for a while, and a restart brings back the weights that "
                 "it was started with; run the sweep again to swap these in and resume"
@@ -79,7 +79,7 @@ class Client:
             logprobs = choice["logprobs"]["token_logprobs"] if "logprobs" in fields else None
             whole = all(type(token) is int and 0 <= token < 2**31 for token in ids)
             if whole and 0 < len(ids) == len(logprobs or ids):
-                return Generation(ids[:most], logprobs and logprobs[:most])
+                return Generation(ids[:max_tokens], logprobs and logprobs[:max_tokens])
         except (KeyError, IndexError, TypeError, AttributeError):
             pass
         raise RejectedError(
@@ -87,7 +87,7 @@ class Client:
         )
 
     async def has_swap_route(self) -> bool:
-        """Asks with an empty order, which a server that has the route refuses as malformed."""
+        """Sends an empty request, which a server that has the route rejects as malformed."""
         try:
             await self._call("/collective_rpc", {}, 0, 30)
         except SparringError as error:
@@ -96,10 +96,10 @@ class Client:
 
     async def swap(self, checkpoint: Path) -> None:
         """The prefix cache would otherwise go on serving the old weights' activations."""
-        self._refusals_at_swap = self._refusals()
-        order = {"method": "reload_weights", "kwargs": {"weights_path": str(checkpoint)}}
+        self._failed_connections_at_swap = self._failed_connections()
+        request = {"method": "reload_weights", "kwargs": {"weights_path": str(checkpoint)}}
         async with self._paused():
-            await self._call("/collective_rpc", order, 0, self._settings.start_timeout)
+            await self._call("/collective_rpc", request, 0, self._settings.start_timeout)
             cleared = await self._call("/reset_prefix_cache", {}, 2, 60)
         if isinstance(cleared, dict) and cleared.get("success") is False:
             raise SparringError(f"{self.url} could not clear its prefix cache: it is in use")
@@ -119,8 +119,8 @@ class Client:
         with contextlib.suppress(NotServedError):
             await self._call("/resume", {}, 2, 60)
 
-    def _refusals(self) -> int:
-        return self._http.refusals[f"{self.url}/completions"]
+    def _failed_connections(self) -> int:
+        return self._http.failed_connections[f"{self.url}/completions"]
 
     async def _call(self, route: str, body: object, retries: int, seconds: float) -> Any:
         return await self._http.call(
@@ -136,8 +136,8 @@ class Client:
 class Replica:
     """A server that holds the checkpoint, and the name under which it does."""
 
-    client: Client
-    served: Served
+    client: VllmClient
+    served: ServedModel
 
     async def check_adapter_applies(self) -> None:
         """vLLM skips, without an error, an adapter's tensors whose names match no layer."""
@@ -149,5 +149,5 @@ class Replica:
         if base == adapted:
             raise SparringError(
                 "vLLM gives the same probabilities with the LoRA adapter as without: it is "
-                f"untrained, or vLLM cannot apply it to this model; {MERGE}"
+                f"untrained, or vLLM cannot apply it to this model; {MERGE_HINT}"
             )

@@ -8,7 +8,7 @@ Result = TypeVar("Result")
 POLL_SECONDS = 0.2
 
 
-async def together(jobs: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
+async def gather_or_cancel(jobs: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
     """The first failure cancels the rest, waits for them, and is raised as it is."""
     try:
         async with asyncio.TaskGroup() as group:
@@ -18,7 +18,7 @@ async def together(jobs: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
     return [task.result() for task in tasks]
 
 
-async def watched(job: Coroutine[Any, Any, Result], check: Callable[[], None]) -> Result:
+async def run_polling(job: Coroutine[Any, Any, Result], check: Callable[[], None]) -> Result:
     """Calls `check` as the job goes. If that raises, the job is cancelled and tidies up first."""
     task = asyncio.create_task(job)
     try:

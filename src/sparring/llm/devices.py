@@ -8,7 +8,7 @@ from pathlib import Path
 from sparring.errors import InputError
 from sparring.llm.architecture import indivisible_heads
 from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.settings import Vllm
+from sparring.llm.settings import VllmSettings
 
 CUDA, ASCEND = "CUDA_VISIBLE_DEVICES", "ASCEND_RT_VISIBLE_DEVICES"
 USUAL_TENSOR_PARALLEL = (4, 2, 1)
@@ -17,7 +17,7 @@ USUAL_TENSOR_PARALLEL = (4, 2, 1)
 class Devices:
     """With none found and none asked for, there is one replica, and nothing pins it."""
 
-    def __init__(self, settings: Vllm) -> None:
+    def __init__(self, settings: VllmSettings) -> None:
         variables, names, restricted = _found()
         if restricted and settings.devices > len(names):
             raise InputError(

@@ -1,24 +1,26 @@
-"""Servers that somebody else started."""
+"""vLLM servers that are already running, and that we neither start nor stop."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sparring.errors import InputError, SparringError
-from sparring.llm.adapter import MERGE
+from sparring.llm.adapter import MERGE_HINT
 from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.client import Client, Replica
-from sparring.llm.concurrency import together
-from sparring.llm.http import Http
-from sparring.llm.settings import Vllm
+from sparring.llm.client import Replica, VllmClient
+from sparring.llm.concurrency import gather_or_cancel
+from sparring.llm.http import HttpClient
+from sparring.llm.settings import VllmSettings
 
 FIRST_CONTACT_RETRIES = 2
 
 
 class Endpoints:
-    def __init__(self, http: Http, settings: Vllm, tell: Callable[[str], None]) -> None:
-        self._clients = [Client(http, url, settings) for url in settings.endpoints]
+    def __init__(
+        self, http: HttpClient, settings: VllmSettings, on_message: Callable[[str], None]
+    ) -> None:
+        self._clients = [VllmClient(http, url, settings) for url in settings.endpoints]
         self._swapping = settings.swap == "always"
-        self._tell = tell
+        self._on_message = on_message
         self._listed: list[Replica] = []
         self._swapped: Checkpoint | None = None
 
@@ -48,24 +50,26 @@ class Endpoints:
         if self._swapping:
             self._swapped = checkpoint
             try:
-                await together(client.swap(checkpoint.path) for client in self._clients)
+                await gather_or_cancel(client.swap(checkpoint.path) for client in self._clients)
             except SparringError as error:
                 hint = "the server must see the same path, and vllm-ascend 0.23 cannot swap"
                 raise SparringError(f"cannot swap its weights in ({hint}): {error}") from None
         replicas = self._replicas(checkpoint)
         if checkpoint.adapter:
-            await together(replica.check_adapter_applies() for replica in replicas)
+            await gather_or_cancel(replica.check_adapter_applies() for replica in replicas)
         return replicas
 
     def check_alive(self) -> None:
-        """Only their answers can tell."""
+        """We cannot see these processes, so a dead one shows only as failed requests."""
 
-    def evidence(self) -> str:
+    def log_tail(self) -> str:
         return ""
 
     async def stop(self) -> None:
         if self._swapped:
-            self._tell(f"the endpoints were last given {self._swapped.path}, whatever they list")
+            self._on_message(
+                f"the endpoints were last given {self._swapped.path}, whatever they list"
+            )
         self._swapped = None
 
     def _replicas(self, checkpoint: Checkpoint) -> list[Replica]:
@@ -79,7 +83,8 @@ class Endpoints:
                 raise InputError(
                     f"{checkpoint.name} has a LoRA adapter, and {replica.client.url} serves a base "
                     f"model under that name; start it with `--enable-lora --lora-modules "
-                    f"{checkpoint.name}={adapter.path}` and another --served-model-name, or {MERGE}"
+                    f"{checkpoint.name}={adapter.path}` and another --served-model-name, "
+                    f"or {MERGE_HINT}"
                 )
 
     def _check_swap(self, checkpoint: Checkpoint, first: Checkpoint) -> None:

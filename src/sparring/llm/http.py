@@ -1,4 +1,4 @@
-"""JSON over HTTP, with passing errors retried."""
+"""JSON over HTTP, with transient errors retried."""
 
 import asyncio
 import contextlib
@@ -13,8 +13,8 @@ import aiohttp
 
 from sparring.errors import InputError, SparringError, UnavailableError, quoted
 
-PASSING_STATUSES = (408, 429)  # and those from 500
-FIRST_PAUSE, LONGEST_PAUSE = 0.5, 30
+TRANSIENT_STATUSES = (408, 429)  # and those from 500
+FIRST_BACKOFF, MAX_BACKOFF = 0.5, 30
 IDLE_SECONDS = 3  # vLLM closes a connection that has been idle for 5
 
 
@@ -26,9 +26,9 @@ class NotServedError(RejectedError):
     """The server has no such route, or no such model."""
 
 
-class Http:
+class HttpClient:
     def __init__(self, session: aiohttp.ClientSession) -> None:
-        self.refusals = Counter[str]()  # connections that could not be made, by URL
+        self.failed_connections = Counter[str]()  # connections that could not be made, by URL
         self._session = session
 
     async def call(
@@ -39,8 +39,8 @@ class Http:
             try:
                 return await self._once(url, body, key, seconds)
             except UnavailableError:
-                pause = min(FIRST_PAUSE * 2**attempt, LONGEST_PAUSE)
-                await asyncio.sleep(pause * random.uniform(0.8, 1.2))
+                backoff = min(FIRST_BACKOFF * 2**attempt, MAX_BACKOFF)
+                await asyncio.sleep(backoff * random.uniform(0.8, 1.2))
         return await self._once(url, body, key, seconds)
 
     async def _once(self, url: str, body: bytes | None, key: str, seconds: float) -> Any:
@@ -60,30 +60,30 @@ class Http:
         except TimeoutError:
             raise UnavailableError(f"{url} did not answer in time") from None
         except aiohttp.ClientError as error:
-            self.refusals[url] += isinstance(error, aiohttp.ClientConnectorError)
+            self.failed_connections[url] += isinstance(error, aiohttp.ClientConnectorError)
             raise UnavailableError(f"{url} cannot be reached: {error}") from None
         except ValueError:
             raise UnavailableError(f"{url} did not answer with JSON") from None
         message = f"{url} answered {status}: {quoted(data.decode(errors='replace'), 300)}"
-        if status >= 500 or status in PASSING_STATUSES:
+        if status >= 500 or status in TRANSIENT_STATUSES:
             raise UnavailableError(message)
         raise NotServedError(message) if status == 404 else RejectedError(message)
 
 
 @contextlib.asynccontextmanager
-async def open_http() -> AsyncIterator[Http]:
+async def open_http() -> AsyncIterator[HttpClient]:
     connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS)
     async with aiohttp.ClientSession(connector=connector) as session:
-        yield Http(session)
+        yield HttpClient(session)
 
 
 def check_url(url: str, what: str, ending: str = "") -> None:
     try:
         parts = urlsplit(url)
-        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     except ValueError:
-        sound = False
+        valid = False
     if "@" in url:
         raise InputError(f"{what} may not hold a password; give a key in its variable")
-    if not sound or not url.rstrip("/").endswith(ending):
+    if not valid or not url.rstrip("/").endswith(ending):
         raise InputError(f"{what} should look like http://HOST:PORT/v1, not {quoted(url)}")

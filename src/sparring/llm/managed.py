@@ -9,21 +9,21 @@ from sparring.errors import SparringError, counted
 from sparring.llm.architecture import context_length
 from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.client import Replica
-from sparring.llm.concurrency import together
+from sparring.llm.concurrency import gather_or_cancel
 from sparring.llm.devices import Devices
-from sparring.llm.http import Http
+from sparring.llm.http import HttpClient
 from sparring.llm.process import VllmProcess
-from sparring.llm.settings import Vllm
+from sparring.llm.settings import VllmSettings
 
-LEEWAY_MB = 1024
+MEMORY_TOLERANCE_MB = 1024
 
 
 class ManagedServers:
     def __init__(
         self,
-        http: Http,
-        settings: Vllm,
-        tell: Callable[[str], None],
+        http: HttpClient,
+        settings: VllmSettings,
+        on_message: Callable[[str], None],
         *,
         max_model_len: int,
         max_num_seqs: int,
@@ -35,7 +35,7 @@ class ManagedServers:
         self._max_model_len = max_model_len
         self._max_num_seqs = max_num_seqs
         self._logs = logs
-        self._tell = tell
+        self._on_message = on_message
         self._devices = Devices(settings)
         self._processes: list[VllmProcess] = []
         self._replicas: list[Replica] = []
@@ -57,12 +57,12 @@ class ManagedServers:
         for process in self._processes:
             process.check_alive()
 
-    def evidence(self) -> str:
-        suspects = sorted(self._processes, key=VllmProcess.is_alive)
-        return suspects[0].log_ending() if suspects else ""
+    def log_tail(self) -> str:
+        dead_first = sorted(self._processes, key=VllmProcess.is_alive)
+        return dead_first[0].log_tail() if dead_first else ""
 
     async def stop(self) -> None:
-        await together(process.stop() for process in self._processes)
+        await gather_or_cancel(process.stop() for process in self._processes)
         self._processes, self._holding = [], None
 
     async def _swapped(self, held: Checkpoint, checkpoint: Checkpoint) -> bool:
@@ -71,15 +71,19 @@ class ManagedServers:
         if held.adapter or not await asyncio.to_thread(checkpoint.can_replace, held):
             return False
         try:
-            await together(replica.client.swap(checkpoint.path) for replica in self._replicas)
+            await gather_or_cancel(
+                replica.client.swap(checkpoint.path) for replica in self._replicas
+            )
         except SparringError as error:
             # If none ever worked, this vLLM cannot swap, as vllm-ascend 0.23 cannot.
             self._can_swap = bool(self._can_swap)
             when = "" if self._can_swap else " for this and each later checkpoint"
-            self._tell(f"{checkpoint.name}: the swap failed, so vLLM starts afresh{when}: {error}")
+            self._on_message(
+                f"{checkpoint.name}: the swap failed, so vLLM starts afresh{when}: {error}"
+            )
             return False
         self._can_swap = True
-        self._tell(
+        self._on_message(
             f"{checkpoint.name}: swapped its weights into the running vLLM, whose log goes on"
         )
         return True
@@ -103,11 +107,11 @@ class ManagedServers:
         logs = [self._logs / f"{checkpoint.name}-{number}.log" for number in range(len(pins))]
         how = f"on {counted(len(pins), 'replica')}"
         how += ", with its LoRA adapter" if checkpoint.adapter else ""
-        self._tell(f"{checkpoint.name}: starting vLLM {how}; see {logs[0]}")
+        self._on_message(f"{checkpoint.name}: starting vLLM {how}; see {logs[0]}")
         for log in logs:
             log.touch()
         self._processes = [VllmProcess(self._http, settings, log) for log in logs]
-        self._replicas = await together(
+        self._replicas = await gather_or_cancel(
             process.start(arguments, {**pin, **swapping}, checkpoint.adapter)
             for process, pin in zip(self._processes, pins, strict=True)
         )
@@ -128,7 +132,9 @@ class ManagedServers:
         deadline = time.monotonic() + self._settings.release_timeout
         while True:
             used = await asyncio.to_thread(self._devices.used_megabytes) or idle
-            if not (busy := [name for name in used if used[name] > idle[name] + LEEWAY_MB]):
+            if not (
+                busy := [name for name in used if used[name] > idle[name] + MEMORY_TOLERANCE_MB]
+            ):
                 return
             if time.monotonic() > deadline:
                 raise SparringError(

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from sparring.errors import InputError, SparringError
 from sparring.llm.adapter import Adapter
-from sparring.llm.client import Client, Replica
-from sparring.llm.http import Http
+from sparring.llm.client import Replica, VllmClient
+from sparring.llm.http import HttpClient
 from sparring.llm.reaper import with_reaper
-from sparring.llm.settings import Vllm
+from sparring.llm.settings import VllmSettings
 from sparring.runtime.environment import users_environment
 from sparring.runtime.rpc.listener import Listener, free_port
 
@@ -24,7 +24,7 @@ POLL_SECONDS, GRACE_SECONDS = 0.2, 15
 LOG_LINES = 30
 
 
-def launch_command(settings: Vllm) -> list[str]:
+def launch_command(settings: VllmSettings) -> list[str]:
     try:
         words = shlex.split(settings.command)
     except ValueError as error:
@@ -38,9 +38,9 @@ def launch_command(settings: Vllm) -> list[str]:
 
 
 class VllmProcess:
-    def __init__(self, http: Http, settings: Vllm, log: Path) -> None:
+    def __init__(self, http: HttpClient, settings: VllmSettings, log: Path) -> None:
         self._port = free_port(Listener("127.0.0.1", 0))
-        self.client = Client(http, f"http://127.0.0.1:{self._port}/v1", settings)
+        self.client = VllmClient(http, f"http://127.0.0.1:{self._port}/v1", settings)
         self._settings = settings
         self._log = log
         self._name = f"sparring-{os.urandom(4).hex()}"  # so that no other server passes for it
@@ -49,14 +49,21 @@ class VllmProcess:
     async def start(
         self, arguments: list[str], variables: Mapping[str, str], adapter: Adapter | None
     ) -> Replica:
-        ours = ["--host", "127.0.0.1", "--port", str(self._port), "--served-model-name", self._name]
+        options = [
+            "--host",
+            "127.0.0.1",
+            "--port",
+            str(self._port),
+            "--served-model-name",
+            self._name,
+        ]
         name = f"{self._name}-lora" if adapter else self._name
         if adapter:
             # In JSON, as vLLM's NAME=PATH form cannot hold a path with `=` or `,` in it.
             module = json.dumps({"name": name, "path": str(adapter.path)})
-            ours += ["--enable-lora", "--lora-modules", module]
-            ours += ["--max-lora-rank", str(adapter.max_rank())]
-        words = [*launch_command(self._settings), *arguments, *ours, *self._settings.arguments]
+            options += ["--enable-lora", "--lora-modules", module]
+            options += ["--max-lora-rank", str(adapter.max_rank())]
+        words = [*launch_command(self._settings), *arguments, *options, *self._settings.arguments]
         with self._log.open("wb") as log:
             self._process = await asyncio.create_subprocess_exec(
                 *with_reaper(words),
@@ -71,8 +78,8 @@ class VllmProcess:
             self.check_alive()
             with contextlib.suppress(SparringError):
                 await self.client.check_health()
-                if ours_served := [m for m in await self.client.models(0) if m.name == name]:
-                    return Replica(self.client, ours_served[0])
+                if served := [m for m in await self.client.models(0) if m.name == name]:
+                    return Replica(self.client, served[0])
             await asyncio.sleep(POLL_SECONDS)
         raise SparringError(f"vLLM was not healthy after {self._settings.start_timeout:g} s")
 
@@ -85,13 +92,13 @@ class VllmProcess:
 
     async def stop(self) -> None:
         """Afterwards its workers are gone too."""
-        for number, patience in ((signal.SIGINT, GRACE_SECONDS), (signal.SIGTERM, None)):
+        for number, timeout in ((signal.SIGINT, GRACE_SECONDS), (signal.SIGTERM, None)):
             if self._process and self.is_alive():
                 with contextlib.suppress(ProcessLookupError, TimeoutError):
                     os.kill(self._process.pid, number)
-                    await asyncio.wait_for(self._process.wait(), patience)
+                    await asyncio.wait_for(self._process.wait(), timeout)
 
-    def log_ending(self) -> str:
+    def log_tail(self) -> str:
         with self._log.open("rb") as file:
             file.seek(max(self._log.stat().st_size - 2**16, 0))
             lines = file.read().decode(errors="replace").splitlines()[-LOG_LINES:]

@@ -10,7 +10,7 @@ DAY = 86_400
 Seconds = float
 
 
-class Sampling(Section):
+class SamplingSettings(Section):
     temperature: float = Field(1.0, ge=0, le=2, description="0 is greedy")
     top_p: float = Field(0.95, gt=0, le=1, description="as in vLLM")
     top_k: int = Field(20, ge=-1, description="as in vLLM")
@@ -20,7 +20,7 @@ class Sampling(Section):
     repetition_penalty: float = Field(1.0, gt=0, le=10, description="as in vLLM")
 
 
-class Vllm(Section):
+class VllmSettings(Section):
     command: str = Field("vllm serve", min_length=1, description="the launch command")
     arguments: list[str] = Field([], description="more of them, after ours")
     endpoints: list[str] = Field([], max_length=256, description="servers that are already up")

@@ -1,4 +1,4 @@
-"""`eval audit`: which samples are whole."""
+"""`eval audit`: which samples are complete."""
 
 from collections import Counter
 from typing import Any
@@ -18,7 +18,7 @@ def audit(settings: SweepSettings) -> dict[str, Any]:
     names = [checkpoint.name for checkpoint in listed_checkpoints(settings)] or output.models()
     asked = settings.samples if "samples" in settings.model_fields_set else None
     models = [
-        _audit_model(output, name, tasks, asked or output.samples_due(name)) for name in names
+        _audit_model(output, name, tasks, asked or output.expected_samples(name)) for name in names
     ]
     return {
         "complete": all(m["complete"] + m["setup_failed"] == m["expected"] for m in models),

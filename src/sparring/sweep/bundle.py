@@ -32,7 +32,7 @@ class Task:
 
     @functools.cached_property
     def digest(self) -> str:
-        """Of what an episode depends on. A mended verifier needs new scores, not new episodes."""
+        """Of what an episode depends on. A changed verifier needs new scores, not new episodes."""
         sources = [
             path
             for path in self.folder.rglob("*")

@@ -5,6 +5,6 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Audience:
-    tell: Callable[[str], None]
-    on_progress: Callable[[float], None]  # given the share done; it raises to stop the work
+class Callbacks:
+    on_message: Callable[[str], None]
+    on_progress: Callable[[float], None]  # given the fraction done; raises to cancel the work

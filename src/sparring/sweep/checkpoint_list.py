@@ -61,6 +61,6 @@ def _is_folder(text: str) -> bool:
 
 
 def _unquoted(text: str) -> str:
-    """The script's lists are bash arrays, whose items people paste with their quotes."""
+    """The old script's lists are bash arrays, whose items people paste with their quotes."""
     inside = re.fullmatch(r"""\s*(?:"([^"]*)"|'([^']*)')\s*""", text)
     return (inside[1] or inside[2] or "" if inside else text).strip()

@@ -1,4 +1,4 @@
-"""The output folder: the old script's layout, and beside it what we keep for ourselves."""
+"""The output folder: the old script's layout, and the sweep's own state in `.sparring`."""
 
 import contextlib
 import os
@@ -41,7 +41,7 @@ class OutputFolder:
     def floor(self, task: str) -> Path:
         return self._floors / f"{task}.json"
 
-    def samples_due(self, model: str) -> int:
+    def expected_samples(self, model: str) -> int:
         """Of each task: as many as were last asked for, or as there are."""
         asked = self.index()["models"].get(model, {}).get("samples", 1)
         return max(int(asked), self.samples_on_disk(model))
@@ -74,7 +74,7 @@ class OutputFolder:
             return {"models": {}, "tasks": {}}
         return read_json(self._index, "models", "tasks")
 
-    def note(self, models: dict[str, dict[str, Any]], tasks: dict[str, str]) -> None:
+    def update_index(self, models: dict[str, dict[str, Any]], tasks: dict[str, str]) -> None:
         """Adds to the index. A list that names every earlier checkpoint decides their order."""
         index = self.index()
         earlier = index["models"]

@@ -9,9 +9,9 @@ from typing import Any
 
 from sparring.config.setting_tables import flattened
 from sparring.errors import InputError
-from sparring.llm.chat import Chat
+from sparring.llm.chat_template import ChatTemplate
 from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.checkpoint_files import check_whole
+from sparring.llm.checkpoint_files import validate_checkpoint
 from sparring.llm.devices import Devices
 from sparring.llm.digests import digest
 from sparring.llm.http import check_url
@@ -21,18 +21,18 @@ from sparring.sweep.agent.tool_config import read_tool_config
 from sparring.sweep.bundle import Task, read_bundle
 from sparring.sweep.checkpoint_list import listed_checkpoints
 from sparring.sweep.output import OutputFolder
-from sparring.sweep.records import Slot
+from sparring.sweep.records import SampleSpec
 from sparring.sweep.samples import Fingerprint, Sample, State, inspect
-from sparring.sweep.sandbox.walls import Walls
+from sparring.sweep.sandbox.policy import SandboxPolicy
 from sparring.sweep.settings import SweepSettings
 
-RULES = {"parser", "calls_per_turn", "allow_bash", "bash_filter"}
+TOOL_SETTINGS = {"parser", "calls_per_turn", "allow_bash", "bash_filter"}
 
 
 @dataclass
 class Backlog:
     checkpoint: Checkpoint
-    due: list[tuple[int, int]] = field(default_factory=list)  # the task's index, and the number
+    pending: list[tuple[int, int]] = field(default_factory=list)  # the task's index, and the number
     kept: int = 0
     unfingerprinted: int = 0
 
@@ -48,22 +48,22 @@ def checked_checkpoints(settings: SweepSettings, *, required: bool = True) -> li
             "name the checkpoints with --model NAME=PATH, --model-list or MODEL_PATH_LIST"
         )
     for checkpoint in checkpoints:
-        check_whole(checkpoint, settings.vllm)
+        validate_checkpoint(checkpoint, settings.vllm)
     return checkpoints
 
 
-def checked_walls(settings: SweepSettings, tasks: list[Task]) -> Walls:
+def checked_sandbox_policy(settings: SweepSettings, tasks: list[Task]) -> SandboxPolicy:
     if sys.platform != "linux":
         raise InputError("sweeps need Linux")
     if settings.judge.url:
         check_url(settings.judge.url, "MOCK_API_BASE")
-    walls = Walls(settings.sandbox)
-    walls.check_hidden(task.folder for task in tasks)
+    sandbox_policy = SandboxPolicy(settings.sandbox)
+    sandbox_policy.check_hidden(task.folder for task in tasks)
     if settings.output:
-        walls.check_hidden([output := OutputFolder(settings.output).path])
+        sandbox_policy.check_hidden([output := OutputFolder(settings.output).path])
         if inside := [task for task in tasks if output.is_relative_to(task.folder)]:
             raise InputError(f"{output} is inside the task {inside[0].id}; choose another --output")
-    return walls
+    return sandbox_policy
 
 
 class Plan:
@@ -75,18 +75,18 @@ class Plan:
         self.tasks = read_bundle(settings.tasks)
         self.tools = read_tool_config(settings.agent.tool_config)
         self.prompts = read_prompts(settings.agent)
-        self.walls = checked_walls(settings, self.tasks)
+        self.sandbox_policy = checked_sandbox_policy(settings, self.tasks)
         if checkpoints and not settings.vllm.endpoints:
             devices = Devices(settings.vllm)
             for checkpoint in checkpoints:
                 devices.tensor_parallel(checkpoint)
         for task in self.tasks:
             task.prompt()  # so that one which is not text is refused now
-        self._chats: dict[str, Chat] = {}
+        self._chats: dict[str, ChatTemplate] = {}
 
-    def chat(self, checkpoint: Checkpoint) -> Chat:
+    def chat(self, checkpoint: Checkpoint) -> ChatTemplate:
         if checkpoint.tokenizer_digest not in self._chats:
-            self._chats[checkpoint.tokenizer_digest] = Chat(checkpoint.path)
+            self._chats[checkpoint.tokenizer_digest] = ChatTemplate(checkpoint.path)
         return self._chats[checkpoint.tokenizer_digest]
 
     def check_launch(self) -> None:
@@ -96,7 +96,9 @@ class Plan:
     def conditions(self) -> dict[str, Any]:
         """What decides an episode, besides the checkpoint and the task."""
         settings = self.settings
-        chosen = settings.model_dump(include={"sampling": True, "budgets": True, "agent": RULES})
+        chosen = settings.model_dump(
+            include={"sampling": True, "budgets": True, "agent": TOOL_SETTINGS}
+        )
         return flattened(chosen) | {
             "the tool schemas": digest([self.tools.schemas, self.tools.defaults]),
             "the prompts": digest([self.prompts.system, self.prompts.user]),
@@ -122,24 +124,32 @@ class Plan:
             found = inspect(folder := output.sample(name, task.id, number))
             if found.fingerprint:
                 found = found.against(shared() | {"task": task.digest})
-            if self._is_due(found, str(folder), changes):
-                backlog.due.append((index, number))
+            if self._must_run(found, str(folder), changes):
+                backlog.pending.append((index, number))
             else:
                 backlog.kept += 1
                 backlog.unfingerprinted += not found.fingerprint
         return backlog
 
-    def slots(self, backlog: Backlog, shared: Fingerprint, output: OutputFolder) -> list[Slot]:
-        slots = []
-        for index, number in backlog.due:
+    def sample_specs(
+        self, backlog: Backlog, shared: Fingerprint, output: OutputFolder
+    ) -> list[SampleSpec]:
+        sample_specs = []
+        for index, number in backlog.pending:
             folder = output.sample(backlog.checkpoint.name, (task := self.tasks[index]).id, number)
-            slots.append(Slot(task, index, number, folder, shared | {"task": task.digest}))
-        return slots
+            sample_specs.append(
+                SampleSpec(task, index, number, folder, shared | {"task": task.digest})
+            )
+        return sample_specs
 
     def fingerprint(self, checkpoint: Checkpoint, output: OutputFolder) -> Fingerprint:
         """All but the task's part."""
         settings = self.settings
-        tools = [self.tools.schemas, self.tools.defaults, settings.agent.model_dump(include=RULES)]
+        tools = [
+            self.tools.schemas,
+            self.tools.defaults,
+            settings.agent.model_dump(include=TOOL_SETTINGS),
+        ]
         return {
             "weights": checkpoint.weights_digest(output.digests),
             "tokenizer": checkpoint.tokenizer_digest,
@@ -149,7 +159,7 @@ class Plan:
             "budgets": digest(settings.budgets.model_dump()),
         }
 
-    def _is_due(self, found: Sample, folder: str, changes: str) -> bool:
+    def _must_run(self, found: Sample, folder: str, changes: str) -> bool:
         settings = self.settings
         if found.state in (State.MISSING, State.SETUP_FAILED):
             return True

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.llm.chat import Message
+from sparring.llm.chat_template import Message
 from sparring.llm.json_files import encoded
 from sparring.sweep import samples
 from sparring.sweep.agent.episode import COMPLETED, Episode
@@ -14,7 +14,7 @@ from sparring.sweep.workspaces import Build
 
 
 @dataclass(frozen=True)
-class Slot:
+class SampleSpec:
     """A sample that a sweep should hold."""
 
     task: Task
@@ -24,26 +24,26 @@ class Slot:
     fingerprint: samples.Fingerprint
 
 
-def metadata_of(slot: Slot, build: Build, setup_error: str = "") -> dict[str, Any]:
+def metadata_of(sample: SampleSpec, build: Build, setup_error: str = "") -> dict[str, Any]:
     return {
-        "task_id": slot.task.id,
+        "task_id": sample.task.id,
         "status": samples.SETUP_FAILED if setup_error else samples.READY,
         **({"setup_error": setup_error} if setup_error else {}),
-        "result_dir": str(slot.folder),
-        "workspace_after": str(slot.folder / samples.WORKSPACE),
-        "task_dir": str(slot.task.folder),
-        "verifier_path": str(slot.task.verifier),
+        "result_dir": str(sample.folder),
+        "workspace_after": str(sample.folder / samples.WORKSPACE),
+        "task_dir": str(sample.task.folder),
+        "verifier_path": str(sample.task.verifier),
         "rollout_step": 1,
-        "rollout_sample_index": slot.index,
-        "rollout_n": slot.number,
+        "rollout_sample_index": sample.index,
+        "rollout_n": sample.number,
         "tool_call_count": 0,
         "env_builder": build.record,
-        "fingerprint": slot.fingerprint,
+        "fingerprint": sample.fingerprint,
     }
 
 
 def records_of(
-    slot: Slot, build: Build, opening: list[Message], episode: Episode, logprobs: bool
+    sample: SampleSpec, build: Build, prompt: list[Message], episode: Episode, logprobs: bool
 ) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The metadata, and the other files by name."""
     calls = [event for event in episode.events if event["type"] == "tool"]
@@ -58,11 +58,11 @@ def records_of(
         "response_budget": episode.budgets.response_tokens,
         "elapsed_seconds": episode.seconds,
     }
-    metadata = metadata_of(slot, build) | {"tool_call_count": len(calls)}
-    said = {"messages": [*opening, *map(_message, episode.events)], "events": episode.events}
+    metadata = metadata_of(sample, build) | {"tool_call_count": len(calls)}
+    conversation = {"messages": [*prompt, *map(_message, episode.events)], "events": episode.events}
     completed = episode.reason == COMPLETED
     history = {
-        "task_id": slot.task.id,
+        "task_id": sample.task.id,
         "status": "completed" if completed else "failed",
         "final_answer": episode.events[-1]["content"] if completed else None,
     }
@@ -70,20 +70,20 @@ def records_of(
         "request_id": uuid.uuid4().hex,
         "summary": summary,
         "rollout": {
-            "task_id": slot.task.id,
+            "task_id": sample.task.id,
             "step": 1,
-            "sample_index": slot.index,
-            "rollout_n": slot.number,
+            "sample_index": sample.index,
+            "rollout_n": sample.number,
         },
         "workspace": metadata,
-        **said,
+        **conversation,
         "prompt_ids": episode.prompt_ids,
         "response_ids": episode.response_ids,
         "response_mask": episode.response_mask,
         **({"response_logprobs": episode.logprobs} if logprobs else {}),
     }
     return metadata | {"summary": summary}, {
-        samples.HISTORY: encoded(history | summary | said, indent=2),
+        samples.HISTORY: encoded(history | summary | conversation, indent=2),
         samples.TRAJECTORY: encoded(trajectory),
         samples.EVENTS: b"".join(map(_tool_event, calls)),
     }

@@ -34,7 +34,7 @@ class State(enum.StrEnum):
 class Sample:
     state: State
     why: str = ""
-    fingerprint: Fingerprint | None = None  # the old script's have none
+    fingerprint: Fingerprint | None = None  # legacy samples have none
     summary: Mapping[str, Any] = field(default_factory=dict)
 
     def differs_in(self, wanted: Mapping[str, str]) -> list[str]:
@@ -52,12 +52,12 @@ def publish(
 ) -> None:
     """Whatever stood at the target is moved to beside the staged folder."""
     entries = sorted(os.listdir(staged / WORKSPACE)) if (staged / WORKSPACE).is_dir() else []  # noqa: PTH208
-    seal = {
+    integrity = {
         "format": FORMAT,
         "checksums": {name: zlib.crc32(data) for name, data in files.items()},
         "workspace_entries": entries[:REMEMBERED_ENTRIES],
     }
-    for name, data in {**files, METADATA: encoded({**metadata, **seal}, indent=2)}.items():
+    for name, data in {**files, METADATA: encoded({**metadata, **integrity}, indent=2)}.items():
         with (staged / name).open("wb") as file:
             file.write(data)
             file.flush()
@@ -82,7 +82,7 @@ def inspect(folder: Path) -> Sample:
             raise ValueError(f"its status is {metadata.get('status')!r:.40}")
         if not (folder / WORKSPACE).is_dir():
             raise ValueError(f"it has no {WORKSPACE}")
-        summary = _sealed_summary(folder, metadata) if ours else _old_summary(folder)
+        summary = _verified_summary(folder, metadata) if ours else _legacy_summary(folder)
     except OSError as error:
         return Sample(State.DAMAGED, f"{Path(error.filename or '').name}: {error.strerror}")
     except (KeyError, TypeError, AttributeError):
@@ -99,7 +99,7 @@ def stored_score(path: Path) -> dict[str, Any] | None:
         return None
 
 
-def _sealed_summary(folder: Path, metadata: Mapping[str, Any]) -> Mapping[str, Any]:
+def _verified_summary(folder: Path, metadata: Mapping[str, Any]) -> Mapping[str, Any]:
     for name in (HISTORY, TRAJECTORY, EVENTS):
         if zlib.crc32((folder / name).read_bytes()) != metadata["checksums"][name]:
             raise ValueError(f"{name} is not as it was written")
@@ -108,7 +108,7 @@ def _sealed_summary(folder: Path, metadata: Mapping[str, Any]) -> Mapping[str, A
     return dict(metadata["summary"])
 
 
-def _old_summary(folder: Path) -> Mapping[str, Any]:
+def _legacy_summary(folder: Path) -> Mapping[str, Any]:
     _object(folder / TRAJECTORY)
     history = _object(folder / HISTORY)
     return {key: value for key, value in history.items() if isinstance(value, int | float)} | {

@@ -1,11 +1,11 @@
-"""A sweep's settings. docs/sweep-settings.md lists them with the script's variables."""
+"""A sweep's settings. docs/sweep-settings.md lists them with their environment variables."""
 
 from typing import Literal
 
 from pydantic import Field
 
 from sparring.config.section import Section
-from sparring.llm.settings import DAY, Sampling, Seconds, Vllm
+from sparring.llm.settings import DAY, SamplingSettings, Seconds, VllmSettings
 
 MAX_MODELS, MAX_TOKENS = 1000, 2**21
 
@@ -27,7 +27,7 @@ class Budgets(Section):
     )
 
 
-class Agent(Section):
+class AgentSettings(Section):
     system_prompt: str = Field("", description="a file to use instead of ours")
     user_prompt: str = Field("", description="likewise; `{task}` in it stands for the task")
     tool_config: str = Field("", description="verl's tool YAML, to use instead of our schemas")
@@ -41,7 +41,7 @@ class Agent(Section):
     tool_timeout: Seconds = Field(20, gt=0, le=600, description="seconds, for the file tools")
 
 
-class Confinement(Section):
+class SandboxSettings(Section):
     kind: Literal["auto", "bubblewrap", "landlock", "off"] = Field(
         "auto", description="`auto`, `bubblewrap`, `landlock` or `off`"
     )
@@ -53,7 +53,7 @@ class Confinement(Section):
     file_mb: int = Field(512, ge=1, description="the largest file that it may write")
 
 
-class Judge(Section):
+class JudgeSettings(Section):
     url: str = Field("", description="an OpenAI-compatible server that verifiers may ask")
     model: str = Field("", description="its model's name")
 
@@ -79,8 +79,8 @@ class SweepSettings(Section):
     replace_other: bool = Field(False, description="redo samples that have another fingerprint")
     continue_on_error: bool = Field(True, description="go on past a checkpoint that fails")
     budgets: Budgets = Budgets()
-    sampling: Sampling = Sampling()
-    agent: Agent = Agent()
-    vllm: Vllm = Vllm()
-    sandbox: Confinement = Confinement()
-    judge: Judge = Judge()
+    sampling: SamplingSettings = SamplingSettings()
+    agent: AgentSettings = AgentSettings()
+    vllm: VllmSettings = VllmSettings()
+    sandbox: SandboxSettings = SandboxSettings()
+    judge: JudgeSettings = JudgeSettings()

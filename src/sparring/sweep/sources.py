@@ -8,7 +8,7 @@ from typing import Any
 
 from sparring.config.setting_tables import flattened, merged, parsed, read_toml, table_of
 from sparring.errors import InputError, quoted
-from sparring.llm.settings import Sampling
+from sparring.llm.settings import SamplingSettings
 from sparring.sweep.settings import SweepSettings
 
 MANUAL = "docs/sweep-settings.md"
@@ -30,7 +30,7 @@ VARIABLES = {
     "budgets.response_tokens": "MAX_RESPONSE_LENGTH",
     "budgets.assistant_tokens": "MAX_ASSISTANT_RESPONSE_LENGTH",
     "budgets.observation_characters": "MAX_TOOL_RESPONSE_LENGTH",
-    **{f"sampling.{name}": f"ROLLOUT_{name.upper()}" for name in Sampling.model_fields},
+    **{f"sampling.{name}": f"ROLLOUT_{name.upper()}" for name in SamplingSettings.model_fields},
     "agent.tool_config": "TOOL_CONFIG_PATH",
     "agent.allow_bash": "NANOCLAW_ALLOW_BASH",
     "agent.max_steps": "NANOCLAW_MAX_STEPS",

@@ -11,12 +11,12 @@ from typing import Any
 
 from sparring.core.machine import cores
 from sparring.errors import SparringError
-from sparring.llm.concurrency import together
+from sparring.llm.concurrency import gather_or_cancel
 from sparring.runs.files import read_json, rename_durably, write_json
 from sparring.sweep.bundle import Task
 from sparring.sweep.output import OutputFolder, remove_tree
-from sparring.sweep.sandbox.jail import Jail
-from sparring.sweep.sandbox.walls import GUEST, Cell
+from sparring.sweep.sandbox.policy import GUEST, ExecSpec
+from sparring.sweep.sandbox.runner import Sandbox
 
 
 @dataclass(frozen=True)
@@ -27,42 +27,42 @@ class Build:
 
 
 class Workspaces:
-    def __init__(self, output: OutputFolder, jail: Jail) -> None:
+    def __init__(self, output: OutputFolder, sandbox: Sandbox) -> None:
         self._output = output
-        self._jail = jail
+        self._sandbox = sandbox
         self._cores = asyncio.Semaphore(cores())
 
     async def build_all(self, tasks: Sequence[Task]) -> dict[str, Build]:
-        builds = await together(map(self._build, tasks))
+        builds = await gather_or_cancel(map(self._build, tasks))
         return {task.id: build for task, build in zip(tasks, builds, strict=True)}
 
     async def _build(self, task: Task) -> Build:
         """A failure is not kept, so the next sweep tries again."""
-        kept = self._output.workspaces / f"{task.id}-{task.digest}"
-        if kept.is_dir():
-            return Build(kept / "workspace", read_json(kept / "builder.json"))
-        walls = self._jail.walls
+        cached = self._output.workspaces / f"{task.id}-{task.digest}"
+        if cached.is_dir():
+            return Build(cached / "workspace", read_json(cached / "builder.json"))
+        policy = self._sandbox.policy
         async with self._cores, staging(self._output) as folder:
-            cell = Cell(folder / "build/workspace", folder / "home", [task.folder])
-            cell.workspace.mkdir(parents=True)
-            words = [walls.python, str(GUEST / "build.py"), str(task.builder), str(task.folder)]
-            outcome = await self._jail.run(cell, words, walls.settings.builder_timeout)
+            spec = ExecSpec(folder / "build/workspace", folder / "home", [task.folder])
+            spec.workspace.mkdir(parents=True)
+            words = [policy.python, str(GUEST / "build.py"), str(task.builder), str(task.folder)]
+            result = await self._sandbox.run(spec, words, policy.settings.builder_timeout)
             record = {
-                "returncode": outcome.code,
-                "stdout": outcome.stdout.ending(),
-                "stderr": outcome.stderr.ending(),
-                "elapsed_seconds": outcome.seconds,
+                "returncode": result.code,
+                "stdout": result.stdout.tail_text(),
+                "stderr": result.stderr.tail_text(),
+                "elapsed_seconds": result.seconds,
             }
-            if outcome.code or outcome.breach:
-                return Build(kept / "workspace", record, f"builder: {outcome.last_words()}")
+            if result.code or result.limit_hit:
+                return Build(cached / "workspace", record, f"builder: {result.error_summary()}")
             write_json(folder / "build/builder.json", record)
-            rename_durably(folder / "build", kept)
-        return Build(kept / "workspace", record)
+            rename_durably(folder / "build", cached)
+        return Build(cached / "workspace", record)
 
 
 @contextlib.asynccontextmanager
 async def staging(output: OutputFolder) -> AsyncIterator[Path]:
-    """A folder that holds an empty `home`. After an error it is left to the output's claim."""
+    """A folder that holds an empty `home`. After an error, `OutputFolder.claimed` removes it."""
     folder = output.new_staging()
     (folder / "home").mkdir()
     yield folder
@@ -73,11 +73,11 @@ def copy_workspace(source: Path, target: Path) -> None:
     """With its modes and times, and links as links."""
     target.parent.mkdir(parents=True, exist_ok=True)
     copy = ["cp", "-R", "--preserve=mode,timestamps", "--reflink=auto", "-T", "--"]
-    if _complaint([*copy, str(source), str(target)]):
-        _complaint(["chmod", "-R", "u+rX", "--", str(source)])  # a command may have locked a file
+    if _error_of([*copy, str(source), str(target)]):
+        _error_of(["chmod", "-R", "u+rX", "--", str(source)])  # a command may have locked a file
         remove_tree(target)
-        if complaint := _complaint([*copy, str(source), str(target)]):
-            raise SparringError(f"cannot copy {source}: {complaint.rpartition(': ')[2]}")
+        if error := _error_of([*copy, str(source), str(target)]):
+            raise SparringError(f"cannot copy {source}: {error.rpartition(': ')[2]}")
     unlock(target)
 
 
@@ -86,8 +86,8 @@ def unlock(folder: Path) -> None:
     folder.chmod(folder.stat().st_mode | 0o700)
 
 
-def disarm(workspace: Path) -> None:
-    """No link may lend a verifier's own files to the answer, and no pipe may make it hang."""
+def remove_unsafe_entries(workspace: Path) -> None:
+    """A link out could pass a verifier's files off as the answer, and a pipe could hang it."""
     folders = [workspace]
     for folder in folders:
         for entry in list(os.scandir(folder)):
@@ -104,6 +104,6 @@ def disarm(workspace: Path) -> None:
                     path.symlink_to("/dev/null/outside")
 
 
-def _complaint(command: list[str]) -> str:
+def _error_of(command: list[str]) -> str:
     done = subprocess.run(command, capture_output=True, start_new_session=True)
     return done.stderr.decode(errors="replace").strip() or "failed" if done.returncode else ""

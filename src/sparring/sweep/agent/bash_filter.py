@@ -1,4 +1,4 @@
-"""What training refuses by its text. Models were trained under this; it protects nothing."""
+"""The text filter that training applies to commands. It is for fidelity, not for security."""
 
 import re
 import shlex
@@ -20,11 +20,11 @@ ROOTED = re.compile(r"['\"]/[^'\"]*['\"]")
 HERE_DOCUMENT = re.compile(r"\s*python3?\s+<<\s*(?P<quote>['\"]?)(?P<end>\w+)(?P=quote)\s*\n")
 
 
-def shell_objection(text: str) -> str | None:
+def shell_violation(text: str) -> str | None:
     return next((name for name, rule in SHELL_RULES.items() if rule.search(text)), None)
 
 
-def python_objection(code: str) -> str | None:
+def python_violation(code: str) -> str | None:
     literals = (single or double for single, double in LITERAL.findall(code))
     if any(".." in re.split(r"[/\\]", literal) for literal in literals):
         return "a parent folder"

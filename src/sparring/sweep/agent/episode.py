@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from sparring.llm.chat import Chat
+from sparring.llm.chat_template import ChatTemplate
 from sparring.llm.client import Generation
 from sparring.sweep.agent.parsers import Call
 from sparring.sweep.settings import Budgets
@@ -16,7 +16,7 @@ COMPLETED = "completed_no_tool_call"
 
 @dataclass(frozen=True)
 class Agent:
-    chat: Chat
+    chat: ChatTemplate
     generate: Callable[[Sequence[int], int], Awaitable[Generation]]  # at most so many ids
     parse: Callable[[str], list[Call]]
     observe: Callable[[Call], Awaitable[str]]
@@ -37,12 +37,12 @@ class Episode:
     reason: str = ""
     seconds: float = 0
 
-    def room(self) -> int:
+    def tokens_left(self) -> int:
         return self.budgets.response_tokens - len(self.response_ids)
 
     def limit_reached(self) -> str | None:
         limits = {
-            "max_response_tokens": self.room() <= 0,
+            "max_response_tokens": self.tokens_left() <= 0,
             "max_assistant_response_tokens": self.assistant_tokens >= self.budgets.assistant_tokens,
             "max_assistant_turns": self.assistant_turns >= self.budgets.assistant_turns,
             "max_user_turns": self.user_turns >= self.budgets.user_turns,
@@ -63,7 +63,7 @@ class Episode:
         return self.events[-1]
 
 
-async def play(episode: Episode, agent: Agent) -> None:
+async def run_episode(episode: Episode, agent: Agent) -> None:
     began = time.monotonic()
     while not episode.reason:
         episode.reason = await _turn(episode, agent)
@@ -72,8 +72,10 @@ async def play(episode: Episode, agent: Agent) -> None:
 
 async def _turn(episode: Episode, agent: Agent) -> str:
     """Returns why the episode ends here, or "" if it goes on."""
-    most = min(episode.room(), episode.budgets.assistant_tokens - episode.assistant_tokens)
-    reply = await agent.generate(episode.prompt_ids + episode.response_ids, most)
+    max_tokens = min(
+        episode.tokens_left(), episode.budgets.assistant_tokens - episode.assistant_tokens
+    )
+    reply = await agent.generate(episode.prompt_ids + episode.response_ids, max_tokens)
     start, text = len(episode.response_ids), agent.chat.decode(reply.ids)
     episode.append(reply.ids, 1, reply.logprobs)
     episode.assistant_turns += 1
@@ -92,7 +94,7 @@ async def _turn(episode: Episode, agent: Agent) -> str:
         response = {"role": "tool", "content": observations[-1]}
         episode.note("tool", tool=call.name, arguments=call.arguments, response=response)
     ids = agent.chat.observation_ids(observations, reply.ids[-1])
-    if len(ids) >= episode.room():
+    if len(ids) >= episode.tokens_left():
         return "max_response_tokens_after_tool"
     episode.append(ids, 0)
     episode.user_turns += 1

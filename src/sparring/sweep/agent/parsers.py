@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 ParameterTypes = Mapping[str, Mapping[str, str]]  # by tool, then by parameter
 UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
-DEEPEST = 32
+MAX_DEPTH = 32
 
 
 class Call(NamedTuple):
@@ -83,7 +83,7 @@ def _typed(text: str, kind: str) -> Any:
 
 def _storable(value: Any, depth: int = 0) -> Any:
     """The value, if JSON can hold it."""
-    if depth > DEEPEST or (isinstance(value, float) and not math.isfinite(value)):
+    if depth > MAX_DEPTH or (isinstance(value, float) and not math.isfinite(value)):
         raise ValueError
     if isinstance(value, dict):
         return {str(key): _storable(item, depth + 1) for key, item in value.items()}

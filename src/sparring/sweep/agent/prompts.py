@@ -8,8 +8,8 @@ from typing import Any
 
 from sparring.config.text_files import read_text
 from sparring.errors import InputError
-from sparring.llm.chat import Message
-from sparring.sweep.settings import Agent
+from sparring.llm.chat_template import Message
+from sparring.sweep.settings import AgentSettings
 
 TASK = "{task}"
 SYSTEM = """\
@@ -40,7 +40,7 @@ class Prompts:
         ]
 
 
-def read_prompts(agent: Agent) -> Prompts:
+def read_prompts(agent: AgentSettings) -> Prompts:
     system = SYSTEM
     system += "" if agent.allow_bash else "The bash tool is turned off.\n"
     system += f"Aim to finish in {agent.max_steps} turns.\n" if agent.max_steps else ""

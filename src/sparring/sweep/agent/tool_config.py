@@ -11,7 +11,7 @@ from sparring.config.text_files import read_text
 from sparring.errors import InputError, quoted
 from sparring.sweep.sandbox.guest.file_tools import TOOLS
 
-OURS = Path(__file__).with_name("tools.yaml")
+DEFAULT_TOOLS = Path(__file__).with_name("tools.yaml")
 NAMES = (*TOOLS, "bash")
 DEFAULTS = {  # the key in a tool's `config`, the parameter that it stands in for, and its value
     "list_dir": ("list_limit", "limit", 200),
@@ -31,7 +31,7 @@ class ToolConfig:
 
 
 def read_tool_config(name: str) -> ToolConfig:
-    path = Path(name).expanduser() if name else OURS
+    path = Path(name).expanduser() if name else DEFAULT_TOOLS
     config = ToolConfig([], {}, {})
     entries = _load(path).get("tools")
     if not isinstance(entries, list) or not entries:

@@ -51,7 +51,7 @@ def _model(
     scores, listed = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
     causes, reasons, examples = Counter[str](), Counter[str](), dict[str, str]()
     figures, unfingerprinted = defaultdict[str, list[float]](list), 0
-    count = output.samples_due(name)
+    count = output.expected_samples(name)
     for task, number in ((task, number) for task in tasks for number in range(count)):
         folder = output.sample(name, task, number)
         sample = inspect(folder).against(entry.get("fingerprint", {}))
@@ -101,10 +101,10 @@ def _leaders(models: list[dict[str, Any]]) -> list[dict[str, Any]]:
     for model in models:
         for task, score in model["task_scores"].items():
             scores[task].append(score)
-    usual = {task: fmean(values) for task, values in scores.items()}
+    task_means = {task: fmean(values) for task, values in scores.items()}
 
     def lead(model: dict[str, Any]) -> float:
-        return fmean(score - usual[task] for task, score in model["task_scores"].items())
+        return fmean(score - task_means[task] for task, score in model["task_scores"].items())
 
     most = max(map(lead, models), default=0)
     return [model for model in models if lead(model) > most - ROUNDING]

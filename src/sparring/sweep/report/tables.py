@@ -21,10 +21,10 @@ def verdict(report: Report) -> str:
         return "No sample has a score."
     if not report["best"]:
         if len(models) == 1:
-            return f"{_claim(models[0])}, which is no more than doing nothing scores."
+            return f"{_score_phrase(models[0])}, which is no more than doing nothing scores."
         return "No checkpoint scores more than doing nothing does."
     best = next(model for model in models if model["name"] == report["best"])
-    claim = _claim(best)
+    claim = _score_phrase(best)
     if len(models) == 1:
         return f"{claim}."
     others = (model for model in models if model is not best)
@@ -97,7 +97,7 @@ def number(value: float | None, form: str = ".3f") -> str:
     return NONE if value is None else format(value, form)
 
 
-def _claim(model: Report) -> str:
+def _score_phrase(model: Report) -> str:
     return f"{model['name']} scores {number(model['mean_score'])} {_span(model['interval'])}"
 
 

@@ -1,1 +1,4 @@
-"""Confines builders, tools and verifiers."""
+"""Isolates builders, tools and verifiers, with bubblewrap or with Landlock and seccomp.
+
+This file imports nothing, because `landlock_reaper` is imported afresh for every command.
+"""

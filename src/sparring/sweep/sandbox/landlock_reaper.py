@@ -36,7 +36,7 @@ def main(parent: int, arguments: list[str]) -> None:
 
     def serve_chmod(listener: int) -> None:
         try:
-            seccomp.answer(listener, folders)
+            seccomp.handle_chmod(listener, folders)
         except OSError:  # the process that asked has died
             return
 

@@ -33,8 +33,8 @@ FIRST_X32_CALL = 0x40000000
 
 LOAD, AND, IF_EQUAL, IF_AT_LEAST, RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 NUMBER_AT, ARCHITECTURE_AT, ARGUMENTS_AT = 0, 4, 16
-ALLOW, ASK, FAIL_WITH = 0x7FFF0000, 0x7FC00000, 0x00050000
-PRETEND, REFUSE = FAIL_WITH | 0, FAIL_WITH | errno.EPERM
+ALLOW, NOTIFY, FAIL_WITH = 0x7FFF0000, 0x7FC00000, 0x00050000
+FAKE_SUCCESS, REFUSE = FAIL_WITH | 0, FAIL_WITH | errno.EPERM
 SET_FILTER, NEW_LISTENER = 1, 8
 RECEIVE, SEND = 0xC0502100, 0xC0182101
 AF_UNIX, AF_INET, SOCK_STREAM, IPPROTO_TCP, AT_FDCWD = 1, 2, 1, 6, -100
@@ -44,10 +44,10 @@ Instruction = tuple[int, int, int, int]
 
 
 def install(*, tcp: bool, signals: bool) -> int:
-    """Returns the descriptor on which changes of mode are asked for."""
-    verdicts = {
-        ASK: [call for call in (CHMOD, FCHMOD, FCHMODAT, FCHMODAT2) if call >= 0],
-        PRETEND: [*LEAVE_GROUP, *CHANGE_OWNER],  # in one group, one signal ends them all
+    """Returns the descriptor that receives a notification for each `chmod`."""
+    actions = {
+        NOTIFY: [call for call in (CHMOD, FCHMOD, FCHMODAT, FCHMODAT2) if call >= 0],
+        FAKE_SUCCESS: [*LEAVE_GROUP, *CHANGE_OWNER],  # in one group, one signal ends them all
         FAIL_WITH | errno.ENOTSUP: CHANGE_ATTRIBUTES,
         REFUSE: [IO_URING_SETUP, *SYSTEM_V, *KEYRINGS]
         + ([] if signals else SEND_SIGNAL)
@@ -61,9 +61,9 @@ def install(*, tcp: bool, signals: bool) -> int:
         (IF_AT_LEAST, 0, 1, FIRST_X32_CALL),
         (RETURN, 0, 0, REFUSE),
     ]
-    for verdict, calls in verdicts.items():
+    for action, calls in actions.items():
         for call in calls:
-            program += [(IF_EQUAL, 0, 1, call), (RETURN, 0, 0, verdict)]
+            program += [(IF_EQUAL, 0, 1, call), (RETURN, 0, 0, action)]
     stream = (SOCKET_TYPE_BITS, SOCK_STREAM)
     program += _only_with(SOCKET, (ALL_BITS, AF_INET), stream, (ALL_BITS ^ IPPROTO_TCP, 0))
     program += _only_with(SOCKETPAIR, (ALL_BITS, AF_UNIX), stream)
@@ -83,13 +83,13 @@ def _only_with(call: int, *arguments: tuple[int, int]) -> list[Instruction]:
     return [(IF_EQUAL, 0, len(checks) + 1, call), *checks, (RETURN, 0, 0, ALLOW)]
 
 
-def answer(listener: int, folders: list[str]) -> None:
-    """One change of mode, if it is of a file in these folders."""
+def handle_chmod(listener: int, folders: list[str]) -> None:
+    """Carries out one notified `chmod`, if its file is in these folders."""
     request, error = bytearray(80), 0
     fcntl.ioctl(listener, RECEIVE, request)
-    ticket, process, _, call, _, _, *arguments = struct.unpack("QIIiIQ6Q", request)
+    request_id, process, _, call, _, _, *arguments = struct.unpack("QIIiIQ6Q", request)
     try:
-        path, mode = _change_asked(f"/proc/{process}", call, arguments)
+        path, mode = _requested_change(f"/proc/{process}", call, arguments)
         handle = os.open(path, os.O_PATH)  # what is checked is then what is changed
         try:
             real = os.readlink(held := f"/proc/self/fd/{handle}") + "/"
@@ -100,10 +100,10 @@ def answer(listener: int, folders: list[str]) -> None:
             os.close(handle)
     except (OSError, OverflowError) as failure:
         error = getattr(failure, "errno", None) or errno.EFAULT
-    fcntl.ioctl(listener, SEND, struct.pack("QqiI", ticket, 0, -error, 0))
+    fcntl.ioctl(listener, SEND, struct.pack("QqiI", request_id, 0, -error, 0))
 
 
-def _change_asked(process: str, call: int, arguments: list[int]) -> tuple[str, int]:
+def _requested_change(process: str, call: int, arguments: list[int]) -> tuple[str, int]:
     if call == CHMOD:
         arguments = [AT_FDCWD, *arguments]
     start = ctypes.c_int(arguments[0]).value

@@ -1,7 +1,7 @@
-"""Stands between a verifier and its LLM judge.
+"""A proxy between a verifier and its LLM judge.
 
-Verifiers read a judge's error as "no". Here the error is seen, so that the sample is left
-unscored. The judge's key stays outside the sandbox, and passing errors are retried.
+Verifiers read a judge's error as "no". The proxy records the error, so that the sample is left
+unscored. It also keeps the judge's key outside the sandbox, and retries transient errors.
 """
 
 import contextlib
@@ -15,14 +15,14 @@ from pathlib import Path
 from aiohttp import web
 
 from sparring.errors import SparringError
-from sparring.llm.http import Http
-from sparring.sweep.settings import Judge
+from sparring.llm.http import HttpClient
+from sparring.sweep.settings import JudgeSettings
 
-PATIENCE = 3  # retries; more would outlast the verifier
+RETRIES = 3  # more would outlast the verifier
 
 
 @dataclass
-class Hearing:
+class JudgeProxy:
     """One verifier's access to the judge."""
 
     port: int
@@ -31,8 +31,10 @@ class Hearing:
 
 
 @contextlib.asynccontextmanager
-async def hearing(judge: Judge, http: Http, door: Path) -> AsyncIterator[Hearing]:
-    """Listens on a loopback port, and at the Unix socket `door`."""
+async def judge_proxy(
+    judge: JudgeSettings, http: HttpClient, socket_path: Path
+) -> AsyncIterator[JudgeProxy]:
+    """Listens on a loopback port, and at the Unix socket `socket_path`."""
     token, key = secrets.token_hex(16), os.environ.get("MOCK_API_KEY", "")
 
     async def relay(request: web.BaseRequest) -> web.Response:
@@ -42,8 +44,8 @@ async def hearing(judge: Judge, http: Http, door: Path) -> AsyncIterator[Hearing
             if not judge.url:
                 raise SparringError("the verifier asks a judge; set MOCK_API_BASE")
             url = f"{judge.url.rstrip('/')}/{request.path.removeprefix(prefix)}"
-            question = await request.content.read() or None
-            reply = await http.call(url, question, key=key, retries=PATIENCE)
+            body = await request.content.read() or None
+            reply = await http.call(url, body, key=key, retries=RETRIES)
             return web.json_response(reply)
         except SparringError as error:
             state.failure = str(error)
@@ -51,13 +53,13 @@ async def hearing(judge: Judge, http: Http, door: Path) -> AsyncIterator[Hearing
 
     runner = web.ServerRunner(web.Server(relay, access_log=None), shutdown_timeout=0.1)
     with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as unix:
-        folder = os.open(door.parent, os.O_PATH)  # a socket's path has at most 107 bytes
-        unix.bind(f"/proc/self/fd/{folder}/{door.name}")
+        folder = os.open(socket_path.parent, os.O_PATH)  # a socket's path has at most 107 bytes
+        unix.bind(f"/proc/self/fd/{folder}/{socket_path.name}")
         os.close(folder)
         port = tcp.getsockname()[1]
         base = f"http://127.0.0.1:{port}/{token}/v1"
         named = {"MOCK_MODEL_NAME": judge.model} if judge.model else {}
-        state = Hearing(port, {"MOCK_API_BASE": base, "MOCK_API_KEY": "unused", **named})
+        state = JudgeProxy(port, {"MOCK_API_BASE": base, "MOCK_API_KEY": "unused", **named})
         await runner.setup()
         try:
             for listener in (tcp, unix):

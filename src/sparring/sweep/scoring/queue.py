@@ -6,25 +6,27 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
 from sparring.core.machine import cores
-from sparring.llm.concurrency import together
-from sparring.llm.http import Http
+from sparring.llm.concurrency import gather_or_cancel
+from sparring.llm.http import HttpClient
 from sparring.sweep import samples
 from sparring.sweep.bundle import Task
 from sparring.sweep.output import OutputFolder
-from sparring.sweep.sandbox.jail import Jail
+from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.scoring.scorer import Scorer
-from sparring.sweep.settings import Judge
+from sparring.sweep.settings import JudgeSettings
 from sparring.sweep.workspaces import Build, Workspaces
 
-LEAST_LANES = 8  # a verifier that asks a judge mostly waits
+MIN_WORKERS = 8  # a verifier that asks a judge mostly waits
 
 
-class Marking:
-    def __init__(self, output: OutputFolder, jail: Jail, judge: Judge, http: Http) -> None:
+class ScoringQueue:
+    def __init__(
+        self, output: OutputFolder, sandbox: Sandbox, judge: JudgeSettings, http: HttpClient
+    ) -> None:
         self._output = output
-        self._scorer = Scorer(output, jail, judge, http)
+        self._scorer = Scorer(output, sandbox, judge, http)
         self._queue = asyncio.Queue[tuple[Task, Path, Path] | None]()
-        self._lanes = max(cores(), LEAST_LANES)
+        self._workers = max(cores(), MIN_WORKERS)
         self._added: set[str] = set()
         self._done = 0
 
@@ -42,10 +44,10 @@ class Marking:
         *,
         again: bool,
     ) -> None:
-        """Every untouched workspace and whole sample, or just those that lack a score."""
+        """Queues the untouched workspaces and complete samples; scored ones only if `again`."""
 
         def is_wanted(task: Task, file: Path) -> bool:
-            return str(file) not in self._added and (again or self._scorer.is_due(task, file))
+            return str(file) not in self._added and (again or self._scorer.needs_score(task, file))
 
         def wanted_of(model: str) -> list[tuple[Task, Path]]:
             return [
@@ -65,7 +67,7 @@ class Marking:
             for task, folder in await asyncio.to_thread(wanted_of, model):
                 self.add_sample(task, folder)
 
-    async def mark_all(
+    async def score_all(
         self, tasks: Sequence[Task], workspaces: Workspaces, models: Sequence[str] = ()
     ) -> dict[str, Build]:
         """Build the tasks, and score their floors and those models' samples anew."""
@@ -76,22 +78,22 @@ class Marking:
         return builds
 
     def close(self) -> None:
-        for _ in range(self._lanes):
+        for _ in range(self._workers):
             self._queue.put_nowait(None)
 
-    async def work(self, give_way: Callable[[], Awaitable[None]] | None = None) -> None:
-        """Until the queue is closed and empty. `give_way` is awaited before each verifier."""
+    async def work(self, before_each: Callable[[], Awaitable[None]] | None = None) -> None:
+        """Until the queue is closed and empty. `before_each` is awaited before a verifier runs."""
         computing = asyncio.Semaphore(max(cores() - 1, 1))
 
-        async def lane() -> None:
+        async def worker() -> None:
             while item := await self._queue.get():
                 async with contextlib.nullcontext() if item[0].may_ask_judge else computing:
-                    if give_way:
-                        await give_way()
+                    if before_each:
+                        await before_each()
                     await self._scorer.score(*item)
                 self._done += 1
 
-        await together(lane() for _ in range(self._lanes))
+        await gather_or_cancel(worker() for _ in range(self._workers))
 
     def _add(self, task: Task, workspace: Path, file: Path) -> None:
         self._added.add(str(file))

@@ -10,7 +10,7 @@ import sys
 import threading
 
 
-def pour(source: socket.socket, sink: socket.socket) -> None:
+def forward(source: socket.socket, sink: socket.socket) -> None:
     with contextlib.suppress(OSError):
         while data := source.recv(65536):
             sink.sendall(data)
@@ -19,10 +19,10 @@ def pour(source: socket.socket, sink: socket.socket) -> None:
 
 def serve(server: socket.socket, path: str) -> None:
     while True:
-        near, far = server.accept()[0], socket.socket(socket.AF_UNIX)
-        far.connect(path)
-        for ends in ((near, far), (far, near)):
-            threading.Thread(target=pour, args=ends, daemon=True).start()
+        client, upstream = server.accept()[0], socket.socket(socket.AF_UNIX)
+        upstream.connect(path)
+        for ends in ((client, upstream), (upstream, client)):
+            threading.Thread(target=forward, args=ends, daemon=True).start()
 
 
 if __name__ == "__main__":

@@ -14,19 +14,19 @@ from pathlib import Path
 Arguments = dict[str, object]
 
 
-class Refusal(Exception):
+class ToolError(Exception):
     pass
 
 
-def shortened(text: str, most: int) -> str:
-    if len(text) <= most:
+def shortened(text: str, limit: int) -> str:
+    if len(text) <= limit:
         return text
-    return f"{text[: most // 2]}...(truncated)...{text[-(most // 2) :]}"
+    return f"{text[: limit // 2]}...(truncated)...{text[-(limit // 2) :]}"
 
 
 def text_of(arguments: Arguments, name: str) -> str:
     if not isinstance(value := arguments.get(name), str):
-        raise Refusal(f"{name} is required, as text")
+        raise ToolError(f"{name} is required, as text")
     return value
 
 
@@ -38,13 +38,13 @@ def limit_of(arguments: Arguments) -> int:
     try:
         return min(max(int(str(arguments["limit"])), 0), 2**24)
     except ValueError:
-        raise Refusal("limit must be a whole number") from None
+        raise ToolError("limit must be a whole number") from None
 
 
 def relative(text: str) -> Path:
     path = Path(text.strip())
     if path.is_absolute() or ".." in path.parts:
-        raise Refusal(f"paths are relative to the workspace and have no '..': {text}")
+        raise ToolError(f"paths are relative to the workspace and have no '..': {text}")
     return path
 
 
@@ -52,15 +52,15 @@ def is_inside(path: Path) -> bool:
     return path.resolve().is_relative_to(Path.cwd())
 
 
-def place(text: str) -> Path:
+def resolved(text: str) -> Path:
     if not is_inside(path := relative(text)):
-        raise Refusal(f"a link leads out of the workspace: {text}")
+        raise ToolError(f"a link leads out of the workspace: {text}")
     return path.resolve().relative_to(Path.cwd())
 
 
 def existing_file(arguments: Arguments) -> Path:
-    if not (path := place(text_of(arguments, "path"))).is_file():
-        raise Refusal(f"{'not a file' if path.exists() else 'no such file'}: {arguments['path']}")
+    if not (path := resolved(text_of(arguments, "path"))).is_file():
+        raise ToolError(f"{'not a file' if path.exists() else 'no such file'}: {arguments['path']}")
     return path
 
 
@@ -76,8 +76,8 @@ def listing(name: str, items: Iterable[object], arguments: Arguments, **first: s
 
 
 def list_dir(arguments: Arguments) -> str:
-    if not (path := place(str(arguments.get("path") or "."))).exists():
-        raise Refusal(f"no such path: {arguments['path']}")
+    if not (path := resolved(str(arguments.get("path") or "."))).exists():
+        raise ToolError(f"no such path: {arguments['path']}")
     paths = [path]
     if path.is_dir():
         paths = sorted(path.rglob("*") if is_set(arguments, "recursive") else path.iterdir())
@@ -95,7 +95,7 @@ def read_file(arguments: Arguments) -> str:
 
 
 def write_file(arguments: Arguments) -> str:
-    path, content = place(text_of(arguments, "path")), text_of(arguments, "content")
+    path, content = resolved(text_of(arguments, "path")), text_of(arguments, "content")
     if path.exists():
         existing_file(arguments)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -107,9 +107,9 @@ def edit_file(arguments: Arguments) -> str:
     old, new = text_of(arguments, "old_text"), text_of(arguments, "new_text")
     text = (path := existing_file(arguments)).read_text(encoding="utf-8", errors="replace")
     if not old or not (count := text.count(old)):
-        raise Refusal("old_text is not in the file" if old else "old_text is empty")
+        raise ToolError("old_text is not in the file" if old else "old_text is empty")
     if count > 1 and not is_set(arguments, "replace_all"):
-        raise Refusal(f"old_text occurs {count} times; give more of it, or set replace_all")
+        raise ToolError(f"old_text occurs {count} times; give more of it, or set replace_all")
     path.write_bytes(text.replace(old, new).encode())
     return f"Success: applied {count} edit(s)."
 
@@ -118,15 +118,15 @@ def apply_patch(arguments: Arguments) -> str:
     changes = arguments.get("changes_json")
     changes = json.loads(changes) if isinstance(changes, str) else changes
     if not isinstance(changes, list) or not changes:
-        raise Refusal("changes_json must be a JSON array of one or more edits")
+        raise ToolError("changes_json must be a JSON array of one or more edits")
     lines = ["Success: patch applied."]
     for number, change in enumerate(changes, start=1):
         try:
             if not isinstance(change, dict):
-                raise Refusal("an edit is a JSON object")
+                raise ToolError("an edit is a JSON object")
             lines.append(f"change #{number}: {edit_file(change)}")
-        except (Refusal, OSError) as error:
-            raise Refusal(f"{error} (change #{number})") from None
+        except (ToolError, OSError) as error:
+            raise ToolError(f"{error} (change #{number})") from None
     return "\n".join(lines)
 
 
@@ -134,7 +134,7 @@ def grep(arguments: Arguments) -> str:
     try:
         pattern = re.compile(text_of(arguments, "pattern"))
     except re.error as error:
-        raise Refusal(f"invalid regex: {error}") from None
+        raise ToolError(f"invalid regex: {error}") from None
 
     def matches() -> Iterator[object]:
         for path in files_matching(arguments.get("glob")):
@@ -154,7 +154,7 @@ def find(arguments: Arguments) -> str:
 
 
 def mkdir(arguments: Arguments) -> str:
-    place(text_of(arguments, "path")).mkdir(parents=True, exist_ok=True)
+    resolved(text_of(arguments, "path")).mkdir(parents=True, exist_ok=True)
     return f"Success: directory exists: {arguments['path']}."
 
 
@@ -169,7 +169,7 @@ def observe(workspace: str, tool: str, arguments: Arguments) -> tuple[bool, str]
     try:
         os.chdir(workspace)
         return True, TOOLS[tool](arguments)
-    except Refusal as error:
+    except ToolError as error:
         return False, f"Error: {error}"
     except Exception as error:
         return False, f"Error: {type(error).__name__}: {error}"

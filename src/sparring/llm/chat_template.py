@@ -12,10 +12,10 @@ Message = dict[str, str]
 
 MASK = "\ufdd0"  # a noncharacter, put inside a control token's spelling so that it stays text
 UNUSABLE = re.compile(f"[{MASK}\ud800-\udfff]")
-SAID, SEEN = "what-the-model-said", "what-the-tool-said"
+REPLY_PLACEHOLDER, OBSERVATION_PLACEHOLDER = "what-the-model-said", "what-the-tool-said"
 
 
-class Chat:
+class ChatTemplate:
     def __init__(self, checkpoint: Path) -> None:
         set_defaults({"TRANSFORMERS_VERBOSITY": "error", "TOKENIZERS_PARALLELISM": "false"})
         from transformers import AutoTokenizer
@@ -32,7 +32,9 @@ class Chat:
         self._path = checkpoint
         self._backend.no_truncation()
         self._backend.no_padding()
-        if SAID not in self._backend.decode(self._encode(SAID)).replace(" ", ""):
+        if REPLY_PLACEHOLDER not in self._backend.decode(self._encode(REPLY_PLACEHOLDER)).replace(
+            " ", ""
+        ):
             raise InputError(
                 f"the tokenizer of {checkpoint} loses plain text, so its vocabulary is missing "
                 "or damaged; copy tokenizer.json from the base model"
@@ -41,14 +43,14 @@ class Chat:
         self._controls = {t.content: n for n, t in added if t.special or t.content[0] == "<"}
         spellings = sorted(filter(lambda text: text[1:], self._controls), key=len, reverse=True)
         self._control = re.compile(f"({'|'.join(map(re.escape, spellings)) or '(?!)'})")
-        ending = self._control.search(self._after_reply([SEEN]))
-        if not ending or SEEN not in ending.string[ending.end() :]:
+        ending = self._control.search(self._after_reply([OBSERVATION_PLACEHOLDER]))
+        if not ending or OBSERVATION_PLACEHOLDER not in ending.string[ending.end() :]:
             raise InputError(f"the chat template of {checkpoint} cannot show a tool's result")
         self._turn_end = ending[0]
         self.turn_end: int = self._controls[ending[0]]
 
     def shows_tools(self, tools: Sequence[Mapping[str, Any]]) -> bool:
-        messages = [{"role": "user", "content": SAID}]
+        messages = [{"role": "user", "content": REPLY_PLACEHOLDER}]
         return self._render(messages, tools) != self._render(messages)
 
     def masked(self, text: str) -> str:
@@ -64,14 +66,17 @@ class Chat:
         return [self.turn_end] * (last != self.turn_end) + self._encode(text)
 
     def decode(self, ids: Sequence[int]) -> str:
-        spoken = ids[:-1] if ids[-1] in (self.turn_end, self._tokenizer.eos_token_id) else ids
-        return str(self._backend.decode(spoken, skip_special_tokens=False))
+        content = ids[:-1] if ids[-1] in (self.turn_end, self._tokenizer.eos_token_id) else ids
+        return str(self._backend.decode(content, skip_special_tokens=False))
 
     def _after_reply(self, observations: Sequence[str]) -> str:
         """Templates refuse a lone tool message, so it is rendered after a stand-in exchange."""
-        messages = [{"role": "user", "content": "?"}, {"role": "assistant", "content": SAID}]
+        messages = [
+            {"role": "user", "content": "?"},
+            {"role": "assistant", "content": REPLY_PLACEHOLDER},
+        ]
         messages += [{"role": "tool", "content": text} for text in observations]
-        return self._render(messages).partition(SAID)[2]
+        return self._render(messages).partition(REPLY_PLACEHOLDER)[2]
 
     def _render(self, messages: list[Message], tools: Sequence[Mapping[str, Any]] = ()) -> str:
         try:
@@ -92,10 +97,10 @@ class Chat:
         ids: list[int] = []
         for piece in filter(None, self._control.split(text)):
             control = self._controls.get(piece)
-            ids += self._spelled(piece.replace(MASK, "")) if control is None else [control]
+            ids += self._encode_literally(piece.replace(MASK, "")) if control is None else [control]
         return ids
 
-    def _spelled(self, text: str) -> list[int]:
+    def _encode_literally(self, text: str) -> list[int]:
         """The tokenizer's own steps, without the one that looks for added tokens."""
         normalizer, splitter = self._backend.normalizer, self._backend.pre_tokenizer
         text = normalizer.normalize_str(text) if normalizer else text

@@ -1,4 +1,4 @@
-"""What a confined command may touch, and the command line that holds it to that."""
+"""What a sandboxed command may access, and the command line that enforces it."""
 
 import itertools
 import json
@@ -13,7 +13,7 @@ from sparring.errors import InputError
 from sparring.llm.reaper import with_reaper
 from sparring.sweep.sandbox import landlock
 from sparring.sweep.sandbox.landlock_reaper import with_landlock
-from sparring.sweep.settings import Confinement
+from sparring.sweep.settings import SandboxSettings
 
 GUEST = Path(__file__).resolve().parent / "guest"
 SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64")
@@ -27,7 +27,9 @@ ASK_PYTHON = "import json, sys; print(json.dumps([sys.executable, sys.prefix, sy
 
 
 @dataclass(frozen=True)
-class Cell:
+class ExecSpec:
+    """Where one command runs, and what it gets beyond the policy's defaults."""
+
     workspace: Path  # the working folder
     scratch: Path  # HOME and TMPDIR
     readable: Sequence[Path] = ()
@@ -35,8 +37,8 @@ class Cell:
     port: int = 0  # one that it may connect to, under Landlock
 
 
-class Walls:
-    def __init__(self, settings: Confinement) -> None:
+class SandboxPolicy:
+    def __init__(self, settings: SandboxSettings) -> None:
         self.settings = settings
         self.kind = _choose(settings.kind)
         self.python, *prefixes = _ask_python(settings.python or sys.executable)
@@ -50,7 +52,7 @@ class Walls:
             if folder.is_relative_to(root):
                 raise InputError(f"{folder} is in {root}, which the model may read; move it out")
 
-    def command(self, cell: Cell, words: Sequence[str]) -> list[str]:
+    def command(self, spec: ExecSpec, words: Sequence[str]) -> list[str]:
         memory, file = self.settings.memory_mb * 1024, self.settings.file_mb * 1024
         capped = [
             "bash",
@@ -59,8 +61,8 @@ class Walls:
             "-",
             *words,
         ]
-        readable = [*map(str, (*self._readable, *cell.readable))]
-        writable = [str(cell.workspace), str(cell.scratch)]
+        readable = [*map(str, (*self._readable, *spec.readable))]
+        writable = [str(spec.workspace), str(spec.scratch)]
         if self.kind == "off":
             return with_reaper(capped)
         if self.kind == "landlock":
@@ -68,25 +70,25 @@ class Walls:
                 capped,
                 readable=[*readable, "/proc/cpuinfo", "/proc/meminfo"],
                 writable=[*writable, *DEVICES],
-                port=cell.port,
+                port=spec.port,
             )
-        mounts = ["--proc", "/proc", "--dev", "/dev", "--bind", str(cell.scratch), "/dev/shm"]
+        mounts = ["--proc", "/proc", "--dev", "/dev", "--bind", str(spec.scratch), "/dev/shm"]
         mounts += ["--perms", "1777", "--size", str(file * 1024), "--tmpfs", "/tmp"]
         for option, paths in (("--ro-bind", readable), ("--bind", writable)):
             mounts += [word for path in paths for word in (option, path, path)]
         mounts += ["--remount-ro", "/", "--remount-ro", "/dev", "--remount-ro", "/proc"]
-        return [_bubblewrap(), *ISOLATE, *mounts, "--chdir", str(cell.workspace), "--", *capped]
+        return [_bubblewrap(), *ISOLATE, *mounts, "--chdir", str(spec.workspace), "--", *capped]
 
-    def variables(self, cell: Cell) -> dict[str, str]:
+    def variables(self, spec: ExecSpec) -> dict[str, str]:
         return {
             "PATH": f"{Path(self.python).parent}:/usr/local/bin:/usr/bin:/bin",
-            **dict.fromkeys(("HOME", "TMPDIR", "TEMP", "TMP"), str(cell.scratch)),
-            **dict.fromkeys(("PWD", "NANOCLAW_WORKSPACE"), str(cell.workspace)),
+            **dict.fromkeys(("HOME", "TMPDIR", "TEMP", "TMP"), str(spec.scratch)),
+            **dict.fromkeys(("PWD", "NANOCLAW_WORKSPACE"), str(spec.workspace)),
             **dict.fromkeys(("PYTHONUTF8", "PYTHONNOUSERSITE", "GIT_CONFIG_NOSYSTEM"), "1"),
             **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
             "LANG": "C.UTF-8",
             "PYTHONPATH": str(GUEST / "startup"),
-            **cell.variables,
+            **spec.variables,
         }
 
 
@@ -94,7 +96,7 @@ def _bubblewrap() -> str:
     return shutil.which("bwrap") or "bwrap"
 
 
-def _bubblewrap_flaw() -> str | None:
+def _bubblewrap_problem() -> str | None:
     trial = ["--ro-bind", "/", "/", "--proc", "/proc", "--size", "4096", "--tmpfs", "/dev"]
     try:
         done = subprocess.run([_bubblewrap(), *ISOLATE, *trial, "true"], capture_output=True)
@@ -103,7 +105,7 @@ def _bubblewrap_flaw() -> str | None:
     return f"bubblewrap fails ({done.stderr.decode().strip():.200})" if done.returncode else None
 
 
-def _landlock_flaw() -> str | None:
+def _landlock_problem() -> str | None:
     usable = landlock.version() >= landlock.LEAST_VERSION
     return None if usable else "Landlock needs Linux 6.2 or later on x86-64 or Arm, with it enabled"
 
@@ -111,14 +113,17 @@ def _landlock_flaw() -> str | None:
 def _choose(wanted: str) -> str:
     if wanted == "off":
         return wanted
-    flaws = []
-    for kind, find_flaw in (("bubblewrap", _bubblewrap_flaw), ("landlock", _landlock_flaw)):
+    problems = []
+    for kind, find_problem in (
+        ("bubblewrap", _bubblewrap_problem),
+        ("landlock", _landlock_problem),
+    ):
         if wanted in (kind, "auto"):
-            if not (flaw := find_flaw()):
+            if not (problem := find_problem()):
                 return kind
-            flaws.append(flaw)
+            problems.append(problem)
     raise InputError(
-        f"there is no sandbox: {'; '.join(flaws)}. "
+        f"there is no sandbox: {'; '.join(problems)}. "
         "`--sandbox off` lets the model's commands do whatever you can"
     )
 

@@ -1,0 +1,50 @@
+"""`eval check`: tries everything that can fail, before any GPU time is spent."""
+
+import asyncio
+import tempfile
+from typing import Any
+
+from sparring.llm.concurrency import run_polling
+from sparring.llm.endpoints import Endpoints
+from sparring.llm.http import open_http
+from sparring.sweep.callbacks import Callbacks
+from sparring.sweep.output import OutputFolder
+from sparring.sweep.plan import Plan
+from sparring.sweep.rollouts import PromptBuilder
+from sparring.sweep.samples import stored_score
+from sparring.sweep.sandbox.runner import Sandbox
+from sparring.sweep.scoring.queue import ScoringQueue
+from sparring.sweep.workspaces import Build, Workspaces
+
+
+def preflight(plan: Plan, callbacks: Callbacks) -> dict[str, Any]:
+    """Builds each task in a temporary folder, and verifies its untouched workspace."""
+    by_tokenizer = {checkpoint.tokenizer_digest: checkpoint for checkpoint in plan.checkpoints}
+    prompt_builders = [PromptBuilder(plan, checkpoint) for checkpoint in by_tokenizer.values()]
+
+    async def main(output: OutputFolder) -> dict[str, Build]:
+        async with open_http() as http:
+            if plan.settings.vllm.endpoints:
+                await Endpoints(http, plan.settings.vllm, callbacks.on_message).check(
+                    plan.checkpoints
+                )
+            scoring = ScoringQueue(
+                output, sandbox := Sandbox(plan.sandbox_policy), plan.settings.judge, http
+            )
+            job = scoring.score_all(plan.tasks, Workspaces(output, sandbox))
+            return await run_polling(job, lambda: callbacks.on_progress(scoring.progress()))
+
+    rows = []
+    with tempfile.TemporaryDirectory() as folder, (output := OutputFolder(folder)).claimed():
+        builds = asyncio.run(main(output))
+        for task in plan.tasks:
+            floor = stored_score(output.floor(task.id)) or {}
+            problems = [
+                builds[task.id].error,
+                *(builder.problem(task) for builder in prompt_builders),
+            ]
+            problems += [f"{floor['cause']}: {floor['detail']}"] if floor.get("cause") else []
+            problem = next(filter(None, problems), None)
+            rows.append({"task_id": task.id, "floor": floor.get("score"), "problem": problem})
+    names = [checkpoint.name for checkpoint in plan.checkpoints]
+    return {"sandbox": plan.sandbox_policy.kind, "models": names, "tasks": rows}
