@@ -1,14 +1,25 @@
 """A sweep's results, for a terminal."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Final
 
 from sparring.errors import counted
+from sparring.sweep.audit import Audit
+from sparring.sweep.checkpoint_list import ModelListing
 from sparring.sweep.output import REPORTS
+from sparring.sweep.preflight import PreflightResult
+from sparring.sweep.report.format import Report
 from sparring.sweep.report.tables import Table, cautions, number, tables, verdict
 
 SHOWN_PROBLEMS = 10
-Result = Mapping[str, Any]
+AUDIT_COLUMNS: Final = (
+    "expected",
+    "complete",
+    "setup_failed",
+    "missing",
+    "damaged",
+    "outdated",
+    "without_fingerprint",
+)
 
 
 def printable(text: str) -> str:
@@ -16,7 +27,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
-def show_report(report: Result, *, written: bool = True) -> None:
+def show_report(report: Report, *, written: bool = True) -> None:
     lines = [line for table in tables(report) for line in _table_lines(table)]
     lines += [*cautions(report), "", verdict(report)]
     for name, why in report.get("failures", {}).items():
@@ -29,12 +40,12 @@ def show_report(report: Result, *, written: bool = True) -> None:
     _show(lines)
 
 
-def show_checkpoints(result: Result) -> None:
+def show_checkpoints(result: ModelListing) -> None:
     rows = [[model["name"], model["path"]] for model in result["models"]]
     _show([*("  ".join(row) for row in rows), f"Valid: {counted(len(rows), 'checkpoint')}."])
 
 
-def show_check(result: Result) -> None:
+def show_check(result: PreflightResult) -> None:
     tasks = result["tasks"]
     broken = [f"{task['task_id']}: {task['problem']}" for task in tasks if task["problem"]]
     free = [f"{t['task_id']}: {number(t['floor'])} for doing nothing" for t in tasks if t["floor"]]
@@ -45,18 +56,11 @@ def show_check(result: Result) -> None:
     _show([*free, *broken, summary + " The other tasks would go unscored." * bool(broken)])
 
 
-def show_audit(result: Result) -> None:
-    keys = [
-        "expected",
-        "complete",
-        "setup_failed",
-        "missing",
-        "damaged",
-        "outdated",
-        "without_fingerprint",
+def show_audit(result: Audit) -> None:
+    rows = [
+        [model["name"], *(str(model[key]) for key in AUDIT_COLUMNS)] for model in result["models"]
     ]
-    rows = [[model["name"], *(str(model[key]) for key in keys)] for model in result["models"]]
-    lines = _table_lines(Table("Samples", ["checkpoint", *keys], rows))
+    lines = _table_lines(Table("Samples", ["checkpoint", *AUDIT_COLUMNS], rows))
     for model in result["models"]:
         for problem in model["problems"][:SHOWN_PROBLEMS]:
             said = f"{model['name']}/{problem['sample']}: {problem['state']}: {problem['why']}"

@@ -7,7 +7,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from sparring.config.setting_tables import parse_assignment, table_of
@@ -16,6 +16,7 @@ from sparring.runtime.interrupts import Interrupts
 from sparring.runtime.progress_bar import progress_bar
 from sparring.sweep.audit import audit
 from sparring.sweep.callbacks import Callbacks
+from sparring.sweep.checkpoint_list import listing_of
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import Plan, checked_checkpoints
 from sparring.sweep.preflight import preflight
@@ -43,7 +44,7 @@ MEANINGS: dict[str, dict[bool, object]] = {
 }
 INTERRUPTED, SECONDS_A_LINE = 130, 30
 
-Outcome = tuple[dict[str, Any], Callable[[Any], None], bool]  # a result, its printer, success
+Outcome = tuple[Mapping[str, object], Callable[[Any], None], bool]  # result, printer, success
 
 
 def perform(command: str, options: dict[str, Any]) -> int:
@@ -80,8 +81,7 @@ def _run(settings: SweepSettings) -> Outcome:
         _print_message(f"these have no effect: {', '.join(idle)}")
     checkpoints = checked_checkpoints(settings)
     if settings.validate_only:
-        listed = [{"name": found.name, "path": str(found.path)} for found in checkpoints]
-        return {"models": listed}, wording.show_checkpoints, True
+        return listing_of(checkpoints), wording.show_checkpoints, True
     OutputFolder(settings.output)
     plan = Plan(settings, checkpoints)
     with _callbacks("episodes") as callbacks:

@@ -10,6 +10,7 @@ from sparring.config.setting_tables import parse_assignment
 from sparring.errors import InputError, SparringError, quoted
 from sparring.sweep.bundle import read_bundle
 from sparring.sweep.extra import require_llm_extra
+from sparring.sweep.report.format import ModelReport
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.sources import read_settings
 from sparring.v1 import evaluator_pb2 as pb
@@ -57,7 +58,7 @@ class SweepDesk:
         scores = [_score(model, failures.get(model["name"], "")) for model in report["models"]]
         result = pb.SweepResult(
             models=scores,
-            best=report["best"],
+            best=report["best"] or "",
             verdict=verdict(report),
             floor=report["floor"]["mean_score"],
         )
@@ -99,6 +100,12 @@ class SweepDesk:
         raise InputError(f"{what} needs a path inside {places}, not {quoted(text)}")
 
 
-def _score(model: dict[str, Any], failure: str) -> pb.SweepScore:
-    keys = ("name", "mean_score", "interval", "scored", "unscored")
-    return pb.SweepScore(error=failure, **{key: model[key] for key in keys})
+def _score(model: ModelReport, failure: str) -> pb.SweepScore:
+    return pb.SweepScore(
+        name=model["name"],
+        mean_score=model["mean_score"],
+        interval=model["interval"],
+        scored=model["scored"],
+        unscored=model["unscored"],
+        error=failure,
+    )

@@ -1,7 +1,7 @@
 """`eval audit`: which samples are complete."""
 
 from collections import Counter
-from typing import Any
+from typing import TypedDict
 
 from sparring.sweep.bundle import Task, read_bundle
 from sparring.sweep.checkpoint_list import listed_checkpoints
@@ -12,7 +12,32 @@ from sparring.sweep.settings import SweepSettings
 LISTED_PROBLEMS = 1000
 
 
-def audit(settings: SweepSettings) -> dict[str, Any]:
+class SampleProblem(TypedDict):
+    sample: str  # its folder's name
+    state: State
+    why: str
+
+
+class ModelAudit(TypedDict):
+    """Counts of samples. Those of the five states add up to `expected`."""
+
+    name: str
+    expected: int
+    complete: int
+    setup_failed: int
+    missing: int
+    damaged: int
+    outdated: int
+    without_fingerprint: int  # of the complete ones
+    problems: list[SampleProblem]  # the first LISTED_PROBLEMS
+
+
+class Audit(TypedDict):
+    complete: bool
+    models: list[ModelAudit]
+
+
+def audit(settings: SweepSettings) -> Audit:
     """Of the checkpoints that are listed, or else of all that the output knows."""
     output, tasks = OutputFolder(settings.output), read_bundle(settings.tasks)
     names = [checkpoint.name for checkpoint in listed_checkpoints(settings)] or output.models()
@@ -26,8 +51,8 @@ def audit(settings: SweepSettings) -> dict[str, Any]:
     }
 
 
-def _audit_model(output: OutputFolder, name: str, tasks: list[Task], count: int) -> dict[str, Any]:
-    tally, problems = Counter[str](), []
+def _audit_model(output: OutputFolder, name: str, tasks: list[Task], count: int) -> ModelAudit:
+    tally, problems = Counter[str](), list[SampleProblem]()
     shared = output.index()["models"].get(name, {}).get("fingerprint", {})
     for task in tasks:
         for number in range(count):
@@ -37,6 +62,14 @@ def _audit_model(output: OutputFolder, name: str, tasks: list[Task], count: int)
             tally[found.state] += 1
             if found.state != State.COMPLETE:
                 problems.append({"sample": folder.name, "state": found.state, "why": found.why})
-    counts = {str(key): tally[key] for key in (*State, "without_fingerprint")}
-    listed = problems[:LISTED_PROBLEMS]
-    return {"name": name, "expected": len(tasks) * count, **counts, "problems": listed}
+    return ModelAudit(
+        name=name,
+        expected=len(tasks) * count,
+        complete=tally[State.COMPLETE],
+        setup_failed=tally[State.SETUP_FAILED],
+        missing=tally[State.MISSING],
+        damaged=tally[State.DAMAGED],
+        outdated=tally[State.OUTDATED],
+        without_fingerprint=tally["without_fingerprint"],
+        problems=problems[:LISTED_PROBLEMS],
+    )

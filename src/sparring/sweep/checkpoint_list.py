@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from pathlib import Path
+from typing import TypedDict
 
 from sparring.config.text_files import read_text
 from sparring.errors import InputError, quoted
@@ -11,6 +12,21 @@ from sparring.llm.checkpoint import Checkpoint
 from sparring.sweep.bundle import NAME
 from sparring.sweep.output import RESERVED_NAMES
 from sparring.sweep.settings import MAX_MODELS, SweepSettings
+
+
+class ListedModel(TypedDict):
+    name: str
+    path: str
+
+
+class ModelListing(TypedDict):
+    """What `eval run --validate-only` prints."""
+
+    models: list[ListedModel]
+
+
+def listing_of(checkpoints: list[Checkpoint]) -> ModelListing:
+    return {"models": [{"name": found.name, "path": str(found.path)} for found in checkpoints]}
 
 
 def listed_checkpoints(settings: SweepSettings) -> list[Checkpoint]:

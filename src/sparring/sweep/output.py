@@ -8,15 +8,34 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, cast
 
 from sparring.errors import InputError
 from sparring.runs.files import locked, read_json, write_json
+from sparring.sweep.sample_format import Fingerprint
 
 OURS, STEP = ".sparring", "step_1"
 REPORTS = ("report.json", "report.csv", "report.html")
 RESERVED_NAMES = (OURS, *REPORTS)
 SAMPLE_NAME = re.compile(r"(.+)_sample_(0|[1-9][0-9]{0,2})")
+
+Conditions = dict[str, object]  # the settings that decide an episode, as `section.key`
+
+
+class IndexEntry(TypedDict, total=False):
+    """A checkpoint's last run. The last two keys are added when its turn comes."""
+
+    step: int | None
+    samples: int  # asked for, of each task
+    fingerprint: Fingerprint  # without the task's part
+    conditions: Conditions
+
+
+class Index(TypedDict):
+    """.sparring/sweep.json."""
+
+    models: dict[str, IndexEntry]
+    tasks: dict[str, str]  # each task's category
 
 
 class OutputFolder:
@@ -67,14 +86,12 @@ class OutputFolder:
             raise InputError(f"{self.path} holds no results: it has no MODEL/{STEP} folder{hint}")
         return names
 
-    def index(self) -> dict[str, Any]:
-        """`tasks`, each with its category, and `models`, each with the `step`, `samples`,
-        `conditions` and `fingerprint` of its last run."""
+    def index(self) -> Index:
         if not self._index.exists():
             return {"models": {}, "tasks": {}}
-        return read_json(self._index, "models", "tasks")
+        return cast(Index, read_json(self._index, "models", "tasks"))
 
-    def update_index(self, models: dict[str, dict[str, Any]], tasks: dict[str, str]) -> None:
+    def update_index(self, models: dict[str, IndexEntry], tasks: dict[str, str]) -> None:
         """Adds to the index. A list that names every earlier checkpoint decides their order."""
         index = self.index()
         earlier = index["models"]

@@ -3,9 +3,7 @@
 import functools
 import itertools
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from sparring.config.setting_tables import flattened
 from sparring.errors import InputError
@@ -20,9 +18,10 @@ from sparring.sweep.agent.prompts import read_prompts
 from sparring.sweep.agent.tool_config import read_tool_config
 from sparring.sweep.bundle import Task, read_bundle
 from sparring.sweep.checkpoint_list import listed_checkpoints
-from sparring.sweep.output import OutputFolder
+from sparring.sweep.output import Conditions, IndexEntry, OutputFolder
 from sparring.sweep.records import SampleSpec
-from sparring.sweep.samples import Fingerprint, Sample, State, inspect
+from sparring.sweep.sample_format import Fingerprint
+from sparring.sweep.samples import Sample, State, inspect
 from sparring.sweep.sandbox.policy import SandboxPolicy
 from sparring.sweep.settings import SweepSettings
 
@@ -93,7 +92,7 @@ class Plan:
         if not self.settings.vllm.endpoints:
             launch_command(self.settings.vllm)
 
-    def conditions(self) -> dict[str, Any]:
+    def conditions(self) -> Conditions:
         """What decides an episode, besides the checkpoint and the task."""
         settings = self.settings
         chosen = settings.model_dump(
@@ -104,7 +103,7 @@ class Plan:
             "the prompts": digest([self.prompts.system, self.prompts.user]),
         }
 
-    def changes_since(self, entry: Mapping[str, Any]) -> str:
+    def changes_since(self, entry: IndexEntry) -> str:
         """From the conditions that the output's index has for a checkpoint."""
         had = entry.get("conditions", {})
         changed = [

@@ -2,7 +2,7 @@
 
 import asyncio
 import tempfile
-from typing import Any
+from typing import TypedDict
 
 from sparring.llm.concurrency import run_polling
 from sparring.llm.endpoints import Endpoints
@@ -17,7 +17,19 @@ from sparring.sweep.scoring.queue import ScoringQueue
 from sparring.sweep.workspaces import Build, Workspaces
 
 
-def preflight(plan: Plan, callbacks: Callbacks) -> dict[str, Any]:
+class TaskCheck(TypedDict):
+    task_id: str
+    floor: float | None  # the score of its untouched workspace
+    problem: str | None  # why its samples would go unscored
+
+
+class PreflightResult(TypedDict):
+    sandbox: str
+    models: list[str]
+    tasks: list[TaskCheck]
+
+
+def preflight(plan: Plan, callbacks: Callbacks) -> PreflightResult:
     """Builds each task in a temporary folder, and verifies its untouched workspace."""
     by_tokenizer = {checkpoint.tokenizer_digest: checkpoint for checkpoint in plan.checkpoints}
     prompt_builders = [PromptBuilder(plan, checkpoint) for checkpoint in by_tokenizer.values()]
@@ -38,13 +50,16 @@ def preflight(plan: Plan, callbacks: Callbacks) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder, (output := OutputFolder(folder)).claimed():
         builds = asyncio.run(main(output))
         for task in plan.tasks:
-            floor = stored_score(output.floor(task.id)) or {}
+            floor = stored_score(output.floor(task.id))
             problems = [
                 builds[task.id].error,
                 *(builder.problem(task) for builder in prompt_builders),
             ]
-            problems += [f"{floor['cause']}: {floor['detail']}"] if floor.get("cause") else []
+            if floor and floor["cause"]:
+                problems.append(f"{floor['cause']}: {floor['detail']}")
             problem = next(filter(None, problems), None)
-            rows.append({"task_id": task.id, "floor": floor.get("score"), "problem": problem})
+            rows.append(
+                TaskCheck(task_id=task.id, floor=floor["score"] if floor else None, problem=problem)
+            )
     names = [checkpoint.name for checkpoint in plan.checkpoints]
     return {"sandbox": plan.sandbox_policy.kind, "models": names, "tasks": rows}

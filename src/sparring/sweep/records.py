@@ -1,15 +1,23 @@
-"""What a sample's files say, under the keys that users' scripts read."""
+"""Builds the files of a sample from its episode."""
 
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from sparring.llm.chat_template import Message
 from sparring.llm.json_files import encoded
 from sparring.sweep import samples
 from sparring.sweep.agent.episode import COMPLETED, Episode
 from sparring.sweep.bundle import Task
+from sparring.sweep.sample_format import (
+    EpisodeSummary,
+    Event,
+    Fingerprint,
+    History,
+    Metadata,
+    ToolEvent,
+    Trajectory,
+)
 from sparring.sweep.workspaces import Build
 
 
@@ -21,14 +29,14 @@ class SampleSpec:
     index: int  # of the task in the bundle
     number: int
     folder: Path
-    fingerprint: samples.Fingerprint
+    fingerprint: Fingerprint
 
 
-def metadata_of(sample: SampleSpec, build: Build, setup_error: str = "") -> dict[str, Any]:
-    return {
+def metadata_of(sample: SampleSpec, build: Build, setup_error: str = "") -> Metadata:
+    metadata: Metadata = {
         "task_id": sample.task.id,
         "status": samples.SETUP_FAILED if setup_error else samples.READY,
-        **({"setup_error": setup_error} if setup_error else {}),
+        "setup_error": setup_error,
         "result_dir": str(sample.folder),
         "workspace_after": str(sample.folder / samples.WORKSPACE),
         "task_dir": str(sample.task.folder),
@@ -40,14 +48,17 @@ def metadata_of(sample: SampleSpec, build: Build, setup_error: str = "") -> dict
         "env_builder": build.record,
         "fingerprint": sample.fingerprint,
     }
+    if not setup_error:
+        del metadata["setup_error"]
+    return metadata
 
 
 def records_of(
     sample: SampleSpec, build: Build, prompt: list[Message], episode: Episode, logprobs: bool
-) -> tuple[dict[str, Any], dict[str, bytes]]:
+) -> tuple[Metadata, dict[str, bytes]]:
     """The metadata, and the other files by name."""
     calls = [event for event in episode.events if event["type"] == "tool"]
-    summary = {
+    summary: EpisodeSummary = {
         "termination_reason": episode.reason,
         "assistant_turns": episode.assistant_turns,
         "user_turns": episode.user_turns,
@@ -58,15 +69,19 @@ def records_of(
         "response_budget": episode.budgets.response_tokens,
         "elapsed_seconds": episode.seconds,
     }
-    metadata = metadata_of(sample, build) | {"tool_call_count": len(calls)}
-    conversation = {"messages": [*prompt, *map(_message, episode.events)], "events": episode.events}
+    metadata = metadata_of(sample, build)
+    metadata["tool_call_count"] = len(calls)
+    messages = [*prompt, *map(_message, episode.events)]
     completed = episode.reason == COMPLETED
-    history = {
+    history: History = {
         "task_id": sample.task.id,
         "status": "completed" if completed else "failed",
-        "final_answer": episode.events[-1]["content"] if completed else None,
+        "final_answer": messages[-1]["content"] if completed else None,
+        **summary,
+        "messages": messages,
+        "events": episode.events,
     }
-    trajectory = {
+    trajectory: Trajectory = {
         "request_id": uuid.uuid4().hex,
         "summary": summary,
         "rollout": {
@@ -76,26 +91,28 @@ def records_of(
             "rollout_n": sample.number,
         },
         "workspace": metadata,
-        **conversation,
+        "messages": messages,
+        "events": episode.events,
         "prompt_ids": episode.prompt_ids,
         "response_ids": episode.response_ids,
         "response_mask": episode.response_mask,
-        **({"response_logprobs": episode.logprobs} if logprobs else {}),
     }
-    return metadata | {"summary": summary}, {
-        samples.HISTORY: encoded(history | summary | conversation, indent=2),
+    if logprobs:
+        trajectory["response_logprobs"] = episode.logprobs
+    return {**metadata, "summary": summary}, {
+        samples.HISTORY: encoded(history, indent=2),
         samples.TRAJECTORY: encoded(trajectory),
         samples.EVENTS: b"".join(map(_tool_event, calls)),
     }
 
 
-def _message(event: dict[str, Any]) -> Message:
+def _message(event: Event) -> Message:
     if event["type"] == "tool":
         return {**event["response"], "name": event["tool"]}
     return {"role": "assistant", "content": event["content"]}
 
 
-def _tool_event(event: dict[str, Any]) -> bytes:
+def _tool_event(event: ToolEvent) -> bytes:
     observation = event["response"]["content"]
     names = {"time": event["time"], "tool": event["tool"], "parameters": event["arguments"]}
     return encoded(names | {"observation": observation})

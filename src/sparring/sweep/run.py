@@ -4,7 +4,6 @@ import asyncio
 import functools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from sparring.errors import SparringError, counted
 from sparring.llm.checkpoint import Checkpoint
@@ -15,10 +14,11 @@ from sparring.llm.http import HttpClient, open_http
 from sparring.llm.managed import ManagedServers
 from sparring.sweep.agent.file_tool_pool import FileToolPool
 from sparring.sweep.callbacks import Callbacks
-from sparring.sweep.output import OutputFolder
+from sparring.sweep.output import IndexEntry, OutputFolder
 from sparring.sweep.plan import Backlog, Plan
 from sparring.sweep.records import SampleSpec
 from sparring.sweep.report.files import write_report
+from sparring.sweep.report.format import Report
 from sparring.sweep.rollouts import PromptBuilder, Rollouts
 from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.scoring.queue import ScoringQueue
@@ -26,7 +26,7 @@ from sparring.sweep.settings import SweepSettings
 from sparring.sweep.workspaces import Build, Workspaces
 
 
-def run_sweep(plan: Plan, callbacks: Callbacks) -> dict[str, Any]:
+def run_sweep(plan: Plan, callbacks: Callbacks) -> Report:
     """Returns the report, with `failures`: why, for each checkpoint that did not finish."""
     output = OutputFolder(plan.settings.output)
 
@@ -37,7 +37,7 @@ def run_sweep(plan: Plan, callbacks: Callbacks) -> dict[str, Any]:
 
     with output.claimed():
         failures = asyncio.run(main())
-        return write_report(output) | {"failures": failures}
+        return {**write_report(output), "failures": failures}
 
 
 class _Sweep:
@@ -63,7 +63,7 @@ class _Sweep:
         plan = self._plan
         backlogs = await self._backlogs()
         models = {
-            checkpoint.name: {"step": checkpoint.step, "samples": plan.settings.samples}
+            checkpoint.name: IndexEntry(step=checkpoint.step, samples=plan.settings.samples)
             for checkpoint in plan.checkpoints
         }
         self._output.update_index(models, {task.id: task.category for task in plan.tasks})
@@ -146,7 +146,7 @@ class _Sweep:
     async def _run_pending(self, backlog: Backlog) -> None:
         checkpoint, plan, ready = backlog.checkpoint, self._plan, []
         shared = await asyncio.to_thread(plan.fingerprint, checkpoint, self._output)
-        entry = {"fingerprint": shared, "conditions": plan.conditions()}
+        entry = IndexEntry(fingerprint=shared, conditions=plan.conditions())
         self._output.update_index({checkpoint.name: entry}, {})
         if not backlog.pending:
             return

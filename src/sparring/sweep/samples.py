@@ -7,19 +7,18 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sparring.errors import InputError
 from sparring.llm.json_files import encoded
 from sparring.runs.files import FORMAT, check_format, read_json, rename_durably
+from sparring.sweep.sample_format import Fingerprint, Metadata, Score
 
 WORKSPACE, WORKSPACE_BEFORE = "workspace_after", "workspace_before"
 METADATA, HISTORY = "nanoclaw_metadata.json", "conversation_history.json"
 TRAJECTORY, EVENTS, SCORE = "trajectory.json", "tool_events.jsonl", "sparring_score.json"
 READY, SETUP_FAILED = "ready", "setup_failed"
 REMEMBERED_ENTRIES = 50
-
-Fingerprint = dict[str, str]
 
 
 class State(enum.StrEnum):
@@ -35,6 +34,7 @@ class Sample:
     state: State
     why: str = ""
     fingerprint: Fingerprint | None = None  # legacy samples have none
+    # An EpisodeSummary; for a legacy sample, its stop reason and whatever numbers it recorded.
     summary: Mapping[str, Any] = field(default_factory=dict)
 
     def differs_in(self, wanted: Mapping[str, str]) -> list[str]:
@@ -47,9 +47,7 @@ class Sample:
         return Sample(State.OUTDATED, f"made with other {', '.join(parts)}") if parts else self
 
 
-def publish(
-    staged: Path, target: Path, metadata: Mapping[str, Any], files: Mapping[str, bytes]
-) -> None:
+def publish(staged: Path, target: Path, metadata: Metadata, files: Mapping[str, bytes]) -> None:
     """Whatever stood at the target is moved to beside the staged folder."""
     entries = sorted(os.listdir(staged / WORKSPACE)) if (staged / WORKSPACE).is_dir() else []  # noqa: PTH208
     integrity = {
@@ -92,9 +90,9 @@ def inspect(folder: Path) -> Sample:
     return Sample(State.COMPLETE, "", fingerprint, summary)
 
 
-def stored_score(path: Path) -> dict[str, Any] | None:
+def stored_score(path: Path) -> Score | None:
     try:
-        return read_json(path, "score", "cause", "verifier")
+        return cast(Score, read_json(path, "score", "cause", "verifier"))
     except InputError:
         return None
 

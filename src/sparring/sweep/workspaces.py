@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from sparring.core.machine import cores
 from sparring.errors import SparringError
@@ -15,6 +15,7 @@ from sparring.llm.concurrency import gather_or_cancel
 from sparring.runs.files import read_json, rename_durably, write_json
 from sparring.sweep.bundle import Task
 from sparring.sweep.output import OutputFolder, remove_tree
+from sparring.sweep.sample_format import BuilderRecord
 from sparring.sweep.sandbox.policy import GUEST, ExecSpec
 from sparring.sweep.sandbox.runner import Sandbox
 
@@ -22,7 +23,7 @@ from sparring.sweep.sandbox.runner import Sandbox
 @dataclass(frozen=True)
 class Build:
     workspace: Path
-    record: dict[str, Any]  # the builder's `returncode`, `stdout`, `stderr`, `elapsed_seconds`
+    record: BuilderRecord
     error: str = ""
 
 
@@ -40,14 +41,16 @@ class Workspaces:
         """A failure is not kept, so the next sweep tries again."""
         cached = self._output.workspaces / f"{task.id}-{task.digest}"
         if cached.is_dir():
-            return Build(cached / "workspace", read_json(cached / "builder.json"))
+            return Build(
+                cached / "workspace", cast(BuilderRecord, read_json(cached / "builder.json"))
+            )
         policy = self._sandbox.policy
         async with self._cores, staging(self._output) as folder:
             spec = ExecSpec(folder / "build/workspace", folder / "home", [task.folder])
             spec.workspace.mkdir(parents=True)
             words = [policy.python, str(GUEST / "build.py"), str(task.builder), str(task.folder)]
             result = await self._sandbox.run(spec, words, policy.settings.builder_timeout)
-            record = {
+            record: BuilderRecord = {
                 "returncode": result.code,
                 "stdout": result.stdout.tail_text(),
                 "stderr": result.stderr.tail_text(),
@@ -55,7 +58,7 @@ class Workspaces:
             }
             if result.code or result.limit_hit:
                 return Build(cached / "workspace", record, f"builder: {result.error_summary()}")
-            write_json(folder / "build/builder.json", record)
+            write_json(folder / "build/builder.json", dict(record))
             rename_durably(folder / "build", cached)
         return Build(cached / "workspace", record)
 

@@ -4,11 +4,11 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 from sparring.llm.chat_template import ChatTemplate
 from sparring.llm.client import Generation
 from sparring.sweep.agent.parsers import Call
+from sparring.sweep.sample_format import AssistantEvent, Event, ToolEvent
 from sparring.sweep.settings import Budgets
 
 COMPLETED = "completed_no_tool_call"
@@ -30,7 +30,7 @@ class Episode:
     response_ids: list[int] = field(default_factory=list)
     response_mask: list[int] = field(default_factory=list)  # 1 where the model sampled the id
     logprobs: list[float] = field(default_factory=list)  # 0 where it did not
-    events: list[dict[str, Any]] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
     assistant_turns: int = 0
     user_turns: int = 0
     assistant_tokens: int = 0
@@ -55,13 +55,6 @@ class Episode:
         self.logprobs += logprobs or [0.0] * len(ids)
         self.assistant_tokens += mask * len(ids)
 
-    def note(self, kind: str, **facts: Any) -> dict[str, Any]:
-        now = datetime.now(UTC).isoformat()
-        self.events.append(
-            {"type": kind, "time": now, "assistant_turn": self.assistant_turns} | facts
-        )
-        return self.events[-1]
-
 
 async def run_episode(episode: Episode, agent: Agent) -> None:
     began = time.monotonic()
@@ -79,23 +72,45 @@ async def _turn(episode: Episode, agent: Agent) -> str:
     start, text = len(episode.response_ids), agent.chat.decode(reply.ids)
     episode.append(reply.ids, 1, reply.logprobs)
     episode.assistant_turns += 1
-    event = episode.note(
-        "assistant", content=text, response_start=start, response_end=start + len(reply.ids)
+    event = AssistantEvent(
+        type="assistant",
+        time=_now(),
+        assistant_turn=episode.assistant_turns,
+        content=text,
+        response_start=start,
+        response_end=start + len(reply.ids),
     )
+    episode.events.append(event)
     if limit := episode.limit_reached():
         return limit
     if not (calls := agent.parse(text)):
         return COMPLETED
     if dropped := calls[agent.calls_per_turn :]:
-        event["dropped_calls"] = [call._asdict() for call in dropped]
+        event["dropped_calls"] = [
+            {"name": call.name, "arguments": call.arguments} for call in dropped
+        ]
     observations = []
     for call in calls[: agent.calls_per_turn]:
         observations.append(await agent.observe(call))
-        response = {"role": "tool", "content": observations[-1]}
-        episode.note("tool", tool=call.name, arguments=call.arguments, response=response)
+        episode.events.append(_tool_event(episode.assistant_turns, call, observations[-1]))
     ids = agent.chat.observation_ids(observations, reply.ids[-1])
     if len(ids) >= episode.tokens_left():
         return "max_response_tokens_after_tool"
     episode.append(ids, 0)
     episode.user_turns += 1
     return ""
+
+
+def _tool_event(turn: int, call: Call, observation: str) -> ToolEvent:
+    return ToolEvent(
+        type="tool",
+        time=_now(),
+        assistant_turn=turn,
+        tool=call.name,
+        arguments=call.arguments,
+        response={"role": "tool", "content": observation},
+    )
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat()

@@ -2,30 +2,23 @@
 
 import csv
 import io
-from typing import Any
+from collections.abc import Mapping
 
 from sparring.llm.json_files import encoded
 from sparring.runs.files import FORMAT, write_whole
 from sparring.sweep.output import REPORTS, OutputFolder
+from sparring.sweep.report.format import ModelReport, Report
 from sparring.sweep.report.page import page
 from sparring.sweep.report.summary import summarise
-from sparring.sweep.report.tables import Report
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-PREFIXES = {
-    "pass_at_k": "pass@",
-    "categories": "category:",
-    "unscored_by_cause": "unscored:",
-    "stop_reasons": "stop:",
-    "means": "mean_",
-}
 
 
-def make_report(output: OutputFolder) -> dict[str, Any]:
-    return {"format": FORMAT} | summarise(output)
+def make_report(output: OutputFolder) -> Report:
+    return {"format": FORMAT, **summarise(output)}
 
 
-def write_report(output: OutputFolder) -> dict[str, Any]:
+def write_report(output: OutputFolder) -> Report:
     report = make_report(output)
     texts = (_csv(report), page(report))
     contents = [encoded(report, indent=2), *(text.encode(errors="replace") for text in texts)]
@@ -43,16 +36,30 @@ def _csv(report: Report) -> str:
     return "\ufeff" + text.getvalue()  # without the mark, Excel misreads Chinese categories
 
 
-def _row(model: Report) -> dict[str, Any]:
-    name, gap = model["name"], model["difference_from_first"] or {}
+def _row(model: ModelReport) -> dict[str, object]:
+    name, gap = model["name"], model["difference_from_first"]
     low, high = model["interval"] or (None, None)
-    gap_low, gap_high = gap.get("interval") or (None, None)
+    gap_low, gap_high = gap["interval"] if gap else (None, None)
+    groups: dict[str, Mapping[str, object]] = {
+        "pass@": model["pass_at_k"],
+        "category:": model["categories"],
+        "unscored:": model["unscored_by_cause"],
+        "stop:": model["stop_reasons"],
+        "mean_": model["means"],
+    }
     return {
         "name": "'" * name.startswith(FORMULA_STARTS) + name,
-        **{key: model[key] for key in ("step", "mean_score")},
-        **{"low": low, "high": high},
-        **{key: model[key] for key in ("scored", "unscored", "mean_score_of_listed")},
-        **{"difference": gap.get("mean"), "difference_low": gap_low, "difference_high": gap_high},
-        **{"p_corrected": gap.get("p_corrected"), "real": gap.get("real")},
-        **{prefix + k: v for key, prefix in PREFIXES.items() for k, v in model[key].items()},
+        "step": model["step"],
+        "mean_score": model["mean_score"],
+        "low": low,
+        "high": high,
+        "scored": model["scored"],
+        "unscored": model["unscored"],
+        "mean_score_of_listed": model["mean_score_of_listed"],
+        "difference": gap and gap["mean"],
+        "difference_low": gap_low,
+        "difference_high": gap_high,
+        "p_corrected": gap and gap["p_corrected"],
+        "real": gap and gap["real"],
+        **{prefix + key: value for prefix, group in groups.items() for key, value in group.items()},
     }

@@ -2,9 +2,11 @@
 
 import math
 from html import escape
+from typing import NamedTuple
 
 from sparring.errors import counted
-from sparring.sweep.report.tables import Report, Table, cautions, number, tables, verdict
+from sparring.sweep.report.format import Report
+from sparring.sweep.report.tables import Table, cautions, number, tables, verdict
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 860, 340, 56, 24, 16, 52
 STYLE = """
@@ -29,6 +31,7 @@ METHOD = (
 
 
 def page(report: Report) -> str:
+    best = report["tied_for_best"] or ([report["best"]] if report["best"] else [])
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
@@ -37,7 +40,7 @@ def page(report: Report) -> str:
         f'<p class="verdict">{escape(verdict(report))}</p>',
         f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in cautions(report))}</ul>",
         _plot(report),
-        *(_table(table, report["tied_for_best"] or [report["best"]]) for table in tables(report)),
+        *(_table(table, best) for table in tables(report)),
         f'<p class="quiet">{METHOD}</p></html>',
     ]
     return "\n".join(parts)
@@ -52,15 +55,26 @@ def _table(table: Table, best: list[str]) -> str:
     return f'<h2>{table.title}</h2><div class="scroll"><table>{rows}</table></div>'
 
 
+class _Point(NamedTuple):
+    place: int  # along the x axis
+    name: str
+    score: float
+    interval: list[float]
+
+
 def _plot(report: Report) -> str:
     """Against training step if every checkpoint has its own, else in the order of the list."""
     if not (models := [model for model in report["models"] if model["scored"]]):
         return ""
     stepped = len({model["step"] for model in models} - {None}) == len(models)
-    models = sorted(models, key=lambda model: model["step"]) if stepped else models
-    places = [model["step"] if stepped else index for index, model in enumerate(models)]
+    points = sorted(
+        _Point((model["step"] or 0) if stepped else index, model["name"], score, model["interval"])
+        for index, model in enumerate(models)
+        if (score := model["mean_score"]) is not None and model["interval"]
+    )
+    places = [point.place for point in points]
     floor = report["floor"]["mean_score"]
-    shown = [bound for model in models for bound in model["interval"]] + [floor] * bool(floor)
+    shown = [bound for point in points for bound in point.interval] + ([floor] if floor else [])
     least, most = math.floor(10 * min(shown)), math.ceil(10 * max(shown))
     most = max(most, least + 1)
 
@@ -83,18 +97,18 @@ def _plot(report: Report) -> str:
         marks += [rule(score, "grid"), label(LEFT - 8, y(score) + 4, f"{score:.1f}", "end")]
     if floor:
         marks += [rule(floor, "floor"), label(WIDTH - RIGHT, y(floor) - 5, "doing nothing", "end")]
-    points = [f"{x(at)},{y(model['mean_score'])}" for at, model in zip(places, models, strict=True)]
-    marks.append(f'<polyline class="data" points="{" ".join(points)}"/>')
+    line = [f"{x(point.place)},{y(point.score)}" for point in points]
+    marks.append(f'<polyline class="data" points="{" ".join(line)}"/>')
     labelled = -math.inf
-    for place, model in zip(places, models, strict=True):
-        low, high = map(y, model["interval"])
-        tip = escape(f"{model['name']}: {number(model['mean_score'])}")
+    for place, name, score, interval in points:
+        low, high = map(y, interval)
+        tip = escape(f"{name}: {number(score)}")
         marks.append(f'<path class="data" opacity=".5" d="M{x(place)} {low}V{high}"/>')
-        centre = f'cx="{x(place)}" cy="{y(model["mean_score"])}"'
+        centre = f'cx="{x(place)}" cy="{y(score)}"'
         marks.append(f'<circle {centre} r="5"><title>{tip}</title></circle>')
         if x(place) - labelled >= (50 if stepped else 130):
             labelled = x(place)
-            marks.append(label(labelled, HEIGHT - 30, place if stepped else model["name"][:18]))
+            marks.append(label(labelled, HEIGHT - 30, place if stepped else name[:18]))
     axis = "training step" if stepped else "checkpoint"
     marks.append(label(WIDTH / 2, HEIGHT - 8, axis))
     opening = f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="Score against {axis}">'

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
-from typing import Any
 
 from scipy.special import stdtr, stdtrit
+
+from sparring.sweep.report.format import Difference
 
 LEVEL = 0.95
 PASS_MARK = 0.999
@@ -26,24 +27,24 @@ def interval(values: Sequence[float], least: float, most: float) -> list[float]:
     return [max(mean - half, least), min(mean + half, most)]
 
 
-def paired(ours: TaskMeans, theirs: TaskMeans) -> dict[str, Any] | None:
+def paired(ours: TaskMeans, theirs: TaskMeans) -> Difference | None:
     """Over the tasks that both have a score for."""
     if not (gaps := [ours[task] - theirs[task] for task in ours if task in theirs]):
         return None
     mean, spread = fmean(gaps), stdev(gaps) if len(gaps) > 1 else 0
     by_t = 2 * stdtr(len(gaps) - 1, -abs(mean) * math.sqrt(len(gaps)) / spread) if spread else 0
-    # However alike they are, n differences all fall one way by chance this often.
+    # With few tasks the t-test's p can be too small, so it is floored at the sign test's minimum.
     by_signs = 2.0 ** (1 - sum(abs(gap) > 1e-12 for gap in gaps))
     chance = min(max(float(by_t), by_signs), 1)
     return {"mean": mean, "interval": interval(gaps, -1, 1), "tasks": len(gaps), "p": chance}
 
 
-def correct(comparisons: Sequence[dict[str, Any]], family: int) -> None:
+def correct(comparisons: Sequence[Difference], family: int) -> None:
     """Holm's method: adds `p_corrected` and `real`, given how many comparisons there could be."""
     highest = 0.0
     for rank, comparison in enumerate(sorted(comparisons, key=lambda found: found["p"])):
         highest = min(max(highest, (family - rank) * comparison["p"]), 1)
-        comparison |= {"p_corrected": highest, "real": highest < 1 - LEVEL}
+        comparison["p_corrected"], comparison["real"] = highest, highest < 1 - LEVEL
 
 
 def pass_at(k: int, scores: Sequence[Sequence[float]]) -> float:

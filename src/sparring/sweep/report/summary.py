@@ -3,12 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from statistics import fmean
-from typing import Any
 
 from sparring.llm.checkpoint import step_in
 from sparring.sweep.bundle import NO_CATEGORY
-from sparring.sweep.output import OutputFolder
+from sparring.sweep.output import IndexEntry, OutputFolder
 from sparring.sweep.report import statistics
+from sparring.sweep.report.format import Difference, ModelReport, Report
+from sparring.sweep.sample_format import Score
 from sparring.sweep.samples import SCORE, State, inspect, stored_score
 
 RANKED_SHARE = 0.8  # of the tasks that the most complete checkpoint has scores for
@@ -16,7 +17,7 @@ ROUNDING = 1e-9  # means that differ by less are equal
 MEANS = ("response_tokens", "assistant_tokens", "assistant_turns", "tool_call_count")
 
 
-def summarise(output: OutputFolder) -> dict[str, Any]:
+def summarise(output: OutputFolder) -> Report:
     names, index = output.models(), output.index()
     tasks: dict[str, str] = index["tasks"] or {
         task: NO_CATEGORY for name in names for task, _ in output.samples_of(name)
@@ -27,13 +28,16 @@ def summarise(output: OutputFolder) -> dict[str, Any]:
     for model in models:
         model["ranked"] = 0 < len(model["task_scores"]) >= RANKED_SHARE * most
     leaders = _leaders([model for model in models if model["ranked"]])
-    _compare(models, "difference_from_first", scored[:1], len(scored) - 1)
-    floors = {task: (stored_score(output.floor(task)) or {}).get("score") for task in tasks}
+    from_first = _differences(models, next(iter(scored), None), len(scored) - 1)
+    floors = {task: _floor(output, task) for task in tasks}
     known = [score for score in floors.values() if score is not None]
     best = [model for model in leaders if _beats_floor(model, floors)]
     # The best was picked by these same scores, so every pair counts as having been tried.
     pairs = len(scored) * (len(scored) - 1) // 2
-    _compare(models, "difference_from_best", (best or leaders)[:1], pairs)
+    from_best = _differences(models, next(iter(best or leaders), None), pairs)
+    for model in models:
+        model["difference_from_first"] = from_first.get(model["name"])
+        model["difference_from_best"] = from_best.get(model["name"])
     return {
         "output": str(output.path),
         "tasks": len(tasks),
@@ -46,8 +50,8 @@ def summarise(output: OutputFolder) -> dict[str, Any]:
 
 
 def _model(
-    output: OutputFolder, name: str, tasks: Mapping[str, str], entry: Mapping[str, Any]
-) -> dict[str, Any]:
+    output: OutputFolder, name: str, tasks: Mapping[str, str], entry: IndexEntry
+) -> ModelReport:
     scores, listed = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
     causes, reasons, examples = Counter[str](), Counter[str](), dict[str, str]()
     figures, unfingerprinted = defaultdict[str, list[float]](list), 0
@@ -55,9 +59,9 @@ def _model(
     for task, number in ((task, number) for task in tasks for number in range(count)):
         folder = output.sample(name, task, number)
         sample = inspect(folder).against(entry.get("fingerprint", {}))
-        record: dict[str, Any] = {"cause": str(sample.state), "detail": sample.why}
+        record = Score(score=None, cause=str(sample.state), detail=sample.why)
         if sample.state == State.COMPLETE:
-            record = stored_score(folder / SCORE) or {"cause": "not_scored"}
+            record = stored_score(folder / SCORE) or Score(score=None, cause="not_scored")
             reasons[sample.summary["termination_reason"]] += 1
             unfingerprinted += not sample.fingerprint
             for key in sample.summary.keys() & MEANS:
@@ -65,10 +69,10 @@ def _model(
         if cause := record["cause"]:
             causes[cause] += 1
             examples.setdefault(cause, f"{task}: {record.get('detail') or ''}".removesuffix(": "))
-        else:
-            scores[task].append(record["score"])
-            if record.get("score_of_listed") is not None:
-                listed[task].append(record["score_of_listed"])
+        elif (score := record["score"]) is not None:
+            scores[task].append(score)
+            if (of_listed := record.get("score_of_listed")) is not None:
+                listed[task].append(of_listed)
     means = {task: fmean(values) for task, values in scores.items()}
     most = max(map(len, scores.values()), default=0)
     ks = [k for k in range(1, most + 1) if k in (5, 10, most) or k.bit_count() == 1]
@@ -92,36 +96,50 @@ def _model(
         "without_fingerprint": unfingerprinted,
         "conditions": entry.get("conditions"),
         "task_scores": means,
+        # These depend on the other checkpoints, so `summarise` sets them.
+        "ranked": False,
+        "difference_from_first": None,
+        "difference_from_best": None,
     }
 
 
-def _leaders(models: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Each is held against the others task by task, so that missing hard tasks is no gain."""
+def _floor(output: OutputFolder, task: str) -> float | None:
+    return stored["score"] if (stored := stored_score(output.floor(task))) else None
+
+
+def _leaders(models: list[ModelReport]) -> list[ModelReport]:
+    """Compares with each task's mean over checkpoints, so that missing hard tasks is no gain."""
     scores = defaultdict[str, list[float]](list)
     for model in models:
         for task, score in model["task_scores"].items():
             scores[task].append(score)
     task_means = {task: fmean(values) for task, values in scores.items()}
 
-    def lead(model: dict[str, Any]) -> float:
+    def lead(model: ModelReport) -> float:
         return fmean(score - task_means[task] for task, score in model["task_scores"].items())
 
     most = max(map(lead, models), default=0)
     return [model for model in models if lead(model) > most - ROUNDING]
 
 
-def _beats_floor(model: dict[str, Any], floors: Mapping[str, float | None]) -> bool:
+def _beats_floor(model: ModelReport, floors: Mapping[str, float | None]) -> bool:
     gains = (score - (floors[task] or 0) for task, score in model["task_scores"].items())
     return fmean(gains) > ROUNDING
 
 
-def _compare(
-    models: list[dict[str, Any]], key: str, base: list[dict[str, Any]], family: int
-) -> None:
-    theirs = base[0]["task_scores"] if base else {}
-    for model in models:
-        model[key] = None if model in base else statistics.paired(model["task_scores"], theirs)
-    statistics.correct([model[key] for model in models if model[key]], family)
+def _differences(
+    models: list[ModelReport], base: ModelReport | None, family: int
+) -> dict[str, Difference]:
+    """From the base, by name, corrected for a family of so many comparisons."""
+    found = {
+        model["name"]: difference
+        for model in models
+        if base
+        and model is not base
+        and (difference := statistics.paired(model["task_scores"], base["task_scores"]))
+    }
+    statistics.correct([*found.values()], family)
+    return found
 
 
 def _mean(values: Iterable[float]) -> float | None:

@@ -1,11 +1,12 @@
 """The report in words and tables, for the terminal and the page alike."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 from sparring.errors import counted
+from sparring.sweep.report.format import Difference, ModelReport, Report
 
-Report = Mapping[str, Any]
+Breakdown = Literal["pass_at_k", "categories", "unscored_by_cause", "stop_reasons", "means"]
 NONE = "-"
 
 
@@ -28,7 +29,7 @@ def verdict(report: Report) -> str:
     if len(models) == 1:
         return f"{claim}."
     others = (model for model in models if model is not best)
-    close = [m["name"] for m in others if not (m["difference_from_best"] or {}).get("real")]
+    close = [m["name"] for m in others if not ((gap := m["difference_from_best"]) and gap["real"])]
     if not close:
         return f"{claim}, the best, and its lead over every other checkpoint is real."
     rivals = "any other" if 1 < len(close) == len(models) - 1 else ", ".join(close)
@@ -47,11 +48,11 @@ def cautions(report: Report) -> list[str]:
         lines += [f"{model['name']} has scores for only {share} tasks, and is not ranked."]
     if len({frozenset(model["task_scores"]) for model in models if model["ranked"]}) > 1:
         lines += ["Checkpoints have scores for different tasks, so they are ranked task by task."]
-    known = [model for model in models if model["conditions"]]
-    for model in known:
-        ours, first = model["conditions"], known[0]["conditions"]
+    known = [(model["name"], model["conditions"]) for model in models if model["conditions"]]
+    for name, ours in known:
+        first_name, first = known[0]
         if keys := [key for key in ours if ours[key] != first.get(key)]:
-            lines += [f"{model['name']} differs from {known[0]['name']} in {', '.join(keys)}."]
+            lines += [f"{name} differs from {first_name} in {', '.join(keys)}."]
     if old := sum(model["without_fingerprint"] for model in models):
         lines += [f"No fingerprint says what made {counted(old, 'sample')}."]
     examples = {
@@ -77,7 +78,9 @@ def tables(report: Report) -> list[Table]:
         for model in models
     ]
 
-    def spread(title: str, key: str, cell: Callable[[Any], str], prefix: str = "") -> Table:
+    def spread(
+        title: str, key: Breakdown, cell: Callable[[float | None], str], prefix: str = ""
+    ) -> Table:
         columns = list(dict.fromkeys(column for model in models for column in model[key]))
         cells = [[m["name"], *(cell(m[key].get(column)) for column in columns)] for m in models]
         return Table(title, ["checkpoint", *(prefix + column for column in columns)], cells)
@@ -97,7 +100,7 @@ def number(value: float | None, form: str = ".3f") -> str:
     return NONE if value is None else format(value, form)
 
 
-def _score_phrase(model: Report) -> str:
+def _score_phrase(model: ModelReport) -> str:
     return f"{model['name']} scores {number(model['mean_score'])} {_span(model['interval'])}"
 
 
@@ -105,7 +108,7 @@ def _span(interval: list[float] | None, form: str = ".3f") -> str:
     return f"[{interval[0]:{form}}, {interval[1]:{form}}]" if interval else NONE
 
 
-def _difference(found: Mapping[str, Any] | None) -> str:
+def _difference(found: Difference | None) -> str:
     if not found:
         return NONE
     return f"{found['mean']:+.3f} {_span(found['interval'], '+.3f')}{' real' * found['real']}"

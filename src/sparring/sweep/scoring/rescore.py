@@ -1,7 +1,6 @@
 """`eval score`: runs the verifiers on every saved workspace, legacy samples included."""
 
 import asyncio
-from typing import Any
 
 from sparring.errors import InputError
 from sparring.llm.concurrency import run_polling
@@ -11,14 +10,14 @@ from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import checked_sandbox_policy
 from sparring.sweep.report.files import write_report
+from sparring.sweep.report.format import Report
 from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.scoring.queue import ScoringQueue
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.workspaces import Workspaces
 
 
-def rescore(settings: SweepSettings, callbacks: Callbacks) -> dict[str, Any]:
-    """Returns the report."""
+def rescore(settings: SweepSettings, callbacks: Callbacks) -> Report:
     output, listed = OutputFolder(settings.output), read_bundle(settings.tasks)
     sampled = {name for model in output.models() for name, _ in output.samples_of(model)}
     if not (tasks := [task for task in listed if task.id in sampled]):

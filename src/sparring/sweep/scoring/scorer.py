@@ -15,6 +15,7 @@ from sparring.llm.json_files import read_object
 from sparring.runs.files import write_json
 from sparring.sweep.bundle import Task
 from sparring.sweep.output import OutputFolder, remove_tree
+from sparring.sweep.sample_format import Score
 from sparring.sweep.samples import stored_score
 from sparring.sweep.sandbox.policy import GUEST, ExecSpec
 from sparring.sweep.sandbox.runner import ExecResult, Sandbox
@@ -28,7 +29,7 @@ KILLED = 128
 
 class UnscoredError(Exception):
     def __init__(self, cause: str, detail: str) -> None:
-        self.record = {"score": None, "cause": cause, "detail": detail}
+        self.record = Score(score=None, cause=cause, detail=detail)
 
 
 class Scorer:
@@ -49,7 +50,7 @@ class Scorer:
             or stored["verifier"] != self._verifier_digest(task)
         )
 
-    async def score(self, task: Task, workspace: Path, file: Path) -> dict[str, Any]:
+    async def score(self, task: Task, workspace: Path, file: Path) -> Score:
         async with staging(self._output) as folder:
             spec = ExecSpec(folder / "workspace", folder / "home", [task.folder])
             try:
@@ -57,9 +58,8 @@ class Scorer:
                 record = _read_score(await self._verify(task, spec), spec.workspace / SCORE_FILE)
             except UnscoredError as unscored:
                 record = unscored.record
-        await asyncio.to_thread(
-            write_json, file, record | {"verifier": self._verifier_digest(task)}
-        )
+        stamped = {**record, "verifier": self._verifier_digest(task)}
+        await asyncio.to_thread(write_json, file, stamped)
         return record
 
     def _verifier_digest(self, task: Task) -> str:
@@ -93,7 +93,7 @@ def _prepare_copy(workspace: Path, copy: Path) -> None:
         raise UnscoredError("workspace_unreadable", str(error)) from None
 
 
-def _read_score(result: ExecResult, file: Path) -> dict[str, Any]:
+def _read_score(result: ExecResult, file: Path) -> Score:
     """Some verifiers exit with 1 to say that the task failed; that alone is no crash."""
     if result.limit_hit:
         raise UnscoredError("verifier_stopped", result.limit_hit)

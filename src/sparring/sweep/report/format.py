@@ -1,0 +1,58 @@
+"""The keys of report.json. docs/sweeps.md says how each figure is computed."""
+
+from typing import NotRequired, TypedDict
+
+from sparring.sweep.output import Conditions
+
+
+class Difference(TypedDict):
+    """One checkpoint's score minus another's, paired by task."""
+
+    mean: float
+    interval: list[float]  # [low, high], at 95%
+    tasks: int  # that both have a score for
+    p: float
+    p_corrected: NotRequired[float]  # `statistics.correct` adds these two
+    real: NotRequired[bool]
+
+
+class ModelReport(TypedDict):
+    name: str
+    step: int | None
+    mean_score: float | None  # None, as is the interval, if no sample has a score
+    interval: list[float] | None
+    mean_score_of_listed: float | None
+    scored: int  # samples
+    unscored: int
+    unscored_by_cause: dict[str, int]
+    unscored_examples: dict[str, str]  # by cause
+    pass_at_k: dict[str, float]  # by k
+    categories: dict[str, float | None]
+    stop_reasons: dict[str, int]
+    means: dict[str, float | None]  # tokens, turns and tool calls per episode
+    without_fingerprint: int  # legacy samples
+    conditions: Conditions | None
+    task_scores: dict[str, float]  # each scored task's mean
+    ranked: bool
+    difference_from_first: Difference | None
+    difference_from_best: Difference | None
+
+
+class Floor(TypedDict):
+    """What the untouched workspaces score."""
+
+    mean_score: float | None
+    tasks: int  # that have a floor
+    task_scores: dict[str, float | None]
+
+
+class Report(TypedDict):
+    format: NotRequired[int]
+    output: str
+    tasks: int
+    first: str | None  # the first checkpoint that has a score
+    best: str | None  # None if the leader does not beat the floor
+    tied_for_best: list[str]
+    floor: Floor
+    models: list[ModelReport]
+    failures: NotRequired[dict[str, str]]  # from `run_sweep`: why a checkpoint did not finish

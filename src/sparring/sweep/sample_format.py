@@ -1,0 +1,117 @@
+"""The JSON in a sample's folder. Users' scripts read these keys, so they cannot change."""
+
+from typing import Literal, NotRequired, TypedDict
+
+from sparring.llm.chat_template import Message
+
+Fingerprint = dict[str, str]  # a digest for each part: weights, tokenizer, tools, task and so on
+
+
+class DroppedCall(TypedDict):
+    name: str
+    arguments: object
+
+
+class AssistantEvent(TypedDict):
+    type: Literal["assistant"]
+    time: str  # ISO 8601, in UTC
+    assistant_turn: int  # from 1
+    content: str
+    response_start: int  # the reply is response_ids[response_start:response_end]
+    response_end: int
+    dropped_calls: NotRequired[list[DroppedCall]]  # those beyond agent.calls_per_turn
+
+
+class ToolEvent(TypedDict):
+    type: Literal["tool"]
+    time: str
+    assistant_turn: int  # that made the call
+    tool: str
+    arguments: object  # as the model wrote them, so not always an object
+    response: Message
+
+
+Event = AssistantEvent | ToolEvent
+
+
+class Conversation(TypedDict):
+    messages: list[Message]
+    events: list[Event]
+
+
+class EpisodeSummary(TypedDict):
+    termination_reason: str
+    assistant_turns: int
+    user_turns: int
+    tool_call_count: int
+    prompt_tokens: int
+    response_tokens: int  # sampled and observed
+    assistant_tokens: int  # sampled only
+    response_budget: int
+    elapsed_seconds: float
+
+
+class BuilderRecord(TypedDict):
+    returncode: int
+    stdout: str  # its tail
+    stderr: str
+    elapsed_seconds: float
+
+
+class Metadata(TypedDict):
+    """nanoclaw_metadata.json, before `samples.publish` adds the checksums."""
+
+    task_id: str
+    status: str  # "ready" or "setup_failed"
+    setup_error: NotRequired[str]
+    result_dir: str
+    workspace_after: str
+    task_dir: str
+    verifier_path: str
+    rollout_step: int
+    rollout_sample_index: int  # of the task in the bundle
+    rollout_n: int  # of the sample in its task
+    tool_call_count: int
+    env_builder: BuilderRecord
+    fingerprint: Fingerprint
+    summary: NotRequired[EpisodeSummary]
+
+
+class History(EpisodeSummary, Conversation):
+    """conversation_history.json."""
+
+    task_id: str
+    status: Literal["completed", "failed"]
+    final_answer: str | None
+
+
+class Rollout(TypedDict):
+    task_id: str
+    step: int
+    sample_index: int
+    rollout_n: int
+
+
+class Trajectory(Conversation):
+    """trajectory.json."""
+
+    request_id: str
+    summary: EpisodeSummary
+    rollout: Rollout
+    workspace: Metadata
+    prompt_ids: list[int]
+    response_ids: list[int]
+    response_mask: list[int]  # 1 where the model sampled the id
+    response_logprobs: NotRequired[list[float]]  # 0 where it did not
+
+
+class Score(TypedDict):
+    """sparring_score.json, or a task's floor. Exactly one of `score` and `cause` is None."""
+
+    score: float | None  # total_score / 100, clipped to [0, 1]
+    cause: str | None  # why there is no score
+    detail: NotRequired[str]  # of the cause
+    score_of_listed: NotRequired[float | None]  # total_score over the details' summed max_score
+    total_score: NotRequired[float]
+    details: NotRequired[list[object]]  # as the verifier wrote them
+    verifier: NotRequired[str]  # a digest of the verifier, the task and the judge's model
