@@ -21,7 +21,7 @@ from sparring.sweep.agent.tool_config import read_tool_config
 from sparring.sweep.agent.toolbox import Toolbox
 from sparring.sweep.bundle import BUNDLE_FORMAT, MANIFEST
 from sparring.sweep.callbacks import Callbacks
-from sparring.sweep.plan import Plan, checked_checkpoints
+from sparring.sweep.plan import plan_sweep
 from sparring.sweep.run import run_sweep
 from sparring.sweep.sandbox.policy import ExecSpec, SandboxPolicy
 from sparring.sweep.sandbox.runner import Sandbox
@@ -68,7 +68,7 @@ def sweep(bundle, output, *models, messages=None, **changes):
     given = {"tasks": str(bundle), "output": str(output), "models": [*map(str, models)]}
     settings = read_settings(os.environ, None, [given, {"vllm": {"command": LAUNCH}}, changes])
     callbacks = Callbacks(([] if messages is None else messages).append, lambda _: None)
-    return run_sweep(Plan(settings, checked_checkpoints(settings)), callbacks)
+    return run_sweep(plan_sweep(settings), callbacks)
 
 
 def observe(folder, *calls, **changes):

@@ -1,7 +1,6 @@
 """`sparring eval`: what each command calls, and its exit status."""
 
 import contextlib
-import errno
 import functools
 import json
 import os
@@ -11,20 +10,21 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from sparring.config.setting_tables import parse_assignment, table_of
-from sparring.errors import InputError, SparringError, StoppedError, quoted
+from sparring.errors import StoppedError
 from sparring.runtime.interrupts import Interrupts
 from sparring.runtime.progress_bar import progress_bar
 from sparring.sweep.audit import audit
 from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.checkpoint_list import listing_of
+from sparring.sweep.file_errors import explaining_file_errors
 from sparring.sweep.output import OutputFolder
-from sparring.sweep.plan import Plan, checked_checkpoints
-from sparring.sweep.preflight import preflight
-from sparring.sweep.report.files import make_report, write_report
-from sparring.sweep.run import run_sweep
+from sparring.sweep.plan import checked_checkpoints, plan_preflight, plan_sweep
+from sparring.sweep.preflight import preflight, preflight_passed
+from sparring.sweep.report.files import refresh_report
+from sparring.sweep.run import run_sweep, sweep_succeeded
 from sparring.sweep.scoring.rescore import rescore
 from sparring.sweep.settings import SweepSettings
-from sparring.sweep.sources import WITHOUT_EFFECT, read_settings
+from sparring.sweep.sources import ignored_variables, read_settings
 from sparring_cli import sweep_wording as wording
 
 FLAGS = {  # the setting behind each, where its name is another
@@ -53,22 +53,11 @@ def perform(command: str, options: dict[str, Any]) -> int:
     flags = [table_of(FLAGS.get(k, k), v) for k, v in values.items() if v not in (None, [])]
     settings = read_settings(os.environ, file, [*map(parse_assignment, changes or []), *flags])
     try:
-        result, show, succeeded = COMMANDS[command](settings)
+        with explaining_file_errors():
+            result, show, succeeded = COMMANDS[command](settings)
     except StoppedError as error:
         _print_message(str(error))
         return INTERRUPTED
-    except UnicodeEncodeError as error:
-        if sys.getfilesystemencoding() == "utf-8":
-            raise
-        raise InputError(
-            f"this locale cannot spell {quoted(error.object, 200)}; set PYTHONUTF8=1"
-        ) from None
-    except OSError as error:
-        if error.errno not in (errno.EACCES, errno.EROFS) or not error.filename:
-            raise
-        raise InputError(
-            f"cannot use {error.filename}: it or its folder is read-only, or closed to this user"
-        ) from None
     if as_json:
         print(json.dumps(result))
     else:
@@ -77,28 +66,21 @@ def perform(command: str, options: dict[str, Any]) -> int:
 
 
 def _run(settings: SweepSettings) -> Outcome:
-    if idle := [name for name in WITHOUT_EFFECT if name in os.environ]:
-        _print_message(f"these have no effect: {', '.join(idle)}")
-    checkpoints = checked_checkpoints(settings)
+    if ignored := ignored_variables(os.environ):
+        _print_message(f"these have no effect: {', '.join(ignored)}")
     if settings.validate_only:
-        return listing_of(checkpoints), wording.show_checkpoints, True
-    OutputFolder(settings.output)
-    plan = Plan(settings, checkpoints)
+        return listing_of(checked_checkpoints(settings)), wording.show_checkpoints, True
+    plan = plan_sweep(settings)
     with _callbacks("episodes") as callbacks:
         report = run_sweep(plan, callbacks)
-    played = any(model["stop_reasons"] for model in report["models"])
-    return report, wording.show_report, played and not report["failures"]
+    return report, wording.show_report, sweep_succeeded(report)
 
 
 def _check(settings: SweepSettings) -> Outcome:
-    plan = Plan(settings, checked_checkpoints(settings, required=False))
-    try:
-        plan.check_launch()
-    except SparringError as error:  # a bundle may be checked on a machine that will not run it
-        _print_message(f"warning: {error}")
+    plan = plan_preflight(settings)
     with _callbacks("verifiers") as callbacks:
         result = preflight(plan, callbacks)
-    return result, wording.show_check, not any(task["problem"] for task in result["tasks"])
+    return result, wording.show_check, preflight_passed(result)
 
 
 def _audit(settings: SweepSettings) -> Outcome:
@@ -111,12 +93,8 @@ def _score(settings: SweepSettings) -> Outcome:
 
 
 def _report(settings: SweepSettings) -> Outcome:
-    output = OutputFolder(settings.output)
-    if os.access(output.path, os.W_OK):
-        return write_report(output), wording.show_report, True
-    report = make_report(output)
-    _print_message(f"warning: {output.path} is read-only, so the report's files were not written")
-    return report, functools.partial(wording.show_report, written=False), True
+    report, written = refresh_report(OutputFolder(settings.output), _print_message)
+    return report, functools.partial(wording.show_report, written=written), True
 
 
 COMMANDS = {"run": _run, "check": _check, "audit": _audit, "score": _score, "report": _report}

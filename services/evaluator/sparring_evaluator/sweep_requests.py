@@ -1,25 +1,20 @@
-"""Sweeps that are asked for over gRPC, held to what the operator allows."""
+"""Turns a StartSweep request into a sweep, and its report into the job's result."""
 
+import functools
 import logging
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from sparring.config.setting_tables import parse_assignment
-from sparring.errors import InputError, SparringError, quoted
+from sparring.errors import InputError, SparringError
+from sparring.sweep.allowlist import allowed_path, check_changes
 from sparring.sweep.bundle import read_bundle
 from sparring.sweep.extra import require_llm_extra
 from sparring.sweep.report.format import ModelReport
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.sources import read_settings
 from sparring.v1 import evaluator_pb2 as pb
-
-OPEN_SETTINGS = (
-    *("budgets.", "sampling.", "workers", "batch_size", "logprobs", "save_workspace_before"),
-    *("agent.parser", "agent.calls_per_turn", "agent.max_steps", "continue_on_error"),
-)
-MAX_CHANGES = 100
 
 log = logging.getLogger(__name__)
 
@@ -34,24 +29,23 @@ class SweepDesk:
             read_settings(os.environ, config, [])
 
     def check(self, request: pb.StartSweepRequest) -> None:
-        """What can be refused at once."""
+        """Makes the checks that are quick enough to run before the job is queued."""
         settings = self._settings(request)
         require_llm_extra()
         from sparring.sweep.plan import checked_checkpoints
 
         checked_checkpoints(settings)
         for task in read_bundle(settings.tasks):
-            self._allowed(str(task.folder), "a task")
+            allowed_path(self.folders, str(task.folder), "a task")
 
     def do(self, job: pb.Job, on_progress: Callable[[float], None]) -> pb.Job:
         self.check(request := job.sweep)  # a restart may have changed what is allowed
         from sparring.sweep.callbacks import Callbacks
-        from sparring.sweep.plan import Plan, checked_checkpoints
+        from sparring.sweep.plan import plan_sweep
         from sparring.sweep.report.tables import verdict
         from sparring.sweep.run import run_sweep
 
-        settings = self._settings(request)
-        plan = Plan(settings, checked_checkpoints(settings))
+        plan = plan_sweep(self._settings(request))
         report = run_sweep(plan, Callbacks(lambda line: log.info("%s", line), on_progress))
         if len(failures := report["failures"]) == len(plan.checkpoints):
             raise SparringError("; ".join(f"{name}: {why}" for name, why in failures.items()))
@@ -69,35 +63,19 @@ class SweepDesk:
             raise SparringError("this evaluator takes no sweeps; start it with --sweep-folder")
         if not request.models:
             raise InputError("a sweep needs models, each with a path")
-        if len(request.set) > MAX_CHANGES:
-            raise InputError(f"set takes at most {MAX_CHANGES} changes")
-        for change in request.set:
-            if not change.strip().startswith(OPEN_SETTINGS):
-                raise InputError(
-                    f"{quoted(change)} is for the operator, or has a field of its own; "
-                    f"set takes {', '.join(OPEN_SETTINGS).replace('.,', '.*,')}"
-                )
+        check_changes(request.set)
         if any("|" in model.name for model in request.models):
             raise InputError("a model's name has letters, digits, '.', '_' and '-' only")
-        given: dict[str, Any] = {
-            "tasks": self._allowed(request.tasks, "tasks"),
-            "output": self._allowed(request.output, "output"),
-            "models": [f"{m.name}|{self._allowed(m.path, 'a model')}" for m in request.models],
+        allowed = functools.partial(allowed_path, self.folders)
+        given: dict[str, object] = {
+            "tasks": allowed(request.tasks, "tasks"),
+            "output": allowed(request.output, "output"),
+            "models": [f"{m.name}|{allowed(m.path, 'a model')}" for m in request.models],
             "replace_other": request.overwrite,
             "score": not request.no_score,
         }
         given |= {"samples": request.samples} if request.samples else {}
         return read_settings(os.environ, self._config, [given, *map(parse_assignment, request.set)])
-
-    def _allowed(self, text: str, what: str) -> str:
-        """A relative path begins at the first folder. Links are followed before it is judged."""
-        if text and "\0" not in text and len(text) < 4000:
-            path = Path(os.path.realpath(self.folders[0] / text))
-            inside = any(path.is_relative_to(folder) for folder in self.folders)
-            if inside and str(path) == str(path).strip():
-                return str(path)
-        places = ", ".join(map(str, self.folders))
-        raise InputError(f"{what} needs a path inside {places}, not {quoted(text)}")
 
 
 def _score(model: ModelReport, failure: str) -> pb.SweepScore:

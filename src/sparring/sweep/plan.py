@@ -175,3 +175,14 @@ class Plan:
                 "--output, or give --overwrite to redo every such sample"
             )
         return found.state == State.OUTDATED
+
+
+def plan_sweep(settings: SweepSettings) -> Plan:
+    checkpoints = checked_checkpoints(settings)
+    OutputFolder(settings.output)  # refuses a bad --output before the bundle is read
+    return Plan(settings, checkpoints)
+
+
+def plan_preflight(settings: SweepSettings) -> Plan:
+    """A bundle can be checked with no checkpoint and no output folder."""
+    return Plan(settings, checked_checkpoints(settings, required=False))

@@ -4,6 +4,7 @@ import asyncio
 import tempfile
 from typing import TypedDict
 
+from sparring.errors import SparringError
 from sparring.llm.concurrency import run_polling
 from sparring.llm.endpoints import Endpoints
 from sparring.llm.http import open_http
@@ -31,6 +32,10 @@ class PreflightResult(TypedDict):
 
 def preflight(plan: Plan, callbacks: Callbacks) -> PreflightResult:
     """Builds each task in a temporary folder, and verifies its untouched workspace."""
+    try:
+        plan.check_launch()
+    except SparringError as error:  # a bundle may be checked on a machine that will not run it
+        callbacks.on_message(f"warning: {error}")
     by_tokenizer = {checkpoint.tokenizer_digest: checkpoint for checkpoint in plan.checkpoints}
     prompt_builders = [PromptBuilder(plan, checkpoint) for checkpoint in by_tokenizer.values()]
 
@@ -63,3 +68,7 @@ def preflight(plan: Plan, callbacks: Callbacks) -> PreflightResult:
             )
     names = [checkpoint.name for checkpoint in plan.checkpoints]
     return {"sandbox": plan.sandbox_policy.kind, "models": names, "tasks": rows}
+
+
+def preflight_passed(result: PreflightResult) -> bool:
+    return not any(task["problem"] for task in result["tasks"])

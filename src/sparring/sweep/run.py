@@ -40,6 +40,11 @@ def run_sweep(plan: Plan, callbacks: Callbacks) -> Report:
         return {**write_report(output), "failures": failures}
 
 
+def sweep_succeeded(report: Report) -> bool:
+    """Whether every checkpoint finished, and the output holds at least one episode."""
+    return any(model["stop_reasons"] for model in report["models"]) and not report["failures"]
+
+
 class _Sweep:
     def __init__(
         self, plan: Plan, output: OutputFolder, http: HttpClient, on_message: Callable[[str], None]

@@ -77,6 +77,11 @@ def read_settings(
     return parsed(SweepSettings, values, "the settings", MANUAL)
 
 
+def ignored_variables(variables: Mapping[str, str]) -> list[str]:
+    """Those of the old script that are set, and have no effect on a sweep."""
+    return [name for name in WITHOUT_EFFECT if name in variables]
+
+
 def _from_variables(variables: Mapping[str, str]) -> list[tuple[str, Mapping[str, Any]]]:
     defaults, layers = flattened(SweepSettings().model_dump()), []
     for key, name in VARIABLES.items():

@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 
 from sparring.llm.json_files import encoded
 from sparring.runs.files import FORMAT, write_whole
@@ -25,6 +26,15 @@ def write_report(output: OutputFolder) -> Report:
     for name, data in zip(REPORTS, contents, strict=True):
         write_whole(output.path / name, data)
     return report
+
+
+def refresh_report(output: OutputFolder, on_message: Callable[[str], None]) -> tuple[Report, bool]:
+    """The report, and whether its files were written: in a read-only folder they are not."""
+    if os.access(output.path, os.W_OK):
+        return write_report(output), True
+    report = make_report(output)
+    on_message(f"warning: {output.path} is read-only, so the report's files were not written")
+    return report, False
 
 
 def _csv(report: Report) -> str:
