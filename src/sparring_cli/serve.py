@@ -149,8 +149,8 @@ def evaluator(
         from sparring.players.registry import find_engines
         from sparring.runtime.rpc.listener import Listener
         from sparring_evaluator.service import EvaluatorConfig, serve
-        from sparring_evaluator.sweep_requests import SweepDesk
+        from sparring_evaluator.sweep_requests import SweepHandler
 
-        sweeps = SweepDesk(sweep_folders or [], sweep_config)
+        sweeps = SweepHandler(sweep_folders or [], sweep_config)
         config = EvaluatorConfig(folder, find_engines(engines or []), sweeps)
         serve(Listener(host, port, metrics_port), redis, run_id, config, stop)

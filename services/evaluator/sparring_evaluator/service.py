@@ -24,7 +24,7 @@ from sparring.training.attachment import UNATTACHED, Attachment, attach
 from sparring.v1 import evaluator_pb2 as pb
 from sparring_evaluator.evaluator import Evaluator
 from sparring_evaluator.jobs import JobBook
-from sparring_evaluator.sweep_requests import SweepDesk
+from sparring_evaluator.sweep_requests import SweepHandler
 
 LISTED_JOBS = 1000
 
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 
 class EvaluatorService:
-    def __init__(self, jobs: JobBook, sweeps: SweepDesk) -> None:
+    def __init__(self, jobs: JobBook, sweeps: SweepHandler) -> None:
         self.evaluator: Evaluator | None = None
         self._jobs = jobs
         self._sweeps = sweeps
@@ -87,7 +87,7 @@ class EvaluatorConfig:
 
     folder: Path
     engines: Engines
-    sweeps: SweepDesk
+    sweeps: SweepHandler
 
 
 def serve(

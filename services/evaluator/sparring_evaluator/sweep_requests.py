@@ -19,7 +19,7 @@ from sparring.v1 import evaluator_pb2 as pb
 log = logging.getLogger(__name__)
 
 
-class SweepDesk:
+class SweepHandler:
     def __init__(self, folders: Sequence[Path], config: Path | None) -> None:
         self.folders = [folder.resolve() for folder in folders]
         self._config = config
