@@ -12,7 +12,7 @@ from sparring.core.arrays import Array, Ints
 CHANCE, TERMINAL = -1, -4  # OpenSpiel's own numbers
 UNVISITED = 0
 KEPT_NODES, KEPT_BYTES = 400_000, 200 * 2**20
-NODE_COLUMNS = ("movers", "payoffs", "infosets", "chance_events", "shares", "_children")
+NODE_COLUMNS = ("movers", "payoffs", "infosets", "chance_events", "probs", "_children")
 
 
 class Observer(Protocol):
