@@ -3,7 +3,9 @@
 import os
 import socket
 import subprocess
+import sys
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -171,3 +173,11 @@ def test_with_no_sandbox_a_sweep_is_refused_unless_it_is_turned_off_by_name(monk
 def test_a_bundle_where_the_model_could_read_it_is_refused(kind):
     with pytest.raises(InputError, match="which the model may read"):
         policy.SandboxPolicy(SandboxSettings(kind=kind)).check_hidden([policy.GUEST / "bundle"])
+
+
+def test_the_reaper_that_starts_for_every_command_imports_nothing_slow():
+    root = str(Path(landlock.__file__).parents[3])
+    code = f"import sys; sys.path.append({root!r}); import sparring.sweep.sandbox.landlock_reaper"
+    words = [sys.executable, "-I", "-S", "-c", f"{code}; print(*sys.modules)"]
+    loaded = set(subprocess.check_output(words, text=True).split())
+    assert not loaded & {"dataclasses", "enum", "pathlib", "re", "signal", "socket", "typing"}
