@@ -21,26 +21,45 @@ class SamplingSettings(Section):
 
 
 class VllmSettings(Section):
-    command: str = Field("vllm serve", min_length=1, description="the launch command")
-    arguments: list[str] = Field([], description="more of them, after ours")
-    endpoints: list[str] = Field([], max_length=256, description="servers that are already up")
-    swap: Literal["managed", "always", "never"] = Field(
-        "managed", description="weights in place: on `managed` servers, `always`, or `never`"
+    command: str = Field("vllm serve", min_length=1, description="the command that starts a server")
+    arguments: list[str] = Field([], description="extra arguments, which override Sparring's")
+    endpoints: list[str] = Field(
+        [], max_length=256, description="URLs of running servers to use instead"
     )
-    nodes: int = Field(1, ge=1, description="only 1; give an endpoint for each node")
-    devices: int = Field(0, ge=0, le=256, description="to use; 0 means those found")
+    swap: Literal["managed", "always", "never"] = Field(
+        "managed",
+        description="swap weights on servers that we start (`managed`), `always`, or `never`",
+    )
+    nodes: int = Field(
+        1, ge=1, description="must be 1; for several nodes, give an endpoint for each"
+    )
+    devices: int = Field(
+        0, ge=0, le=256, description="how many devices to use; 0 means all that are found"
+    )
     tensor_parallel: int = Field(
-        0, ge=0, le=256, description="devices a replica; 0 means 4, 2 or 1, whichever fits"
+        0,
+        ge=0,
+        le=256,
+        description="devices per replica; 0 means the largest of 4, 2 and 1 that fits",
     )
     max_num_batched_tokens: int = Field(16_384, ge=1, description="as in vLLM")
     gpu_memory_utilization: float = Field(0.7, gt=0, le=1, description="as in vLLM")
     enforce_eager: bool = Field(False, description="as in vLLM")
-    start_timeout: Seconds = Field(1800, gt=0, le=DAY, description="seconds to start or to swap")
-    request_timeout: Seconds = Field(3600, gt=0, le=DAY, description="seconds for one turn")
-    retries: int = Field(7, ge=0, le=100, description="of a request, after 0.5, 1, 2 … 30 s")
+    start_timeout: Seconds = Field(
+        1800, gt=0, le=DAY, description="seconds that a start or a weight swap may take"
+    )
+    request_timeout: Seconds = Field(
+        3600, gt=0, le=DAY, description="seconds that one generation may take"
+    )
+    retries: int = Field(
+        7, ge=0, le=100, description="retries of a request, with backoff of 0.5, 1, 2 … 30 s"
+    )
     release_timeout: Seconds = Field(
         600, ge=0, le=DAY, description="seconds to wait for GPU memory to be freed"
     )
     cooldown: Seconds = Field(
-        20, ge=0, le=DAY, description="seconds to wait instead, where it cannot be measured"
+        20,
+        ge=0,
+        le=DAY,
+        description="seconds between servers, where device memory cannot be measured",
     )
