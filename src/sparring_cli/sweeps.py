@@ -1,28 +1,30 @@
 """`sparring eval`: what each command calls, and its exit status."""
 
 import contextlib
-import errno
 import functools
 import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from sparring.config.setting_tables import parse_assignment, table_of
-from sparring.errors import InputError, SparringError, StoppedError, quoted
+from sparring.errors import StoppedError
 from sparring.runtime.interrupts import Interrupts
 from sparring.runtime.progress_bar import progress_bar
 from sparring.sweep.audit import audit
+from sparring.sweep.callbacks import Callbacks
+from sparring.sweep.checkpoint_list import listing_of
+from sparring.sweep.file_errors import explaining_file_errors
 from sparring.sweep.output import OutputFolder
-from sparring.sweep.plan import Plan, checked_checkpoints
-from sparring.sweep.rehearsal import rehearse
-from sparring.sweep.report.files import make_report, write_report
-from sparring.sweep.rescore import rescore
+from sparring.sweep.plan import checked_checkpoints, plan_preflight, plan_sweep
+from sparring.sweep.preflight import preflight, preflight_passed
+from sparring.sweep.report.files import refresh_report
+from sparring.sweep.run import run_sweep, sweep_succeeded
+from sparring.sweep.scoring.rescore import rescore
 from sparring.sweep.settings import SweepSettings
-from sparring.sweep.sources import WITHOUT_EFFECT, read_settings
-from sparring.sweep.sweep import Audience, run_sweep
+from sparring.sweep.sources import ignored_variables, read_settings
 from sparring_cli import sweep_wording as wording
 
 FLAGS = {  # the setting behind each, where its name is another
@@ -42,7 +44,7 @@ MEANINGS: dict[str, dict[bool, object]] = {
 }
 INTERRUPTED, SECONDS_A_LINE = 130, 30
 
-Outcome = tuple[dict[str, Any], Callable[[Any], None], bool]  # a result, its printer, success
+Outcome = tuple[Mapping[str, object], Callable[[Any], None], bool]  # result, printer, success
 
 
 def perform(command: str, options: dict[str, Any]) -> int:
@@ -51,22 +53,11 @@ def perform(command: str, options: dict[str, Any]) -> int:
     flags = [table_of(FLAGS.get(k, k), v) for k, v in values.items() if v not in (None, [])]
     settings = read_settings(os.environ, file, [*map(parse_assignment, changes or []), *flags])
     try:
-        result, show, succeeded = COMMANDS[command](settings)
+        with explaining_file_errors():
+            result, show, succeeded = COMMANDS[command](settings)
     except StoppedError as error:
-        _tell(str(error))
+        _print_message(str(error))
         return INTERRUPTED
-    except UnicodeEncodeError as error:
-        if sys.getfilesystemencoding() == "utf-8":
-            raise
-        raise InputError(
-            f"this locale cannot spell {quoted(error.object, 200)}; set PYTHONUTF8=1"
-        ) from None
-    except OSError as error:
-        if error.errno not in (errno.EACCES, errno.EROFS) or not error.filename:
-            raise
-        raise InputError(
-            f"cannot use {error.filename}: it or its folder is read-only, or closed to this user"
-        ) from None
     if as_json:
         print(json.dumps(result))
     else:
@@ -75,29 +66,21 @@ def perform(command: str, options: dict[str, Any]) -> int:
 
 
 def _run(settings: SweepSettings) -> Outcome:
-    if idle := [name for name in WITHOUT_EFFECT if name in os.environ]:
-        _tell(f"these have no effect: {', '.join(idle)}")
-    checkpoints = checked_checkpoints(settings)
+    if ignored := ignored_variables(os.environ):
+        _print_message(f"these have no effect: {', '.join(ignored)}")
     if settings.validate_only:
-        listed = [{"name": found.name, "path": str(found.path)} for found in checkpoints]
-        return {"models": listed}, wording.show_checkpoints, True
-    OutputFolder(settings.output)
-    plan = Plan(settings, checkpoints)
-    with _audience("episodes") as audience:
-        report = run_sweep(plan, audience)
-    played = any(model["stop_reasons"] for model in report["models"])
-    return report, wording.show_report, played and not report["failures"]
+        return listing_of(checked_checkpoints(settings)), wording.show_checkpoints, True
+    plan = plan_sweep(settings)
+    with _callbacks("episodes") as callbacks:
+        report = run_sweep(plan, callbacks)
+    return report, wording.show_report, sweep_succeeded(report)
 
 
 def _check(settings: SweepSettings) -> Outcome:
-    plan = Plan(settings, checked_checkpoints(settings, required=False))
-    try:
-        plan.check_launch()
-    except SparringError as error:  # a bundle may be checked on a machine that will not run it
-        _tell(f"warning: {error}")
-    with _audience("verifiers") as audience:
-        result = rehearse(plan, audience)
-    return result, wording.show_check, not any(task["problem"] for task in result["tasks"])
+    plan = plan_preflight(settings)
+    with _callbacks("verifiers") as callbacks:
+        result = preflight(plan, callbacks)
+    return result, wording.show_check, preflight_passed(result)
 
 
 def _audit(settings: SweepSettings) -> Outcome:
@@ -105,39 +88,35 @@ def _audit(settings: SweepSettings) -> Outcome:
 
 
 def _score(settings: SweepSettings) -> Outcome:
-    with _audience("verifiers") as audience:
-        return rescore(settings, audience), wording.show_report, True
+    with _callbacks("verifiers") as callbacks:
+        return rescore(settings, callbacks), wording.show_report, True
 
 
 def _report(settings: SweepSettings) -> Outcome:
-    output = OutputFolder(settings.output)
-    if os.access(output.path, os.W_OK):
-        return write_report(output), wording.show_report, True
-    report = make_report(output)
-    _tell(f"warning: {output.path} is read-only, so the report's files were not written")
-    return report, functools.partial(wording.show_report, written=False), True
+    report, written = refresh_report(OutputFolder(settings.output), _print_message)
+    return report, functools.partial(wording.show_report, written=written), True
 
 
 COMMANDS = {"run": _run, "check": _check, "audit": _audit, "score": _score, "report": _report}
 
 
-def _tell(line: str) -> None:
+def _print_message(line: str) -> None:
     print(wording.printable(line), file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager
-def _audience(what: str) -> Iterator[Audience]:
-    interrupts, told = Interrupts(), (time.monotonic(), 0.0)
+def _callbacks(what: str) -> Iterator[Callbacks]:
+    interrupts, last_line = Interrupts(), (time.monotonic(), 0.0)
 
     def on_progress(share: float) -> None:
-        nonlocal told
+        nonlocal last_line
         if interrupts.seen:
             raise StoppedError("stopped; what was finished is kept, and the same command resumes")
         show(share)
-        due = time.monotonic() > told[0] + SECONDS_A_LINE and share != told[1]
+        due = time.monotonic() > last_line[0] + SECONDS_A_LINE and share != last_line[1]
         if due and not sys.stderr.isatty():
-            told = (time.monotonic(), share)
-            _tell(f"{what}: {share:.0%}")
+            last_line = (time.monotonic(), share)
+            _print_message(f"{what}: {share:.0%}")
 
     with progress_bar(what) as show:
-        yield Audience(_tell, on_progress)
+        yield Callbacks(_print_message, on_progress)

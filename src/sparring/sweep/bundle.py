@@ -8,7 +8,8 @@ from pathlib import Path
 
 from sparring.config.text_files import read_text
 from sparring.errors import InputError, quoted
-from sparring.sweep.documents import digest, file_digest, files_digest, read_object
+from sparring.llm.digests import digest, file_digest, files_digest
+from sparring.llm.json_files import read_object
 
 MANIFEST, BUNDLE_FORMAT = "benchmark_manifest.json", "clawbenchpro-training-compatible-v1"
 FILES = {"prompt": "prompts.md", "env_builder": "env_builder.py", "verifier": "verify_workplace.py"}
@@ -31,7 +32,7 @@ class Task:
 
     @functools.cached_property
     def digest(self) -> str:
-        """Of what an episode depends on. A mended verifier needs new scores, not new episodes."""
+        """Of what an episode depends on. A changed verifier needs new scores, not new episodes."""
         sources = [
             path
             for path in self.folder.rglob("*")

@@ -7,19 +7,18 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sparring.errors import InputError
+from sparring.llm.json_files import encoded
 from sparring.runs.files import FORMAT, check_format, read_json, rename_durably
-from sparring.sweep.documents import encoded
+from sparring.sweep.sample_format import Fingerprint, Metadata, Score
 
 WORKSPACE, WORKSPACE_BEFORE = "workspace_after", "workspace_before"
 METADATA, HISTORY = "nanoclaw_metadata.json", "conversation_history.json"
 TRAJECTORY, EVENTS, SCORE = "trajectory.json", "tool_events.jsonl", "sparring_score.json"
 READY, SETUP_FAILED = "ready", "setup_failed"
 REMEMBERED_ENTRIES = 50
-
-Fingerprint = dict[str, str]
 
 
 class State(enum.StrEnum):
@@ -34,7 +33,8 @@ class State(enum.StrEnum):
 class Sample:
     state: State
     why: str = ""
-    fingerprint: Fingerprint | None = None  # the old script's have none
+    fingerprint: Fingerprint | None = None  # legacy samples have none
+    # An EpisodeSummary; for a legacy sample, its stop reason and whatever numbers it recorded.
     summary: Mapping[str, Any] = field(default_factory=dict)
 
     def differs_in(self, wanted: Mapping[str, str]) -> list[str]:
@@ -47,17 +47,15 @@ class Sample:
         return Sample(State.OUTDATED, f"made with other {', '.join(parts)}") if parts else self
 
 
-def publish(
-    staged: Path, target: Path, metadata: Mapping[str, Any], files: Mapping[str, bytes]
-) -> None:
+def publish(staged: Path, target: Path, metadata: Metadata, files: Mapping[str, bytes]) -> None:
     """Whatever stood at the target is moved to beside the staged folder."""
     entries = sorted(os.listdir(staged / WORKSPACE)) if (staged / WORKSPACE).is_dir() else []  # noqa: PTH208
-    seal = {
+    integrity = {
         "format": FORMAT,
         "checksums": {name: zlib.crc32(data) for name, data in files.items()},
         "workspace_entries": entries[:REMEMBERED_ENTRIES],
     }
-    for name, data in {**files, METADATA: encoded({**metadata, **seal}, indent=2)}.items():
+    for name, data in {**files, METADATA: encoded({**metadata, **integrity}, indent=2)}.items():
         with (staged / name).open("wb") as file:
             file.write(data)
             file.flush()
@@ -82,7 +80,7 @@ def inspect(folder: Path) -> Sample:
             raise ValueError(f"its status is {metadata.get('status')!r:.40}")
         if not (folder / WORKSPACE).is_dir():
             raise ValueError(f"it has no {WORKSPACE}")
-        summary = _sealed_summary(folder, metadata) if ours else _old_summary(folder)
+        summary = _verified_summary(folder, metadata) if ours else _legacy_summary(folder)
     except OSError as error:
         return Sample(State.DAMAGED, f"{Path(error.filename or '').name}: {error.strerror}")
     except (KeyError, TypeError, AttributeError):
@@ -92,14 +90,14 @@ def inspect(folder: Path) -> Sample:
     return Sample(State.COMPLETE, "", fingerprint, summary)
 
 
-def stored_score(path: Path) -> dict[str, Any] | None:
+def stored_score(path: Path) -> Score | None:
     try:
-        return read_json(path, "score", "cause", "verifier")
+        return cast(Score, read_json(path, "score", "cause", "verifier"))
     except InputError:
         return None
 
 
-def _sealed_summary(folder: Path, metadata: Mapping[str, Any]) -> Mapping[str, Any]:
+def _verified_summary(folder: Path, metadata: Mapping[str, Any]) -> Mapping[str, Any]:
     for name in (HISTORY, TRAJECTORY, EVENTS):
         if zlib.crc32((folder / name).read_bytes()) != metadata["checksums"][name]:
             raise ValueError(f"{name} is not as it was written")
@@ -108,7 +106,7 @@ def _sealed_summary(folder: Path, metadata: Mapping[str, Any]) -> Mapping[str, A
     return dict(metadata["summary"])
 
 
-def _old_summary(folder: Path) -> Mapping[str, Any]:
+def _legacy_summary(folder: Path) -> Mapping[str, Any]:
     _object(folder / TRAJECTORY)
     history = _object(folder / HISTORY)
     return {key: value for key, value in history.items() if isinstance(value, int | float)} | {

@@ -8,7 +8,8 @@ from typing import Any
 
 from sparring.config.setting_tables import flattened, merged, parsed, read_toml, table_of
 from sparring.errors import InputError, quoted
-from sparring.sweep.settings import Sampling, SweepSettings
+from sparring.llm.settings import SamplingSettings
+from sparring.sweep.settings import SweepSettings
 
 MANUAL = "docs/sweep-settings.md"
 VARIABLES = {
@@ -29,7 +30,7 @@ VARIABLES = {
     "budgets.response_tokens": "MAX_RESPONSE_LENGTH",
     "budgets.assistant_tokens": "MAX_ASSISTANT_RESPONSE_LENGTH",
     "budgets.observation_characters": "MAX_TOOL_RESPONSE_LENGTH",
-    **{f"sampling.{name}": f"ROLLOUT_{name.upper()}" for name in Sampling.model_fields},
+    **{f"sampling.{name}": f"ROLLOUT_{name.upper()}" for name in SamplingSettings.model_fields},
     "agent.tool_config": "TOOL_CONFIG_PATH",
     "agent.allow_bash": "NANOCLAW_ALLOW_BASH",
     "agent.max_steps": "NANOCLAW_MAX_STEPS",
@@ -74,6 +75,11 @@ def read_settings(
     if not values.get("models") and not values.get("model_list"):
         values["models"] = _listed_models(variables)
     return parsed(SweepSettings, values, "the settings", MANUAL)
+
+
+def ignored_variables(variables: Mapping[str, str]) -> list[str]:
+    """Those of the old script that are set, and have no effect on a sweep."""
+    return [name for name in WITHOUT_EFFECT if name in variables]
 
 
 def _from_variables(variables: Mapping[str, str]) -> list[tuple[str, Mapping[str, Any]]]:

@@ -1,0 +1,69 @@
+"""A proxy between a verifier and its LLM judge.
+
+Verifiers read a judge's error as "no". The proxy records the error, so that the sample is left
+unscored. It also keeps the judge's key outside the sandbox, and retries transient errors.
+"""
+
+import contextlib
+import os
+import secrets
+import socket
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from aiohttp import web
+
+from sparring.errors import SparringError
+from sparring.llm.http import HttpClient
+from sparring.sweep.settings import JudgeSettings
+
+RETRIES = 3  # more would outlast the verifier
+
+
+@dataclass
+class JudgeProxy:
+    """One verifier's access to the judge."""
+
+    port: int
+    variables: dict[str, str]
+    failure: str = ""
+
+
+@contextlib.asynccontextmanager
+async def judge_proxy(
+    judge: JudgeSettings, http: HttpClient, socket_path: Path
+) -> AsyncIterator[JudgeProxy]:
+    """Listens on a loopback port, and at the Unix socket `socket_path`."""
+    token, key = secrets.token_hex(16), os.environ.get("MOCK_API_KEY", "")
+
+    async def relay(request: web.BaseRequest) -> web.Response:
+        if not request.path.startswith(prefix := f"/{token}/v1/") or ".." in request.path:
+            return web.Response(status=404)
+        try:
+            if not judge.url:
+                raise SparringError("the verifier asks a judge; set MOCK_API_BASE")
+            url = f"{judge.url.rstrip('/')}/{request.path.removeprefix(prefix)}"
+            body = await request.content.read() or None
+            reply = await http.call(url, body, key=key, retries=RETRIES)
+            return web.json_response(reply)
+        except SparringError as error:
+            state.failure = str(error)
+            return web.json_response({"error": {"message": "the judge failed"}}, status=400)
+
+    runner = web.ServerRunner(web.Server(relay, access_log=None), shutdown_timeout=0.1)
+    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as unix:
+        folder = os.open(socket_path.parent, os.O_PATH)  # a socket's path has at most 107 bytes
+        unix.bind(f"/proc/self/fd/{folder}/{socket_path.name}")
+        os.close(folder)
+        port = tcp.getsockname()[1]
+        base = f"http://127.0.0.1:{port}/{token}/v1"
+        named = {"MOCK_MODEL_NAME": judge.model} if judge.model else {}
+        state = JudgeProxy(port, {"MOCK_API_BASE": base, "MOCK_API_KEY": "unused", **named})
+        await runner.setup()
+        try:
+            for listener in (tcp, unix):
+                await web.SockSite(runner, listener).start()
+            yield state
+        finally:
+            await runner.cleanup()
