@@ -1,7 +1,6 @@
 """The one gRPC server factory: health, reflection, access and metrics."""
 
 import contextlib
-import functools
 import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +12,10 @@ import grpc
 from google.protobuf.descriptor import ServiceDescriptor
 from grpc_health.v1 import health, health_pb2
 from grpc_reflection.v1alpha import reflection, reflection_pb2
-from prometheus_client import disable_created_metrics
 
 from sparring.runtime.access import Access, read_access
 from sparring.runtime.rpc.channel import ALIVE, MESSAGE_LIMITS
 from sparring.runtime.rpc.handlers import Gate, Slots, handler_of
-from sparring.runtime.rpc.http import answer_scrape, serving_http
 from sparring.runtime.rpc.listener import Listener, free_port
 
 THREADS, MAX_CALLS = 64, 1024
@@ -103,16 +100,9 @@ def _listen(server: grpc.Server, listener: Listener, access: Access) -> int:
     )
 
 
-@contextlib.contextmanager
-def _metrics(listener: Listener, access: Access) -> Iterator[None]:
+def _metrics(listener: Listener, access: Access) -> contextlib.AbstractContextManager[object]:
     if listener.metrics_port is None:
-        yield
-        return
-    disable_created_metrics()  # type: ignore[no-untyped-call]
-    where, answer = (
-        Listener(listener.host, listener.metrics_port),
-        functools.partial(answer_scrape, access),
-    )
-    with serving_http(where, access, answer, "--metrics-port") as url:
-        log.info("metrics at %s/metrics", url)
-        yield
+        return contextlib.nullcontext()
+    from sparring.runtime.metrics_server import serving_metrics  # imports uvicorn
+
+    return serving_metrics(Listener(listener.host, listener.metrics_port), access)
