@@ -6,15 +6,17 @@ import re
 import shlex
 from pathlib import Path
 
-UNDECODED = re.compile("[\udc80-\udcff]")  # how Python holds such a name's bytes
+from sparring.errors import printable
+
+UNDECODED = re.compile("[\udc80-\udcff]+")  # how Python holds such a name's bytes
 
 
 def escaped(text: str) -> str:
     r"""With each byte that is not UTF-8 written as `\xd6`.
 
-    Unlike `errors.printable`, it takes any text: a model's may hold other lone surrogates.
+    `printable` alone takes only names: a model's text may hold other lone surrogates.
     """
-    return UNDECODED.sub(lambda found: f"\\x{ord(found[0]) & 0xFF:02x}", text)
+    return UNDECODED.sub(lambda found: printable(found[0]), text)
 
 
 def shown_name(path: Path) -> str:
@@ -24,7 +26,7 @@ def shown_name(path: Path) -> str:
 def shell_word(path: Path) -> str:
     if not UNDECODED.search(text := str(path)):
         return shlex.quote(text)
-    return "$'" + escaped(re.sub(r"['\\]", r"\\\g<0>", text)) + "'"
+    return "$'" + printable(re.sub(r"['\\]", r"\\\g<0>", text)) + "'"
 
 
 def _shown_part(name: str) -> str:
@@ -32,4 +34,4 @@ def _shown_part(name: str) -> str:
     if UNDECODED.search(name):
         with contextlib.suppress(UnicodeError):
             return os.fsencode(name).decode("gbk")
-    return escaped(name)
+    return printable(name)

@@ -12,8 +12,7 @@ from pydantic import Field
 from sparring.config.section import Section
 from sparring.core.predictor import LocalPredictor, Predictor
 from sparring.errors import InputError, NotFoundError, UnavailableError, quoted
-from sparring.runs.checkpoints import MODEL
-from sparring.runs.folder import BEST, RunFolder
+from sparring.runs.folder import BEST, FIRST, RunFolder
 from sparring.runs.model_file import read_model
 from sparring.runs.status import find_status
 from sparring.runtime.rpc.remote_predictor import RemotePredictor
@@ -37,11 +36,9 @@ class Weights(NamedTuple):
 
 def stored_opponents(folder: RunFolder) -> dict[str, Weights]:
     """Newest first, then the evaluator's best and first."""
-    files = {path.stem: path for path in folder.evaluator.glob("models/v*[0-9].safetensors")}
-    files |= {path.name: path / MODEL for path in folder.checkpoints.paths()}
-    numbered = {int(name[1:]): path for name, path in files.items() if name[1:].isdecimal()}
-    found = {f"v{n}": Weights(numbered[n], n) for n in sorted(numbered, reverse=True)}
-    best, first = (_named(folder.evaluator / name) for name in (BEST, "first.safetensors"))
+    kept = reversed(folder.kept_models().items())
+    found = {f"v{version}": Weights(path, version) for version, path in kept}
+    best, first = (_named(folder.evaluator / name) for name in (BEST, FIRST))
     # The best begins as a copy of the first network, which has won nothing.
     if best and not (first and best.version == first.version):
         found["best"] = best
