@@ -13,15 +13,15 @@ from starlette.responses import Response
 
 from sparring.errors import InputError, NotFoundError, quoted
 from sparring_web.catalog import Catalog
+from sparring_web.open_tabs import OpenTabs
 from sparring_web.responses import json_response
-from sparring_web.watchers import Watchers
 
 
 class Api:
     """Each method takes one pydantic model, which is read from the body, and returns JSON."""
 
-    def __init__(self, catalog: Catalog, watchers: Watchers) -> None:
-        self._catalog, self._watchers = catalog, watchers
+    def __init__(self, catalog: Catalog, tabs: OpenTabs) -> None:
+        self._catalog, self._tabs = catalog, tabs
         self._lock = threading.Lock()
 
     async def respond(self, request: Request) -> Response:
@@ -48,12 +48,12 @@ class Api:
 
         catalog, loaded = self._catalog, opponents.Opponents()
         parts = {
-            "run": runs.Runs(catalog, self._watchers),
-            "xiangqi": xiangqi.Xiangqi(catalog, loaded),
-            "holdem": holdem.Table(catalog, loaded),
+            "run": runs.RunApi(catalog, self._tabs),
+            "xiangqi": xiangqi.XiangqiApi(catalog, loaded),
+            "holdem": holdem.HoldemApi(catalog, loaded),
             "sweep": sweeps.Sweeps(catalog),
         }
-        return {"page/watch": self._watchers.watch, "page/leave": self._watchers.leave} | {
+        return {"page/watch": self._tabs.watch, "page/leave": self._tabs.leave} | {
             f"{prefix}/{name}": method
             for prefix, part in parts.items()
             for name, method in inspect.getmembers(part, inspect.ismethod)

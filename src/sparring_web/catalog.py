@@ -25,9 +25,9 @@ class Catalog:
     def refresh(self) -> None:
         runs, sweeps = dict[str, Path](), dict[str, Path]()
         for root in self.roots:
-            for path, is_run in _found(root):
+            for path, is_run in _walk(root):
                 base = root.parent if len(self.roots) > 1 or path == root else root
-                _enter(runs if is_run else sweeps, shown_name(path.relative_to(base)), path)
+                _add_unique(runs if is_run else sweeps, shown_name(path.relative_to(base)), path)
         self.runs, self.sweeps = runs, sweeps
 
     def run(self, name: str) -> RunFolder:
@@ -44,14 +44,14 @@ class Catalog:
         return Path(path)
 
 
-def _enter(paths: dict[str, Path], name: str, path: Path) -> None:
+def _add_unique(paths: dict[str, Path], name: str, path: Path) -> None:
     """Two folders can have one name: under two roots, or in two encodings."""
     if path not in paths.values():
         names = (name if count == 1 else f"{name} ({count})" for count in itertools.count(1))
         paths[next(free for free in names if free not in paths)] = path
 
 
-def _found(root: Path) -> Iterator[tuple[Path, bool]]:
+def _walk(root: Path) -> Iterator[tuple[Path, bool]]:
     """Each with whether it is a run. Nothing inside either is looked at, nor behind a link."""
     queue = [(root, 0)]
     for path, depth in queue:

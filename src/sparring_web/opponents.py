@@ -1,4 +1,4 @@
-"""Whom a person can play: the live weights through inference, or any that are on disk."""
+"""A person's opponents: the live weights through inference, or any that are on disk."""
 
 import contextlib
 import functools
@@ -21,11 +21,11 @@ LIVE, KEPT_LOADED = "live", 4
 MAX_HEADER_BYTES = 2**24
 
 
-class AtRun(Section):
+class RunRequest(Section):
     run: str = Field(max_length=4096)
 
 
-class Against(AtRun):
+class OpponentRequest(RunRequest):
     opponent: str = Field(max_length=100)
 
 
@@ -38,14 +38,14 @@ def stored_opponents(folder: RunFolder) -> dict[str, Weights]:
     """Newest first, then the evaluator's best and first."""
     kept = reversed(folder.kept_models().items())
     found = {f"v{version}": Weights(path, version) for version, path in kept}
-    best, first = (_named(folder.evaluator / name) for name in (BEST, FIRST))
+    best, first = (_read_header(folder.evaluator / name) for name in (BEST, FIRST))
     # The best begins as a copy of the first network, which has won nothing.
     if best and not (first and best.version == first.version):
         found["best"] = best
     return found | ({"first": first} if first else {})
 
 
-def _named(path: Path) -> Weights | None:
+def _read_header(path: Path) -> Weights | None:
     """From the file's header alone, since the page asks every few seconds."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError), path.open("rb") as file:
         size = min(int.from_bytes(file.read(8), "little"), MAX_HEADER_BYTES)

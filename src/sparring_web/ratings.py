@@ -1,4 +1,4 @@
-"""What a run's latest rating does not say, why, and the command that finds it out."""
+"""Why a run's rating is missing, old or partial, and the command that measures the run."""
 
 import functools
 from pathlib import Path

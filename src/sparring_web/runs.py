@@ -11,14 +11,14 @@ from sparring.runs.folder import RATINGS
 from sparring.runs.status import find_status, status_json
 from sparring_web.catalog import Catalog
 from sparring_web.history import History
-from sparring_web.opponents import LIVE, AtRun, stored_opponents
+from sparring_web.open_tabs import OpenTabs
+from sparring_web.opponents import LIVE, RunRequest, stored_opponents
 from sparring_web.ratings import rating_gap
-from sparring_web.watchers import Watchers
 
 
-class Runs:
-    def __init__(self, catalog: Catalog, watchers: Watchers) -> None:
-        self._catalog, self._watchers = catalog, watchers
+class RunApi:
+    def __init__(self, catalog: Catalog, tabs: OpenTabs) -> None:
+        self._catalog, self._tabs = catalog, tabs
 
     def index(self, _: Section) -> dict[str, Any]:
         self._catalog.refresh()
@@ -28,8 +28,8 @@ class Runs:
             "sweeps": list(self._catalog.sweeps),
         }
 
-    def status(self, asked: AtRun) -> dict[str, Any]:
-        folder = self._catalog.run(asked.run)
+    def status(self, request: RunRequest) -> dict[str, Any]:
+        folder = self._catalog.run(request.run)
         status = find_status(str(folder.path))
         opponents = {LIVE: status.version} if status.inference_addresses else {}
         opponents |= {name: weights.version for name, weights in stored_opponents(folder).items()}
@@ -37,11 +37,11 @@ class Runs:
             "opponents": opponents,
             "imported": folder.imports.total("samples"),
             "trouble": trouble_lines(status),
-            "rating_gap": rating_gap(folder, status, self._watchers.closing),
+            "rating_gap": rating_gap(folder, status, self._tabs.closing),
         }
 
-    def history(self, asked: AtRun) -> dict[str, Any]:
-        folder = self._catalog.run(asked.run)
+    def history(self, request: RunRequest) -> dict[str, Any]:
+        folder = self._catalog.run(request.run)
         files = {"metrics": folder.metrics, "ratings": folder.evaluator / RATINGS}
         return {name: _history(path).lines() for name, path in files.items()}
 

@@ -15,9 +15,9 @@ from sparring.runtime.http_server import MAX_BODY_BYTES, RequireToken, serving_h
 from sparring.runtime.rpc.listener import Listener
 from sparring_web.api import Api
 from sparring_web.catalog import Catalog
+from sparring_web.open_tabs import OpenTabs
 from sparring_web.responses import ERROR_HANDLERS
 from sparring_web.same_origin import SameOriginOnly
-from sparring_web.watchers import Watchers
 
 STATIC = Path(__file__).parent / "static"
 HEADERS = (
@@ -35,10 +35,10 @@ def serving_page(
 ) -> Iterator[str]:
     """Yields its URL. `names` are host names that it answers to, besides its own and loopback's."""
     access, catalog = read_access(), Catalog(folders)
-    watchers = Watchers(catalog.roots)
+    tabs = OpenTabs(catalog.roots)
     mimetypes.add_type("text/javascript", ".js")  # whatever the system's table says
     own_name = listener.reached_at(0).removesuffix(":0")
-    api, token = Api(catalog, watchers), Middleware(RequireToken, access)
+    api, token = Api(catalog, tabs), Middleware(RequireToken, access)
     app = Starlette(
         routes=[
             Route("/api/{name:path}", api.respond, methods=["POST"], middleware=[token]),
@@ -54,4 +54,4 @@ def serving_page(
         try:
             yield url
         finally:
-            watchers.close()
+            tabs.close()

@@ -1,4 +1,4 @@
-"""The board's questions. The page keeps the game, and sends its moves with each."""
+"""The API of the Xiangqi board. The page keeps the game, and sends its moves with each."""
 
 import contextlib
 import dataclasses
@@ -26,72 +26,81 @@ from sparring.runtime.rpc.statuses import error_of
 from sparring.v1.inference_pb2 import AnalyzeRequest
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring_web.catalog import Catalog
-from sparring_web.opponents import LIVE, Against, AtRun, Opponents, check_game, live_inference
+from sparring_web.opponents import (
+    LIVE,
+    OpponentRequest,
+    Opponents,
+    RunRequest,
+    check_game,
+    live_inference,
+)
 
 LISTED_GAMES, CANDIDATES, MAX_SEARCHES = 30, 6, 3
 
 
-class Game(Section):
+class MovesRequest(Section):
     moves: list[str] = Field(max_length=MAX_HISTORY)
 
 
-class Players(Game):
+class PositionRequest(MovesRequest):
     red: str = "?"
     black: str = "?"
 
 
-class Thinking(Against, Game):
+class SearchRequest(OpponentRequest, MovesRequest):
     simulations: int = Field(ge=1, le=MAX_SIMULATIONS)
 
 
-class Chosen(AtRun):
+class GameRequest(RunRequest):
     number: int
 
 
-class Xiangqi:
+class XiangqiApi:
     def __init__(self, catalog: Catalog, opponents: Opponents) -> None:
         self._catalog, self._opponents = catalog, opponents
         self._searches = Slots(MAX_SEARCHES, "searches running")
 
-    def follow(self, game: Players) -> dict[str, Any]:
+    def follow(self, request: PositionRequest) -> dict[str, Any]:
         """With the PGN, so that the page can save a game after this server has gone."""
-        tags = {"Event": "Against Sparring", "Red": game.red, "Black": game.black}
-        followed = _followed(game.moves)
-        return followed | {"pgn": format_pgn(dated(replayed("", game.moves), tags))}
+        tags = {"Event": "Against Sparring", "Red": request.red, "Black": request.black}
+        followed = _game_view(request.moves)
+        return followed | {"pgn": format_pgn(dated(replayed("", request.moves), tags))}
 
-    def think(self, asked: Thinking) -> dict[str, Any]:
-        check_game(folder := self._catalog.run(asked.run), "xiangqi")
-        replay = replayed("", asked.moves)
+    def think(self, request: SearchRequest) -> dict[str, Any]:
+        check_game(folder := self._catalog.run(request.run), "xiangqi")
+        replay = replayed("", request.moves)
         with self._searches.taken():
-            found = self._analysis(folder, asked, replay.moves)
+            found = self._analysis(folder, request, replay.moves)
         best = found.get("moves", [])[:CANDIDATES]
-        named = [move | _names(replay, replay.action_of(move["move"])) for move in best]
+        named = [move | _notations(replay, replay.action_of(move["move"])) for move in best]
         return {"value": found["value"], "version": found.get("version"), "candidates": named}
 
-    def games(self, asked: AtRun) -> dict[str, Any]:
+    def games(self, request: RunRequest) -> dict[str, Any]:
         listed = []
-        for path in self._catalog.run(asked.run).recent_games()[: -LISTED_GAMES - 1 : -1]:
+        for path in self._catalog.run(request.run).recent_games()[: -LISTED_GAMES - 1 : -1]:
             with contextlib.suppress(InputError, FileNotFoundError):  # pruned this instant
                 listed.append(_listed(path, path.stat().st_mtime_ns))
         return {"games": listed}
 
-    def game(self, asked: Chosen) -> dict[str, Any]:
-        for path in self._catalog.run(asked.run).recent_games():
-            if int(path.stem) == asked.number:
+    def game(self, request: GameRequest) -> dict[str, Any]:
+        for path in self._catalog.run(request.run).recent_games():
+            if int(path.stem) == request.number:
                 record = read_records(path)[0]
-                return _followed(record.moves) | _about(record) | {"pgn": format_pgn(record)}
+                return _game_view(record.moves) | _summary(record) | {"pgn": format_pgn(record)}
         raise NotFoundError("that game has made way for newer ones")
 
-    def _analysis(self, folder: RunFolder, asked: Thinking, moves: list[str]) -> dict[str, Any]:
-        if asked.opponent != LIVE:
-            predictor = self._opponents.stored(folder, asked.opponent)
-            question = Question("", moves, asked.simulations)
+    def _analysis(
+        self, folder: RunFolder, request: SearchRequest, moves: list[str]
+    ) -> dict[str, Any]:
+        if request.opponent != LIVE:
+            predictor = self._opponents.stored(folder, request.opponent)
+            question = Question("", moves, request.simulations)
             analysis = folder.stored()[1].build_algorithm().analyse(predictor, question)
             return dataclasses.asdict(analysis) | {"version": predictor.version}
-        request = AnalyzeRequest(moves=moves, simulations=asked.simulations)
+        message = AnalyzeRequest(moves=moves, simulations=request.simulations)
         with open_channel(address := live_inference(folder)) as channel:
             try:
-                return as_dict(InferenceServiceStub(channel).Analyze(request, timeout=300))
+                return as_dict(InferenceServiceStub(channel).Analyze(message, timeout=300))
             except grpc.RpcError as failure:
                 raise error_of(failure, address) from None
 
@@ -99,15 +108,15 @@ class Xiangqi:
 @functools.lru_cache(maxsize=4 * LISTED_GAMES)
 def _listed(path: Path, written: int) -> dict[str, Any]:
     """Reading a game replays it, and the page asks for the list every few seconds."""
-    return {"number": int(path.stem)} | _about(read_records(path)[0])
+    return {"number": int(path.stem)} | _summary(read_records(path)[0])
 
 
-def _followed(moves: list[str]) -> dict[str, Any]:
+def _game_view(moves: list[str]) -> dict[str, Any]:
     """Every position of the game, and what can happen in the last."""
     replay, plies = Replay(), []
     boards = [_board(replay)]
     for move in moves:
-        plies.append(_names(replay, action := replay.action_of(move)))
+        plies.append(_notations(replay, action := replay.action_of(move)))
         replay.take(action)
         boards.append(_board(replay))
     record = replay.record({})
@@ -127,10 +136,10 @@ def _board(replay: Replay) -> dict[str, Any]:
     return {"squares": replay.env.setup(0).board.tolist(), "check": check}
 
 
-def _names(replay: Replay, action: int) -> dict[str, str]:
+def _notations(replay: Replay, action: int) -> dict[str, str]:
     return {name: replay.text_of(action, name) for name in ("iccs", "wxf", "chinese")}
 
 
-def _about(record: Record) -> dict[str, Any]:
+def _summary(record: Record) -> dict[str, Any]:
     about = {"player": record.tags.get("Red", ""), "length": len(record.moves)}
     return about | {"result": record.result, "reason": record.reason}

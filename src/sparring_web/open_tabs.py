@@ -1,4 +1,4 @@
-"""The open pages, so that the server can tell them how a run ended before it exits."""
+"""The page's open tabs, which the server tells how a run ended before it exits."""
 
 import threading
 import time
@@ -14,31 +14,31 @@ from sparring_web.names import shell_word
 WAIT_SECONDS = 10  # for a page's next poll, which is due after two
 
 
-class Watcher(Section):
+class TabRequest(Section):
     id: str = Field(max_length=40)
 
 
-class Watchers:
+class OpenTabs:
     def __init__(self, folders: Sequence[Path]) -> None:
         self._command = " ".join(["sparring ui", *map(shell_word, folders)])
-        self._due: dict[str, float] = {}  # when each is given up
+        self._deadlines: dict[str, float] = {}  # by id; after it, a tab is taken to be gone
         self._changed = threading.Condition()
         self.closing = False
 
-    def watch(self, asked: Watcher) -> dict[str, Any]:
+    def watch(self, request: TabRequest) -> dict[str, Any]:
         """A page asks before each refresh. If the server is closing, that refresh is its last.
 
         The command is the one that serves these folders again.
         """
         with self._changed:
             now = time.monotonic()
-            self._due = {name: due for name, due in self._due.items() if due > now}
-            self._due[asked.id] = now + WAIT_SECONDS
+            self._deadlines = {tab: end for tab, end in self._deadlines.items() if end > now}
+            self._deadlines[request.id] = now + WAIT_SECONDS
             return {"closing": self.closing, "command": self._command}
 
-    def leave(self, asked: Watcher) -> dict[str, Any]:
+    def leave(self, request: TabRequest) -> dict[str, Any]:
         with self._changed:
-            self._due.pop(asked.id, None)
+            self._deadlines.pop(request.id, None)
             self._changed.notify_all()
         return {}
 
@@ -46,5 +46,8 @@ class Watchers:
         """Returns at once if no page is open."""
         with self._changed:
             self.closing, limit = True, time.monotonic() + 2 * WAIT_SECONDS
-            while (left := min(max(self._due.values(), default=0), limit) - time.monotonic()) > 0:
+            while (left := min(self._last_deadline(), limit) - time.monotonic()) > 0:
                 self._changed.wait(left)
+
+    def _last_deadline(self) -> float:
+        return max(self._deadlines.values(), default=0)
