@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from pydantic import Field
@@ -11,8 +11,8 @@ from sparring.algorithms.deepcfr.player import HoldemAgent
 from sparring.config.section import Section
 from sparring.errors import NotFoundError, UnavailableError
 from sparring.games.poker.game import Holdem
-from sparring.games.poker.open_hand import OpenHand
-from sparring.games.poker.opening_chart import opening_charts
+from sparring.games.poker.open_hand import HandView, OpenHand
+from sparring.games.poker.opening_chart import OpeningChart, opening_charts
 from sparring_web.catalog import Catalog
 from sparring_web.opponents import OpponentRequest, Opponents, check_game
 
@@ -29,20 +29,31 @@ class ActRequest(Section):
     seen: int = 0  # how many of the hand's actions were on the page when this one was chosen
 
 
+class HandReply(HandView):
+    hand: str  # its id
+    outdated: bool  # the action was chosen on an older view, and so was not played
+
+
+class ChartReply(TypedDict):
+    big_blind: int
+    first: str  # the blind that acts first
+    spots: list[OpeningChart]
+
+
 class HoldemApi:
     def __init__(self, catalog: Catalog, opponents: Opponents) -> None:
         self._catalog, self._opponents = catalog, opponents
         self._hands: dict[str, OpenHand] = {}
         self._lock = threading.Lock()
 
-    def deal(self, request: DealRequest) -> dict[str, Any]:
+    def deal(self, request: DealRequest) -> HandReply:
         (game, agent), name = self._agent(request), secrets.token_hex(16)
         hand = OpenHand(game.betting, agent, request.seat, np.random.default_rng())
         with self._lock:
             self._hands = dict([*self._hands.items(), (name, hand)][-KEPT_HANDS:])
         return self.act(ActRequest(hand=name))
 
-    def act(self, request: ActRequest) -> dict[str, Any]:
+    def act(self, request: ActRequest) -> HandReply:
         with self._lock:
             if not (hand := self._hands.get(request.hand)):
                 raise NotFoundError("The server no longer has it, as after a restart")
@@ -51,13 +62,16 @@ class HoldemApi:
             if request.action and not outdated:
                 hand.act(request.action)
                 _let_agent_act(hand)
-            return hand.view() | {"hand": request.hand, "outdated": outdated}
+            return {**hand.view(), "hand": request.hand, "outdated": outdated}
 
-    def chart(self, request: OpponentRequest) -> dict[str, Any]:
+    def chart(self, request: OpponentRequest) -> ChartReply:
         game, agent = self._agent(request)
         table = game.betting.table
-        about = {"big_blind": table.big_blind, "first": table.first_to_act[0].replace("_", " ")}
-        return about | {"spots": opening_charts(game.betting, agent)}
+        return {
+            "big_blind": table.big_blind,
+            "first": table.first_to_act[0].replace("_", " "),
+            "spots": opening_charts(game.betting, agent),
+        }
 
     def _agent(self, request: OpponentRequest) -> tuple[Holdem, HoldemAgent]:
         check_game(folder := self._catalog.run(request.run), "holdem")

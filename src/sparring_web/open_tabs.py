@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from pydantic import Field
 
@@ -18,6 +18,11 @@ class TabRequest(Section):
     id: str = Field(max_length=40)
 
 
+class WatchReply(TypedDict):
+    closing: bool
+    command: str  # serves these folders again
+
+
 class OpenTabs:
     def __init__(self, folders: Sequence[Path]) -> None:
         self._command = " ".join(["sparring ui", *map(shell_word, folders)])
@@ -25,22 +30,18 @@ class OpenTabs:
         self._changed = threading.Condition()
         self.closing = False
 
-    def watch(self, request: TabRequest) -> dict[str, Any]:
-        """A page asks before each refresh. If the server is closing, that refresh is its last.
-
-        The command is the one that serves these folders again.
-        """
+    def watch(self, request: TabRequest) -> WatchReply:
+        """A page asks before each refresh. If the server is closing, that refresh is its last."""
         with self._changed:
             now = time.monotonic()
             self._deadlines = {tab: end for tab, end in self._deadlines.items() if end > now}
             self._deadlines[request.id] = now + WAIT_SECONDS
             return {"closing": self.closing, "command": self._command}
 
-    def leave(self, request: TabRequest) -> dict[str, Any]:
+    def leave(self, request: TabRequest) -> None:
         with self._changed:
             self._deadlines.pop(request.id, None)
             self._changed.notify_all()
-        return {}
 
     def close(self) -> None:
         """Returns at once if no page is open."""

@@ -2,6 +2,7 @@
 
 import functools
 from pathlib import Path
+from typing import NotRequired, TypedDict
 
 from sparring.evaluation.rating import exploit_method
 from sparring.runs.files import is_locked
@@ -10,8 +11,14 @@ from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 from sparring_web.names import shell_word
 
 
-def rating_gap(folder: RunFolder, status: Status, closing: bool) -> dict[str, str] | None:
-    """None if the newest version is fully rated. The command is empty if a rating is to come.
+class RatingGap(TypedDict):
+    reason: str
+    command: str  # empty if a rating is to come, or there is no checkpoint to measure
+    measures: NotRequired[str]  # what the command measures
+
+
+def rating_gap(folder: RunFolder, status: Status, closing: bool) -> RatingGap | None:
+    """None if the newest version is fully rated.
 
     `closing` says that this server is about to exit, as the launcher's does when its work is done.
     """
@@ -36,7 +43,7 @@ def rating_gap(folder: RunFolder, status: Status, closing: bool) -> dict[str, st
         reasons += ["It was rated without local best response (evaluation.lbr_hands = 0)."]
     if not reasons:
         return None
-    gap = {"reason": " ".join(reasons), "command": ""}
+    gap: RatingGap = {"reason": " ".join(reasons), "command": ""}
     follows = rated and settings.evaluation.share and not ended and not lacking
     if follows or not folder.checkpoints.paths():
         return gap

@@ -2,7 +2,7 @@
 
 import functools
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from sparring.config.section import Section
 from sparring.errors import SparringError
@@ -13,14 +13,49 @@ from sparring_web.catalog import Catalog
 from sparring_web.history import History
 from sparring_web.open_tabs import OpenTabs
 from sparring_web.opponents import LIVE, RunRequest, stored_opponents
-from sparring_web.ratings import rating_gap
+from sparring_web.ratings import RatingGap, rating_gap
+
+
+class ListedRun(TypedDict):
+    name: str
+    game: str
+    state: str
+    version: int
+    samples: int
+
+
+class UnreadableRun(TypedDict):
+    name: str
+    error: str
+
+
+class IndexReply(TypedDict):
+    folders: list[str]
+    runs: list[ListedRun | UnreadableRun]
+    sweeps: list[str]
+
+
+class StatusExtras(TypedDict):
+    """What the page shows besides the keys of `sparring status --json`."""
+
+    opponents: dict[str, int]  # each one's version
+    imported: int  # positions
+    trouble: list[str]
+    rating_gap: RatingGap | None
+
+
+class HistoryReply(TypedDict):
+    """Lines of the run's two files. Their keys depend on the algorithm."""
+
+    metrics: list[dict[str, Any]]
+    ratings: list[dict[str, Any]]
 
 
 class RunApi:
     def __init__(self, catalog: Catalog, tabs: OpenTabs) -> None:
         self._catalog, self._tabs = catalog, tabs
 
-    def index(self, _: Section) -> dict[str, Any]:
+    def index(self, _: Section) -> IndexReply:
         self._catalog.refresh()
         return {
             "folders": [str(root) for root in self._catalog.roots],
@@ -28,22 +63,25 @@ class RunApi:
             "sweeps": list(self._catalog.sweeps),
         }
 
-    def status(self, request: RunRequest) -> dict[str, Any]:
+    def status(self, request: RunRequest) -> dict[str, object]:
         folder = self._catalog.run(request.run)
         status = find_status(str(folder.path))
         opponents = {LIVE: status.version} if status.inference_addresses else {}
         opponents |= {name: weights.version for name, weights in stored_opponents(folder).items()}
-        return status_json(status) | {
+        extras: StatusExtras = {
             "opponents": opponents,
             "imported": folder.imports.total("samples"),
             "trouble": trouble_lines(status),
             "rating_gap": rating_gap(folder, status, self._tabs.closing),
         }
+        return {**status_json(status), **extras}
 
-    def history(self, request: RunRequest) -> dict[str, Any]:
+    def history(self, request: RunRequest) -> HistoryReply:
         folder = self._catalog.run(request.run)
-        files = {"metrics": folder.metrics, "ratings": folder.evaluator / RATINGS}
-        return {name: _history(path).lines() for name, path in files.items()}
+        return {
+            "metrics": _history(folder.metrics).lines(),
+            "ratings": _history(folder.evaluator / RATINGS).lines(),
+        }
 
 
 @functools.lru_cache(maxsize=16)
@@ -51,9 +89,15 @@ def _history(path: Path) -> History:
     return History(path)
 
 
-def _listed(name: str, path: Path) -> dict[str, Any]:
+def _listed(name: str, path: Path) -> ListedRun | UnreadableRun:
     try:
         status = find_status(str(path))
     except (SparringError, OSError) as error:
         return {"name": name, "error": str(error)}
-    return {"name": name} | {k: getattr(status, k) for k in ("game", "state", "version", "samples")}
+    return ListedRun(
+        name=name,
+        game=status.game,
+        state=status.state,
+        version=status.version,
+        samples=status.samples,
+    )

@@ -2,7 +2,7 @@
 
 import contextlib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from sparring.config.section import Section
 from sparring.errors import InputError, NotFoundError
@@ -30,11 +30,16 @@ class AtEpisode(AtTask):
     number: int
 
 
+class ActivityReply(TypedDict):
+    running: bool
+    written: float  # when the report or the index last changed
+
+
 class Sweeps:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
 
-    def activity(self, asked: AtSweep) -> dict[str, Any]:
+    def activity(self, asked: AtSweep) -> ActivityReply:
         """Cheap, so that the page can ask whether the report is worth making again."""
         output = self._output(asked)
         files = (output.path / REPORTS[0], output.path / OURS / "sweep.json")

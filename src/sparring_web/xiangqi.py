@@ -4,13 +4,13 @@ import contextlib
 import dataclasses
 import functools
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import grpc
 from pydantic import Field
 
 from sparring.config.section import Section
-from sparring.core.algorithm import MAX_SIMULATIONS, Question
+from sparring.core.algorithm import MAX_SIMULATIONS, Analysis, Question, RankedMove
 from sparring.errors import InputError, NotFoundError
 from sparring.games.game import MAX_HISTORY
 from sparring.games.xiangqi.board import find_general
@@ -55,64 +55,127 @@ class GameRequest(RunRequest):
     number: int
 
 
+class Notations(TypedDict):
+    """One move, written three ways."""
+
+    iccs: str
+    wxf: str
+    chinese: str
+
+
+class Board(TypedDict):
+    squares: list[int]  # [90]
+    check: bool
+
+
+class GameView(TypedDict):
+    """A game of N plies."""
+
+    plies: list[Notations]  # [N]
+    boards: list[Board]  # [N + 1]
+    legal: list[str]  # in the last position, as ICCS
+    result: str
+    reason: str | None  # None while play goes on
+    pgn: str  # so that the page can save a game after this server has gone
+
+
+class GameSummary(TypedDict):
+    number: int
+    player: str
+    length: int
+    result: str
+    reason: str | None
+
+
+class StoredGame(GameView, GameSummary):
+    """A self-play game."""
+
+
+class GamesReply(TypedDict):
+    games: list[GameSummary]  # newest first
+
+
+class Candidate(Notations):
+    visits: int | None
+    prior: float | None
+    value: float | None  # for the side that plays it; None if the search never tried it
+    proof: str
+
+
+class SearchReply(TypedDict):
+    value: float | None  # for the side to move
+    version: int
+    candidates: list[Candidate]  # best first
+
+
 class XiangqiApi:
     def __init__(self, catalog: Catalog, opponents: Opponents) -> None:
         self._catalog, self._opponents = catalog, opponents
         self._searches = Slots(MAX_SEARCHES, "searches running")
 
-    def follow(self, request: PositionRequest) -> dict[str, Any]:
-        """With the PGN, so that the page can save a game after this server has gone."""
+    def follow(self, request: PositionRequest) -> GameView:
         tags = {"Event": "Against Sparring", "Red": request.red, "Black": request.black}
-        followed = _game_view(request.moves)
-        return followed | {"pgn": format_pgn(dated(replayed("", request.moves), tags))}
+        return _game_view(request.moves, format_pgn(dated(replayed("", request.moves), tags)))
 
-    def think(self, request: SearchRequest) -> dict[str, Any]:
+    def think(self, request: SearchRequest) -> SearchReply:
         check_game(folder := self._catalog.run(request.run), "xiangqi")
         replay = replayed("", request.moves)
         with self._searches.taken():
-            found = self._analysis(folder, request, replay.moves)
-        best = found.get("moves", [])[:CANDIDATES]
-        named = [move | _notations(replay, replay.action_of(move["move"])) for move in best]
-        return {"value": found["value"], "version": found.get("version"), "candidates": named}
+            analysis = self._analysis(folder, request, replay.moves)
+        candidates = [_candidate(replay, move) for move in analysis.moves[:CANDIDATES]]
+        return {"value": analysis.value, "version": analysis.version, "candidates": candidates}
 
-    def games(self, request: RunRequest) -> dict[str, Any]:
+    def games(self, request: RunRequest) -> GamesReply:
         listed = []
         for path in self._catalog.run(request.run).recent_games()[: -LISTED_GAMES - 1 : -1]:
             with contextlib.suppress(InputError, FileNotFoundError):  # pruned this instant
                 listed.append(_listed(path, path.stat().st_mtime_ns))
         return {"games": listed}
 
-    def game(self, request: GameRequest) -> dict[str, Any]:
+    def game(self, request: GameRequest) -> StoredGame:
         for path in self._catalog.run(request.run).recent_games():
             if int(path.stem) == request.number:
                 record = read_records(path)[0]
-                return _game_view(record.moves) | _summary(record) | {"pgn": format_pgn(record)}
+                return {**_game_view(record.moves, format_pgn(record)), **_summary(path, record)}
         raise NotFoundError("that game has made way for newer ones")
 
-    def _analysis(
-        self, folder: RunFolder, request: SearchRequest, moves: list[str]
-    ) -> dict[str, Any]:
-        if request.opponent != LIVE:
-            predictor = self._opponents.stored(folder, request.opponent)
-            question = Question("", moves, request.simulations)
-            analysis = folder.stored()[1].build_algorithm().analyse(predictor, question)
-            return dataclasses.asdict(analysis) | {"version": predictor.version}
-        message = AnalyzeRequest(moves=moves, simulations=request.simulations)
-        with open_channel(address := live_inference(folder)) as channel:
-            try:
-                return as_dict(InferenceServiceStub(channel).Analyze(message, timeout=300))
-            except grpc.RpcError as failure:
-                raise error_of(failure, address) from None
+    def _analysis(self, folder: RunFolder, request: SearchRequest, moves: list[str]) -> Analysis:
+        if request.opponent == LIVE:
+            return _live_analysis(live_inference(folder), moves, request.simulations)
+        predictor = self._opponents.stored(folder, request.opponent)
+        question = Question("", moves, request.simulations)
+        analysis = folder.stored()[1].build_algorithm().analyse(predictor, question)
+        return dataclasses.replace(analysis, version=predictor.version)
+
+
+def _live_analysis(address: str, moves: list[str], simulations: int) -> Analysis:
+    request = AnalyzeRequest(moves=moves, simulations=simulations)
+    with open_channel(address) as channel:
+        try:
+            reply = InferenceServiceStub(channel).Analyze(request, timeout=300)
+        except grpc.RpcError as failure:
+            raise error_of(failure, address) from None
+    ranked = [RankedMove(**as_dict(move)) for move in reply.moves]
+    return Analysis(ranked, reply.value, reply.ending, reply.version)
+
+
+def _candidate(replay: Replay, move: RankedMove) -> Candidate:
+    return {
+        **_notations(replay, replay.action_of(move.move)),
+        "visits": move.visits,
+        "prior": move.prior,
+        "value": move.value,
+        "proof": move.proof,
+    }
 
 
 @functools.lru_cache(maxsize=4 * LISTED_GAMES)
-def _listed(path: Path, written: int) -> dict[str, Any]:
+def _listed(path: Path, written: int) -> GameSummary:
     """Reading a game replays it, and the page asks for the list every few seconds."""
-    return {"number": int(path.stem)} | _summary(read_records(path)[0])
+    return _summary(path, read_records(path)[0])
 
 
-def _game_view(moves: list[str]) -> dict[str, Any]:
-    """Every position of the game, and what can happen in the last."""
+def _game_view(moves: list[str], pgn: str) -> GameView:
     replay, plies = Replay(), []
     boards = [_board(replay)]
     for move in moves:
@@ -127,19 +190,26 @@ def _game_view(moves: list[str]) -> dict[str, Any]:
         "legal": [replay.text_of(action, "iccs") for action in legal],
         "result": record.result,
         "reason": record.reason,
+        "pgn": pgn,
     }
 
 
-def _board(replay: Replay) -> dict[str, Any]:
+def _board(replay: Replay) -> Board:
     view = replay.now.observations[0]
     check = bool(in_check(view, find_general(view, 1)))
     return {"squares": replay.env.setup(0).board.tolist(), "check": check}
 
 
-def _notations(replay: Replay, action: int) -> dict[str, str]:
-    return {name: replay.text_of(action, name) for name in ("iccs", "wxf", "chinese")}
+def _notations(replay: Replay, action: int) -> Notations:
+    write = functools.partial(replay.text_of, action)
+    return {"iccs": write("iccs"), "wxf": write("wxf"), "chinese": write("chinese")}
 
 
-def _summary(record: Record) -> dict[str, Any]:
-    about = {"player": record.tags.get("Red", ""), "length": len(record.moves)}
-    return about | {"result": record.result, "reason": record.reason}
+def _summary(path: Path, record: Record) -> GameSummary:
+    return {
+        "number": int(path.stem),
+        "player": record.tags.get("Red", ""),
+        "length": len(record.moves),
+        "result": record.result,
+        "reason": record.reason,
+    }

@@ -62,7 +62,7 @@ def test_the_opening_chart_is_what_analyze_says(launcher, hole, row, column):
     inference = InferenceServiceStub(open_channel(f"127.0.0.1:{launcher.ports['inference']}"))
     for spot in call_page(launcher.page, "holdem/chart", run="run", opponent="live")["spots"]:
         moves = inference.Analyze(AnalyzeRequest(hole=hole, moves=spot["facing"].split())).moves
-        shown = dict(zip(spot["actions"], spot["shares"][row][column], strict=True))
+        shown = dict(zip(spot["actions"], spot["probs"][row][column], strict=True))
         assert shown == pytest.approx({move.move: move.probability for move in moves}, abs=2e-4)
 
 

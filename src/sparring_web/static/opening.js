@@ -30,7 +30,7 @@ export async function openingView(view) {
     const spot = chart.spots[facing];
     const rows = spot.actions.map((action, index) => [
       [h("i", { class: "swatch", style: { background: colour(spot, action) } }), label(spot, action)],
-      h("b", {}, percent(spot.shares[row][column][index])), percent(spot.overall[index]),
+      h("b", {}, percent(spot.probs[row][column][index])), percent(spot.overall[index]),
     ]);
     put(detail, card(null, table(["Action", handName(row, column), "All hands"], rows),
       note("Point at a hand, or tap it. Suited hands are above the diagonal.")));
@@ -38,10 +38,10 @@ export async function openingView(view) {
 
   function draw() {
     const spot = chart.spots[facing];
-    put(grid, spot.shares.map((cells, row) => cells.map((shares, column) => {
+    put(grid, spot.probs.map((cells, row) => cells.map((probs, column) => {
       const show = () => describe(row, column);
-      const bars = shares.map((share, index) =>
-        h("i", { style: { flexGrow: share, background: colour(spot, spot.actions[index]) } }));
+      const bars = probs.map((prob, index) =>
+        h("i", { style: { flexGrow: prob, background: colour(spot, spot.actions[index]) } }));
       return h("button", { onpointerenter: show, onfocus: show }, bars, h("span", {}, handName(row, column)));
     })));
     describe(0, 0);

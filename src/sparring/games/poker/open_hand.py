@@ -1,10 +1,10 @@
 """One hand between a person and a player, and what the person may know of it."""
 
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from sparring.core.arrays import Ints, pick
+from sparring.core.arrays import Array, Ints, pick
 from sparring.games.poker.betting import (
     ACTOR,
     CALL,
@@ -35,6 +35,40 @@ from sparring.games.poker.notation import format_action, parse_action
 from sparring.games.poker.player import HoldemStrategy
 
 
+class PastAction(TypedDict):
+    street: str
+    who: str  # "you" or "agent"
+    action: str  # as "call" or "raise to 300", counting only this street's chips
+
+
+class SeatView(TypedDict):
+    blind: str
+    put: int  # chips put in over the whole hand
+    stack: int
+    cards: str | None  # None while they are face down
+    holds: str | None  # the hand's category, at a showdown
+
+
+class Turn(TypedDict):
+    """The person's options. Amounts other than `to_call` are totals for the whole hand."""
+
+    to_call: int
+    top: int  # the most that either seat has put in
+    raises: list[int] | None  # the smallest and the largest, if a raise is legal
+
+
+class HandView(TypedDict):
+    big_blind: int
+    street: str
+    board: str
+    earlier_streets: int  # what each seat put in on them
+    history: list[PastAction]
+    you: SeatView
+    agent: SeatView
+    turn: NotRequired[Turn | None]  # while the hand goes on; None if the agent is to act
+    won: NotRequired[int]  # by the person, once it is over
+
+
 class OpenHand:
     def __init__(
         self, betting: Betting, agent: HoldemStrategy, seat: int, rng: np.random.Generator
@@ -44,7 +78,7 @@ class OpenHand:
         self._deal, self._state = shuffled_deals(1, rng), betting.begin(1)
         self._memory = np.zeros(1, np.int32)
         self._earlier_streets = 0  # what each seat put in on them
-        self._history: list[dict[str, Any]] = []
+        self._history: list[PastAction] = []
 
     def act(self, text: str) -> None:
         self.let_agent_act()
@@ -59,32 +93,34 @@ class OpenHand:
             options = self._agent.options(self._memory, self._state, feature)
             self._apply(options.actions[:, pick(options.probs, self._rng.random(1))[0]])
 
-    def view(self) -> dict[str, Any]:
+    def view(self) -> HandView:
         """The agent's cards only after a showdown, and no card that is yet to come."""
         state, seat = self._state, self._seat
         going, shown = state[0, STATUS] == GOING, state[0, STATUS] == SHOWDOWN
         street = RIVER if shown else int(state[0, STREET])
-        view: dict[str, Any] = {
+        view: HandView = {
             "big_blind": self._betting.table.big_blind,
             "street": STREETS[street],
             "board": format_cards(self._deal[0, 4 : 4 + BOARD_SIZES[street]]),
             "earlier_streets": self._earlier_streets,
             "history": list(self._history),
-            "you": self._player(seat, face_up=True, shown=shown),
-            "agent": self._player(1 - seat, face_up=shown, shown=shown),
+            "you": self._seat_view(seat, face_up=True, shown=shown),
+            "agent": self._seat_view(1 - seat, face_up=shown, shown=shown),
         }
         if not going:
             first, second = (self._strength(number) for number in (0, 1))
             chips = self._betting.winnings(state, np.array([(np.sign(first - second) + 1) / 2]))
             won = int(chips[0]) * (1 - 2 * seat)
-            for who, gain in (("you", won), ("agent", -won)):
-                view[who]["stack"] += view[who]["put"] + gain
-            return view | {"won": won}
+            for player, gain in ((view["you"], won), (view["agent"], -won)):
+                player["stack"] += player["put"] + gain
+            view["won"] = won
+            return view
         least, most = (int(bound[0]) for bound in self._betting.raise_ranges(state))
         raises = None if most == ILLEGAL else [least, most]
         to_call = min(int(owed(state)[0]), view["you"]["stack"])
-        turn = {"to_call": to_call, "top": int(top(state)[0]), "raises": raises}
-        return view | {"turn": turn if state[0, ACTOR] == seat else None}
+        turn = Turn(to_call=to_call, top=int(top(state)[0]), raises=raises)
+        view["turn"] = turn if state[0, ACTOR] == seat else None
+        return view
 
     def _apply(self, action: Ints) -> None:
         state = self._state
@@ -99,7 +135,7 @@ class OpenHand:
         if self._state[0, STREET] != state[0, STREET]:
             self._earlier_streets = int(top(self._state)[0])
 
-    def _player(self, seat: int, *, face_up: bool, shown: bool) -> dict[str, Any]:
+    def _seat_view(self, seat: int, *, face_up: bool, shown: bool) -> SeatView:
         put = int(self._state[0, PUT + seat])
         return {
             "blind": ("big blind", "small blind")[seat],
@@ -109,7 +145,7 @@ class OpenHand:
             "holds": CATEGORIES[self._strength(seat) >> CATEGORY_SHIFT] if shown else None,
         }
 
-    def _visible_cards(self, seat: int, street: int) -> Any:
+    def _visible_cards(self, seat: int, street: int) -> Array:
         return visible_cards_of(holes_at(self._deal, seat), self._deal[:, 4:], street)
 
     def _strength(self, seat: int) -> int:

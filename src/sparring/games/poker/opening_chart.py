@@ -1,6 +1,6 @@
 """A player's first decisions, for each of the 169 kinds of hole cards."""
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -12,11 +12,19 @@ from sparring.games.poker.player import HoldemStrategy
 SIDE = len(RANKS)
 
 
-def opening_charts(betting: Betting, player: HoldemStrategy) -> list[dict[str, Any]]:
-    """For the first to act, and for the answer to each of its actions.
+class OpeningChart(TypedDict):
+    """The policy in one preflop spot that has A actions."""
 
-    `probs` is [13][13][actions], aces first, with suited hands above the diagonal.
-    """
+    facing: str  # the opponent's action, or "" for the first to act
+    to_call: int
+    actions: list[str]  # [A]
+    all_in: str  # how `actions` writes it
+    overall: list[float]  # [A], the mean over all holes
+    probs: list[list[list[float]]]  # [13, 13, A], aces first, suited hands above the diagonal
+
+
+def opening_charts(betting: Betting, player: HoldemStrategy) -> list[OpeningChart]:
+    """For the first to act, and for the answer to each of its actions."""
     high, low = (SIDE - 1 - HOLES[:, column].astype(int) // 4 for column in (0, 1))
     cells = np.where(HOLES[:, 0] % 4 == HOLES[:, 1] % 4, SIDE * high + low, SIDE * low + high)
     features = player.card_features(visible_cards_of(HOLES, np.zeros((len(HOLES), 5), np.uint8), 0))
@@ -27,7 +35,7 @@ def opening_charts(betting: Betting, player: HoldemStrategy) -> list[dict[str, A
         if after[0, STATUS] == GOING and not after[0, STREET]:
             text = format_action(start, int(action[0]))
             spots.append((text, player.follow(fresh, start, action), after))
-    charts = []
+    charts: list[OpeningChart] = []
     for facing, memory, state in spots:
         options = player.options(memory.repeat(len(HOLES)), state.repeat(len(HOLES), 0), features)
         actions = np.unique(options.actions[options.probs > 0]).tolist()
@@ -40,7 +48,7 @@ def opening_charts(betting: Betting, player: HoldemStrategy) -> list[dict[str, A
                 "actions": [format_action(state, action) for action in actions],
                 "all_in": f"r{betting.raise_ranges(state)[1][0]}",
                 "overall": probs.mean(axis=0, dtype=float).round(4).tolist(),
-                "shares": means.T.reshape(SIDE, SIDE, -1).round(4).tolist(),
+                "probs": means.T.reshape(SIDE, SIDE, -1).round(4).tolist(),
             }
         )
     return charts
