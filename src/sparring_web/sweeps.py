@@ -2,7 +2,7 @@
 
 import contextlib
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from sparring.config.section import Section
 from sparring.errors import InputError, NotFoundError
@@ -11,7 +11,9 @@ from sparring.runs.files import is_locked, read_json
 from sparring.sweep import samples
 from sparring.sweep.extra import require_llm_extra
 from sparring.sweep.output import OURS, REPORTS, OutputFolder
+from sparring.sweep.report.format import Report
 from sparring.sweep.report.tables import cautions, verdict
+from sparring.sweep.sample_format import Score
 from sparring_web.catalog import Catalog
 from sparring_web.episodes import turns_of
 from sparring_web.names import escaped
@@ -51,7 +53,7 @@ class Sweeps:
         running = _is_running(output)
         report = _report(output, running)
         about = {"verdict": verdict(report), "cautions": cautions(report), "running": running}
-        return report | about | {"categories": output.index()["tasks"]}
+        return dict(report) | about | {"categories": output.index()["tasks"]}
 
     def task(self, asked: AtTask) -> dict[str, Any]:
         output = self._output(asked)
@@ -88,12 +90,12 @@ def _is_running(output: OutputFolder) -> bool:
     return is_locked(output.path / OURS / "lock")
 
 
-def _report(output: OutputFolder, running: bool) -> dict[str, Any]:
+def _report(output: OutputFolder, running: bool) -> Report:
     """The stored one, unless a sweep has begun since it was written."""
     stored, index = output.path / REPORTS[0], output.path / OURS / "sweep.json"
     begun = index.stat().st_mtime if index.exists() else 0
     if stored.exists() and not running and begun <= stored.stat().st_mtime:
-        return read_json(stored, "models", "floor")
+        return cast(Report, read_json(stored, "models", "floor"))
     require_llm_extra()
     from sparring.sweep.report.summary import summarise
 
@@ -102,7 +104,7 @@ def _report(output: OutputFolder, running: bool) -> dict[str, Any]:
 
 def _outcome(folder: Path, fingerprint: dict[str, str]) -> dict[str, Any]:
     sample = samples.inspect(folder).against(fingerprint)
-    score = {"score": None, "cause": str(sample.state), "detail": sample.why}
+    score: Score = {"score": None, "cause": str(sample.state), "detail": sample.why}
     if sample.state == samples.State.COMPLETE:
         score = samples.stored_score(folder / samples.SCORE) or score | {"cause": "not_scored"}
-    return score | {"summary": dict(sample.summary)}
+    return dict(score) | {"summary": dict(sample.summary)}

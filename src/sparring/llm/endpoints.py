@@ -7,9 +7,9 @@ from sparring.errors import InputError, SparringError
 from sparring.llm.adapter import MERGE_HINT
 from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.client import Replica, VllmClient
-from sparring.llm.concurrency import gather_or_cancel
 from sparring.llm.http import HttpClient
 from sparring.llm.settings import VllmSettings
+from sparring.runtime.concurrency import gather_or_cancel
 
 FIRST_CONTACT_RETRIES = 2
 

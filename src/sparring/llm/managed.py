@@ -9,11 +9,11 @@ from sparring.errors import SparringError, counted
 from sparring.llm.architecture import context_length
 from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.client import Replica
-from sparring.llm.concurrency import gather_or_cancel
 from sparring.llm.devices import Devices
 from sparring.llm.http import HttpClient
 from sparring.llm.process import VllmProcess
 from sparring.llm.settings import VllmSettings
+from sparring.runtime.concurrency import gather_or_cancel
 
 MEMORY_TOLERANCE_MB = 1024
 

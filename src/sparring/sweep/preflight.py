@@ -5,9 +5,9 @@ import tempfile
 from typing import TypedDict
 
 from sparring.errors import SparringError
-from sparring.llm.concurrency import run_polling
 from sparring.llm.endpoints import Endpoints
 from sparring.llm.http import open_http
+from sparring.runtime.concurrency import run_polling
 from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import Plan

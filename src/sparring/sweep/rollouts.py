@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from sparring.errors import SparringError
 from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.client import Generation, Replica
-from sparring.llm.concurrency import POLL_SECONDS, gather_or_cancel
 from sparring.llm.http import RejectedError
+from sparring.runtime.concurrency import POLL_SECONDS, gather_or_cancel
 from sparring.sweep import samples
 from sparring.sweep.agent.episode import Agent, Episode, run_episode
 from sparring.sweep.agent.file_tool_pool import FileToolPool

@@ -8,10 +8,10 @@ from pathlib import Path
 from sparring.errors import SparringError, counted
 from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.client import Replica
-from sparring.llm.concurrency import gather_or_cancel, run_polling
 from sparring.llm.endpoints import Endpoints
 from sparring.llm.http import HttpClient, open_http
 from sparring.llm.managed import ManagedServers
+from sparring.runtime.concurrency import gather_or_cancel, run_polling
 from sparring.sweep.agent.file_tool_pool import FileToolPool
 from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.output import IndexEntry, OutputFolder

@@ -11,8 +11,8 @@ from typing import cast
 
 from sparring.core.machine import cores
 from sparring.errors import SparringError
-from sparring.llm.concurrency import gather_or_cancel
 from sparring.runs.files import read_json, rename_durably, write_json
+from sparring.runtime.concurrency import gather_or_cancel
 from sparring.sweep.bundle import Task
 from sparring.sweep.output import OutputFolder, remove_tree
 from sparring.sweep.sample_format import BuilderRecord

@@ -7,7 +7,7 @@ import _socket as socket
 import os
 import struct
 
-from sparring.llm import reaper
+from sparring.runtime import reaper
 from sparring.sweep.sandbox import landlock, seccomp
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.llm.reaper import with_reaper
+from sparring.runtime.reaper import with_reaper
 from sparring.sweep.sandbox import landlock
 from sparring.sweep.sandbox.landlock_reaper import with_landlock
 from sparring.sweep.settings import SandboxSettings

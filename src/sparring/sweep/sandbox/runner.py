@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 
 from sparring.core.machine import cores
-from sparring.llm.linux import processes_by_parent
+from sparring.runtime.linux import processes_by_parent
 from sparring.sweep.sandbox.policy import ExecSpec, SandboxPolicy
 
 MAX_OUTPUT_MB = 64

@@ -10,7 +10,7 @@ import fcntl
 import os
 import struct
 
-from sparring.llm.linux import syscall
+from sparring.runtime.linux import syscall
 
 ARM = os.uname().machine == "aarch64"
 

@@ -3,8 +3,8 @@
 import asyncio
 
 from sparring.errors import InputError
-from sparring.llm.concurrency import run_polling
 from sparring.llm.http import open_http
+from sparring.runtime.concurrency import run_polling
 from sparring.sweep.bundle import read_bundle
 from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.output import OutputFolder

@@ -10,7 +10,7 @@ import os
 import select
 import sys
 
-from sparring.llm import linux
+from sparring.runtime import linux
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ def spawn(parent: int, command: list[str], before_exec: "Callable[[], None] | No
         os.setpgid(0, 0)
         linux.prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
         if before_exec:
+            os.get_exec_path()  # it imports a module, which the sandbox may not let us read
             before_exec()
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
