@@ -1,0 +1,56 @@
+"""Draws docs/*-curve.png from the tables of docs/performance.md. It needs matplotlib."""
+
+import re
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+
+DOCS = Path(__file__).parents[1] / "docs"
+TEXT = (DOCS / "performance.md").read_text().replace("\N{MINUS SIGN}", "-")
+
+
+def rows_from(start: str, count: int) -> list[list[str]]:
+    """The cells of so many table rows, from the one that begins that way."""
+    lines = TEXT[TEXT.index(f"\n| {start}") + 1 :].splitlines()[:count]
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+
+
+def numbers(cell: str) -> list[float]:
+    return [float(found) for found in re.findall(r"-?[0-9.]+", cell.replace(",", ""))]
+
+
+def new_axes(title: str, measure: str, minutes: list[float]) -> plt.Axes:
+    axes = plt.subplots(figsize=(6, 3.2), layout="constrained")[1]
+    axes.set(title=title, xlabel="minutes of training on two cores", ylabel=measure, xscale="log")
+    axes.set_xticks(minutes, [f"{minute:g}" for minute in minutes])
+    axes.minorticks_off()
+    axes.grid(alpha=0.3)
+    return axes
+
+
+def draw_xiangqi() -> None:
+    heading, _, _, scores = rows_from("Minutes | 1 |", 4)
+    minutes = [float(cell) for cell in heading[1:]]
+    score, low, high = zip(*map(numbers, scores[1:]), strict=True)
+    axes = new_axes("Xiangqi against Fairy-Stockfish at depth 6", "score, %", minutes)
+    axes.plot(minutes, score, marker="o")
+    axes.fill_between(minutes, low, high, alpha=0.2)
+    axes.set_ylim(0, 100)
+    plt.savefig(DOCS / "xiangqi-curve.png", dpi=110)
+
+
+def draw_holdem() -> None:
+    rows = rows_from("`bootstrapped`", 3)
+    minutes = [float(row[1]) for row in rows]
+    axes = new_axes("Hold'em: what the agent wins", "mbb/hand", minutes)
+    for label, column, sign in (("from equity", 4, 1), ("from local best response", 5, -1)):
+        means, halves = zip(*(numbers(row[column]) for row in rows), strict=True)
+        axes.errorbar(minutes, [sign * mean for mean in means], halves, fmt="o-", label=label)
+    axes.axhline(0, color="grey", linewidth=0.8)
+    axes.legend()
+    plt.savefig(DOCS / "holdem-curve.png", dpi=110)
+
+
+if __name__ == "__main__":
+    draw_xiangqi()
+    draw_holdem()
