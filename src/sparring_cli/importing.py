@@ -13,11 +13,18 @@ from sparring.runtime.progress_bar import progress_bar
 
 
 def run_import(
-    paths: Sequence[Path], run: Path, skip_bad: bool, as_json: bool, ranks: str | None = None
+    paths: Sequence[Path],
+    run: Path,
+    skip_bad: bool,
+    as_json: bool,
+    ranks: str | None = None,
+    encoding: str | None = None,
 ) -> None:
     folder = RunFolder(run)
     with progress_bar("files read") as on_progress:
-        done = import_games(paths, folder, on_progress, skip_bad=skip_bad, ranks=ranks)
+        done = import_games(
+            paths, folder, on_progress, skip_bad=skip_bad, ranks=ranks, encoding=encoding
+        )
     for refusal in done.refusals:
         print(f"skipped {refusal}", file=sys.stderr)
     for warning in done.warnings:

@@ -1,6 +1,7 @@
 """The `sparring` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import atexit
+import contextlib
 import gc
 import sys
 from pathlib import Path
@@ -14,7 +15,17 @@ from sparring.runtime.environment import set_defaults
 from sparring_cli import eval as sweeps
 from sparring_cli import serve
 from sparring_cli.command_line import hide_password
-from sparring_cli.options import Assignments, EngineDefinitions, Form, Json, LogFormat, Model, Seed
+from sparring_cli.options import (
+    Assignments,
+    Encoding,
+    EngineDefinitions,
+    Form,
+    Json,
+    LogFormat,
+    Model,
+    Ranks,
+    Seed,
+)
 from sparring_cli.streams import protect_output
 
 # The processes share the cores between them, and small matrices gain nothing from threads.
@@ -198,16 +209,14 @@ def record(
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write the main lines as PGN in UTF-8.")
     ] = None,
-    ranks: Annotated[
-        str | None,
-        Option(metavar="0-9|1-10", help="How ranks count in a game that is legal both ways."),
-    ] = None,
+    ranks: Ranks = None,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Read Xiangqi games, check their moves and judge their final positions."""
     from sparring_cli.record import show_records
 
-    show_records(file, notation.lower(), output, json, ranks)
+    show_records(file, notation.lower(), output, json, ranks, encoding and encoding.lower())
 
 
 @app.command("import")
@@ -219,16 +228,14 @@ def import_games(
     skip_bad: Annotated[
         bool, Option("--skip-bad", help="Leave out the games that are refused, and list them.")
     ] = False,
-    ranks: Annotated[
-        str | None,
-        Option(metavar="0-9|1-10", help="How ranks count in a game that is legal both ways."),
-    ] = None,
+    ranks: Ranks = None,
+    encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Add Xiangqi games to a run's training data."""
     from sparring_cli.importing import run_import
 
-    run_import(paths, run, skip_bad, json, ranks)
+    run_import(paths, run, skip_bad, json, ranks, encoding and encoding.lower())
 
 
 @app.command()
@@ -278,7 +285,12 @@ def main() -> None:
     set_defaults(QUIET_LIBRARIES)
     protect_output()
     try:
-        app(prog_name="sparring")
+        try:
+            app(prog_name="sparring")
+        finally:
+            sys.stdout.flush()
     except (SparringError, OSError) as error:
         print(f"error: {described(error)}", file=sys.stderr)
+        with contextlib.suppress(OSError):  # if the output is what failed, not again at the exit
+            sys.stdout.close()
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -33,3 +33,11 @@ EngineDefinitions = Annotated[
         help="Name a UCI or UCCI engine as a player; repeatable.",
     ),
 ]
+Ranks = Annotated[
+    str | None,
+    Option(metavar="0-9|1-10", help="How ranks count in a game that is legal both ways."),
+]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="utf-8, utf-16, gbk, big5 or windows-1252.  [default: detected]"),
+]

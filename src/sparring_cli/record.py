@@ -13,9 +13,14 @@ from sparring.runs.files import check_output, write_whole
 
 
 def show_records(
-    path: Path, notation: str, output: Path | None, as_json: bool, ranks: str | None = None
+    path: Path,
+    notation: str,
+    output: Path | None,
+    as_json: bool,
+    ranks: str | None = None,
+    encoding: str | None = None,
 ) -> None:
-    records = read_records(path, ranks)
+    records = read_records(path, ranks, encoding)
     for number, record in enumerate(records, start=1):
         for warning in record.warnings:
             print(f"warning: {path}, game {number}: {warning}", file=sys.stderr)

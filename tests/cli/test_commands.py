@@ -4,6 +4,7 @@ import re
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -76,6 +77,21 @@ def test_a_read_only_folder_is_named_as_the_cause(tmp_path, command):
         folder.chmod(0o555)
     done = sparring(*command.split(), status=2, prefix=unprivileged(), cwd=tmp_path, timeout=60)
     assert re.search(r"cannot write in locked\S*: \S+ is read-only", done.stderr)
+
+
+@pytest.mark.parametrize("part", ["checkpoints", "evaluator/ratings.jsonl"])
+def test_a_run_that_is_read_only_in_part_is_refused_unchanged(tmp_path, part):
+    (locked := (run := unpacked("kuhn", tmp_path)) / part).chmod(0o555)
+    before, flags = contents(run), ["--run", run, "--port", 0, "--seed", 8]
+    done = sparring("train", "kuhn", *flags, status=2, prefix=unprivileged(), timeout=60)
+    assert (str(locked) in done.stderr, contents(run)) == (True, before)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
+def test_output_to_a_full_disk_is_one_line_of_error():
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*SPARRING, "--version"], stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (1, b"error: No space left on device\n")
 
 
 def test_a_folder_with_a_gbk_name_holds_a_run_like_any_other(tmp_path):

@@ -78,7 +78,13 @@ def test_a_line_without_the_word_position_sets_the_board(console):
     lines = (DATA / "field/cyclone_fen.uci").read_text().splitlines()
     assert console.ask(*lines)[-1] == "bestmove a4e4"
     fen = lines[2].removeprefix("fen ")
-    for line in (fen, f"position {fen}", f"fen {fen} moves a4a5 e9e8 a5a4 e8e9"):
+    for line in (
+        fen,
+        f"FEN {fen}",
+        f"Position fen {fen}",
+        f"position {fen}",
+        f"fen {fen} moves a4a5 e9e8 a5a4 e8e9",
+    ):
         assert console.ask("position startpos", line, "go nodes 100")[-1] == "bestmove a4e4"
     reply = console.ask("startpos moves h2e2", "go nodes 5")[-1]
     assert replayed("", ["h2e2", reply.split()[1]]).moves

@@ -179,6 +179,26 @@ def test_skipping_a_bad_game_keeps_the_rest_of_its_file(tmp_path, add):
     assert imported(tmp_path)["values"].tolist() == [1, -1, 0, 0]
 
 
+def test_zeros_from_a_cut_download_cost_only_the_game_that_they_are_in(tmp_path, add):
+    games = [
+        f'[Event "{n}"]\n1. {move} h9g7 1-0\n' for n, move in enumerate(["h2e2", "b2e2", "c3c4"])
+    ]
+    games[1] = games[1].replace("h9g7", "h9\0\0\0")
+    (file := tmp_path / "cut.pgn").write_text("".join(games) + "\0" * 512)
+    assert add(file, skip_bad=True)["games"] == 2
+
+
+def test_a_damaged_byte_that_hides_the_encoding_is_named_with_the_way_out(tmp_path, add):
+    moves = ["\u70ae\u4e8c\u5e73\u4e94", "\u70ae\u516b\u5e73\u4e94"]
+    data = "".join(f'[Red "\u8bb8\u94f6\u5ddd"]\n1. {move} 1-0\n' for move in moves).encode()
+    (file := tmp_path / "damaged.pgn").write_bytes(data[:7] + data[8:])
+    with pytest.raises(InputError, match="if that is wrong, give --encoding"):
+        add(file, skip_bad=True)
+    assert (
+        sparring_json("import", file, "--run", tmp_path / "r", "--encoding", "UTF-8")["games"] == 2
+    )
+
+
 def test_skipping_every_game_is_an_error(tmp_path, add):
     (tmp_path / "a.pgn").write_text("1. h2e3 1-0\n1. h2e4 1-0")
     with pytest.raises(InputError, match=r"game 1: .*\n.*game 2: .*\nnothing was added$"):

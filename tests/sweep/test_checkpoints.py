@@ -108,8 +108,10 @@ def test_an_adapter_must_be_whole_and_in_its_own_folder(tmp_path):
         ({FIRST: WEIGHTS, SECOND: WEIGHTS[:-1], "model.safetensors.index.json": INDEX}, SECOND),
         ({"model.safetensors": WEIGHTS, "model.safetensors.index.json": b"{}"}, "no weight_map"),
         ({"pytorch_model.bin": b"PK\x03\x04" + bytes(100)}, "is cut short"),
+        ({"pytorch_model.bin": b"<html>404 not found</html>"}, "a web page or zeros"),
+        ({"pytorch_model.bin": bytes(5000)}, "a web page or zeros"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_weights_that_cannot_load_are_refused_unless_an_endpoint_has_its_own(
     tmp_path, files, cause

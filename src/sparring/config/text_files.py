@@ -16,7 +16,7 @@ ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "gb18030")
 MAX_PIPE_MEGABYTES = 32
 SAMPLE, BLOCK = 2**14, 2**18  # bytes
 ASCII = bytes(range(1, 128))
-ASCII_RUN = re.compile(b"[%b]{3,}" % re.escape(ASCII))
+ASCII_RUN = re.compile(b"[%b]{3,}|\0{3,}" % re.escape(ASCII))
 
 
 def read_text(path: Path, *, limit_mb: int) -> str:
@@ -66,8 +66,8 @@ def as_text(
 
 
 def _sample(file: BinaryIO) -> bytes:
-    """The file's start, with its runs of ASCII cut short. They say nothing of the encoding, may
-    go on for megabytes, and would outweigh a few Chinese words."""
+    """The file's start, with its runs of ASCII or zeros cut short. They say nothing of the
+    encoding, may go on for megabytes, and would outweigh a few Chinese words."""
     file.seek(0)
     sample = b""
     while len(sample) <= SAMPLE and (block := file.read(BLOCK)):
@@ -77,4 +77,4 @@ def _sample(file: BinaryIO) -> bytes:
 
 def _shortened(run: re.Match[bytes]) -> bytes:
     """Its first byte may end a GBK character, and UTF-16 needs its bytes kept in pairs."""
-    return run[0][:1] + b" " * (1 - len(run[0]) % 2)
+    return run[0][:1].replace(b"\0", b" ") + b" " * (1 - len(run[0]) % 2)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from sparring.errors import InputError, UnavailableError
+from sparring.errors import InputError, SparringError, UnavailableError
 from sparring.launcher.supervisor import Child, Supervisor
 from sparring.runs.files import is_locked, locked
 from sparring.runs.folder import Run, RunFolder
@@ -149,6 +149,11 @@ class Services:
             self._supervisor.start(child)
 
     def tend(self) -> None:
+        if not self._folder.holds_run():
+            raise SparringError(
+                f"{self._folder.path} was moved or deleted while it trained; "
+                "if it was moved, resume it with the new --run"
+            )
         self._supervisor.tend(lambda: stored_status(self._folder).samples)
 
     def stop(self, is_saving: Callable[[], bool]) -> str:

@@ -111,9 +111,10 @@ class Supervisor:
         if child.process and (status := child.process.returncode) < 0:
             hint = ", which is how the system ends a process when memory runs out" * (status == -9)
             return f"{child.name} was killed by signal {-status}{hint} (see {self._log(child)})"
-        with self._log(child).open("rb") as log:
+        lines = ["no message"]
+        with contextlib.suppress(OSError), self._log(child).open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
-            lines = log.read().decode(errors="replace").strip().splitlines() or ["no message"]
+            lines = log.read().decode(errors="replace").strip().splitlines() or lines
         words = lines[-1].removeprefix("error: ")
         with contextlib.suppress(ValueError, KeyError, TypeError):
             words = json.loads(words)["message"]

@@ -23,7 +23,7 @@ from sparring.launcher.services import (
 )
 from sparring.launcher.status_poller import StatusPoller
 from sparring.players.registry import Engines, find_engines
-from sparring.runs.files import disk_watched
+from sparring.runs.files import check_trees_writable, disk_watched
 from sparring.runs.folder import Run, RunFolder, find_model
 from sparring.runs.hardware import check_hardware
 from sparring.runs.sources import Overrides
@@ -74,6 +74,7 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
     folder = RunFolder(config.run or Path("runs", Path(config.overrides.source).stem))
     check_idle(folder)
     run, engines = folder.plan(config.overrides, config.model), find_engines(config.wiring.engines)
+    check_trees_writable(folder.logs, folder.redis, folder.evaluator)
     available_opponents(run.settings, engines)
     replicas = run.settings.services.replicas if config.selfplay else 0
     warnings = check_hardware(run, replicas=replicas)
@@ -134,7 +135,9 @@ def _introduce(
     for change in run.changes():
         display.tell(change)
     if games := folder.imports.total("games"):
-        display.tell(f"it has {counted(games, 'imported game')}, which it learns before self-play")
+        display.tell(
+            f"it has {counted(games, 'imported game')}; self-play waits until they are learned"
+        )
     if config.selfplay and not run.settings.services.replicas:
         display.tell("services.replicas is 0, so no game is played here; --selfplay 1 changes that")
     if config.model and not run.start:

@@ -124,6 +124,8 @@ def _check_file(path: Path) -> None:
             raise InputError(f"{path} is a Git LFS pointer; fetch the weights with `git lfs pull`")
         if not start:
             raise InputError(f"{path} is empty; copy it again")
+        if path.suffix != ".safetensors" and start.lstrip().startswith((b"<", bytes(8))):
+            raise InputError(f"{path} holds a web page or zeros, not weights; copy it again")
         if path.suffix == ".safetensors":
             safe_open(path, "numpy")  # holds the header against the file's size
         elif start.startswith(ZIP):  # torch's older format has no index to judge by

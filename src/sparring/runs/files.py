@@ -18,6 +18,7 @@ FORMAT = 1
 """Of everything that Sparring stores, on disk or in Redis."""
 
 PARTIAL = ".partial"
+APPENDED = (".log", ".jsonl", ".aof")
 NO_SPACE, NEXT_TO_NOTHING = (errno.ENOSPC, errno.EDQUOT), 2**20
 
 
@@ -72,6 +73,16 @@ def check_writable(folder: Path) -> None:
         mounted = os.statvfs(nearest).f_flag & os.ST_RDONLY
         cause = "is on a read-only file system" if mounted else "is read-only for this user"
         raise InputError(f"cannot write in {folder}: {nearest} {cause}")
+
+
+def check_trees_writable(*paths: Path) -> None:
+    """The same for files, and folders with all that is in them, as one run under `sudo` may have
+    left them. A model is replaced and never written to, so it may be read-only."""
+    for path in (inner for top in paths for inner in (top, *top.rglob("*"))):
+        if path.is_dir():
+            check_writable(path)
+        elif path.suffix in APPENDED and path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"cannot write {path}: it is read-only for this user")
 
 
 def check_output(path: Path) -> None:

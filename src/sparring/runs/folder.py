@@ -12,6 +12,7 @@ from sparring.errors import InputError, NotFoundError
 from sparring.runs.checkpoints import MANIFEST, MODEL, CheckpointStore
 from sparring.runs.files import (
     PARTIAL,
+    check_trees_writable,
     check_writable,
     is_locked,
     locked,
@@ -99,6 +100,8 @@ class RunFolder:
 
             choose_device(settings.services.device)
         check_writable(self.path)
+        stores = self.path / "checkpoints", self.path / "memory"
+        check_trees_writable(*stores, self.games, self.events, self.metrics)
         run = Run(run_id, settings, stored, None, learned)
         resumes = not run.starts_over() and self.checkpoints.verified_newest()
         if learned and not resumes:

@@ -10,7 +10,7 @@ from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError, NotFoundError
 from sparring.games.xiangqi.records.ccz_arrays import DataSet, is_data_set
 from sparring.games.xiangqi.records.ccz_games import Games
-from sparring.games.xiangqi.records.reading import SUFFIXES, check_ranks, stream_records
+from sparring.games.xiangqi.records.reading import SUFFIXES, check_options, stream_records
 from sparring.games.xiangqi.samples import GameSamples, samples_of
 from sparring.runs.folder import RunFolder
 
@@ -42,10 +42,11 @@ def import_games(
     *,
     skip_bad: bool,
     ranks: str | None,
+    encoding: str | None,
 ) -> ImportResult:
     """Without `skip_bad`, one refused game adds nothing at all."""
-    check_ranks(ranks)
-    reader = _Reader(skip_bad, ranks)
+    check_options(ranks, encoding)
+    reader = _Reader(skip_bad, ranks, encoding)
     notes, refusals = reader.notes, reader.refusals
     folder.check_takes_imports()
     sources = list(dict.fromkeys(source for path in paths for source in _sources(path, notes)))
@@ -87,12 +88,12 @@ def _sources(path: Path, notes: Counter[str]) -> list[Path]:
 class _Reader:
     """Turns sources into samples, and keeps account of what it leaves out."""
 
-    def __init__(self, skip_bad: bool, ranks: str | None) -> None:
+    def __init__(self, skip_bad: bool, ranks: str | None, encoding: str | None) -> None:
         self.notes = Counter(dict.fromkeys(NOTES, 0))
         self.refusals: list[str] = []
         self.warnings: list[str] = []
         self.has_read = False
-        self._skip_bad, self._ranks = skip_bad, ranks
+        self._skip_bad, self._ranks, self._encoding = skip_bad, ranks, encoding
 
     def read(self, source: Path, on_progress: Callable[[float], None]) -> Iterator[GameSamples]:
         """A data set that fails part of the way ends the import."""
@@ -111,7 +112,9 @@ class _Reader:
 
     def _games(self, file: Path, on_progress: Callable[[float], None]) -> Iterator[GameSamples]:
         size = file.stat().st_size or math.inf
-        games = stream_records(file, self._ranks, lambda done: on_progress(done / size))
+        games = stream_records(
+            file, self._ranks, lambda done: on_progress(done / size), self._encoding
+        )
         for number, found in enumerate(games, start=1):
             if isinstance(found, InputError):
                 if not self._skip_bad:

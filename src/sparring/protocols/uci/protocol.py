@@ -37,6 +37,8 @@ class Engine:
     def hear(self, line: str) -> bool:
         """False after `quit`."""
         command, *words = line.split() or [""]
+        if command.lower() in ("position", *POSITION_WORDS):  # never answer for the last board
+            command = command.lower()
         if command in POSITION_WORDS or "/" in command:
             command, words = "position", [command, *words]
         self._tasks = [task for task in self._tasks if not task.answered]
