@@ -52,8 +52,8 @@ def table_of(key: str, value: Any) -> dict[str, Any]:
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     result = dict(base)
     for key, value in changes.items():
-        both_envs = isinstance(value, dict) and isinstance(result.get(key), dict)
-        result[key] = result[key] | value if both_envs else value
+        both_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = result[key] | value if both_tables else value
     return result
 
 
@@ -88,7 +88,9 @@ def _explain(error: ErrorDetails, kind: type[Section], manual: str) -> str:
         return f"there is no setting {key} ({hint})"
     if error["type"] == "value_error":
         return f"{key}: {error['ctx']['error']}".removeprefix(": ")
-    if error["type"] == "model_type":
+    if error["type"] == "missing":
+        return f"{key} has no default, so it must be set"
+    if error["type"] in ("model_type", "dict_type"):
         return f"{key} is a section, so it needs a key, as in {key}.KEY=VALUE"
     if error["type"] in ("too_long", "too_short"):
         return f"{key} {error['msg'].partition(' ')[2].replace(' after validation', '')}"

@@ -170,6 +170,14 @@ class Algorithm(Protocol):
 
 
 @runtime_checkable
+class Extensible(Protocol):
+    """An algorithm that takes plug-ins."""
+
+    def try_plugins(self) -> None:
+        """Run those that its settings name on a few positions, or raise `InputError`."""
+
+
+@runtime_checkable
 class RangeAnalyser(Protocol):
     """What an algorithm for hold'em can do besides."""
 

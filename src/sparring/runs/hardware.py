@@ -1,9 +1,9 @@
-"""Whether a run suits this machine: its memory, and its GPU."""
+"""Whether a run suits this machine: its memory, its GPU and the plug-ins installed on it."""
 
 from collections import Counter
 
 from sparring.config.setting_tables import flattened
-from sparring.core.algorithm import Footprint, MemoryNeed
+from sparring.core.algorithm import Extensible, Footprint, MemoryNeed
 from sparring.core.machine import memory_limit
 from sparring.errors import InputError
 from sparring.runs.folder import Run
@@ -17,10 +17,18 @@ SERVING_COPIES = 10  # in inference, the evaluator and Redis
 
 
 def check_hardware(run: Run, *, replicas: int | None) -> list[str]:
-    """Refuses settings that will not fit, and returns warnings.
+    """Refuses settings that will not fit or whose plug-ins fail, and returns warnings.
 
     `replicas` is the selfplay replicas beside all other services, or None for a learner alone.
     """
+    warnings = _check_capacity(run, replicas)
+    # Second, because the trial builds the network, which may be what does not fit.
+    if isinstance(algorithm := run.settings.build_algorithm(), Extensible):
+        algorithm.try_plugins()
+    return warnings
+
+
+def _check_capacity(run: Run, replicas: int | None) -> list[str]:
     settings, fallback = run.settings, cpu_fallback(run.settings)
     on_gpu = settings.wants_gpu() and not fallback
     needs = _memory_needs(settings, replicas, on_gpu=on_gpu)

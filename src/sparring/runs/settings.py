@@ -1,10 +1,11 @@
 """A run's complete settings. They validate without importing torch or Numba."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import Field, model_validator
 
-from sparring.algorithms.alphazero.settings import AlphaZeroSettings
+from sparring.algorithms.alphazero.settings import EVERY_KEY, PLUGIN_SLOTS, AlphaZeroSettings
 from sparring.algorithms.deepcfr.settings import DeepCfrSettings
 from sparring.config.section import Section
 from sparring.config.setting_tables import flattened, merged, parsed
@@ -13,7 +14,7 @@ from sparring.errors import InputError
 if TYPE_CHECKING:
     from sparring.core.algorithm import Algorithm
 
-SHAPING = ("algorithm", "game", "network.", "holdem.")
+SHAPING = ("algorithm", "game", "network.", "network_options.", "holdem.")
 """Keys that stored weights depend on."""
 
 LASTING = (*SHAPING, "training.variant", "training.memory")
@@ -55,14 +56,19 @@ class _Run(Section):
     evaluation: Evaluation = Evaluation()
 
     def differences(self, other: "Settings") -> dict[str, tuple[Any, Any]]:
-        """By dotted key: (the value here, the value there)."""
-        here, there = flattened(self.model_dump()), flattened(other.model_dump())
-        return {key: (had, there[key]) for key, had in here.items() if there.get(key, had) != had}
+        """By dotted key: (the value here, the value there), as a message shows them."""
+        here, there = (flattened(run.model_dump(context=EVERY_KEY)) for run in (self, other))
+        keys = [key for key, had in here.items() if there.get(key, had) != had]
+        return {key: (_shown(here[key]), _shown(there[key])) for key in keys}
+
+
+def _shown(value: object) -> object:
+    return '""' if value == "" else value
 
 
 class AlphaZeroRun(_Run, AlphaZeroSettings):
     def wants_gpu(self) -> bool:
-        return self.services.device != "cpu" and self.network.kind == "resnet"
+        return self.services.device != "cpu" and self.network.kind != "sparse"
 
     def build_algorithm(self) -> "Algorithm":
         from sparring.algorithms.alphazero.algorithm import AlphaZero
@@ -95,6 +101,7 @@ ALGORITHMS: dict[str, type[Settings]] = {"alphazero": AlphaZeroRun, "deepcfr": D
 
 
 def validated(values: Any, source: str) -> Settings:
+    """Imports no plug-in, so it takes their options on trust: it is for stored settings."""
     if not isinstance(values, dict):
         raise InputError(f"{source}: the settings are not a table")
     algorithm = values.get("algorithm", "alphazero")
@@ -102,3 +109,18 @@ def validated(values: Any, source: str) -> Settings:
         choices = " or ".join(ALGORITHMS)
         raise InputError(f"{source}: algorithm should be {choices}, not {algorithm!r:.60}")
     return parsed(kind, values, source, "docs/settings.md")
+
+
+def changed(base: Mapping[str, Any], changes: Mapping[str, Any], source: str) -> Settings:
+    """What a user asks for now. The plug-ins that it names are imported to check their options."""
+    had, asked = flattened(base), flattened(changes)
+    replaced = [
+        s.options for s in PLUGIN_SLOTS if s.key in asked and asked[s.key] != had.get(s.key)
+    ]
+    kept = {name: table for name, table in base.items() if name not in replaced}
+    settings = validated(merged(kept, changes), source)
+    if isinstance(settings, AlphaZeroRun) and any(slot.chosen(settings) for slot in PLUGIN_SLOTS):
+        from sparring.algorithms.alphazero.plugins.loading import complete_options  # imports NumPy
+
+        return settings.model_copy(update=complete_options(settings))
+    return settings

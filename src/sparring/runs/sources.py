@@ -9,7 +9,7 @@ from typing import Any
 from sparring.config.setting_tables import merged, parse_assignment, read_toml, table_of
 from sparring.errors import InputError, quoted
 from sparring.games.registry import GameEntry, find_game
-from sparring.runs.settings import Settings, validated
+from sparring.runs.settings import Settings, changed
 
 PRESETS = Path(__file__).parent / "presets"
 
@@ -38,7 +38,7 @@ class Overrides:
         )
 
     def over(self, base: Mapping[str, Any]) -> Settings:
-        return validated(merged(base, self.changes), self.source or "--set")
+        return changed(base, self.changes, self.source or "--set")
 
     def _fitting_presets(self) -> list[str]:
         """Those that these changes suit, the ones of the game that they name first."""

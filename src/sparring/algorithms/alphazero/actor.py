@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.algorithms.alphazero.search.searcher import Searcher
-from sparring.algorithms.alphazero.search.summary import Summary
+from sparring.algorithms.alphazero.plugins.loading import SEARCH
+from sparring.algorithms.alphazero.plugins.search import PluginSearch
+from sparring.algorithms.alphazero.search.selfplay import BuiltInSearch
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
 from sparring.algorithms.alphazero.trajectories import TrajectoryBuffer
 from sparring.core.algorithm import Experience
-from sparring.core.arrays import Actions, Array, Ints, row_argmax
+from sparring.core.arrays import Actions, Ints
 from sparring.core.predictor import Predictor
 from sparring.games.game import Game
 from sparring.games.random_play import random_moves
@@ -22,8 +23,14 @@ class SelfplayActor:
     ) -> None:
         self._settings = settings
         self._rng = np.random.default_rng(seed)
-        self._searcher = Searcher(game, predictor, settings.search, self._rng)
         self._trajectories = TrajectoryBuffer(game, settings.selfplay)
+        self._search = (
+            PluginSearch(plugin, game.encoding, predictor, self._rng)
+            if (plugin := SEARCH.load(settings))
+            else BuiltInSearch(
+                settings.search, game, predictor, self._rng, self._trajectories.plies
+            )
+        )
         self._rows = np.arange(settings.selfplay.games, dtype=np.int32)
         self._env = game.env(len(self._rows))
         # The first games are cut off at random, so that samples flow from the first ply on.
@@ -35,10 +42,9 @@ class SelfplayActor:
         self._positions = self._env.observe(self._rows)
 
     def step(self) -> Experience | None:
-        summary = self._searcher.search(self._env, self._rows, self._positions)
-        chosen = self._choose(summary)
-        self._trajectories.write(self._positions, summary, chosen)
-        self._play(self._rows, summary.moves[chosen])
+        ply = self._search.choose(self._env, self._rows, self._positions)
+        self._trajectories.write(self._positions, ply)
+        self._play(self._rows, ply.played)
         self._positions = self._env.observe(self._rows)
         over = self._rows[(self._positions.endings != 0) | (self._trajectories.plies >= self._caps)]
         if not len(over):
@@ -54,15 +60,6 @@ class SelfplayActor:
         self._env.play(rows, actions)
         self._played[rows, self._lengths[rows]] = actions
         self._lengths[rows] += 1
-
-    def _choose(self, summary: Summary) -> Array:
-        search = self._settings.search
-        if search.method == "gumbel" or search.temperature == 0:
-            return summary.best  # Gumbel's noise has already made it a sample
-        with np.errstate(divide="ignore"):
-            keys = np.log(summary.policy) / search.temperature
-        sampled = row_argmax(keys + self._rng.gumbel(size=len(keys)), self._positions.counts)
-        return np.where(self._trajectories.plies < search.temperature_plies, sampled, summary.best)
 
     def _open(self, rows: Ints) -> None:
         """Begin new games with a few random plies; without them only a few openings survive."""

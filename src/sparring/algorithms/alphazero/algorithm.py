@@ -10,6 +10,7 @@ from sparring.algorithms.alphazero.footprint import footprint
 from sparring.algorithms.alphazero.model import Forward, PolicyValueModel
 from sparring.algorithms.alphazero.networks.sparse_forward import SparseForward
 from sparring.algorithms.alphazero.player import SearchPlayer
+from sparring.algorithms.alphazero.plugins.trial import try_plugins
 from sparring.algorithms.alphazero.search.searcher import MODEL
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
 from sparring.core.algorithm import Actor, Analysis, Footprint, Question, Trainer, Unit
@@ -29,6 +30,9 @@ class AlphaZero:
     def footprint(self) -> Footprint:
         return footprint(self._settings, self.game)
 
+    def try_plugins(self) -> None:
+        try_plugins(self._settings, self.game)
+
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
         forward: Forward
         if self._settings.network.kind == "sparse":
@@ -37,10 +41,13 @@ class AlphaZero:
             from sparring.algorithms.alphazero.networks.modules import build_network
             from sparring.algorithms.alphazero.networks.resnet import ResNet
             from sparring.algorithms.alphazero.networks.resnet_forward import ResNetForward
+            from sparring.algorithms.alphazero.plugins.network import PluginForward, PluginNet
 
             network = build_network(self._settings, self.game.encoding, weights, device)
-            assert isinstance(network, ResNet)
-            forward = ResNetForward(network)
+            assert isinstance(network, ResNet | PluginNet)
+            forward = (
+                ResNetForward(network) if isinstance(network, ResNet) else PluginForward(network)
+            )
         return {MODEL: PolicyValueModel(self.game, forward)}
 
     def analyse(self, predictor: Predictor, question: Question) -> Analysis:

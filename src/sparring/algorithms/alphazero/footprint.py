@@ -1,41 +1,77 @@
 """Roughly how much memory AlphaZero's settings take. It errs low."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from sparring.algorithms.alphazero.networks.embeddings import POLICY_WIDTH, VALUE_WIDTH
+from sparring.algorithms.alphazero.plugins.loading import NETWORK
+from sparring.algorithms.alphazero.plugins.trial import blamed
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings, Network
 from sparring.core.algorithm import Footprint, MemoryNeed
 from sparring.core.predictor import MAX_ROWS
 from sparring.games.game import Encoding, Game
+from sparring.plugins import NetworkPlugin
 
 FLOAT = 4
 NODE_BYTES, EDGE_BYTES = 44, 14
 
 
+class _NetworkBytes(NamedTuple):
+    keys: tuple[str, ...]  # the settings that decide them all
+    weights: int
+    backward: int  # for one position
+    forward_keys: tuple[str, ...]
+    forward: int  # for one position
+
+
 def footprint(settings: AlphaZeroSettings, game: Game) -> Footprint:
-    network, training, games = settings.network, settings.training, settings.selfplay.games
+    training, games = settings.training, settings.selfplay.games
     encoding, moves = game.encoding, game.max_moves // 4  # legal in an ordinary position
     observation = encoding.observation_size * np.dtype(encoding.observation_dtype).itemsize
     sample = observation + 16 + 4 * moves
-    is_resnet = network.kind == "resnet"
-    shape = ("network.width", "network.blocks") if is_resnet else ("network.width",)
-    layer = FLOAT * network.width * (math.prod(encoding.plane_shape[1:]) if is_resnet else 1)
-    # The backward pass keeps each layer's output before and after its activation.
-    backward = training.batch_size * layer * 2 * (2 * network.blocks + 1)
-    forward = min(games * settings.search.root_moves, MAX_ROWS) * layer * 3 * is_resnet
+    plugin = NETWORK.load(settings)
+    network = (
+        _plugin(plugin, settings, encoding) if plugin else _built_in(settings.network, encoding)
+    )
+    backward = training.batch_size * network.backward
+    forward = min(games * settings.search.root_moves, MAX_ROWS) * network.forward
     trees = games * settings.search.simulations * (NODE_BYTES + EDGE_BYTES * moves)
     return Footprint(
-        weights=MemoryNeed(shape, FLOAT * _parameters(network, encoding)),
-        training=MemoryNeed(("training.batch_size", *shape), backward),
-        inference=MemoryNeed(("selfplay.games", "network.width"), forward),
+        weights=MemoryNeed(network.keys, network.weights),
+        training=MemoryNeed(("training.batch_size", *network.keys), backward),
+        inference=MemoryNeed(("selfplay.games", *network.forward_keys), forward),
         replay=MemoryNeed(("training.window",), training.window * sample),
         lane=MemoryNeed(
             ("selfplay.games", "selfplay.max_plies", "search.simulations"),
             trees + games * min(settings.selfplay.max_plies, 200) * sample,
         ),
     )
+
+
+def _built_in(network: Network, encoding: Encoding) -> _NetworkBytes:
+    is_resnet = network.kind == "resnet"
+    layer = FLOAT * network.width * (math.prod(encoding.plane_shape[1:]) if is_resnet else 1)
+    return _NetworkBytes(
+        keys=("network.width", "network.blocks") if is_resnet else ("network.width",),
+        weights=FLOAT * _parameters(network, encoding),
+        # The backward pass keeps each layer's output before and after its activation.
+        backward=layer * 2 * (2 * network.blocks + 1),
+        forward_keys=("network.width",),
+        forward=layer * 3 * is_resnet,
+    )
+
+
+def _plugin(
+    plugin: NetworkPlugin, settings: AlphaZeroSettings, encoding: Encoding
+) -> _NetworkBytes:
+    from sparring.algorithms.alphazero.plugins.network import measure  # imports torch
+
+    with blamed(NETWORK.label(settings), plugin):
+        size = measure(plugin, encoding)
+    keys = ("network.kind", *(f"network_options.{key}" for key in settings.network_options))
+    return _NetworkBytes(keys, size.weights, size.all_layers, keys, size.largest_layer)
 
 
 def _parameters(network: Network, encoding: Encoding) -> int:

@@ -12,7 +12,7 @@ from sparring.core.policies import ILLEGAL_LOGIT
 
 
 @dataclass(frozen=True)
-class Opinion:
+class NetworkOutput:
     log_policy: Tensor  # [B, most moves]
     values: Tensor  # [B]
 
@@ -20,7 +20,7 @@ class Opinion:
         log_policy = self.log_policy.detach()
         return -float((log_policy.exp() * log_policy).sum(dim=1).mean())
 
-    def divergence_to(self, new: "Opinion") -> float:
+    def divergence_to(self, new: "NetworkOutput") -> float:
         """KL(self || new)."""
         old = self.log_policy.detach()
         return float((old.exp() * (old - new.log_policy.detach())).sum(dim=1).mean())
@@ -31,7 +31,7 @@ class Batch:
 
     def __init__(self, samples: Samples, smoothing: float, device: torch.device) -> None:
         counts = samples.counts
-        self._samples = samples
+        self.samples = samples
         self._shape = (len(counts), int(counts.max()))
         cells = spans(np.arange(len(counts)) * self._shape[1], counts)
         self._cells = torch.from_numpy(cells).to(device)
@@ -39,25 +39,29 @@ class Batch:
         if smoothing:
             uniform = np.repeat(1 / counts.astype(np.float32), counts)
             policy = policy.lerp(torch.from_numpy(uniform).to(device), smoothing)
-        self._policy = self._padded(policy, 0)
-        self._values = torch.from_numpy(samples.values).to(device)
+        self.target_policy = self._padded(policy, 0)
+        self.target_values = torch.from_numpy(samples.values).to(device)
 
-    def opinion(self, network: nn.Module) -> Opinion:
-        samples = self._samples
+    def evaluate(self, network: nn.Module) -> NetworkOutput:
+        samples = self.samples
         logits, values = network(samples.observations, samples.counts, samples.moves)
-        return Opinion(self._padded(logits, ILLEGAL_LOGIT).log_softmax(dim=1), values)
+        return NetworkOutput(self._padded(logits, ILLEGAL_LOGIT).log_softmax(dim=1), values)
 
-    def losses(self, opinion: Opinion) -> tuple[Tensor, Tensor]:
+    def losses(self, output: NetworkOutput) -> tuple[Tensor, Tensor]:
         """The policy's and the value's."""
-        policy = opinion.log_policy.flatten().dot(self._policy.flatten()) / -self._shape[0]
-        return policy, nn.functional.mse_loss(opinion.values, self._values)
+        policy = output.log_policy.flatten().dot(self.target_policy.flatten()) / -self._shape[0]
+        return policy, nn.functional.mse_loss(output.values, self.target_values)
 
     def target_entropy(self) -> float:
-        return float(torch.special.entr(self._policy).sum(dim=1).mean())
+        return float(torch.special.entr(self.target_policy).sum(dim=1).mean())
 
-    def explained_variance(self, opinion: Opinion) -> float:
-        residual = (self._values - opinion.values.detach()).var()
-        return 1 - float(residual / self._values.var().clamp(min=1e-8))
+    def explained_variance(self, output: NetworkOutput) -> float:
+        residual = (self.target_values - output.values.detach()).var()
+        return 1 - float(residual / self.target_values.var().clamp(min=1e-8))
+
+    def packed(self, padded: Tensor) -> Tensor:
+        """The legal moves' entries, end to end."""
+        return padded.flatten()[self._cells]
 
     def _padded(self, packed: Tensor, filler: float) -> Tensor:
         flat = packed.new_full((self._shape[0] * self._shape[1],), filler)

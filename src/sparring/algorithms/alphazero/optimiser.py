@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
 from sparring.algorithms.adam import Adam
-from sparring.algorithms.alphazero.loss import Batch, Opinion
+from sparring.algorithms.alphazero.loss import Batch, NetworkOutput
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.algorithms.alphazero.settings import Training
 from sparring.core.arrays import Arrays, row_argmax
@@ -21,11 +22,17 @@ MOST_ROLLBACKS_IN_A_ROW = 20
 class GuardedOptimiser:
     """AdamW with a steered learning rate. A rollback returns to the end of the last pass."""
 
-    def __init__(self, network: nn.Module, settings: Training) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        settings: Training,
+        extra_loss: Callable[[Batch, NetworkOutput], Tensor] | None = None,
+    ) -> None:
         self.multiplier = 1.0
         self.rollbacks = 0
         self._network = network
         self._settings = settings
+        self._extra_loss = extra_loss
         self._device = next(network.parameters()).device
         self._adam = Adam(network, settings.weight_decay, settings.gradient_clip)
         self._live = [*network.state_dict().values(), *self._adam.tensors.values()]
@@ -37,22 +44,23 @@ class GuardedOptimiser:
         """`measure` asks for the figures that take a second forward pass."""
         settings = self._settings
         batch = Batch(samples, settings.label_smoothing, self._device)
-        before = batch.opinion(self._network)
+        before = batch.evaluate(self._network)
         policy_loss, value_loss = batch.losses(before)
-        norm = self._adam.find_gradients(policy_loss + settings.value_weight * value_loss)
-        figures = {
-            "policy_loss": policy_loss.item(),
-            "value_loss": value_loss.item(),
-            "gradient_norm": norm,
-            "learning_rate": rate * self.multiplier,
-        }
+        total = policy_loss + settings.value_weight * value_loss
+        losses = {"policy_loss": policy_loss, "value_loss": value_loss}
+        if self._extra_loss:
+            losses["extra_loss"] = self._extra_loss(batch, before)
+            total = total + losses["extra_loss"]
+        norm = self._adam.find_gradients(total)
+        figures = {name: loss.item() for name, loss in losses.items()}
+        figures |= {"gradient_norm": norm, "learning_rate": rate * self.multiplier}
         if not math.isfinite(sum(figures.values())):
             self._recover("the loss is not finite")
             return
         self._adam.step(figures["learning_rate"])
         if measure or settings.kl_target or settings.entropy_guard:
             with torch.no_grad():
-                after = batch.opinion(self._network)
+                after = batch.evaluate(self._network)
             figures |= _effects(batch, before, after)
             if not self._survives(figures, before):
                 return
@@ -83,8 +91,8 @@ class GuardedOptimiser:
         logits, _ = self._network(samples.observations, samples.counts, samples.moves)
         self._network.train()
         ours, theirs = (
-            row_argmax(shares, samples.counts)
-            for shares in (logits.float().cpu().numpy(), samples.policy)
+            row_argmax(scores, samples.counts)
+            for scores in (logits.float().cpu().numpy(), samples.policy)
         )
         return float((ours == theirs).mean())
 
@@ -99,7 +107,7 @@ class GuardedOptimiser:
         self._adam.restore_moments(arrays)
         _copy(self._live, into=self._kept)
 
-    def _survives(self, figures: dict[str, float], before: Opinion) -> bool:
+    def _survives(self, figures: dict[str, float], before: NetworkOutput) -> bool:
         if not math.isfinite(sum(figures.values())):
             self._recover("the outputs are not finite")
             return False
@@ -137,7 +145,7 @@ def _copy(tensors: list[Tensor], *, into: list[Tensor]) -> None:
         target.copy_(source)
 
 
-def _effects(batch: Batch, before: Opinion, after: Opinion) -> dict[str, float]:
+def _effects(batch: Batch, before: NetworkOutput, after: NetworkOutput) -> dict[str, float]:
     return {
         "kl": before.divergence_to(after),
         "entropy": after.entropy(),

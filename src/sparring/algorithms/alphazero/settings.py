@@ -1,26 +1,61 @@
 """AlphaZero's settings."""
 
-from typing import ClassVar, Literal, Self
+from operator import attrgetter
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import (
+    Field,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from sparring.config.section import Section
 from sparring.core.player import MatchKind
 from sparring.games.registry import GameEntry, find_game
 
 MAX_TREE_NODES = 4_000_000
+MAX_NAME = 100
+
+
+class PluginSlot(NamedTuple):
+    """A setting that may name a plug-in, and the section that holds that plug-in's settings."""
+
+    key: str
+    built_in: tuple[str, ...]  # its values that name none
+    options: str
+
+    def chosen(self, settings: "AlphaZeroSettings") -> str:
+        """The plug-in's name, or ""."""
+        name: str = attrgetter(self.key)(settings)
+        return "" if name in self.built_in else name
+
+
+NETWORK_SLOT = PluginSlot("network.kind", ("sparse", "resnet"), "network_options")
+LOSS_SLOT = PluginSlot("training.extra_loss", ("",), "loss_options")
+SEARCH_SLOT = PluginSlot("search.method", ("gumbel", "puct"), "search_options")
+PLUGIN_SLOTS = (NETWORK_SLOT, LOSS_SLOT, SEARCH_SLOT)
+
+EVERY_KEY = {"every_key": True}
+"""As the `context` of `model_dump`, it keeps the plug-ins' keys even if they are unused."""
 
 
 class Network(Section):
-    kind: Literal["sparse", "resnet"] = Field(
-        "sparse", description="`sparse` runs on the CPU; `resnet` uses CUDA when it is present"
+    kind: str = Field(
+        "sparse",
+        min_length=1,
+        max_length=MAX_NAME,
+        description="`sparse` runs on the CPU; `resnet` uses CUDA when it is present",
     )
     width: int = Field(128, ge=8, le=2048, description="embedding size, or the ResNet's channels")
     blocks: int = Field(0, ge=0, le=100, description="the ResNet's residual blocks")
 
 
 class Search(Section):
-    method: Literal["gumbel", "puct"] = Field("gumbel", description="the search of self-play")
+    method: str = Field(
+        "gumbel", min_length=1, max_length=MAX_NAME, description="the search of self-play"
+    )
     simulations: int = Field(16, ge=1, le=20_000, description="a move, in self-play")
     root_moves: int = Field(8, ge=1, le=256, description="Gumbel: moves tried at the root")
     value_scale: float = Field(0.1, gt=0, le=10, description="Gumbel: weight of values over priors")
@@ -72,6 +107,7 @@ class Training(Section):
     entropy_guard: bool = Field(False, description="roll back a step that collapses the policy")
     nonfinite_rollback: bool = Field(True, description="roll back on NaN; if false, stop the run")
     check_targets: bool = Field(True, description="refuse policies that do not sum to 1 ± 0.01")
+    extra_loss: str = Field("", max_length=MAX_NAME, description="the name of a loss plug-in")
 
     @model_validator(mode="after")
     def _can_begin(self) -> Self:
@@ -94,6 +130,10 @@ class AlphaZeroSettings(Section):
     search: Search = Search()
     selfplay: Selfplay = Selfplay()
     training: Training = Training()
+    # Only the plug-in can validate these, and a process imports only the plug-ins that it runs.
+    network_options: dict[str, Any] = Field({}, description="the network plug-in's own settings")
+    loss_options: dict[str, Any] = Field({}, description="the loss plug-in's own settings")
+    search_options: dict[str, Any] = Field({}, description="the search plug-in's own settings")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -103,7 +143,22 @@ class AlphaZeroSettings(Section):
             raise ValueError(
                 f"selfplay.games times search.simulations must be at most {MAX_TREE_NODES}"
             )
+        for slot in PLUGIN_SLOTS:
+            if getattr(self, slot.options) and not slot.chosen(self):
+                raise ValueError(f"{slot.options} needs {slot.key} to name a plug-in")
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_plugins(
+        self, dump: SerializerFunctionWrapHandler, info: SerializationInfo
+    ) -> dict[str, Any]:
+        """A release that has no plug-ins would refuse their keys, even if they were empty."""
+        tables: dict[str, Any] = dump(self)
+        if info.context == EVERY_KEY:
+            return tables
+        if not self.training.extra_loss:
+            del tables["training"]["extra_loss"]
+        return {name: table for name, table in tables.items() if table != {}}
 
     def game_entry(self) -> GameEntry:
         return find_game(self.game)

@@ -10,6 +10,8 @@ from sparring.algorithms.alphazero.memory import ReplayMemory
 from sparring.algorithms.alphazero.networks.modules import build_network
 from sparring.algorithms.alphazero.offline_dataset import OfflineDataset
 from sparring.algorithms.alphazero.optimiser import GuardedOptimiser
+from sparring.algorithms.alphazero.plugins.loading import LOSS
+from sparring.algorithms.alphazero.plugins.loss import PluginLoss
 from sparring.algorithms.alphazero.samples import Samples, checked_samples
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings, Training
 from sparring.algorithms.devices import seed_torch
@@ -48,7 +50,9 @@ class AlphaZeroTrainer:
         self._settings = settings.training
         self._game = game
         self._network = build_network(settings, game.encoding, weights, device)
-        self._optimiser = GuardedOptimiser(self._network, settings.training)
+        plugin = LOSS.load(settings)
+        extra_loss = PluginLoss(plugin, game.encoding, self._network) if plugin else None
+        self._optimiser = GuardedOptimiser(self._network, settings.training, extra_loss)
         self._memory = ReplayMemory(game.encoding, settings.training.window)
         self._rng = np.random.default_rng(seed)
         self._ingested = self._unsaved = self._steps = 0

@@ -1,17 +1,26 @@
-"""What self-play notes down during a game, and the samples that it becomes at the end."""
+"""The trajectories of self-play's unfinished games, and the samples that they become."""
 
 import mmap
+from typing import NamedTuple
 
 import numpy as np
 
 from sparring.algorithms.alphazero.samples import Samples
-from sparring.algorithms.alphazero.search.summary import Summary
 from sparring.algorithms.alphazero.settings import Selfplay
 from sparring.core.algorithm import Experience
-from sparring.core.arrays import Array, Floats, Ints, spans
+from sparring.core.arrays import Actions, Array, Floats, Ints, spans
 from sparring.games.game import Game, Positions
 
 LEAST_SHARE = 2**-14  # float16 holds less only as a subnormal, which NumPy is slow to make
+
+
+class Ply(NamedTuple):
+    """One searched move in each of B games, which had M legal moves between them."""
+
+    moves: Actions  # [M]
+    policy: Array  # [M], the training target
+    played: Actions  # [B]
+    values: Array  # [B], the search's, for the side to move
 
 
 def material_value(difference: Floats) -> Floats:
@@ -19,12 +28,12 @@ def material_value(difference: Floats) -> Floats:
     return np.float32(0.8) * np.tanh(difference / 4)
 
 
-def td_targets(guesses: Array, players: Array, last: float, decay: float) -> list[float]:
+def td_targets(estimates: Array, players: Array, last: float, decay: float) -> list[float]:
     """TD(lambda) returns of one game, each for its mover. `last` is for player 0."""
     targets, future = [], last
-    for guess, player in zip(guesses[::-1].tolist(), players[::-1].tolist(), strict=True):
+    for estimate, player in zip(estimates[::-1].tolist(), players[::-1].tolist(), strict=True):
         sign = 1 - 2 * player
-        future = decay * future + (1 - decay) * sign * guess
+        future = decay * future + (1 - decay) * sign * estimate
         targets.append(sign * future)
     return targets[::-1]
 
@@ -36,7 +45,7 @@ def _untouched(size: int, dtype: type[np.generic]) -> Array:
 
 
 class TrajectoryBuffer:
-    """One sheet for each table. Memory that no game has written to costs nothing."""
+    """One trajectory for each game. Memory that no game has written to costs nothing."""
 
     def __init__(self, game: Game, settings: Selfplay) -> None:
         games, plies, encoding = settings.games, settings.max_plies, game.encoding
@@ -55,27 +64,26 @@ class TrajectoryBuffer:
         self._moves = _untouched(games * plies * game.max_moves, np.uint16)
         self._policy = _untouched(len(self._moves), np.float16)
 
-    def write(self, positions: Positions, summary: Summary, chosen: Array) -> None:
-        """Note one ply of every game."""
-        lines = self._ply_starts + self.plies
-        self._observations[lines] = positions.observations
-        self._counts[lines] = positions.counts
-        self._players[lines] = positions.players
-        # A move is played untried only when all that were tried lose.
-        self._values[lines] = np.nan_to_num(summary.values[chosen], nan=-1)
+    def write(self, positions: Positions, ply: Ply) -> None:
+        """Record one ply of every game."""
+        steps = self._ply_starts + self.plies
+        self._observations[steps] = positions.observations
+        self._counts[steps] = positions.counts
+        self._players[steps] = positions.players
+        self._values[steps] = ply.values
         cells = spans(self._move_starts + self._moves_written, positions.counts)
-        self._moves[cells] = summary.moves
-        self._policy[cells] = summary.policy * (summary.policy > LEAST_SHARE)
+        self._moves[cells] = ply.moves
+        self._policy[cells] = ply.policy * (ply.policy > LEAST_SHARE)
         self.plies += 1
         self._moves_written += positions.counts
 
     def collect(self, rows: Ints, final: Positions) -> Experience:
-        """Turn these games into samples, and wipe their sheets."""
-        lines = spans(self._ply_starts[rows], self.plies[rows])
+        """Turn these games into samples, and clear their trajectories."""
+        steps = spans(self._ply_starts[rows], self.plies[rows])
         cells = spans(self._move_starts[rows], self._moves_written[rows])
         samples = Samples(
-            self._observations[lines],
-            self._counts[lines],
+            self._observations[steps],
+            self._counts[steps],
             np.concatenate([self._targets(row, final, i) for i, row in enumerate(rows)]),
             self._moves[cells],
             self._policy[cells],
@@ -83,20 +91,20 @@ class TrajectoryBuffer:
         self.plies[rows] = self._moves_written[rows] = 0
         # For each game: the first player's result, and an ending of 0 if it was cut off.
         games = {"results": final.results * (1 - 2 * final.players), "endings": final.endings}
-        return Experience(samples._asdict() | games, samples=len(lines), games=len(rows))
+        return Experience(samples._asdict() | games, samples=len(steps), games=len(rows))
 
     def _targets(self, row: int, final: Positions, index: int) -> Floats:
-        lines = slice(self._ply_starts[row], self._ply_starts[row] + self.plies[row])
-        weight, players = self._settings.material_weight, self._players[lines]
-        material = material_value(self._encoding.material(self._observations[lines]))
-        guesses = (1 - weight) * self._values[lines] + weight * material
+        steps = slice(self._ply_starts[row], self._ply_starts[row] + self.plies[row])
+        weight, players = self._settings.material_weight, self._players[steps]
+        material = material_value(self._encoding.material(self._observations[steps]))
+        estimates = (1 - weight) * self._values[steps] + weight * material
         if final.endings[index]:
             last, player = final.results[index], final.players[index]
         elif weight:
             difference = self._encoding.material(final.observations[index : index + 1])
             last, player = material_value(difference)[0], final.players[index]
         else:
-            last, player = guesses[-1], players[-1]
+            last, player = estimates[-1], players[-1]
         for_first = float(-last if player else last)
-        targets = td_targets(guesses, players, for_first, self._settings.td_lambda)
+        targets = td_targets(estimates, players, for_first, self._settings.td_lambda)
         return np.clip(np.array(targets, np.float32), -1, 1)

@@ -1,29 +1,20 @@
 """Games that other packages add, through the entry point group `sparring.games`."""
 
-import importlib.metadata
-
 import pyspiel
 
+from sparring.core.entry_points import installed_names, load_entry_point
 from sparring.errors import InputError
 
 GROUP = "sparring.games"
 
 
 def plugin_names() -> list[str]:
-    return sorted(importlib.metadata.entry_points(group=GROUP).names)
+    return installed_names(GROUP)
 
 
 def register_plugin(name: str) -> None:
     """Import the module that is to register that game with OpenSpiel, and no other."""
-    points = list(importlib.metadata.entry_points(group=GROUP, name=name))
-    if len(points) > 1:
-        packages = " and ".join(sorted(point.dist.name for point in points if point.dist))
-        raise InputError(f"{packages} each add a game called {name}; uninstall all but one")
-    source = f"the entry point {name} = {points[0].value!r} in {GROUP}"
-    try:
-        points[0].load()
-    except Exception as error:
-        raise InputError(f"{source} cannot be imported: {error!r}") from error
+    _, source = load_entry_point(GROUP, name, "game")
     if name not in pyspiel.registered_names():
         raise InputError(
             f"{source} registers no such game; "

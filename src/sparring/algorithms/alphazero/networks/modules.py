@@ -1,10 +1,12 @@
-"""Builds either network as a torch module, on the right device."""
+"""Builds the run's network as a torch module, on the right device."""
 
 import torch
 from torch import nn
 
 from sparring.algorithms.alphazero.networks.resnet import ResNet
 from sparring.algorithms.alphazero.networks.sparse import SparseNet
+from sparring.algorithms.alphazero.plugins.loading import NETWORK
+from sparring.algorithms.alphazero.plugins.network import PluginNet
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
 from sparring.algorithms.devices import choose_device
 from sparring.core.arrays import Arrays
@@ -17,7 +19,9 @@ def build_network(
 ) -> nn.Module:
     shape = settings.network
     network: nn.Module
-    if shape.kind == "sparse":
+    if plugin := NETWORK.load(settings):
+        network = PluginNet(plugin, encoding).to(choose_device(device))
+    elif shape.kind == "sparse":
         network = SparseNet(encoding, shape.width)
     else:
         mixed = settings.training.mixed_precision

@@ -1,0 +1,1 @@
+"""A network, a loss term and a self-play search for Sparring's AlphaZero."""

@@ -1,0 +1,1 @@
+"""Adapts the public classes of `sparring.plugins` to AlphaZero's packed arrays."""

@@ -1,0 +1,45 @@
+"""A plug-in's loss term, given a batch with a column for every action."""
+
+import torch
+from torch import Tensor, nn
+
+from sparring.algorithms.alphazero.loss import Batch, NetworkOutput
+from sparring.algorithms.alphazero.plugins.actions import dense_cells, policy_size
+from sparring.algorithms.alphazero.plugins.network import PluginNet, planes_on
+from sparring.core.policies import ILLEGAL_LOGIT
+from sparring.errors import InputError
+from sparring.games.game import Encoding
+from sparring.plugins import LossBatch, LossPlugin
+
+
+class PluginLoss:
+    def __init__(self, plugin: LossPlugin, encoding: Encoding, network: nn.Module) -> None:
+        self._plugin = plugin
+        self._encoding = encoding
+        self._actions = policy_size(encoding)
+        self._network = network.module if isinstance(network, PluginNet) else network
+
+    def __call__(self, batch: Batch, output: NetworkOutput) -> Tensor:
+        samples, device = batch.samples, output.values.device
+        indices = dense_cells(self._encoding, samples.counts, samples.moves)
+        cells = tuple(torch.from_numpy(index).to(device) for index in indices)
+
+        def dense(packed: Tensor, filler: float) -> Tensor:
+            rows = packed.new_full((len(samples.counts), self._actions), filler)
+            return rows.index_put_(cells, packed)
+
+        term = self._plugin.loss(
+            LossBatch(
+                network=self._network,
+                planes=planes_on(device, self._encoding, samples.observations),
+                legal=dense(torch.ones_like(cells[0], dtype=torch.bool), False),
+                log_policy=dense(batch.packed(output.log_policy), ILLEGAL_LOGIT),
+                values=output.values,
+                target_policy=dense(batch.packed(batch.target_policy), 0),
+                target_values=batch.target_values,
+            )
+        )
+        if not isinstance(term, Tensor) or term.ndim:
+            found = f"shape {list(term.shape)}" if isinstance(term, Tensor) else type(term).__name__
+            raise InputError(f"loss must return a scalar tensor, not {found}")
+        return term

@@ -1,0 +1,90 @@
+"""Base classes for a network, a loss term or a self-play search of your own, for AlphaZero.
+
+A plug-in is a frozen pydantic model: its fields are its settings. See docs/extending.md.
+In shapes, A is the number of actions in the game's policy, and C, H and W are its input planes.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sparring.config.section import Section
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+__all__ = ["LossBatch", "LossPlugin", "NetworkPlugin", "Nodes", "SearchPlugin", "SearchResult"]
+
+
+class NetworkPlugin(Section):
+    """For the entry point group `sparring.networks`. A run chooses it with `network.kind`."""
+
+    @abstractmethod
+    def build(self, plane_shape: tuple[int, int, int], num_actions: int) -> "nn.Module":
+        """A new module from float32 planes [B, C, H, W] to logits [B, A] and values [B].
+
+        Values are in [-1, 1], for the side to move. Logits of illegal actions are ignored.
+        """
+
+
+@dataclass(frozen=True, kw_only=True)
+class LossBatch:
+    """B training positions, on the network's device. The network's outputs carry gradients."""
+
+    network: "nn.Module"  # what `NetworkPlugin.build` returned, or a built-in network
+    planes: "Tensor"  # [B, C, H, W]
+    legal: "Tensor"  # [B, A], bool
+    log_policy: "Tensor"  # [B, A]; -1e9 where illegal, so that 0 times it is 0
+    values: "Tensor"  # [B]
+    target_policy: "Tensor"  # [B, A]
+    target_values: "Tensor"  # [B]
+
+
+class LossPlugin(Section):
+    """For the entry point group `sparring.losses`. A run chooses it with `training.extra_loss`."""
+
+    @abstractmethod
+    def loss(self, batch: LossBatch) -> "Tensor":
+        """A scalar, which is added to the policy and value losses."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Nodes:
+    """N positions of a search, evaluated by the newest network."""
+
+    ids: NDArray[np.int64]  # [N], for `expand`; valid until the search returns
+    players: NDArray[np.int8]  # [N], who moves: 0 or 1. In some games a player moves twice.
+    ended: NDArray[np.bool_]  # [N]
+    legal: NDArray[np.bool_]  # [N, A]; none where the game has ended
+    priors: NDArray[np.float32]  # [N, A]; 0 where illegal
+    values: NDArray[np.float32]  # [N], for `players`; the game's result where it has ended
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchResult:
+    """What to play at B roots, and what to learn from them."""
+
+    actions: NDArray[np.integer[Any]]  # [B], legal
+    policy: NDArray[np.floating[Any]]  # [B, A], the target; a row sums to 1 over legal actions
+    values: NDArray[np.floating[Any]]  # [B], in [-1, 1] for the side to move
+
+
+class SearchPlugin(Section):
+    """For the entry point group `sparring.searches`. A run chooses it with `search.method`."""
+
+    @abstractmethod
+    def search(
+        self,
+        roots: Nodes,
+        expand: Callable[[ArrayLike, ArrayLike], Nodes],
+        rng: np.random.Generator,
+    ) -> SearchResult:
+        """Choose one move in each of a batch of self-play games.
+
+        `expand(ids, actions)` plays `actions[i]` at node `ids[i]` and evaluates the children
+        together. Let its exceptions through: the search is called again once inference is back.
+        """
