@@ -42,7 +42,7 @@ def tiny_model(*changes, preset="xiangqi", version=1, seed=0, run_id="test"):
 
 
 class Flat:
-    """A predictor with the same logit for every move, and no opinion of any position."""
+    """A predictor with the same logit for every move, and a value of 0 for every position."""
 
     def __init__(self, logit=0.0):
         self.logit = logit
@@ -54,7 +54,7 @@ class Flat:
 
 
 def random_env(game, count, plies, seed=0):
-    """Tables after random play, and the rows whose games go on."""
+    """Games after random play, and the rows whose games go on."""
     rng, env = np.random.default_rng(seed), game.env(count)
     rows = np.arange(count, dtype=np.int32)
     for _ in range(plies):
@@ -101,7 +101,7 @@ TINY_HOLDEM = [
 ]
 
 
-class Workshop:
+class LocalDeepCfr:
     """Deep CFR's actor and trainer in one process."""
 
     def __init__(self, preset, *changes, weights=None):
@@ -130,9 +130,9 @@ class Workshop:
 
 @functools.cache
 def holdem_model(*changes):
-    workshop = Workshop("holdem", *TINY_HOLDEM, *changes)
-    workshop.run(4)
-    return workshop.model()
+    local = LocalDeepCfr("holdem", *TINY_HOLDEM, *changes)
+    local.run(4)
+    return local.model()
 
 
 def uniform(observations, legal):

@@ -15,7 +15,7 @@ def play(*changes, preset="xiangqi", steps=40, predictor=None):
 
 
 def test_td_targets_follow_the_recipe():
-    # G = -0.8 G' + 0.2 guess, from the mated side's -1 backwards.
+    # G = -0.8 G' + 0.2 estimate, from the mated side's -1 backwards.
     last = -0.8 * -1 + 0.2 * 0.5
     middle = -0.8 * last + 0.2 * -0.25
     expected = [-0.8 * middle + 0.2 * 0.1, middle, last]

@@ -119,7 +119,7 @@ def test_only_self_play_leaves_a_position_with_few_moves_short_of_simulations(rn
     assert summary.visits[:3].sum() == visits
 
 
-class Opinionated:
+class Biased:
     """Likes the moves that Connect Four lists last."""
 
     def predict(self, model, inputs):
@@ -129,7 +129,7 @@ class Opinionated:
 
 def test_with_nothing_to_learn_from_values_gumbel_samples_the_prior():
     env, rows = random_env(load_game("connect_four"), 4000, 0)
-    summary, _ = search(env, rows, Opinionated(), np.random.default_rng(0), simulations=2)
+    summary, _ = search(env, rows, Biased(), np.random.default_rng(0), simulations=2)
     prior = np.exp(np.arange(7) / 2) / np.exp(np.arange(7) / 2).sum()
     assert np.allclose(np.bincount(summary.moves[summary.best]) / 4000, prior, atol=0.025)
     assert np.allclose(summary.policy[:7], prior[summary.moves[:7]], atol=1e-5)

@@ -5,7 +5,7 @@ import pytest
 from sparring.runs.files import append_line
 from sparring.runs.folder import RunFolder
 from sparring.runs.progress import Progress
-from sparring.training.learner.journal import Journal
+from sparring.training.learner.run_logger import RunLogger
 from sparring_web.history import MOST_POINTS, History
 from tests.builders import tiny_settings
 
@@ -33,14 +33,14 @@ def seconds_charted(path):
 
 def test_the_time_between_two_learners_is_not_charted(tmp_path, monkeypatch):
     folder, algorithm, clock = RunFolder(tmp_path), tiny_settings().build_algorithm(), [1000.0]
-    monkeypatch.setattr(Journal, "_write", lambda *_: None)  # TensorBoard is slow to import
+    monkeypatch.setattr(RunLogger, "_write", lambda *_: None)  # TensorBoard is slow to import
     for name in ("time", "monotonic"):
         monkeypatch.setattr(time, name, lambda: clock[0])
     for _ in range(2):
-        journal = Journal(folder, algorithm)
+        logger = RunLogger(folder, algorithm)
         for version in range(2):
             clock[0] += 10
-            journal.note_version(version, Progress(metrics={"loss": 1}), {"samples_per_second": 9})
+            logger.log_version(version, Progress(metrics={"loss": 1}), {"samples_per_second": 9})
         clock[0] += 90
     assert seconds_charted(folder.metrics) == pytest.approx([10, 20, 30, 40])
 

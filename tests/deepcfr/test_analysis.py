@@ -2,7 +2,7 @@ import pytest
 
 from sparring.core.algorithm import Question
 from sparring.errors import InputError
-from tests.builders import Workshop, holdem_model
+from tests.builders import LocalDeepCfr, holdem_model
 
 
 def ask(moves, hole="AsKd", board="", model=None):
@@ -68,7 +68,7 @@ def test_a_wrong_hand_is_named(moves, hole, board, cause):
 
 
 def test_an_openspiel_hand_is_typed_as_its_actions_or_their_ids():
-    untrained = Workshop("kuhn").model()
+    untrained = LocalDeepCfr("kuhn").model()
     king_facing_a_bet = ask("0 Deal:2 Bet", "", model=untrained)
     assert [(m.move, m.probability) for m in king_facing_a_bet.moves] == [
         ("Pass", 0.5),

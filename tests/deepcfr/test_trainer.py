@@ -13,55 +13,55 @@ from sparring.algorithms.deepcfr.networks.cards import (
 from sparring.algorithms.deepcfr.networks.cards_forward import ERROR, CardModel
 from sparring.algorithms.deepcfr.samples import no_samples
 from sparring.algorithms.deepcfr.settings import CardModel as CardSettings
-from sparring.core.algorithm import TrainerState
+from sparring.core.trainer import TrainerState
 from sparring.errors import InputError
 from sparring.evaluation.arena import ExploitConfig
 from sparring.evaluation.match import exploit, run_arena
 from sparring.games.openspiel.hidden import SpielGame
 from sparring.games.poker.cards import parse_cards, shuffled_deals, visible_cards_of
 from sparring.games.poker.equity import standings
-from tests.builders import TINY_HOLDEM, Workshop, holdem_model, spec_of
+from tests.builders import TINY_HOLDEM, LocalDeepCfr, holdem_model, spec_of
 
 SMALL = ["traversal.traversals=1500", "traversal.unit=500"]
 KUHN = SpielGame("kuhn_poker").encoding
 NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 
-def exploitability(workshop):
-    arena = run_arena(workshop.settings)
-    return exploit(arena, spec_of(workshop.model()), ExploitConfig()).exploitability
+def exploitability(local):
+    arena = run_arena(local.settings)
+    return exploit(arena, spec_of(local.model()), ExploitConfig()).exploitability
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=NEEDS_CUDA)])
 @pytest.mark.parametrize("variant", ["bootstrapped", "reservoir"])
 def test_both_variants_solve_kuhn(variant, device):
     changes = [f"training.variant={variant}", f"services.device={device}", "training.iterations=60"]
-    workshop = Workshop("kuhn", *changes, "traversal.traversals=2000")
-    metrics = workshop.run(120)
+    local = LocalDeepCfr("kuhn", *changes, "traversal.traversals=2000")
+    metrics = local.run(120)
     assert (metrics["iterations"], metrics["traversals"]) == (60, 240_000)
-    assert workshop.trainer.is_finished()
-    assert not workshop.trainer.open_work()
-    assert exploitability(workshop) < 0.025
+    assert local.trainer.is_finished()
+    assert not local.trainer.open_work()
+    assert exploitability(local) < 0.025
 
 
 def test_a_game_that_was_simultaneous_is_learned_too():
     game = "turn_based_simultaneous_game(game=goofspiel(num_cards=3,imp_info=True))"
-    workshop = Workshop("kuhn", f"game={game}", "training.iterations=20", *SMALL)
-    untrained = exploitability(workshop)
-    workshop.run(40)
-    assert exploitability(workshop) < untrained / 4
+    local = LocalDeepCfr("kuhn", f"game={game}", "training.iterations=20", *SMALL)
+    untrained = exploitability(local)
+    local.run(40)
+    assert exploitability(local) < untrained / 4
 
 
 def test_a_unit_counts_once_and_only_with_the_present_weights():
-    workshop = Workshop("leduc", *SMALL)
-    trainer, (first, second, third) = workshop.trainer, workshop.trainer.open_work()
-    trainer.ingest(workshop.do(second).arrays)
-    good = workshop.do(first).arrays
+    local = LocalDeepCfr("leduc", *SMALL)
+    trainer, (first, second, third) = local.trainer, local.trainer.open_work()
+    trainer.ingest(local.do(second).arrays)
+    good = local.do(first).arrays
     wrong = {
-        "not open": workshop.do(second).arrays,
-        "unit that is not": workshop.do((2, 0, 0)).arrays,
+        "not open": local.do(second).arrays,
+        "unit that is not": local.do((2, 0, 0)).arrays,
         "'deals' has the wrong": good | {"deals": good["deals"][1:]},
-        "wrong player": workshop.do((1, 1, 0)).arrays | {"unit": good["unit"]},
+        "wrong player": local.do((1, 1, 0)).arrays | {"unit": good["unit"]},
         "not finite": good | {"advantages.targets": good["advantages.targets"] + np.inf},
         "sum to 1": good | {"strategies.targets": good["strategies.targets"] / 2},
         "visits": good | {"strategies.weights": -good["strategies.weights"]},
@@ -84,14 +84,14 @@ def test_a_unit_counts_once_and_only_with_the_present_weights():
 def test_a_trainer_restored_in_the_middle_of_an_iteration_carries_on_alike(
     preset, changes, variant
 ):
-    first, segments = Workshop(preset, *changes, f"training.variant={variant}"), []
+    first, segments = LocalDeepCfr(preset, *changes, f"training.variant={variant}"), []
     for _ in range(9):
         first.run(1)
         first.trainer.ingest(first.do(first.trainer.open_work()[-1]).arrays)
         segment, needed = first.trainer.unsaved_memory()
         segments = [*segments, segment][-needed:]
     state = first.trainer.state()
-    second = Workshop(
+    second = LocalDeepCfr(
         preset, *changes, f"training.variant={variant}", weights=first.model().weights
     )
     second.trainer.restore(
@@ -104,11 +104,11 @@ def test_a_trainer_restored_in_the_middle_of_an_iteration_carries_on_alike(
 
 
 def test_the_deals_follow_the_seed_and_the_unit_and_not_the_weights():
-    def deals(workshop, unit):
-        return workshop.do(unit).arrays["deals"].tobytes()
+    def deals(local, unit):
+        return local.do(unit).arrays["deals"].tobytes()
 
-    fresh, other_seed = (Workshop("holdem", *TINY_HOLDEM, f"seed={seed}") for seed in (0, 1))
-    trained = Workshop("holdem", *TINY_HOLDEM, weights=holdem_model().weights)
+    fresh, other_seed = (LocalDeepCfr("holdem", *TINY_HOLDEM, f"seed={seed}") for seed in (0, 1))
+    trained = LocalDeepCfr("holdem", *TINY_HOLDEM, weights=holdem_model().weights)
     assert deals(fresh, (3, 0, 1)) == deals(trained, (3, 0, 1)) != deals(other_seed, (3, 0, 1))
     assert len({deals(fresh, unit) for unit in [(3, 0, 1), (3, 1, 1), (3, 0, 2), (4, 0, 1)]}) == 4
 
@@ -160,10 +160,10 @@ def test_the_card_model_is_within_three_hundredths_on_deals_that_it_never_saw():
 
 def test_the_card_model_travels_with_the_weights_and_is_not_fitted_again():
     weights = holdem_model().weights
-    workshop = Workshop("holdem", *TINY_HOLDEM, "cards.steps=999999", weights=weights)
-    workshop.run(1)
+    local = LocalDeepCfr("holdem", *TINY_HOLDEM, "cards.steps=999999", weights=weights)
+    local.run(1)
     for name in filter(lambda name: name.startswith("cards."), weights):
-        assert np.array_equal(workshop.trainer.weights()[name], weights[name])
+        assert np.array_equal(local.trainer.weights()[name], weights[name])
 
 
 @pytest.mark.parametrize("name", ["advantages", "policy", "cards"])
@@ -185,15 +185,15 @@ def test_random_bytes_are_refused_or_evaluated_safely(name):
 
 @NEEDS_CUDA
 def test_holdem_on_a_gpu_gives_what_it_gives_on_the_cpu():
-    workshop = Workshop("holdem", *TINY_HOLDEM, "services.device=cuda")
-    workshop.run(4)
-    observations = workshop.do((9, 0, 0)).arrays["advantages.observations"]
+    local = LocalDeepCfr("holdem", *TINY_HOLDEM, "services.device=cuda")
+    local.run(4)
+    observations = local.do((9, 0, 0)).arrays["advantages.observations"]
     for name, rows in [
         ("advantages", observations),
         ("policy", observations),
         ("cards", observations[:, 4:11]),
     ]:
-        cpu, gpu = (workshop.model().predictor(device) for device in ("cpu", "cuda"))
+        cpu, gpu = (local.model().predictor(device) for device in ("cpu", "cuda"))
         assert gpu.models[name].device.startswith("cuda")
         here, there = (p.predict(name, {"observations": rows}).outputs for p in (cpu, gpu))
         for key, array in here.items():

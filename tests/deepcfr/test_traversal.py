@@ -135,7 +135,7 @@ def test_thinning_keeps_fewer_of_the_deeper_samples_and_all_of_the_first():
 
 
 class PlainDeals(HoldemDeals):
-    """Real chips: no guesses, and every hand paid as the cards fell."""
+    """Real chips: no baselines, and every hand paid as the cards fell."""
 
     def baselines(self, deals, nodes):
         return 0 * super().baselines(deals, nodes)

@@ -20,7 +20,7 @@ from sparring.games.poker.settings import Table
 from sparring.players import holdem_baselines
 from sparring.players.registry import PlayerRegistry
 from sparring.runs.sources import game_named, read_overrides
-from tests.builders import Workshop, holdem_model, spec_of, uniform
+from tests.builders import LocalDeepCfr, holdem_model, spec_of, uniform
 from tests.known import cases
 
 HOLDEM = read_overrides("holdem").fresh()
@@ -188,11 +188,11 @@ def test_a_solved_game_measures_as_solved_with_the_known_value(case):
 
 
 def test_a_trained_policy_measures_the_same_in_openspiels_python():
-    workshop = Workshop("leduc", "traversal.traversals=500")
-    workshop.run(6)
-    arena, game = run_arena(workshop.settings), pyspiel.load_game("leduc_poker")
+    local = LocalDeepCfr("leduc", "traversal.traversals=500")
+    local.run(6)
+    arena, game = run_arena(local.settings), pyspiel.load_game("leduc_poker")
     agent, theirs = (
-        spec_of(workshop.model()),
+        spec_of(local.model()),
         policy.TabularPolicy(game),
     )
     for name, row in policy_table(arena, agent).items():

@@ -15,7 +15,7 @@ import safetensors.numpy
 
 from sparring.runtime.wire import unpack
 from sparring.v1.learner_pb2 import SaveCheckpointRequest
-from tests.builders import TINY_HOLDEM, Workshop
+from tests.builders import TINY_HOLDEM, LocalDeepCfr
 from tests.cluster import Cluster
 from tests.faults.journal import accepted_chunks
 
@@ -140,6 +140,6 @@ def test_deep_cfr_ingests_each_unit_once_with_the_deals_of_a_calm_run(tmp_path):
     assert len(done) == 4 * (2 * (now[0] - 1) + now[1]) <= manifest.progress.chunks <= len(done) + 4
     assert barrier["totals"]["traversals"] == 100 * len(done)
     assert barrier["totals"]["deals_crc"] == zlib.crc32(b"".join(map(deals.get, done)))
-    calm = Workshop("holdem", *TINY_HOLDEM, *changes)
+    calm = LocalDeepCfr("holdem", *TINY_HOLDEM, *changes)
     for unit in random.Random(SEED).sample(done, min(len(done), 2 * FAULTS)):
         assert calm.do(unit).arrays["deals"].tobytes() == deals[unit]

@@ -29,8 +29,8 @@ def test_a_stored_run_shows_its_progress_and_its_weights_mean_what_they_did(name
 
     question = Question("", simulations=1, **known["question"])
     moves = model.settings.build_algorithm().analyse(model.predictor("cpu"), question).moves
-    shares = {move.move: move.prior or move.probability for move in moves}
-    assert {move: shares[move] for move in known["shares"]} == pytest.approx(
+    probs = {move.move: move.prior or move.probability for move in moves}
+    assert {move: probs[move] for move in known["shares"]} == pytest.approx(
         known["shares"], abs=1e-4
     )
 
@@ -43,6 +43,7 @@ def test_a_stored_run_trains_on_with_its_memory(name, tmp_path):
     algorithm, model = settings.build_algorithm(), find_model(str(folder.path))
     trainer = algorithm.trainer(model.weights, "cpu", 0)
     trainer.restore(*store.trainer_state(*store.verified_newest()))
+    assert trainer.state().notes.items() >= store.verified_newest()[1].trainer.items()
     imported = sum(len(part["counts"]) for part in folder.imports.parts())
     assert imported == folder.imports.total("samples") >= (name == "xiangqi")
 

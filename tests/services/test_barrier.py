@@ -9,7 +9,7 @@ from sparring.runtime.bus.work import WorkStream
 from sparring.runtime.wire import pack
 from sparring.v1 import learner_pb2 as pb
 from sparring.v1.streams_pb2 import Chunk
-from tests.builders import Workshop
+from tests.builders import LocalDeepCfr
 from tests.processes import LearnerProcess, eventually
 
 CHANGES = ["traversal.traversals=300", "traversal.unit=100", "training.final_policy_steps=1"]
@@ -18,13 +18,13 @@ CHANGES = ["traversal.traversals=300", "traversal.unit=100", "training.final_pol
 class Replica:
     def __init__(self, learner):
         self.learner, self.work = learner, WorkStream(learner.keys)
-        self.workshop, self.sequences = Workshop("kuhn", *CHANGES), itertools.count(1)
+        self.local, self.sequences = LocalDeepCfr("kuhn", *CHANGES), itertools.count(1)
 
     def claim(self):
         return eventually(lambda: self.work.claim(50))
 
     def do(self, claim, version=None):
-        experience = self.workshop.do(tuple(claim.unit.key))
+        experience = self.local.do(tuple(claim.unit.key))
         chunk = Chunk(
             run_id=self.learner.keys.run_id,
             producer="test",

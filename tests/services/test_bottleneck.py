@@ -4,7 +4,7 @@ import time
 import pytest
 
 from sparring.runtime.load import Load
-from sparring.training.learner.bottleneck import Survey, judge
+from sparring.training.learner.bottleneck import RunSnapshot, judge
 from sparring.v1.streams_pb2 import Replica
 
 
@@ -27,8 +27,8 @@ from sparring.v1.streams_pb2 import Replica
 )
 def test_the_bottleneck_follows_from_who_waits_for_whom(selfplay, inference, learner, named):
     players, servers = ([] if s is None else [Replica(load=s)] for s in (selfplay, inference))
-    survey = Survey(learner={"busy": learner}, selfplay=players, inference=servers)
-    assert judge(survey).bottleneck == named
+    snapshot = RunSnapshot(learner={"busy": learner}, selfplay=players, inference=servers)
+    assert judge(snapshot).bottleneck == named
 
 
 def test_a_wait_that_has_not_ended_counts_for_its_threads_share():

@@ -21,20 +21,20 @@ def learner(redis, tmp_path):
         folder.adopt(run)
         lease = Lease(RunKeys(redis.client, run.id), RunSpec(run_id=run.id), b"test")
         learner = Learner(folder, run, RunMonitor(lease, lambda: None))
-        learner.keep_in_touch()
+        learner.sync()
         yield learner
 
 
-@pytest.mark.parametrize("first_to_see_the_new_stream", ["learner", "lookout"])
+@pytest.mark.parametrize("first_to_see_the_new_stream", ["learner", "monitor"])
 def test_unread_samples_are_reported_lost_once(learner, redis, first_to_see_the_new_stream):
     stream = ExperienceStream(keys := learner.monitor.lease.run)
     assert stream.offer(chunk_of(keys.run_id, 1), 0)
     learner.monitor.observe()
     redis.client.call("FLUSHALL")
-    if first_to_see_the_new_stream == "lookout":
+    if first_to_see_the_new_stream == "monitor":
         stream.open()  # the learner's first step in joining
         learner.monitor.observe()
     for _ in range(2):
-        learner.keep_in_touch()
+        learner.sync()
         learner.monitor.observe()
         assert learner.progress.lost_samples == 50

@@ -104,7 +104,7 @@ def serve(listener: Listener, redis_url: str, run_id: str | None, stop: threadin
         if warning := cpu_fallback(attachment.settings):
             log.warning(warning)
         service.run = WeightSubscriber(attachment, server, stop)
-        with running(stop, service.run.keep_in_touch):
+        with running(stop, service.run.send_heartbeats):
             service.run.follow()
         with contextlib.suppress(UnavailableError):
             withdraw_replica(attachment.keys, INFERENCE, server.address)

@@ -1,4 +1,4 @@
-"""Keeps one run's newest sound weights on the shelf, and tells the learner how that goes."""
+"""Keeps one run's newest sound weights in the model slot, and tells the learner how that goes."""
 
 import logging
 import threading
@@ -45,7 +45,7 @@ class WeightSubscriber:
                     self._take(version)
                     seen = version
 
-    def keep_in_touch(self) -> None:
+    def send_heartbeats(self) -> None:
         outages = Outages(self._stop)
         while not self._stop.is_set():
             with outages.endured():

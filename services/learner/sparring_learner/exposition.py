@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from sparring.training.learner.journal import scores
+from sparring.training.learner.run_logger import scores
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 
 

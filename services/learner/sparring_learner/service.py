@@ -32,7 +32,7 @@ from sparring.training.learner.monitor import RunMonitor
 from sparring.v1 import learner_pb2 as pb
 from sparring_learner.exposition import StatusCollector
 
-POLL_SECONDS, TOUCH_SECONDS = 0.1, 0.5
+POLL_SECONDS, SYNC_SECONDS = 0.1, 0.5
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +97,7 @@ class LearnerService:
             return pb.LearnerServiceGetStatusResponse(
                 run_id=self._run.id, game=self._run.settings.game, state="starting"
             )
-        monitor, survey = learner.monitor, learner.monitor.survey
+        monitor, snapshot = learner.monitor, learner.monitor.snapshot
         status = status_of(self._run.id, self._run.settings, learner.version, learner.progress)
         active = learner.trainer.can_train() or (monitor.rate > 0 and learner.progress.metrics)
         status.state = "paused" if self._paused else "training" if active else "waiting"
@@ -108,11 +108,11 @@ class LearnerService:
         if self._stop.is_set() or fitted is not None:
             status.state = "stopping"
         if status.state in ("training", "waiting"):
-            status.bottleneck, status.advice = judge(survey)
+            status.bottleneck, status.advice = judge(snapshot)
         for name, figure in monitor.flow().items():
             setattr(status, name, figure)
-        status.replica_addresses.extend(replica.address for replica in survey.selfplay)
-        status.inference_addresses.extend(replica.address for replica in survey.inference)
+        status.replica_addresses.extend(replica.address for replica in snapshot.selfplay)
+        status.inference_addresses.extend(replica.address for replica in snapshot.inference)
         if monitor.rating:
             status.rating.CopyFrom(monitor.rating)
         return status
@@ -132,17 +132,17 @@ class LearnerService:
                 ended.set()
 
     def _drive(self, learner: Learner, server: Server) -> None:
-        outages, next_touch = Outages(self._stop), 0.0
+        outages, next_sync = Outages(self._stop), 0.0
         while not self._stop.is_set():
             with outages.endured():
-                if time.monotonic() >= next_touch:
-                    learner.keep_in_touch()
-                    next_touch = time.monotonic() + TOUCH_SECONDS
+                if time.monotonic() >= next_sync:
+                    learner.sync()
+                    next_sync = time.monotonic() + SYNC_SECONDS
                     self._learner = learner
                     server.set_healthy()
                 with self._working:
                     if not self._paused:
-                        learner.work()
+                        learner.step()
                 if self._paused:
                     self._stop.wait(POLL_SECONDS)
             if self._learner and (asking := self._saves.qsize()):

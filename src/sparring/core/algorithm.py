@@ -1,19 +1,15 @@
 """The parts that an algorithm hands to the four services, which know nothing else about it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from sparring.core.arrays import Array, Arrays
 from sparring.core.player import MatchKind, Player
 from sparring.core.predictor import Model, Predictor
-
-Metrics: TypeAlias = Mapping[str, float]
-
-Unit: TypeAlias = tuple[int, ...]
-"""Names a piece of work that the trainer wants done once, with its present weights."""
+from sparring.core.trainer import CheckpointableTrainer, Unit
 
 MAX_SIMULATIONS = 20_000
 """For one move that a client or a command asks for."""
@@ -67,14 +63,6 @@ class RangeStrategy:
 
 
 @dataclass(frozen=True)
-class TrainerState:
-    """All that a trainer needs to carry on, apart from its weights and its memory."""
-
-    arrays: Arrays
-    notes: Mapping[str, Any]  # JSON
-
-
-@dataclass(frozen=True)
 class MemoryNeed:
     settings: tuple[str, ...]  # the keys that decide it
     bytes: int
@@ -98,52 +86,6 @@ class Actor(Protocol):
         """Play for a moment, and hand over what is finished. May be retried if it raises."""
 
 
-class Trainer(Protocol):
-    """The learner's part. At any time it wants experience or can train, or both."""
-
-    lockstep: bool  # whether it must train on some experience before it can take in more
-
-    def study(self, games: int, samples: int, parts: Iterable[Arrays]) -> None:
-        """The run's imported games, to be learned from before any more experience."""
-
-    def is_studying(self) -> bool: ...
-
-    def open_work(self) -> Sequence[Unit]:
-        """The units that it is waiting for; none if its actors play freely."""
-
-    def is_finished(self) -> bool: ...
-
-    def wants_experience(self) -> bool: ...
-
-    def ingest(self, arrays: Arrays, *, current: bool = True) -> int:
-        """Returns the samples taken, or takes none and raises `InputError` with the reason.
-
-        `current` says that they were made with the weights that it has now.
-        """
-
-    def can_train(self) -> bool: ...
-
-    def train(self) -> Metrics | None:
-        """One short step. Metrics mean that the weights are due to be published."""
-
-    def needs_final_fit(self) -> bool:
-        """Whether its weights need more training before they are used as the agent."""
-
-    def final_fit(self, on_progress: Callable[[float], None]) -> None:
-        """That training. It reports the share done, and may take minutes."""
-
-    def weights(self) -> Arrays:
-        """Always finite."""
-
-    def state(self) -> TrainerState: ...
-
-    def unsaved_memory(self) -> tuple[Arrays, int]:
-        """The memory added since the last call, and how many such segments, newest first and
-        this one included, it takes to rebuild the memory."""
-
-    def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None: ...
-
-
 class Algorithm(Protocol):
     def footprint(self) -> Footprint: ...
 
@@ -160,7 +102,7 @@ class Algorithm(Protocol):
     ) -> Actor:
         """`seed` is the run's, then this actor's own. A step that takes a unit must finish it."""
 
-    def trainer(self, weights: Arrays | None, device: str, seed: int) -> Trainer:
+    def trainer(self, weights: Arrays | None, device: str, seed: int) -> CheckpointableTrainer:
         """Starts from the weights given, or from new ones."""
 
     def player(

@@ -5,13 +5,12 @@ import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import safetensors.numpy
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 
-from sparring.core.algorithm import Trainer, TrainerState
 from sparring.core.arrays import Arrays
+from sparring.core.trainer import Checkpointable, TrainerState
 from sparring.errors import InputError
 from sparring.runs.files import FORMAT, PARTIAL, read_json, rename_durably, write_json, write_whole
 from sparring.runs.progress import Progress
@@ -26,7 +25,7 @@ def version_name(version: int) -> str:
 class Manifest(BaseModel):
     version: int
     progress: Progress
-    trainer: dict[str, Any]
+    trainer: dict[str, JsonValue]
     files: dict[str, str]  # in the checkpoint's folder, with their SHA-256
     memory: dict[str, str]  # the same in the run's memory folder, oldest first
 
@@ -75,7 +74,7 @@ class CheckpointStore:
     def trainer_state(
         self, path: Path, manifest: Manifest
     ) -> tuple[TrainerState, Iterator[Arrays]]:
-        """What `Trainer.restore` takes."""
+        """What `Checkpointable.restore` takes."""
         state = TrainerState(safetensors.numpy.load_file(path / TRAINER), manifest.trainer)
         return state, (safetensors.numpy.load_file(self._memory / n) for n in manifest.memory)
 
@@ -83,7 +82,7 @@ class CheckpointStore:
         self,
         version: int,
         model: bytes,
-        trainer: Trainer,
+        trainer: Checkpointable,
         progress: Progress,
         previous: Manifest | None,
     ) -> Manifest:

@@ -13,10 +13,11 @@ from sparring.algorithms.alphazero.player import SearchPlayer
 from sparring.algorithms.alphazero.plugins.trial import try_plugins
 from sparring.algorithms.alphazero.search.searcher import MODEL
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
-from sparring.core.algorithm import Actor, Analysis, Footprint, Question, Trainer, Unit
+from sparring.core.algorithm import Actor, Analysis, Footprint, Question
 from sparring.core.arrays import Arrays, column
 from sparring.core.player import MatchKind, Player
 from sparring.core.predictor import Model, Predictor
+from sparring.core.trainer import CheckpointableTrainer, Unit
 from sparring.errors import InputError
 from sparring.games.player import Turn
 
@@ -66,7 +67,7 @@ class AlphaZero:
     ) -> Actor:
         return SelfplayActor(self._settings, self.game, predictor, seed)
 
-    def trainer(self, weights: Arrays | None, device: str, seed: int) -> Trainer:
+    def trainer(self, weights: Arrays | None, device: str, seed: int) -> CheckpointableTrainer:
         from sparring.algorithms.alphazero.trainer import AlphaZeroTrainer
 
         return AlphaZeroTrainer(self._settings, self.game, weights, device, seed)

@@ -1,4 +1,4 @@
-"""`Analyze`: the search's opinion of every legal move in a typed position."""
+"""`Analyze`: the search's evaluation of every legal move in a typed position."""
 
 import math
 from collections.abc import Sequence

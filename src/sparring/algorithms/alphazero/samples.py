@@ -31,9 +31,9 @@ def checked_samples(game: Game, arrays: Arrays, *, check_sums: bool) -> Samples:
         raise InputError("a position has no moves")
     if not (np.abs(values) <= 1).all():
         raise InputError("a value target is not between -1 and 1")
-    shares = policy.astype(np.float32)
-    if not (shares.min() >= 0 and shares.max() <= 1):
+    probs = policy.astype(np.float32)
+    if not (probs.min() >= 0 and probs.max() <= 1):
         raise InputError("a policy target is not between 0 and 1")
-    if check_sums and not are_distributions(row_sums(shares, counts)):
+    if check_sums and not are_distributions(row_sums(probs, counts)):
         raise InputError("a policy target does not sum to 1")
     return Samples(arrays["observations"], counts, values, arrays["moves"], policy)

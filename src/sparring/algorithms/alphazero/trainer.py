@@ -1,9 +1,10 @@
 """Decides when to ingest, when to train and at what rate."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
+from pydantic import BaseModel, JsonValue
 
 from sparring.algorithms.adam import to_arrays
 from sparring.algorithms.alphazero.memory import ReplayMemory
@@ -15,8 +16,8 @@ from sparring.algorithms.alphazero.plugins.loss import PluginLoss
 from sparring.algorithms.alphazero.samples import Samples, checked_samples
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings, Training
 from sparring.algorithms.devices import seed_torch
-from sparring.core.algorithm import Metrics, TrainerState, Unit
 from sparring.core.arrays import Arrays, column
+from sparring.core.trainer import Checkpointable, Metrics, Pretrainer, Trainer, TrainerState
 from sparring.games.game import Game
 
 RECENT_GAMES = 1000
@@ -31,12 +32,23 @@ def scheduled_rate(settings: Training, samples: int, steps: int) -> float:
     return rate * min(1, (steps + 1) / max(1, settings.warmup_steps))
 
 
-class AlphaZeroTrainer:
+class Notes(BaseModel):
+    """The trainer's part of checkpoint.json. Older runs lack the fields that have defaults."""
+
+    ingested: int
+    steps: int
+    debt: float
+    owed_for: int = 0
+    studied: int = 0  # samples of pretraining
+    multiplier: float
+    rollbacks: int
+    rng: dict[str, JsonValue]
+
+
+class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer):
     """The rate limit is a debt: each sample past the minimum adds `samples_per_insert` to it,
     and each step pays off a batch. Experience is taken only while less than a batch is owed, so
     the debt stays within a batch plus one chunk's worth, and neither side can wait for ever."""
-
-    lockstep = False
 
     def __init__(
         self,
@@ -62,21 +74,15 @@ class AlphaZeroTrainer:
         self._outcomes: deque[int] = deque(maxlen=RECENT_GAMES)
         self._endings: deque[int] = deque(maxlen=RECENT_GAMES)
         self._dataset: OfflineDataset | None = None
-        self._studied = self._to_study = 0  # imported samples, counted once a pass
+        self._pretrained = self._to_pretrain = 0  # imported samples, counted once a pass
 
-    def study(self, games: int, samples: int, parts: Iterable[Arrays]) -> None:
-        self._to_study = round(self._settings.import_passes * samples)
-        if self._studied < self._to_study:
+    def pretrain_on(self, games: int, samples: int, parts: Iterable[Arrays]) -> None:
+        self._to_pretrain = round(self._settings.import_passes * samples)
+        if self._pretrained < self._to_pretrain:
             self._dataset = OfflineDataset(self._game, parts, games, samples)
 
-    def is_studying(self) -> bool:
+    def is_pretraining(self) -> bool:
         return self._dataset is not None
-
-    def open_work(self) -> Sequence[Unit]:
-        return ()
-
-    def is_finished(self) -> bool:
-        return False
 
     def wants_experience(self) -> bool:
         unlimited = not self._settings.samples_per_insert and not self._dataset
@@ -109,7 +115,7 @@ class AlphaZeroTrainer:
         rate = scheduled_rate(settings, self._ingested, self._steps)
         self._steps += 1
         if self._dataset:
-            return self._study_step(self._dataset, rate)
+            return self._pretraining_step(self._dataset, rate)
         self._debt = max(self._debt - settings.batch_size, 0)
         ends_pass = self._steps % settings.steps_per_version == 0
         # Early games are soon outgrown, so the window starts small and grows with the run.
@@ -126,28 +132,22 @@ class AlphaZeroTrainer:
         counts = {"steps": self._steps, "memory": len(self._memory)}
         return self._optimiser.end_pass() | shares | counts
 
-    def needs_final_fit(self) -> bool:
-        return False
-
-    def final_fit(self, on_progress: Callable[[float], None]) -> None:
-        """The newest weights are the agent."""
-
     def weights(self) -> Arrays:
         self._optimiser.ensure_finite()
         return to_arrays(self._network.state_dict())
 
     def state(self) -> TrainerState:
-        notes = {
-            "ingested": self._ingested,
-            "steps": self._steps,
-            "debt": self._debt,
-            "owed_for": self._owed_for,
-            "studied": self._studied,
-            "multiplier": self._optimiser.multiplier,
-            "rollbacks": self._optimiser.rollbacks,
-            "rng": self._rng.bit_generator.state,
-        }
-        return TrainerState(self._optimiser.moments(), notes)
+        notes = Notes(
+            ingested=self._ingested,
+            steps=self._steps,
+            debt=self._debt,
+            owed_for=self._owed_for,
+            studied=self._pretrained,
+            multiplier=self._optimiser.multiplier,
+            rollbacks=self._optimiser.rollbacks,
+            rng=dict(self._rng.bit_generator.state),
+        )
+        return TrainerState(self._optimiser.moments(), notes.model_dump())
 
     def unsaved_memory(self) -> tuple[Arrays, int]:
         size, self._unsaved = min(self._unsaved, len(self._memory)), 0
@@ -158,27 +158,26 @@ class AlphaZeroTrainer:
         return self._memory.newest(size)._asdict(), len(sizes)
 
     def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
-        notes = state.notes
-        self._ingested, self._steps, self._debt = notes["ingested"], notes["steps"], notes["debt"]
-        self._studied, self._owed_for = notes.get("studied", 0), notes.get("owed_for", 0)
-        self._optimiser.multiplier = notes["multiplier"]
-        self._optimiser.rollbacks = notes["rollbacks"]
+        notes = Notes.model_validate(state.notes)
+        self._ingested, self._steps, self._debt = notes.ingested, notes.steps, notes.debt
+        self._pretrained, self._owed_for = notes.studied, notes.owed_for
+        self._optimiser.multiplier, self._optimiser.rollbacks = notes.multiplier, notes.rollbacks
         self._optimiser.restore_moments(state.arrays)
-        self._rng.bit_generator.state = notes["rng"]
+        self._rng.bit_generator.state = notes.rng
         for segment in segments:
             self._memory.add(Samples(**segment))
             self._segment_sizes.append(len(segment["counts"]))
 
-    def _study_step(self, dataset: OfflineDataset, rate: float) -> Metrics | None:
-        self._studied = min(self._studied + self._settings.batch_size, self._to_study)
-        last = self._studied == self._to_study
+    def _pretraining_step(self, dataset: OfflineDataset, rate: float) -> Metrics | None:
+        self._pretrained = min(self._pretrained + self._settings.batch_size, self._to_pretrain)
+        last = self._pretrained == self._to_pretrain
         ends_pass = last or self._steps % self._settings.steps_per_version == 0
         batch = self._draw_batch(dataset.memory, len(dataset.memory))
         self._optimiser.step(batch, rate, measure=ends_pass)
         if not ends_pass:
             return None
         metrics = self._optimiser.end_pass()
-        metrics |= {"steps": self._steps, "imports_learned": self._studied / self._to_study}
+        metrics |= {"steps": self._steps, "imports_learned": self._pretrained / self._to_pretrain}
         if len(dataset.held_out.counts):
             metrics["held_out_accuracy"] = self._optimiser.accuracy(dataset.held_out)
         self._dataset = None if last else dataset

@@ -9,9 +9,10 @@ from sparring.algorithms.deepcfr.samples import no_samples
 from sparring.algorithms.deepcfr.settings import Traversal
 from sparring.algorithms.deepcfr.strategy import match_regrets
 from sparring.algorithms.deepcfr.traversal import traverse
-from sparring.core.algorithm import Experience, Unit
+from sparring.core.algorithm import Experience
 from sparring.core.arrays import Arrays, Floats, column, concatenate
 from sparring.core.predictor import Predictor, predict_rows
+from sparring.core.trainer import Unit
 from sparring.errors import UnitError
 from sparring.games.hidden import Decisions, HiddenGame
 

@@ -21,12 +21,11 @@ from sparring.core.algorithm import (
     Footprint,
     Question,
     RangeStrategy,
-    Trainer,
-    Unit,
 )
 from sparring.core.arrays import Arrays
 from sparring.core.player import MatchKind, Player
 from sparring.core.predictor import Model, Predictor
+from sparring.core.trainer import CheckpointableTrainer, Unit
 from sparring.errors import InputError
 from sparring.games.hidden import HiddenGame
 from sparring.games.openspiel.player import PolicyPlayer
@@ -65,7 +64,7 @@ class _DeepCfr(ABC):
     ) -> Actor:
         return TraversalActor(self._settings.traversal, self.game, predictor, seed[0], take_unit)
 
-    def trainer(self, weights: Arrays | None, device: str, seed: int) -> Trainer:
+    def trainer(self, weights: Arrays | None, device: str, seed: int) -> CheckpointableTrainer:
         from sparring.algorithms.deepcfr.trainer import DeepCfrTrainer
         from sparring.algorithms.devices import choose_device, seed_torch
 

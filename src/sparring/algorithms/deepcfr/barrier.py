@@ -1,25 +1,36 @@
 """Collects one player's traversals of one iteration. Nothing is fitted until all are in."""
 
 import zlib
-from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
 from sparring.algorithms.deepcfr.samples import Samples, check_probs, checked_samples, samples_in
 from sparring.algorithms.deepcfr.settings import Traversal
-from sparring.core.algorithm import Unit
 from sparring.core.arrays import Arrays, column, concatenate
+from sparring.core.trainer import Unit
 from sparring.errors import InputError
 from sparring.games.hidden import Encoding
 
 HELD = "held"
 
 
+class Totals(BaseModel):
+    traversals: int = 0
+    decision_nodes: int = 0
+    deals_crc: int = 0
+
+
+class BarrierNotes(BaseModel):
+    iteration: int
+    player: int
+    totals: Totals
+
+
 class Barrier:
     def __init__(self, settings: Traversal, encoding: Encoding) -> None:
         self.iteration, self.player = 1, 0
-        self.totals = {"traversals": 0, "decision_nodes": 0, "deals_crc": 0}
+        self.totals = Totals()
         self._settings = settings
         self._encoding = encoding
         self._held: dict[int, Arrays] = {}
@@ -55,9 +66,9 @@ class Barrier:
         """Advantages and strategies, in an order that does not depend on who finished first."""
         units = [self._held.pop(chunk) for chunk in sorted(self._held)]
         for unit in units:
-            self.totals["traversals"] += len(unit["deals"])
-            self.totals["decision_nodes"] += int(unit["nodes"][0])
-            self.totals["deals_crc"] = zlib.crc32(unit["deals"].tobytes(), self.totals["deals_crc"])
+            self.totals.traversals += len(unit["deals"])
+            self.totals.decision_nodes += int(unit["nodes"][0])
+            self.totals.deals_crc = zlib.crc32(unit["deals"].tobytes(), self.totals.deals_crc)
         self.iteration, self.player = self.iteration + self.player, 1 - self.player
         return (
             concatenate([samples_in(unit, "advantages") for unit in units]),
@@ -71,12 +82,13 @@ class Barrier:
             for name, array in unit.items()
         }
 
-    def notes(self) -> Mapping[str, Any]:
-        return {"iteration": self.iteration, "player": self.player, "totals": dict(self.totals)}
+    def notes(self) -> BarrierNotes:
+        totals = self.totals.model_copy()
+        return BarrierNotes(iteration=self.iteration, player=self.player, totals=totals)
 
-    def restore(self, arrays: Arrays, notes: Mapping[str, Any]) -> None:
-        self.iteration, self.player = notes["iteration"], notes["player"]
-        self.totals = dict(notes["totals"])
+    def restore(self, arrays: Arrays, notes: BarrierNotes) -> None:
+        self.iteration, self.player = notes.iteration, notes.player
+        self.totals = notes.totals.model_copy()
         for key, array in arrays.items():
             if key.startswith(f"{HELD}/"):
                 _, chunk, name = key.split("/")

@@ -1,15 +1,19 @@
 """A reservoir: an even sample of all that was ever added, in arrays of a fixed size."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
+from pydantic import BaseModel
 
 from sparring.algorithms.deepcfr.samples import Samples, no_samples, samples_in
 from sparring.core.arrays import Arrays
 from sparring.games.hidden import Encoding
 
 MOST_SEGMENTS = 64
+
+
+class ReservoirNotes(BaseModel):
+    seen: int
+    sweep: int
+    laps: list[int]
 
 
 class Reservoir:
@@ -58,11 +62,11 @@ class Reservoir:
         segment = {f"{self._name}.slots": slots, **self._slots.take(slots).named(self._name)}
         return segment, len(self._laps)
 
-    def notes(self) -> Mapping[str, Any]:
-        return {"seen": self._seen, "sweep": self._sweep, "laps": list(self._laps)}
+    def notes(self) -> ReservoirNotes:
+        return ReservoirNotes(seen=self._seen, sweep=self._sweep, laps=list(self._laps))
 
-    def restore_notes(self, notes: Mapping[str, Any]) -> None:
-        self._seen, self._sweep, self._laps = notes["seen"], notes["sweep"], list(notes["laps"])
+    def restore_notes(self, notes: ReservoirNotes) -> None:
+        self._seen, self._sweep, self._laps = notes.seen, notes.sweep, list(notes.laps)
 
     def restore_segment(self, segment: Arrays) -> None:
         for array, saved in zip(self._slots, samples_in(segment, self._name), strict=True):

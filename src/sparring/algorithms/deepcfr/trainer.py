@@ -4,33 +4,51 @@
 (arXiv 2511.08174), which fits each iteration's advantages on top of the last network's.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
+from pydantic import BaseModel, JsonValue
 
-from sparring.algorithms.deepcfr.barrier import Barrier
+from sparring.algorithms.deepcfr.barrier import Barrier, BarrierNotes
 from sparring.algorithms.deepcfr.loss import Loss, cross_entropy, squared_error
-from sparring.algorithms.deepcfr.memory import Reservoir
+from sparring.algorithms.deepcfr.memory import Reservoir, ReservoirNotes
 from sparring.algorithms.deepcfr.model import ADVANTAGE_NETWORKS, POLICY
 from sparring.algorithms.deepcfr.networks.cards_forward import ERROR
 from sparring.algorithms.deepcfr.networks.perceptron import Perceptron, falling_rates
 from sparring.algorithms.deepcfr.networks.perceptron_forward import Forward
 from sparring.algorithms.deepcfr.samples import Samples
 from sparring.algorithms.deepcfr.settings import DeepCfrSettings
-from sparring.core.algorithm import Metrics, TrainerState, Unit
 from sparring.core.arrays import Array, Arrays
-from sparring.errors import InputError
+from sparring.core.progress import ProgressCallback
+from sparring.core.trainer import (
+    Checkpointable,
+    FinalFitter,
+    Metrics,
+    Trainer,
+    TrainerState,
+    Unit,
+    WorkIssuer,
+)
 from sparring.games.hidden import Encoding
 
 NETWORKS = (*ADVANTAGE_NETWORKS, POLICY)
 STEPS_A_REPORT = 50
 
 
-class DeepCfrTrainer:
-    """The policy is fitted while the replicas traverse, since they do not need it."""
+class Notes(BaseModel):
+    """The trainer's part of checkpoint.json."""
 
-    lockstep = True
+    ingested: int
+    policy_due: bool
+    polished: bool  # the final fit is done
+    rng: dict[str, JsonValue]
+    barrier: BarrierNotes
+    memories: dict[str, ReservoirNotes]
+
+
+class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter):
+    """The policy is fitted while the replicas traverse, since they do not need it."""
 
     def __init__(
         self,
@@ -59,14 +77,8 @@ class DeepCfrTrainer:
         self._rng = np.random.default_rng(seed)
         self._ingested = 0
         self._policy_due = False
-        self._polished = True
+        self._finalized = True
         self._losses: dict[str, float] = {}
-
-    def study(self, games: int, samples: int, parts: Iterable[Arrays]) -> None:
-        raise InputError("Deep CFR cannot learn from imported games")
-
-    def is_studying(self) -> bool:
-        return False
 
     def open_work(self) -> Sequence[Unit]:
         return [] if self.is_finished() else self._barrier.missing()
@@ -100,47 +112,47 @@ class DeepCfrTrainer:
             self._remember(POLICY, strategies, iteration**2)
             advantages = self._bootstrapped(network, advantages, iteration)
         self._fit(network, advantages, squared_error, self._rates(self._settings.advantage_steps))
-        self._policy_due, self._polished = not self.is_finished(), False
+        self._policy_due, self._finalized = not self.is_finished(), False
         return self._metrics()
 
     def needs_final_fit(self) -> bool:
-        return not self._polished and self._settings.final_policy_steps > 0
+        return not self._finalized and self._settings.final_policy_steps > 0
 
-    def final_fit(self, on_progress: Callable[[float], None]) -> None:
+    def final_fit(self, on_progress: ProgressCallback) -> None:
         rates = falling_rates(self._settings, self._settings.final_policy_steps)
         for start in range(0, len(rates), STEPS_A_REPORT):
             on_progress(start / len(rates))
             self._fit_policy(rates[start : start + STEPS_A_REPORT])
-        self._policy_due, self._polished = False, True
+        self._policy_due, self._finalized = False, True
 
     def weights(self) -> Arrays:
         return self._fixed | {k: v for n in self._networks.values() for k, v in n.weights().items()}
 
     def state(self) -> TrainerState:
-        notes = {
-            "ingested": self._ingested,
-            "policy_due": self._policy_due,
-            "polished": self._polished,
-            "rng": self._rng.bit_generator.state,
-            "barrier": self._barrier.notes(),
-            "memories": {name: memory.notes() for name, memory in self._memories.items()},
-        }
+        notes = Notes(
+            ingested=self._ingested,
+            policy_due=self._policy_due,
+            polished=self._finalized,
+            rng=dict(self._rng.bit_generator.state),
+            barrier=self._barrier.notes(),
+            memories={name: memory.notes() for name, memory in self._memories.items()},
+        )
         moments = {k: v for n in self._networks.values() for k, v in n.adam.moments().items()}
-        return TrainerState({**moments, **self._barrier.arrays()}, notes)
+        return TrainerState({**moments, **self._barrier.arrays()}, notes.model_dump())
 
     def unsaved_memory(self) -> tuple[Arrays, int]:
         parts, counts = zip(*(memory.unsaved() for memory in self._memories.values()), strict=True)
         return {name: array for part in parts for name, array in part.items()}, max(counts)
 
     def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
-        notes = state.notes
-        self._ingested, self._rng.bit_generator.state = notes["ingested"], notes["rng"]
-        self._policy_due, self._polished = notes["policy_due"], notes["polished"]
-        self._barrier.restore(state.arrays, notes["barrier"])
+        notes = Notes.model_validate(state.notes)
+        self._ingested, self._rng.bit_generator.state = notes.ingested, notes.rng
+        self._policy_due, self._finalized = notes.policy_due, notes.polished
+        self._barrier.restore(state.arrays, notes.barrier)
         for network in self._networks.values():
             network.adam.restore_moments(state.arrays)
         for name, memory in self._memories.items():
-            memory.restore_notes(notes["memories"][name])
+            memory.restore_notes(notes.memories[name])
         for segment in segments:
             for memory in self._memories.values():
                 memory.restore_segment(segment)
@@ -176,4 +188,4 @@ class DeepCfrTrainer:
             "memory_bytes": sum(memory.nbytes() for memory in self._memories.values()),
         }
         card_error = {"card_error": float(self._fixed[ERROR][0])} if ERROR in self._fixed else {}
-        return {**metrics, **self._barrier.totals, **self._losses, **card_error}
+        return {**metrics, **self._barrier.totals.model_dump(), **self._losses, **card_error}

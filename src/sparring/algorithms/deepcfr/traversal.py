@@ -30,7 +30,7 @@ class _Level(NamedTuple):
     probs: Floats  # [K, A]
     mine: Array  # [K] bool, whether the traverser moves
     kept: Array  # [B] bool, whether it gives a sample
-    values: Floats  # [B, A] for player 0: guesses, replaced where an action is tried
+    values: Floats  # [B, A] for player 0: baselines, replaced where an action is tried
     rows: Array  # [E], ascending
     actions: Array  # [E]
     returns: Floats  # [E], to which the values of the next level are yet to be added
@@ -107,11 +107,11 @@ def _branch(
 
 @kernel
 def _sampled(probs: Floats, legal: Array, draw: float) -> int:
-    """A legal action, even if the shares are not numbers; rounding falls to the last with any."""
+    """A legal action, even if the probs are not numbers; rounding falls to the last with any."""
     chosen = 0
-    for action, share in enumerate(probs):
-        if legal[action] and share != 0:
-            chosen, draw = action, draw - share
+    for action, prob in enumerate(probs):
+        if legal[action] and prob != 0:
+            chosen, draw = action, draw - prob
             if draw < 0:
                 break
     return chosen
@@ -125,7 +125,7 @@ def _back_up(level: _Level, worth: Floats, regrets: Floats, visits: Floats) -> N
         if level.mine[level.infosets[row]]:
             level.values[row, action] = level.returns[index]
         else:
-            # The guesses stand in for the opponent's other actions, and the sampled one's
+            # The baselines stand in for the opponent's other actions, and the sampled one's
             # surprise corrects them all (Schmid et al., AAAI 2019).
             worth[row] = level.returns[index] - level.values[row, action]
     for row, infoset in enumerate(level.infosets):

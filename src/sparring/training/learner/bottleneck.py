@@ -12,7 +12,7 @@ MUCH, MOST, NEARLY_ALL = 0.25, 0.5, 0.75
 
 
 @dataclass(frozen=True)
-class Survey:
+class RunSnapshot:
     outage: str = ""
     redis_full: bool = False
     learner: Mapping[str, float] = field(default_factory=dict)
@@ -25,38 +25,38 @@ class Verdict(NamedTuple):
     advice: str
 
 
-def judge(survey: Survey) -> Verdict:
-    return _absence(survey) or _slowest(survey)
+def judge(snapshot: RunSnapshot) -> Verdict:
+    return _absence(snapshot) or _slowest(snapshot)
 
 
-def _absence(survey: Survey) -> Verdict | None:
-    if survey.outage:
-        return Verdict("redis", f"the learner cannot use Redis, and waits ({survey.outage})")
-    if survey.redis_full:
+def _absence(snapshot: RunSnapshot) -> Verdict | None:
+    if snapshot.outage:
+        return Verdict("redis", f"the learner cannot use Redis, and waits ({snapshot.outage})")
+    if snapshot.redis_full:
         return Verdict(
             "redis",
             "Redis is out of memory, so self-play waits; if that lasts, raise its maxmemory, "
             "or delete the keys of runs that have ended",
         )
-    for name, replicas in (("inference", survey.inference), ("selfplay", survey.selfplay)):
+    for name, replicas in (("inference", snapshot.inference), ("selfplay", snapshot.selfplay)):
         if not replicas:
             return Verdict(name, f"no {name} replica is alive; start one")
-    if troubled := [replica for replica in survey.selfplay if replica.trouble]:
+    if troubled := [replica for replica in snapshot.selfplay if replica.trouble]:
         return Verdict(
             "inference",
-            f"{len(troubled)} of {len(survey.selfplay)} selfplay replicas cannot use it; "
+            f"{len(troubled)} of {len(snapshot.selfplay)} selfplay replicas cannot use it; "
             f"{troubled[0].address} says: {troubled[0].trouble}",
         )
     return None
 
 
-def _slowest(survey: Survey) -> Verdict:
-    if not any(replica.load for replica in survey.selfplay):
+def _slowest(snapshot: RunSnapshot) -> Verdict:
+    if not any(replica.load for replica in snapshot.selfplay):
         return Verdict("", "")
-    held, idle, predicting = (_mean(survey.selfplay, name) for name in (HELD, IDLE, PREDICTING))
-    starved = max(_mean(survey.selfplay, STARVED), _mean(survey.inference, STARVED))
-    serving = max(_mean(survey.inference, BUSY), min(_mean(survey.inference, CPU), 1))
-    if held + idle > MUCH and survey.learner.get(BUSY, 0) > MOST:
+    held, idle, predicting = (_mean(snapshot.selfplay, name) for name in (HELD, IDLE, PREDICTING))
+    starved = max(_mean(snapshot.selfplay, STARVED), _mean(snapshot.inference, STARVED))
+    serving = max(_mean(snapshot.inference, BUSY), min(_mean(snapshot.inference, CPU), 1))
+    if held + idle > MUCH and snapshot.learner.get(BUSY, 0) > MOST:
         return Verdict(
             "learner",
             f"self-play waits for it {held + idle:.0%} of the time; more replicas will not help. "
@@ -80,7 +80,7 @@ def _slowest(survey: Survey) -> Verdict:
         return Verdict("inference", f"it is busy {serving:.0%} of the time; add inference replicas")
     return Verdict(
         "selfplay",
-        f"inference is {serving:.0%} busy and the learner {survey.learner.get(BUSY, 0):.0%}; "
+        f"inference is {serving:.0%} busy and the learner {snapshot.learner.get(BUSY, 0):.0%}; "
         "add selfplay replicas",
     )
 

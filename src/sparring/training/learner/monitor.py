@@ -10,7 +10,7 @@ from sparring.runtime.bus import presence
 from sparring.runtime.bus.experience import ExperienceStream, Ledger
 from sparring.runtime.load import Load
 from sparring.runtime.outages import Outages
-from sparring.training.learner.bottleneck import Survey
+from sparring.training.learner.bottleneck import RunSnapshot
 from sparring.v1.results_pb2 import Rating
 
 PERIOD, RATE_SECONDS = 0.5, 10
@@ -23,7 +23,7 @@ class RunMonitor:
         self.ledger = Ledger("", 0, 0)  # as last seen with an epoch
         # By epoch, since a new stream may be seen here before the learner has counted its loss.
         self.written: dict[str, int] = {}
-        self.survey = Survey()
+        self.snapshot = RunSnapshot()
         self.rating: Rating | None = None
         self.rate = 0.0
         self._samples = samples
@@ -32,7 +32,7 @@ class RunMonitor:
         return {
             "samples_per_second": round(self.rate, 1),
             "backlog": max(self.ledger.written - self.ledger.read, 0),
-            "replicas": len(self.survey.selfplay),
+            "replicas": len(self.snapshot.selfplay),
         }
 
     def run(self, stop: threading.Event) -> None:
@@ -46,7 +46,7 @@ class RunMonitor:
             with outages.endured():
                 self.observe()
             if outages.cause:
-                self.survey = dataclasses.replace(self.survey, outage=outages.cause)
+                self.snapshot = dataclasses.replace(self.snapshot, outage=outages.cause)
             stop.wait(PERIOD)
 
     def observe(self) -> None:
@@ -55,7 +55,7 @@ class RunMonitor:
         if (ledger := stream.ledger()).epoch:
             self.written[ledger.epoch] = ledger.written
             self.ledger = ledger
-        self.survey = Survey(
+        self.snapshot = RunSnapshot(
             redis_full=stream.is_full(),
             learner=self.load.shares(),
             selfplay=presence.live_replicas(keys, presence.SELFPLAY),

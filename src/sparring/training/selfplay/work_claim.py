@@ -4,9 +4,9 @@ import contextlib
 import threading
 import time
 
-from sparring.core.algorithm import Unit
 from sparring.core.arrays import Arrays
 from sparring.core.predictor import Prediction
+from sparring.core.trainer import Unit
 from sparring.errors import StoppedError, UnavailableError
 from sparring.runtime.bus.work import Claim, WorkStream
 from sparring.runtime.load import IDLE, PREDICTING, Load

@@ -58,7 +58,7 @@ def value_transform(tree: Tree, index: int, scale: float) -> tuple[float, float,
             most, low, top = max(most, edge_visits(tree, edge)), min(low, value), max(top, value)
     if mass == 0:
         return 0.0, 0.0, 0.0
-    mixed = (node["guess"] + (node["visits"] - 1) * weighted / mass) / node["visits"]
+    mixed = (node["raw_value"] + (node["visits"] - 1) * weighted / mass) / node["visits"]
     if node["tried"] < node["count"]:
         low, top = min(low, mixed), max(top, mixed)
     gain = (VISIT_OFFSET + most) * scale / max(top - low, LEAST_SPREAD)

@@ -95,7 +95,7 @@ class OpenSearch(Searcher):
         summary = summarise(self._tree, self._rule, 1, int(root["count"]))
         best, children = int(summary.best[0]), self._children(0)
         if best >= root["tried"]:
-            return [Line([int(summary.moves[best])], float(root["guess"]), 0, 0)]
+            return [Line([int(summary.moves[best])], float(root["raw_value"]), 0, 0)]
         order = sorted(children, key=lambda action: self._merit(children[action]), reverse=True)
         order.sort(key=lambda action: action != summary.moves[best])
         return [self._line(env, action, children[action]) for action in order[:count]]

@@ -51,7 +51,7 @@ class Searcher:
         self._nodes = self._edges = 0
 
     def search(self, env: BatchedEnv, rows: Ints, roots: Positions) -> Summary:
-        """`roots` is `tables.look(rows)`, and each has a legal move."""
+        """`roots` is `env.observe(rows)`, and each has a legal move."""
         self._set_root(roots)
         left = np.full(len(rows), self._settings.simulations, np.int32)
         leaves = self._new_leaves(len(rows) * self._wave_width(roots))
@@ -116,7 +116,7 @@ class Searcher:
 
     def _weigh_roots(self, counts: Ints, keys: Floats, priors: Floats) -> None:
         keys -= np.repeat(np.maximum.reduceat(keys, offsets(counts)[:-1]), counts)
-        priors[:] = _shares(np.exp(keys), counts)
+        priors[:] = _normalised(np.exp(keys), counts)
         if self._rng is None:
             return
         if self._rule.gumbel:
@@ -124,11 +124,11 @@ class Searcher:
             keys -= np.log(exponential + LEAST_PRIOR)
         else:
             gammas = self._rng.standard_gamma(self._settings.noise_alpha, len(keys))
-            dirichlet = _shares(gammas.astype(np.float32) + LEAST_PRIOR, counts)
+            dirichlet = _normalised(gammas.astype(np.float32) + LEAST_PRIOR, counts)
             priors += self._settings.noise_share * (dirichlet - priors)
             keys[:] = priors
 
 
-def _shares(weights: Floats, counts: Ints) -> Floats:
-    shares: Floats = np.maximum(weights / np.repeat(row_sums(weights, counts), counts), LEAST_PRIOR)
-    return shares
+def _normalised(weights: Floats, counts: Ints) -> Floats:
+    probs: Floats = np.maximum(weights / np.repeat(row_sums(weights, counts), counts), LEAST_PRIOR)
+    return probs

@@ -26,7 +26,7 @@ NODE = np.dtype(
         ("parent", "i4"),
         ("visits", "i4"),  # its own evaluation included
         ("total", "f4"),  # of the values of those visits
-        ("guess", "f4"),  # the network's value
+        ("raw_value", "f4"),  # the network's value
         ("distance", "i2"),  # plies to the end of a proven game
         ("awaited", "i2"),  # leaves of the present wave that lie below it
         ("fresh", "i2"),  # those of them that are its children
@@ -74,7 +74,7 @@ def attach(tree: Tree, parents: Array, leaves: Evaluated, node: int, edge: int) 
         leaf = tree.nodes[node]
         leaf["first"], leaf["count"], leaf["tried"] = edge, leaves.counts[index], 0
         leaf["parent"], leaf["player"], leaf["sign"] = parent, leaves.players[index], 1
-        leaf["visits"], leaf["total"], leaf["guess"] = 0, 0, leaves.values[index]
+        leaf["visits"], leaf["total"], leaf["raw_value"] = 0, 0, leaves.values[index]
         leaf["proof"], leaf["distance"], leaf["lined_up"] = UNPROVEN, 0, 0
         leaf["awaited"], leaf["fresh"] = 0, 0
         if parent != NONE:  # a root is searched even if the rules call it a draw
@@ -105,7 +105,7 @@ def expect(tree: Tree, parent: int, change: int) -> None:
 def back_up(tree: Tree, index: int) -> None:
     """Count one visit to a node and all above it, passing on whatever is now proven."""
     node = tree.nodes[index]
-    value = node["guess"]
+    value = node["raw_value"]
     while True:
         proven = node["proof"] != UNPROVEN
         if proven:

@@ -1,4 +1,4 @@
-"""The run's history: `metrics.jsonl`, TensorBoard's event files, sample games and the log."""
+"""Writes `metrics.jsonl`, TensorBoard's event files, sample games and the log."""
 
 import contextlib
 import logging
@@ -22,7 +22,7 @@ GAME_SECONDS, KEPT_GAMES = 5, 100
 log = logging.getLogger(__name__)
 
 
-class Journal:
+class RunLogger:
     def __init__(self, folder: RunFolder, algorithm: Algorithm) -> None:
         self._algorithm = algorithm
         self._folder = folder
@@ -31,7 +31,7 @@ class Journal:
         self._last_line = time.monotonic()
         self._rated = 0
 
-    def note_version(self, version: int, progress: Progress, flow: Mapping[str, float]) -> None:
+    def log_version(self, version: int, progress: Progress, flow: Mapping[str, float]) -> None:
         if not progress.metrics or (now := time.monotonic()) < self._next_line:
             return
         self._next_line = now + LINE_SECONDS
@@ -48,12 +48,12 @@ class Journal:
             self._next_log, extra = now + LOG_SECONDS, {"version": version, **figures}
             log.info("version %d, after %d samples", version, progress.samples, extra=extra)
 
-    def note_rating(self, rating: Rating | None) -> None:
+    def log_rating(self, rating: Rating | None) -> None:
         if rating and rating.version > self._rated:
             self._rated = rating.version
             self._write(rating.version, {f"rating/{k}": v for k, v in scores(rating).items()})
 
-    def note_game(self, chunk: Chunk) -> None:
+    def log_game(self, chunk: Chunk) -> None:
         if (now := time.monotonic()) < self._next_game:
             return
         self._next_game, player, text = now + GAME_SECONDS, f"Sparring v{chunk.version}", ""
