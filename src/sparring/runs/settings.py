@@ -23,34 +23,74 @@ LASTING = (*SHAPING, "training.variant", "training.memory")
 
 class Services(Section):
     replicas: int = Field(1, ge=0, le=256, description="selfplay processes that `train` starts")
-    lanes: int = Field(2, ge=1, le=16, description="batches that each replica keeps in flight")
-    device: str = Field(
-        "auto", pattern=r"^(auto|cpu|cuda(:[0-9]{1,2})?)$", description="`auto`, `cpu` or `cuda:N`"
+    lanes: int = Field(
+        2,
+        ge=1,
+        le=16,
+        description="threads in each selfplay replica, each with its own batch of games",
     )
-    max_batch: int = Field(4096, ge=1, le=65_536, description="inference merges up to these rows")
-    max_backlog: int = Field(50_000, ge=1, description="unread samples at which self-play waits")
+    device: str = Field(
+        "auto",
+        pattern=r"^(auto|cpu|cuda(:[0-9]{1,2})?)$",
+        description="where torch runs the network: `auto`, `cpu` or `cuda:N`",
+    )
+    max_batch: int = Field(
+        4096,
+        ge=1,
+        le=65_536,
+        description="inference merges queued requests into batches of up to this many rows",
+    )
+    max_backlog: int = Field(
+        50_000,
+        ge=1,
+        description="self-play waits while the learner has this many samples left to read",
+    )
 
 
 class Checkpoints(Section):
     every_versions: int = Field(100, ge=1, description="weight versions between two checkpoints")
-    keep: int = Field(3, ge=2, description="newest checkpoints kept")
-    max_untrimmed_mb: int = Field(256, ge=1, description="experience in Redis that forces one")
+    keep: int = Field(3, ge=2, description="how many of the newest checkpoints are kept")
+    max_untrimmed_mb: int = Field(
+        256,
+        ge=1,
+        description="a checkpoint is saved early to keep the experience in Redis near this many MB",
+    )
 
 
 class Evaluation(Section):
     opponents: list[str] = Field(
-        ["random", "greedy", "first"], max_length=20, description="besides `best`, always played"
+        ["random", "greedy", "first"],
+        max_length=20,
+        description="the players that a version is rated against, besides `best`",
     )
-    games: int = Field(40, ge=2, le=10**7, description="or hands, against each opponent")
-    simulations: int = Field(32, ge=1, le=20_000, description="a move, for players that search")
-    lbr_hands: int = Field(200, ge=0, le=10**6, description="of local best response, in hold'em")
-    share: float = Field(0.08, ge=0, le=1, description="of the machine; 0 turns rating off")
-    keep: int = Field(10, ge=1, description="rated versions kept, besides the first and the best")
+    games: int = Field(
+        40, ge=2, le=10**7, description="games, or hands of poker, against each opponent"
+    )
+    simulations: int = Field(
+        32, ge=1, le=20_000, description="simulations per move, for players that search"
+    )
+    lbr_hands: int = Field(
+        200, ge=0, le=10**6, description="hands of local best response in each hold'em rating"
+    )
+    share: float = Field(
+        0.08,
+        ge=0,
+        le=1,
+        description="the fraction of the machine's time spent on rating; 0 turns rating off",
+    )
+    keep: int = Field(
+        10, ge=1, description="how many rated versions are kept, besides the first and the best"
+    )
 
 
 class _Run(Section):
-    preset: str = Field("", description="in a file: the preset that it changes")
-    seed: int = Field(0, ge=0, lt=2**32, description="of the first weights, batches and ratings")
+    preset: str = Field("", description="in a settings file, the preset that the file changes")
+    seed: int = Field(
+        0,
+        ge=0,
+        lt=2**32,
+        description="seeds the initial weights, the training batches and the rating matches",
+    )
     services: Services = Services()
     checkpoints: Checkpoints = Checkpoints()
     evaluation: Evaluation = Evaluation()

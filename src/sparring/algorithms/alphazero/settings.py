@@ -46,67 +46,169 @@ class Network(Section):
         "sparse",
         min_length=1,
         max_length=MAX_NAME,
-        description="`sparse` runs on the CPU; `resnet` uses CUDA when it is present",
+        description="`sparse` (CPU only), `resnet` (CUDA if present), or a plug-in's name",
     )
-    width: int = Field(128, ge=8, le=2048, description="embedding size, or the ResNet's channels")
-    blocks: int = Field(0, ge=0, le=100, description="the ResNet's residual blocks")
+    width: int = Field(
+        128,
+        ge=8,
+        le=2048,
+        description="the sparse network's embedding size, or the ResNet's channels",
+    )
+    blocks: int = Field(0, ge=0, le=100, description="the number of residual blocks in the ResNet")
 
 
 class Search(Section):
     method: str = Field(
-        "gumbel", min_length=1, max_length=MAX_NAME, description="the search of self-play"
+        "gumbel",
+        min_length=1,
+        max_length=MAX_NAME,
+        description="self-play's search: `gumbel`, `puct`, or a plug-in's name",
     )
-    simulations: int = Field(16, ge=1, le=20_000, description="a move, in self-play")
-    root_moves: int = Field(8, ge=1, le=256, description="Gumbel: moves tried at the root")
-    value_scale: float = Field(0.1, gt=0, le=10, description="Gumbel: weight of values over priors")
-    foresee_wins: bool = Field(False, description="try every new position for a win in one move")
-    exploration: float = Field(1.5, gt=0, le=100, description="PUCT: the constant c")
-    noise_alpha: float = Field(0.2, ge=0.01, le=100, description="PUCT: root Dirichlet noise")
-    noise_share: float = Field(0.25, ge=0, le=1, description="PUCT: its share of the root's prior")
-    temperature: float = Field(1.0, ge=0, le=100, description="PUCT: for sampling early moves")
-    temperature_plies: int = Field(30, ge=0, description="PUCT: plies before the best is played")
+    simulations: int = Field(16, ge=1, le=20_000, description="simulations per move in self-play")
+    root_moves: int = Field(
+        8,
+        ge=1,
+        le=256,
+        description="Gumbel: how many moves are sampled at the root for sequential halving",
+    )
+    value_scale: float = Field(
+        0.1,
+        gt=0,
+        le=10,
+        description="Gumbel: `c_scale`, the weight of Q-values against the prior's logits",
+    )
+    foresee_wins: bool = Field(
+        False, description="check each new node for a move that wins at once"
+    )
+    exploration: float = Field(
+        1.5, gt=0, le=100, description="PUCT: the exploration constant `c_puct`"
+    )
+    noise_alpha: float = Field(
+        0.2, ge=0.01, le=100, description="PUCT: alpha of the Dirichlet noise at the root"
+    )
+    noise_share: float = Field(
+        0.25, ge=0, le=1, description="PUCT: the weight of that noise in the root's prior"
+    )
+    temperature: float = Field(
+        1.0,
+        ge=0,
+        le=100,
+        description="PUCT: the temperature at which early moves are sampled from visit counts",
+    )
+    temperature_plies: int = Field(
+        30, ge=0, description="PUCT: moves are sampled for this many plies; then the best is played"
+    )
 
 
 class Selfplay(Section):
-    games: int = Field(2048, ge=1, le=8192, description="played together in each lane")
-    opening_plies: int = Field(8, ge=0, le=100, description="0 to this many random plies, unstored")
-    max_plies: int = Field(160, ge=2, le=2000, description="a self-play game is cut off here")
-    td_lambda: float = Field(0.8, ge=0, le=1, description="1 trains on the game's result alone")
+    games: int = Field(
+        2048, ge=1, le=8192, description="games that each lane of a replica plays at once"
+    )
+    opening_plies: int = Field(
+        8,
+        ge=0,
+        le=100,
+        description="a game opens with 0 to this many random plies, which give no samples",
+    )
+    max_plies: int = Field(
+        160, ge=2, le=2000, description="a self-play game is cut off after this many plies"
+    )
+    td_lambda: float = Field(
+        0.8,
+        ge=0,
+        le=1,
+        description="lambda of the TD(lambda) value target; 1 uses only the game's result",
+    )
     material_weight: float = Field(
-        0.1, ge=0, le=1, description="share of the piece count in value targets; 0 turns it off"
+        0.1,
+        ge=0,
+        le=1,
+        description="the weight of the material balance in value targets; 0 turns it off",
     )
 
 
 class Training(Section):
-    batch_size: int = Field(512, ge=2, le=65_536, description="samples a step")
+    batch_size: int = Field(512, ge=2, le=65_536, description="samples per gradient step")
     samples_per_insert: float = Field(
-        2.0, ge=0, le=1000, description="trained for each one ingested; 0 lifts the rate limit"
+        2.0,
+        ge=0,
+        le=1000,
+        description="samples trained on per sample ingested; 0 removes the rate limit",
     )
-    window: int = Field(500_000, ge=2, le=200_000_000, description="newest samples to train on")
+    window: int = Field(
+        500_000,
+        ge=2,
+        le=200_000_000,
+        description="the replay buffer holds this many of the newest samples",
+    )
     window_share: float = Field(
-        0.12, gt=0, le=1, description="and of those, only this share of all that were ever ingested"
+        0.12,
+        gt=0,
+        le=1,
+        description="batches come from the newest samples, up to this fraction of all so far",
     )
     import_passes: float = Field(
-        6.0, ge=0, le=10_000, description="over imported games, before self-play goes on"
+        6.0,
+        ge=0,
+        le=10_000,
+        description="epochs of pretraining on imported games, before self-play goes on",
     )
-    min_samples: int = Field(4096, ge=1, description="ingested before the first step")
-    steps_per_version: int = Field(50, ge=1, description="a pass: steps between two publications")
-    learning_rate: float = Field(1.5e-3, gt=0, le=10, description="AdamW's, at the start")
-    final_learning_rate: float = Field(1.5e-4, gt=0, le=10, description="the schedule's floor")
+    min_samples: int = Field(
+        4096, ge=1, description="samples to ingest before the first gradient step"
+    )
+    steps_per_version: int = Field(
+        50, ge=1, description="gradient steps between two published weight versions"
+    )
+    learning_rate: float = Field(
+        1.5e-3, gt=0, le=10, description="AdamW's learning rate after the warm-up"
+    )
+    final_learning_rate: float = Field(
+        1.5e-4,
+        gt=0,
+        le=10,
+        description="the learning rate at the end of the schedule, and after it",
+    )
     schedule_samples: int = Field(
-        5_000_000, ge=1, description="the rate falls over the second half of this many"
+        5_000_000,
+        ge=1,
+        description="the learning rate falls linearly over the second half of this many samples",
     )
-    warmup_steps: int = Field(20, ge=0, description="steps over which the rate rises from 0")
-    weight_decay: float = Field(0.01, ge=0, le=1, description="AdamW's")
-    value_weight: float = Field(8.0, gt=0, le=1000, description="of the value loss in the sum")
-    mirror: bool = Field(True, description="reflect half of each batch, if the game allows it")
-    gradient_clip: float = Field(5.0, ge=0, description="largest gradient norm; 0 turns it off")
-    label_smoothing: float = Field(0.0, ge=0, lt=1, description="spread over legal moves only")
-    mixed_precision: bool = Field(False, description="bfloat16 on CUDA, in inference too")
-    kl_target: float = Field(0.0, ge=0, description="steers the rate by KL; 0 turns it off")
-    entropy_guard: bool = Field(False, description="roll back a step that collapses the policy")
-    nonfinite_rollback: bool = Field(True, description="roll back on NaN; if false, stop the run")
-    check_targets: bool = Field(True, description="refuse policies that do not sum to 1 ± 0.01")
+    warmup_steps: int = Field(
+        20, ge=0, description="steps over which the learning rate rises from 0"
+    )
+    weight_decay: float = Field(0.01, ge=0, le=1, description="AdamW's weight decay")
+    value_weight: float = Field(
+        8.0, gt=0, le=1000, description="the weight of the value loss; the policy loss has weight 1"
+    )
+    mirror: bool = Field(
+        True, description="reflect half of each batch, if the game has that symmetry"
+    )
+    gradient_clip: float = Field(
+        5.0, ge=0, description="the largest gradient norm; 0 turns clipping off"
+    )
+    label_smoothing: float = Field(
+        0.0,
+        ge=0,
+        lt=1,
+        description="the fraction of each policy target that is spread over the legal moves",
+    )
+    mixed_precision: bool = Field(
+        False, description="run the ResNet in bfloat16 on CUDA, in training and inference"
+    )
+    kl_target: float = Field(
+        0.0,
+        ge=0,
+        description="adapt the learning rate to keep each step's KL near this; 0 turns it off",
+    )
+    entropy_guard: bool = Field(
+        False, description="roll back a step that collapses the policy's entropy"
+    )
+    nonfinite_rollback: bool = Field(
+        True, description="roll back after a NaN or an infinity; if false, stop the run"
+    )
+    check_targets: bool = Field(
+        True, description="refuse policy targets that do not sum to 1 ± 0.01"
+    )
     extra_loss: str = Field("", max_length=MAX_NAME, description="the name of a loss plug-in")
 
     @model_validator(mode="after")
@@ -123,9 +225,11 @@ class AlphaZeroSettings(Section):
     match_kinds: ClassVar[tuple[MatchKind, ...]] = (MatchKind.BOARD,)
 
     algorithm: Literal["alphazero"] = Field(
-        "alphazero", description="chooses this table of settings"
+        "alphazero", description="the algorithm, which decides what the other keys are"
     )
-    game: str = Field("xiangqi", max_length=500, description="or an OpenSpiel game string")
+    game: str = Field(
+        "xiangqi", max_length=500, description="`xiangqi`, or an OpenSpiel game string"
+    )
     network: Network = Network()
     search: Search = Search()
     selfplay: Selfplay = Selfplay()

@@ -14,18 +14,26 @@ MAX_UNITS, MAX_HOLDEM_UNIT = 2000, 2000
 
 
 class Network(Section):
-    width: int = Field(64, ge=8, le=4096, description="of each hidden layer")
-    depth: int = Field(3, ge=1, le=16, description="hidden layers")
+    width: int = Field(64, ge=8, le=4096, description="units in each hidden layer")
+    depth: int = Field(3, ge=1, le=16, description="the number of hidden layers")
 
 
 class Traversal(Section):
-    traversals: int = Field(10_000, ge=1, le=10**8, description="an iteration, for each player")
-    unit: int = Field(10_000, ge=1, le=100_000, description="traversals that advance together")
+    traversals: int = Field(
+        10_000, ge=1, le=10**8, description="traversals per iteration, for each player"
+    )
+    unit: int = Field(
+        10_000,
+        ge=1,
+        le=100_000,
+        description="traversals in one work unit, which a lane runs as a batch",
+    )
     thinning: float = Field(
         0.0,
         ge=0,
         le=1,
-        description="samples below a choice among N are kept at a rate of N to minus this",
+        description="below a decision with N actions, each sample is kept with "
+        "probability `N ** -thinning`",
     )
 
     @model_validator(mode="after")
@@ -43,31 +51,63 @@ class Traversal(Section):
 
 class Training(Section):
     variant: Literal["bootstrapped", "reservoir"] = Field(
-        "bootstrapped", description="how advantages are fitted: `bootstrapped` or `reservoir`"
+        "bootstrapped",
+        description="`bootstrapped` is Deep DCFR+; `reservoir` is the original Deep CFR",
     )
     iterations: int = Field(
-        0, ge=0, le=10**9, description="the run ends after these; 0 means never"
+        0, ge=0, le=10**9, description="the run ends after this many iterations; 0 means never"
     )
-    memory: int = Field(1_000_000, ge=1, le=500_000_000, description="samples in each reservoir")
-    min_samples: int = Field(0, ge=0, description="ingested before the first fit")
-    batch_size: int = Field(1024, ge=1, le=262_144, description="samples a step")
-    advantage_steps: int = Field(60, ge=1, le=10**6, description="after each player's traversals")
-    policy_steps: int = Field(20, ge=0, le=10**6, description="during each player's traversals")
-    final_policy_steps: int = Field(3000, ge=0, le=10**6, description="when the run stops")
-    learning_rate: float = Field(3e-3, gt=0, le=1, description="AdamW's, at the start of each fit")
-    final_learning_rate: float = Field(1e-4, gt=0, le=1, description="and at its end")
+    memory: int = Field(
+        1_000_000,
+        ge=1,
+        le=500_000_000,
+        description="the capacity of each reservoir buffer, in samples",
+    )
+    min_samples: int = Field(0, ge=0, description="samples to ingest before the first fit")
+    batch_size: int = Field(1024, ge=1, le=262_144, description="samples per gradient step")
+    advantage_steps: int = Field(
+        60,
+        ge=1,
+        le=10**6,
+        description="gradient steps on a player's advantage network after its traversals",
+    )
+    policy_steps: int = Field(
+        20,
+        ge=0,
+        le=10**6,
+        description="gradient steps on the average policy during each player's traversals",
+    )
+    final_policy_steps: int = Field(
+        3000,
+        ge=0,
+        le=10**6,
+        description="gradient steps on the average policy when the run stops: the final fit",
+    )
+    learning_rate: float = Field(
+        3e-3, gt=0, le=1, description="AdamW's learning rate at the start of each fit"
+    )
+    final_learning_rate: float = Field(
+        1e-4, gt=0, le=1, description="the learning rate at the end of each fit"
+    )
     schedule_iterations: int = Field(
-        0, ge=0, description="over these, the starting rate falls to the final one; 0 holds it"
+        0,
+        ge=0,
+        description="iterations over which the starting rate falls to the final rate; 0 holds it",
     )
-    weight_decay: float = Field(0.0, ge=0, le=1, description="AdamW's")
-    gradient_clip: float = Field(1.0, ge=0, description="largest gradient norm; 0 turns it off")
+    weight_decay: float = Field(0.0, ge=0, le=1, description="AdamW's weight decay")
+    gradient_clip: float = Field(
+        1.0, ge=0, description="the largest gradient norm; 0 turns clipping off"
+    )
 
 
 class CardModel(Section):
     labels: int = Field(
-        100_000, ge=1000, le=10**7, description="flops and turns that it is fitted to"
+        100_000,
+        ge=1000,
+        le=10**7,
+        description="labelled flops and turns that hold'em's card model is fitted to",
     )
-    steps: int = Field(2000, ge=1, le=10**6, description="of that fit")
+    steps: int = Field(2000, ge=1, le=10**6, description="gradient steps of the card model's fit")
 
 
 class DeepCfrSettings(Section):
@@ -77,7 +117,9 @@ class DeepCfrSettings(Section):
         MatchKind.BOARD,  # to meet a player that searches, in a game with nothing hidden
     )
 
-    algorithm: Literal["deepcfr"] = Field("deepcfr", description="chooses this table of settings")
+    algorithm: Literal["deepcfr"] = Field(
+        "deepcfr", description="the algorithm, which decides what the other keys are"
+    )
     game: str = Field(
         "leduc_poker", max_length=500, description="`holdem`, or an OpenSpiel game string"
     )
