@@ -10,7 +10,7 @@ from sparring.games.poker.betting import CALL
 from sparring.games.poker.player import StrategyPlayer
 from sparring.games.registry import find_game
 from sparring.players.holdem_baselines import AlwaysFold
-from tests.builders import Workshop, tiny_model
+from tests.builders import LocalDeepCfr, tiny_model
 from tests.processes import sparring_json
 
 
@@ -27,7 +27,7 @@ def test_the_functions_give_what_the_commands_print(runs):
 def test_deep_cfr_and_alphazero_meet_in_a_game_that_both_can_learn(tmp_path):
     game = "game=tic_tac_toe"
     policy, searcher = tmp_path / "policy.safetensors", tmp_path / "searcher.safetensors"
-    policy.write_bytes(Workshop("kuhn", game, "traversal.traversals=10").model().encode())
+    policy.write_bytes(LocalDeepCfr("kuhn", game, "traversal.traversals=10").model().encode())
     searcher.write_bytes(tiny_model(game, preset="connect_four").encode())
     result = sparring.match(policy, searcher, games=40, simulations=200)
     # An untrained policy moves at random, and search alone beats that.

@@ -10,12 +10,14 @@ from sparring.algorithms.alphazero.footprint import footprint
 from sparring.algorithms.alphazero.model import Forward, PolicyValueModel
 from sparring.algorithms.alphazero.networks.sparse_forward import SparseForward
 from sparring.algorithms.alphazero.player import SearchPlayer
+from sparring.algorithms.alphazero.plugins.trial import try_plugins
 from sparring.algorithms.alphazero.search.searcher import MODEL
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
-from sparring.core.algorithm import Actor, Analysis, Footprint, Question, Trainer, Unit
+from sparring.core.algorithm import Actor, Analysis, Footprint, Question
 from sparring.core.arrays import Arrays, column
 from sparring.core.player import MatchKind, Player
 from sparring.core.predictor import Model, Predictor
+from sparring.core.trainer import CheckpointableTrainer, Unit
 from sparring.errors import InputError
 from sparring.games.player import Turn
 
@@ -29,6 +31,9 @@ class AlphaZero:
     def footprint(self) -> Footprint:
         return footprint(self._settings, self.game)
 
+    def try_plugins(self) -> None:
+        try_plugins(self._settings, self.game)
+
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
         forward: Forward
         if self._settings.network.kind == "sparse":
@@ -37,10 +42,13 @@ class AlphaZero:
             from sparring.algorithms.alphazero.networks.modules import build_network
             from sparring.algorithms.alphazero.networks.resnet import ResNet
             from sparring.algorithms.alphazero.networks.resnet_forward import ResNetForward
+            from sparring.algorithms.alphazero.plugins.network import PluginForward, PluginNet
 
             network = build_network(self._settings, self.game.encoding, weights, device)
-            assert isinstance(network, ResNet)
-            forward = ResNetForward(network)
+            assert isinstance(network, ResNet | PluginNet)
+            forward = (
+                ResNetForward(network) if isinstance(network, ResNet) else PluginForward(network)
+            )
         return {MODEL: PolicyValueModel(self.game, forward)}
 
     def analyse(self, predictor: Predictor, question: Question) -> Analysis:
@@ -59,7 +67,7 @@ class AlphaZero:
     ) -> Actor:
         return SelfplayActor(self._settings, self.game, predictor, seed)
 
-    def trainer(self, weights: Arrays | None, device: str, seed: int) -> Trainer:
+    def trainer(self, weights: Arrays | None, device: str, seed: int) -> CheckpointableTrainer:
         from sparring.algorithms.alphazero.trainer import AlphaZeroTrainer
 
         return AlphaZeroTrainer(self._settings, self.game, weights, device, seed)
