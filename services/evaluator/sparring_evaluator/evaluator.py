@@ -60,7 +60,7 @@ class Evaluator:
         self.ratings = read_ratings(folder)
         self._jobs = jobs
 
-    def keep_rating(self) -> None:
+    def rate_new_versions(self) -> None:
         outages = Outages(self._stop)
         seen = self.ratings[-1].version if self.ratings else 0
         while not self._stop.is_set():
@@ -78,7 +78,7 @@ class Evaluator:
                     log.error("not rating version %d: %s", version, error)
                 seen = version
 
-    def keep_in_touch(self) -> None:
+    def send_heartbeats(self) -> None:
         outages = Outages(self._stop)
         while not self._stop.is_set():
             with outages.endured():

@@ -120,8 +120,8 @@ def serve(
             service.evaluator = evaluator
             server.set_healthy()
             measure = functools.partial(jobs.work_through, evaluator.do, "match", "exploit")
-            with running(stop, evaluator.keep_rating, measure):
-                evaluator.keep_in_touch()
+            with running(stop, evaluator.rate_new_versions, measure):
+                evaluator.send_heartbeats()
 
 
 def _check_owner(attachment: Attachment, run: RunFolder, stop: threading.Event) -> None:

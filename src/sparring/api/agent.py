@@ -44,7 +44,7 @@ class Agent:
         board: str = "",
         simulations: int | None = None,
     ) -> Analysis:
-        """Its opinion of each move, best first, as the `Analyze` RPC gives it.
+        """Its evaluation of each move, best first, as the `Analyze` RPC gives it.
 
         `moves` are played from `fen`, or from the start. Hold'em also takes the `hole` cards of
         the player to act and the `board`. `simulations` is by default the spec's, or else 200.

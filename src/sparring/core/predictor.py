@@ -45,12 +45,12 @@ class Model(Protocol):
         """Each batch's outputs, from one pass over them all."""
 
 
-def gathered(batches: Sequence[Arrays], name: str) -> Array:
+def concatenate_input(batches: Sequence[Arrays], name: str) -> Array:
     """That input of all the batches, end to end."""
     return batches[0][name] if len(batches) == 1 else np.concatenate([b[name] for b in batches])
 
 
-def dealt(output: Array, batches: Sequence[Arrays], name: str) -> list[Array]:
+def split_output(output: Array, batches: Sequence[Arrays], name: str) -> list[Array]:
     """Each batch's part of an output that has a row for each row of that input."""
     ends = [0, *itertools.accumulate(len(batch[name]) for batch in batches)]
     return [output[start:end] for start, end in itertools.pairwise(ends)]

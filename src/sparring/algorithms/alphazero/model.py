@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from sparring.core.arrays import Actions, Array, Arrays, Floats, Ints, column
-from sparring.core.predictor import dealt, gathered
+from sparring.core.predictor import concatenate_input, split_output
 from sparring.errors import InputError
 from sparring.games.game import Game
 
@@ -49,6 +49,6 @@ class PolicyValueModel:
         return check_positions(self._game, inputs)
 
     def evaluate(self, batches: Sequence[Arrays]) -> list[Arrays]:
-        logits, values = self._forward(*(gathered(batches, name) for name in INPUTS))
-        parts = dealt(logits, batches, "moves"), dealt(values, batches, "counts")
+        logits, values = self._forward(*(concatenate_input(batches, name) for name in INPUTS))
+        parts = split_output(logits, batches, "moves"), split_output(values, batches, "counts")
         return [{"logits": logits, "values": values} for logits, values in zip(*parts, strict=True)]

@@ -8,7 +8,7 @@ import numpy as np
 from sparring.algorithms.deepcfr.networks.perceptron_forward import Forward
 from sparring.algorithms.deepcfr.samples import checked_observations
 from sparring.core.arrays import Array, Arrays
-from sparring.core.predictor import dealt, gathered
+from sparring.core.predictor import concatenate_input, split_output
 from sparring.games.hidden import Encoding
 
 ADVANTAGES, POLICY = "advantages", "policy"
@@ -25,8 +25,8 @@ class RowModel(ABC):
     def outputs(self, observations: Array) -> Arrays: ...
 
     def evaluate(self, batches: Sequence[Arrays]) -> list[Arrays]:
-        outputs = self.outputs(gathered(batches, "observations"))
-        parts = (dealt(rows, batches, "observations") for rows in outputs.values())
+        outputs = self.outputs(concatenate_input(batches, "observations"))
+        parts = (split_output(rows, batches, "observations") for rows in outputs.values())
         return [dict(zip(outputs, part, strict=True)) for part in zip(*parts, strict=True)]
 
 

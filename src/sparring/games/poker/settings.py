@@ -11,22 +11,26 @@ SEATS = ("big_blind", "small_blind")
 
 
 class Table(Section):
-    small_blind: int = Field(50, ge=1, le=MAX_CHIPS, description="in chips")
-    big_blind: int = Field(100, ge=2, le=MAX_CHIPS, description="in chips; the smallest bet")
+    small_blind: int = Field(50, ge=1, le=MAX_CHIPS, description="the small blind, in chips")
+    big_blind: int = Field(
+        100, ge=2, le=MAX_CHIPS, description="the big blind, in chips; also the smallest bet"
+    )
     stacks: list[Annotated[int, Field(le=MAX_CHIPS)]] = Field(
         [20_000, 20_000],
         min_length=2,
         max_length=2,
-        description="the big blind's, then the small's",
+        description="starting stacks in chips: the big blind's, then the small blind's",
     )
     first_to_act: list[Literal["big_blind", "small_blind"]] = Field(
         ["small_blind", "big_blind", "big_blind", "big_blind"],
         min_length=4,
         max_length=4,
-        description="on each street",
+        description="who acts first before the flop, and on the flop, turn and river",
     )
     bet_sizes: list[Annotated[float, Field(gt=0, le=1000)]] = Field(
-        [0.5, 1.0, 2.0], max_length=12, description="the agent's raises, in pots, besides all-in"
+        [0.5, 1.0, 2.0],
+        max_length=12,
+        description="the agent's raise sizes as fractions of the pot; it can also go all-in",
     )
 
     @model_validator(mode="after")
