@@ -35,11 +35,12 @@ def test_ctrl_c_saves_and_the_same_command_resumes_even_after_kill_9_of_the_laun
 
 
 @pytest.mark.parametrize("way", ["become", "watch_over"])
-def test_a_tethered_program_dies_with_its_parent(way):
+def test_a_program_dies_with_its_parent(way):
     if way == "become" and not psutil.LINUX:
         pytest.skip("only Linux has a parent-death signal")
     sleeper = [sys.executable, "-uc", "import os, time; print(os.getpid()); time.sleep(300)"]
-    middle = f"import os; from sparring import tether; tether.{way}(os.getppid(), {sleeper})"
+    imports = f"import os; from sparring.runtime.die_with_parent import {way}"
+    middle = f"{imports}; {way}(os.getppid(), {sleeper})"
     outer = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {middle!r}])"
     with subprocess.Popen([sys.executable, "-c", outer], stdout=subprocess.PIPE) as parent:
         child = psutil.Process(int(parent.stdout.readline()))
