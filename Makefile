@@ -9,13 +9,21 @@ ifeq ($(shell uname -s)$(shell command -v nvidia-smi),Linux)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 endif
 
-.PHONY: train test test-oracles test-faults test-compose test-kubernetes lint protos bench
+QUICK_TESTS := tests/test_*.py tests/alphazero tests/api tests/bus tests/deepcfr tests/games tests/runs \
+	tests/sweep/test_checkpoints.py tests/sweep/test_episode.py tests/sweep/test_inputs.py \
+	tests/sweep/test_parsers.py --ignore=tests/api/test_documented_code.py \
+	--ignore=tests/api/test_training.py --ignore=tests/deepcfr/test_trainer.py
+
+.PHONY: train test test-quick test-oracles test-faults test-compose test-kubernetes lint protos bench
 
 train: .venv/installed
 	@$(BIN)/sparring train $(PRESET) --minutes $(MINUTES) $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-quick: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile $(QUICK_TESTS) $(ARGS)
 
 test-oracles: .venv/installed-dev
 	SPARRING_TEST_ORACLES=1 $(BIN)/pytest -n 2 tests/games $(ARGS)
