@@ -7,7 +7,12 @@ if TYPE_CHECKING:
     from sparring.api.agent import load as load
     from sparring.api.measuring import exploit as exploit
     from sparring.api.measuring import match as match
+    from sparring.api.results import ExploitResult as ExploitResult
+    from sparring.api.results import MatchResult as MatchResult
+    from sparring.api.results import TrainResult as TrainResult
     from sparring.api.training import train as train
+    from sparring.core.algorithm import Analysis as Analysis
+    from sparring.core.algorithm import RangeStrategy as RangeStrategy
     from sparring.errors import InputError as InputError
     from sparring.errors import SparringError as SparringError
 
@@ -17,10 +22,28 @@ _MODULES = {
     "exploit": "api.measuring",
     "match": "api.measuring",
     "train": "api.training",
+    "ExploitResult": "api.results",
+    "MatchResult": "api.results",
+    "TrainResult": "api.results",
+    "Analysis": "core.algorithm",
+    "RangeStrategy": "core.algorithm",
     "InputError": "errors",
     "SparringError": "errors",
 }
-__all__ = ["Agent", "InputError", "SparringError", "exploit", "load", "match", "train"]
+__all__ = [
+    "Agent",
+    "Analysis",
+    "ExploitResult",
+    "InputError",
+    "MatchResult",
+    "RangeStrategy",
+    "SparringError",
+    "TrainResult",
+    "exploit",
+    "load",
+    "match",
+    "train",
+]
 
 if not TYPE_CHECKING:  # or a type checker would accept any name
 

@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 
@@ -40,6 +41,16 @@ def test_analyze_gives_the_answers_that_the_first_release_gave(runs, name):
     )
 
 
+@pytest.mark.parametrize(("name", "history"), [("kuhn", [0, 1]), ("connect_four", [3, 3])])
+def test_a_pickled_agent_answers_alike_and_takes_openspiels_action_numbers(runs, name, history):
+    agent, named = sparring.load(runs / name), []
+    state = agent.as_policy().game.new_initial_state()
+    for action in history:
+        named.append(state.action_to_string(action))
+        state.apply_action(action)
+    assert pickle.loads(pickle.dumps(agent)).analyze(np.array(history)) == agent.analyze(named)
+
+
 def test_a_spec_names_any_model_that_a_run_has_kept(runs):
     run, kept = runs / "kuhn", RunFolder(runs / "kuhn").kept_models()
     first = sparring.load(f"{run}:first")
@@ -63,9 +74,7 @@ def test_a_strategy_has_analyzes_answer_for_every_hole_that_the_board_allows(run
     blocked = [hole[:2] in board or hole[2:] in board for hole in found.holes]
     assert (len(set(found.holes)), sum(blocked)) == (1326, 150 if board else 0)
     assert found.probabilities.sum(axis=1) == pytest.approx(1 - np.array(blocked), abs=1e-5)
-    assert np.array_equal(
-        found.probabilities, agent.strategy(board=board, moves=moves).probabilities
-    )
+    assert found == agent.strategy(board=board, moves=moves)
     for hole in ("AsKd", "3c2c", "QhQd"):
         ranked = agent.analyze(moves, hole=hole, board=board).moves
         row = dict(zip(found.actions, found.probabilities[found.holes.index(hole)], strict=True))
@@ -92,6 +101,8 @@ def test_a_strategy_has_analyzes_answer_for_every_hole_that_the_board_allows(run
         ("match('kuhn', 'random', games=1.5)", "games must be a whole number"),
         ("match('kuhn', 'random', pgn='a.pgn')", "PGN files are for xiangqi"),
         ("match('xiangqi', 'mine:depth=1', engines={'mine': ['/no/such']})", "no program"),
+        ("match('kuhn', 'random', on_progress=True)", "on_progress must be a function"),
+        ("exploit('kuhn', method='Exact')", "there is no method 'Exact'"),
         ("exploit('xiangqi')", "no fixed policy"),
         ("train('kuhn', run='new', settings={'sede': 1})", "did you mean seed"),
         ("train('kuhn', run='new', settings={'training': {'batch_size': 0}})", "batch_size"),

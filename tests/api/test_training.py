@@ -3,14 +3,18 @@
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import psutil
+import pytest
 
 import sparring
 from sparring.runs.folder import RunFolder
 from sparring.runs.status import find_status
 from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.interrupts import Interrupts
 
 QUICK = {"traversal.traversals": 100, "training": {"iterations": 0, "final_policy_steps": 20}}
 SCRIPT = f"""
@@ -34,11 +38,20 @@ def test_an_interrupt_saves_returns_and_leaves_the_process_as_it_was(tmp_path):
 
 
 def test_it_trains_quietly_from_a_thread_and_its_result_names_the_run(tmp_path, capfd):
-    options = {"samples": 100, "settings": QUICK | {"seed": 7}, "progress": False}
+    options = {"samples": 100, "settings": QUICK | {"seed": np.int64(7)}, "progress": False}
     before = set(psutil.Process().children())
     with ThreadPoolExecutor(1) as pool:
         run = pool.submit(sparring.train, "kuhn", run=tmp_path, **options).result()
     assert (run.samples >= 100, run.interrupted, capfd.readouterr().out) == (True, False, "")
     assert sparring.load(run).version == run.version
+    assert f"{run}:best" == f"{tmp_path}:best"
     assert RunFolder(tmp_path).stored()[1].seed == 7
     assert set(psutil.Process().children()) <= before
+
+
+def test_presses_in_quick_succession_force_a_stop_after_a_second():
+    with Interrupts() as interrupts, pytest.raises(KeyboardInterrupt):
+        for _ in range(5):
+            signal.raise_signal(signal.SIGINT)
+            time.sleep(0.3)
+    assert interrupts.seen == signal.SIGINT

@@ -40,6 +40,11 @@ def talk(model, *lines):
     return [line for line in replies if not line.startswith(("id ", "option "))]
 
 
+def test_a_spec_gives_the_simulations_of_a_bare_go(untrained):
+    *_, info, _ = talk(f"{untrained}:simulations=7", "uci", "go")
+    assert " nodes 7 " in info
+
+
 def test_the_engine_greets_counts_and_mates(untrained):
     perft, mate = cases("perft")[1], cases("mates")[0]
     replies = talk(

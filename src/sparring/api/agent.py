@@ -2,10 +2,10 @@
 
 import dataclasses
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from sparring.api.arguments import PathLike, move_list, text, whole_number
-from sparring.api.players import find_player
 from sparring.config.setting_tables import parsed
 from sparring.core.algorithm import (
     DEFAULT_ANALYSIS_SIMULATIONS,
@@ -16,6 +16,8 @@ from sparring.core.algorithm import (
     RangeStrategy,
 )
 from sparring.errors import InputError
+from sparring.players.baselines import BASELINE_NAMES
+from sparring.players.registry import model_spec
 from sparring.players.specs import ModelSpec
 from sparring.runs.settings import Services
 
@@ -29,15 +31,20 @@ class Agent:
         self.version = spec.model.version
         self.samples = spec.model.samples
         self._spec = spec
+        self._device = device
         self._algorithm = spec.model.settings.build_algorithm()
         self._predictor = spec.model.predictor(device)
+
+    def __reduce__(self) -> tuple[type["Agent"], tuple[ModelSpec, str]]:
+        """For process pools: the rules and the network are built again from the weights."""
+        return Agent, (self._spec, self._device)
 
     def __repr__(self) -> str:
         return f"<Agent {self.name}: {self.game}, version {self.version}, {self.samples:,} samples>"
 
     def analyze(
         self,
-        moves: Iterable[str] = (),
+        moves: Iterable[str | int] = (),
         *,
         fen: str = "",
         hole: str = "",
@@ -94,7 +101,8 @@ def load(spec: PathLike, *, device: str = "auto") -> Agent:
 
     It starts no service and changes nothing in the run. `device` is "auto", "cpu" or "cuda:N".
     """
-    player = find_player(text("spec", spec), {})
-    if not isinstance(player, ModelSpec):
-        raise InputError(f"{player.name} has no network to load; give its name to sparring.match")
-    return Agent(player, parsed(Services, {"device": device}, "load", "docs/python.md").device)
+    name = text("spec", spec)
+    if name in BASELINE_NAMES and not Path(name).exists():
+        raise InputError(f"{name} has no network to load; give its name to sparring.match")
+    chosen = parsed(Services, {"device": str(device)}, "load", "docs/python.md").device
+    return Agent(model_spec(name), chosen)

@@ -6,6 +6,8 @@ import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
+import numpy as np
+
 from sparring.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -32,7 +34,17 @@ def text(name: str, value: object) -> str:
 def move_list(moves: object) -> list[str]:
     if isinstance(moves, str | bytes) or not isinstance(moves, Iterable):
         raise InputError(f'moves must be a list of strings, as in ["h2e2"], not {moves!r:.60}')
-    return [text("each move", move) for move in moves]
+    # An OpenSpiel game also takes its action numbers.
+    return [str(m) if isinstance(m, numbers.Integral) else text("each move", m) for m in moves]
+
+
+def plain(value: object) -> object:
+    """Settings as TOML would give them: without NumPy's numbers, tuples or other mappings."""
+    if isinstance(value, Mapping):
+        return {key: plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(inner) for inner in value]
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
 
 
 def engine_definitions(engines: EngineCommands | None) -> list[str]:

@@ -1,6 +1,7 @@
 """`match` and `exploit`."""
 
 import contextlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -100,7 +101,9 @@ def _spec(player: PlayerLike, engines: Engines) -> PlayerSpec:
         return player
     if isinstance(player, Agent):
         return player._spec
-    return find_player(text("a player", player), engines)
+    if not isinstance(player, str | os.PathLike):
+        raise InputError(f"a player is an Agent, a spec or a path, not {player!r:.60}")
+    return find_player(os.fsdecode(player), engines)
 
 
 def _saver(arena: Arena[Any], form: str, file: PathLike | None) -> Callable[[str], None] | None:
@@ -120,4 +123,6 @@ def _saver(arena: Arena[Any], form: str, file: PathLike | None) -> Callable[[str
 def _reported(
     what: str, on_progress: ProgressCallback | None
 ) -> contextlib.AbstractContextManager[ProgressCallback]:
+    if on_progress is not None and not callable(on_progress):
+        raise InputError(f"on_progress must be a function, not {on_progress!r:.60}")
     return contextlib.nullcontext(on_progress) if on_progress else progress_bar(what)

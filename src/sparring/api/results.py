@@ -70,3 +70,5 @@ class TrainResult:
 
     def __fspath__(self) -> str:
         return self.run
+
+    __str__ = __fspath__  # so that f"{run}:best" is a spec

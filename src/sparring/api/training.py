@@ -6,7 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from sparring.api.arguments import EngineCommands, PathLike, engine_definitions, text, whole_number
+from sparring.api.arguments import (
+    EngineCommands,
+    PathLike,
+    engine_definitions,
+    plain,
+    text,
+    whole_number,
+)
 from sparring.api.results import TrainResult
 from sparring.errors import InputError
 from sparring.launcher.services import Wiring
@@ -41,7 +48,8 @@ def train(
     if not isinstance(settings, Mapping | None):
         raise InputError(f'settings must be a mapping, as in {{"seed": 1}}, not {settings!r:.60}')
     replicas = None if selfplay is None else whole_number("selfplay", selfplay, 0)
-    changes = {**(settings or {}), **({"services.replicas": replicas} if replicas else {})}
+    changes = {key: plain(value) for key, value in (settings or {}).items()}
+    changes |= {"services.replicas": replicas} if replicas else {}
     port = whole_number("port", port, 0, 65533)
     config = TrainConfig(
         overrides=read_overrides(text("preset", preset), values=changes),

@@ -53,13 +53,20 @@ class Analysis:
     version: int = 0  # of the weights; whoever chose them fills it in
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RangeStrategy:
     """What a hold'em agent does in one spot, with each of the H = 1,326 holes."""
 
     actions: list[str]  # [A], as "fold", "check", "call" and "r500"
     holes: list[str]  # [H], as "AsKd"
     probabilities: Array  # [H, A]; a row sums to 1, or is zero if the board blocks its hole
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, RangeStrategy)
+            and self.actions == other.actions
+            and np.array_equal(self.probabilities, other.probabilities)
+        )
 
 
 @dataclass(frozen=True)

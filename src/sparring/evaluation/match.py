@@ -10,7 +10,7 @@ import numpy as np
 
 from sparring.core.player import MatchKind, Player
 from sparring.core.progress import ProgressCallback, ignore_progress
-from sparring.errors import InputError
+from sparring.errors import InputError, quoted
 from sparring.evaluation.arena import Arena, ExploitConfig, MatchConfig, PolicyTable
 from sparring.games.registry import GameEntry
 from sparring.players.baselines import BASELINES
@@ -75,6 +75,8 @@ def exploit(
     config: ExploitConfig,
     on_progress: ProgressCallback = ignore_progress,
 ) -> Exploitation:
+    if config.method not in ("", "exact", "lbr"):
+        raise InputError(f"there is no method {quoted(config.method)}; choose exact or lbr")
     config, progress = arena.checked(config), _Progress(on_progress)
     with _seated_alone(arena, player, config.seed, progress) as target:
         found = arena.exploit(target, config, progress.note)

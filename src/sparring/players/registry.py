@@ -11,6 +11,7 @@ from sparring.errors import InputError, NotFoundError, printable, quoted
 from sparring.players.baselines import BASELINE_NAMES
 from sparring.players.engine import LIMITS
 from sparring.players.specs import BaselineSpec, EngineSpec, ModelSpec, PlayerSpec
+from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
 
 FAIRY = "fairy-stockfish"
@@ -47,6 +48,20 @@ def find_engines(definitions: Sequence[str]) -> Engines:
     return engines
 
 
+def model_spec(text: str) -> ModelSpec:
+    """Where only a model will do, so a baseline's name is a path like any other."""
+    name, listed = (text, "") if os.path.lexists(text) else _split(text)
+    options = _options(name, listed, MODEL_OPTIONS)
+    return ModelSpec(printable(text), name, options, find_model(name))
+
+
+def _split(text: str) -> tuple[str, str]:
+    """The name, and the options."""
+    name, colon, listed = text.rpartition(":")
+    has_options = colon and "=" in listed
+    return (name, listed) if has_options else (text, "")
+
+
 class PlayerRegistry:
     def __init__(self, engines: Engines, find_model: Callable[[str], StoredModel]) -> None:
         """Whatever names neither a baseline nor an engine is left to `find_model`."""
@@ -54,9 +69,7 @@ class PlayerRegistry:
         self._find_model = find_model
 
     def parse(self, text: str) -> PlayerSpec:
-        name, colon, listed = text.rpartition(":")
-        if not colon or "=" not in listed:
-            name, listed = text, ""
+        name, listed = _split(text)
         if name in BASELINE_NAMES:
             return BaselineSpec(text, name, _options(name, listed, {}))
         if name in self._engines or name == FAIRY:

@@ -20,7 +20,7 @@ def on_stop_signals(handler: Callable[[int, object], None]) -> dict[int, Any]:
 
 
 class Interrupts:
-    """Inside it, the first Ctrl-C only sets `seen`, and a second raises `KeyboardInterrupt`."""
+    """Inside it, the first Ctrl-C only sets `seen`, and a later one raises `KeyboardInterrupt`."""
 
     def __init__(self) -> None:
         self.seen, self._when = 0, 0.0  # the signal's number
@@ -39,4 +39,5 @@ class Interrupts:
         # A terminal and `make` may each pass on the same key press.
         if self.seen and number != signal.SIGHUP and time.monotonic() > self._when + 1:
             raise KeyboardInterrupt
-        self.seen, self._when = number, time.monotonic()
+        if not self.seen:
+            self.seen, self._when = number, time.monotonic()

@@ -97,10 +97,11 @@ class OpenSpielEnv:
         state = self._game.new_initial_state()
         for ply, text in enumerate(moves, start=1):
             legal = {state.action_to_string(action): action for action in state.legal_actions()}
-            if text not in legal:
+            by_id = {str(action): action for action in legal.values()}
+            if (action := (by_id | legal).get(text)) is None:
                 choices = ", ".join(list(legal)[:20]) or "none, as the game is over"
                 raise InputError(f"ply {ply}: {quoted(text)} is not legal; legal moves: {choices}")
-            state.apply_action(legal[text])
+            state.apply_action(action)
         self._states[row] = state
 
     def play(self, rows: Ints, actions: Actions) -> None:

@@ -39,7 +39,14 @@ def read_position(words: list[str]) -> XiangqiEnv:
     return env
 
 
-def read_order(words: list[str], side: int, *, unit: float, overhead: float) -> Order:
+def read_order(
+    words: list[str],
+    side: int,
+    *,
+    unit: float,
+    overhead: float,
+    simulations: int = DEFAULT_SIMULATIONS,
+) -> Order:
     """`unit` is that of UCCI's `time` and `increment`, and like `overhead` is in seconds."""
     given, only, flaws = _terms(words)
     limits, colour = [math.inf], "wb"[side]
@@ -59,7 +66,7 @@ def read_order(words: list[str], side: int, *, unit: float, overhead: float) -> 
             budgets.append(FIRST_DEPTH_SIMULATIONS * 2 ** min(max(plies * given[name] - 1, 0), 30))
     infinite = "infinite" in given
     if not (budgets or infinite or len(limits) > 1):
-        budgets.append(DEFAULT_SIMULATIONS)
+        budgets.append(simulations)
     return Order(
         simulations=min(budgets, default=math.inf),
         seconds=math.inf if infinite else min(limits),

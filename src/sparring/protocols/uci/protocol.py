@@ -13,6 +13,7 @@ from sparring.protocols.uci import options
 from sparring.protocols.uci.orders import Order, read_order, read_position
 from sparring.runs.model_file import StoredModel
 from sparring.search.engine_search import EngineSearch, Task, Thought
+from sparring.search.limits import DEFAULT_SIMULATIONS
 
 MAX_PERFT_DEPTH = 7
 IGNORED = ("debug", "register", "probe", "")
@@ -20,7 +21,11 @@ POSITION_WORDS = ("fen", "startpos", "moves")  # UCI-Cyclone leaves out `positio
 
 
 class Engine:
-    def __init__(self, model: StoredModel, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, model: StoredModel, say: Callable[[str], None], simulations: int = DEFAULT_SIMULATIONS
+    ) -> None:
+        """`simulations` is for a `go` that sets no limit."""
+        self._simulations = simulations
         self._predictor = model.predictor()
         self._say = say
         self.protocol = "ucci"
@@ -130,7 +135,8 @@ class Engine:
             self._unit_known = True
             self._say("info string time is read as milliseconds, unless usemillisec is set false")
         unit = 0.001 if self._options[options.MILLISECONDS] else 1
-        order = read_order(words, side, unit=unit, overhead=self._options[options.OVERHEAD] / 1000)
+        overhead = self._options[options.OVERHEAD] / 1000
+        order = read_order(words, side, unit=unit, overhead=overhead, simulations=self._simulations)
         for flaw in order.flaws:
             self._say(f"info string error: {flaw}")
         return order

@@ -60,14 +60,16 @@ class Console:
 def run_engine(name: str) -> None:
     console = Console()
 
+    from sparring.players.registry import model_spec
     from sparring.protocols.uci.protocol import Engine
-    from sparring.runs.folder import find_model
+    from sparring.search.limits import DEFAULT_SIMULATIONS
 
-    model = find_model(name)
+    model, options = (spec := model_spec(name)).model, spec.options
     if model.settings.game != "xiangqi":
         raise InputError(f"{name} was trained on {model.settings.game}; an engine plays xiangqi")
     print(f"playing version {model.version} of {name}", file=sys.stderr)
-    engine, console.is_loading = Engine(model, console.say), False
+    simulations = options.get("simulations", DEFAULT_SIMULATIONS)
+    engine, console.is_loading = Engine(model, console.say, simulations), False
     try:
         for line in console:
             if line.is_answered:
