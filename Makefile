@@ -20,13 +20,13 @@ train: .venv/installed
 	@$(BIN)/sparring train $(PRESET) --minutes $(MINUTES) $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-quick: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile $(QUICK_TESTS) $(ARGS)
 
 test-oracles: .venv/installed-dev
-	SPARRING_TEST_ORACLES=1 $(BIN)/pytest -n 2 tests/games $(ARGS)
+	SPARRING_TEST_ORACLES=1 $(BIN)/pytest -n 2 tests/games tests/evaluation $(ARGS)
 
 test-faults: .venv/installed-dev
 	SPARRING_TEST_FAULTS=110 NUMBA_BOUNDSCHECK=1 \

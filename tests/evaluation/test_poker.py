@@ -21,7 +21,7 @@ from sparring.players import holdem_baselines
 from sparring.players.registry import PlayerRegistry
 from sparring.runs.sources import game_named, read_overrides
 from tests.builders import LocalDeepCfr, holdem_model, spec_of, uniform
-from tests.known import cases
+from tests.known import cases, sized
 
 HOLDEM = read_overrides("holdem").fresh()
 AGENTS = {
@@ -53,8 +53,9 @@ def test_local_best_response_wins_750_from_always_fold():
 
 
 def test_local_best_response_on_the_river_is_the_best_response_to_always_call():
-    low, high = lbr("always-call", 2000, "river").interval
-    assert 46_000 < low < 51_020 < high < 56_000
+    low, high = lbr("always-call", hands := sized(2000), "river").interval
+    margin = 4980 * (2000 / hands) ** 0.5
+    assert 51_020 - margin < low < 51_020 < high < 51_020 + margin
 
 
 def test_local_best_response_beats_equity_which_beats_random_and_always_call():

@@ -40,7 +40,12 @@ def requests(output):
 
 def started(*words):
     command = dying_with_parent([*SPARRING, "eval", "run", "--launch", LAUNCH, *map(str, words)])
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
+    # A shell's background job ignores Ctrl-C, and would pass that on.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
+    finally:
+        signal.signal(signal.SIGINT, inherited)
 
 
 def test_the_scripts_variables_give_the_old_layout_in_an_ascii_locale(tmp_path):
