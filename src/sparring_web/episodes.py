@@ -1,29 +1,44 @@
 """One episode of a sweep as turns, with the tool calls that were written but never run."""
 
 import json
-from typing import Any
+from typing import Any, TypedDict
 
 CALL_TAG = "<tool_call>"
 ANSWERED = "completed_no_tool_call"
 
 
-def turns_of(history: dict[str, Any]) -> list[dict[str, Any]]:
+class Call(TypedDict):
+    tool: str | None
+    arguments: dict[str, str]
+
+
+class Turn(Call):
+    role: str
+    text: str
+    dropped: list[Call]
+    not_run: str  # why its last call was not: "unreadable", "limit" or ""
+
+
+def turns_of(history: dict[str, Any]) -> list[Turn]:
     """Its messages, each tool's with the arguments of the call."""
     messages, events = (_objects(history.get(key)) for key in ("messages", "events"))
     by_role = {
         role: iter([event for event in events if event.get("type") == role])
         for role in ("assistant", "tool")
     }
-    turns: list[dict[str, Any]] = []
+    turns: list[Turn] = []
     for message in messages:
         role = str(message.get("role"))
         event = next(by_role[role], {}) if role in by_role else {}
-        turn = {"role": role, "text": _text(message.get("content")), "tool": event.get("tool")}
         dropped = [
-            {"tool": _text(call.get("name")), "arguments": _arguments(call)}
+            Call(tool=_text(call.get("name")), arguments=_arguments(call))
             for call in _objects(event.get("dropped_calls"))
         ]
-        turns.append(turn | {"arguments": _arguments(event), "dropped": dropped, "not_run": ""})
+        text, call = (
+            _text(message.get("content")),
+            Call(tool=event.get("tool"), arguments=_arguments(event)),
+        )
+        turns.append({**call, "role": role, "text": text, "dropped": dropped, "not_run": ""})
     # A last turn that holds a call was followed by no tool, and no event says so.
     if turns and (last := turns[-1])["role"] == "assistant" and CALL_TAG in last["text"]:
         unreadable = history.get("termination_reason") == ANSWERED

@@ -15,7 +15,7 @@ from sparring.sweep.report.format import Report
 from sparring.sweep.report.tables import cautions, verdict
 from sparring.sweep.sample_format import Score
 from sparring_web.catalog import Catalog
-from sparring_web.episodes import turns_of
+from sparring_web.episodes import Turn, turns_of
 from sparring_web.names import escaped
 
 
@@ -37,6 +37,35 @@ class ActivityReply(TypedDict):
     written: float  # when the report or the index last changed
 
 
+class ReportReply(Report):
+    verdict: str
+    cautions: list[str]
+    running: bool
+    categories: dict[str, str]  # by task
+
+
+class Outcome(Score):
+    summary: dict[str, object]
+
+
+class ListedEpisode(Outcome):
+    number: int
+
+
+class ModelEpisodes(TypedDict):
+    name: str
+    episodes: list[ListedEpisode]
+
+
+class TaskReply(TypedDict):
+    models: list[ModelEpisodes]
+
+
+class EpisodeReply(Outcome):
+    turns: list[Turn]
+    folder: str
+
+
 class Sweeps:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -48,28 +77,33 @@ class Sweeps:
         written = max((file.stat().st_mtime for file in files if file.exists()), default=0)
         return {"running": _is_running(output), "written": written}
 
-    def report(self, asked: AtSweep) -> dict[str, Any]:
+    def report(self, asked: AtSweep) -> ReportReply:
         output = self._output(asked)
         running = _is_running(output)
         report = _report(output, running)
-        about = {"verdict": verdict(report), "cautions": cautions(report), "running": running}
-        return dict(report) | about | {"categories": output.index()["tasks"]}
+        return {
+            **report,
+            "verdict": verdict(report),
+            "cautions": cautions(report),
+            "running": running,
+            "categories": output.index()["tasks"],
+        }
 
-    def task(self, asked: AtTask) -> dict[str, Any]:
+    def task(self, asked: AtTask) -> TaskReply:
         output = self._output(asked)
-        index, models = output.index()["models"], []
+        index, models = output.index()["models"], list[ModelEpisodes]()
         for model in output.models():
             wanted = index.get(model, {}).get("fingerprint", {})
             found = sorted(output.samples_of(model).items())
-            episodes = [
-                {"number": number} | _outcome(folder, wanted)
+            episodes: list[ListedEpisode] = [
+                {"number": number, **_outcome(folder, wanted)}
                 for (task, number), folder in found
                 if escaped(task) == asked.task
             ]
             models.append({"name": model, "episodes": episodes})
         return {"models": models}
 
-    def episode(self, asked: AtEpisode) -> dict[str, Any]:
+    def episode(self, asked: AtEpisode) -> EpisodeReply:
         output = self._output(asked)
         model = next((name for name in output.models() if escaped(name) == asked.model), "")
         found = output.samples_of(model) if model else {}
@@ -80,7 +114,7 @@ class Sweeps:
         with contextlib.suppress(InputError):  # its outcome says why
             history = read_object(folder / samples.HISTORY)
         wanted = output.index()["models"].get(model, {}).get("fingerprint", {})
-        return _outcome(folder, wanted) | {"turns": turns_of(history), "folder": str(folder)}
+        return {**_outcome(folder, wanted), "turns": turns_of(history), "folder": str(folder)}
 
     def _output(self, asked: AtSweep) -> OutputFolder:
         return OutputFolder(str(self._catalog.sweep(asked.sweep)))
@@ -102,9 +136,9 @@ def _report(output: OutputFolder, running: bool) -> Report:
     return summarise(output)
 
 
-def _outcome(folder: Path, fingerprint: dict[str, str]) -> dict[str, Any]:
+def _outcome(folder: Path, fingerprint: dict[str, str]) -> Outcome:
     sample = samples.inspect(folder).against(fingerprint)
     score: Score = {"score": None, "cause": str(sample.state), "detail": sample.why}
     if sample.state == samples.State.COMPLETE:
         score = samples.stored_score(folder / samples.SCORE) or score | {"cause": "not_scored"}
-    return dict(score) | {"summary": dict(sample.summary)}
+    return {**score, "summary": dict(sample.summary)}

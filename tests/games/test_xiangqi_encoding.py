@@ -28,11 +28,11 @@ def test_a_mirrored_position_has_the_mirrored_moves():
 
 def test_the_attack_map_covers_every_capture_and_no_cannon_slide():
     env, rows = random_env(GAME, 200, 40)
-    now, seen, captures = env.observe(rows), attacks.new_survey(), 0
+    now, seen, captures = env.observe(rows), attacks.new_attack_map(), 0
     for board, moves in zip(
         now.observations, np.split(now.moves, offsets(now.counts)[1:-1]), strict=True
     ):
-        attacks.survey(board, seen)
+        attacks.map_attacks(board, seen)
         for source, target in (divmod(move, 90) for move in moves.tolist()):
             kind = board[source]
             if board[target] or kind != CANNON:

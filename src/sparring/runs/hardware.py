@@ -31,7 +31,8 @@ def check_hardware(run: Run, *, replicas: int | None) -> list[str]:
 def _check_capacity(run: Run, replicas: int | None) -> list[str]:
     settings, fallback = run.settings, cpu_fallback(run.settings)
     on_gpu = settings.wants_gpu() and not fallback
-    needs = _memory_needs(settings, replicas, on_gpu=on_gpu)
+    parts = settings.build_algorithm().footprint()
+    needs = _memory_needs(parts, settings.services.lanes, replicas, on_gpu=on_gpu)
     warnings, total = [fallback] if fallback else [], LEARNER_BYTES + needs.total()
     if total <= (limit := memory_limit()):
         return warnings
@@ -44,7 +45,7 @@ def _check_capacity(run: Run, replicas: int | None) -> list[str]:
     )
     if run.has_learned and run.settings == run.stored:  # what was stored must still open
         return [*warnings, problem]
-    replay = settings.build_algorithm().footprint().replay
+    replay = parts.replay
     if total - replay.bytes <= limit and not set(replay.settings) & set(LASTING):
         return [*warnings, f"once its replay memory is full, {problem}"]  # it can be lowered then
     raise InputError(f"{problem}. Lower {'one of those' if len(keys) > 1 else 'it'}")
@@ -65,10 +66,9 @@ def cpu_fallback(settings: Settings) -> str:
 
 
 def _memory_needs(
-    settings: Settings, replicas: int | None, *, on_gpu: bool
+    parts: Footprint, lanes: int, replicas: int | None, *, on_gpu: bool
 ) -> Counter[tuple[str, ...]]:
     """Bytes of main memory, by the settings that decide them."""
-    parts = settings.build_algorithm().footprint()
     copies = [
         (parts.weights, SAVING_COPIES + TRAINING_COPIES * (not on_gpu)),
         (parts.training, not on_gpu),
@@ -76,7 +76,7 @@ def _memory_needs(
     ]
     if replicas is not None:
         copies += [(parts.weights, SERVING_COPIES), (parts.inference, not on_gpu)]
-        copies += [(_replica(parts, settings.services.lanes), replicas)]
+        copies += [(_replica(parts, lanes), replicas)]
     needs = Counter[tuple[str, ...]]()
     for need, count in copies:
         needs[need.settings] += count * need.bytes

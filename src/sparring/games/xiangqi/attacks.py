@@ -36,8 +36,8 @@ CHEAPEST = np.minimum(np.log2(np.maximum(TALLIES & -TALLIES, 1)) // 2 + 1, KINDS
 CHEAPEST[0] = 0
 
 
-class Survey(NamedTuple):
-    """Scratch space that `survey` fills for one board."""
+class AttackMap(NamedTuple):
+    """Scratch space that `map_attacks` fills for one board."""
 
     tallies: Array  # [3, 91]: OWN, ENEMY, and the kinds that would give check from each square
     pieces: Array  # [91], occupied squares
@@ -46,8 +46,8 @@ class Survey(NamedTuple):
     empty: Array  # [91]
 
 
-def new_survey() -> Survey:
-    return Survey(
+def new_attack_map() -> AttackMap:
+    return AttackMap(
         np.zeros((3, SQUARES + 1), np.uint16),
         np.zeros(SQUARES + 1, np.uint8),
         np.zeros((2, SQUARES + 1), np.uint8),
@@ -79,7 +79,7 @@ LINE_ATTACKS, SIDED_STEPS = _line_attacks(), _both_sides_steps()
 
 
 @kernel
-def survey(board: Array, out: Survey) -> int:
+def map_attacks(board: Array, out: AttackMap) -> int:
     """Returns the number of pieces."""
     for side in range(3):
         for square in range(SQUARES + 1):
@@ -109,7 +109,7 @@ def survey(board: Array, out: Survey) -> int:
 
 
 @kernel
-def _tally_lines(out: Survey, side: int, kind: int, square: int) -> None:
+def _tally_lines(out: AttackMap, side: int, kind: int, square: int) -> None:
     rank, file, cannon, one = square // FILES, square % FILES, int(kind == CANNON), ONE[kind]
     across = LINE_ATTACKS[cannon, file, out.lines[rank]]
     along = LINE_ATTACKS[cannon, rank, out.lines[RANKS + file]]
@@ -121,7 +121,7 @@ def _tally_lines(out: Survey, side: int, kind: int, square: int) -> None:
 
 
 @kernel
-def _tally_checkers(board: Array, out: Survey) -> None:
+def _tally_checkers(board: Array, out: AttackMap) -> None:
     general = find_general(board, -1)
     if general == NOWHERE:
         return

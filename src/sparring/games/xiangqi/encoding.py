@@ -14,9 +14,9 @@ from sparring.games.xiangqi.attacks import (
     ENEMY,
     ONE,
     OWN,
-    Survey,
-    new_survey,
-    survey,
+    AttackMap,
+    map_attacks,
+    new_attack_map,
 )
 from sparring.games.xiangqi.board import (
     ADVISOR,
@@ -94,7 +94,7 @@ class XiangqiEncoding:
         bounds = np.zeros(len(observations) + 1, np.int64)
         active = np.empty(len(observations) * (2 * SQUARES + 1), np.uint16)
         described = np.empty((len(moves), FEATURES_A_MOVE), np.uint16)
-        _encode(observations, counts, moves, new_survey(), (bounds, active, described))
+        _encode(observations, counts, moves, new_attack_map(), (bounds, active, described))
         return Features(bounds, active[: bounds[-1]], described)
 
     def planes(self, observations: Array) -> Array:
@@ -138,12 +138,16 @@ def _draw_planes(observations: Array, planes: Array) -> None:
 
 @kernel
 def _encode(
-    observations: Array, counts: Array, moves: Array, seen: Survey, out: tuple[Array, Array, Array]
+    observations: Array,
+    counts: Array,
+    moves: Array,
+    seen: AttackMap,
+    out: tuple[Array, Array, Array],
 ) -> None:
     bounds, active, described = out
     start, end = 0, 0
     for row, board in enumerate(observations):
-        for square in seen.pieces[: survey(board, seen)]:
+        for square in seen.pieces[: map_attacks(board, seen)]:
             end = _describe_piece(board[square], square, seen.tallies, active, end)
         active[end] = REPEATED
         end += board[REPEATS_ENTRY] > 0
