@@ -9,6 +9,7 @@ from sparring.core.arrays import Array
 
 Z = 1.959964
 NO_BOUND = 1200.0
+PAIR_SCORES = np.linspace(0, 1, 5)  # the mean of two games
 
 
 @dataclass(frozen=True)
@@ -19,16 +20,19 @@ class Estimate:
     elo_interval: tuple[float, float]
 
 
-def estimate(points: Array) -> Estimate:
+def estimate(points: Array, distinct: float = 1) -> Estimate:
     """`points` holds 0, 0.5 or 1 for each game; games 2k and 2k + 1 share an opening.
 
     The unit is the pair, since its two games are not independent. The interval is Wilson's, for
     as many coin flips as would have the pairs' variance, so it has width even at 0% and 100%.
+    A pair that repeats another tells nothing new, so only the `distinct` share of them counts.
     """
     pairs = [float(points[start : start + 2].mean()) for start in range(0, len(points), 2)]
     # One imagined pair lost and one won keep a run of equal pairs from looking certain.
-    padded = np.array([*pairs, 0.0, 1.0])
-    flips = len(pairs) * padded.mean() * (1 - padded.mean()) / padded.var()
+    padded, weights = np.array([*pairs, 0.0, 1.0]), [distinct] * len(pairs) + [1, 1]
+    mean = np.average(padded, weights=weights)
+    variance = np.average((padded - mean) ** 2, weights=weights)
+    flips = distinct * len(pairs) * mean * (1 - mean) / variance
     score, pull = float(points.mean()), Z * Z / flips
     centre = (score + pull / 2) / (1 + pull)
     half = math.sqrt(pull * score * (1 - score) + pull * pull / 4) / (1 + pull)
