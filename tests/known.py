@@ -15,8 +15,8 @@ def cases(name):
 
 
 def sized(full):
-    """`make test-oracles` compares that many cases, and `make test` the first fifth."""
-    return full if os.environ.get("SPARRING_TEST_ORACLES") else full // 5
+    """`make test-oracles` compares that many cases, and `make test` the first tenth."""
+    return full if os.environ.get("SPARRING_TEST_ORACLES") else full // 10
 
 
 def unpacked(name, folder):

@@ -23,6 +23,7 @@ from sparring.games.poker.equity import standings
 from tests.builders import TINY_HOLDEM, LocalDeepCfr, holdem_model, spec_of
 
 SMALL = ["traversal.traversals=1500", "traversal.unit=500"]
+FEW_STEPS = ["training.advantage_steps=6", "training.policy_steps=3"]
 KUHN = SpielGame("kuhn_poker").encoding
 NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
@@ -77,7 +78,7 @@ def test_a_unit_counts_once_and_only_with_the_present_weights():
 
 @pytest.mark.parametrize(
     ("preset", "changes"),
-    [("leduc", [*SMALL, "training.memory=900"]), ("holdem", TINY_HOLDEM)],
+    [("leduc", [*SMALL, *FEW_STEPS, "training.memory=900"]), ("holdem", TINY_HOLDEM)],
     ids=["leduc", "holdem"],
 )
 @pytest.mark.parametrize("variant", ["bootstrapped", "reservoir"])

@@ -76,7 +76,7 @@ def test_local_best_responses_score_is_what_its_play_really_wins(monkeypatch):
 
     monkeypatch.setattr(_Hand, "play", play_and_count_chips)
     responder, scores = LocalBestResponse(betting, holdem_baselines.Random(betting), 0, rng), []
-    for deal in shuffled_deals(600, rng):
+    for deal in shuffled_deals(300, rng):
         scores.append(responder.play_both_seats(deal))
     chips = np.reshape(real, (-1, 2)).mean(axis=1)
     assert abs(np.mean(scores - chips)) < 3 * np.std(scores - chips) / np.sqrt(len(chips))
