@@ -31,6 +31,7 @@ def allowance(folder: RunFolder) -> float:
     memory = sum(megabytes(folder.path / "memory" / name) for name in needed)
     untrimmed, keep = settings.checkpoints.max_untrimmed_mb * 1.05, settings.checkpoints.keep
     checkpoints = (keep + 1) * (checkpoint + untrimmed / 2) + memory
+    checkpoints += min(megabytes(folder.milestones.path), settings.checkpoints.milestones_mb * 1.05)
     return checkpoints + (settings.evaluation.keep + 3) * model + 3 * max(untrimmed, JOURNAL_MB)
 
 

@@ -1,4 +1,4 @@
-"""Draws docs/*-curve.png from the tables of docs/performance.md. It needs matplotlib."""
+"""Draws docs/*-curve.png from the tables of docs/performance.md."""
 
 import re
 from pathlib import Path

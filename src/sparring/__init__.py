@@ -5,23 +5,31 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sparring.api.agent import Agent as Agent
     from sparring.api.agent import load as load
+    from sparring.api.experimenting import experiment as experiment
     from sparring.api.measuring import exploit as exploit
     from sparring.api.measuring import match as match
+    from sparring.api.measuring import tournament as tournament
     from sparring.api.results import ExploitResult as ExploitResult
     from sparring.api.results import MatchResult as MatchResult
+    from sparring.api.results import TournamentResult as TournamentResult
     from sparring.api.results import TrainResult as TrainResult
     from sparring.api.training import train as train
     from sparring.core.algorithm import Analysis as Analysis
     from sparring.core.algorithm import RangeStrategy as RangeStrategy
     from sparring.errors import InputError as InputError
     from sparring.errors import SparringError as SparringError
+    from sparring.experiments.results import ExperimentResult as ExperimentResult
 
 _MODULES = {
     "Agent": "api.agent",
     "load": "api.agent",
     "exploit": "api.measuring",
     "match": "api.measuring",
+    "tournament": "api.measuring",
+    "experiment": "api.experimenting",
     "train": "api.training",
+    "TournamentResult": "api.results",
+    "ExperimentResult": "experiments.results",
     "ExploitResult": "api.results",
     "MatchResult": "api.results",
     "TrainResult": "api.results",
@@ -33,15 +41,19 @@ _MODULES = {
 __all__ = [
     "Agent",
     "Analysis",
+    "ExperimentResult",
     "ExploitResult",
     "InputError",
     "MatchResult",
     "RangeStrategy",
     "SparringError",
+    "TournamentResult",
     "TrainResult",
+    "experiment",
     "exploit",
     "load",
     "match",
+    "tournament",
     "train",
 ]
 

@@ -17,14 +17,21 @@ from sparring_cli import serve
 from sparring_cli.command_line import hide_password
 from sparring_cli.options import (
     Assignments,
+    Book,
+    BookPlies,
+    Clock,
     Encoding,
     EngineDefinitions,
     Form,
+    Game,
     Json,
     LogFormat,
     Model,
+    Output,
     Ranks,
     Seed,
+    Simulations,
+    Workers,
 )
 from sparring_cli.streams import protect_output
 
@@ -140,21 +147,78 @@ def match(
     games: Annotated[
         int | None, Option(min=1, help="[default: 100, or in poker 100,000 hands]")
     ] = None,
-    simulations: Annotated[int, Option(min=1, max=20_000, help="A move, in board games.")] = 64,
+    simulations: Simulations = 64,
     seed: Annotated[int, Option(min=0, help="Of the openings, deals and baselines.")] = 0,
-    game: Annotated[str | None, Option(help="Where neither player says which.")] = None,
+    game: Game = None,
     engines: EngineDefinitions = None,
     phh: Annotated[
         Path | None, Option(metavar="FILE.phhs", help="Save hold'em hands as PHH.")
     ] = None,
     pgn: Annotated[Path | None, Option(metavar="FILE.pgn", help="Save Xiangqi games.")] = None,
+    sprt: Annotated[
+        str | None,
+        Option(metavar="ELO0,ELO1", help="Stop once A is known to be ELO0, or else ELO1, above B."),
+    ] = None,
+    clock: Clock = None,
+    book: Book = None,
+    book_plies: BookPlies = 20,
+    workers: Workers = None,
     json: Json = False,
 ) -> None:
     """Play A against B, each opening or deal from both sides; give the result with its interval."""
     from sparring_cli.match import run_match
 
     options = {"games": games, "simulations": simulations, "seed": seed, "game": game}
-    run_match(a, b, engines or [], json, **options, pgn=pgn, phh=phh)
+    refereed = {"sprt": sprt, "clock": clock, "book": book, "book_plies": book_plies}
+    run_match(a, b, engines or [], json, **options, **refereed, workers=workers, pgn=pgn, phh=phh)
+
+
+@app.command()
+def tournament(
+    players: Annotated[list[str], Argument(help="Two or more, each as in match.")],
+    output: Output,
+    game: Game = None,
+    games: Annotated[
+        int | None, Option(min=1, help="For each pair.  [default: 100, or in poker 10,000 hands]")
+    ] = None,
+    gauntlet: Annotated[
+        bool, Option("--gauntlet", help="Only the first player meets the others.")
+    ] = False,
+    anchor: Annotated[
+        str | None, Option(metavar="PLAYER", help="Who is at 0 Elo.  [default: the first]")
+    ] = None,
+    simulations: Simulations = 64,
+    seed: Annotated[int, Option(min=0, help="Of the openings, deals and baselines.")] = 0,
+    engines: EngineDefinitions = None,
+    clock: Clock = None,
+    book: Book = None,
+    book_plies: BookPlies = 20,
+    move_timeout: Annotated[
+        float, Option(metavar="SECONDS", help="An engine that is silent for so long forfeits.")
+    ] = 60,
+    workers: Workers = None,
+    json: Json = False,
+) -> None:
+    """Play each pair of players over all cores, and rate them in one fit. It resumes."""
+    from sparring_cli.match import run_tournament
+
+    who = {"game": game, "gauntlet": gauntlet, "anchor": anchor, "workers": workers}
+    how = {"games": games, "simulations": simulations, "seed": seed, "move_timeout": move_timeout}
+    openings = {"book": book, "book_plies": book_plies}
+    run_tournament(players, output, engines or [], json, **who, **how, **openings, clock=clock)
+
+
+@app.command()
+def experiment(
+    file: Annotated[Path, Argument(metavar="FILE.toml", help="Variants, seeds and a budget.")],
+    output: Output,
+    engines: EngineDefinitions = None,
+    json: Json = False,
+) -> None:
+    """Train variants of settings over several seeds, and say which is better. It resumes."""
+    from sparring_cli.experiment import run_experiment
+
+    run_experiment(file, output, engines or [], json)
 
 
 @app.command()
@@ -242,7 +306,9 @@ def import_games(
 def ui(
     folders: Annotated[
         list[Path] | None,
-        Argument(help="A run, a sweep's output, or folders above them.  [default: runs, or .]"),
+        Argument(
+            help="A run, a tournament, a sweep, or folders above them.  [default: runs, or .]"
+        ),
     ] = None,
     host: serve.Host = serve.LOOPBACK,
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8080,

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -32,6 +33,19 @@ EngineDefinitions = Annotated[
         metavar="NAME=COMMAND",
         help="Name a UCI or UCCI engine as a player; repeatable.",
     ),
+]
+Simulations = Annotated[int, Option(min=1, max=20_000, help="A move, in board games.")]
+Game = Annotated[str | None, Option(help="Or its preset, where no player says which.")]
+Clock = Annotated[
+    str | None, Option(metavar="SECONDS+INCREMENT", help="Each side's time, as in 10+0.1.")
+]
+Book = Annotated[
+    Path | None, Option(metavar="FILE", help="Openings: PGN, or a FEN or moves on each line.")
+]
+BookPlies = Annotated[int, Option(min=0, help="Each line of the book is cut to so many.")]
+Workers = Annotated[int | None, Option(min=1, help="Processes that play.  [default: one a core]")]
+Output = Annotated[
+    Path, Option("--output", "-o", metavar="DIR", help="Where it is kept; the same one resumes.")
 ]
 Ranks = Annotated[
     str | None,

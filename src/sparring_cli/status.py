@@ -1,10 +1,15 @@
 """`sparring status`."""
 
 import json
+from pathlib import Path
 
 from sparring.errors import SparringError
+from sparring.evaluation.elo_curve import elo_curve
 from sparring.evaluation.wording import metrics_line, progress_line, rating_lines, trouble_lines
+from sparring.runs.folder import RunFolder
+from sparring.runs.ratings import spread_ratings
 from sparring.runs.status import UNREACHABLE, find_status, status_json
+from sparring.runtime.reports import as_dict
 
 
 def show_status(target: str, as_json: bool) -> None:
@@ -13,6 +18,9 @@ def show_status(target: str, as_json: bool) -> None:
     lines += [f"bottleneck: {status.bottleneck}: {status.advice}"] if status.bottleneck else []
     lines += trouble_lines(status)
     lines += rating_lines(status.rating) if status.HasField("rating") else ["no rating yet"]
-    print(*filter(None, [json.dumps(status_json(status))] if as_json else lines), sep="\n")
+    if as_json:
+        curve = as_dict(elo_curve(spread_ratings(RunFolder(Path(target)).evaluator)))
+        lines = [json.dumps(status_json(status) | ({"elo_curve": curve} if curve else {}))]
+    print(*filter(None, lines), sep="\n")
     if status.state == UNREACHABLE:
         raise SparringError(status.advice)

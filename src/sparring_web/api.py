@@ -44,13 +44,14 @@ class Api:
     @functools.cached_property
     def _methods(self) -> dict[str, Callable[[Any], object]]:
         """Imported at the first call, so that a run whose page nobody opens pays nothing."""
-        from sparring_web import holdem, opponents, runs, sweeps, xiangqi
+        from sparring_web import holdem, opponents, runs, sweeps, tournaments, xiangqi
 
         catalog, loaded = self._catalog, opponents.Opponents()
         parts = {
             "run": runs.RunApi(catalog, self._tabs),
             "xiangqi": xiangqi.XiangqiApi(catalog, loaded),
             "holdem": holdem.HoldemApi(catalog, loaded),
+            "tournament": tournaments.TournamentApi(catalog),
             "sweep": sweeps.Sweeps(catalog),
         }
         return {"page/watch": self._tabs.watch, "page/leave": self._tabs.leave} | {

@@ -1,13 +1,15 @@
-"""The runs and sweeps that the page may show. A request names one; it never gives a path."""
+"""The runs, tournaments and sweeps that the page shows. A request names one; it gives no path."""
 
 import contextlib
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sparring.errors import NotFoundError, quoted
 from sparring.runs.folder import RunFolder
 from sparring.sweep.output import OURS, STEP
+from sparring.tournaments.store import RECORD
 from sparring_web.names import shown_name
 
 DEPTH, MOST_FOLDERS = 3, 5000
@@ -21,20 +23,24 @@ class Catalog:
         self.roots = [root.resolve() for root in roots]
         self.runs: dict[str, Path] = {}
         self.sweeps: dict[str, Path] = {}
+        self.tournaments: dict[str, Path] = {}
 
     def refresh(self) -> None:
-        runs, sweeps = dict[str, Path](), dict[str, Path]()
+        found = defaultdict[str, dict[str, Path]](dict)
         for root in self.roots:
-            for path, is_run in _walk(root):
+            for path, kind in _walk(root):
                 base = root.parent if len(self.roots) > 1 or path == root else root
-                _add_unique(runs if is_run else sweeps, shown_name(path.relative_to(base)), path)
-        self.runs, self.sweeps = runs, sweeps
+                _add_unique(found[kind], shown_name(path.relative_to(base)), path)
+        self.runs, self.sweeps, self.tournaments = found["run"], found["sweep"], found["tournament"]
 
     def run(self, name: str) -> RunFolder:
         return RunFolder(self._path(name, "runs"))
 
     def sweep(self, name: str) -> Path:
         return self._path(name, "sweeps")
+
+    def tournament(self, name: str) -> Path:
+        return self._path(name, "tournaments")
 
     def _path(self, name: str, kind: str) -> Path:
         if name not in getattr(self, kind):
@@ -51,15 +57,19 @@ def _add_unique(paths: dict[str, Path], name: str, path: Path) -> None:
         paths[next(free for free in names if free not in paths)] = path
 
 
-def _walk(root: Path) -> Iterator[tuple[Path, bool]]:
-    """Each with whether it is a run. Nothing inside either is looked at, nor behind a link."""
+def _walk(root: Path) -> Iterator[tuple[Path, str]]:
+    """Each with its kind. Nothing behind a link is looked at."""
     queue = [(root, 0)]
     for path, depth in queue:
         with contextlib.suppress(OSError):
             if RunFolder(path).holds_run():
-                yield path, True
+                yield path, "run"
+                jobs = RunFolder(path).evaluator.glob(f"jobs/*/{RECORD}")
+                yield from ((record.parent, "tournament") for record in sorted(jobs))
+            elif (path / RECORD).is_file():
+                yield path, "tournament"
             elif (path / OURS / "sweep.json").exists() or any(path.glob(f"*/{STEP}/*_sample_0")):
-                yield path, False
+                yield path, "sweep"
             elif depth < DEPTH and len(queue) < MOST_FOLDERS:
                 inside = (p for p in sorted(path.iterdir()) if p.is_dir() and not p.is_symlink())
                 queue += [(p, depth + 1) for p in inside if not p.name.startswith(".")]

@@ -6,9 +6,12 @@ from typing import Any, TypedDict
 
 from sparring.config.section import Section
 from sparring.errors import SparringError
+from sparring.evaluation.elo_curve import elo_curve
 from sparring.evaluation.wording import trouble_lines
 from sparring.runs.folder import RATINGS
+from sparring.runs.ratings import spread_ratings
 from sparring.runs.status import find_status, status_json
+from sparring.runtime.reports import as_dict
 from sparring_web.catalog import Catalog
 from sparring_web.history import History
 from sparring_web.open_tabs import OpenTabs
@@ -33,6 +36,7 @@ class IndexReply(TypedDict):
     folders: list[str]
     runs: list[ListedRun | UnreadableRun]
     sweeps: list[str]
+    tournaments: list[str]
 
 
 class StatusExtras(TypedDict):
@@ -49,6 +53,7 @@ class HistoryReply(TypedDict):
 
     metrics: list[dict[str, Any]]
     ratings: list[dict[str, Any]]
+    elo_curve: dict[str, Any]  # as in ListRatings
 
 
 class RunApi:
@@ -61,6 +66,7 @@ class RunApi:
             "folders": [str(root) for root in self._catalog.roots],
             "runs": [_listed(name, path) for name, path in self._catalog.runs.items()],
             "sweeps": list(self._catalog.sweeps),
+            "tournaments": list(self._catalog.tournaments),
         }
 
     def status(self, request: RunRequest) -> dict[str, object]:
@@ -78,15 +84,22 @@ class RunApi:
 
     def history(self, request: RunRequest) -> HistoryReply:
         folder = self._catalog.run(request.run)
+        ratings = _history(folder.evaluator / RATINGS).lines()
         return {
             "metrics": _history(folder.metrics).lines(),
-            "ratings": _history(folder.evaluator / RATINGS).lines(),
+            "ratings": ratings,
+            "elo_curve": _elo_curve(folder.evaluator, repr(ratings[-1:])),
         }
 
 
 @functools.lru_cache(maxsize=16)
 def _history(path: Path) -> History:
     return History(path)
+
+
+@functools.lru_cache(maxsize=16)
+def _elo_curve(evaluator: Path, last_rating: str) -> dict[str, Any]:
+    return as_dict(elo_curve(spread_ratings(evaluator)))
 
 
 def _listed(name: str, path: Path) -> ListedRun | UnreadableRun:

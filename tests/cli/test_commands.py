@@ -7,10 +7,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from sparring.errors import InputError
 from sparring.games.xiangqi.records.reading import read_records
 from sparring.runs.folder import RunFolder
 from sparring.runs.sources import read_overrides
+from sparring_cli.main import app
 from tests.builders import tiny_model
 from tests.known import cases, unpacked
 from tests.processes import SPARRING, any_port, contents, sparring, sparring_json, unprivileged
@@ -150,13 +153,19 @@ def test_a_folder_with_a_gbk_name_holds_a_run_like_any_other(tmp_path):
         ("match small.safetensors equity", "equity does not play xiangqi"),
         ("match old greedy", "old has no checkpoint yet"),
         ("match cut.safetensors greedy", "cut.safetensors is damaged"),
+        ("match greedy random --sprt 5", "sprt takes ELO0,ELO1"),
+        ("tournament greedy random -o old", "old holds other files but no tournament"),
+        ("tournament greedy nobody -o new", "no run folder or checkpoint nobody"),
+        ("experiment poker.toml -o new", "there is no setting training.iterations"),
         ("engine nowhere", "no run folder or checkpoint nowhere"),
         ("status nowhere", "neither a run folder nor HOST:PORT"),
         ("import bad.pgn --run new", "bad.pgn, game 1: bad FEN '9/9'"),
         ("record bad.pgn", "bad.pgn, game 1: bad FEN '9/9'"),
     ],
 )
-def test_bad_input_exits_2_with_its_cause_and_changes_nothing(tmp_path, command, cause):
+def test_bad_input_exits_2_with_its_cause_and_changes_nothing(
+    tmp_path, monkeypatch, command, cause
+):
     old = RunFolder(tmp_path / "old")
     with old.hold():
         old.adopt(old.plan(read_overrides("xiangqi"), None))
@@ -169,6 +178,13 @@ def test_bad_input_exits_2_with_its_cause_and_changes_nothing(tmp_path, command,
     with socket.create_server(("127.0.0.1", 0)) as taken:
         words = command.format(free=any_port(), taken=taken.getsockname()[1]).split()
         port = ["--port", "0"] if words[0] == "train" and "--port" not in words else []
-        done = sparring(*words, *port, status=2, cwd=tmp_path, timeout=120)
-    assert cause in done.stderr
+        if words[0] in ("serve", "engine", "status"):
+            done = sparring(*words, status=2, cwd=tmp_path, timeout=120)
+            message = done.stderr
+        else:  # in this process, which saves importing torch for each
+            monkeypatch.chdir(tmp_path)
+            done = CliRunner().invoke(app, [*words, *port])
+            assert isinstance(done.exception, InputError)
+            message = str(done.exception)
+    assert cause in message
     assert (done.stdout, contents(tmp_path)) == ("", before)

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
+import sparring
 from sparring.games.xiangqi.records.reading import read_records
 from sparring.runs.files import append_line, locked, read_lines
 from sparring.runs.folder import RunFolder
@@ -87,6 +88,18 @@ def downloaded(page, tmp_path, label="Download PGN"):
         page.get_by_role("button", name=label).click()
     download.value.save_as(tmp_path / "game.pgn")
     return read_records(tmp_path / "game.pgn")[0]
+
+
+def test_a_tournament_is_shown_and_a_stored_run_has_an_elo_curve(page, runs, url):
+    hostile = shutil.copy(runs / "xiangqi/evaluator/best.safetensors", runs / "<img src=x>")
+    played = sparring.tournament(["greedy", hostile], games=4, simulations=2, output=runs / "cup")
+    page.goto(f"{url}/#/all")
+    page.get_by_role("link", name="cup").click()
+    expect(page.locator(".ratings tbody tr")).to_contain_text([r.player for r in played.ratings])
+    expect(page.locator(".cross")).to_contain_text(f"{played.matches[0].score * 100:g}%")
+    assert page.locator("main img").count() == 0
+    page.goto(f"{url}/#/run/xiangqi")
+    expect(page.locator("[data-chart=Elo] .legend")).to_contain_text("the agent")
 
 
 def test_the_lists_of_runs_opponents_and_games_follow_the_disk(browser, runs, url):

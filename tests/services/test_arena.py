@@ -8,9 +8,9 @@ import pytest
 from sparring.api.players import find_player
 from sparring.errors import InputError, SparringError
 from sparring.evaluation.arena import MatchConfig
-from sparring.evaluation.boards import draw_openings
 from sparring.evaluation.elo import NO_BOUND, estimate
 from sparring.evaluation.match import choose_arena, play_matches
+from sparring.evaluation.openings import draw_openings
 from sparring.games.player import Turn
 from sparring.games.registry import load_game
 from sparring.players.board_baselines import GreedyPlayer

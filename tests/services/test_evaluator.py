@@ -2,6 +2,7 @@ import pytest
 
 from sparring.evaluation import rating as ladder
 from sparring.evaluation.archive import Archive
+from sparring.runs.folder import RunFolder
 from sparring.runs.model_file import read_model
 from sparring.runtime.bus.presence import latest_rating
 from sparring.v1 import evaluator_pb2 as pb
@@ -50,6 +51,8 @@ def test_new_versions_are_rated_and_ratings_survive_a_restart(evaluator, learner
     ratings = eventually(lambda: evaluator.stub.ListRatings(pb.ListRatingsRequest()).ratings)
     assert [rating.version for rating in ratings] == [2, 3]
     assert [match.b for match in ratings[0].matches] == ["random", "best (v1)"]
+    last = evaluator.stub.ListRatings(pb.ListRatingsRequest()).elo_curve.versions[-1]
+    assert (last.version, last.elo, last.interval) == (3, ratings[1].elo, ratings[1].elo_interval)
     assert read_model(tmp_path / "evaluator/best.safetensors").version == ratings[-1].best_version
 
 
@@ -75,6 +78,25 @@ def test_jobs_survive_kill_9_with_the_weights_that_they_were_given(evaluator, le
     assert evaluator.stub.CancelJob(pb.CancelJobRequest(id=done.id)).job == done
 
 
+def test_a_tournament_and_a_sequential_test_are_jobs_too(evaluator, tmp_path):
+    request = pb.StartTournamentRequest(
+        players=["latest", "best", "mcts:simulations=200", "random"],
+        anchor="best",
+        games=10,
+        simulations=2,
+        openings=["3 3", "x0 o1", "5"],
+    )
+    done = last_state(evaluator, evaluator.stub.StartTournament(request).job)
+    result = done.tournament_result
+    assert (done.state, result.anchor, result.games) == (pb.JOB_STATE_DONE, "v1", 30)
+    assert result.ratings[0].player == "mcts:simulations=200"
+    assert (tmp_path / "evaluator/jobs/1/ratings.csv").exists()
+    request.openings.append("9")
+    assert "openings, line 4" in refusal(evaluator.stub.StartTournament, request)[1]
+    job = start(evaluator, a="mcts:simulations=50", b="random", sprt=[0, 100])
+    assert last_state(evaluator, job).match_result.sprt.result == "H1"
+
+
 def test_a_request_can_name_neither_a_path_nor_a_program(evaluator, tmp_path):
     for name in (str(tmp_path / "evaluator/best.safetensors"), "../best", "true:depth=1", "v9", ""):
         code, _ = refusal(evaluator.stub.StartMatch, pb.StartMatchRequest(a=name, b="random"))
@@ -93,6 +115,17 @@ def test_the_best_is_replaced_only_by_a_version_that_clearly_beats_it(tmp_path, 
         monkeypatch.setattr(ladder, "play_matches", lambda *_, results=results: results)
         assert ladder.rate(model(version), archive, {}, lambda _: None).best_version == best
     assert (archive.find("best").version, archive.find("first").version) == (3, 1)
+
+
+def test_a_rating_plays_the_ladder_and_the_runs_milestones(tmp_path):
+    run, changes = RunFolder(tmp_path), ['evaluation.ladder=["greedy", "mcts"]']
+    (archive := Archive(run.evaluator, "test")).begin(model(1))
+    for version in range(1, 10):
+        run.milestones.offer(version, model(version).encode(), budget_mb=10)
+    rating = ladder.rate(model(9, *changes), archive, {}, lambda _: None)
+    opponents = ["random", "greedy", "milestone (v5)", "older milestone (v3)", "best (v1)"]
+    assert [match.b for match in rating.matches] == opponents
+    assert archive.find("v8").version == 8
 
 
 def test_an_engine_that_fails_costs_a_rating_only_its_own_match(tmp_path):

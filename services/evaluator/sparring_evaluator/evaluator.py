@@ -1,5 +1,6 @@
 """One run's evaluator: follows the weights, rates them, and does the jobs it is given."""
 
+import copy
 import logging
 import threading
 from dataclasses import asdict
@@ -7,33 +8,37 @@ from pathlib import Path
 
 from prometheus_client import Gauge, Summary
 
-from sparring.core.algorithm import MAX_SIMULATIONS
 from sparring.core.machine import cpu_limit
 from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError, UnavailableError
 from sparring.evaluation.archive import Archive
-from sparring.evaluation.arena import ExploitConfig, MatchConfig
-from sparring.evaluation.match import exploit, play_matches, run_arena
+from sparring.evaluation.elo_curve import elo_curve
+from sparring.evaluation.match import run_arena
 from sparring.evaluation.rating import available_opponents, rate
 from sparring.evaluation.summary import rating_summary
 from sparring.players.registry import Engines, PlayerRegistry
 from sparring.players.specs import ModelSpec
-from sparring.runs.files import text_writer
 from sparring.runs.folder import misfit
 from sparring.runs.model_file import StoredModel, decode_model
-from sparring.runs.ratings import read_ratings
+from sparring.runs.ratings import read_ratings, spread_ratings
 from sparring.runs.settings import SHAPING
 from sparring.runtime.bus.client import LONGEST_BLOCK_MS
 from sparring.runtime.bus.presence import announce_rating
 from sparring.runtime.bus.weights import WeightStream
 from sparring.runtime.outages import Outages
 from sparring.runtime.reports import as_dict
+from sparring.tournaments.tournament import check_player_count
 from sparring.training.attachment import Attachment
-from sparring.v1.evaluator_pb2 import Job, StartExploitRequest, StartMatchRequest
+from sparring.v1.evaluator_pb2 import (
+    Job,
+    StartExploitRequest,
+    StartMatchRequest,
+    StartTournamentRequest,
+)
+from sparring.v1.results_pb2 import EloCurve
+from sparring_evaluator.game_jobs import GameJobs, exploit_config
 from sparring_evaluator.jobs import OPEN, JobBook
 from sparring_evaluator.pace import Pace
-
-DEFAULT_SIMULATIONS = 64
 
 RATED = Gauge("sparring_rated_version", "The newest that has a rating.")
 RATING_SECONDS = Summary("sparring_rating_seconds", "To rate one version, pauses included.")
@@ -59,6 +64,7 @@ class Evaluator:
         self._archive = Archive(folder, attachment.keys.run_id)
         self.ratings = read_ratings(folder)
         self._jobs = jobs
+        self._games = GameJobs(self._settings, engines, self._archive)
 
     def rate_new_versions(self) -> None:
         outages = Outages(self._stop)
@@ -88,41 +94,29 @@ class Evaluator:
                 self._stop.wait(1)
 
     def start_match(self, request: StartMatchRequest) -> Job:
-        if request.simulations > MAX_SIMULATIONS:
-            raise InputError(f"simulations must be at most {MAX_SIMULATIONS}")
-        games = run_arena(self._settings).checked_games(request.games)
-        match = StartMatchRequest(
-            a=self._pinned(request.a),
-            b=self._pinned(request.b),
-            games=games,
-            simulations=request.simulations or DEFAULT_SIMULATIONS,
-            seed=request.seed,
-        )
-        return self._jobs.add(Job(match=match))
+        match = copy.copy(request)
+        match.a, match.b = (self._pinned(text, request.clock) for text in (request.a, request.b))
+        return self._jobs.add(Job(match=self._games.checked_match(match)))
+
+    def start_tournament(self, request: StartTournamentRequest) -> Job:
+        check_player_count(len(request.players))
+        pinned = {text: self._pinned(text, request.clock) for text in request.players}
+        event = copy.copy(request)
+        # Two names may stand for one version, as "best" and "latest" often do.
+        event.players[:] = dict.fromkeys(pinned.values())
+        event.anchor = pinned.get(request.anchor, request.anchor)
+        return self._jobs.add(Job(tournament=self._games.checked_tournament(event)))
 
     def start_exploit(self, request: StartExploitRequest) -> Job:
-        config = run_arena(self._settings).checked(_exploit_config(request))
+        config = run_arena(self._settings).checked(exploit_config(request))
         player = self._pinned(request.player or "latest")
         return self._jobs.add(Job(exploit=StartExploitRequest(player=player, **asdict(config))))
 
     def do(self, job: Job, on_progress: ProgressCallback) -> Job:
-        registry = PlayerRegistry(self._engines, self._archive.find)
-        if job.HasField("exploit"):
-            player, probe = registry.parse(job.exploit.player), _exploit_config(job.exploit)
-            arena = run_arena(self._settings, [player])
-            return Job(exploit_result=exploit(arena, player, probe, on_progress))
-        players = [registry.parse(job.match.a), registry.parse(job.match.b)]
-        arena = run_arena(self._settings, players)
-        file = self._archive.folder / "jobs" / f"{job.id}.pgn"
-        config = MatchConfig(
-            games=job.match.games,
-            simulations=job.match.simulations,
-            seed=job.match.seed,
-            device=self._settings.services.device,
-            save_games=text_writer(file) if arena.game.record_format == "pgn" else None,
-            on_progress=on_progress,
-        )
-        return Job(match_result=play_matches(arena, players, config)[0])
+        return self._games.do(job, on_progress)
+
+    def elo_curve(self) -> EloCurve:
+        return elo_curve(spread_ratings(self._archive.folder))
 
     def _begin(self, seen: int) -> int:
         """Keep the run's oldest version on offer as `first`. Returns the last one looked at."""
@@ -134,9 +128,9 @@ class Evaluator:
                     break
         return seen
 
-    def _pinned(self, text: str) -> str:
+    def _pinned(self, text: str, clock: str = "") -> str:
         """The player under a name that will mean the same after a restart."""
-        player = PlayerRegistry(self._engines, self._find).parse(text)
+        player = PlayerRegistry(self._engines, self._find, bool(clock)).parse(text)
         run_arena(self._settings, [player])
         if not isinstance(player, ModelSpec):
             return text
@@ -164,9 +158,6 @@ class Evaluator:
         self.ratings = [*self.ratings[-999:], rating]
         log.info("version %d: %s", model.version, rating_summary(rating), extra=as_dict(rating))
         waiting = [job for job in self._jobs.all() if job.state in OPEN]
-        named = (text for job in waiting for text in (job.match.a, job.match.b, job.exploit.player))
+        named = [text for job in waiting for text in (job.match.a, job.match.b, job.exploit.player)]
+        named += [text for job in waiting for text in job.tournament.players]
         self._archive.prune(evaluation.keep, {text.partition(":")[0] for text in named})
-
-
-def _exploit_config(request: StartExploitRequest) -> ExploitConfig:
-    return ExploitConfig(request.method, request.hands, request.from_street, request.seed)

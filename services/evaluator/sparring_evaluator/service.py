@@ -42,6 +42,11 @@ class EvaluatorService:
     ) -> pb.StartMatchResponse:
         return pb.StartMatchResponse(job=self._attached().start_match(request))
 
+    def StartTournament(
+        self, request: pb.StartTournamentRequest, _: grpc.ServicerContext
+    ) -> pb.StartTournamentResponse:
+        return pb.StartTournamentResponse(job=self._attached().start_tournament(request))
+
     def StartExploit(
         self, request: pb.StartExploitRequest, _: grpc.ServicerContext
     ) -> pb.StartExploitResponse:
@@ -73,7 +78,8 @@ class EvaluatorService:
     def ListRatings(
         self, request: pb.ListRatingsRequest, _: grpc.ServicerContext
     ) -> pb.ListRatingsResponse:
-        return pb.ListRatingsResponse(ratings=self._attached().ratings)
+        evaluator = self._attached()
+        return pb.ListRatingsResponse(ratings=evaluator.ratings, elo_curve=evaluator.elo_curve())
 
     def _attached(self) -> Evaluator:
         if not self.evaluator:
@@ -119,7 +125,8 @@ def serve(
             evaluator = Evaluator(attachment, folder, config.engines, jobs, stop)
             service.evaluator = evaluator
             server.set_healthy()
-            measure = functools.partial(jobs.work_through, evaluator.do, "match", "exploit")
+            kinds = ("match", "tournament", "exploit")
+            measure = functools.partial(jobs.work_through, evaluator.do, *kinds)
             with running(stop, evaluator.rate_new_versions, measure):
                 evaluator.send_heartbeats()
 

@@ -16,7 +16,7 @@ from sparring.core.algorithm import (
     RangeStrategy,
 )
 from sparring.errors import InputError
-from sparring.players.baselines import BASELINE_NAMES
+from sparring.players.baselines import BASELINE_NAMES, SPIEL_BASELINES
 from sparring.players.registry import model_spec
 from sparring.players.specs import ModelSpec
 from sparring.runs.settings import Services
@@ -102,7 +102,7 @@ def load(spec: PathLike, *, device: str = "auto") -> Agent:
     It starts no service and changes nothing in the run. `device` is "auto", "cpu" or "cuda:N".
     """
     name = text("spec", spec)
-    if name in BASELINE_NAMES and not Path(name).exists():
+    if name in (*BASELINE_NAMES, *SPIEL_BASELINES) and not Path(name).exists():
         raise InputError(f"{name} has no network to load; give its name to sparring.match")
     chosen = parsed(Services, {"device": str(device)}, "load", "docs/python.md").device
     return Agent(model_spec(name), chosen)

@@ -24,6 +24,12 @@ def whole_number(name: str, value: object, least: int, most: int | None = None) 
     raise InputError(f"{name} must be a whole number {allowed}, not {value!r:.60}")
 
 
+def positive_number(name: str, value: object) -> float:
+    if isinstance(value, numbers.Real) and 0 < float(value) <= 1e6:
+        return float(value)
+    raise InputError(f"{name} must be a number above 0 and up to a million, not {value!r:.60}")
+
+
 def text(name: str, value: object) -> str:
     """A string, or a path as one."""
     if not isinstance(value, str | os.PathLike):

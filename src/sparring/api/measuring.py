@@ -1,28 +1,42 @@
 """`match` and `exploit`."""
 
 import contextlib
-import os
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-from sparring.api.agent import Agent
-from sparring.api.arguments import EngineCommands, PathLike, engine_definitions, text, whole_number
-from sparring.api.players import arena_of, find_player
-from sparring.api.results import ExploitResult, MatchResult
+from sparring.api.arguments import (
+    EngineCommands,
+    PathLike,
+    engine_definitions,
+    positive_number,
+    text,
+    whole_number,
+)
+from sparring.api.players import PlayerLike, arena_of, find_player
+from sparring.api.results import ExploitResult, MatchResult, TournamentResult
 from sparring.core.algorithm import MAX_SIMULATIONS
+from sparring.core.clock import parse_clock
 from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
 from sparring.evaluation import match as matches
 from sparring.evaluation.arena import Arena, ExploitConfig, MatchConfig
+from sparring.evaluation.openings import DEFAULT_BOOK_PLIES, read_book
+from sparring.evaluation.sprt import parse_sprt
+from sparring.games.game import MAX_HISTORY
 from sparring.games.registry import HOLDEM, XIANGQI
-from sparring.players.registry import Engines, find_engines
-from sparring.players.specs import ModelSpec, PlayerSpec
+from sparring.players.registry import find_engines
+from sparring.players.specs import ModelSpec
 from sparring.runs.files import check_output, text_writer
-from sparring.runtime.progress_bar import progress_bar
+from sparring.runs.folder import find_model
+from sparring.runtime.progress_bar import progress_bar, tell
 from sparring.runtime.reports import as_dict
-
-PlayerLike: TypeAlias = Agent | PathLike | PlayerSpec
+from sparring.tournaments.config import MAX_WORKERS, MOVE_TIMEOUT, PlayConfig
+from sparring.tournaments.refereed_match import RefereedMatch, needs_referee
+from sparring.tournaments.store import TournamentStore
+from sparring.tournaments.tournament import Tournament, check_player_count, entries_of
 
 RECORDED_GAMES = {"pgn": XIANGQI, "phh": HOLDEM}
 
@@ -38,6 +52,11 @@ def match(
     engines: EngineCommands | None = None,
     pgn: PathLike | None = None,
     phh: PathLike | None = None,
+    sprt: str | Sequence[float] | None = None,
+    clock: str | None = None,
+    book: PathLike | None = None,
+    book_plies: int = DEFAULT_BOOK_PLIES,
+    workers: int | None = None,
     on_progress: ProgressCallback | None = None,
 ) -> MatchResult:
     """Play A against B, each opening or deal from both sides.
@@ -46,22 +65,81 @@ def match(
     "fairy-stockfish:depth=3". There are 100 games by default, or 100,000 hands. `game` is needed
     only if neither player has a network. `pgn` and `phh` name a file to save the games in.
     `on_progress` is called with the share done, in place of the bar that a terminal shows.
+
+    In a board game, `sprt=(0, 10)` stops as soon as A is known to be 0 or else 10 Elo above B.
+    `clock` is as in "10+0.1", and `book` is a file of openings. With any of these, the games are
+    spread over `workers` processes.
     """
-    known = find_engines(engine_definitions(engines))
-    players = [_spec(a, known), _spec(b, known)]
+    known, test = (
+        find_engines(engine_definitions(engines)),
+        None if sprt is None else parse_sprt(sprt),
+    )
+    config = _play_config(games, simulations, seed, clock, workers)
+    players = [find_player(player, known, on_clock=bool(config.clock)) for player in (a, b)]
     arena = arena_of(players, game and text("game", game), default=XIANGQI)
-    save_games = _saver(arena, "pgn", pgn), _saver(arena, "phh", phh)
+    config = _with_book(config, arena, book, book_plies)
+    savers = _saver(arena, "pgn", pgn), _saver(arena, "phh", phh)
     with _reported("games finished", on_progress) as report:
-        config = MatchConfig(
-            games=0 if games is None else whole_number("games", games, 1),
-            simulations=whole_number("simulations", simulations, 1, MAX_SIMULATIONS),
-            seed=whole_number("seed", seed, 0),
-            save_games=save_games[0] or save_games[1],
-            on_progress=report,
-        )
-        (result,) = matches.play_matches(arena, players, config)
+        if needs_referee(players, config, test):
+            (refereed := RefereedMatch(arena, players, config, test)).try_players()
+            result = refereed.play(report, savers[0])
+        else:
+            plain = MatchConfig(
+                games=config.games,
+                simulations=config.simulations,
+                seed=config.seed,
+                save_games=savers[0] or savers[1],
+                on_progress=report,
+            )
+            (result,) = matches.play_matches(arena, players, plain)
+            result.ClearField("pair_scores")
     searched = config.simulations if result.HasField("score") else None
-    return MatchResult(**as_dict(result), simulations=searched, seed=config.seed)
+    return MatchResult.of(result, simulations=searched, seed=config.seed)
+
+
+def tournament(
+    players: Iterable[PlayerLike],
+    *,
+    output: PathLike | None = None,
+    game: str | None = None,
+    games: int | None = None,
+    gauntlet: bool = False,
+    anchor: PlayerLike | None = None,
+    simulations: int = 64,
+    seed: int = 0,
+    engines: EngineCommands | None = None,
+    clock: str | None = None,
+    book: PathLike | None = None,
+    book_plies: int = DEFAULT_BOOK_PLIES,
+    move_timeout: float = MOVE_TIMEOUT,
+    workers: int | None = None,
+    on_progress: ProgressCallback | None = None,
+) -> TournamentResult:
+    """Play `games` between each pair of players, over all cores, and rate them in one fit.
+
+    With `gauntlet`, only the first player meets the others. `anchor` is the player at 0 Elo, by
+    default the first. The games are kept in the folder `output`, and a later call plays only those
+    that it lacks; without it nothing is kept. The other arguments are as in `match`.
+    """
+    if isinstance(players, str | bytes) or not isinstance(players, Iterable):
+        raise InputError(f'players must be a list, as in ["greedy", "random"], not {players!r:.60}')
+    check_player_count(len(players := list(players)))
+    config = _play_config(games, simulations, seed, clock, workers)
+    config = replace(config, move_timeout=positive_number("move_timeout", move_timeout))
+    known = find_engines(engine_definitions(engines))
+    with contextlib.ExitStack() as stack:
+        if output is None:
+            output = stack.enter_context(tempfile.TemporaryDirectory())
+        store = TournamentStore(Path(text("output", output)))
+        find = store.model_finder(find_model, tell)
+        specs = [find_player(p, known, on_clock=bool(config.clock), find=find) for p in players]
+        arena = arena_of(specs, game and text("game", game), default=XIANGQI)
+        zero = specs[players.index(anchor)].label if anchor in players else str(anchor or "")
+        entries = entries_of(arena, specs, gauntlet=bool(gauntlet), anchor=zero)
+        event = Tournament(arena, entries, _with_book(config, arena, book, book_plies), store)
+        event.try_players()
+        report = stack.enter_context(_reported("games finished", on_progress))
+        return TournamentResult.of(event.play(report), seed=config.seed)
 
 
 def exploit(
@@ -78,7 +156,7 @@ def exploit(
 
     Local best response plays 2,000 `hands` by default, and only calls before `from_street`.
     """
-    spec = _spec(player, {})
+    spec = find_player(player, {})
     arena = arena_of([spec], game and text("game", game), default=HOLDEM)
     config = ExploitConfig(
         text("method", method),
@@ -96,14 +174,25 @@ def exploit(
     )
 
 
-def _spec(player: PlayerLike, engines: Engines) -> PlayerSpec:
-    if isinstance(player, PlayerSpec):
-        return player
-    if isinstance(player, Agent):
-        return player._spec
-    if not isinstance(player, str | os.PathLike):
-        raise InputError(f"a player is an Agent, a spec or a path, not {player!r:.60}")
-    return find_player(os.fsdecode(player), engines)
+def _play_config(
+    games: int | None, simulations: int, seed: int, clock: str | None, workers: int | None
+) -> PlayConfig:
+    return PlayConfig(
+        games=0 if games is None else whole_number("games", games, 1),
+        simulations=whole_number("simulations", simulations, 1, MAX_SIMULATIONS),
+        seed=whole_number("seed", seed, 0),
+        clock=None if clock is None else parse_clock(text("clock", clock)),
+        workers=0 if workers is None else whole_number("workers", workers, 1, MAX_WORKERS),
+    )
+
+
+def _with_book(
+    config: PlayConfig, arena: Arena[Any], book: PathLike | None, plies: int
+) -> PlayConfig:
+    if book is None:
+        return config
+    plies = whole_number("book_plies", plies, 0, MAX_HISTORY)
+    return replace(config, book=read_book(arena.game, Path(text("book", book)), plies))
 
 
 def _saver(arena: Arena[Any], form: str, file: PathLike | None) -> Callable[[str], None] | None:

@@ -1,25 +1,43 @@
 """Players as a caller names them, and the arena that they imply."""
 
-from collections.abc import Sequence
-from typing import Any
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
+from sparring.api.agent import Agent
+from sparring.api.arguments import PathLike
 from sparring.core.player import MatchKind
-from sparring.errors import NotFoundError
+from sparring.errors import InputError, NotFoundError
 from sparring.evaluation.arena import Arena
 from sparring.evaluation.match import choose_arena, run_arena
 from sparring.games.registry import HOLDEM
-from sparring.players.baselines import BASELINE_NAMES
+from sparring.players.baselines import BASELINE_NAMES, SPIEL_BASELINES
 from sparring.players.registry import Engines, PlayerRegistry
 from sparring.players.specs import ModelSpec, PlayerSpec
 from sparring.runs.folder import find_model
+from sparring.runs.model_file import StoredModel
 from sparring.runs.sources import game_named
 
+PlayerLike: TypeAlias = Agent | PathLike | PlayerSpec
 
-def find_player(text: str, engines: Engines) -> PlayerSpec:
+
+def find_player(
+    player: PlayerLike,
+    engines: Engines,
+    *,
+    on_clock: bool = False,
+    find: Callable[[str], StoredModel] = find_model,
+) -> PlayerSpec:
+    if isinstance(player, PlayerSpec):
+        return player
+    if isinstance(player, Agent):
+        return player._spec
+    if not isinstance(player, str | os.PathLike):
+        raise InputError(f"a player is an Agent, a spec or a path, not {player!r:.60}")
     try:
-        return PlayerRegistry(engines, find_model).parse(text)
+        return PlayerRegistry(engines, find, on_clock, is_operator=True).parse(os.fsdecode(player))
     except NotFoundError as error:
-        others = ", ".join([*BASELINE_NAMES, *engines])
+        others = ", ".join([*BASELINE_NAMES, *SPIEL_BASELINES, *engines])
         raise NotFoundError(
             f"{error}; a player is a run, a checkpoint or one of {others}"
         ) from None
@@ -30,5 +48,7 @@ def arena_of(players: Sequence[PlayerSpec], named: str | None, default: str) -> 
     trained = [player.model.settings for player in players if isinstance(player, ModelSpec)]
     if trained and named in (None, trained[0].game, trained[0].preset):
         return run_arena(trained[0], players)
+    if not named and (spiel := [p.name for p in players if p.name in SPIEL_BASELINES]):
+        raise InputError(f"{spiel[0]} plays OpenSpiel's games; name one with --game")
     only_poker = any(list(player.kinds) == [MatchKind.HOLDEM] for player in players)
     return choose_arena(game_named(named or (HOLDEM if only_poker else default)), players)

@@ -3,13 +3,29 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
+
+from sparring.runtime.reports import as_dict
+from sparring.v1 import results_pb2 as pb
 
 
 class _Result:
     def to_dict(self: Any) -> dict[str, Any]:
         """As `--json` prints it: without the attributes that do not apply, which are None."""
-        return {key: value for key, value in dataclasses.asdict(self).items() if value is not None}
+        return dataclasses.asdict(
+            self, dict_factory=lambda items: {key: v for key, v in items if v is not None}
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SprtResult(_Result):
+    elo0: float
+    elo1: float
+    alpha: float
+    beta: float
+    llr: float  # the log likelihood ratio
+    bounds: Sequence[float]  # at which the test stops
+    result: str  # "H0", "H1" or "undecided"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,11 +45,56 @@ class MatchResult(_Result):
     distinct_games: int | None = None
     endings: Mapping[str, int] | None = None  # games, by how they ended
     simulations: int | None = None
+    # Board games in a tournament, or with a clock, a book or a sequential test
+    pair_scores: Sequence[int] | None = None  # pairs in which A scored 0, ½, 1, 1½ and 2 points
+    forfeits: Sequence[int] | None = None  # A's and B's
+    seconds_a_move: Sequence[float] | None = None  # A's and B's, if either played by time
+    sprt: SprtResult | None = None
     # Poker
     mbb_per_hand: float | None = None
 
     interval: Sequence[float]  # of `elo`, or of `mbb_per_hand`
     seed: int
+
+    @classmethod
+    def of(cls, match: pb.MatchResult, **more: Any) -> Self:
+        fields = as_dict(match)
+        if match.HasField("sprt"):
+            fields["sprt"] = SprtResult(**fields["sprt"])
+        return cls(**fields, **more)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlayerRating(_Result):
+    player: str  # as it was typed
+    elo: float | None = None
+    mbb_per_hand: float | None = None  # its mean against the opponents that it met
+    interval: Sequence[float]  # of whichever of those it has
+    games: int
+    forfeits: int
+    score: float | None = None  # from 0 to 1
+    bound: str | None = None  # "lower", "upper" or "either", if its Elo is only a bound
+    version: int | None = None  # of a model
+    first_forfeit: str | None = None  # its cause
+
+
+@dataclass(frozen=True, kw_only=True)
+class TournamentResult(_Result):
+    game: str
+    ratings: Sequence[PlayerRating]  # best first
+    matches: Sequence[MatchResult]  # one for each pair of players that met
+    anchor: str | None = None  # the player at 0 Elo
+    games: int
+
+    @classmethod
+    def of(cls, result: pb.TournamentResult, seed: int) -> Self:
+        return cls(
+            game=result.game,
+            ratings=[PlayerRating(**as_dict(rating)) for rating in result.ratings],
+            matches=[MatchResult.of(match, seed=seed) for match in result.matches],
+            anchor=result.anchor or None,
+            games=result.games,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from sparring.errors import InputError, NotFoundError, UnavailableError, quoted
 from sparring.runs.checkpoints import version_name
 from sparring.runs.files import append_line, write_whole
-from sparring.runs.folder import BEST, FIRST, RATINGS, misfit
+from sparring.runs.folder import BEST, FIRST, RATINGS, RunFolder, misfit
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.settings import SHAPING, Settings
 from sparring.runtime.reports import as_dict
@@ -21,6 +21,7 @@ class Archive:
         self._models = folder / "models"
         self._named = {"first": folder / FIRST, "best": folder / BEST}
         self._writing = threading.Lock()
+        self._run = run if (run := RunFolder(folder.parent)).evaluator == folder else None
         self._shape: Settings | None = None  # of the models kept
         if self._named["first"].exists() and (owner := self.find("first").run_id) != run_id:
             raise InputError(f"{folder} belongs to run {owner}, not {run_id}; choose another")
@@ -61,8 +62,14 @@ class Archive:
             )
         if (path := self._path(int(name[1:]))).exists():
             return read_model(path)
-        kept = ", ".join(f"v{version}" for version in self._versions())
+        if (version := int(name[1:])) in (milestones := self.milestones()):
+            return read_model(milestones[version])
+        kept = ", ".join(f"v{version}" for version in sorted({*self._versions(), *milestones}))
         raise NotFoundError(f"version {name} is not kept; these are: {kept or 'none'}")
+
+    def milestones(self) -> dict[int, Path]:
+        """The run's, if this folder is inside the run's own."""
+        return self._run.milestones.paths() if self._run else {}
 
     def prune(self, keep: int, in_use: Collection[str]) -> None:
         for version in self._versions()[:-keep]:

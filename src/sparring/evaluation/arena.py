@@ -7,9 +7,13 @@ from typing import ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
+from sparring.core.arrays import Array
 from sparring.core.player import MatchKind, Player
 from sparring.core.progress import ProgressCallback, ignore_progress
 from sparring.errors import InputError
+from sparring.evaluation.game_record import GameRecord
+from sparring.evaluation.referee import Refereed
+from sparring.games.opening import Opening
 from sparring.games.registry import GameEntry
 from sparring.v1.results_pb2 import Exploitation, MatchResult
 
@@ -27,6 +31,17 @@ class MatchConfig:
     device: str = "auto"
     save_games: Callable[[str], None] | None = None  # is given them in the game's record format
     on_progress: ProgressCallback = ignore_progress
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Games of one pairing that are played together. Every pairing meets the same openings or
+    deals, whatever batches they come in."""
+
+    numbers: Sequence[int]  # as in `GameRecord`
+    seed: int
+    openings: Sequence[Opening] = ()  # one for each board game
+    event: str = "Sparring match"
 
 
 @dataclass(frozen=True)
@@ -63,6 +78,24 @@ class Arena(ABC, Generic[TurnT]):
         rng: np.random.Generator,
     ) -> list[MatchResult]:
         """The first player's match against each of the others."""
+
+    @abstractmethod
+    def play_batch(
+        self, players: Sequence[Refereed], names: Sequence[str], batch: Batch
+    ) -> list[GameRecord]:
+        """Between two players."""
+
+    @abstractmethod
+    def result(self, records: Sequence[GameRecord]) -> MatchResult:
+        """Of games in the order of their numbers."""
+
+    @abstractmethod
+    def are_legal(self, turn: TurnT, actions: Array) -> Array:
+        """For each game of the turn."""
+
+    @abstractmethod
+    def concessions(self, turn: TurnT) -> Array:
+        """What a player that has forfeited does in each game: in poker, check or fold."""
 
     def checked(self, config: ExploitConfig) -> ExploitConfig:
         """With its defaults filled in, or `InputError` if this game cannot be exploited so."""

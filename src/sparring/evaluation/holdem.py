@@ -10,13 +10,31 @@ from sparring.core.arrays import Array, Ints
 from sparring.core.player import MatchKind, Player
 from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError, quoted
-from sparring.evaluation.arena import Arena, ExploitConfig, MatchConfig, PolicyTable
+from sparring.evaluation.arena import Arena, Batch, ExploitConfig, MatchConfig, PolicyTable
+from sparring.evaluation.game_record import GameRecord, forfeits_in
 from sparring.evaluation.local_best_response import LocalBestResponse
-from sparring.evaluation.winnings import MAX_HANDS, mbb_estimate, winnings_result
-from sparring.games.poker.betting import ACTOR, GOING, ILLEGAL, STATUS, STREET, Betting
+from sparring.evaluation.referee import Refereed
+from sparring.evaluation.winnings import (
+    HANDS_A_BATCH,
+    MAX_HANDS,
+    deal_means,
+    mbb_estimate,
+    winnings_result,
+)
+from sparring.games.poker.betting import (
+    ACTOR,
+    CALL,
+    FOLD,
+    GOING,
+    ILLEGAL,
+    STATUS,
+    STREET,
+    Betting,
+    owed,
+)
 from sparring.games.poker.cards import RIVER, STREETS, holes_at, shuffled_deals, visible_cards_of
 from sparring.games.poker.game import street_equities
-from sparring.games.poker.phh import Hand, check_writable, format_hands
+from sparring.games.poker.phh import Hand, check_writable, format_hand, format_hands, is_writable
 from sparring.games.poker.player import HoldemTurn, StrategyPlayer
 from sparring.games.registry import GameEntry
 from sparring.v1.results_pb2 import Exploitation, MatchResult
@@ -92,6 +110,39 @@ class HoldemArena(Arena[HoldemTurn]):
         if config.save_games:
             config.save_games(format_hands(self._betting, hands))
         return [winnings_result(row, self._most) for row in pairs]
+
+    def play_batch(
+        self, players: Sequence[Refereed], names: Sequence[str], batch: Batch
+    ) -> list[GameRecord]:
+        block, records = batch.numbers[0] // HANDS_A_BATCH, []
+        rng = np.random.default_rng([batch.seed, block])
+        deals = shuffled_deals(HANDS_A_BATCH // 2, rng)
+        equities = np.stack([street_equities(deals, s, rng) for s in range(RIVER + 1)])
+        pairs = np.array(batch.numbers[::2]) // 2
+        rows, seed = pairs % len(deals), rng.integers(2**63)
+        for seat, sign in enumerate((1, -1)):
+            draws = np.random.default_rng(seed)
+            states, actions = play_hands(self._betting, players[::sign], deals[rows], draws)
+            chips = self._betting.winnings(states, equities[states[:, STREET], rows])
+            won = self._betting.winnings(states, equities[RIVER, rows])
+            for row, (pair, line) in enumerate(zip(pairs.tolist(), actions, strict=True)):
+                moves, number = line[line != ILLEGAL].tolist(), 2 * pair + seat
+                hand = Hand(names[::sign], deals[rows[row]], moves, int(won[row]))
+                result = round(sign * float(chips[row]) / self._blind, 5)
+                record = GameRecord(number, result, forfeits=forfeits_in(players, row))
+                if is_writable(self._betting.table):
+                    record = record._replace(text=format_hand(self._betting, hand, number + 1))
+                records.append(record)
+        return sorted(records)
+
+    def result(self, records: Sequence[GameRecord]) -> MatchResult:
+        return winnings_result(deal_means(records), self._most)
+
+    def are_legal(self, turn: HoldemTurn, actions: Array) -> Array:
+        return self._betting.are_legal(turn.states, actions)
+
+    def concessions(self, turn: HoldemTurn) -> Array:
+        return np.where(owed(turn.states) > 0, FOLD, CALL).astype(np.int32)
 
     def checked(self, config: ExploitConfig) -> ExploitConfig:
         if config.method not in ("", "lbr"):

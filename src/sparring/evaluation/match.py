@@ -13,8 +13,9 @@ from sparring.core.progress import ProgressCallback, ignore_progress
 from sparring.errors import InputError, quoted
 from sparring.evaluation.arena import Arena, ExploitConfig, MatchConfig, PolicyTable
 from sparring.games.registry import GameEntry
-from sparring.players.baselines import BASELINES
-from sparring.players.specs import PlayerSpec, Seat
+from sparring.players.baselines import baselines_for
+from sparring.players.seat import Seat
+from sparring.players.specs import PlayerSpec
 from sparring.runs.settings import Settings
 from sparring.v1.results_pb2 import Exploitation, MatchResult
 
@@ -42,8 +43,10 @@ def choose_arena(
             reasons.append(str(error))
             continue
         if not (others := [player.name for player in players if kind not in player.kinds]):
+            for player in players:
+                player.check(game)
             return arena
-        choices = ", ".join(BASELINES[kind])
+        choices = ", ".join(baselines_for(game, kind))
         refusals.append(f"{others[0]} does not play {game.name}; choose from {choices}")
     raise InputError("; ".join(refusals[:1] or dict.fromkeys(reasons)))
 

@@ -1,9 +1,7 @@
 """OpenSpiel games with hidden information: duplicate matches, and exact exploitability."""
 
-import functools
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pyspiel
@@ -12,14 +10,15 @@ from sparring.core.arrays import Array
 from sparring.core.player import MatchKind, Player
 from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
-from sparring.evaluation.arena import Arena, ExploitConfig, MatchConfig, PolicyTable
-from sparring.evaluation.winnings import MAX_HANDS, winnings_result
-from sparring.games.openspiel.hidden import SpielGame
+from sparring.evaluation.arena import Arena, Batch, ExploitConfig, MatchConfig, PolicyTable
+from sparring.evaluation.game_record import GameRecord, forfeits_in
+from sparring.evaluation.referee import Refereed
+from sparring.evaluation.winnings import HANDS_A_BATCH, MAX_HANDS, deal_means, winnings_result
+from sparring.games.openspiel.infosets import check_listable, every_infoset
 from sparring.games.openspiel.player import PolicyPlayer, SpielTurn, play_out
 from sparring.games.registry import GameEntry
 from sparring.v1.results_pb2 import Exploitation, MatchResult
 
-MAX_HISTORIES = 1_000_000
 DEALS_AT_ONCE = 2048
 
 
@@ -54,13 +53,40 @@ class SpielArena(Arena[SpielTurn]):
             results.append(winnings_result(np.concatenate(pairs), self._game.spiel.max_utility()))
         return results
 
+    def play_batch(
+        self, players: Sequence[Refereed], names: Sequence[str], batch: Batch
+    ) -> list[GameRecord]:
+        block, records = batch.numbers[0] // HANDS_A_BATCH, []
+        rng = np.random.default_rng([batch.seed, block])
+        deals, seed = self._game.deals(HANDS_A_BATCH // 2, rng), rng.integers(2**63)
+        pairs = np.array(batch.numbers[::2]) // 2
+        deals.cards = deals.cards[pairs % len(deals.cards)]
+        for seat, sign in enumerate((1, -1)):
+            payoffs = play_out(deals, players[::sign], np.random.default_rng(seed)).tolist()
+            records += [
+                GameRecord(2 * pair + seat, sign * payoff, forfeits=forfeits_in(players, row))
+                for row, (pair, payoff) in enumerate(zip(pairs.tolist(), payoffs, strict=True))
+            ]
+        return sorted(records)
+
+    def result(self, records: Sequence[GameRecord]) -> MatchResult:
+        return winnings_result(deal_means(records), self._game.spiel.max_utility())
+
+    def are_legal(self, turn: SpielTurn, actions: Array) -> Array:
+        exists = (actions >= 0) & (actions < turn.legal.shape[1])
+        return np.asarray(exists & turn.legal[turn.infosets, actions * exists])
+
+    def concessions(self, turn: SpielTurn) -> Array:
+        """The first legal action, which in OpenSpiel's poker games folds or checks."""
+        return np.asarray(turn.legal.argmax(axis=1)[turn.infosets])
+
     def checked(self, config: ExploitConfig) -> ExploitConfig:
         if config.method not in ("", "exact") or config.hands or config.from_street:
             raise InputError(
                 f"{self._game.name} is measured exactly; local best response and its settings "
                 "are for holdem"
             )
-        self._check_size()
+        check_listable(self._game)
         return ExploitConfig("exact")
 
     def exploit(
@@ -83,45 +109,11 @@ class SpielArena(Arena[SpielTurn]):
     def policy_table(self, player: Player[SpielTurn]) -> PolicyTable:
         if not isinstance(player, PolicyPlayer):
             raise InputError("that needs a player which gives its whole policy")
-        self._check_size()
-        names, observations, legal = _every_infoset(self._game)
+        check_listable(self._game)
+        names, observations, legal = every_infoset(self._game)
         probs = player.policy(observations, legal).astype(np.float64)
         probs /= probs.sum(axis=1, keepdims=True)
         return {
             name: {int(action): float(row[action]) for action in np.flatnonzero(allowed)}
             for name, row, allowed in zip(names, probs, legal, strict=True)
         }
-
-    def _check_size(self) -> None:
-        if self._game.size.histories > MAX_HISTORIES:
-            raise _too_large(self._game)
-
-
-class _Infosets(NamedTuple):
-    names: list[str]
-    observations: Array
-    legal: Array
-
-
-@functools.lru_cache(maxsize=1)
-def _every_infoset(game: SpielGame) -> _Infosets:
-    tree, nodes = game.new_tree(), np.zeros(1, np.int32)
-    while len(nodes):
-        rows, actions = np.nonzero(tree.probs[nodes])
-        if len(tree.states) + len(rows) > 2 * MAX_HISTORIES:  # the estimate was far off
-            raise _too_large(game)
-        nodes = tree.descend(nodes[rows], actions)
-    decisions = np.flatnonzero(tree.movers[: len(tree.states)] >= 0)
-    examples = decisions[np.unique(tree.infosets[decisions], return_index=True)[1]]
-    names = [name for _, name in tree.infoset_names]
-    if len(set(names)) < len(names):
-        raise InputError(f"{game.name} gives both players' information states the same names")
-    legal = tree.probs[examples, : tree.num_actions] > 0
-    return _Infosets(names, tree.observations[: len(names)], legal)
-
-
-def _too_large(game: SpielGame) -> InputError:
-    return InputError(
-        f"{game.name} has over {MAX_HISTORIES:,} histories, too many to list; "
-        "measure it with `sparring match`"
-    )

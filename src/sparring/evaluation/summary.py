@@ -16,4 +16,5 @@ def exploitation_summary(found: Exploitation) -> str:
 
 def rating_summary(rating: Rating) -> str:
     found = [exploitation_summary(rating.exploitation)] if rating.HasField("exploitation") else []
+    found += [f"Elo {rating.elo:+.0f}"] if rating.HasField("elo") else []
     return ", ".join([*found, *(f"{match.b} {match_summary(match)}" for match in rating.matches)])

@@ -1,13 +1,23 @@
 """Mean winnings, with a 95% interval."""
 
 import math
+from collections.abc import Sequence
+
+import numpy as np
 
 from sparring.core.arrays import Array
 from sparring.evaluation.elo import Z
+from sparring.evaluation.game_record import GameRecord
 from sparring.v1.results_pb2 import MatchResult
 
 MAX_HANDS = 10_000_000
 LEAST_PAIRS = 10
+HANDS_A_BATCH = 1000  # in a tournament, where each batch has deals of its own
+
+
+def deal_means(records: Sequence[GameRecord]) -> Array:
+    """Of whole pairs, in order."""
+    return np.asarray(np.reshape([record.result for record in records], (-1, 2)).mean(axis=1))
 
 
 def winnings_result(pairs: Array, most: float) -> MatchResult:

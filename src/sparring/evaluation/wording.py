@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from rich.cells import cell_len, set_cell_size
+
 from sparring.evaluation.elo import NO_BOUND
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 from sparring.v1.results_pb2 import Exploitation, MatchResult, Rating
@@ -51,7 +53,41 @@ def match_lines(match: MatchResult) -> list[str]:
         f"wins {match.wins}  draws {match.draws}  losses {match.losses}",
         f"score {score_text(match)}  Elo {elo_text(match)}  (95% intervals)",
         ", ".join(f"{ending.replace('_', ' ')} {count}" for ending, count in endings),
+        *_time_lines(match),
+        *_sprt_lines(match),
     ]
+
+
+def _time_lines(match: MatchResult) -> list[str]:
+    used = zip((match.a, match.b), match.seconds_a_move, strict=False)
+    times = ", ".join(f"{name} {1000 * seconds:,.1f} ms" for name, seconds in used)
+    return [f"time used a move: {times}"] if times else []
+
+
+def _sprt_lines(match: MatchResult) -> list[str]:
+    if not match.HasField("sprt"):
+        return []
+    test, (low, high) = match.sprt, match.sprt.bounds
+    verdicts = {
+        "H1": f"H1 accepted: {match.a} is more than {test.elo0:+g} Elo against {match.b}",
+        "H0": f"H0 accepted: {match.a} is less than {test.elo1:+g} Elo against {match.b}",
+    }
+    return [
+        f"sequential test of {test.elo0:+g} against {test.elo1:+g} Elo (alpha {test.alpha:g}, "
+        f"beta {test.beta:g}): log likelihood ratio {test.llr:.2f} in [{low:.2f}, {high:.2f}]",
+        verdicts.get(test.result, "undecided: the games ran out; raise --games"),
+    ]
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table's lines. Chinese takes two columns a character."""
+    widths = [max(map(cell_len, cells)) for cells in zip(*rows, strict=True)]
+    return ["  ".join(["", *map(set_cell_size, row, widths)]).rstrip() for row in rows]
+
+
+def curve_line(rating: Rating) -> str:
+    low, high = rating.elo_interval
+    return f"Elo {rating.elo:+.0f} [{low:+.0f}, {high:+.0f}] from the run's first version"
 
 
 def match_cells(match: MatchResult) -> dict[str, str]:
@@ -79,13 +115,12 @@ def exploitation_lines(found: Exploitation) -> list[str]:
 def rating_lines(rating: Rating) -> list[str]:
     rows = [("against", *match_cells(rating.matches[0]))]
     rows += [(match.b, *match_cells(match).values()) for match in rating.matches]
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    table = ("  ".join(["", *map(str.ljust, row, widths)]).rstrip() for row in rows)
     found = exploitation_lines(rating.exploitation) if rating.HasField("exploitation") else []
+    found += [curve_line(rating)] if rating.HasField("elo") else []
     search = f" with {rating.simulations} simulations a move" if rating.simulations else ""
     best = f"the best so far is version {rating.best_version}"
     heading = f"Version {rating.version}{search} ({best}):"
-    return [heading, *table, *(f"  {line}" for line in found)]
+    return [heading, *aligned(rows), *(f"  {line}" for line in found)]
 
 
 def progress_line(status: Status) -> str:

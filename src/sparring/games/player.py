@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from sparring.core.arrays import Ints
+from sparring.core.clock import TimeLeft
 from sparring.games.game import BatchedEnv, Positions
 
 
@@ -13,3 +14,4 @@ class Turn:
     env: BatchedEnv
     rows: Ints  # [B]
     positions: Positions
+    time_left: TimeLeft | None = None  # on a clock there is only one game

@@ -1,7 +1,8 @@
 """Games by name. An entry says what its game is, and loads the rules only when asked."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sparring.core.player import MatchKind
@@ -10,6 +11,7 @@ from sparring.games.poker.settings import Table
 
 if TYPE_CHECKING:
     from sparring.games.game import Game
+    from sparring.games.opening import BookLine, Opening
     from sparring.games.openspiel.hidden import SpielGame
     from sparring.games.poker.game import Holdem
 
@@ -21,6 +23,7 @@ class GameEntry:
 
     kinds: tuple[MatchKind, ...]  # that it may allow, the usual one first
     record_format = ""  # "pgn" or "phh", if its games can be saved
+    is_openspiel = False
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -36,8 +39,16 @@ class GameEntry:
         raise self._wrong_preset()
 
     def format_game(self, actions: Iterable[int], tags: Mapping[str, str]) -> str:
-        """A board game from its start in the `record_format`, or "" if there is none."""
+        """A board game in the `record_format`, or "" if there is none."""
         return ""
+
+    def opening(self, fen: str, moves: Sequence[str]) -> "Opening":
+        """Of a board game, from moves as people write them."""
+        raise self._wrong_preset()
+
+    def recorded_lines(self, path: Path, limit_mb: int) -> "list[BookLine] | None":
+        """The games in a file of its records, or None for any other file."""
+        return None
 
     def _wrong_preset(self) -> InputError:
         return InputError(
@@ -58,6 +69,16 @@ class _XiangqiEntry(GameEntry):
 
         return format_played(actions, tags)
 
+    def opening(self, fen: str, moves: Sequence[str]) -> "Opening":
+        from sparring.games.xiangqi.records.book import opening_of
+
+        return opening_of(fen, moves)
+
+    def recorded_lines(self, path: Path, limit_mb: int) -> "list[BookLine] | None":
+        from sparring.games.xiangqi.records.book import recorded_lines
+
+        return recorded_lines(path, limit_mb)
+
 
 class _HoldemEntry(GameEntry):
     kinds, record_format = (MatchKind.HOLDEM,), "phh"
@@ -72,13 +93,22 @@ class _HoldemEntry(GameEntry):
 
 
 class _OpenSpielEntry(GameEntry):
-    kinds = (MatchKind.BOARD, MatchKind.OPENSPIEL)
+    kinds, is_openspiel = (MatchKind.BOARD, MatchKind.OPENSPIEL), True
 
     def board_game(self) -> "Game":
         return _board_game(self.name)
 
     def spiel_game(self) -> "SpielGame":
         return _spiel_game(self.name)
+
+    def opening(self, fen: str, moves: Sequence[str]) -> "Opening":
+        from sparring.games.opening import Opening
+        from sparring.games.openspiel.perfect import OpenSpielEnv
+
+        env = self.board_game().env(1)
+        assert isinstance(env, OpenSpielEnv)
+        env.set_up(0, fen, moves)
+        return Opening("", tuple(env.state(0).history()))
 
 
 def find_game(name: str, table: Table | None = None) -> GameEntry:

@@ -13,7 +13,13 @@ from rich.table import Table
 from rich.text import Text
 
 from sparring.evaluation.summary import exploitation_summary, rating_summary
-from sparring.evaluation.wording import match_cells, metrics_line, progress_line, trouble_lines
+from sparring.evaluation.wording import (
+    curve_line,
+    match_cells,
+    metrics_line,
+    progress_line,
+    trouble_lines,
+)
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 
 LINE_SECONDS = 10
@@ -106,6 +112,8 @@ class Display:
             cells = [match.b, *(match_cells(match)[heading] for heading in headings)]
             trend = _bars(self._trends[_opponent(match.b)], 0, float(match.HasField("score")))
             table.add_row(*map(Text, cells), trend)
+        if rating.HasField("elo"):
+            return Group(table, Text(curve_line(rating)))
         if not rating.HasField("exploitation"):
             return table
         found = Text(f"{exploitation_summary(rating.exploitation)}  ")

@@ -156,6 +156,9 @@ class Services:
             )
         self._supervisor.tend(lambda: stored_status(self._folder).samples)
 
+    def cpu_seconds(self) -> float:
+        return self._supervisor.cpu_seconds()
+
     def stop(self, is_saving: Callable[[], bool]) -> str:
         """Returns what went wrong with the learner, or "". It has as long as it `is_saving`."""
         with contextlib.suppress(OSError):  # the disk may be full

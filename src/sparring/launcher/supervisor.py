@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from sparring.errors import InputError, SparringError
 from sparring.runs.files import check_room
 from sparring.runtime.die_with_parent import dying_with_parent
@@ -48,6 +50,7 @@ class Supervisor:
         self._logs = logs
         self._environment = inherited | dict(variables)
         self._tell = tell
+        self._cpu_seconds: dict[int, float] = {}
 
     def start(self, child: Child) -> None:
         with self._log(child).open("ab") as log:
@@ -106,6 +109,16 @@ class Supervisor:
             process.kill()
             process.wait()
         self.children = [child for child in self.children if child not in children]
+
+    def cpu_seconds(self) -> float:
+        """That the children and their own have used. It counts those that died as last seen."""
+        for process in (child.process for child in self.children):
+            if process and process.returncode is None:
+                with contextlib.suppress(psutil.Error):
+                    self._cpu_seconds[process.pid] = sum(
+                        psutil.Process(process.pid).cpu_times()[:4]
+                    )
+        return sum(self._cpu_seconds.values())
 
     def post_mortem(self, child: Child) -> str:
         if child.process and (status := child.process.returncode) < 0:

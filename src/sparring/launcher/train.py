@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import grpc
+
 from sparring.errors import InputError, SparringError, StoppedError, counted
 from sparring.evaluation.archive import Archive
 from sparring.evaluation.rating import available_opponents, rate
@@ -45,6 +47,12 @@ PageServer = Callable[[Path, Listener], contextlib.AbstractContextManager[str]]
 """Serves a run's web page, and gives its URL."""
 
 
+class Observation(NamedTuple):
+    status: Status
+    cpu_seconds: float  # of the services and Redis, in this call
+    learner: grpc.Channel
+
+
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig:
     overrides: Overrides
@@ -56,12 +64,30 @@ class TrainConfig:
     selfplay: bool = True  # False starts no replica this time, whatever the settings say
     to_stderr: bool = False  # of the progress
     quiet: bool = False
+    until: Callable[[Observation], bool] | None = None  # called often; true stops the run
 
 
 class Ended(NamedTuple):
     folder: RunFolder
     status: Status
     stop_signal: int  # that ended it, or 0
+
+
+class Plan(NamedTuple):
+    run: Run
+    engines: Engines
+    replicas: int
+    warnings: list[str]
+
+
+def plan_training(folder: RunFolder, config: TrainConfig) -> Plan:
+    """Refuses a run that could not begin. It writes nothing."""
+    check_idle(folder)
+    run, engines = folder.plan(config.overrides, config.model), find_engines(config.wiring.engines)
+    check_trees_writable(folder.logs, folder.redis, folder.evaluator)
+    available_opponents(run.settings, engines)
+    replicas = run.settings.services.replicas if config.selfplay else 0
+    return Plan(run, engines, replicas, check_hardware(run, replicas=replicas))
 
 
 def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> Ended:
@@ -72,17 +98,12 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
     deadline = time.monotonic() + seconds - min(WIND_DOWN_SECONDS, WIND_DOWN_SHARE * seconds)
     display = Display(seconds, to_stderr=config.to_stderr, quiet=config.quiet)
     folder = RunFolder(config.run or Path("runs", Path(config.overrides.source).stem))
-    check_idle(folder)
-    run, engines = folder.plan(config.overrides, config.model), find_engines(config.wiring.engines)
-    check_trees_writable(folder.logs, folder.redis, folder.evaluator)
-    available_opponents(run.settings, engines)
-    replicas = run.settings.services.replicas if config.selfplay else 0
-    warnings = check_hardware(run, replicas=replicas)
+    run, engines, replicas, warnings = plan_training(folder, config)
     addresses = find_addresses(config.wiring, replicas)
     if config.wiring.redis:
         warnings += check_redis(config.wiring.redis, folder, run)
 
-    goal = _goal(folder, config, replicas)
+    is_reached = _goal(folder, config, replicas)
     with (
         Interrupts() as interrupts,
         disk_watched(folder.path),
@@ -99,6 +120,13 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
         for warning in warnings:
             display.tell(f"warning: {warning}")
         poller = StatusPoller(channel, addresses.of("learner"), display)
+
+        def goal(status: Status) -> bool:
+            seen = config.until and config.until(
+                Observation(status, services.cpu_seconds(), channel)
+            )
+            return bool(seen) or is_reached(status)
+
         with display.live():
             try:
                 services.start(replicas)

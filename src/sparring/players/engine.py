@@ -1,122 +1,31 @@
 """An outside Xiangqi engine as a player, over UCCI or UCI."""
 
-import contextlib
 import dataclasses
 import logging
-import os
 import re
-import select
-import signal
-import subprocess
-import time
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from sparring.core.arrays import Actions
+from sparring.core.clock import TimeLeft
 from sparring.core.player import Player
-from sparring.errors import SparringError, quoted
+from sparring.errors import quoted
 from sparring.games.player import Turn
 from sparring.games.registry import load_game
 from sparring.games.xiangqi.game import XiangqiEnv
 from sparring.games.xiangqi.notation import ICCS, START_FEN, format_fen, parse_move
 from sparring.players.board_baselines import GreedyPlayer
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.players.engine_options import EngineOptions
+from sparring.players.engine_process import EngineError, EngineProcess
 
 GREETING_SECONDS, STARTUP_SECONDS, MOVE_SECONDS = 3, 60, 300
+OVERTIME_SECONDS = 1  # that an engine is waited for once its clock has run out
 LIMITS = ("depth", "nodes", "movetime")
 NO_MOVE = re.compile(r"(no)?bestmove|\(?none\)?|null|0000|(\w\d+)\2|resign|draw", re.IGNORECASE)
 RECENT_PLIES = 16  # enough to see a repetition coming, and far below any limit on quiet moves
-KEPT_LINES, KEPT_BYTES = 5, 1000  # of what an engine printed, for the message if it fails
 
 log = logging.getLogger(__name__)
-
-
-class EngineError(SparringError):
-    """An outside engine did not do its part."""
-
-
-class _Conversation:
-    def __init__(self, name: str, command: Sequence[str]) -> None:
-        self._name = name
-        self._unread = self._errors = b""
-        self._latest = deque[str](maxlen=KEPT_LINES)
-        self._process = subprocess.Popen(
-            dying_with_parent(command),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            bufsize=0,
-            start_new_session=True,
-        )
-        assert self._process.stdout and self._process.stderr
-        self._stdout, self._stderr = self._process.stdout.fileno(), self._process.stderr.fileno()
-        self._open = [self._stdout, self._stderr]
-
-    def say(self, *lines: str) -> None:
-        assert self._process.stdin
-        with contextlib.suppress(BrokenPipeError):  # listening will find it gone
-            self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
-
-    def listen(self, *endings: str, seconds: float) -> list[str] | None:
-        """The lines up to one whose first word is among `endings`; None if time runs out."""
-        lines, deadline = [], time.monotonic() + seconds
-        while (left := deadline - time.monotonic()) > 0:
-            line, newline, rest = self._unread.partition(b"\n")
-            if newline:
-                self._unread = rest
-                lines.append(line.decode(errors="replace").strip())
-                self._latest.append(lines[-1])
-                if lines[-1].partition(" ")[0] in endings:
-                    return lines
-                del lines[:-1000]
-            elif self._stdout in self._open:
-                self._read(left)
-            else:
-                raise self.failure(self._how_it_ended())
-        return None
-
-    def expect(self, *endings: str, seconds: float) -> list[str]:
-        if (lines := self.listen(*endings, seconds=seconds)) is None:
-            raise self.failure(f"sent no {endings[0]} in {seconds:g} s")
-        return lines
-
-    def failure(self, what: str) -> EngineError:
-        """With the last that it printed, which usually names the cause."""
-        self._read(0)
-        output = [*self._latest, self._unread[-KEPT_BYTES:].decode(errors="replace")]
-        errors = self._errors.decode(errors="replace").splitlines()
-        message = f"the engine {self._name} {what}"
-        for stream, lines in (("output", output), ("standard error", errors)):
-            if kept := [line.strip() for line in lines if line.strip()][-KEPT_LINES:]:
-                message += f"; its {stream} ended: {', '.join(quoted(x, 200) for x in kept)}"
-        return EngineError(message)
-
-    def close(self) -> None:
-        self.say("quit")
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(1)
-        self._process.kill()
-        self._process.communicate()
-
-    def _read(self, seconds: float) -> None:
-        for stream in select.select(self._open, [], [], seconds)[0]:
-            if not (data := os.read(stream, 65536)):
-                self._open.remove(stream)
-            elif stream == self._stdout:
-                self._unread = self._unread[-65536:] + data
-            else:
-                self._errors = (self._errors + data)[-KEPT_BYTES:]
-
-    def _how_it_ended(self) -> str:
-        try:
-            status = self._process.wait(1)
-        except subprocess.TimeoutExpired:
-            return "closed its output"
-        if status < 0:
-            return f"exited on signal {-status} ({signal.strsignal(-status)})"
-        return f"exited with status {status}"
 
 
 class EnginePlayer(Player[Turn]):
@@ -133,23 +42,27 @@ class EnginePlayer(Player[Turn]):
         command: Sequence[str],
         options: Mapping[str, int],
         on_step: Callable[[], None],
+        own_options: EngineOptions | None = None,
+        move_timeout: float = MOVE_SECONDS,
     ) -> None:
         self._name = name
         self._on_step = on_step
-        self._engine = _Conversation(name, command)
-        self._seconds = MOVE_SECONDS + options.get("movetime", 0) / 1000
+        self._engine = EngineProcess(name, command)
+        self._seconds = move_timeout + options.get("movetime", 0) / 1000
         self._first_rank = 0
+        self._speaks_ucci = False
+        self._time_left: TimeLeft | None = None
         self._stand_in: GreedyPlayer | None = None
-        self._go = "go " + " ".join(f"{key} {options[key]}" for key in LIMITS if key in options)
+        self._go = "go" + "".join(f" {key} {options[key]}" for key in LIMITS if key in options)
         try:
-            self._greet(options)
+            self._greet(options, own_options or EngineOptions())
         except BaseException:
             self.close()
             raise
 
     def act(self, turn: Turn) -> Actions:
         legal = np.split(turn.positions.moves, np.cumsum(turn.positions.counts)[:-1])
-        actions = []
+        actions, self._time_left = [], turn.time_left
         for index, (row, choices) in enumerate(zip(turn.rows, legal, strict=True)):
             self._on_step()
             assert isinstance(turn.env, XiangqiEnv)
@@ -160,7 +73,8 @@ class EnginePlayer(Player[Turn]):
             if action not in choices.tolist():
                 raise self._engine.failure(
                     f"answered {quoted(answer)}, which is not a legal "
-                    f"move in {format_fen(turn.env.setup(row))}"
+                    f"move in {format_fen(turn.env.setup(row))}",
+                    "illegal_move",
                 )
             actions.append(action)
         return np.array(actions, np.uint16)
@@ -168,18 +82,18 @@ class EnginePlayer(Player[Turn]):
     def close(self) -> None:
         self._engine.close()
 
-    def _greet(self, options: Mapping[str, int]) -> None:
+    def _greet(self, options: Mapping[str, int], own_options: EngineOptions) -> None:
         # UCCI first, since its ranks are always 0 to 9.
         self._engine.say("ucci", "isready")
         lines = self._engine.listen("ucciok", "readyok", seconds=GREETING_SECONDS)
         if lines and lines[-1] == "ucciok":
             self._engine.expect("readyok", seconds=STARTUP_SECONDS)
             skill = "setoption Skill_Level {}"
-            if "movetime" in options:
-                self._engine.say("setoption usemillisec true")
-                if not any("Fairy-Stockfish" in line for line in lines):
-                    # UCCI has no movetime: a clock with one move to go is the nearest.
-                    self._go = re.sub(r"movetime (\d+)", r"time \1 movestogo 1", self._go)
+            self._speaks_ucci = True
+            self._engine.say("setoption usemillisec true")
+            if not any("Fairy-Stockfish" in line for line in lines):
+                # UCCI has no movetime: a clock with one move to go is the nearest.
+                self._go = re.sub(r"movetime (\d+)", r"time \1 movestogo 1", self._go)
         else:
             self._engine.say("uci")
             lines = self._engine.expect("uciok", seconds=STARTUP_SECONDS)
@@ -191,6 +105,7 @@ class EnginePlayer(Player[Turn]):
             if not any(re.search("Skill.Level", line) for line in lines):
                 raise EngineError(f"the engine {self._name} has no Skill Level; leave out skill=")
             self._engine.say(skill.format(options["skill"]))
+        self._engine.say(*own_options.commands(self._name, lines, ucci=self._speaks_ucci))
         self._engine.say("isready")
         self._engine.expect("readyok", seconds=STARTUP_SECONDS)
 
@@ -224,10 +139,24 @@ class EnginePlayer(Player[Turn]):
 
     def _best_move(self, fen: str, history: Sequence[str]) -> str | None:
         moves = f" moves {_renumbered(' '.join(history), self._first_rank)}" if history else ""
-        self._engine.say(f"position fen {fen}{moves}", self._go)
-        words = self._engine.expect("bestmove", "nobestmove", seconds=self._seconds)[-1].split()
+        go, seconds = self._go, self._seconds
+        if left := self._time_left:
+            black_moves = (fen.split()[1] == "b") != len(history) % 2
+            go, seconds = go + self._clock_terms(left, black_moves), left.own + OVERTIME_SECONDS
+        self._engine.say(f"position fen {fen}{moves}", go)
+        words = self._engine.expect("bestmove", "nobestmove", seconds=seconds)[-1].split()
         answer = words[0] if words[0] == "nobestmove" else words[:2][-1]
         return None if NO_MOVE.fullmatch(answer) else _renumbered(answer, -self._first_rank)
+
+    def _clock_terms(self, left: TimeLeft, black_moves: bool) -> str:
+        own, other = (max(int(1000 * seconds), 1) for seconds in (left.own, left.opponent))
+        gain = int(1000 * left.increment)
+        if not self._speaks_ucci:
+            red, black = (other, own) if black_moves else (own, other)
+            return f" wtime {red} btime {black} winc {gain} binc {gain}"
+        if "movestogo" in self._go:  # which stands for its movetime
+            return ""
+        return f" time {own} increment {gain} opptime {other} oppincrement {gain}"
 
 
 def _renumbered(moves: str, shift: int) -> str:

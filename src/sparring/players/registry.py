@@ -5,11 +5,13 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from sparring.core.algorithm import MAX_SIMULATIONS
 from sparring.errors import InputError, NotFoundError, printable, quoted
-from sparring.players.baselines import BASELINE_NAMES
+from sparring.players.baselines import BASELINE_NAMES, SPIEL_BASELINES
 from sparring.players.engine import LIMITS
+from sparring.players.engine_options import PREFIX, read_engine_options
 from sparring.players.specs import BaselineSpec, EngineSpec, ModelSpec, PlayerSpec
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
@@ -21,7 +23,7 @@ ENGINE_OPTIONS = {
     "movetime": (1, 600_000),
     "skill": (-20, 20),
 }
-MODEL_OPTIONS = {"simulations": (1, MAX_SIMULATIONS)}
+MODEL_OPTIONS = {"simulations": (1, MAX_SIMULATIONS), "movetime": ENGINE_OPTIONS["movetime"]}
 
 Engines = Mapping[str, Sequence[str]]
 """Commands by name. Only an operator's flags fill it, so no RPC or setting can name a program."""
@@ -51,8 +53,53 @@ def find_engines(definitions: Sequence[str]) -> Engines:
 def model_spec(text: str) -> ModelSpec:
     """Where only a model will do, so a baseline's name is a path like any other."""
     name, listed = (text, "") if os.path.lexists(text) else _split(text)
+    return _model(text, name, listed, find_model)
+
+
+@dataclass(frozen=True)
+class PlayerRegistry:
+    engines: Engines
+    find_model: Callable[[str], StoredModel]  # for whatever names neither a baseline nor an engine
+    on_clock: bool = False  # so an engine needs no limit of its own
+    is_operator: bool = False  # the specs come from one who may name files, so not from an RPC
+
+    def parse(self, text: str) -> PlayerSpec:
+        name, listed = _split(text)
+        if name in BASELINE_NAMES:
+            return BaselineSpec(text, name, _options(name, listed, {}))
+        head, _, rest = text.partition(":")  # an engine's option may hold a colon
+        if head in (*self.engines, FAIRY) and ("=" in rest or head == text):
+            return self._engine(text, head, rest)
+        if (baseline := SPIEL_BASELINES.get(name)) and not self._is_model(name):
+            options = _options(name, listed, {baseline.option: (1, baseline.most)})
+            return BaselineSpec(text, name, {baseline.option: baseline.default} | options)
+        return _model(text, name, listed, self.find_model)
+
+    def _is_model(self, name: str) -> bool:
+        try:
+            self.find_model(name)
+        except NotFoundError:
+            return False
+        return True
+
+    def _engine(self, text: str, name: str, listed: str) -> EngineSpec:
+        items = [item.strip() for item in listed.split(",")]
+        ours = ",".join(item for item in items if not item.startswith(PREFIX))
+        options = _options(name, ours, ENGINE_OPTIONS, f", and {PREFIX}NAME for its own")
+        theirs = read_engine_options(items, may_name_files=self.is_operator)
+        if name not in self.engines:
+            raise NotFoundError(f"{FAIRY} is not installed (Debian: apt install {FAIRY})")
+        if not (options.keys() & set(LIMITS) or self.on_clock):
+            limits = ", ".join(LIMITS)
+            raise InputError(f"{name} needs one of {limits}, as in {name}:depth=1, or a clock")
+        return EngineSpec(text, name, options, self.engines[name], theirs)
+
+
+def _model(text: str, name: str, listed: str, find: Callable[[str], StoredModel]) -> ModelSpec:
     options = _options(name, listed, MODEL_OPTIONS)
-    return ModelSpec(printable(text), name, options, find_model(name))
+    if {"simulations", "movetime"} <= options.keys():
+        raise InputError(f"{quoted(name)} takes simulations or movetime, not both")
+    return ModelSpec(printable(text), name, options, find(name))
 
 
 def _split(text: str) -> tuple[str, str]:
@@ -62,36 +109,15 @@ def _split(text: str) -> tuple[str, str]:
     return (name, listed) if has_options else (text, "")
 
 
-class PlayerRegistry:
-    def __init__(self, engines: Engines, find_model: Callable[[str], StoredModel]) -> None:
-        """Whatever names neither a baseline nor an engine is left to `find_model`."""
-        self._engines = engines
-        self._find_model = find_model
-
-    def parse(self, text: str) -> PlayerSpec:
-        name, listed = _split(text)
-        if name in BASELINE_NAMES:
-            return BaselineSpec(text, name, _options(name, listed, {}))
-        if name in self._engines or name == FAIRY:
-            return self._engine(text, name, _options(name, listed, ENGINE_OPTIONS))
-        options = _options(name, listed, MODEL_OPTIONS)
-        return ModelSpec(printable(text), name, options, self._find_model(name))
-
-    def _engine(self, text: str, name: str, options: Mapping[str, int]) -> EngineSpec:
-        if name not in self._engines:
-            raise NotFoundError(f"{FAIRY} is not installed (Debian: apt install {FAIRY})")
-        if not options.keys() & set(LIMITS):
-            raise InputError(f"{name} needs one of {', '.join(LIMITS)}, as in {name}:depth=1")
-        return EngineSpec(text, name, options, self._engines[name])
-
-
-def _options(name: str, listed: str, allowed: Mapping[str, tuple[int, int]]) -> dict[str, int]:
+def _options(
+    name: str, listed: str, allowed: Mapping[str, tuple[int, int]], more: str = ""
+) -> dict[str, int]:
     options = {}
     for item in filter(None, listed.split(",")):
         key, _, value = (part.strip() for part in item.partition("="))
         if key not in allowed:
             choices = f"it takes {', '.join(allowed)}" if allowed else "it takes none"
-            raise InputError(f"{quoted(name)} has no option {quoted(key)}; {choices}")
+            raise InputError(f"{quoted(name)} has no option {quoted(key)}; {choices}{more}")
         low, high = allowed[key]
         if not re.fullmatch("-?[0-9]{1,12}", value) or not low <= int(value) <= high:
             raise InputError(

@@ -1,30 +1,20 @@
 """Players that have been named and checked, but not started."""
 
+import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from sparring.core.player import MatchKind, Player
 from sparring.core.predictor import Interruptible
+from sparring.errors import InputError
 from sparring.games.registry import XIANGQI, GameEntry
-from sparring.players.baselines import BASELINES, start_baseline
-from sparring.players.engine import EnginePlayer
+from sparring.players.baselines import BASELINES, SPIEL_BASELINES, check_baseline, start_baseline
+from sparring.players.engine import MOVE_SECONDS, EnginePlayer
+from sparring.players.engine_options import EngineOptions
+from sparring.players.seat import Seat
 from sparring.runs.model_file import StoredModel
-
-
-@dataclass(frozen=True)
-class Seat:
-    """What a player is started with."""
-
-    game: GameEntry
-    kind: MatchKind
-    simulations: int  # unless the spec has its own
-    device: str
-    rng: np.random.Generator
-    on_step: Callable[[], None]  # to call often; it may sleep, or raise to cancel
 
 
 @dataclass(frozen=True)
@@ -43,6 +33,21 @@ class PlayerSpec(ABC):
         """Of the only game that it plays, if there is only one."""
         return None
 
+    @property
+    def threads(self) -> int:
+        return 1
+
+    @abstractmethod
+    def identity(self) -> str:
+        """What its name stands for. If that changes, it is another player."""
+
+    def check(self, game: GameEntry) -> None:  # noqa: B027  most have nothing to check
+        """Raise `InputError` if it cannot play that game, although it plays its kind."""
+
+    def batched_simulations(self, default: int) -> int | None:
+        """Its work for a move of a board game, or None if it plays one game at a time."""
+        return None
+
     @abstractmethod
     def start(self, seat: Seat) -> Player[Any]:
         """A player of the seat's kind. The caller closes it."""
@@ -52,15 +57,27 @@ class PlayerSpec(ABC):
 class BaselineSpec(PlayerSpec):
     @property
     def kinds(self) -> Sequence[MatchKind]:
+        if self.name in SPIEL_BASELINES:
+            return [SPIEL_BASELINES[self.name].kind]
         return [kind for kind, names in BASELINES.items() if self.name in names]
 
+    def identity(self) -> str:
+        return "a baseline"
+
+    def check(self, game: GameEntry) -> None:
+        check_baseline(self.name, game)
+
+    def batched_simulations(self, default: int) -> int:
+        return self.options.get("simulations", 1)
+
     def start(self, seat: Seat) -> Player[Any]:
-        return start_baseline(self.name, seat.game, seat.kind, seat.rng)
+        return start_baseline(self.name, self.options, seat)
 
 
 @dataclass(frozen=True)
 class EngineSpec(PlayerSpec):
     command: Sequence[str]
+    own_options: EngineOptions
 
     @property
     def kinds(self) -> Sequence[MatchKind]:
@@ -70,8 +87,18 @@ class EngineSpec(PlayerSpec):
     def rules(self) -> str:
         return XIANGQI
 
+    @property
+    def threads(self) -> int:
+        return self.own_options.threads()
+
+    def identity(self) -> str:
+        return f"the engine {shlex.join(self.command)}"
+
     def start(self, seat: Seat) -> Player[Any]:
-        return EnginePlayer(self.name, self.command, self.options, seat.on_step)
+        timeout = seat.move_timeout or MOVE_SECONDS
+        return EnginePlayer(
+            self.name, self.command, self.options, seat.on_step, self.own_options, timeout
+        )
 
 
 @dataclass(frozen=True)
@@ -86,7 +113,23 @@ class ModelSpec(PlayerSpec):
     def rules(self) -> str:
         return self.model.settings.game_entry().rules
 
+    def identity(self) -> str:
+        model = self.model
+        return f"version {model.version} of run {model.run_id} (weights {model.digest()[:12]})"
+
+    def check(self, game: GameEntry) -> None:
+        if "movetime" in self.options and game.name != XIANGQI:
+            raise InputError(f"movetime is for {XIANGQI}, and {self.name} plays {game.name}")
+
+    def batched_simulations(self, default: int) -> int | None:
+        return None if "movetime" in self.options else self.options.get("simulations", default)
+
     def start(self, seat: Seat) -> Player[Any]:
+        uses_clock = seat.on_clock and "simulations" not in self.options
+        if "movetime" in self.options or (uses_clock and seat.game.name == XIANGQI):
+            from sparring.players.timed import TimedPlayer
+
+            return TimedPlayer(self.model, self.options, seat)
         predictor = Interruptible(self.model.predictor(seat.device), seat.on_step)
         simulations = self.options.get("simulations", seat.simulations)
         algorithm = self.model.settings.build_algorithm()

@@ -1,14 +1,16 @@
 """Writing that survives a crash, and locks that a crash releases."""
 
 import contextlib
+import csv
 import errno
 import fcntl
+import io
 import json
 import mmap
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,8 @@ FORMAT = 1
 """Of everything that Sparring stores, on disk or in Redis."""
 
 PARTIAL = ".partial"
+HARMLESS = (PARTIAL, "lost+found", ".DS_Store")  # how names end that leave a folder unused
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 APPENDED = (".log", ".jsonl", ".aof")
 NO_SPACE, NEXT_TO_NOTHING = (errno.ENOSPC, errno.EDQUOT), 2**20
 
@@ -33,17 +37,35 @@ def check_format(found: object, source: object) -> None:
 
 
 def write_whole(path: Path, data: bytes) -> None:
+    write_parts(path, [data])
+
+
+def write_parts(path: Path, parts: Iterable[bytes]) -> None:
     """Afterwards, or after a crash at any point, the file is the old one or the new one."""
     partial = path.with_name(path.name + PARTIAL)
     try:
         with partial.open("wb") as file:
-            file.write(data)
+            file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
     except OSError:
         partial.unlink(missing_ok=True)  # it may be what fills the disk
         raise
     rename_durably(partial, path)
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """For a spreadsheet, which must not take a name for a formula."""
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [f"'{c}" if isinstance(c, str) and c.startswith(FORMULA_STARTS) else c for c in row]
+        for row in rows
+    )
+    return "\ufeff" + text.getvalue()  # without the mark, Excel misreads Chinese
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    write_whole(path, csv_text(rows).encode())
 
 
 def text_writer(path: Path) -> Callable[[str], None]:
@@ -73,6 +95,14 @@ def check_writable(folder: Path) -> None:
         mounted = os.statvfs(nearest).f_flag & os.ST_RDONLY
         cause = "is on a read-only file system" if mounted else "is read-only for this user"
         raise InputError(f"cannot write in {folder}: {nearest} {cause}")
+
+
+def check_unused(folder: Path, what: str) -> None:
+    """For the --output of a tournament or an experiment that has not begun."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; --output takes a folder")
+    if any(not entry.name.endswith(HARMLESS) for entry in folder.glob("*")):
+        raise InputError(f"{folder} holds other files but no {what}; choose another --output")
 
 
 def check_trees_writable(*paths: Path) -> None:
@@ -125,20 +155,25 @@ def read_json(path: Path, *required: str) -> dict[str, Any]:
     return record
 
 
-def append_line(path: Path, record: dict[str, Any]) -> None:
+def append_line(path: Path, record: dict[str, Any]) -> int:
+    """Returns where the line begins."""
     with path.open("a+b") as file:
-        torn = file.tell() > 0 and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
+        end = file.tell()
+        torn = end > 0 and os.pread(file.fileno(), 1, end - 1) != b"\n"
         file.write(b"\n" * torn + json.dumps({"format": FORMAT} | record).encode() + b"\n")
+    return end + torn
 
 
-def read_lines(path: Path) -> Iterator[dict[str, Any]]:
-    """What `append_line` wrote, less any line that a crash tore."""
-    if not path.exists():
-        return
-    with path.open("rb") as file:
-        for line in file:
-            with contextlib.suppress(ValueError):
-                yield json.loads(line)
+def read_lines(path: Path, spread: int = 0) -> Iterator[dict[str, Any]]:
+    """What `append_line` wrote, less any line that a crash tore. With a `spread`, only so many of
+    the first lines, so many of the last, and about as many from between them."""
+    lines = path.read_bytes().splitlines() if path.exists() else []
+    if spread and len(lines) > 3 * spread:
+        between = lines[spread:-spread]
+        lines = [*lines[:spread], *between[:: -(-len(between) // spread)], *lines[-spread:]]
+    for line in lines:
+        with contextlib.suppress(ValueError):
+            yield json.loads(line)
 
 
 def last_lines(path: Path, count: int) -> list[dict[str, Any]]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sparring.errors import InputError, NotFoundError
 from sparring.runs.checkpoints import MANIFEST, MODEL, CheckpointStore
 from sparring.runs.files import (
-    PARTIAL,
+    HARMLESS,
     check_trees_writable,
     check_writable,
     is_locked,
@@ -21,6 +21,7 @@ from sparring.runs.files import (
     write_whole,
 )
 from sparring.runs.imports import GAME, Imports
+from sparring.runs.milestones import Milestones
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.settings import LASTING, SHAPING, Settings, validated
 from sparring.runs.sources import Overrides
@@ -59,6 +60,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.checkpoints = CheckpointStore(path)
+        self.milestones = Milestones(path)
         self.imports = Imports(path)
         self.logs = path / "logs"  # locked by the launcher
         self.stopping = self.logs / "stopping"  # exists once that launcher has begun to stop
@@ -100,7 +102,7 @@ class RunFolder:
 
             choose_device(settings.services.device)
         check_writable(self.path)
-        stores = self.path / "checkpoints", self.path / "memory"
+        stores = self.path / "checkpoints", self.path / "memory", self.milestones.path
         check_trees_writable(*stores, self.games, self.events, self.metrics)
         run = Run(run_id, settings, stored, None, learned)
         resumes = not run.starts_over() and self.checkpoints.verified_newest()
@@ -134,8 +136,9 @@ class RunFolder:
         return sorted(path for path in self.games.glob("*.pgn") if path.stem.isdecimal())
 
     def kept_models(self) -> dict[int, Path]:
-        """By version, oldest first: the checkpoints' and those that the evaluator has rated."""
-        files = {path.stem: path for path in self.evaluator.glob("models/v*[0-9].safetensors")}
+        """By version, oldest first: the milestones, the checkpoints' and the last to be rated."""
+        files = {path.stem: path for path in self.milestones.paths().values()}
+        files |= {path.stem: path for path in self.evaluator.glob("models/v*[0-9].safetensors")}
         files |= {path.name: path / MODEL for path in self.checkpoints.paths()}
         return dict(sorted((int(n[1:]), path) for n, path in files.items() if n[1:].isdecimal()))
 
@@ -170,6 +173,7 @@ class RunFolder:
             announced = self.announced()  # version numbers go on, so that none is used twice
             write_json(self._announced, announced._replace(samples=0, cleared=True)._asdict())
             self.checkpoints.prune(keep=0)
+            self.milestones.clear()
         if run.start:
             write_whole(self._start, run.start.encode())
         if run.settings != run.stored:
@@ -191,7 +195,7 @@ class RunFolder:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path} is a file; --run takes a folder")
         early = (self._start, self.evaluator, self.imports.path)  # these may precede the learner
-        harmless = (*(path.name for path in early), PARTIAL, "lost+found", ".DS_Store")
+        harmless = (*(path.name for path in early), *HARMLESS)
         if any(not entry.name.endswith(harmless) for entry in self.path.glob("*")):
             raise InputError(f"{self.path} holds other files but no run; choose another --run")
 

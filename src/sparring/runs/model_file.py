@@ -39,6 +39,10 @@ class StoredModel:
         }
         return safetensors.numpy.save(dict(self.weights), {"sparring": json.dumps(about)})
 
+    def digest(self) -> str:
+        """Of the weights."""
+        return _digest(self.weights)
+
     def predictor(self, device: str = "auto") -> LocalPredictor:
         models = self.settings.build_algorithm().models(self.weights, device)
         return LocalPredictor(models, self.version)

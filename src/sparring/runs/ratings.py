@@ -1,10 +1,11 @@
 """The ratings that an evaluator has stored."""
 
 from pathlib import Path
+from typing import Any
 
 from google.protobuf.json_format import ParseDict
 
-from sparring.runs.files import check_format, last_lines
+from sparring.runs.files import check_format, last_lines, read_lines
 from sparring.runs.folder import RATINGS
 from sparring.v1.results_pb2 import Rating
 
@@ -13,7 +14,15 @@ RECENT_RATINGS = 1000
 
 def read_ratings(folder: Path, count: int = RECENT_RATINGS) -> list[Rating]:
     """The most recent, oldest first."""
-    lines = last_lines(folder / RATINGS, count)
+    return _parsed(last_lines(folder / RATINGS, count), folder)
+
+
+def spread_ratings(folder: Path) -> list[Rating]:
+    """At most 300, from the whole run: its first, its last, and evenly between."""
+    return _parsed(list(read_lines(folder / RATINGS, spread=100)), folder)
+
+
+def _parsed(lines: list[dict[str, Any]], folder: Path) -> list[Rating]:
     for line in lines:
         check_format(line.get("format"), folder / RATINGS)
     return [ParseDict(line, Rating()) for line in lines]

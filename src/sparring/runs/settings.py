@@ -55,6 +55,11 @@ class Checkpoints(Section):
         ge=1,
         description="a checkpoint is saved early to keep the experience in Redis near this many MB",
     )
+    milestones_mb: int = Field(
+        512,
+        ge=0,
+        description="the disk space for the models of versions 1, 2, 3, 5, 8, 13 and so on",
+    )
 
 
 class Evaluation(Section):
@@ -62,6 +67,11 @@ class Evaluation(Section):
         ["random", "greedy", "first"],
         max_length=20,
         description="the players that a version is rated against, besides `best`",
+    )
+    ladder: list[str] = Field(
+        [],
+        max_length=20,
+        description="board games: stronger players, weakest first, of which a rating plays one",
     )
     games: int = Field(
         40, ge=2, le=10**7, description="games, or hands of poker, against each opponent"

@@ -1,10 +1,16 @@
 """How far a measurement has come."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Iterator
 
 from rich.console import Console
 from rich.progress import Progress
+
+
+def tell(line: str) -> None:
+    """A remark beside the result."""
+    print(line, file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

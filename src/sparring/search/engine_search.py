@@ -71,6 +71,14 @@ class EngineSearch:
     def forget(self) -> None:
         self._env = None
 
+    def warm_up(self) -> None:
+        """Through a repetition and a reused tree, so that no kernel is loaded on the clock."""
+        (env := XiangqiEnv(1)).set_up(0, "", ["b0c2", "b9c7", "c2b0", "c7b9"] * 2)
+        moves = env.observe(ROW).moves.tolist()
+        for _ in range(2):
+            self.think(env, moves, SearchLimits(simulations=8), Task([]), 1, lambda _: None)
+        self.forget()
+
     def think(
         self,
         env: XiangqiEnv,

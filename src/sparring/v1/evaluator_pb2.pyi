@@ -52,6 +52,9 @@ class StartMatchRequest(google.protobuf.message.Message):
     GAMES_FIELD_NUMBER: builtins.int
     SIMULATIONS_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
+    CLOCK_FIELD_NUMBER: builtins.int
+    OPENINGS_FIELD_NUMBER: builtins.int
+    SPRT_FIELD_NUMBER: builtins.int
     a: builtins.str
     """"latest", "best", "first", a kept version such as "v120", a baseline such as "random", or an
     engine that the operator named, such as "fairy-stockfish:skill=0,depth=1". Never a path.
@@ -62,6 +65,18 @@ class StartMatchRequest(google.protobuf.message.Message):
     simulations: builtins.int
     """For players with a network. 0 means 64; at most 20,000."""
     seed: builtins.int
+    clock: builtins.str
+    """Board games: "SECONDS+INCREMENT" for each side, as in "10+0.1". Empty means no clock."""
+    @property
+    def openings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Board games: the lines of an opening book, at most 5,000. None means random openings."""
+
+    @property
+    def sprt(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Board games: [ELO0, ELO1] or [ELO0, ELO1, ALPHA, BETA], to stop as soon as one is accepted.
+        `games` is then the most to play, and 0 means 10,000.
+        """
+
     def __init__(
         self,
         *,
@@ -70,10 +85,57 @@ class StartMatchRequest(google.protobuf.message.Message):
         games: builtins.int = ...,
         simulations: builtins.int = ...,
         seed: builtins.int = ...,
+        clock: builtins.str = ...,
+        openings: collections.abc.Iterable[builtins.str] | None = ...,
+        sprt: collections.abc.Iterable[builtins.float] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["a", b"a", "b", b"b", "games", b"games", "seed", b"seed", "simulations", b"simulations"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["a", b"a", "b", b"b", "clock", b"clock", "games", b"games", "openings", b"openings", "seed", b"seed", "simulations", b"simulations", "sprt", b"sprt"]) -> None: ...
 
 global___StartMatchRequest = StartMatchRequest
+
+@typing.final
+class StartTournamentRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PLAYERS_FIELD_NUMBER: builtins.int
+    GAMES_FIELD_NUMBER: builtins.int
+    SIMULATIONS_FIELD_NUMBER: builtins.int
+    SEED_FIELD_NUMBER: builtins.int
+    CLOCK_FIELD_NUMBER: builtins.int
+    OPENINGS_FIELD_NUMBER: builtins.int
+    GAUNTLET_FIELD_NUMBER: builtins.int
+    ANCHOR_FIELD_NUMBER: builtins.int
+    games: builtins.int
+    """For each pair of players. 0 means 100, or in poker 10,000 hands."""
+    simulations: builtins.int
+    """These four are as in a match."""
+    seed: builtins.int
+    clock: builtins.str
+    gauntlet: builtins.bool
+    """Only the first player meets the others."""
+    anchor: builtins.str
+    """The player whose Elo is 0. Empty means the first."""
+    @property
+    def players(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """As in a match; from 2 to 100, all different."""
+
+    @property
+    def openings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        players: collections.abc.Iterable[builtins.str] | None = ...,
+        games: builtins.int = ...,
+        simulations: builtins.int = ...,
+        seed: builtins.int = ...,
+        clock: builtins.str = ...,
+        openings: collections.abc.Iterable[builtins.str] | None = ...,
+        gauntlet: builtins.bool = ...,
+        anchor: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["anchor", b"anchor", "clock", b"clock", "games", b"games", "gauntlet", b"gauntlet", "openings", b"openings", "players", b"players", "seed", b"seed", "simulations", b"simulations"]) -> None: ...
+
+global___StartTournamentRequest = StartTournamentRequest
 
 @typing.final
 class StartExploitRequest(google.protobuf.message.Message):
@@ -256,9 +318,11 @@ class Job(google.protobuf.message.Message):
     MATCH_FIELD_NUMBER: builtins.int
     EXPLOIT_FIELD_NUMBER: builtins.int
     SWEEP_FIELD_NUMBER: builtins.int
+    TOURNAMENT_FIELD_NUMBER: builtins.int
     MATCH_RESULT_FIELD_NUMBER: builtins.int
     EXPLOIT_RESULT_FIELD_NUMBER: builtins.int
     SWEEP_RESULT_FIELD_NUMBER: builtins.int
+    TOURNAMENT_RESULT_FIELD_NUMBER: builtins.int
     format: builtins.int
     id: builtins.str
     state: global___JobState.ValueType
@@ -275,11 +339,15 @@ class Job(google.protobuf.message.Message):
     @property
     def sweep(self) -> global___StartSweepRequest: ...
     @property
+    def tournament(self) -> global___StartTournamentRequest: ...
+    @property
     def match_result(self) -> sparring.v1.results_pb2.MatchResult: ...
     @property
     def exploit_result(self) -> sparring.v1.results_pb2.Exploitation: ...
     @property
     def sweep_result(self) -> global___SweepResult: ...
+    @property
+    def tournament_result(self) -> sparring.v1.results_pb2.TournamentResult: ...
     def __init__(
         self,
         *,
@@ -291,18 +359,20 @@ class Job(google.protobuf.message.Message):
         match: global___StartMatchRequest | None = ...,
         exploit: global___StartExploitRequest | None = ...,
         sweep: global___StartSweepRequest | None = ...,
+        tournament: global___StartTournamentRequest | None = ...,
         match_result: sparring.v1.results_pb2.MatchResult | None = ...,
         exploit_result: sparring.v1.results_pb2.Exploitation | None = ...,
         sweep_result: global___SweepResult | None = ...,
+        tournament_result: sparring.v1.results_pb2.TournamentResult | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_progress", b"_progress", "exploit", b"exploit", "exploit_result", b"exploit_result", "match", b"match", "match_result", b"match_result", "progress", b"progress", "request", b"request", "result", b"result", "sweep", b"sweep", "sweep_result", b"sweep_result"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_progress", b"_progress", "error", b"error", "exploit", b"exploit", "exploit_result", b"exploit_result", "format", b"format", "id", b"id", "match", b"match", "match_result", b"match_result", "progress", b"progress", "request", b"request", "result", b"result", "state", b"state", "sweep", b"sweep", "sweep_result", b"sweep_result"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_progress", b"_progress", "exploit", b"exploit", "exploit_result", b"exploit_result", "match", b"match", "match_result", b"match_result", "progress", b"progress", "request", b"request", "result", b"result", "sweep", b"sweep", "sweep_result", b"sweep_result", "tournament", b"tournament", "tournament_result", b"tournament_result"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_progress", b"_progress", "error", b"error", "exploit", b"exploit", "exploit_result", b"exploit_result", "format", b"format", "id", b"id", "match", b"match", "match_result", b"match_result", "progress", b"progress", "request", b"request", "result", b"result", "state", b"state", "sweep", b"sweep", "sweep_result", b"sweep_result", "tournament", b"tournament", "tournament_result", b"tournament_result"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_progress", b"_progress"]) -> typing.Literal["progress"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["match", "exploit", "sweep"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["request", b"request"]) -> typing.Literal["match", "exploit", "sweep", "tournament"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["result", b"result"]) -> typing.Literal["match_result", "exploit_result", "sweep_result"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["result", b"result"]) -> typing.Literal["match_result", "exploit_result", "sweep_result", "tournament_result"] | None: ...
 
 global___Job = Job
 
@@ -322,6 +392,23 @@ class StartMatchResponse(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["job", b"job"]) -> None: ...
 
 global___StartMatchResponse = StartMatchResponse
+
+@typing.final
+class StartTournamentResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: builtins.int
+    @property
+    def job(self) -> global___Job: ...
+    def __init__(
+        self,
+        *,
+        job: global___Job | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["job", b"job"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["job", b"job"]) -> None: ...
+
+global___StartTournamentResponse = StartTournamentResponse
 
 @typing.final
 class StartExploitResponse(google.protobuf.message.Message):
@@ -496,15 +583,22 @@ class ListRatingsResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     RATINGS_FIELD_NUMBER: builtins.int
+    ELO_CURVE_FIELD_NUMBER: builtins.int
     @property
     def ratings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[sparring.v1.results_pb2.Rating]:
         """The newest 1,000, oldest first."""
+
+    @property
+    def elo_curve(self) -> sparring.v1.results_pb2.EloCurve:
+        """In a board game."""
 
     def __init__(
         self,
         *,
         ratings: collections.abc.Iterable[sparring.v1.results_pb2.Rating] | None = ...,
+        elo_curve: sparring.v1.results_pb2.EloCurve | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["ratings", b"ratings"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["elo_curve", b"elo_curve"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["elo_curve", b"elo_curve", "ratings", b"ratings"]) -> None: ...
 
 global___ListRatingsResponse = ListRatingsResponse

@@ -28,7 +28,7 @@ if _version_not_supported:
 class EvaluatorServiceStub(object):
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
     Sweeps have a queue of their own, and need no run. Jobs are kept on disk: after a restart a sweep
-    resumes, and any other job begins again with the same weights and seed.
+    or a tournament resumes, and any other job begins again with the same weights and seed.
     """
 
     def __init__(self, channel):
@@ -41,6 +41,11 @@ class EvaluatorServiceStub(object):
                 '/sparring.v1.EvaluatorService/StartMatch',
                 request_serializer=sparring_dot_v1_dot_evaluator__pb2.StartMatchRequest.SerializeToString,
                 response_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartMatchResponse.FromString,
+                _registered_method=True)
+        self.StartTournament = channel.unary_unary(
+                '/sparring.v1.EvaluatorService/StartTournament',
+                request_serializer=sparring_dot_v1_dot_evaluator__pb2.StartTournamentRequest.SerializeToString,
+                response_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartTournamentResponse.FromString,
                 _registered_method=True)
         self.StartExploit = channel.unary_unary(
                 '/sparring.v1.EvaluatorService/StartExploit',
@@ -82,11 +87,18 @@ class EvaluatorServiceStub(object):
 class EvaluatorServiceServicer(object):
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
     Sweeps have a queue of their own, and need no run. Jobs are kept on disk: after a restart a sweep
-    resumes, and any other job begins again with the same weights and seed.
+    or a tournament resumes, and any other job begins again with the same weights and seed.
     """
 
     def StartMatch(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartTournament(self, request, context):
+        """Its games and tables are kept in jobs/ID/ of the evaluator's folder.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -146,6 +158,11 @@ def add_EvaluatorServiceServicer_to_server(servicer, server):
                     request_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartMatchRequest.FromString,
                     response_serializer=sparring_dot_v1_dot_evaluator__pb2.StartMatchResponse.SerializeToString,
             ),
+            'StartTournament': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartTournament,
+                    request_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartTournamentRequest.FromString,
+                    response_serializer=sparring_dot_v1_dot_evaluator__pb2.StartTournamentResponse.SerializeToString,
+            ),
             'StartExploit': grpc.unary_unary_rpc_method_handler(
                     servicer.StartExploit,
                     request_deserializer=sparring_dot_v1_dot_evaluator__pb2.StartExploitRequest.FromString,
@@ -192,7 +209,7 @@ def add_EvaluatorServiceServicer_to_server(servicer, server):
 class EvaluatorService(object):
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
     Sweeps have a queue of their own, and need no run. Jobs are kept on disk: after a restart a sweep
-    resumes, and any other job begins again with the same weights and seed.
+    or a tournament resumes, and any other job begins again with the same weights and seed.
     """
 
     @staticmethod
@@ -212,6 +229,33 @@ class EvaluatorService(object):
             '/sparring.v1.EvaluatorService/StartMatch',
             sparring_dot_v1_dot_evaluator__pb2.StartMatchRequest.SerializeToString,
             sparring_dot_v1_dot_evaluator__pb2.StartMatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartTournament(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/sparring.v1.EvaluatorService/StartTournament',
+            sparring_dot_v1_dot_evaluator__pb2.StartTournamentRequest.SerializeToString,
+            sparring_dot_v1_dot_evaluator__pb2.StartTournamentResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -20,7 +20,7 @@ class _ServicerContext(grpc.ServicerContext, grpc.aio.ServicerContext):  # type:
 class EvaluatorServiceStub:
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
     Sweeps have a queue of their own, and need no run. Jobs are kept on disk: after a restart a sweep
-    resumes, and any other job begins again with the same weights and seed.
+    or a tournament resumes, and any other job begins again with the same weights and seed.
     """
 
     def __init__(self, channel: typing.Union[grpc.Channel, grpc.aio.Channel]) -> None: ...
@@ -28,6 +28,12 @@ class EvaluatorServiceStub:
         sparring.v1.evaluator_pb2.StartMatchRequest,
         sparring.v1.evaluator_pb2.StartMatchResponse,
     ]
+
+    StartTournament: grpc.UnaryUnaryMultiCallable[
+        sparring.v1.evaluator_pb2.StartTournamentRequest,
+        sparring.v1.evaluator_pb2.StartTournamentResponse,
+    ]
+    """Its games and tables are kept in jobs/ID/ of the evaluator's folder."""
 
     StartExploit: grpc.UnaryUnaryMultiCallable[
         sparring.v1.evaluator_pb2.StartExploitRequest,
@@ -73,13 +79,19 @@ class EvaluatorServiceStub:
 class EvaluatorServiceAsyncStub:
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
     Sweeps have a queue of their own, and need no run. Jobs are kept on disk: after a restart a sweep
-    resumes, and any other job begins again with the same weights and seed.
+    or a tournament resumes, and any other job begins again with the same weights and seed.
     """
 
     StartMatch: grpc.aio.UnaryUnaryMultiCallable[
         sparring.v1.evaluator_pb2.StartMatchRequest,
         sparring.v1.evaluator_pb2.StartMatchResponse,
     ]
+
+    StartTournament: grpc.aio.UnaryUnaryMultiCallable[
+        sparring.v1.evaluator_pb2.StartTournamentRequest,
+        sparring.v1.evaluator_pb2.StartTournamentResponse,
+    ]
+    """Its games and tables are kept in jobs/ID/ of the evaluator's folder."""
 
     StartExploit: grpc.aio.UnaryUnaryMultiCallable[
         sparring.v1.evaluator_pb2.StartExploitRequest,
@@ -125,7 +137,7 @@ class EvaluatorServiceAsyncStub:
 class EvaluatorServiceServicer(metaclass=abc.ABCMeta):
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
     Sweeps have a queue of their own, and need no run. Jobs are kept on disk: after a restart a sweep
-    resumes, and any other job begins again with the same weights and seed.
+    or a tournament resumes, and any other job begins again with the same weights and seed.
     """
 
     @abc.abstractmethod
@@ -134,6 +146,14 @@ class EvaluatorServiceServicer(metaclass=abc.ABCMeta):
         request: sparring.v1.evaluator_pb2.StartMatchRequest,
         context: _ServicerContext,
     ) -> typing.Union[sparring.v1.evaluator_pb2.StartMatchResponse, collections.abc.Awaitable[sparring.v1.evaluator_pb2.StartMatchResponse]]: ...
+
+    @abc.abstractmethod
+    def StartTournament(
+        self,
+        request: sparring.v1.evaluator_pb2.StartTournamentRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[sparring.v1.evaluator_pb2.StartTournamentResponse, collections.abc.Awaitable[sparring.v1.evaluator_pb2.StartTournamentResponse]]:
+        """Its games and tables are kept in jobs/ID/ of the evaluator's folder."""
 
     @abc.abstractmethod
     def StartExploit(

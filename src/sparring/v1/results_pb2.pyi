@@ -49,6 +49,10 @@ class MatchResult(google.protobuf.message.Message):
     DISTINCT_GAMES_FIELD_NUMBER: builtins.int
     ENDINGS_FIELD_NUMBER: builtins.int
     MBB_PER_HAND_FIELD_NUMBER: builtins.int
+    PAIR_SCORES_FIELD_NUMBER: builtins.int
+    FORFEITS_FIELD_NUMBER: builtins.int
+    SECONDS_A_MOVE_FIELD_NUMBER: builtins.int
+    SPRT_FIELD_NUMBER: builtins.int
     a: builtins.str
     b: builtins.str
     games: builtins.int
@@ -73,6 +77,20 @@ class MatchResult(google.protobuf.message.Message):
     def endings(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
         """Games by how they ended, such as "win by checkmate" or "draw by repetition"."""
 
+    @property
+    def pair_scores(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """Pairs of games in which `a` scored 0, 0.5, 1, 1.5 and 2 points."""
+
+    @property
+    def forfeits(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """Games that `a` and `b` forfeited, in a tournament or on a clock."""
+
+    @property
+    def seconds_a_move(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """The mean time that `a` and `b` really took for a move, if either played by time."""
+
+    @property
+    def sprt(self) -> global___SprtResult: ...
     def __init__(
         self,
         *,
@@ -89,9 +107,13 @@ class MatchResult(google.protobuf.message.Message):
         distinct_games: builtins.int | None = ...,
         endings: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
         mbb_per_hand: builtins.float | None = ...,
+        pair_scores: collections.abc.Iterable[builtins.int] | None = ...,
+        forfeits: collections.abc.Iterable[builtins.int] | None = ...,
+        seconds_a_move: collections.abc.Iterable[builtins.float] | None = ...,
+        sprt: global___SprtResult | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_distinct_games", b"_distinct_games", "_draws", b"_draws", "_elo", b"_elo", "_games", b"_games", "_losses", b"_losses", "_mbb_per_hand", b"_mbb_per_hand", "_score", b"_score", "_wins", b"_wins", "distinct_games", b"distinct_games", "draws", b"draws", "elo", b"elo", "games", b"games", "losses", b"losses", "mbb_per_hand", b"mbb_per_hand", "score", b"score", "wins", b"wins"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_distinct_games", b"_distinct_games", "_draws", b"_draws", "_elo", b"_elo", "_games", b"_games", "_losses", b"_losses", "_mbb_per_hand", b"_mbb_per_hand", "_score", b"_score", "_wins", b"_wins", "a", b"a", "b", b"b", "distinct_games", b"distinct_games", "draws", b"draws", "elo", b"elo", "endings", b"endings", "games", b"games", "interval", b"interval", "losses", b"losses", "mbb_per_hand", b"mbb_per_hand", "score", b"score", "score_interval", b"score_interval", "wins", b"wins"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_distinct_games", b"_distinct_games", "_draws", b"_draws", "_elo", b"_elo", "_games", b"_games", "_losses", b"_losses", "_mbb_per_hand", b"_mbb_per_hand", "_score", b"_score", "_wins", b"_wins", "distinct_games", b"distinct_games", "draws", b"draws", "elo", b"elo", "games", b"games", "losses", b"losses", "mbb_per_hand", b"mbb_per_hand", "score", b"score", "sprt", b"sprt", "wins", b"wins"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_distinct_games", b"_distinct_games", "_draws", b"_draws", "_elo", b"_elo", "_games", b"_games", "_losses", b"_losses", "_mbb_per_hand", b"_mbb_per_hand", "_score", b"_score", "_wins", b"_wins", "a", b"a", "b", b"b", "distinct_games", b"distinct_games", "draws", b"draws", "elo", b"elo", "endings", b"endings", "forfeits", b"forfeits", "games", b"games", "interval", b"interval", "losses", b"losses", "mbb_per_hand", b"mbb_per_hand", "pair_scores", b"pair_scores", "score", b"score", "score_interval", b"score_interval", "seconds_a_move", b"seconds_a_move", "sprt", b"sprt", "wins", b"wins"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_distinct_games", b"_distinct_games"]) -> typing.Literal["distinct_games"] | None: ...
     @typing.overload
@@ -110,6 +132,218 @@ class MatchResult(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_wins", b"_wins"]) -> typing.Literal["wins"] | None: ...
 
 global___MatchResult = MatchResult
+
+@typing.final
+class SprtResult(google.protobuf.message.Message):
+    """A sequential test of H0, that `a` is `elo0` above `b`, against H1, that it is `elo1` above."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ELO0_FIELD_NUMBER: builtins.int
+    ELO1_FIELD_NUMBER: builtins.int
+    ALPHA_FIELD_NUMBER: builtins.int
+    BETA_FIELD_NUMBER: builtins.int
+    LLR_FIELD_NUMBER: builtins.int
+    BOUNDS_FIELD_NUMBER: builtins.int
+    RESULT_FIELD_NUMBER: builtins.int
+    elo0: builtins.float
+    elo1: builtins.float
+    alpha: builtins.float
+    """The chances of wrongly accepting H1, and H0."""
+    beta: builtins.float
+    llr: builtins.float
+    """The log likelihood ratio, and the [low, high] at which the test stops."""
+    result: builtins.str
+    """"H0", "H1", or "undecided" if the games ran out first."""
+    @property
+    def bounds(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        elo0: builtins.float | None = ...,
+        elo1: builtins.float | None = ...,
+        alpha: builtins.float = ...,
+        beta: builtins.float = ...,
+        llr: builtins.float | None = ...,
+        bounds: collections.abc.Iterable[builtins.float] | None = ...,
+        result: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_elo0", b"_elo0", "_elo1", b"_elo1", "_llr", b"_llr", "elo0", b"elo0", "elo1", b"elo1", "llr", b"llr"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_elo0", b"_elo0", "_elo1", b"_elo1", "_llr", b"_llr", "alpha", b"alpha", "beta", b"beta", "bounds", b"bounds", "elo0", b"elo0", "elo1", b"elo1", "llr", b"llr", "result", b"result"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_elo0", b"_elo0"]) -> typing.Literal["elo0"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_elo1", b"_elo1"]) -> typing.Literal["elo1"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_llr", b"_llr"]) -> typing.Literal["llr"] | None: ...
+
+global___SprtResult = SprtResult
+
+@typing.final
+class TournamentResult(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    GAME_FIELD_NUMBER: builtins.int
+    RATINGS_FIELD_NUMBER: builtins.int
+    MATCHES_FIELD_NUMBER: builtins.int
+    ANCHOR_FIELD_NUMBER: builtins.int
+    GAMES_FIELD_NUMBER: builtins.int
+    PLANNED_GAMES_FIELD_NUMBER: builtins.int
+    game: builtins.str
+    anchor: builtins.str
+    """The player whose Elo is 0. Poker has none."""
+    games: builtins.int
+    """Finished so far, and in all."""
+    planned_games: builtins.int
+    @property
+    def ratings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PlayerRating]:
+        """Best first."""
+
+    @property
+    def matches(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___MatchResult]:
+        """The cross table: one match for each pair of players that has met."""
+
+    def __init__(
+        self,
+        *,
+        game: builtins.str = ...,
+        ratings: collections.abc.Iterable[global___PlayerRating] | None = ...,
+        matches: collections.abc.Iterable[global___MatchResult] | None = ...,
+        anchor: builtins.str = ...,
+        games: builtins.int | None = ...,
+        planned_games: builtins.int = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_games", b"_games", "games", b"games"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_games", b"_games", "anchor", b"anchor", "game", b"game", "games", b"games", "matches", b"matches", "planned_games", b"planned_games", "ratings", b"ratings"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_games", b"_games"]) -> typing.Literal["games"] | None: ...
+
+global___TournamentResult = TournamentResult
+
+@typing.final
+class PlayerRating(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PLAYER_FIELD_NUMBER: builtins.int
+    ELO_FIELD_NUMBER: builtins.int
+    MBB_PER_HAND_FIELD_NUMBER: builtins.int
+    INTERVAL_FIELD_NUMBER: builtins.int
+    GAMES_FIELD_NUMBER: builtins.int
+    FORFEITS_FIELD_NUMBER: builtins.int
+    SCORE_FIELD_NUMBER: builtins.int
+    BOUND_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    FIRST_FORFEIT_FIELD_NUMBER: builtins.int
+    player: builtins.str
+    """As it was typed."""
+    elo: builtins.float
+    """From one Bradley-Terry fit. Absent until games link the player to the anchor."""
+    mbb_per_hand: builtins.float
+    """In poker: its mean against the opponents that it met."""
+    games: builtins.int
+    forfeits: builtins.int
+    """Each also counts as a loss, or in poker as a fold."""
+    score: builtins.float
+    """Points a game, from 0 to 1."""
+    bound: builtins.str
+    """"lower" if it won every game that links it to the anchor, so that its Elo is only a lower
+    bound; "upper" if it lost them all; "either" if they limit it on neither side; else empty.
+    """
+    version: builtins.int
+    """Of a model."""
+    first_forfeit: builtins.str
+    """Why it forfeited its first forfeited game."""
+    @property
+    def interval(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """[low, high] at 95%, of whichever is given."""
+
+    def __init__(
+        self,
+        *,
+        player: builtins.str = ...,
+        elo: builtins.float | None = ...,
+        mbb_per_hand: builtins.float | None = ...,
+        interval: collections.abc.Iterable[builtins.float] | None = ...,
+        games: builtins.int | None = ...,
+        forfeits: builtins.int | None = ...,
+        score: builtins.float | None = ...,
+        bound: builtins.str = ...,
+        version: builtins.int | None = ...,
+        first_forfeit: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_elo", b"_elo", "_forfeits", b"_forfeits", "_games", b"_games", "_mbb_per_hand", b"_mbb_per_hand", "_score", b"_score", "_version", b"_version", "elo", b"elo", "forfeits", b"forfeits", "games", b"games", "mbb_per_hand", b"mbb_per_hand", "score", b"score", "version", b"version"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_forfeits", b"_forfeits", "_games", b"_games", "_mbb_per_hand", b"_mbb_per_hand", "_score", b"_score", "_version", b"_version", "bound", b"bound", "elo", b"elo", "first_forfeit", b"first_forfeit", "forfeits", b"forfeits", "games", b"games", "interval", b"interval", "mbb_per_hand", b"mbb_per_hand", "player", b"player", "score", b"score", "version", b"version"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_elo", b"_elo"]) -> typing.Literal["elo"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_forfeits", b"_forfeits"]) -> typing.Literal["forfeits"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_games", b"_games"]) -> typing.Literal["games"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_mbb_per_hand", b"_mbb_per_hand"]) -> typing.Literal["mbb_per_hand"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_score", b"_score"]) -> typing.Literal["score"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_version", b"_version"]) -> typing.Literal["version"] | None: ...
+
+global___PlayerRating = PlayerRating
+
+@typing.final
+class EloCurve(google.protobuf.message.Message):
+    """One Bradley-Terry fit over a run's ratings, in which its first version is at 0."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VERSIONS_FIELD_NUMBER: builtins.int
+    OPPONENTS_FIELD_NUMBER: builtins.int
+    @property
+    def versions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___EloPoint]:
+        """Oldest first."""
+
+    @property
+    def opponents(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___PlayerRating]:
+        """Baselines and engines, weakest first."""
+
+    def __init__(
+        self,
+        *,
+        versions: collections.abc.Iterable[global___EloPoint] | None = ...,
+        opponents: collections.abc.Iterable[global___PlayerRating] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["opponents", b"opponents", "versions", b"versions"]) -> None: ...
+
+global___EloCurve = EloCurve
+
+@typing.final
+class EloPoint(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VERSION_FIELD_NUMBER: builtins.int
+    SAMPLES_FIELD_NUMBER: builtins.int
+    ELO_FIELD_NUMBER: builtins.int
+    INTERVAL_FIELD_NUMBER: builtins.int
+    version: builtins.int
+    samples: builtins.int
+    elo: builtins.float
+    @property
+    def interval(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """[low, high] at 95%."""
+
+    def __init__(
+        self,
+        *,
+        version: builtins.int = ...,
+        samples: builtins.int | None = ...,
+        elo: builtins.float | None = ...,
+        interval: collections.abc.Iterable[builtins.float] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_elo", b"_elo", "_samples", b"_samples", "elo", b"elo", "samples", b"samples"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_samples", b"_samples", "elo", b"elo", "interval", b"interval", "samples", b"samples", "version", b"version"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_elo", b"_elo"]) -> typing.Literal["elo"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_samples", b"_samples"]) -> typing.Literal["samples"] | None: ...
+
+global___EloPoint = EloPoint
 
 @typing.final
 class Exploitation(google.protobuf.message.Message):
@@ -181,6 +415,8 @@ class Rating(google.protobuf.message.Message):
     MATCHES_FIELD_NUMBER: builtins.int
     BEST_VERSION_FIELD_NUMBER: builtins.int
     EXPLOITATION_FIELD_NUMBER: builtins.int
+    ELO_FIELD_NUMBER: builtins.int
+    ELO_INTERVAL_FIELD_NUMBER: builtins.int
     format: builtins.int
     version: builtins.int
     samples: builtins.int
@@ -188,10 +424,14 @@ class Rating(google.protobuf.message.Message):
     simulations: builtins.int
     best_version: builtins.int
     """The best version after this rating."""
+    elo: builtins.float
+    """In a board game: the last point of the run's `EloCurve`, as it was fitted then."""
     @property
     def matches(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___MatchResult]: ...
     @property
     def exploitation(self) -> global___Exploitation: ...
+    @property
+    def elo_interval(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
     def __init__(
         self,
         *,
@@ -202,9 +442,14 @@ class Rating(google.protobuf.message.Message):
         matches: collections.abc.Iterable[global___MatchResult] | None = ...,
         best_version: builtins.int = ...,
         exploitation: global___Exploitation | None = ...,
+        elo: builtins.float | None = ...,
+        elo_interval: collections.abc.Iterable[builtins.float] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_samples", b"_samples", "exploitation", b"exploitation", "samples", b"samples"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_samples", b"_samples", "best_version", b"best_version", "exploitation", b"exploitation", "format", b"format", "matches", b"matches", "samples", b"samples", "simulations", b"simulations", "version", b"version"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_elo", b"_elo", "_samples", b"_samples", "elo", b"elo", "exploitation", b"exploitation", "samples", b"samples"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_samples", b"_samples", "best_version", b"best_version", "elo", b"elo", "elo_interval", b"elo_interval", "exploitation", b"exploitation", "format", b"format", "matches", b"matches", "samples", b"samples", "simulations", b"simulations", "version", b"version"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_elo", b"_elo"]) -> typing.Literal["elo"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_samples", b"_samples"]) -> typing.Literal["samples"] | None: ...
 
 global___Rating = Rating

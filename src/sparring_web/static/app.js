@@ -10,6 +10,7 @@ import { progressView } from "./progress.js";
 import { replayView } from "./replay.js";
 import { sweepView } from "./sweep.js";
 import { tableView } from "./table.js";
+import { tournamentView } from "./tournament.js";
 import { whole } from "./words.js";
 
 const VIEWS = {
@@ -19,19 +20,21 @@ const VIEWS = {
 const [main, place, tabs] = ["main", "#place", "#tabs"].map((name) => document.querySelector(name));
 let leaving = new AbortController();
 
-function listing({ folders, runs, sweeps }) {
+function listing({ folders, runs, sweeps, tournaments }) {
   const rows = runs.map((run) => [
     h("a", { href: link("run", run.name) }, run.name),
     ...(run.error
       ? [h("td", { colspan: 4, class: "prose" }, run.error)]
       : [run.game, h("span", { class: `state ${run.state}` }, run.state), whole(run.version), whole(run.samples)]),
   ]);
-  const listed = sweeps.map((name) => [h("a", { href: link("sweep", name) }, name)]);
+  const listed = (title, kind, names) => names.length > 0 &&
+    card(title, table(["Folder"], names.map((name) => [h("a", { href: link(kind, name) }, name)]), { stacked: true }));
   return [
     card("Runs", runs.length
       ? table(["Folder", "Game", "State", "Version", "Samples"], rows, { stacked: true })
       : note(`There is no run in ${folders.join(" or ")} yet. Start one with: sparring train xiangqi`)),
-    sweeps.length > 0 && card("LLM sweeps", table(["Folder"], listed, { stacked: true })),
+    listed("Tournaments", "tournament", tournaments),
+    listed("LLM sweeps", "sweep", sweeps),
   ];
 }
 
@@ -40,9 +43,13 @@ const unconfirmed = (run) => (run.state === "stopped" ? run : { ...run, state: "
 
 async function indexView(mayJump, signal) {
   let index = await ask("run/index");
-  const { runs, sweeps } = index;
-  if (mayJump && runs.length + sweeps.length === 1) {
-    location.replace(runs.length ? link("run", runs[0].name) : link("sweep", sweeps[0]));
+  const links = [
+    ...index.runs.map((run) => link("run", run.name)),
+    ...index.tournaments.map((name) => link("tournament", name)),
+    ...index.sweeps.map((name) => link("sweep", name)),
+  ];
+  if (mayJump && links.length === 1) {
+    location.replace(links[0]);
     return [];
   }
   const lists = h("div", { class: "stack" }, listing(index));
@@ -104,6 +111,7 @@ async function show() {
     put(place, name);
     if (kind !== "run") put(tabs);
     if (kind === "run") content = await runView(name, rest[0], signal);
+    else if (kind === "tournament") content = await tournamentView(name, signal);
     else if (kind === "sweep") content = await sweepView(name, rest, signal);
     else content = await indexView(kind !== "all", signal);
   } catch (error) {

@@ -1,4 +1,4 @@
-// Line charts with intervals. A series is {name, points}, and a point {x, y, label, interval?}.
+// Line charts with intervals. A series is {name, points, level?}, and a point {x, y, label, interval?}.
 // The label names the point's version or checkpoint.
 
 import { button, h, note, put, svg, update } from "./dom.js";
@@ -135,12 +135,12 @@ export class Chart {
 
 const nearest = (points, distance) => points.reduce((a, b) => (distance(b) <= distance(a) ? b : a));
 
-function drawn({ points, colour }, x, y) {
+function drawn({ points, colour, level }, x, y) {
   const edge = (pick) => points.map((point) => `${x(point.x).toFixed(1)},${y(pick(point)).toFixed(1)}`);
   const banded = points.every((point) => point.interval);
   const band = banded && [...edge((p) => p.interval[0]), ...edge((p) => p.interval[1]).reverse()];
   return svg("g", { class: colour },
     banded && svg("polygon", { class: points.length > 1 ? "band" : "line", points: band.join(" ") }),
-    svg("polyline", { class: "line", points: edge((point) => point.y).join(" ") }),
-    points.length < 30 && points.map((point) => svg("circle", { cx: x(point.x), cy: y(point.y), r: 2.5 })));
+    svg("polyline", { class: level ? "line level" : "line", points: edge((point) => point.y).join(" ") }),
+    !level && points.length < 30 && points.map((point) => svg("circle", { cx: x(point.x), cy: y(point.y), r: 2.5 })));
 }

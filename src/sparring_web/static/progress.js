@@ -7,6 +7,7 @@ import { ratingCard } from "./rating.js";
 import { brief, percent, spaced, whole } from "./words.js";
 
 const TIME = "minutes of training";
+const CHANGING = ["best", "milestone", "older milestone"];
 const RATED = { x: "samples", wide: true, height: 280 };
 
 const versionOf = (line) => `version ${whole(line.version)}`;
@@ -22,12 +23,19 @@ function against(ratings, key, intervalKey) {
   for (const rating of ratings) {
     for (const match of rating.matches ?? []) {
       const name = match.b.split(" (")[0];
-      if (match[key] == null || name === "best") continue;  // the best keeps changing
+      if (match[key] == null || CHANGING.includes(name)) continue;
       if (!series.has(name)) series.set(name, []);
       series.get(name).push({ x: rating.samples ?? 0, y: match[key], interval: match[intervalKey], label: versionOf(rating) });
     }
   }
   return [...series].map(([name, points]) => ({ name: name === "first" ? "its first version" : name, points }));
+}
+
+// The outside opponents are level lines.
+function elo({ versions = [], opponents = [] }) {
+  const points = versions.map((point) => ({ x: point.samples, y: point.elo, interval: point.interval, label: versionOf(point) }));
+  const level = ({ player, elo: y }) => ({ name: player, level: true, points: points.map(({ x, label }) => ({ x, y, label })) });
+  return [{ name: "the agent", points }, ...opponents.map(level)];
 }
 
 function exploited(ratings, key, name) {
@@ -44,6 +52,8 @@ function endings(lines) {
 }
 
 const CHARTS = [
+  ["Elo", { ...RATED, about: "from one fit over all ratings, with 95% intervals; its first version is at 0", form: whole, include: [0] },
+    (history) => elo(history.elo_curve)],
   ["Strength", { ...RATED, about: "score against each opponent, with 95% intervals", form: percent, include: [0, 1] },
     ({ ratings }) => against(ratings, "score", "score_interval")],
   ["Exploitability", { ...RATED, about: "chips a hand, exact; lower is better", log: true },

@@ -3,12 +3,12 @@
 import { card, h, note, table } from "./dom.js";
 import { brief, percent, signed, span, whole } from "./words.js";
 
-// A match names one of the run's own versions as "first (v1)" or "best (v12)".
+// A match names one of the run's own versions as "first (v1)", "best (v12)" or "milestone (v8)".
 function opponent(name, status) {
-  const [, kind, version] = name.match(/^(first|best) \(v(\d+)\)$/) ?? [];
+  const [, kind, version] = name.match(/^(first|best|milestone|older milestone) \(v(\d+)\)$/) ?? [];
   if (!kind) return name;
   const isFirst = kind === "first" || Number(version) === status.opponents.first;
-  return isFirst ? "its first version" : `version ${whole(version)}, the best until then`;
+  return isFirst ? "its first version" : `version ${whole(version)}${kind === "best" ? ", the best until then" : ""}`;
 }
 
 function matches(status) {
@@ -43,6 +43,7 @@ export function ratingCard(status) {
     gap && !passing && h("p", { class: "advice" }, gap.reason,
       Boolean(gap.command) && [` To measure the ${gap.measures} of its newest checkpoint, run `, h("code", {}, gap.command)]),
     rating?.exploitation && h("p", {}, exploitation(rating)),
+    rating?.elo != null && h("p", {}, h("b", {}, `${signed(rating.elo)} Elo`), ` from its first version (${span(rating.elo_interval, signed)}).`),
     rating && matches(status),
     rating?.matches?.[0]?.mbb_per_hand != null && note("An mbb is a thousandth of a big blind, or of the ante in a game without blinds."));
 }

@@ -21,6 +21,8 @@ from sparring.games.poker.betting import (
 from sparring.games.poker.cards import BOARD_SIZES, RIVER, format_cards
 from sparring.games.poker.settings import Table
 
+USUAL_ORDER = Table().first_to_act
+
 
 class Hand(NamedTuple):
     players: Sequence[str]  # by seat
@@ -29,32 +31,40 @@ class Hand(NamedTuple):
     winnings: int  # seat 0's, as the cards fell
 
 
+def is_writable(table: Table) -> bool:
+    return table.first_to_act == USUAL_ORDER
+
+
 def check_writable(table: Table) -> None:
-    if table.first_to_act != Table().first_to_act:
+    if not is_writable(table):
         raise InputError("PHH cannot describe a table with another holdem.first_to_act")
 
 
 def format_hands(betting: Betting, hands: Sequence[Hand]) -> str:
     """A .phhs file: one TOML table a hand."""
-    table, lines = betting.table, []
-    for number, hand in enumerate(hands, start=1):
-        fields = {
-            "variant": "NT",
-            "antes": [0, 0],
-            "blinds_or_straddles": [table.small_blind, table.big_blind],
-            "min_bet": table.big_blind,
-            "starting_stacks": table.stacks,
-            "actions": list(_actions(betting, hand)),
-            "hand": number,
-            "players": ["".join(filter(str.isprintable, name)) for name in hand.players],
-            "finishing_stacks": [table.stacks[0] + hand.winnings, table.stacks[1] - hand.winnings],
-        }
-        lines.append(f"[{number}]")
-        lines += [
-            f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items()
-        ]
-        lines.append("")
-    return "\n".join(lines)
+    numbered = enumerate(hands, start=1)
+    return "\n".join(as_table(format_hand(betting, hand, n), n) for n, hand in numbered)
+
+
+def as_table(text: str, number: int) -> str:
+    """A hand under the heading that it has in a .phhs file."""
+    return f"[{number}]\n{text}"
+
+
+def format_hand(betting: Betting, hand: Hand, number: int) -> str:
+    table = betting.table
+    fields = {
+        "variant": "NT",
+        "antes": [0, 0],
+        "blinds_or_straddles": [table.small_blind, table.big_blind],
+        "min_bet": table.big_blind,
+        "starting_stacks": table.stacks,
+        "actions": list(_actions(betting, hand)),
+        "hand": number,
+        "players": ["".join(filter(str.isprintable, name)) for name in hand.players],
+        "finishing_stacks": [table.stacks[0] + hand.winnings, table.stacks[1] - hand.winnings],
+    }
+    return "".join(f"{key} = {json.dumps(v, ensure_ascii=False)}\n" for key, v in fields.items())
 
 
 def _actions(betting: Betting, hand: Hand) -> Iterator[str]:

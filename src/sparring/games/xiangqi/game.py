@@ -109,6 +109,12 @@ class XiangqiEnv:
         now = self._games.plies[row, self._games.last[row]]
         return Setup(self._games.boards[row].copy(), int(now["side"]), int(now["clock"]))
 
+    def copy_of(self, row: int) -> "XiangqiEnv":
+        """That one game, with its history."""
+        env, (boards, plies, last, _) = XiangqiEnv(0), self._games
+        env._games = env._games._replace(boards=boards[[row]], plies=plies[[row]], last=last[[row]])
+        return env
+
     def since_last_capture(self, row: int) -> tuple[str, list[str]]:
         """The FEN at that point, or at the start, and the moves that followed."""
         last, plies = self._games.last[row], self._games.plies[row]

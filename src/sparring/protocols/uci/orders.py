@@ -8,10 +8,9 @@ from sparring.errors import InputError
 from sparring.games.xiangqi.game import XiangqiEnv
 from sparring.games.xiangqi.notation import ICCS
 from sparring.protocols.uci.options import MAX_LINE, whole_number
-from sparring.search.limits import DEFAULT_SIMULATIONS, SearchLimits
+from sparring.search.limits import DEFAULT_SIMULATIONS, SearchLimits, seconds_for_move
 
 FIRST_DEPTH_SIMULATIONS = 50  # each further `depth` doubles them
-MOVES_ASSUMED, MOST_OF_A_CLOCK = 30, 0.5
 FLAGS = ("infinite", "ponder", "draw")
 NUMBERS = (
     *("nodes", "depth", "mate", "perft", "movetime", "movestogo", "wtime", "btime", "winc", "binc"),
@@ -57,9 +56,7 @@ def read_order(
         clock, increment, scale = "time", "increment", unit
     if clock in given:
         left, gain = given[clock] * scale - overhead, given.get(increment, 0) * scale
-        moves = min(given.get("movestogo") or MOVES_ASSUMED, MOVES_ASSUMED)
-        most = left * (0.9 if moves == 1 else MOST_OF_A_CLOCK)
-        limits.append(min(left / moves + 0.8 * gain, most))
+        limits.append(seconds_for_move(left, gain, given.get("movestogo", 0)))
     budgets = [given["nodes"]] if "nodes" in given else []
     for name, plies in (("depth", 1), ("mate", 4)):
         if name in given:

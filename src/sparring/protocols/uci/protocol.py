@@ -37,7 +37,7 @@ class Engine:
         self._tasks: list[Task] = []  # each `go` that has not been answered
         self._unit_known = False
         # The first time on a machine this compiles, and `stop` and `quit` must be heard meanwhile.
-        self._work: Future[None] = self._pool.submit(self._warm_up)
+        self._work: Future[None] = self._pool.submit(self._engine.warm_up)
 
     def hear(self, line: str) -> bool:
         """False after `quit`."""
@@ -177,11 +177,3 @@ class Engine:
 
     def _no_move(self) -> str:
         return "nobestmove" if self.protocol == "ucci" else "bestmove (none)"
-
-    def _warm_up(self) -> None:
-        """Through a repetition and a reused tree, so that no kernel is loaded on the clock."""
-        env = read_position(["startpos", "moves", *["b0c2", "b9c7", "c2b0", "c7b9"] * 2])
-        moves, order = set(env.observe(ROW).moves.tolist()), Order(simulations=8)
-        for _ in range(2):
-            self._engine.think(env, moves, order, Task([]), 1, lambda _: None)
-        self._engine.forget()

@@ -1,18 +1,14 @@
 """Writes the report into the output folder, as JSON, CSV and HTML."""
 
-import csv
-import io
 import os
 from collections.abc import Callable, Mapping
 
 from sparring.llm.json_files import encoded
-from sparring.runs.files import FORMAT, write_whole
+from sparring.runs.files import FORMAT, csv_text, write_whole
 from sparring.sweep.output import REPORTS, OutputFolder
 from sparring.sweep.report.format import ModelReport, Report
 from sparring.sweep.report.page import page
 from sparring.sweep.report.summary import summarise
-
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def make_report(output: OutputFolder) -> Report:
@@ -39,11 +35,8 @@ def refresh_report(output: OutputFolder, on_message: Callable[[str], None]) -> t
 
 def _csv(report: Report) -> str:
     rows = [_row(model) | {"floor": report["floor"]["mean_score"]} for model in report["models"]]
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))
-    writer.writeheader()
-    writer.writerows(rows)
-    return "\ufeff" + text.getvalue()  # without the mark, Excel misreads Chinese categories
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    return csv_text([keys, *([row.get(key) for key in keys] for row in rows)])
 
 
 def _row(model: ModelReport) -> dict[str, object]:
@@ -58,7 +51,7 @@ def _row(model: ModelReport) -> dict[str, object]:
         "mean_": model["means"],
     }
     return {
-        "name": "'" * name.startswith(FORMULA_STARTS) + name,
+        "name": name,
         "step": model["step"],
         "mean_score": model["mean_score"],
         "low": low,

@@ -181,6 +181,7 @@ class Learner:
         if checkpoint:
             self._checkpointer.save(version, model, self.progress)
         self._publisher.reserve(version, self.progress)
+        self._publisher.keep_if_milestone(model)
         self._logger.log_version(version, self.progress, self.monitor.flow())
 
         self._published = False  # if Redis fails now, `sync` publishes again

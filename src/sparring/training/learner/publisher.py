@@ -39,6 +39,11 @@ class WeightPublisher:
         self._folder.note_announced(version, progress.samples, progress.epoch)
         self.version = version
 
+    def keep_if_milestone(self, model: bytes) -> None:
+        """Of the reserved version."""
+        budget = self._run.settings.checkpoints.milestones_mb
+        self._folder.milestones.offer(self.version, model, budget)
+
     def claim(self, epoch: str) -> None:
         """Tell Redis that this folder publishes the reserved version. Raises if it may not."""
         lease = self._monitor.lease

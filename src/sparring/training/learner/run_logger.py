@@ -89,6 +89,8 @@ def scores(rating: Rating) -> dict[str, float]:
         match.b.partition(" (")[0]: match.score if match.HasField("score") else match.mbb_per_hand
         for match in rating.matches
     }
+    if rating.HasField("elo"):
+        found["elo"] = rating.elo
     for name in ("exploitability", "lbr_mbb_per_hand"):
         if rating.exploitation.HasField(name):
             found[name] = getattr(rating.exploitation, name)

@@ -50,6 +50,7 @@ class Replay:
     def __init__(self, fen: str = "", first_rank: int = 0) -> None:
         start, self.start_fen = _start(fen or START_FEN)
         self.moves: list[str] = []
+        self.actions: list[int] = []
         self.side = start.side  # to move
         self._first_rank = first_rank
         self._env: XiangqiEnv | None = None
@@ -87,6 +88,7 @@ class Replay:
         if action not in self._legal:
             raise InputError(f"ply {len(self.moves) + 1}: the move is not legal")
         self.moves.append(self._iccs(action))
+        self.actions.append(action)
         self._unplayed.append(action)
         source, target = divmod(action, SQUARES)
         self._view[target], self._view[source] = self._board[source], 0

@@ -32,8 +32,9 @@ def format_pgn(record: Record, notation: str = "iccs") -> str:
 
 
 def format_played(actions: Iterable[int], tags: Mapping[str, str]) -> str:
-    """A game that was played here today, from the start position."""
-    replay = Replay()
+    """A game that was played here today. It begins at the tag FEN, and a forfeit gives its own
+    Result and Termination."""
+    replay = Replay(tags.get("FEN", ""))
     for action in actions:
         replay.take(action)
     return format_pgn(dated(replay, tags))
@@ -41,9 +42,8 @@ def format_played(actions: Iterable[int], tags: Mapping[str, str]) -> str:
 
 def dated(replay: Replay, tags: Mapping[str, str]) -> Record:
     ending = (replay.record({}).reason or "unfinished").replace("_", " ")
-    return replay.record(
-        {**tags, "Date": f"{datetime.date.today():%Y.%m.%d}", "Termination": ending}
-    )
+    ours = {"Date": f"{datetime.date.today():%Y.%m.%d}", "Termination": ending}
+    return replay.record({**tags, **ours, **tags}, tags.get("Result", "*"))
 
 
 def _escaped(value: str) -> str:

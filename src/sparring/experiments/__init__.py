@@ -1,0 +1,1 @@
+"""Variants of settings, trained over several seeds at an equal budget and compared."""

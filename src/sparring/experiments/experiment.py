@@ -1,0 +1,195 @@
+"""One call of `sparring experiment`: its checks, its runs, their measurement and the report."""
+
+import contextlib
+import statistics
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from sparring.core.progress import ProgressCallback
+from sparring.errors import InputError, SparringError
+from sparring.evaluation.match import run_arena
+from sparring.experiments.measures import choose_measurer
+from sparring.experiments.report import write_report
+from sparring.experiments.results import CurvePoint, ExperimentResult, VariantResult
+from sparring.experiments.settings import REFERENCE, REFERENCE_SEED, read_experiment
+from sparring.experiments.statistics import difference, mean_interval
+from sparring.experiments.trial import Trial
+from sparring.launcher.services import Wiring
+from sparring.launcher.train import TrainConfig, plan_training
+from sparring.players.registry import find_engines
+from sparring.players.specs import ModelSpec
+from sparring.runs.files import (
+    check_unused,
+    check_writable,
+    disk_watched,
+    locked,
+    read_json,
+    write_json,
+)
+from sparring.runs.folder import RunFolder
+from sparring.runs.settings import Settings, validated
+
+RECORD = "experiment.json"
+
+Stage = Callable[[str], contextlib.AbstractContextManager[ProgressCallback]]
+"""Announces a part of the work, and gives what to tell of its progress."""
+
+
+class Experiment:
+    """Its constructor makes every check, and writes nothing."""
+
+    def __init__(self, path: Path, output: Path, engines: Sequence[str]) -> None:
+        self.warnings: list[str] = []
+        self._file = file = read_experiment(path)
+        self._output = output
+        self._engines = engines
+        check_writable(output)
+        if not (output / RECORD).is_file():
+            check_unused(output, "experiment")
+        self._settings: dict[str, Settings] = {}
+        for name in file.variants:
+            with _blamed(f"{path}, variant {name}"):
+                self._settings[name] = self._checked_variant(name)
+        self._check_resumable()
+        with _blamed(f"{path}, [measure]"):
+            first = next(iter(self._settings.values()))
+            self._measurer = choose_measurer(file.measure, first, find_engines(engines), output)
+
+    def run(self, stage: Stage) -> ExperimentResult:
+        file, output = self._file, self._output
+        # Seed by seed, so that a machine whose speed drifts treats all variants alike.
+        trials = {(v, s): self._trial(v, s) for s in file.seed_list() for v in file.variants}
+        reference = [self._trial(next(iter(file.variants)), REFERENCE_SEED)]
+        reference *= self._measurer.needs_reference
+        output.mkdir(parents=True, exist_ok=True)
+        busy = f"another experiment is running in {output}; choose another --output"
+        with disk_watched(output), locked(output, busy):
+            self._store()
+            for number, trial in enumerate(everyone := [*reference, *trials.values()], start=1):
+                if not trial.is_trained():
+                    with stage(f"training {trial.name} ({number} of {len(everyone)})") as report:
+                        _train(trial, report)
+            models = {key: _players(trial) for key, trial in trials.items()}
+            with stage("measuring") as report:
+                measured = [spec for specs in models.values() for spec in specs]
+                pool = [spec for trial in reference for spec in _players(trial)]
+                values = self._measurer.measure(measured, pool, report)
+            write_report(output, result := self._result(models, values))
+        return result
+
+    def _checked_variant(self, name: str) -> Settings:
+        config = self._trial(name, self._file.seed_list()[0]).config
+        plan = plan_training(RunFolder(self._output / "runs" / "unused"), config)
+        settings = plan.run.settings.model_copy(update={"seed": 0})
+        if not plan.replicas:
+            raise InputError("services.replicas is 0, so it would play no game")
+        first = next(iter(self._settings.values()), settings)
+        if (rules := settings.game_entry().rules) != first.game_entry().rules:
+            raise InputError(f"it plays {rules}, and the first plays {first.game_entry().rules}")
+        if run_arena(first).kind not in settings.match_kinds:
+            raise InputError("its algorithm cannot be measured as the first's is; put it first")
+        self.warnings += [f"warning: {name}: {warning}" for warning in plan.warnings]
+        return settings
+
+    def _terms(self) -> dict[str, Any]:
+        """What every run in the folder has in common."""
+        measure = self._file.measure
+        return {
+            "game": next(iter(self._settings.values())).game_entry().rules,
+            "budget": f"{self._file.budget.amount:.12g} {self._file.budget.unit}",
+            "measure.milestones": measure.milestones,
+            "measure.simulations": measure.simulations,
+        }
+
+    def _stored(self) -> dict[str, Any]:
+        if not (path := self._output / RECORD).is_file():
+            return {"terms": self._terms(), "variants": {}}
+        return read_json(path, "terms", "variants")
+
+    def _check_resumable(self) -> None:
+        """Seeds and variants may be added, but what has been trained cannot change."""
+        stored, output = self._stored(), self._output
+        for key, asked in self._terms().items():
+            if (had := stored["terms"].get(key)) != asked:
+                raise InputError(
+                    f"{output} was run with {key} = {had}, not {asked}; choose another --output"
+                )
+        for name in (name for name in self._settings if name in stored["variants"]):
+            earlier = validated(stored["variants"][name], str(output / RECORD))
+            for key, (had, asked) in earlier.differences(self._settings[name]).items():
+                raise InputError(
+                    f"in {output}, {name} was trained with {key} = {had}, not {asked}; "
+                    "give the variant a new name, or choose another --output"
+                )
+
+    def _store(self) -> None:
+        stored = self._stored()
+        stored["variants"] |= {name: s.model_dump() for name, s in self._settings.items()}
+        write_json(self._output / RECORD, stored)
+
+    def _trial(self, variant: str, seed: int) -> Trial:
+        name = f"{variant}/{REFERENCE if seed == REFERENCE_SEED else f'seed-{seed}'}"
+        config = TrainConfig(
+            overrides=self._file.overrides(variant, seed),
+            run=self._output / "runs" / name,
+            wiring=Wiring(engines=self._engines),
+            quiet=True,
+        )
+        folder = self._output / "models" / name
+        return Trial(name, config, folder, self._file.budget.unit, self._file.marks())
+
+    def _result(
+        self, models: Mapping[tuple[str, int], Sequence[ModelSpec]], values: Mapping[str, float]
+    ) -> ExperimentResult:
+        file, measurer, variants = self._file, self._measurer, list[VariantResult]()
+        for name in file.variants:
+            by_milestone = zip(*(models[name, seed] for seed in file.seed_list()), strict=True)
+            curve = [_point(*pair, values) for pair in zip(file.marks(), by_milestone, strict=True)]
+            gap = None
+            if variants:
+                first = variants[0].curve[-1].values
+                gap = difference(curve[-1].values, first, measurer.higher_is_better)
+            variants.append(VariantResult(name=name, curve=curve, difference_from_first=gap))
+        return ExperimentResult(
+            game=next(iter(self._settings.values())).game,
+            measure=measurer.key,
+            measure_label=measurer.label,
+            higher_is_better=measurer.higher_is_better,
+            budget_unit=file.budget.unit,
+            seeds=file.seed_list(),
+            variants=variants,
+        )
+
+
+def _train(trial: Trial, on_progress: ProgressCallback) -> None:
+    try:
+        trial.train(on_progress)
+    except SparringError as error:
+        raise SparringError(
+            f"{trial.name}: {error}. The other runs are kept; mend that, or remove the variant"
+        ) from None
+
+
+def _players(trial: Trial) -> list[ModelSpec]:
+    labelled = ((f"{trial.name}/{n}", model) for n, model in enumerate(trial.models(), start=1))
+    return [ModelSpec(label, label, {}, model) for label, model in labelled]
+
+
+def _point(budget: float, seeds: Sequence[ModelSpec], values: Mapping[str, float]) -> CurvePoint:
+    found = [values[spec.label] for spec in seeds]
+    return CurvePoint(
+        budget=budget,
+        mean=statistics.fmean(found),
+        interval=mean_interval(found),
+        values=found,
+        samples=[spec.model.samples for spec in seeds],
+    )
+
+
+@contextlib.contextmanager
+def _blamed(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -1,0 +1,31 @@
+"""Xiangqi's openings, from records or from moves in any notation."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sparring.config.text_files import opened, read_text
+from sparring.games.opening import BookLine, Opening
+from sparring.games.xiangqi.notation import START_FEN
+from sparring.games.xiangqi.records.reading import PGN_TAG, SUFFIXES, read_records
+from sparring.games.xiangqi.records.replay import Replay
+from sparring.games.xiangqi.records.tokens import normalised
+
+
+def recorded_lines(path: Path, limit_mb: int) -> list[BookLine] | None:
+    """None if the file is not one of records."""
+    is_named_so = path.suffix.lower() in SUFFIXES
+    if not (is_named_so or (path.is_file() and PGN_TAG.search(read_text(path, limit_mb=limit_mb)))):
+        return None
+    with opened(path, limit_mb=limit_mb):
+        records = read_records(path)
+    return [
+        BookLine(record.start_fen, record.moves, f"{path}, game {number}")
+        for number, record in enumerate(records, start=1)
+    ]
+
+
+def opening_of(fen: str, moves: Sequence[str]) -> Opening:
+    replay = Replay(fen)
+    for text in moves:
+        replay.play(normalised(text).strip())
+    return Opening("" if replay.start_fen == START_FEN else replay.start_fen, tuple(replay.actions))

@@ -1,0 +1,66 @@
+"""OpenSpiel's own algorithms as opponents."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyspiel
+
+from sparring.core.arrays import Actions, Array
+from sparring.core.player import Player
+from sparring.games.openspiel.hidden import SpielGame
+from sparring.games.openspiel.infosets import every_infoset
+from sparring.games.openspiel.perfect import OpenSpielEnv
+from sparring.games.player import Turn
+
+UCT_C, ROLLOUTS, TREE_MEGABYTES = 2.0, 1, 1000  # as in OpenSpiel's example
+
+_solved: dict[tuple[str, int], dict[bytes, Array]] = {}
+
+
+class MctsPlayer(Player[Turn]):
+    """UCT with random rollouts, which backs up proven results."""
+
+    def __init__(
+        self, simulations: int, rng: np.random.Generator, on_step: Callable[[], None]
+    ) -> None:
+        self._simulations = simulations
+        self._rng = rng
+        self._on_step = on_step
+
+    def act(self, turn: Turn) -> Actions:
+        assert isinstance(turn.env, OpenSpielEnv)
+        actions = []
+        for state in map(turn.env.state, turn.rows):
+            self._on_step()
+            seed = int(self._rng.integers(2**31))
+            rollouts = pyspiel.RandomRolloutEvaluator(ROLLOUTS, seed)
+            limits = self._simulations, TREE_MEGABYTES
+            bot = pyspiel.MCTSBot(state.get_game(), rollouts, UCT_C, *limits, True, seed, False)
+            actions.append(bot.step(state))
+        return np.array(actions, np.uint16)
+
+
+class CfrPolicy:
+    """The average policy of tabular CFR+. A process solves a game once, when it is first asked."""
+
+    def __init__(self, game: SpielGame, iterations: int, on_step: Callable[[], None]) -> None:
+        self._game = game
+        self._iterations = iterations
+        self._on_step = on_step
+
+    def __call__(self, observations: Array, legal: Array) -> Array:
+        if (key := (self._game.name, self._iterations)) not in _solved:
+            _solved[key] = self._solve()
+        return np.array([_solved[key][observation.tobytes()] for observation in observations])
+
+    def _solve(self) -> dict[bytes, Array]:
+        solver = pyspiel.CFRPlusSolver(self._game.spiel)
+        for _ in range(self._iterations):
+            self._on_step()
+            solver.evaluate_and_update_policy()
+        policy, (names, observations, legal) = solver.average_policy(), every_infoset(self._game)
+        probs = np.zeros(legal.shape)
+        for row, name in enumerate(names):
+            for action, prob in policy.get_state_policy(name):
+                probs[row, action] = prob
+        return {seen.tobytes(): row for seen, row in zip(observations, probs, strict=True)}

@@ -1,0 +1,1 @@
+"""Games between any players, spread over worker processes: tournaments and sequential tests."""

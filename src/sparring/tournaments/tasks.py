@@ -1,0 +1,85 @@
+"""Splits a pairing's games into the batches that workers play."""
+
+import contextlib
+import dataclasses
+import itertools
+import zlib
+from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparring.core.player import MatchKind
+from sparring.evaluation.arena import Arena, Batch
+from sparring.evaluation.openings import choose_openings
+from sparring.evaluation.referee import Forfeit
+from sparring.evaluation.winnings import HANDS_A_BATCH
+from sparring.games.registry import GameEntry
+from sparring.players.seat import Seat
+from sparring.players.specs import PlayerSpec
+from sparring.tournaments.config import PlayConfig
+
+MOST_GAMES_A_BATCH, SIMULATIONS_A_BATCH = 64, 2048  # which takes a second or two
+
+
+@dataclass(frozen=True)
+class Task:
+    """A batch's games depend on nothing outside it, so they are the same whenever it is played."""
+
+    game: GameEntry
+    kind: MatchKind
+    players: tuple[PlayerSpec, PlayerSpec]
+    batch: Batch
+    config: PlayConfig
+    deaths: int = 0  # of the workers that were given it
+    absent: tuple[Forfeit | None, ...] = (None, None)  # why a player is not even started
+
+    def seat(self, side: int, on_step: Callable[[], None]) -> Seat:
+        config = self.config
+        labels = [zlib.crc32(player.label.encode()) for player in self.players]
+        rng = np.random.default_rng([config.seed, *labels, self.batch.numbers[0], side])
+        on_clock, timeout = config.clock is not None, config.move_timeout
+        return Seat(
+            self.game, self.kind, config.simulations, config.device, rng, on_step, on_clock, timeout
+        )
+
+
+class TaskPlanner:
+    def __init__(self, arena: Arena[Any], config: PlayConfig, event: str) -> None:
+        self.games = config.checked_games(arena)
+        self._arena = arena
+        self._config = dataclasses.replace(config, book=None)  # it is large, and has been read
+        self._event = event
+        count = self.games // 2 * (arena.kind == MatchKind.BOARD)
+        self._openings = count and choose_openings(arena.game, count, config.seed, config.book)
+
+    def tasks(self, a: PlayerSpec, b: PlayerSpec, played: Container[int] = ()) -> list[Task]:
+        size, arena = self._batch_size(a, b), self._arena
+        missing = (number for number in range(self.games) if number not in played)
+        batches = (list(part) for _, part in itertools.groupby(missing, lambda n: n // size))
+        return [Task(arena.game, arena.kind, (a, b), self._batch(n), self._config) for n in batches]
+
+    def _batch(self, numbers: Sequence[int]) -> Batch:
+        openings = [self._openings[number // 2] for number in numbers] if self._openings else []
+        return Batch(numbers, self._config.seed, openings, self._event)
+
+    def _batch_size(self, *players: PlayerSpec) -> int:
+        """Networks are many times quicker on a batch of games than on one."""
+        if self._arena.kind != MatchKind.BOARD:
+            return HANDS_A_BATCH
+        work = [player.batched_simulations(self._config.simulations) for player in players]
+        if self._config.clock or None in work:
+            return 1
+        pairs = SIMULATIONS_A_BATCH // 2 // max(filter(None, work))
+        return min(2 * max(pairs, 1), MOST_GAMES_A_BATCH)
+
+
+def try_players(tasks: Iterable[Task]) -> None:
+    """Start each player once. One that cannot even start is a mistake to mend, not a forfeit."""
+    seats = {
+        player.label: (task, side) for task in tasks for side, player in enumerate(task.players)
+    }
+    for task, side in seats.values():
+        with contextlib.closing(task.players[side].start(task.seat(side, lambda: None))):
+            pass

@@ -1,0 +1,63 @@
+"""A tournament's result as lines of text."""
+
+from sparring.errors import counted
+from sparring.evaluation.wording import aligned, mbb_text
+from sparring.tournaments.files import cross_table
+from sparring.v1.results_pb2 import PlayerRating, TournamentResult
+
+MOST_COLUMNS = 12  # of a cross table in a terminal
+BOUNDS = {"lower": "at least", "upper": "at most", "either": "no bound"}
+
+
+def tournament_lines(result: TournamentResult) -> list[str]:
+    is_board, cells = bool(result.anchor), cross_table(result)
+    played = counted(result.games, "game" if is_board else "hand")
+    zero = f"; {result.anchor} is at 0" * is_board
+    rows = [["", "player", *(["Elo [95%]", "score"] if is_board else ["mbb/hand [95%]"])]]
+    rows[0] += ["games" if is_board else "hands", "forfeits"]
+    for rank, rating in enumerate(result.ratings, start=1):
+        figures = [_elo(rating, result.anchor), f"{rating.score:.1%}"]
+        figures = figures if is_board else [mbb_text(rating.mbb_per_hand, rating.interval)]
+        rows.append(
+            [str(rank), rating.player, *figures, f"{rating.games:,}", f"{rating.forfeits:,}"]
+        )
+    lines = [f"{result.game}: {played}{zero}", *aligned(rows)]
+    if len(names := [rating.player for rating in result.ratings]) <= MOST_COLUMNS:
+        form = ".1%" if is_board else "+,.0f"
+        table = [["", "against", *map(str, range(1, len(names) + 1))]]
+        for rank, name in enumerate(names, start=1):
+            scores = (cells.get((name, other)) for other in names)
+            table.append([str(rank), name, *("-" if s is None else f"{s:{form}}" for s in scores)])
+        lines += ["", *aligned(table)]
+    return [*lines, *([""] if remarks(result) else []), *remarks(result)]
+
+
+def remarks(result: TournamentResult) -> list[str]:
+    """What a reader must know before trusting the table."""
+    lines = []
+    if any(rating.bound for rating in result.ratings):
+        lines.append(
+            "A rating marked 'at least', 'at most' or 'no bound' rests on matches that one side "
+            "won outright, so it is only a bound. A player of a strength between would measure it."
+        )
+    for match in result.matches:
+        if match.HasField("score") and 2 * match.distinct_games < match.games:
+            lines.append(
+                f"{match.a} and {match.b} played only {match.distinct_games:,} distinct games in "
+                f"{match.games:,}; a repeated pair of games counts once in the intervals."
+            )
+        if match.seconds_a_move:
+            a, b = (f"{1000 * seconds:,.1f} ms" for seconds in match.seconds_a_move)
+            lines.append(f"Time used a move: {match.a} {a}, {match.b} {b}.")
+    for rating in result.ratings:
+        if rating.forfeits:
+            forfeits = counted(rating.forfeits, "game")
+            lines.append(f"{rating.player} forfeited {forfeits}, first by {rating.first_forfeit}")
+    return lines
+
+
+def _elo(rating: PlayerRating, anchor: str) -> str:
+    if rating.player == anchor:
+        return "0"
+    low, high = rating.interval
+    return f"{rating.elo:+.0f} [{low:+.0f}, {high:+.0f}] {BOUNDS.get(rating.bound, '')}".rstrip()

@@ -1,0 +1,30 @@
+"""Stopping a command that the same command resumes."""
+
+import contextlib
+import signal
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from sparring.runtime.interrupts import on_stop_signals
+
+
+@contextlib.contextmanager
+def resumable(output: Path) -> Iterator[None]:
+    """Any signal to stop tidies up as Ctrl-C does, and the program then dies of that signal."""
+    seen = [int(signal.SIGINT)]
+
+    def interrupt(number: int, _: object) -> None:
+        seen.append(number)
+        raise KeyboardInterrupt
+
+    on_stop_signals(interrupt)
+    try:
+        yield
+    except KeyboardInterrupt:
+        print(
+            f"stopped; {output} keeps what is done, and the same command resumes", file=sys.stderr
+        )
+        signal.signal(seen[-1], signal.SIG_DFL)
+        signal.raise_signal(seen[-1])
+        raise

@@ -1,0 +1,77 @@
+// A tournament's ratings and cross table, as it goes.
+
+import { ask } from "./api.js";
+import { card, h, note, svg, table, update } from "./dom.js";
+import { keepFresh } from "./polling.js";
+import { percent, signed, span, whole } from "./words.js";
+
+const BOUNDS = { lower: "at least ", upper: "at most ", either: "no bound: " };
+
+function intervalBar(value, interval, [least, most]) {
+  const at = (figure) => `${(100 * (figure - least)) / (most - least || 1)}%`;
+  return svg("svg", { class: "series0", "aria-hidden": "true" },
+    svg("line", { class: "line", x1: at(interval[0]), x2: at(interval[1]), y1: 7, y2: 7 }),
+    svg("circle", { cx: at(value), cy: 7, r: 4 }));
+}
+
+function ratingsCard({ ratings, anchor }) {
+  const ends = ratings.flatMap((rating) => rating.interval ?? []);
+  const range = [Math.min(...ends), Math.max(...ends)];
+  const rows = ratings.map((rating) => {
+    const value = rating.elo ?? rating.mbb_per_hand;
+    const ranged = rating.interval && rating.player !== anchor;
+    return [
+      h("td", { class: "prose" }, rating.player, rating.version != null && h("small", {}, `version ${whole(rating.version)}`)),
+      value == null ? "–" : [BOUNDS[rating.bound], h("b", {}, signed(value)), ranged && h("small", {}, span(rating.interval, signed))],
+      h("td", { class: "range" }, rating.interval && intervalBar(value, rating.interval, range)),
+      ...(anchor ? [rating.score == null ? "–" : percent(rating.score)] : []),
+      whole(rating.games),
+      whole(rating.forfeits),
+    ];
+  });
+  const headings = anchor ? ["Elo, 95% interval", "", "Score", "Games"] : ["mbb a hand, 95% interval", "", "Hands"];
+  const about = anchor ? `${anchor} is at 0` : "each player's mean against those that it met";
+  return card(["Ratings", h("small", {}, about)], h("div", { class: "ratings" }, table(["Player", ...headings, "Forfeits"], rows)));
+}
+
+// From the side of `player`. It is coloured only if its interval leaves no doubt.
+function crossCell(player, match) {
+  if (!match) return "–";
+  const mine = match.a === player;
+  const interval = mine ? match.interval : match.interval.map((end) => -end).reverse();
+  const verdict = interval[0] > 0 ? "won" : interval[1] < 0 && "lost";
+  if (match.score == null) {
+    return h("td", { class: verdict }, signed(mine ? match.mbb_per_hand : -match.mbb_per_hand), h("small", {}, span(interval, signed)));
+  }
+  const tally = [match.wins, match.draws, match.losses];
+  return h("td", { class: verdict }, percent(mine ? match.score : 1 - match.score), h("small", {}, (mine ? tally : tally.reverse()).join("–")));
+}
+
+function crossCard({ ratings, matches = [], anchor }) {
+  const names = ratings.map((rating) => rating.player);
+  const byPair = new Map(matches.flatMap((match) => [[`${match.a}\n${match.b}`, match], [`${match.b}\n${match.a}`, match]]));
+  const rows = names.map((name, place) => [`${place + 1}. ${name}`, ...names.map((other) => crossCell(name, byPair.get(`${name}\n${other}`)))]);
+  const about = anchor ? "each row's score, with its wins, draws and losses" : "what each row wins, in mbb a hand";
+  return card(["Cross table", h("small", {}, `${about}; coloured where the 95% interval shows who is ahead`)],
+    h("div", { class: "cross" }, table(["Player", ...names.map((_, place) => `against ${place + 1}`)], rows)));
+}
+
+function shown({ result, remarks, playing }) {
+  if (!result) return card(null, note("No game has finished yet."));
+  const tile = (label, value) => h("div", { class: "tile", "data-tile": label }, h("span", {}, label), h("b", {}, value));
+  const state = playing ? "playing" : result.games < result.planned_games ? "stopped" : "finished";
+  return [
+    h("div", { class: "tiles" }, tile(result.game, state), tile("Players", whole(result.ratings.length)),
+      tile(result.anchor ? "Games" : "Hands", `${whole(result.games)} of ${whole(result.planned_games)}`)),
+    ratingsCard(result),
+    crossCard(result),
+    remarks.length > 0 && card("Remarks", remarks.map((line) => h("p", {}, line))),
+  ];
+}
+
+export async function tournamentView(tournament, signal) {
+  const fetched = async () => shown(await ask("tournament/results", { tournament }));
+  const content = h("div", { class: "stack" }, await fetched());
+  await keepFresh(signal, async () => update(content, await fetched()));
+  return content;
+}
