@@ -42,8 +42,8 @@ class Sprt:
     def llr(self, pair_scores: Sequence[float]) -> float:
         """The log likelihood ratio, from the pairs in which A scored 0, ½, 1, 1½ and 2 points."""
         counts = np.array(pair_scores, np.float64)
-        # One imagined pair lost and one won keep a run of equal pairs from looking certain.
-        padded = counts + np.array([1, 0, 0, 0, 1])
+        # Without these imagined pairs, a variance that is low by chance ends short tests too soon.
+        padded = counts + np.array([2, 0, 0, 0, 2])
         variance = padded @ (PAIR_SCORES - padded @ PAIR_SCORES / padded.sum()) ** 2 / padded.sum()
         low, high = (1 / (1 + 10 ** (-elo / 400)) for elo in (self.elo0, self.elo1))
         return float((high - low) * (counts @ (PAIR_SCORES - (low + high) / 2)) / variance)
