@@ -5,6 +5,8 @@ from sparring.evaluation.arena import ExploitConfig, MatchConfig
 from sparring.evaluation.match import exploit, play_matches, run_arena
 from sparring.players.baselines import BASELINES
 from sparring.players.specs import BaselineSpec
+from sparring.search.engine_search import EngineSearch
+from sparring.search.limits import SearchLimits
 from tests.builders import holdem_model, spec_of, tiny_model
 
 
@@ -18,6 +20,7 @@ def exercise(model):
 def main():
     algorithm, predictor = exercise(tiny_model())
     algorithm.analyse(predictor, Question("", ["b0c2", "b9c7", "c2b0", "c7b9"] * 2, 4))
+    EngineSearch(predictor, 1).warm_up(SearchLimits())
     actor, trainer = algorithm.actor(predictor, [0]), algorithm.trainer(None, "cpu", 0)
     while not trainer.can_train():
         if experience := actor.step():

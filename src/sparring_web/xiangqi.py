@@ -1,7 +1,6 @@
 """The API of the Xiangqi board. The page keeps the game, and sends its moves with each."""
 
 import contextlib
-import dataclasses
 import functools
 from pathlib import Path
 from typing import TypedDict
@@ -23,6 +22,7 @@ from sparring.runtime.reports import as_dict
 from sparring.runtime.rpc.channel import open_channel
 from sparring.runtime.rpc.handlers import Slots
 from sparring.runtime.rpc.statuses import error_of
+from sparring.search.questions import answer
 from sparring.v1.inference_pb2 import AnalyzeRequest
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring_web.catalog import Catalog
@@ -49,6 +49,7 @@ class PositionRequest(MovesRequest):
 
 class SearchRequest(OpponentRequest, MovesRequest):
     simulations: int = Field(ge=1, le=MAX_SIMULATIONS)
+    movetime: int = Field(0, ge=0)  # milliseconds, in place of the simulations
 
 
 class GameRequest(RunRequest):
@@ -140,16 +141,18 @@ class XiangqiApi:
         raise NotFoundError("that game has made way for newer ones")
 
     def _analysis(self, folder: RunFolder, request: SearchRequest, moves: list[str]) -> Analysis:
+        question = Question("", moves, request.simulations, movetime=request.movetime)
         if request.opponent == LIVE:
-            return _live_analysis(live_inference(folder), moves, request.simulations)
+            return _live_analysis(live_inference(folder), question)
         predictor = self._opponents.stored(folder, request.opponent)
-        question = Question("", moves, request.simulations)
-        analysis = folder.stored()[1].build_algorithm().analyse(predictor, question)
-        return dataclasses.replace(analysis, version=predictor.version)
+        return answer(folder.stored()[1].build_algorithm(), predictor, question)
 
 
-def _live_analysis(address: str, moves: list[str], simulations: int) -> Analysis:
-    request = AnalyzeRequest(moves=moves, simulations=simulations)
+def _live_analysis(address: str, question: Question) -> Analysis:
+    simulations = 0 if question.movetime else question.simulations
+    request = AnalyzeRequest(
+        moves=question.moves, simulations=simulations, movetime=question.movetime
+    )
     with open_channel(address) as channel:
         try:
             reply = InferenceServiceStub(channel).Analyze(request, timeout=300)

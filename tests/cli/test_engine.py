@@ -182,7 +182,7 @@ def test_banned_moves_are_avoided_unless_there_is_no_other(console):
         ("btime -20", 1, -1, 0),
         ("time 60 increment 1", 1, 2, 4),
         ("time 60000 movestogo 1 opptime 1", 0.001, 30, 59),
-        ("movetime 1000", 1, 0.9, 1),
+        ("movetime 1000", 1, 1, 1),
     ],
 )
 def test_blacks_time_for_a_move_comes_from_its_own_clock(words, unit, least, most):

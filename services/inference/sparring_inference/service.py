@@ -8,7 +8,7 @@ import threading
 import grpc
 
 from sparring.core.algorithm import DEFAULT_ANALYSIS_SIMULATIONS, MAX_SIMULATIONS, Question
-from sparring.core.predictor import MAX_ROWS, Interruptible
+from sparring.core.predictor import MAX_ROWS
 from sparring.errors import (
     InputError,
     LimitError,
@@ -25,6 +25,7 @@ from sparring.runtime.rpc.listener import Listener
 from sparring.runtime.rpc.server import serving
 from sparring.runtime.wire import encoded_with, unpack
 from sparring.runtime.workers import running
+from sparring.search.questions import answer
 from sparring.training.attachment import UNATTACHED, attach
 from sparring.training.inference.throttle import AnalysisThrottle
 from sparring.v1 import inference_pb2 as pb
@@ -66,13 +67,15 @@ class InferenceService:
     ) -> pb.AnalyzeResponse:
         if request.simulations > MAX_SIMULATIONS:
             raise InputError(f"simulations must be at most {MAX_SIMULATIONS}")
+        if request.simulations and request.movetime:
+            raise InputError("give simulations or movetime, not both")
         run = self._attached()
         predictor = run.slot.take()
         simulations = request.simulations or DEFAULT_ANALYSIS_SIMULATIONS
-        question = Question(request.fen, request.moves, simulations, request.hole, request.board)
+        cards = request.hole, request.board
+        question = Question(request.fen, request.moves, simulations, *cards, request.movetime)
         with self._analyses.taken(), self._throttle.throttled(context.is_active) as pause:
-            analysis = run.algorithm.analyse(Interruptible(predictor, pause), question)
-            analysis = dataclasses.replace(analysis, version=predictor.version)
+            analysis = answer(run.algorithm, predictor, question, pause)
             return pb.AnalyzeResponse(**dataclasses.asdict(analysis))
 
     def GetStatus(

@@ -1,6 +1,5 @@
 """A trained agent, in this process."""
 
-import dataclasses
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from sparring.players.baselines import BASELINE_NAMES, SPIEL_BASELINES
 from sparring.players.registry import model_spec
 from sparring.players.specs import ModelSpec
 from sparring.runs.settings import Services
+from sparring.search.questions import answer
 
 
 class Agent:
@@ -50,12 +50,18 @@ class Agent:
         hole: str = "",
         board: str = "",
         simulations: int | None = None,
+        movetime: int | None = None,
     ) -> Analysis:
         """Its evaluation of each move, best first, as the `Analyze` RPC gives it.
 
         `moves` are played from `fen`, or from the start. Hold'em also takes the `hole` cards of
         the player to act and the `board`. `simulations` is by default the spec's, or else 200.
+        In Xiangqi, `movetime` gives the engine's search so many milliseconds instead.
         """
+        if simulations is not None and movetime is not None:
+            raise InputError("give simulations or movetime, not both")
+        if simulations is None and movetime is None:
+            movetime = self._spec.options.get("movetime")
         if simulations is None:
             simulations = self._spec.options.get("simulations", DEFAULT_ANALYSIS_SIMULATIONS)
         question = Question(
@@ -64,9 +70,9 @@ class Agent:
             whole_number("simulations", simulations, 1, MAX_SIMULATIONS),
             text("hole", hole),
             text("board", board),
+            0 if movetime is None else whole_number("movetime", movetime, 1),
         )
-        analysis = self._algorithm.analyse(self._predictor, question)
-        return dataclasses.replace(analysis, version=self.version)
+        return answer(self._algorithm, self._predictor, question)
 
     def strategy(self, *, board: str = "", moves: Iterable[str] = ()) -> RangeStrategy:
         """What a hold'em agent does with each of the 1,326 holes, on a board after some betting."""

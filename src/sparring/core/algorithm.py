@@ -15,6 +15,7 @@ MAX_SIMULATIONS = 20_000
 """For one move that a client or a command asks for."""
 
 DEFAULT_ANALYSIS_SIMULATIONS = 200
+MAX_MOVETIME = 60_000  # milliseconds, of one analysis
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Question:
     simulations: int
     hole: str = ""
     board: str = ""
+    movetime: int = 0  # milliseconds, in place of the simulations
 
 
 @dataclass(frozen=True)

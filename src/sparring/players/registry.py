@@ -15,6 +15,7 @@ from sparring.players.engine_options import PREFIX, read_engine_options
 from sparring.players.specs import BaselineSpec, EngineSpec, ModelSpec, PlayerSpec
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
+from sparring.search.limits import MAX_THREADS
 
 FAIRY = "fairy-stockfish"
 ENGINE_OPTIONS = {
@@ -23,7 +24,11 @@ ENGINE_OPTIONS = {
     "movetime": (1, 600_000),
     "skill": (-20, 20),
 }
-MODEL_OPTIONS = {"simulations": (1, MAX_SIMULATIONS), "movetime": ENGINE_OPTIONS["movetime"]}
+MODEL_OPTIONS = {
+    "simulations": (1, MAX_SIMULATIONS),
+    "movetime": ENGINE_OPTIONS["movetime"],
+    "threads": (1, MAX_THREADS),
+}
 
 Engines = Mapping[str, Sequence[str]]
 """Commands by name. Only an operator's flags fill it, so no RPC or setting can name a program."""

@@ -113,6 +113,10 @@ class ModelSpec(PlayerSpec):
     def rules(self) -> str:
         return self.model.settings.game_entry().rules
 
+    @property
+    def threads(self) -> int:
+        return self.options.get("threads", 1)
+
     def identity(self) -> str:
         model = self.model
         return f"version {model.version} of run {model.run_id} (weights {model.digest()[:12]})"

@@ -14,10 +14,11 @@ from sparring.games.xiangqi.game import XiangqiEnv
 from sparring.games.xiangqi.notation import parse_move
 from sparring.players.seat import Seat
 from sparring.runs.model_file import StoredModel
-from sparring.search.engine_search import EngineSearch, Task
+from sparring.search.engine_search import EngineSearch
 from sparring.search.limits import SearchLimits, seconds_for_move
+from sparring.search.task import Task
 
-HASH_MEGABYTES = 256
+HASH_MEGABYTES = 32
 OVERHEAD_SECONDS = 0.05  # kept back from a clock
 
 
@@ -25,22 +26,24 @@ class TimedPlayer(Player[Turn]):
     def __init__(self, model: StoredModel, options: Mapping[str, int], seat: Seat) -> None:
         self._movetime = options.get("movetime", math.inf) / 1000
         self._on_step = seat.on_step
-        self._search = EngineSearch(model.predictor(seat.device), HASH_MEGABYTES)
-        self._search.warm_up()
+        self._search = EngineSearch(
+            model.predictor(seat.device), HASH_MEGABYTES, options.get("threads", 1)
+        )
+        self._search.warm_up(SearchLimits())
 
     def act(self, turn: Turn) -> Actions:
         assert isinstance(turn.env, XiangqiEnv)
         actions = []
         for row in turn.rows:
-            task, env = Task([]), turn.env.copy_of(row)
+            task, env = Task([], self._on_step), turn.env.copy_of(row)
             allowed, limits = env.observe(ROW).moves.tolist(), self._limits(turn.time_left)
-            thought = self._search.think(env, allowed, limits, task, 1, lambda _: self._on_step())
+            thought = self._search.think(env, allowed, limits, task)
             actions.append(env.turned(0, parse_move(thought.variations[0].moves[0])))
-            self._on_step()
         return np.array(actions, np.uint16)
 
     def _limits(self, left: TimeLeft | None) -> SearchLimits:
         if not left:
             return SearchLimits(seconds=self._movetime)
-        share = seconds_for_move(left.own - OVERHEAD_SECONDS, left.increment)
-        return SearchLimits(seconds=min(share, self._movetime), on_the_clock=True)
+        shares = seconds_for_move(left.own - OVERHEAD_SECONDS, left.increment)
+        usual, most = (min(share, self._movetime) for share in shares)
+        return SearchLimits(seconds=usual, most_seconds=most, on_the_clock=True)

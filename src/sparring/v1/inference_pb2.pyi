@@ -69,6 +69,7 @@ class AnalyzeRequest(google.protobuf.message.Message):
     SIMULATIONS_FIELD_NUMBER: builtins.int
     HOLE_FIELD_NUMBER: builtins.int
     BOARD_FIELD_NUMBER: builtins.int
+    MOVETIME_FIELD_NUMBER: builtins.int
     fen: builtins.str
     """Empty means the game's start position."""
     simulations: builtins.int
@@ -76,6 +77,10 @@ class AnalyzeRequest(google.protobuf.message.Message):
     hole: builtins.str
     """Hold'em: the cards of the player to act, as "AsKd", and the board so far."""
     board: builtins.str
+    movetime: builtins.int
+    """Xiangqi: milliseconds for the engine's search, in place of `simulations`; at most 60,000.
+    Only the best move then has a value, and none has visits.
+    """
     @property
     def moves(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Played from `fen`, at most 2,000. Xiangqi moves are ICCS, as "h2e2". Hold'em's are "fold",
@@ -90,8 +95,9 @@ class AnalyzeRequest(google.protobuf.message.Message):
         simulations: builtins.int = ...,
         hole: builtins.str = ...,
         board: builtins.str = ...,
+        movetime: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["board", b"board", "fen", b"fen", "hole", b"hole", "moves", b"moves", "simulations", b"simulations"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["board", b"board", "fen", b"fen", "hole", b"hole", "moves", b"moves", "movetime", b"movetime", "simulations", b"simulations"]) -> None: ...
 
 global___AnalyzeRequest = AnalyzeRequest
 

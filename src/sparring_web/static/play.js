@@ -6,7 +6,11 @@ import { button, card, choice, download, h, note, put, remember, remembered, tab
 import { firstOpponent, opponentChoice } from "./opponents.js";
 import { fixed, percent, signed, whole } from "./words.js";
 
-const EFFORTS = [16, 64, 200, 800, 3200, 12_800].map((count) => [count, `${whole(count)} simulations`]);
+// Simulations of the tree search, or milliseconds of the engine's, which is far stronger.
+const EFFORTS = [
+  ...[16, 64, 200, 800, 3200, 12_800].map((count) => [count, `${whole(count)} simulations`]),
+  ...[100, 1000, 5000].map((time) => [`${time} ms`, `Engine, ${time / 1000} s a move`]),
+];
 
 const YOU = "You";
 
@@ -23,7 +27,7 @@ function opinion(thought) {
   const text = (value) => signed(Number(forRed(value).toFixed(2)), (size) => fixed(size, 2));
   const proofs = { win: `${mover} wins`, loss: `${other} wins`, draw: "draw" };
   const rows = thought.candidates.map((move) => [
-    h("b", {}, move[taste().notation]), whole(move.visits), percent(move.prior),
+    h("b", {}, move[taste().notation]), move.visits == null ? "–" : whole(move.visits), percent(move.prior),
     proofs[move.proof] ?? (move.value == null ? "–" : text(move.value)),
   ]);
   return [
@@ -37,7 +41,7 @@ function opinion(thought) {
 export async function playView(view) {
   const { run, status, signal } = view;
   // `movers` says who made each move, since sides and opponents can change in mid-game.
-  const fresh = { moves: [], movers: [], side: 0, opponent: firstOpponent(status), simulations: 800, previous: null };
+  const fresh = { moves: [], movers: [], side: 0, opponent: firstOpponent(status), simulations: 800, movetime: 0, previous: null };
   const match = { ...fresh, ...remembered(`play ${run}`, {}) };
   const [left, report, record, settings] = [h("div"), h("div"), h("div"), h("div", { class: "row" })];
   // `turn` counts changes to the game, so that an answer to an older position is dropped.
@@ -65,11 +69,11 @@ export async function playView(view) {
   }
 
   async function think(hint) {
-    const [mine, { moves, opponent, simulations }] = [turn, match];
+    const [mine, { moves, opponent, simulations, movetime }] = [turn, match];
     thinking = true;
     draw();
     try {
-      const found = await ask("xiangqi/think", { run, moves, opponent, simulations });
+      const found = await ask("xiangqi/think", { run, moves, opponent, simulations, movetime });
       if (mine !== turn || signal.aborted) return;
       thought = { ...found, ply: moves.length, hint };
       if (!hint) await setMoves([...moves, found.candidates[0].iccs], agentName(opponent, found.version));
@@ -144,11 +148,15 @@ export async function playView(view) {
     remember(`play ${run}`, match);
     change(match.moves);
   };
+  function setEffort(value) {
+    match.movetime = 0;
+    set(value.endsWith("ms") ? "movetime" : "simulations", parseInt)(value);
+  }
   const [against, warning] = opponentChoice("Against", view, match.opponent, set("opponent", String));
   put(settings,
     choice("You play", [[0, "Red"], [1, "Black"]], match.side, set("side", Number)),
     against,
-    choice("Search", EFFORTS, match.simulations, set("simulations", Number)),
+    choice("Search", EFFORTS, match.movetime ? `${match.movetime} ms` : match.simulations, setEffort),
     tasteChoices(draw));
   await setMoves(match.moves);
   return h("div", { class: "beside" }, left, h("div", { class: "stack" }, report, record, card(null, settings)));

@@ -42,13 +42,13 @@ def check_positions(game: Game, arrays: Arrays) -> int:
 class PolicyValueModel:
     def __init__(self, game: Game, forward: Forward) -> None:
         self.device = forward.device
-        self._game = game
-        self._forward = forward
+        self.game = game
+        self.forward = forward
 
     def check(self, inputs: Arrays) -> int:
-        return check_positions(self._game, inputs)
+        return check_positions(self.game, inputs)
 
     def evaluate(self, batches: Sequence[Arrays]) -> list[Arrays]:
-        logits, values = self._forward(*(concatenate_input(batches, name) for name in INPUTS))
+        logits, values = self.forward(*(concatenate_input(batches, name) for name in INPUTS))
         parts = split_output(logits, batches, "moves"), split_output(values, batches, "counts")
         return [{"logits": logits, "values": values} for logits, values in zip(*parts, strict=True)]

@@ -148,17 +148,17 @@ def _encode(
     start, end = 0, 0
     for row, board in enumerate(observations):
         for square in seen.pieces[: map_attacks(board, seen)]:
-            end = _describe_piece(board[square], square, seen.tallies, active, end)
+            end = describe_piece(board[square], square, seen.tallies, active, end)
         active[end] = REPEATED
         end += board[REPEATS_ENTRY] > 0
         bounds[row + 1] = end
         for index in range(start, start + counts[row]):
-            _describe_move(board, seen.tallies, moves[index], described[index])
+            describe_move(board, seen.tallies, moves[index], described[index])
         start += counts[row]
 
 
 @kernel
-def _describe_piece(piece: int, square: int, tallies: Array, active: Array, end: int) -> int:
+def describe_piece(piece: int, square: int, tallies: Array, active: Array, end: int) -> int:
     index, side = _piece_index(piece), int(piece < 0)
     attacker, guarded = CHEAPEST[tallies[1 - side, square]], tallies[side, square] != 0
     active[end] = index * SQUARES + square
@@ -167,7 +167,7 @@ def _describe_piece(piece: int, square: int, tallies: Array, active: Array, end:
 
 
 @kernel
-def _describe_move(board: Array, tallies: Array, move: int, out: Array) -> None:
+def describe_move(board: Array, tallies: Array, move: int, out: Array) -> None:
     source, target = move // SQUARES, move % SQUARES
     kind, victim = max(board[source], 1), max(-board[target], 0)
     # The mover itself covers its target, unless it is a cannon that slides there.

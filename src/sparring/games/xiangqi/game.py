@@ -115,6 +115,10 @@ class XiangqiEnv:
         env._games = env._games._replace(boards=boards[[row]], plies=plies[[row]], last=last[[row]])
         return env
 
+    def plies(self, row: int) -> Array:
+        """The referee's record of each position so far, or at least of the last 128."""
+        return self._games.plies[row, : self._games.last[row] + 1]
+
     def since_last_capture(self, row: int) -> tuple[str, list[str]]:
         """The FEN at that point, or at the start, and the moves that followed."""
         last, plies = self._games.last[row], self._games.plies[row]

@@ -111,7 +111,7 @@ def observe_after(games: Games, rows: Array, paths: Array, depths: Array, out: R
         if end == start:
             ending = CHECKMATE if in_check(view, find_general(view, 1)) else STALEMATE
             result = LOSS
-        elif not _has_attackers(view):
+        elif not has_attackers(view):
             ending = BARE
         elif plies[last]["clock"] >= CLOCK_LIMIT:
             ending = CLOCK
@@ -128,7 +128,7 @@ def judge_repetitions(games: Games, rows: Array, paths: Array, depths: Array, ou
         if out.endings[index] == REPETITION:
             plies, last = games.plies[row], _follow(games, row, paths[index, : depths[index]])
             _, first = _occurrences(plies, last)
-            out.endings[index], out.results[index] = _blame(games.scratch, plies, first, last)
+            out.endings[index], out.results[index] = blame(games.scratch, plies, first, last)
 
 
 @kernel
@@ -169,7 +169,7 @@ def _occurrences(plies: Array, last: int) -> tuple[int, int]:
 
 
 @kernel
-def _has_attackers(board: Array) -> bool:
+def has_attackers(board: Array) -> bool:
     found = False
     for square in range(SQUARES):
         kind = abs(board[square])
@@ -178,7 +178,7 @@ def _has_attackers(board: Array) -> bool:
 
 
 @rare_kernel
-def _blame(scratch: Array, plies: Array, first: int, last: int) -> tuple[int, int]:
+def blame(scratch: Array, plies: Array, first: int, last: int) -> tuple[int, int]:
     """The ending and the mover's result. `scratch[0]` holds the board at ply `last`."""
     they_check = _always_checks(scratch, plies, first, last, last)
     we_check = _always_checks(scratch, plies, first, last, last - 1)

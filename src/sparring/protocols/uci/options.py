@@ -21,12 +21,13 @@ class Option(NamedTuple):
     limits: tuple[int, int] | None = None  # None for true or false
 
 
-HASH = Option("Hash", "hashsize", 256, (16, 16_384))  # MB of tree
+HASH = Option("Hash", "hashsize", 256, (16, 16_384))  # MB of table or of tree
+THREADS = Option("Threads", "threads", 1, (1, 256))
 MULTI_PV = Option("MultiPV", "multipv", 1, (1, 128))
 OVERHEAD = Option("Move Overhead", "overhead", 50, (0, 10_000))  # ms kept back from the clock
 PONDER = Option("Ponder", "ponder", 0)  # the GUI's business, which it offers if this is announced
 MILLISECONDS = Option("", "usemillisec", 1)
-OPTIONS = (HASH, MULTI_PV, OVERHEAD, PONDER, MILLISECONDS)
+OPTIONS = (HASH, THREADS, MULTI_PV, OVERHEAD, PONDER, MILLISECONDS)
 
 
 def greeting(protocol: str) -> str:

@@ -8,9 +8,14 @@ from sparring.errors import InputError
 from sparring.games.xiangqi.game import XiangqiEnv
 from sparring.games.xiangqi.notation import ICCS
 from sparring.protocols.uci.options import MAX_LINE, whole_number
-from sparring.search.limits import DEFAULT_SIMULATIONS, SearchLimits, seconds_for_move
+from sparring.search.limits import (
+    DEFAULT_SIMULATIONS,
+    MAX_DEPTH,
+    SearchLimits,
+    seconds_for_move,
+    simulations_for_depth,
+)
 
-FIRST_DEPTH_SIMULATIONS = 50  # each further `depth` doubles them
 FLAGS = ("infinite", "ponder", "draw")
 NUMBERS = (
     *("nodes", "depth", "mate", "perft", "movetime", "movestogo", "wtime", "btime", "winc", "binc"),
@@ -48,25 +53,24 @@ def read_order(
 ) -> Order:
     """`unit` is that of UCCI's `time` and `increment`, and like `overhead` is in seconds."""
     given, only, flaws = _terms(words)
-    limits, colour = [math.inf], "wb"[side]
-    if "movetime" in given:
-        limits.append(max(given["movetime"] / 1000 - overhead, given["movetime"] / 2000))
+    movetime, colour = given.get("movetime", math.inf) / 1000, "wb"[side]
     clock, increment, scale = f"{colour}time", f"{colour}inc", 0.001
     if "time" in given:
         clock, increment, scale = "time", "increment", unit
+    usual = most = math.inf
     if clock in given:
         left, gain = given[clock] * scale - overhead, given.get(increment, 0) * scale
-        limits.append(seconds_for_move(left, gain, given.get("movestogo", 0)))
+        usual, most = seconds_for_move(left, gain, given.get("movestogo", 0))
     budgets = [given["nodes"]] if "nodes" in given else []
-    for name, plies in (("depth", 1), ("mate", 4)):
-        if name in given:
-            budgets.append(FIRST_DEPTH_SIMULATIONS * 2 ** min(max(plies * given[name] - 1, 0), 30))
-    infinite = "infinite" in given
-    if not (budgets or infinite or len(limits) > 1):
+    budgets += [simulations_for_depth(4 * given["mate"])] if "mate" in given else []
+    if not (budgets or given.keys() & {"infinite", "depth", "movetime", clock}):
         budgets.append(simulations)
+    infinite = "infinite" in given
     return Order(
         simulations=min(budgets, default=math.inf),
-        seconds=math.inf if infinite else min(limits),
+        depth=min(max(given.get("depth", MAX_DEPTH), 1), MAX_DEPTH),
+        seconds=math.inf if infinite else min(usual, movetime),
+        most_seconds=min(most, movetime),
         on_the_clock=clock in given,
         flaws=flaws,
         only=only,

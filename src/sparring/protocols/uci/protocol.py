@@ -12,8 +12,9 @@ from sparring.games.xiangqi.notation import parse_move
 from sparring.protocols.uci import options
 from sparring.protocols.uci.orders import Order, read_order, read_position
 from sparring.runs.model_file import StoredModel
-from sparring.search.engine_search import EngineSearch, Task, Thought
-from sparring.search.limits import DEFAULT_SIMULATIONS
+from sparring.search.engine_search import EngineSearch
+from sparring.search.limits import DEFAULT_SIMULATIONS, SearchLimits
+from sparring.search.task import Task, Thought
 
 MAX_PERFT_DEPTH = 7
 IGNORED = ("debug", "register", "probe", "")
@@ -37,7 +38,7 @@ class Engine:
         self._tasks: list[Task] = []  # each `go` that has not been answered
         self._unit_known = False
         # The first time on a machine this compiles, and `stop` and `quit` must be heard meanwhile.
-        self._work: Future[None] = self._pool.submit(self._engine.warm_up)
+        self._work: Future[None] = self._pool.submit(self._warm_up)
 
     def hear(self, line: str) -> bool:
         """False after `quit`."""
@@ -110,8 +111,10 @@ class Engine:
         elif setting := options.read_setting(words):
             self._options[setting[0]] = setting[1]
             self._unit_known |= setting[0] == options.MILLISECONDS
-            if setting[0] == options.HASH:
-                self._engine = EngineSearch(self._predictor, setting[1])
+            if setting[0] in (options.HASH, options.THREADS):
+                sizes = self._options[options.HASH], self._options[options.THREADS]
+                self._engine = EngineSearch(self._predictor, *sizes)
+                self._engine.warm_up(SearchLimits())
 
     def _go(self, words: list[str], task: Task) -> None:
         answer = self._no_move()
@@ -166,14 +169,19 @@ class Engine:
         return answer
 
     def _report(self, thought: Thought) -> None:
-        effort = f"nodes {thought.simulations} time {round(1000 * thought.seconds)}"
-        effort += f" nps {round(thought.simulations / max(thought.seconds, 1e-3))}"
-        for number, (moves, value, mate) in enumerate(thought.variations, start=1):
+        effort = f"nodes {thought.nodes} time {round(1000 * thought.seconds)}"
+        effort += f" nps {round(thought.nodes / max(thought.seconds, 1e-3))}"
+        for number, (moves, value, mate, depth) in enumerate(thought.variations, start=1):
             score = str(round(1000 * value))
             if self.protocol == "uci":
                 score = f"mate {(mate + (mate > 0)) // 2}" if mate else f"cp {score}"
             rank = f" multipv {number}" if self._options[options.MULTI_PV] > 1 else ""
-            self._say(f"info depth {len(moves)}{rank} score {score} {effort} pv {' '.join(moves)}")
+            self._say(f"info depth {depth}{rank} score {score} {effort} pv {' '.join(moves)}")
+
+    def _warm_up(self) -> None:
+        """The search for timed play last, so that it is the one that is ready."""
+        for limits in (SearchLimits(simulations=1), SearchLimits()):
+            self._engine.warm_up(limits)
 
     def _no_move(self) -> str:
         return "nobestmove" if self.protocol == "ucci" else "bestmove (none)"

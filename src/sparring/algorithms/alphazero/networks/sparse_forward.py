@@ -27,33 +27,33 @@ class SparseForward:
         groups = weight("groups", int(group_of.max()) + 1, width)
         hidden = weight("hidden.weight", VALUE_WIDTH + POLICY_WIDTH, width)
         self._encoding = encoding
-        self._table = _aligned(weight("features", len(group_of), width) + groups[group_of])
-        self._moves = _aligned(weight("moves", encoding.num_move_features, POLICY_WIDTH))
-        self._value_weight, self._value_bias = (
+        self.table = aligned(weight("features", len(group_of), width) + groups[group_of])
+        self.moves = aligned(weight("moves", encoding.num_move_features, POLICY_WIDTH))
+        self.value_weight, self.value_bias = (
             weight("value.weight", 1, VALUE_WIDTH)[0],
             weight("value.bias", 1),
         )
         # relu(x + bias) is max(x, -bias) + bias, and that last term folds into the next layer.
-        self._floor = -weight("bias", width)
-        bias = weight("hidden.bias", len(hidden)) - hidden @ self._floor
+        self.floor = -weight("bias", width)
+        bias = weight("hidden.bias", len(hidden)) - hidden @ self.floor
         # The query's units go first, where `score_moves` reads them.
-        self._hidden = np.ascontiguousarray(np.roll(hidden, POLICY_WIDTH, axis=0).T)
-        self._hidden_bias = np.roll(bias, POLICY_WIDTH)
+        self.hidden = np.ascontiguousarray(np.roll(hidden, POLICY_WIDTH, axis=0).T)
+        self.hidden_bias = np.roll(bias, POLICY_WIDTH)
 
     def __call__(self, observations: Array, counts: Ints, moves: Actions) -> tuple[Floats, Floats]:
         features = self._encoding.features(observations, counts, moves)
-        hidden = np.empty((len(counts), len(self._hidden_bias)), np.float32)
-        block = np.empty((min(len(counts), BLOCK_ROWS), len(self._floor)), np.float32)
+        hidden = np.empty((len(counts), len(self.hidden_bias)), np.float32)
+        block = np.empty((min(len(counts), BLOCK_ROWS), len(self.floor)), np.float32)
         for start in range(0, len(counts), BLOCK_ROWS):
             rows = hidden[start : start + BLOCK_ROWS]
             summed = block[: len(rows)]
-            sum_rows(self._table, features.bounds[start:], features.active, summed)
-            np.matmul(np.maximum(summed, self._floor, out=summed), self._hidden, out=rows)
+            sum_rows(self.table, features.bounds[start:], features.active, summed)
+            np.matmul(np.maximum(summed, self.floor, out=summed), self.hidden, out=rows)
         values = np.empty(len(counts), np.float32)
-        _finish(hidden, self._hidden_bias, self._value_weight, values)
+        _finish(hidden, self.hidden_bias, self.value_weight, values)
         logits = np.empty(len(moves), np.float32)
-        score_moves(self._moves, hidden, counts, features.moves, logits)
-        return logits, np.tanh(values + self._value_bias)
+        score_moves(self.moves, hidden, counts, features.moves, logits)
+        return logits, np.tanh(values + self.value_bias)
 
 
 @vector_kernel
@@ -69,7 +69,7 @@ def _finish(hidden: Array, bias: Array, value_weight: Array, values: Array) -> N
         values[position] = value
 
 
-def _aligned(table: Array) -> Array:
+def aligned(table: Array) -> Array:
     """A copy whose rows begin on cache lines."""
     line = 64
     raw = np.empty(table.nbytes + line, np.uint8)

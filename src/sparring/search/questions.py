@@ -1,0 +1,25 @@
+"""Answers `Analyze`: by the algorithm's own search, or for a time by the engine's."""
+
+import dataclasses
+from collections.abc import Callable
+
+from sparring.core.algorithm import MAX_MOVETIME, Algorithm, Analysis, Question
+from sparring.core.predictor import Interruptible, LocalPredictor
+from sparring.errors import InputError
+
+
+def answer(
+    algorithm: Algorithm,
+    predictor: LocalPredictor,
+    question: Question,
+    on_step: Callable[[], None] = lambda: None,
+) -> Analysis:
+    """`on_step` is called often. It may sleep, or raise to cancel."""
+    if not question.movetime:
+        analysis = algorithm.analyse(Interruptible(predictor, on_step), question)
+        return dataclasses.replace(analysis, version=predictor.version)
+    if question.movetime > MAX_MOVETIME:
+        raise InputError(f"movetime must be at most {MAX_MOVETIME:,} milliseconds")
+    from sparring.search.timed_analysis import analyse_for  # brings in Xiangqi's rules
+
+    return analyse_for(predictor, question, on_step)
