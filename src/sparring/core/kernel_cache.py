@@ -16,6 +16,7 @@ from typing import Any
 import numba
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 DIGEST_BYTES = hashlib.sha256().digest_size
@@ -36,7 +37,9 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._source = _source_digest(module)  # now, since the files may change while we run
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba's cache refreshes the whole context, which imports its compiler and SciPy and takes
+        # a second. Code that is already compiled needs only the runtime's symbols.
+        rtsys.initialize(context)
         try:
             entry = self._path(signature, context.codegen()).read_bytes()
         except OSError:
