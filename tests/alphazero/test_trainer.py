@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from sparring.algorithms.adam import to_arrays
+from sparring.algorithms.alphazero.averaging import WeightAverage
 from sparring.algorithms.alphazero.loss import Batch
 from sparring.algorithms.alphazero.networks.modules import build_network
 from sparring.algorithms.alphazero.optimiser import GuardedOptimiser
@@ -17,6 +18,7 @@ from tests.builders import RESNET, random_experience, tiny_settings
 GAME = load_game("xiangqi")
 SAMPLES = checked_samples(GAME, random_experience(64), check_sums=True)
 POISONED = SAMPLES._replace(values=np.full(64, np.nan, np.float32))
+AVERAGED = "training.averaging=0.1"
 
 
 def new_trainer(*changes):
@@ -31,7 +33,11 @@ def new_optimiser(*changes):
 
 
 def everything(network, optimiser):
-    return to_arrays(network.state_dict()) | optimiser.moments()
+    return (
+        to_arrays(network.state_dict())
+        | optimiser.state()
+        | {f"average.{name}": weight for name, weight in optimiser.weights().items()}
+    )
 
 
 def equal(first, second):
@@ -85,6 +91,56 @@ def test_the_schedule_warms_up_falls_in_its_second_half_and_stays_at_the_floor()
     assert rates == pytest.approx([1e-4, 2e-3, 2e-3, 1.1e-3, 2e-4, 2e-4])
 
 
+def test_a_rate_with_no_schedule_decays_without_end():
+    settings = Training(learning_rate=2e-3, schedule_samples=0, decay_samples=1000)
+    rates = [scheduled_rate(settings, samples, 99) for samples in (0, 3000, 99_000, 9_999_000)]
+    assert rates == pytest.approx([2e-3, 1e-3, 2e-4, 2e-5])
+
+
+@pytest.mark.parametrize("steps", [400, 8000])
+def test_the_average_lags_by_the_same_share_of_a_short_run_and_of_a_long_one(steps):
+    layer = torch.nn.Linear(1, 1)
+    average = WeightAverage(layer, 0.1)
+    for step in range(1, steps + 1):
+        torch.nn.init.constant_(layer.weight, step)
+        average.update(step)
+    assert 1 - float(average.tensors["weight"]) / steps == pytest.approx(0.1, abs=0.01)
+
+
+def trained(trainer, steps):
+    for _ in range(steps):
+        trainer.train()
+    return trainer
+
+
+@pytest.mark.parametrize("changes", [[], RESNET], ids=["sparse", "resnet"])
+def test_a_resumed_run_goes_on_from_its_newest_weights_and_publishes_their_average(changes):
+    changes = [*changes, "training.samples_per_insert=0"]
+    plain, stopped = (new_trainer(*changes, f"training.averaging={share}") for share in (0, 0.1))
+    for trainer in (plain, stopped):
+        trainer.ingest(random_experience(128))
+        trained(trainer, 20)
+    assert not equal(plain.weights(), stopped.weights())
+    newest = {name: stopped.state().arrays[f"newest.{name}"] for name in plain.weights()}
+    assert equal(plain.weights(), newest)
+
+    algorithm = tiny_settings(*changes, AVERAGED).build_algorithm()
+    resumed = algorithm.trainer(stopped.weights(), "auto", 0)
+    resumed.restore(stopped.state(), [stopped.unsaved_memory()[0]])
+    assert equal(trained(stopped, 20).weights(), trained(resumed, 20).weights())
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 0.1), (0.1, 0)])
+def test_averaging_may_be_turned_on_or_off_at_a_restart(before, after):
+    stopped = new_trainer("training.samples_per_insert=0", f"training.averaging={before}")
+    stopped.ingest(random_experience(128))
+    model = trained(stopped, 20).weights()
+    algorithm = tiny_settings(f"training.averaging={after}").build_algorithm()
+    resumed = algorithm.trainer(model, "auto", 0)
+    resumed.restore(stopped.state(), [stopped.unsaved_memory()[0]])
+    assert equal(model, resumed.weights())
+
+
 @pytest.mark.parametrize(
     ("column", "spoil", "reason"),
     [
@@ -116,20 +172,20 @@ def test_label_smoothing_is_spread_over_legal_moves_only():
 
 def test_gradients_are_clipped():
     network, optimiser = new_optimiser("training.gradient_clip=0.001")
-    optimiser.step(SAMPLES, 1e-3, measure=False)
+    optimiser.step(SAMPLES, 1e-3, 4, measure=False)
     norm = torch.nn.utils.get_total_norm([parameter.grad for parameter in network.parameters()])
     assert float(norm) == pytest.approx(0.001, rel=1e-3)
 
 
-@pytest.mark.parametrize("changes", [[], RESNET], ids=["sparse", "resnet"])
+@pytest.mark.parametrize("changes", [[], RESNET, [AVERAGED]], ids=["sparse", "resnet", "averaged"])
 def test_a_non_finite_loss_rolls_back_weights_and_optimiser_and_halves_the_multiplier(changes):
     network, optimiser = new_optimiser(*changes)
-    optimiser.step(SAMPLES, 1e-3, measure=True)
+    optimiser.step(SAMPLES, 1e-3, 4, measure=True)
     optimiser.end_pass()
     kept = everything(network, optimiser)
-    optimiser.step(SAMPLES, 1e-3, measure=False)
+    optimiser.step(SAMPLES, 1e-3, 4, measure=False)
     assert not equal(kept, everything(network, optimiser))
-    optimiser.step(POISONED, 1e-3, measure=False)
+    optimiser.step(POISONED, 1e-3, 4, measure=False)
     assert equal(kept, everything(network, optimiser))
     assert (optimiser.multiplier, optimiser.rollbacks) == (0.5, 1)
 
@@ -141,14 +197,14 @@ def test_a_loss_that_stays_non_finite_stops_the_run(rollback, cause):
     _, optimiser = new_optimiser(f"training.nonfinite_rollback={rollback}")
     with pytest.raises(SparringError, match=cause):
         for _ in range(20):
-            optimiser.step(POISONED, 1e-3, measure=False)
+            optimiser.step(POISONED, 1e-3, 4, measure=False)
 
 
 @pytest.mark.parametrize("guard", [True, False])
 def test_the_entropy_guard_undoes_a_step_that_collapses_the_policy(guard):
     network, optimiser = new_optimiser(f"training.entropy_guard={str(guard).lower()}")
     kept = everything(network, optimiser)
-    optimiser.step(SAMPLES, 3.0, measure=True)
+    optimiser.step(SAMPLES, 3.0, 4, measure=True)
     assert equal(kept, everything(network, optimiser)) == guard
     assert optimiser.multiplier == (0.5 if guard else 1)
 
@@ -159,7 +215,7 @@ def test_the_entropy_guard_undoes_a_step_that_collapses_the_policy(guard):
 def test_kl_steers_the_multiplier(kl_over_target, multiplier):
     def one_pass(target):
         _, optimiser = new_optimiser(f"training.kl_target={target}")
-        optimiser.step(SAMPLES, 0.05, measure=True)
+        optimiser.step(SAMPLES, 0.05, 4, measure=True)
         return optimiser.end_pass()
 
     assert one_pass(one_pass(1)["kl"] / kl_over_target)["multiplier"] == pytest.approx(multiplier)
@@ -169,6 +225,6 @@ def test_kl_steers_the_multiplier(kl_over_target, multiplier):
 def test_the_multiplier_stays_within_its_bounds(target, rate, bound):
     _, optimiser = new_optimiser(f"training.kl_target={target}")
     for _ in range(12):
-        optimiser.step(SAMPLES, rate, measure=False)
+        optimiser.step(SAMPLES, rate, 4, measure=False)
         optimiser.end_pass()
     assert optimiser.multiplier == bound

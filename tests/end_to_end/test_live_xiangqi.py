@@ -92,6 +92,7 @@ def test_a_person_plays_red_against_inference_then_black_against_a_checkpoint(
     page.get_by_label("You play").select_option("Black")
     expect(moves(page)).to_have_count(1)
     assert square(page, "e9").bounding_box()["y"] > square(page, "e0").bounding_box()["y"]
+    page.get_by_label("Search").select_option("100 ms")
     square(page, "a6").click()
     square(page, "a5").click()
     expect(moves(page)).to_have_count(3)

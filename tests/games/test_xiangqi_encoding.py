@@ -44,10 +44,11 @@ def test_the_attack_map_covers_every_capture_and_no_cannon_slide():
 
 
 def test_boards_that_no_game_could_reach_still_give_indices_within_the_tables():
-    rng, encoding = np.random.default_rng(0), GAME.encoding
+    rng, encoding = np.random.default_rng(0), GAME.encoding.with_extra_features()
     boards = rng.integers(-7, 8, (3000, 92), dtype=np.int8)
     boards[:1000] *= rng.random((1000, 92)) < 0.2
     boards[-15:, :90] = np.arange(-7, 8)[:, None]
+    boards[-1500:, 4], boards[-1500:, 85] = GENERAL, -GENERAL
     counts = rng.integers(129, size=3000, dtype=np.int32)
     moves = rng.integers(8100, size=counts.sum(), dtype=np.uint16)
     assert encoding.accepts(boards)

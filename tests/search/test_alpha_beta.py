@@ -34,8 +34,9 @@ def think(predictor, fen, moves=(), only=None, lines=1, threads=1, **limits):
     return search.think(env, allowed, SearchLimits(**limits), Task([]), lines)
 
 
-def test_the_integer_network_and_its_updates_agree_with_the_trained_one(released):
-    forward = released.models[MODEL].forward
+@pytest.mark.parametrize("extra_features", [False, True])
+def test_the_integer_network_and_its_updates_agree_with_the_trained_one(released, extra_features):
+    forward = (tiny_model().predictor() if extra_features else released).models[MODEL].forward
     network, (games, rows) = quantised(forward), random_env(Xiangqi(), 40, plies=50)
     for env in (games.copy_of(row) for row in rows):
         root, thread = env.observe(ROW), Deepening(network, new_table(1), Margins())

@@ -203,15 +203,18 @@ def test_analyze_ranks_every_legal_move(served):
     assert "h9g7" in {move.move for move in reply.moves}
 
 
-def test_analyze_finds_a_mate_and_knows_a_finished_game(served):
+@pytest.mark.parametrize("effort", [{}, {"movetime": 50}])
+def test_analyze_finds_a_mate_and_knows_a_finished_game(served, effort):
     case = cases("mates")[0]
-    reply = served.stub.Analyze(pb.AnalyzeRequest(fen=case["fen"]))
+    reply = served.stub.Analyze(pb.AnalyzeRequest(fen=case["fen"], **effort))
     assert (reply.moves[0].move, reply.moves[0].proof, reply.value) == (
         *case["solutions"],
         "win",
         1,
     )
-    reply = served.stub.Analyze(pb.AnalyzeRequest(fen=case["fen"], moves=case["solutions"]))
+    reply = served.stub.Analyze(
+        pb.AnalyzeRequest(fen=case["fen"], moves=case["solutions"], **effort)
+    )
     assert (list(reply.moves), reply.value) == ([], -1)
     assert reply.ending in ("checkmate", "stalemate")
 
@@ -223,6 +226,8 @@ def test_analyze_finds_a_mate_and_knows_a_finished_game(served):
         ({"moves": ["h2e3"]}, "ply 1: h2e3 is not legal"),
         ({"moves": ["b0c2"] * 2001}, "over the limit"),
         ({"simulations": 10**6}, "at most 20000"),
+        ({"movetime": 10**6}, "movetime"),
+        ({"movetime": 10, "simulations": 10}, "movetime"),
     ],
 )
 def test_analyze_names_what_is_wrong(served, fields, cause):

@@ -6,14 +6,21 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from sparring.algorithms.muon import muon_step
 from sparring.core.arrays import Arrays
+
+LEAST_HIDDEN = 8  # a layer with fewer inputs or outputs is taken for a head
 
 
 class Adam:
     """Over torch's function: its optimiser classes import the compiler, which takes seconds."""
 
-    def __init__(self, network: nn.Module, weight_decay: float, clip: float) -> None:
-        """A clip of 0 is none."""
+    def __init__(
+        self, network: nn.Module, weight_decay: float, clip: float, *, muon: bool = False
+    ) -> None:
+        """A clip of 0 is none. With `muon`, that takes over the weights of hidden linear layers."""
+        layers = (m for m in network.modules() if muon and isinstance(m, nn.Linear))
+        self._by_muon = {m.weight for m in layers if min(m.weight.shape) >= LEAST_HIDDEN}
         self._parameters = list(network.parameters())
         self._clip = clip
         self._weight_decay = weight_decay
@@ -46,6 +53,10 @@ class Adam:
         due = [
             (parameter, parameter.grad, s) for parameter, s in pairs if parameter.grad is not None
         ]
+        for parameter, gradient, state in due:
+            if parameter in self._by_muon:
+                muon_step(parameter, gradient, state["exp_avg"], rate, self._weight_decay)
+        due = [entry for entry in due if entry[0] not in self._by_muon]
         adamw(
             params=[parameter for parameter, _, _ in due],
             grads=[gradient for _, gradient, _ in due],

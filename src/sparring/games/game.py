@@ -77,6 +77,9 @@ class Encoding(Protocol):
 
     def features(self, observations: Array, counts: Ints, moves: Actions) -> Features: ...
 
+    def with_extra_features(self) -> "Encoding":
+        """The same with further position features after these, if the game has any."""
+
     def planes(self, observations: Array) -> Array:
         """[B, *plane_shape], of any numeric type."""
 

@@ -9,7 +9,7 @@ from typing import Any
 from sparring.config.setting_tables import merged, parse_assignment, read_toml, table_of
 from sparring.errors import InputError, quoted
 from sparring.games.registry import GameEntry, find_game
-from sparring.runs.settings import Settings, changed
+from sparring.runs.settings import AlphaZeroRun, Settings, changed
 
 PRESETS = Path(__file__).parent / "presets"
 
@@ -23,10 +23,12 @@ class Overrides:
     changes: Mapping[str, Any]
 
     def fresh(self, trained: Settings | None = None) -> Settings:
-        """A run that starts from trained weights has their width, unless it asks for another."""
+        """A run that starts from trained weights has their shape, unless it asks for another."""
         base = read_toml(PRESETS / f"{self.preset}.toml") if self.preset else {}
         if trained:
             base = merged(base, {"network": {"width": trained.network.width}})
+        if isinstance(trained, AlphaZeroRun) and base.get("algorithm") != "deepcfr":
+            base = merged(base, {"network": {"extra_features": trained.network.extra_features}})
         try:
             return self.over(base | {"preset": self.preset})
         except InputError:

@@ -37,7 +37,7 @@ class AlphaZero:
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
         forward: Forward
         if self._settings.network.kind == "sparse":
-            forward = SparseForward(self.game.encoding, self._settings.network.width, weights)
+            forward = SparseForward(self.game.encoding, self._settings.network, weights)
         else:
             from sparring.algorithms.alphazero.networks.modules import build_network
             from sparring.algorithms.alphazero.networks.resnet import ResNet

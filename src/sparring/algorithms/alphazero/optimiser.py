@@ -7,7 +7,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from sparring.algorithms.adam import Adam
+from sparring.algorithms.adam import Adam, to_arrays
+from sparring.algorithms.alphazero.averaging import WeightAverage
 from sparring.algorithms.alphazero.loss import Batch, NetworkOutput
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.algorithms.alphazero.settings import Training
@@ -34,14 +35,18 @@ class GuardedOptimiser:
         self._settings = settings
         self._extra_loss = extra_loss
         self._device = next(network.parameters()).device
-        self._adam = Adam(network, settings.weight_decay, settings.gradient_clip)
+        self._adam = Adam(
+            network, settings.weight_decay, settings.gradient_clip, muon=settings.muon
+        )
+        self._average = WeightAverage(network, settings.averaging)
         self._live = [*network.state_dict().values(), *self._adam.tensors.values()]
+        self._live += self._average.tensors.values() if settings.averaging else ()
         self._kept = [tensor.clone() for tensor in self._live]
         self._rollbacks_in_a_row = 0
         self._pass: defaultdict[str, list[float]] = defaultdict(list)
 
-    def step(self, samples: Samples, rate: float, *, measure: bool) -> None:
-        """`measure` asks for the figures that take a second forward pass."""
+    def step(self, samples: Samples, rate: float, steps: int, *, measure: bool) -> None:
+        """`steps` counts this one. `measure` asks for figures that take a second forward pass."""
         settings = self._settings
         batch = Batch(samples, settings.label_smoothing, self._device)
         before = batch.evaluate(self._network)
@@ -64,6 +69,7 @@ class GuardedOptimiser:
             figures |= _effects(batch, before, after)
             if not self._survives(figures, before):
                 return
+        self._average.update(steps)
         for name, figure in figures.items():
             self._pass[name].append(figure)
 
@@ -100,11 +106,17 @@ class GuardedOptimiser:
         if not math.isfinite(float(torch.stack([t.sum().float() for t in self._live]).sum())):
             self._recover("the weights are not finite")
 
-    def moments(self) -> Arrays:
-        return self._adam.moments()
+    def weights(self) -> Arrays:
+        """Those that play."""
+        self.ensure_finite()
+        return to_arrays(self._average.tensors)
 
-    def restore_moments(self, arrays: Arrays) -> None:
+    def state(self) -> Arrays:
+        return {**self._adam.moments(), **self._average.newest()}
+
+    def restore(self, arrays: Arrays) -> None:
         self._adam.restore_moments(arrays)
+        self._average.restore_newest(arrays)
         _copy(self._live, into=self._kept)
 
     def _survives(self, figures: dict[str, float], before: NetworkOutput) -> bool:

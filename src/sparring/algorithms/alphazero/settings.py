@@ -55,6 +55,9 @@ class Network(Section):
         description="the sparse network's embedding size, or the ResNet's channels",
     )
     blocks: int = Field(0, ge=0, le=100, description="the number of residual blocks in the ResNet")
+    extra_features: bool = Field(
+        False, description="the sparse network also sees, in Xiangqi, how exposed each general is"
+    )
 
 
 class Search(Section):
@@ -170,13 +173,27 @@ class Training(Section):
     )
     schedule_samples: int = Field(
         5_000_000,
-        ge=1,
-        description="the learning rate falls linearly over the second half of this many samples",
+        ge=0,
+        description="the rate falls linearly over the second half of this many samples; 0 is never",
+    )
+    decay_samples: int = Field(
+        0,
+        ge=0,
+        description="the rate is divided by `sqrt(1 + samples / decay_samples)`; 0 turns that off",
+    )
+    averaging: float = Field(
+        0.0,
+        ge=0,
+        le=1,
+        description="publish an average of the weights over this fraction of all steps; 0 is off",
     )
     warmup_steps: int = Field(
         20, ge=0, description="steps over which the learning rate rises from 0"
     )
     weight_decay: float = Field(0.01, ge=0, le=1, description="AdamW's weight decay")
+    muon: bool = Field(
+        False, description="update the weights of hidden linear layers by Muon instead of AdamW"
+    )
     value_weight: float = Field(
         8.0, gt=0, le=1000, description="the weight of the value loss; the policy loss has weight 1"
     )

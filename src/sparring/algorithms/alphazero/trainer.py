@@ -1,12 +1,12 @@
 """Decides when to ingest, when to train and at what rate."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Iterable
 
 import numpy as np
 from pydantic import BaseModel, JsonValue
 
-from sparring.algorithms.adam import to_arrays
 from sparring.algorithms.alphazero.memory import ReplayMemory
 from sparring.algorithms.alphazero.networks.modules import build_network
 from sparring.algorithms.alphazero.offline_dataset import OfflineDataset
@@ -25,10 +25,13 @@ OUTCOMES = ("draws", "first_player_wins", "first_player_losses", "cut_off")
 
 
 def scheduled_rate(settings: Training, samples: int, steps: int) -> float:
-    """Warm up, hold, fall in a line over the schedule's second half, and stay there."""
-    fallen = min(max(2 * samples / settings.schedule_samples - 1, 0), 1)
-    floor = min(settings.final_learning_rate, settings.learning_rate)
-    rate = settings.learning_rate + fallen * (floor - settings.learning_rate)
+    """A warm-up, an endless inverse-square-root decay, and a linear fall to the final rate."""
+    rate = settings.learning_rate
+    if settings.decay_samples:
+        rate /= math.sqrt(1 + samples / settings.decay_samples)
+    if settings.schedule_samples:
+        fallen = min(max(2 * samples / settings.schedule_samples - 1, 0), 1)
+        rate += fallen * (min(settings.final_learning_rate, rate) - rate)
     return rate * min(1, (steps + 1) / max(1, settings.warmup_steps))
 
 
@@ -122,7 +125,8 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer):
         # The backlog that a stop takes in may be larger, and must not be paid for by a part of it.
         least = max(settings.min_samples, self._owed_for)
         among = max(int(settings.window_share * self._ingested), least)
-        self._optimiser.step(self._draw_batch(self._memory, among), rate, measure=ends_pass)
+        batch = self._draw_batch(self._memory, among)
+        self._optimiser.step(batch, rate, self._steps, measure=ends_pass)
         if not ends_pass:
             return None
         games, endings = max(len(self._outcomes), 1), Counter(self._endings)
@@ -133,8 +137,7 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer):
         return self._optimiser.end_pass() | shares | counts
 
     def weights(self) -> Arrays:
-        self._optimiser.ensure_finite()
-        return to_arrays(self._network.state_dict())
+        return self._optimiser.weights()
 
     def state(self) -> TrainerState:
         notes = Notes(
@@ -147,7 +150,7 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer):
             rollbacks=self._optimiser.rollbacks,
             rng=dict(self._rng.bit_generator.state),
         )
-        return TrainerState(self._optimiser.moments(), notes.model_dump())
+        return TrainerState(self._optimiser.state(), notes.model_dump())
 
     def unsaved_memory(self) -> tuple[Arrays, int]:
         size, self._unsaved = min(self._unsaved, len(self._memory)), 0
@@ -162,7 +165,7 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer):
         self._ingested, self._steps, self._debt = notes.ingested, notes.steps, notes.debt
         self._pretrained, self._owed_for = notes.studied, notes.owed_for
         self._optimiser.multiplier, self._optimiser.rollbacks = notes.multiplier, notes.rollbacks
-        self._optimiser.restore_moments(state.arrays)
+        self._optimiser.restore(state.arrays)
         self._rng.bit_generator.state = notes.rng
         for segment in segments:
             self._memory.add(Samples(**segment))
@@ -173,7 +176,7 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer):
         last = self._pretrained == self._to_pretrain
         ends_pass = last or self._steps % self._settings.steps_per_version == 0
         batch = self._draw_batch(dataset.memory, len(dataset.memory))
-        self._optimiser.step(batch, rate, measure=ends_pass)
+        self._optimiser.step(batch, rate, self._steps, measure=ends_pass)
         if not ends_pass:
             return None
         metrics = self._optimiser.end_pass()

@@ -67,6 +67,9 @@ class OpenSpielEncoding:
         described = np.repeat(moves, FEATURES_A_MOVE).reshape(-1, FEATURES_A_MOVE)
         return Features(bounds, active.astype(np.uint16), described)
 
+    def with_extra_features(self) -> "OpenSpielEncoding":
+        return self
+
     def planes(self, observations: Array) -> Array:
         _, height, width = self.plane_shape
         player = np.repeat(observations[:, -1:], height * width, axis=1)

@@ -41,7 +41,7 @@ class AttackMap(NamedTuple):
 
     tallies: Array  # [3, 91]: OWN, ENEMY, and the kinds that would give check from each square
     pieces: Array  # [91], occupied squares
-    sorted: Array  # [2, 91], those of short-range pieces, and those of chariots and cannons
+    sorted: Array  # [2, 91], those of short-range pieces; those of chariots and cannons, then VOID
     lines: Array  # [19], which squares are occupied: a bit for each, by rank and then by file
     empty: Array  # [91]
 
@@ -97,6 +97,7 @@ def map_attacks(board: Array, out: AttackMap) -> int:
         slides = (kind == CHARIOT) | (kind == CANNON)
         out.sorted[0, steppers] = out.sorted[1, sliders] = square
         steppers, sliders = steppers + (not slides), sliders + slides
+    out.sorted[1, sliders] = VOID
     for square in out.sorted[0, :steppers]:
         side, kind = int(board[square] < 0), abs(board[square])
         steps, tallies, one = SIDED_STEPS[side, kind, square], out.tallies[side], ONE[kind]

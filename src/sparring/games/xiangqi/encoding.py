@@ -31,6 +31,11 @@ from sparring.games.xiangqi.board import (
     SQUARES,
     STEPS,
 )
+from sparring.games.xiangqi.general_safety import (
+    MOST_SAFETY_FEATURES,
+    SAFETY_GROUPS,
+    describe_generals,
+)
 from sparring.games.xiangqi.notation import HOMES
 from sparring.games.xiangqi.referee import (
     CLOCK_ENTRY,
@@ -61,7 +66,10 @@ SLOTS = _policy_slots()
 # Where each family of position features begins. The first is [piece, square].
 THREATS = PIECES * SQUARES  # [attacked piece, its cheapest attacker, whether guarded]
 REPEATED = THREATS + PIECES * KINDS * 2
-NUM_FEATURES = REPEATED + 1
+NUM_FEATURES = REPEATED + 1  # the extra features follow
+GROUPS = np.concatenate(
+    [np.arange(THREATS) // SQUARES, PIECES + np.arange(NUM_FEATURES - THREATS) // (2 * KINDS)]
+)
 
 # The same for move features. The first is [source and target].
 ARRIVALS = int(SLOTS.max()) + 1  # [kind, target]
@@ -82,19 +90,25 @@ class XiangqiEncoding:
     num_actions = NUM_ACTIONS
     plane_shape = (PIECES + 2, RANKS, FILES)
     policy_slots = SLOTS
-    feature_groups = np.concatenate(
-        [np.arange(THREATS) // SQUARES, PIECES + np.arange(NUM_FEATURES - THREATS) // (2 * KINDS)]
-    ).astype(np.int32)
     num_move_features = NUM_MOVE_FEATURES
+
+    def __init__(self, *, extra: bool = False) -> None:
+        self._extra = extra
+        groups = np.append(GROUPS, GROUPS[-1] + 1 + SAFETY_GROUPS) if extra else GROUPS
+        self.feature_groups = groups.astype(np.int32)
+
+    def with_extra_features(self) -> "XiangqiEncoding":
+        return XiangqiEncoding(extra=True)
 
     def accepts(self, observations: Array) -> bool:
         return _pieces_exist(observations)
 
     def features(self, observations: Array, counts: Ints, moves: Actions) -> Features:
         bounds = np.zeros(len(observations) + 1, np.int64)
-        active = np.empty(len(observations) * (2 * SQUARES + 1), np.uint16)
+        active = np.empty(len(observations) * (2 * SQUARES + 1 + MOST_SAFETY_FEATURES), np.uint16)
         described = np.empty((len(moves), FEATURES_A_MOVE), np.uint16)
-        _encode(observations, counts, moves, new_attack_map(), (bounds, active, described))
+        out = bounds, active, described
+        _encode(observations, counts, moves, new_attack_map(), self._extra, out)
         return Features(bounds, active[: bounds[-1]], described)
 
     def planes(self, observations: Array) -> Array:
@@ -142,6 +156,7 @@ def _encode(
     counts: Array,
     moves: Array,
     seen: AttackMap,
+    extra: bool,
     out: tuple[Array, Array, Array],
 ) -> None:
     bounds, active, described = out
@@ -151,6 +166,8 @@ def _encode(
             end = describe_piece(board[square], square, seen.tallies, active, end)
         active[end] = REPEATED
         end += board[REPEATS_ENTRY] > 0
+        if extra:
+            end = describe_generals(board, seen, NUM_FEATURES, active, end)
         bounds[row + 1] = end
         for index in range(start, start + counts[row]):
             describe_move(board, seen.tallies, moves[index], described[index])

@@ -1,8 +1,9 @@
 """The sparse network, one position at a time.
 
 The first layer is in 16-bit integers. Its sum over the pieces is kept from each side's view and
-updated by each move; the few threats are added afresh. Only the units that are above zero reach the
-second layer, and the policy's half of that is computed only where moves must be ordered.
+updated by each move; the threats and any extra features are added afresh. Only the units that are
+above zero reach the second layer, and the policy's half of that is computed only where moves must
+be ordered.
 """
 
 from typing import NamedTuple
@@ -19,9 +20,11 @@ from sparring.games.xiangqi.board import KINDS, SQUARES
 from sparring.games.xiangqi.encoding import (
     ESCAPES,
     NUM_FEATURES,
+    REPEATED,
     describe_move,
     describe_piece,
 )
+from sparring.games.xiangqi.general_safety import describe_generals
 from sparring.search.alpha_beta.simd import (
     COLUMNS,
     LANES,
@@ -33,14 +36,14 @@ from sparring.search.alpha_beta.simd import (
 assert POLICY_WIDTH == VALUE_WIDTH == COLUMNS
 
 SCORE_SCALE = 1000  # a score is the value head's output before its tanh, times this
-MOST_FEATURES = 64  # 32 pieces, and a threat on each
-NOTHING = NUM_FEATURES  # a row of zeros
+MOST_FEATURES = 96  # 32 pieces, a threat on each, and up to 15 extra features for each general
+NOTHING = REPEATED  # the search judges repetition itself, so that row is free to hold zeros
 
 
 class Network(NamedTuple):
     """W is the width, padded to whole vectors."""
 
-    features: Array  # [features + 1, W] int16
+    features: Array  # [features, W] int16
     bias: Array  # [W] int16
     hidden: Array  # [2, W, 32], for the policy's query and for the value
     hidden_bias: Array  # [2, 32]
@@ -65,7 +68,8 @@ def quantised(forward: SparseForward) -> Network:
     hidden = np.pad(forward.hidden, (padding, (0, 0)))
     # Each unit has its own scale, at which no position can overflow it.
     scale = 32_000 / np.maximum(MOST_FEATURES * np.abs(table).max(axis=0) + np.abs(bias), 1e-6)
-    features = np.vstack([np.rint(table * scale), np.zeros_like(bias)]).astype(np.int16)
+    features = np.rint(table * scale).astype(np.int16)
+    features[NOTHING] = 0
     heads = (hidden / scale[:, None]).reshape(-1, 2, COLUMNS).swapaxes(0, 1)
     return Network(
         aligned(features),
@@ -125,6 +129,8 @@ def activate(features: Array, board: Array, sums: Array, out: Activations) -> in
         end = describe_piece(board[square], square, attacks.tallies, listed, threats)
         listed[threats] = listed[threats + 1]
         threats = end - 1
+    if len(features) > NUM_FEATURES:
+        threats = describe_generals(board, attacks, NUM_FEATURES, listed, threats)
     for unit in range(len(total)):
         total[unit] = sums[unit]
     for feature in listed[:threats]:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from sparring.algorithms.alphazero.networks import embeddings
 from sparring.algorithms.alphazero.networks.embeddings import LEAK, POLICY_WIDTH, VALUE_WIDTH
+from sparring.algorithms.alphazero.settings import Network
 from sparring.core.arrays import Actions, Array, Ints
 from sparring.games.game import Encoding, Features
 
@@ -19,9 +20,10 @@ class SparseNet(nn.Module):
     square carries over to all the others.
     """
 
-    def __init__(self, encoding: Encoding, width: int) -> None:
+    def __init__(self, encoding: Encoding, shape: Network) -> None:
         super().__init__()
-        self._encoding = encoding
+        encoding = encoding.with_extra_features() if shape.extra_features else encoding
+        self._encoding, width = encoding, shape.width
         self._group_of = torch.from_numpy(encoding.feature_groups.astype(np.int64))
         self.features = nn.Parameter(0.03 * torch.randn(len(self._group_of), width))
         self.groups = nn.Parameter(0.05 * torch.randn(int(self._group_of.max()) + 1, width))

@@ -9,6 +9,7 @@ from sparring.algorithms.alphazero.networks.embeddings import (
     score_moves,
     sum_rows,
 )
+from sparring.algorithms.alphazero.settings import Network
 from sparring.core.arrays import Actions, Array, Arrays, Floats, Ints, column
 from sparring.core.compiled import vector_kernel
 from sparring.games.game import Encoding
@@ -19,11 +20,12 @@ BLOCK_ROWS = 1024  # at once, so that their sums stay in the cache
 class SparseForward:
     device = "cpu"
 
-    def __init__(self, encoding: Encoding, width: int, weights: Arrays) -> None:
+    def __init__(self, encoding: Encoding, network: Network, weights: Arrays) -> None:
         def weight(name: str, *shape: int) -> Array:
             return column(weights, name, np.float32, *shape)
 
-        group_of = encoding.feature_groups
+        encoding = encoding.with_extra_features() if network.extra_features else encoding
+        group_of, width = encoding.feature_groups, network.width
         groups = weight("groups", int(group_of.max()) + 1, width)
         hidden = weight("hidden.weight", VALUE_WIDTH + POLICY_WIDTH, width)
         self._encoding = encoding

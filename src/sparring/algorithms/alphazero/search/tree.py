@@ -85,11 +85,20 @@ def attach(tree: Tree, parents: Array, leaves: Evaluated, node: int, edge: int) 
             leaf["sign"] = 1 if above["player"] == leaf["player"] else -1
             if leaves.endings[index]:
                 leaf["proof"] = leaves.results[index]
-            elif leaves.wins[edge - first_edge :][: leaf["count"]].any():
+            elif _has_win(leaves, edge - first_edge, leaf["count"]):
                 leaf["proof"], leaf["distance"] = WIN, 1
         back_up(tree, node)
         node += 1
         edge += leaf["count"]
+
+
+@kernel
+def _has_win(leaves: Evaluated, first: int, count: int) -> bool:
+    """With `any`, loading this from the cache would import SciPy."""
+    found = False
+    for wins in leaves.wins[first : first + count]:
+        found |= wins
+    return found
 
 
 @kernel
