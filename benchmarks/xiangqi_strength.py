@@ -1,38 +1,27 @@
-"""Thirty minutes of `sparring train xiangqi`, measured against Fairy-Stockfish on the way."""
+"""One `sparring train xiangqi`, stopped and resumed at each mark, against outside engines."""
 
-import shlex
+import itertools
 import shutil
-import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
-from benchmarks.stack import SPARRING, Stack, sparring_json
+from benchmarks.stack import Stack, sparring_json
 from benchmarks.table import Row
+from benchmarks.timed_matches import program, score_of, timed_match
 from sparring.runs.checkpoints import MODEL
 from sparring.runs.folder import RunFolder, find_model
 
-MARKS, MINUTES = (1, 3, 10, 20), 30
-FULL_STRENGTH = "fairy-stockfish:skill=20,"
+MARKS = (10, 30, 90)  # minutes
+FAIRY = "fairy-stockfish:skill=20"
+GAINS = {(10, 30): 80, (30, 90): 60}  # Elo
+SHORT, LONG, LONG_GAMES = 100, 1000, 20  # ms a move
 
-
-class Match(NamedTuple):
-    minutes: int
-    opponent: str
-    simulations: int = 800  # or 0 for `sparring engine` at 100 ms a move
-    games: int = 200
-    least: float = 0
-
-
-MATCHES = [
-    Match(MINUTES, FULL_STRENGTH + "movetime=100", simulations=0, games=60),
-    Match(MINUTES, FULL_STRENGTH + "depth=3", least=0.7),
-    *(Match(MINUTES, f"{FULL_STRENGTH}depth={depth}") for depth in (1, 2, 4, 5, 6)),
-    *(Match(minutes, FULL_STRENGTH + "depth=6", games=100) for minutes in MARKS),
-    Match(10, "greedy", 64, least=0.95),
-    Match(10, "fairy-stockfish:skill=0,depth=1", 64, least=0.6),
-    Match(10, FULL_STRENGTH + "depth=1", least=0.5),
+# The agent's minutes, its simulations, the opponent, and the target score.
+FIXED_EFFORT = [
+    (10, 64, "greedy", 0.95),
+    (10, 64, "fairy-stockfish:skill=0,depth=1", 0.6),
+    (10, 800, f"{FAIRY},depth=1", 0.5),
+    (30, 800, f"{FAIRY},depth=3", 0.7),
 ]
 
 
@@ -40,44 +29,58 @@ def kept(run: Path, minutes: int) -> Path:
     return run.with_name(f"{run.name}-{minutes}.safetensors")
 
 
-def train(run: Path) -> Row:
-    def keep(minutes: int) -> None:
-        shutil.copy(RunFolder(run).checkpoints.paths()[-1] / MODEL, kept(run, minutes))
+def described(model: Path, minutes: int) -> str:
+    return f"{minutes} minutes ({find_model(str(model)).samples / 1e6:.1f} M samples)"
 
-    began = time.monotonic()
-    with Stack("xiangqi", run, "--minutes", MINUTES) as stack:
-        for minutes in MARKS:
-            time.sleep(max(began + 60 * minutes - time.monotonic(), 0))
-            stack.status()
-            stack.save()
-            keep(minutes)
+
+def train(run: Path, done: int, minutes: int) -> Row:
+    with Stack("xiangqi", run, "--minutes", minutes - done) as stack:
         stack.wait()
-    keep(MINUTES)
+    shutil.copy(RunFolder(run).checkpoints.paths()[-1] / MODEL, kept(run, minutes))
     return stack.memory_row()
 
 
-def play(run: Path, match: Match) -> Row:
-    model = kept(run, match.minutes)
-    if match.simulations:
-        ours = [str(model), "--simulations", str(match.simulations)]
-    else:
-        engine = shlex.join([*SPARRING, "engine", str(model)])
-        ours = ["ours:movetime=100", "--engine", f"ours={engine}"]
-    result = sparring_json("match", *ours, match.opponent, "--games", match.games)
-    low, high = result["score_interval"]
-    tally = "{wins}-{draws}-{losses}".format(**result)
-    effort = f"{match.simulations} simulations" if match.simulations else "100 ms a move"
-    samples = find_model(str(model)).samples / 1e6
-    return Row(
-        f"Xiangqi after {match.minutes} minutes and {samples:.1f} M samples, {effort}",
-        f"{result['score']:.1%} [{low:.0%}, {high:.0%}], {tally}",
-        match.opponent,
-        f"{match.least:.0%}" if match.least else "",
-        result["score"] >= match.least,
+def against_engine(run: Path, minutes: int, engine: str, movetime: int, least: float) -> Row:
+    model, name = kept(run, minutes), engine.partition(":")[0]
+    limit = f"{',' if ':' in engine else ':'}movetime={movetime}"
+    return timed_match(
+        f"{described(model, minutes)} against {name} at {movetime} ms",
+        run.with_name(f"{name}-{minutes}-{movetime}.pgn"),
+        (f"{model}:movetime={movetime}", engine + limit),
+        least,
+        *("--engine", f"pikafish={program('PIKAFISH')}"),
+        **({"games": LONG_GAMES} if movetime == LONG else {}),
     )
 
 
+def against_itself(run: Path, earlier: int, later: int) -> Row:
+    new, old = (kept(run, minutes) for minutes in (later, earlier))
+    return timed_match(
+        f"{described(new, later)} against {described(old, earlier)} at {SHORT} ms",
+        run.with_name(f"itself-{later}.pgn"),
+        (f"{new}:movetime={SHORT}", f"{old}:movetime={SHORT}"),
+        score_of(GAINS[earlier, later]),
+    )
+
+
+def at_fixed_effort(run: Path, minutes: int, simulations: int, opponent: str, least: float) -> Row:
+    model = kept(run, minutes)
+    found = sparring_json("match", f"{model}:simulations={simulations}", opponent, "--games", 200)
+    low, high = found["score_interval"]
+    figure = f"{found['score']:.1%} [{low:.0%}, {high:.0%}], " + "{wins}-{draws}-{losses}".format(
+        **found
+    )
+    what = f"{described(model, minutes)}, {simulations} simulations"
+    return Row(what, figure, opponent, f"{least:.0%}", found["score"] >= least)
+
+
 def rows(run: Path) -> Iterator[Row]:
-    yield train(run)
-    with ThreadPoolExecutor(2) as cores:  # a match uses one
-        yield from cores.map(lambda match: play(run, match), MATCHES)
+    program("PIKAFISH")
+    for done, minutes in itertools.pairwise((0, *MARKS)):
+        yield train(run, done, minutes)
+    yield against_engine(run, 10, FAIRY, SHORT, 0.7)
+    yield against_engine(run, 30, FAIRY, SHORT, 0.8)
+    yield against_engine(run, 30, "pikafish", SHORT, 0.4)
+    yield from (against_engine(run, 30, engine, LONG, 0) for engine in (FAIRY, "pikafish"))
+    yield from (against_itself(run, *marks) for marks in GAINS)
+    yield from (at_fixed_effort(run, *match) for match in FIXED_EFFORT)
