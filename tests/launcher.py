@@ -9,6 +9,9 @@ import psutil
 
 from sparring.runs.status import find_status
 from sparring.runtime import die_with_parent
+from sparring.runtime.rpc.channel import open_channel
+from sparring.v1.learner_pb2 import PauseRequest, ResumeRequest
+from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 from tests.builders import TINY
 from tests.processes import SPARRING, eventually, set_flags
 
@@ -42,6 +45,21 @@ class Launcher:
                 and now.replicas
             )
         )
+
+    def pause(self):
+        """A run that trains while no test needs it to takes the cores from the other tests."""
+        self._learner().Pause(PauseRequest())
+
+    @contextlib.contextmanager
+    def resumed(self):
+        self._learner().Resume(ResumeRequest())
+        self.advances()
+        yield self
+        if self.process.poll() is None:
+            self.pause()
+
+    def _learner(self):
+        return LearnerServiceStub(open_channel(f"127.0.0.1:{self.ports['learner']}"))
 
     def children(self, name):
         found = []

@@ -47,10 +47,19 @@ def guarded(tmp_path_factory):
         patch.setenv("SPARRING_TLS_CERT", certificate)
         patch.setenv("SPARRING_TLS_KEY", key)
         flags = ["--metrics-port", first := four_free_ports(), "--log-format", "json"]
-        with Launcher(home / "run", "evaluation.share=0.5", flags=flags) as launcher:
+        with Launcher(
+            home / "run", "evaluation.share=0.5", "services.max_backlog=2000", flags=flags
+        ) as launcher:
             launcher.certificate, launcher.metrics = certificate, first
             eventually(lambda: launcher.status().HasField("rating"))
+            launcher.pause()
             yield launcher
+
+
+@pytest.fixture
+def training(guarded):
+    with guarded.resumed():
+        yield
 
 
 def address(launcher, name):
@@ -119,6 +128,7 @@ def test_the_page_asks_for_the_token(guarded):
         page.wait_for_selector("[data-tile=Samples]")
 
 
+@pytest.mark.usefixtures("training")
 def test_each_service_has_metrics_that_agree_with_its_status(guarded):
     before = guarded.status().samples
     inference, learner, evaluator, selfplay = (scrape(guarded, name) for name in SERVICES)
@@ -148,6 +158,7 @@ def test_tensorboard_reads_the_metrics_and_the_ratings(guarded):
     assert (event.step, event.value) == (line["version"], pytest.approx(line["policy_loss"]))
 
 
+@pytest.mark.usefixtures("training")
 def test_status_names_the_bottleneck(guarded):
     status = sparring_json("status", guarded.run)
     assert status["bottleneck"] in ("selfplay", "inference", "learner", "cores")
@@ -168,6 +179,7 @@ def test_logs_are_json_and_no_secret_is_in_a_file_or_a_command_line(guarded):
         assert lines[-1]["run_id"] == guarded.status().run_id
 
 
+@pytest.mark.usefixtures("training")
 def test_the_launcher_restarts_every_process_that_is_killed(guarded):
     names = [*(f"serve {name}" for name in SERVICES), "(redis|valkey)-server"]
     seen = guarded.status().samples

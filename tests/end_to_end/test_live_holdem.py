@@ -8,8 +8,6 @@ from playwright.sync_api import expect
 from sparring.runtime.rpc.channel import open_channel
 from sparring.v1.inference_pb2 import AnalyzeRequest
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
-from sparring.v1.learner_pb2 import PauseRequest
-from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 from tests.browser import chromium, sparring_ui, state, tab
 from tests.builders import TINY_HOLDEM
 from tests.launcher import Launcher
@@ -21,8 +19,7 @@ from tests.processes import call_page
 def launcher(tmp_path_factory):
     run = tmp_path_factory.mktemp("live") / "run"
     with Launcher(run, *TINY_HOLDEM, "evaluation.share=0", preset="holdem") as running:
-        learner = open_channel(f"127.0.0.1:{running.ports['learner']}")
-        LearnerServiceStub(learner).Pause(PauseRequest())
+        running.pause()
         yield running
 
 

@@ -22,7 +22,14 @@ def launcher(tmp_path_factory):
         "services.max_backlog=200",
     ]  # leaves Chromium a core
     with Launcher(tmp_path_factory.mktemp("live") / "run", *changes) as running:
+        running.pause()
         yield running
+
+
+@pytest.fixture
+def training(launcher):
+    with launcher.resumed():
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +46,7 @@ def moves(page):
     return page.locator(".moves button")
 
 
+@pytest.mark.usefixtures("training")
 def test_the_charts_follow_the_run(launcher, page):
     page.goto(launcher.page)
     line = page.locator("[data-chart='Policy loss'] polyline")
@@ -49,6 +57,7 @@ def test_the_charts_follow_the_run(launcher, page):
     expect(page.locator("[data-chart='How games end'] .legend")).to_contain_text("cut off")
 
 
+@pytest.mark.usefixtures("training")
 def test_a_newer_rating_appears_with_its_version(launcher, page):
     page.goto(f"{launcher.page}/#/run/run")
     heading = page.locator(".rating h2")
@@ -149,6 +158,7 @@ def test_a_bad_call_is_told_why(launcher, name, body, cause):
     assert cause in refused.value.read().decode()
 
 
+@pytest.mark.usefixtures("training")
 def test_grpcurl_lists_describes_and_runs_every_example_in_the_manual(launcher):
     check_grpcurl(launcher, "grpc")
     assert (
@@ -158,11 +168,10 @@ def test_grpcurl_lists_describes_and_runs_every_example_in_the_manual(launcher):
 
 def test_after_a_kill_no_page_says_that_the_run_goes_on(launcher, page):
     """It comes last, since it ends the run."""
-    going = re.compile("training|waiting")
     with sparring_ui(launcher.run) as ui, tab(page.context.browser) as apart:
         for watching, url in ((page, launcher.page), (apart, ui.url)):
             watching.goto(f"{url}/#/run/run")
-            expect(state(watching)).to_have_text(going)
+            expect(state(watching)).to_have_text("paused")
         launcher.process.kill()
         expect(state(apart)).to_have_text("stopped")
         expect(state(page)).to_have_text("unknown")
