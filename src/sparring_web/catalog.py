@@ -57,6 +57,10 @@ def _add_unique(paths: dict[str, Path], name: str, path: Path) -> None:
         paths[next(free for free in names if free not in paths)] = path
 
 
+def _is_within(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())
+
+
 def _walk(root: Path) -> Iterator[tuple[Path, str]]:
     """Each with its kind. Nothing behind a link is looked at."""
     queue = [(root, 0)]
@@ -70,6 +74,11 @@ def _walk(root: Path) -> Iterator[tuple[Path, str]]:
                 yield path, "tournament"
             elif (path / OURS / "sweep.json").exists() or any(path.glob(f"*/{STEP}/*_sample_0")):
                 yield path, "sweep"
+            elif (path / "experiment.json").is_file():
+                queue += [
+                    (run, depth) for run in sorted(path.glob("runs/*/*")) if _is_within(run, path)
+                ]
+                queue += [(p, depth) for p in path.glob("tournament") if _is_within(p, path)]
             elif depth < DEPTH and len(queue) < MOST_FOLDERS:
                 inside = (p for p in sorted(path.iterdir()) if p.is_dir() and not p.is_symlink())
                 queue += [(p, depth + 1) for p in inside if not p.name.startswith(".")]

@@ -14,6 +14,7 @@ from sparring.experiments.settings import Measure, read_experiment
 from sparring.experiments.statistics import difference
 from sparring.players.specs import ModelSpec
 from sparring.runtime.die_with_parent import dying_with_parent
+from sparring_web.catalog import _walk
 from tests.builders import tiny_model
 from tests.processes import SPARRING, contents, eventually
 
@@ -65,6 +66,7 @@ def test_the_examples_are_valid(path):
         ("", "[variants.b]\npreset = 'leduc'", "plays leduc_poker, and the first plays kuhn_poker"),
         ("", "[variants.b]\nservices.device = 'cuda:99'", "variant b: .*(CUDA|cuda)"),
         ("", "[variants.'../b']", "cannot be called '../b'"),
+        ("", "[variants.lr0.1]\nnetwork.width = 8", 'as in .variants."lr0.1"'),
         ("[variants.preset]", "", "from 1 to 20 tables"),
         ("seeds = 1", "seeds = [1, 1]", "a list of different seeds"),
         ("seeds = 1", "seed = 1", "did you mean seeds"),
@@ -102,6 +104,14 @@ def test_an_experiment_resumes_after_a_kill_and_then_has_nothing_to_do(tmp_path)
     with pytest.raises(InputError, match=r"was trained with training.batch_size = 1024, not 8"):
         sparring.experiment(written(tmp_path, KUHN + "training.batch_size = 8"), output=output)
     assert contents(output / "runs") == before
+
+    assert result.variants[0].ended_early == []
+    (models / "spent.json").write_text('{"format": 1, "spent": 0.01, "samples": 9}')
+    assert sparring.experiment(written(tmp_path, KUHN), output=output).variants[0].ended_early == [
+        0
+    ]
+    assert "preset did not spend its budget" in (output / "table.md").read_text()
+    assert [kind for _, kind in _walk(tmp_path)] == ["run"]
 
 
 def test_the_pool_measures_every_model_on_one_scale(tmp_path):

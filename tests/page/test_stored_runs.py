@@ -98,6 +98,7 @@ def test_a_tournament_is_shown_and_a_stored_run_has_an_elo_curve(page, runs, url
     expect(page.locator(".ratings tbody tr")).to_contain_text([r.player for r in played.ratings])
     expect(page.locator(".cross")).to_contain_text(f"{played.matches[0].score * 100:g}%")
     assert page.locator("main img").count() == 0
+    assert page.locator(".ratings svg").first.bounding_box()["width"] > 100
     page.goto(f"{url}/#/run/xiangqi")
     expect(page.locator("[data-chart=Elo] .legend")).to_contain_text("the agent")
 

@@ -43,7 +43,7 @@ def test_a_book_gives_its_distinct_openings_however_it_was_saved(tmp_path, name,
     [
         ("h2e2\nh2e2 h2e2\n", "line 2: ply 2: h2e2 is not legal"),
         ("9/9/9/9 w", "line 1: bad FEN"),
-        ("3k5/9/9/9/9/9/9/9/9/4K4 w", "line 1: the game is already over"),
+        ("3k5/9/9/9/9/9/9/9/9/4K4 w", "line 1: the game has ended"),
         ("# nothing\n", "holds no opening"),
     ],
 )
@@ -51,6 +51,12 @@ def test_a_wrong_line_of_a_book_is_named(tmp_path, text, cause):
     (book := tmp_path / "book.epd").write_text(text)
     with pytest.raises(InputError, match=cause):
         sparring.match("greedy", "random", book=book)
+
+
+def test_a_finished_game_in_a_book_is_passed_over(tmp_path):
+    (path := tmp_path / "book.txt").write_text("h2e2 a6a5 e2e6 a5a4 b2b4 a4a3 b4e4\nh2e2\n")
+    openings = choose_openings(XIANGQI, 2, 0, read_book(XIANGQI, path, plies=20))
+    assert openings == [XIANGQI.opening("", ["h2e2"])] * 2
 
 
 def test_asking_for_more_openings_keeps_the_first():

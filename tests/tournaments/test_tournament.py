@@ -11,6 +11,7 @@ from sparring.games.xiangqi.records.reading import read_records
 from sparring.runtime.die_with_parent import dying_with_parent
 from sparring.tournaments import workers
 from tests.builders import tiny_model
+from tests.known import unpacked
 from tests.processes import SPARRING, contents, eventually
 from tests.tournaments.players import faulty, faulty_engine
 
@@ -100,6 +101,15 @@ def test_what_would_mix_with_the_stored_games_is_refused_and_changes_nothing(cal
     with pytest.raises(InputError, match=cause):
         sparring.tournament(**{"players": ["greedy", "random"], "output": calm[1]} | changes)
     assert contents(calm[1]) == before
+
+
+def test_a_trailing_slash_makes_no_new_player(tmp_path):
+    run, flags = unpacked("xiangqi", tmp_path), {"games": 2, "simulations": 2, "workers": 1}
+    first, second = (
+        sparring.tournament(["random", name], anchor=name, output=tmp_path / "t", **flags)
+        for name in (str(run), f"{run}/")
+    )
+    assert (first, len(lines(tmp_path / "t"))) == (second, 1)
 
 
 def test_a_run_that_trains_on_keeps_its_version_and_another_run_is_refused(tmp_path, capsys):

@@ -132,7 +132,8 @@ def tournament(
             output = stack.enter_context(tempfile.TemporaryDirectory())
         store = TournamentStore(Path(text("output", output)))
         find = store.model_finder(find_model, tell)
-        specs = [find_player(p, known, on_clock=bool(config.clock), find=find) for p in players]
+        named = (store.spelled_as_before(p) if isinstance(p, str) else p for p in players)
+        specs = [find_player(p, known, on_clock=bool(config.clock), find=find) for p in named]
         arena = arena_of(specs, game and text("game", game), default=XIANGQI)
         zero = specs[players.index(anchor)].label if anchor in players else str(anchor or "")
         entries = entries_of(arena, specs, gauntlet=bool(gauntlet), anchor=zero)

@@ -107,13 +107,19 @@ def _random(game: Game, rng: np.random.Generator) -> Iterator[tuple[bytes, Openi
 def _from_book(
     game: GameEntry, book: Book, rng: np.random.Generator
 ) -> Iterator[tuple[bytes, Opening]]:
-    rules = game.board_game()
+    """A line whose game is over, such as a short game in a collection, is passed over."""
+    rules, finished = game.board_game(), []
     for line in (book.lines[index] for index in rng.permutation(len(book.lines))):
         try:
             opening = game.opening(line.fen, line.moves[: book.plies])
         except InputError as error:
             raise InputError(f"{line.place}: {error}") from None
         if (now := begin_at(rules, [opening]).observe(ROW)).endings[0]:
-            hint = "; --book-plies cuts it shorter" * bool(opening.actions)
-            raise InputError(f"{line.place}: the game is already over there{hint}")
-        yield now.observations.tobytes() + now.players.tobytes(), opening
+            finished.append(line)
+        else:
+            yield now.observations.tobytes() + now.players.tobytes(), opening
+    if len(finished) == len(book.lines):
+        hint = "; lower --book-plies" * bool(finished[0].moves)
+        raise InputError(
+            f"{finished[0].place}: the game has ended, and no other line goes on{hint}"
+        )

@@ -69,14 +69,18 @@ def _sprt_lines(match: MatchResult) -> list[str]:
         return []
     test, (low, high) = match.sprt, match.sprt.bounds
     verdicts = {
-        "H1": f"H1 accepted: {match.a} is more than {test.elo0:+g} Elo against {match.b}",
-        "H0": f"H0 accepted: {match.a} is less than {test.elo1:+g} Elo against {match.b}",
+        "H1": f"H1 accepted: {match.a} is stronger than {match.b}{_plus(test.elo0)}",
+        "H0": f"H0 accepted: {match.a} is weaker than {match.b}{_plus(test.elo1)}",
     }
     return [
         f"sequential test of {test.elo0:+g} against {test.elo1:+g} Elo (alpha {test.alpha:g}, "
         f"beta {test.beta:g}): log likelihood ratio {test.llr:.2f} in [{low:.2f}, {high:.2f}]",
         verdicts.get(test.result, "undecided: the games ran out; raise --games"),
     ]
+
+
+def _plus(elo: float) -> str:
+    return f" {'plus' if elo > 0 else 'minus'} {abs(elo):g} Elo" if elo else ""
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -150,7 +150,10 @@ class Experiment:
             if variants:
                 first = variants[0].curve[-1].values
                 gap = difference(curve[-1].values, first, measurer.higher_is_better)
-            variants.append(VariantResult(name=name, curve=curve, difference_from_first=gap))
+            early = [seed for seed in file.seed_list() if self._trial(name, seed).ended_early()]
+            variants.append(
+                VariantResult(name=name, curve=curve, difference_from_first=gap, ended_early=early)
+            )
         return ExperimentResult(
             game=next(iter(self._settings.values())).game,
             measure=measurer.key,

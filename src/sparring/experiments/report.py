@@ -18,7 +18,7 @@ UNITS = {"cpu_minutes": "CPU-minutes", "minutes": "minutes", "samples": "samples
 def write_report(output: Path, result: ExperimentResult) -> None:
     write_json(output / "results.json", result.to_dict())
     write_whole(output / "table.md", report_text(result).encode())
-    headings = ["variant", "seed", result.budget_unit, "samples_ingested", result.measure]
+    headings = ["variant", "seed", f"budget_{result.budget_unit}", "samples", result.measure]
     rows = (
         [variant.name, seed, point.budget, samples, value]
         for variant in result.variants
@@ -62,6 +62,12 @@ def _row(variant: VariantResult, measure: str) -> list[str]:
 
 
 def _remarks(result: ExperimentResult) -> Iterator[str]:
+    for variant in (variant for variant in result.variants if variant.ended_early):
+        yield (
+            f"{variant.name} did not spend its budget: {counted(len(variant.ended_early), 'run')} "
+            "reached `training.iterations` first, so its curve is flat from there on. "
+            "`training.iterations = 0` removes that limit."
+        )
     gaps = [gap for variant in result.variants if (gap := variant.difference_from_first)]
     more = "Raise `seeds` and run the same command; it trains only the new runs."
     if len(result.seeds) < LEAST_SEEDS:

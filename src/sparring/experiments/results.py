@@ -29,6 +29,7 @@ class VariantResult:
     name: str
     curve: Sequence[CurvePoint]
     difference_from_first: Difference | None  # None for the first
+    ended_early: Sequence[int]  # the seeds whose runs did not spend the whole budget
 
 
 @dataclass(frozen=True, kw_only=True)

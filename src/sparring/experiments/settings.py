@@ -81,6 +81,10 @@ class ExperimentFile(Section):
                 )
             if not isinstance(changes, dict):
                 raise ValueError(f"variants.{name} must be a table, as in [variants.{name}]")
+            if number := next((key for key in changes if key[:1].isdigit()), None):
+                raise ValueError(
+                    f'a name with a dot needs quotes, as in [variants."{name}.{number}"]'
+                )
         if len({name.lower() for name in self.variants}) < len(self.variants):
             raise ValueError("two variants have names that differ only in case")
         return self

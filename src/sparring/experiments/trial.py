@@ -19,6 +19,7 @@ from sparring.v1.learner_pb2 import SaveCheckpointRequest
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 
 NOTE_SECONDS, SAVE_SECONDS, DYING_SECONDS = 1, 600, 10
+SPENT = "spent.json"
 
 
 class Trial:
@@ -38,13 +39,17 @@ class Trial:
     def is_trained(self) -> bool:
         return self._path(len(self._marks) - 1).exists()
 
+    def ended_early(self) -> bool:
+        """Whether it did all its iterations before it had spent the budget."""
+        return bool(read_json(self.folder / SPENT, "spent")["spent"] < self._marks[-1])
+
     def models(self) -> list[StoredModel]:
         return [read_model(self._path(milestone)) for milestone in range(len(self._marks))]
 
     def train(self, on_progress: ProgressCallback) -> None:
         """From where it was stopped. A signal to stop saves the run, and is then passed on."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        if (note := self.folder / "spent.json").exists():
+        if (note := self.folder / SPENT).exists():
             record = read_json(note, "spent", "samples")
             self._spent, self._samples = record["spent"], record["samples"]
 
@@ -100,7 +105,7 @@ class Trial:
                     write_whole(self._path(milestone), model)
 
     def _note(self) -> None:
-        write_json(self.folder / "spent.json", {"spent": self._spent, "samples": self._samples})
+        write_json(self.folder / SPENT, {"spent": self._spent, "samples": self._samples})
 
     def _missing(self) -> list[int]:
         return [n for n in range(len(self._marks)) if not self._path(n).exists()]

@@ -126,7 +126,9 @@ class EnginePlayer(Player[Turn]):
         assert isinstance(turn.env, XiangqiEnv)
         if self._stand_in is None:
             if self._best_move(START_FEN, []) is None:
-                raise self._engine.failure("declines to move, even in the start position")
+                raise self._engine.failure(
+                    "declines to move, even in the start position", "illegal_move"
+                )
             self._stand_in = GreedyPlayer(load_game("xiangqi"), np.random.default_rng(0))
             log.warning(
                 "the engine %s declines to move in %s; greedy moves for it wherever it declines",

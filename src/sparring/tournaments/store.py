@@ -39,6 +39,14 @@ class TournamentStore:
     def holds_tournament(self) -> bool:
         return (self.path / RECORD).is_file()
 
+    def spelled_as_before(self, spec: str) -> str:
+        """A shell completes `runs/a` to `runs/a/`, which must not make it a new player."""
+        known = self._record()["players"] if self.holds_tournament() else {}
+        paths = [name.partition(":")[0] for name in known if self._copy_of(name).exists()]
+        path, colon, rest = spec.partition(":")
+        alike = (earlier for earlier in paths if earlier.rstrip("/") == path.rstrip("/"))
+        return spec if path in paths else next(alike, path) + colon + rest
+
     def model_finder(
         self, find_model: Callable[[str], StoredModel], tell: Callable[[str], None]
     ) -> Callable[[str], StoredModel]:

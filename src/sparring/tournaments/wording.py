@@ -6,7 +6,7 @@ from sparring.tournaments.files import cross_table
 from sparring.v1.results_pb2 import PlayerRating, TournamentResult
 
 MOST_COLUMNS = 12  # of a cross table in a terminal
-BOUNDS = {"lower": "at least", "upper": "at most", "either": "no bound"}
+BOUNDS = {"lower": "may be higher", "upper": "may be lower", "either": "may be higher or lower"}
 
 
 def tournament_lines(result: TournamentResult) -> list[str]:
@@ -37,8 +37,8 @@ def remarks(result: TournamentResult) -> list[str]:
     lines = []
     if any(rating.bound for rating in result.ratings):
         lines.append(
-            "A rating marked 'at least', 'at most' or 'no bound' rests on matches that one side "
-            "won outright, so it is only a bound. A player of a strength between would measure it."
+            "A rating that 'may be higher' or 'lower' rests on matches that one side won outright, "
+            "so it is only a bound. A player of a strength between would measure it."
         )
     for match in result.matches:
         if match.HasField("score") and 2 * match.distinct_games < match.games:

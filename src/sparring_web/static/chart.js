@@ -5,7 +5,7 @@ import { button, h, note, put, svg, update } from "./dom.js";
 import { brief, span, whole } from "./words.js";
 
 const MARGIN = { left: 50, right: 14, top: 10, bottom: 38 };
-const COLOURS = 7;
+const COLOURS = 11;
 
 function roundTicks(low, high, count) {
   const rough = (high - low) / count;

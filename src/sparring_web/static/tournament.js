@@ -5,7 +5,7 @@ import { card, h, note, svg, table, update } from "./dom.js";
 import { keepFresh } from "./polling.js";
 import { percent, signed, span, whole } from "./words.js";
 
-const BOUNDS = { lower: "at least ", upper: "at most ", either: "no bound: " };
+const BOUNDS = { lower: "may be higher", upper: "may be lower", either: "may be higher or lower" };
 
 function intervalBar(value, interval, [least, most]) {
   const at = (figure) => `${(100 * (figure - least)) / (most - least || 1)}%`;
@@ -22,8 +22,8 @@ function ratingsCard({ ratings, anchor }) {
     const ranged = rating.interval && rating.player !== anchor;
     return [
       h("td", { class: "prose" }, rating.player, rating.version != null && h("small", {}, `version ${whole(rating.version)}`)),
-      value == null ? "–" : [BOUNDS[rating.bound], h("b", {}, signed(value)), ranged && h("small", {}, span(rating.interval, signed))],
-      h("td", { class: "range" }, rating.interval && intervalBar(value, rating.interval, range)),
+      value == null ? "–" : [h("b", {}, signed(value)), ranged && h("small", {}, span(rating.interval, signed)), rating.bound && h("small", {}, BOUNDS[rating.bound])],
+      h("td", { class: "interval" }, rating.interval && intervalBar(value, rating.interval, range)),
       ...(anchor ? [rating.score == null ? "–" : percent(rating.score)] : []),
       whole(rating.games),
       whole(rating.forfeits),
