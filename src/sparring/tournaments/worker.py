@@ -50,7 +50,7 @@ class _Heartbeat:
 
 def serve(connection: Connection) -> None:
     records: list[GameRecord] = []
-    with contextlib.suppress(EOFError, ConnectionError):
+    with contextlib.suppress(EOFError, OSError):  # the parent has gone, perhaps in mid-message
         while True:
             connection.send(records)
             records = play(connection.recv(), _Heartbeat(connection))
