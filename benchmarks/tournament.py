@@ -14,12 +14,19 @@ from pathlib import Path
 from benchmarks.stack import SPARRING, Stack
 from benchmarks.table import Row
 
-KILLS, TURNS, GAMES = 10, 3, 128
+KILLS, TURNS = 10, 3
 
 
-def command(run: Path, output: Path, games: int) -> list[str]:
-    players = [str(run), f"{run}:first", f"{run}:v3", "greedy"]
-    return [*SPARRING, "tournament", *players, f"--games={games}", f"--output={output}", "--json"]
+def searching(run: Path, games: int) -> list[str]:
+    return [str(run), f"{run}:first", f"{run}:v3", "greedy", f"--games={games}"]
+
+
+def timed(run: Path) -> list[str]:
+    return [f"{run}:movetime=5", "fairy-stockfish:movetime=5", "--games=32"]
+
+
+def command(words: Sequence[str], output: Path) -> list[str]:
+    return [*SPARRING, "tournament", *words, f"--output={output}", "--json"]
 
 
 def games_a_minute(words: Sequence[str], cores: Sequence[int]) -> float:
@@ -36,15 +43,20 @@ def stored_games(output: Path) -> list[str]:
 def rows(folder: Path) -> Iterator[Row]:
     with Stack("xiangqi", run := folder / "run", "--samples", 300_000) as stack:
         stack.wait()
-    yield speed(run, folder)
+    yield from speeds(run, folder)
     yield kills(run, folder)
 
 
-def speed(run: Path, folder: Path) -> Row:
+def speeds(run: Path, folder: Path) -> Iterator[Row]:
+    yield speed("64 simulations a move", searching(run, 128), folder)
+    yield speed("5 ms a move", timed(run), folder)
+
+
+def speed(effort: str, words: Sequence[str], folder: Path) -> Row:
     """Two virtual cores may share a real one. Two separate tournaments show what they can do."""
 
     def rate(cores: Sequence[int]) -> float:
-        return games_a_minute(command(run, Path(tempfile.mkdtemp(dir=folder)), GAMES), cores)
+        return games_a_minute(command(words, Path(tempfile.mkdtemp(dir=folder))), cores)
 
     both = sorted(os.sched_getaffinity(0))[:2]
     with ThreadPoolExecutor(2) as pool:
@@ -55,18 +67,24 @@ def speed(run: Path, folder: Path) -> Row:
     one, two, apart = map(statistics.median, zip(*turns, strict=True))
     figure = f"{two:,.0f} ({two / one:.2f}x)"
     beside = f"one core {one:,.0f}; a tournament on each core {apart:,.0f} ({apart / one:.2f}x)"
-    return Row("Tournament games a minute on two cores", figure, beside, "1.7x", two >= 1.7 * one)
+    return Row(
+        f"Games a minute on two cores, at {effort}", figure, beside, "1.7x", two >= 1.7 * one
+    )
 
 
 def kills(run: Path, folder: Path) -> Row:
-    rng, words, kept = random.Random(0), command(run, killed := folder / "killed", 320), []
+    rng, words, kept = (
+        random.Random(0),
+        command(searching(run, 320), killed := folder / "killed"),
+        [],
+    )
     for _ in range(KILLS):
         with subprocess.Popen(words, stdout=subprocess.DEVNULL) as tournament:
             time.sleep(rng.uniform(2, 6))
             tournament.kill()
         kept.append(len(stored_games(killed)) if (killed / "games.jsonl").exists() else 0)
     for output in (killed, calm := folder / "calm"):
-        subprocess.run(command(run, output, 320), stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(command(searching(run, 320), output), stdout=subprocess.DEVNULL, check=True)
     same = stored_games(killed) == stored_games(calm)
     same &= (killed / "results.json").read_bytes() == (calm / "results.json").read_bytes()
     beside = f"batches kept after each: {kept}, of {len(stored_games(calm))}"

@@ -35,6 +35,10 @@ class Task:
     deaths: int = 0  # of the workers that were given it
     absent: tuple[Forfeit | None, ...] = (None, None)  # why a player is not even started
 
+    def simulations(self) -> int:
+        """For a move of each player, as far as that is known."""
+        return sum(p.batched_simulations(self.config.simulations) or 0 for p in self.players)
+
     def seat(self, side: int, on_step: Callable[[], None]) -> Seat:
         config = self.config
         labels = [zlib.crc32(player.label.encode()) for player in self.players]

@@ -98,7 +98,8 @@ class Tournament:
         store, tasks = self._store, []
         for a, b in self._sorted_pairs():
             tasks += self._planner.tasks(a, b, store.games[a.label, b.label])
-        tasks.sort(key=lambda task: task.batch.numbers[0] // 2)  # all pairings advance together
+        # All pairings advance together. The quickest go last, so no core waits long at the end.
+        tasks.sort(key=lambda task: (task.batch.numbers[0] // 2, -task.simulations()))
         missing, next_report = sum(len(task.batch.numbers) for task in tasks), 0.0
 
         def on_wait() -> None:
