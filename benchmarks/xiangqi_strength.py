@@ -2,16 +2,18 @@
 
 import itertools
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.stack import Stack, sparring_json
 from benchmarks.table import Row
-from benchmarks.timed_matches import program, score_of, timed_match
+from benchmarks.timed_matches import GAMES, program, score_of, timed_match
 from sparring.runs.checkpoints import MODEL
 from sparring.runs.folder import RunFolder, find_model
 
 MARKS = (10, 30, 90)  # minutes
+MILESTONES = (21, 55)  # versions from the first minutes
 FAIRY = "fairy-stockfish:skill=20"
 GAINS = {(10, 30): 80, (30, 90): 60}  # Elo
 SHORT, LONG, LONG_GAMES = 100, 1000, 20  # ms a move
@@ -49,7 +51,7 @@ def against_engine(run: Path, minutes: int, engine: str, movetime: int, least: f
         (f"{model}:movetime={movetime}", engine + limit),
         least,
         *("--engine", f"pikafish={program('PIKAFISH')}"),
-        **({"games": LONG_GAMES} if movetime == LONG else {}),
+        games=LONG_GAMES if movetime == LONG else GAMES,
     )
 
 
@@ -63,15 +65,21 @@ def against_itself(run: Path, earlier: int, later: int) -> Row:
     )
 
 
-def at_fixed_effort(run: Path, minutes: int, simulations: int, opponent: str, least: float) -> Row:
-    model = kept(run, minutes)
-    found = sparring_json("match", f"{model}:simulations={simulations}", opponent, "--games", 200)
-    low, high = found["score_interval"]
-    figure = f"{found['score']:.1%} [{low:.0%}, {high:.0%}], " + "{wins}-{draws}-{losses}".format(
-        **found
-    )
-    what = f"{described(model, minutes)}, {simulations} simulations"
-    return Row(what, figure, opponent, f"{least:.0%}", found["score"] >= least)
+def at_fixed_effort(model: str, simulations: int, opponent: str, least: float) -> Row:
+    games, spec = GAMES if least else GAMES // 2, f"{model}:simulations={simulations}"
+    found = sparring_json("match", spec, opponent, "--games", games)
+    (low, high), tally = found["score_interval"], "{wins}-{draws}-{losses}".format(**found)
+    figure, target = f"{found['score']:.1%} [{low:.0%}, {high:.0%}], {tally}", f"{least:.0%}"
+    what = f"{find_model(model).samples / 1e6:.1f} M samples, {simulations} simulations"
+    return Row(what, figure, opponent, target if least else "", found["score"] >= least)
+
+
+def with_the_tree_search(run: Path, marks: Sequence[int]) -> Iterator[Row]:
+    curve = [*(f"{run}:v{version}" for version in MILESTONES), *(kept(run, m) for m in marks)]
+    matches = [(str(model), 800, f"{FAIRY},depth=6", 0.0) for model in curve]
+    matches += [(str(kept(run, match[0])), *match[1:]) for match in FIXED_EFFORT]
+    with ThreadPoolExecutor(2) as cores:  # such a match uses one
+        yield from cores.map(lambda match: at_fixed_effort(*match), matches)
 
 
 def rows(run: Path) -> Iterator[Row]:
@@ -83,4 +91,4 @@ def rows(run: Path) -> Iterator[Row]:
     yield against_engine(run, 30, "pikafish", SHORT, 0.4)
     yield from (against_engine(run, 30, engine, LONG, 0) for engine in (FAIRY, "pikafish"))
     yield from (against_itself(run, *marks) for marks in GAINS)
-    yield from (at_fixed_effort(run, *match) for match in FIXED_EFFORT)
+    yield from with_the_tree_search(run, MARKS)
