@@ -37,6 +37,7 @@ NUM_SAFETY_FEATURES = PALACE + 2 * 9 * 8 * 2
 SAFETY_GROUPS = np.repeat(np.arange(16 + 48 + 18), [4] * 16 + [8] * 48 + [16] * 18)
 MOST_SAFETY_FEATURES = 2 * (1 + 9 + RANKS + FILES)  # on any board, legal or not
 
+RANK_OF, FILE_OF = np.divmod(np.arange(SQUARES), FILES)
 ANY = 3 * ONE  # by kind, its bits in a tally
 BUT_THE_GENERAL = ONE[GENERAL] - 1
 BLACK_PALACE = np.array([SQUARES - 1 - r * FILES - f for r in range(3) for f in (3, 4, 5)])
@@ -49,25 +50,26 @@ def describe_generals(board: Array, seen: AttackMap, first: int, active: Array, 
     generals = find_general(board, 1), find_general(board, -1)
     if generals[0] == NOWHERE or generals[1] == NOWHERE:
         return end
+    checks = 0  # three bits for each side
+    for square in seen.sorted[1]:
+        if square == VOID:
+            break
+        side, kind = int(board[square] < 0), abs(board[square])
+        general = generals[0] if side else generals[1]
+        if (RANK_OF[square] == RANK_OF[general]) | (FILE_OF[square] == FILE_OF[general]):
+            active[end] = first + _line(board, side, square, general)
+            end += 1
+        else:
+            can_check = _slider_can_check(board, seen, side, square, general)
+            checks |= can_check << (3 * side + kind - HORSE)
     for side in range(2):
-        general, sign = generals[1 - side], 1 - 2 * side
-        checks = int(_horse_can_check(board, seen, side, general))
-        for square in seen.sorted[1]:
-            if square == VOID:
-                break
-            kind = sign * board[square]
-            if kind < 0:
-                continue
-            if square // FILES == general // FILES or square % FILES == general % FILES:
-                active[end] = first + _line(board, side, square, general)
-                end += 1
-            else:
-                checks |= _slider_can_check(board, seen, side, square, general) << (kind - HORSE)
-        if generals[0] % FILES == generals[1] % FILES:
-            active[end] = first + _line(board, side, generals[side], general)
+        general = generals[0] if side else generals[1]
+        kinds = (checks >> 3 * side & 7) | _horse_can_check(board, seen, side, general)
+        if FILE_OF[generals[0]] == FILE_OF[generals[1]]:
+            active[end] = first + _line(board, side, generals[0] + generals[1] - general, general)
             end += 1
         steps = _safe_steps(board, seen, side, general)
-        active[end] = first + CHECKS + (side * 8 + checks) * 4 + min(steps, 3)
+        active[end] = first + CHECKS + (side * 8 + kinds) * 4 + min(steps, 3)
         end += 1
         for index in range(9):
             square = PALACES[side, index]
@@ -81,12 +83,13 @@ def describe_generals(board: Array, seen: AttackMap, first: int, active: Array, 
 @kernel
 def _line(board: Array, side: int, square: int, general: int) -> int:
     """For a cannon, a chariot or the other general that is on the general's rank or file."""
-    on_file = square % FILES == general % FILES
+    on_file = FILE_OF[square] == FILE_OF[general]
     step = (FILES if on_file else 1) * (1 if general > square else -1)
-    screens = nearest = 0
-    for between in range(square + step, general, step):
+    screens, nearest, between = 0, 0, square + step
+    while between != general:
         screens += board[between] != 0
         nearest = board[between] if board[between] else nearest
+        between += step
     kind, defender = abs(board[square]) - CANNON, max((2 * side - 1) * nearest, 0)
     return int(
         LINES + (((side * 3 + kind) * 2 + on_file) * 4 + min(screens, 3)) * (KINDS + 1) + defender
@@ -115,12 +118,8 @@ def _horse_can_check(board: Array, seen: AttackMap, side: int, general: int) -> 
 def _slider_can_check(board: Array, seen: AttackMap, side: int, square: int, general: int) -> int:
     """From either square where one of its lines crosses one of the general's."""
     kind, lines, found = abs(board[square]), seen.lines, 0
-    rank, file, far_rank, far_file = (
-        square // FILES,
-        square % FILES,
-        general // FILES,
-        general % FILES,
-    )
+    rank, file = RANK_OF[square], FILE_OF[square]
+    far_rank, far_file = RANK_OF[general], FILE_OF[general]
     cannon, across, along = int(kind == CANNON), lines[rank], lines[RANKS + file]
     if LINE_ATTACKS[cannon, far_rank, lines[RANKS + far_file]] >> rank & 1:
         jumps = cannon & (across >> far_file)
