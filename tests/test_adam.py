@@ -23,7 +23,7 @@ def test_muon_moves_a_hidden_layer_as_torchs_does_and_leaves_the_rest_to_adamw()
     torch.manual_seed(0)
     start = torch.nn.Sequential(torch.nn.Linear(32, 16), torch.nn.Linear(16, 1))
     ours, theirs = copy.deepcopy(start), copy.deepcopy(start)
-    adam, (hidden, *rest) = Adam(ours, weight_decay=0, clip=0, muon=True), theirs.parameters()
+    adam, (hidden, *rest) = Adam(ours, 0, clip=0, by_muon=[ours[0].weight]), theirs.parameters()
     oracles = [
         torch.optim.Muon([hidden], 0.0005, weight_decay=0, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(rest, 0.001, (0.9, 0.99), weight_decay=0),

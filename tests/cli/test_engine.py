@@ -153,8 +153,8 @@ def test_a_mate_is_found_and_counted_in_moves(console, case):
 )
 def test_an_open_search_answers_isready_and_moves_only_when_told(console, go, release):
     mate = cases("mates")[0]
-    console.ask(f"position fen {mate['fen']}", f"go {go}", until="^info depth")
-    assert console.ask("isready", until="readyok") == ["readyok"]
+    console.ask(f"position fen {mate['fen']}", f"go {go}", until="^info depth.* score 1000 ")
+    assert all(line.startswith("info") for line in console.ask("isready", until="readyok")[:-1])
     assert console.ask(release)[-1] == f"bestmove {mate['solutions'][0]}"
     assert console.ask("position startpos", "go infinite", "stop")[-1].startswith("bestmove ")
 

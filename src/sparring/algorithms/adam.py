@@ -1,6 +1,6 @@
 """AdamW with a clip, and with moments that can be saved by name."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import torch
 from torch import Tensor, nn
@@ -9,18 +9,15 @@ from torch.optim.adamw import adamw
 from sparring.algorithms.muon import muon_step
 from sparring.core.arrays import Arrays
 
-LEAST_HIDDEN = 8  # a layer with fewer inputs or outputs is taken for a head
-
 
 class Adam:
     """Over torch's function: its optimiser classes import the compiler, which takes seconds."""
 
     def __init__(
-        self, network: nn.Module, weight_decay: float, clip: float, *, muon: bool = False
+        self, network: nn.Module, weight_decay: float, clip: float, by_muon: Iterable[Tensor] = ()
     ) -> None:
-        """A clip of 0 is none. With `muon`, that takes over the weights of hidden linear layers."""
-        layers = (m for m in network.modules() if muon and isinstance(m, nn.Linear))
-        self._by_muon = {m.weight for m in layers if min(m.weight.shape) >= LEAST_HIDDEN}
+        """A clip of 0 is none. `by_muon` are the matrices that Muon updates instead."""
+        self._by_muon = set(by_muon)
         self._parameters = list(network.parameters())
         self._clip = clip
         self._weight_decay = weight_decay

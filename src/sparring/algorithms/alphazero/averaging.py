@@ -4,6 +4,9 @@ A high learning rate learns fast but leaves the weights noisy. Their average has
 noise, so it is as if the rate had been lowered just before every version, however long the run is.
 """
 
+import contextlib
+from collections.abc import Iterator
+
 import torch
 from torch import nn
 
@@ -33,6 +36,15 @@ class WeightAverage:
                 average.lerp_(newest, weight)
             else:
                 average.copy_(newest)
+
+    @contextlib.contextmanager
+    def in_the_network(self) -> Iterator[None]:
+        kept = {name: t.clone() for name, t in self._newest.items() if self._share}
+        for name in kept:
+            self._newest[name].copy_(self.tensors[name])
+        yield
+        for name, tensor in kept.items():
+            self._newest[name].copy_(tensor)
 
     def newest(self) -> Arrays:
         """The network's own weights, which a checkpoint needs beside the average."""

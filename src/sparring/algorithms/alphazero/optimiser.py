@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from sparring.algorithms.adam import Adam, to_arrays
 from sparring.algorithms.alphazero.averaging import WeightAverage
 from sparring.algorithms.alphazero.loss import Batch, NetworkOutput
+from sparring.algorithms.alphazero.networks.sparse import SparseNet
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.algorithms.alphazero.settings import Training
 from sparring.core.arrays import Arrays, row_argmax
@@ -35,9 +36,10 @@ class GuardedOptimiser:
         self._settings = settings
         self._extra_loss = extra_loss
         self._device = next(network.parameters()).device
-        self._adam = Adam(
-            network, settings.weight_decay, settings.gradient_clip, muon=settings.muon
+        by_muon = (
+            [network.hidden.weight] if settings.muon and isinstance(network, SparseNet) else []
         )
+        self._adam = Adam(network, settings.weight_decay, settings.gradient_clip, by_muon)
         self._average = WeightAverage(network, settings.averaging)
         self._live = [*network.state_dict().values(), *self._adam.tensors.values()]
         self._live += self._average.tensors.values() if settings.averaging else ()
@@ -92,9 +94,10 @@ class GuardedOptimiser:
 
     @torch.no_grad()
     def accuracy(self, samples: Samples) -> float:
-        """How often the network's first choice is the target's."""
+        """How often the first choice of the weights that play is the target's."""
         self._network.eval()
-        logits, _ = self._network(samples.observations, samples.counts, samples.moves)
+        with self._average.in_the_network():
+            logits, _ = self._network(samples.observations, samples.counts, samples.moves)
         self._network.train()
         ours, theirs = (
             row_argmax(scores, samples.counts)

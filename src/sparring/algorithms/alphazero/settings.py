@@ -192,7 +192,7 @@ class Training(Section):
     )
     weight_decay: float = Field(0.01, ge=0, le=1, description="AdamW's weight decay")
     muon: bool = Field(
-        False, description="update the weights of hidden linear layers by Muon instead of AdamW"
+        False, description="update the sparse network's hidden layer by Muon instead of AdamW"
     )
     value_weight: float = Field(
         8.0, gt=0, le=1000, description="the weight of the value loss; the policy loss has weight 1"
