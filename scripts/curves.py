@@ -19,22 +19,23 @@ def numbers(cell: str) -> list[float]:
     return [float(found) for found in re.findall(r"-?[0-9.]+", cell.replace(",", ""))]
 
 
-def new_axes(title: str, measure: str, minutes: list[float]) -> plt.Axes:
+def new_axes(title: str, measure: str, unit: str, marks: list[float]) -> plt.Axes:
     axes = plt.subplots(figsize=(6, 3.2), layout="constrained")[1]
-    axes.set(title=title, xlabel="minutes of training on two cores", ylabel=measure, xscale="log")
-    axes.set_xticks(minutes, [f"{minute:g}" for minute in minutes])
+    axes.set(title=title, xlabel=unit, ylabel=measure, xscale="log")
+    axes.set_xticks(marks, [f"{mark:g}" for mark in marks])
     axes.minorticks_off()
     axes.grid(alpha=0.3)
     return axes
 
 
 def draw_xiangqi() -> None:
-    heading, _, _, scores = rows_from("Minutes | 1 |", 4)
-    minutes = [float(cell) for cell in heading[1:]]
+    heading, _, scores = rows_from("Million samples |", 3)
+    samples = [float(cell) for cell in heading[1:]]
     score, low, high = zip(*map(numbers, scores[1:]), strict=True)
-    axes = new_axes("Xiangqi against Fairy-Stockfish at depth 6", "score, %", minutes)
-    axes.plot(minutes, score, marker="o")
-    axes.fill_between(minutes, low, high, alpha=0.2)
+    title = "Xiangqi against Fairy-Stockfish at depth 6"
+    axes = new_axes(title, "score, %", "million samples", samples)
+    axes.plot(samples, score, marker="o")
+    axes.fill_between(samples, low, high, alpha=0.2)
     axes.set_ylim(0, 100)
     plt.savefig(DOCS / "xiangqi-curve.png", dpi=110)
 
@@ -42,7 +43,9 @@ def draw_xiangqi() -> None:
 def draw_holdem() -> None:
     rows = rows_from("`bootstrapped`", 3)
     minutes = [float(row[1]) for row in rows]
-    axes = new_axes("Hold'em: what the agent wins", "mbb/hand", minutes)
+    axes = new_axes(
+        "Hold'em: what the agent wins", "mbb/hand", "minutes of training on two cores", minutes
+    )
     for label, column, sign in (("from equity", 4, 1), ("from local best response", 5, -1)):
         means, halves = zip(*(numbers(row[column]) for row in rows), strict=True)
         axes.errorbar(minutes, [sign * mean for mean in means], halves, fmt="o-", label=label)

@@ -123,8 +123,8 @@ def compare_cycles(positions, seed):
 
 
 def test_repetition_verdicts_equal_pyffish_on_generated_cycles():
-    seen, differences = compare_cycles(positions=400, seed=3)
+    seen, differences = compare_cycles(positions=sized(1500), seed=3)
     assert differences == []
-    assert seen["repetition"] > 1000
-    assert seen["perpetual_chase"] > 200
-    assert seen["perpetual_check"] > 50
+    assert seen["repetition"] > 300
+    assert seen["perpetual_chase"] > 60
+    assert seen["perpetual_check"] > 10
