@@ -9,7 +9,8 @@ from pathlib import Path
 
 from benchmarks.stack import SPARRING
 from benchmarks.table import Row
-from benchmarks.timed_matches import program, score_of, timed_match
+from benchmarks.timed_matches import program, timed_match
+from sparring.evaluation.elo import expected_score
 
 MINUTES, TURNS = 10, 3
 POSITIONS = [
@@ -53,7 +54,7 @@ def against_release(run: Path) -> Row:
     players = f"{run}:movetime=100", "released:movetime=100,option.Move Overhead=0"
     engine = f"released={shlex.join([program('RELEASED'), 'engine', str(run)])}"
     what, pgn = "Against a5f9e74's search at 100 ms", run.with_name("released.pgn")
-    return timed_match(what, pgn, players, score_of(300), "--engine", engine)
+    return timed_match(what, pgn, players, expected_score(300), "--engine", engine)
 
 
 def two_threads(run: Path) -> Row:

@@ -53,7 +53,3 @@ def timed_match(
     used = " and ".join(f"{1000 * seconds:.0f}" for seconds in result["seconds_a_move"])
     target = f"{least:.1%}" if least else ""
     return Row(what, figure, f"{used} ms a move were used", target, score >= least)
-
-
-def score_of(elo: float) -> float:
-    return 1 / (1 + float(10 ** (-elo / 400)))

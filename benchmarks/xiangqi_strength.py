@@ -8,7 +8,8 @@ from pathlib import Path
 
 from benchmarks.stack import Stack, sparring_json
 from benchmarks.table import Row
-from benchmarks.timed_matches import GAMES, program, score_of, timed_match
+from benchmarks.timed_matches import GAMES, program, timed_match
+from sparring.evaluation.elo import expected_score
 from sparring.runs.checkpoints import MODEL
 from sparring.runs.folder import RunFolder, find_model
 
@@ -61,7 +62,7 @@ def against_itself(run: Path, earlier: int, later: int) -> Row:
         f"{described(new, later)} against {described(old, earlier)} at {SHORT} ms",
         run.with_name(f"itself-{later}.pgn"),
         (f"{new}:movetime={SHORT}", f"{old}:movetime={SHORT}"),
-        score_of(GAINS[earlier, later]),
+        expected_score(GAINS[earlier, later]),
     )
 
 

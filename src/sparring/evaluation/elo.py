@@ -42,6 +42,10 @@ def estimate(points: Array, distinct: float = 1) -> Estimate:
     return Estimate(score, (float(low), float(high)), elo, (_elo(low), _elo(high)))
 
 
+def expected_score(elo: float) -> float:
+    return 1 / (1 + float(10 ** (-elo / 400)))
+
+
 def _elo(score: float) -> float:
     odds = max(score, 1e-9) / max(1 - score, 1e-9)
     return min(max(400 * math.log10(odds), -NO_BOUND), NO_BOUND)

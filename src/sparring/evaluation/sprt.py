@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparring.errors import InputError
-from sparring.evaluation.elo import PAIR_SCORES
+from sparring.evaluation.elo import PAIR_SCORES, expected_score
 
 MAX_ELO, MAX_ERROR = 400, 0.25
 UNDECIDED = "undecided"
@@ -45,7 +45,7 @@ class Sprt:
         # Without these imagined pairs, a variance that is low by chance ends short tests too soon.
         padded = counts + np.array([2, 0, 0, 0, 2])
         variance = padded @ (PAIR_SCORES - padded @ PAIR_SCORES / padded.sum()) ** 2 / padded.sum()
-        low, high = (1 / (1 + 10 ** (-elo / 400)) for elo in (self.elo0, self.elo1))
+        low, high = expected_score(self.elo0), expected_score(self.elo1)
         return float((high - low) * (counts @ (PAIR_SCORES - (low + high) / 2)) / variance)
 
     def result(self, llr: float) -> str:
