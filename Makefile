@@ -27,11 +27,13 @@ test-quick: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile $(QUICK_TESTS) $(ARGS)
 
 test-oracles: .venv/installed-dev
-	SPARRING_TEST_ORACLES=1 $(BIN)/pytest -n 2 tests/games tests/evaluation $(ARGS)
+	SPARRING_TEST_ORACLES=1 $(BIN)/pytest -n 2 tests/games tests/exploits tests/matches/test_poker.py \
+		tests/search/test_table_search.py tests/bots tests/end_to_end/test_learning.py $(ARGS)
 
 test-faults: .venv/installed-dev
 	SPARRING_TEST_FAULTS=$(FAULTS) NUMBA_BOUNDSCHECK=1 \
-		$(BIN)/pytest -n 2 -rP --show-capture=stdout tests/faults $(ARGS)
+		$(BIN)/pytest -n 2 -rP --show-capture=stdout tests/faults \
+		tests/scale/test_ranks.py tests/sweep/test_results.py tests/end_to_end/test_live_endings.py $(ARGS)
 
 test-compose: .venv/installed-dev
 	$(BIN)/pytest -m compose -s -v tests/deploy $(ARGS)

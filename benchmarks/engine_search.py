@@ -11,7 +11,7 @@ from benchmarks.programs import program
 from benchmarks.stack import SPARRING
 from benchmarks.table import Row
 from benchmarks.timed_matches import GAMES, timed_match
-from sparring.evaluation.elo import expected_score
+from sparring.ratings.elo import expected_score
 
 MINUTES, TURNS = 10, 3
 POSITIONS = [

@@ -12,11 +12,11 @@ import numpy as np
 from benchmarks.stack import Stack, sparring_json
 from benchmarks.table import Row
 from sparring.core.arrays import Array
-from sparring.core.player import MatchKind
-from sparring.evaluation.holdem import play_hands
+from sparring.core.player import MatchKind, NewGames
 from sparring.games.poker.betting import STREET
 from sparring.games.poker.cards import RIVER, STREETS, TURN, shuffled_deals
 from sparring.games.poker.player import HoldemTurn, StrategyPlayer
+from sparring.matches.holdem import play_hands
 from sparring.players.registry import model_spec
 from sparring.players.seat import Seat
 
@@ -59,12 +59,15 @@ class _Timed(StrategyPlayer):
 
 def decision_times(run: Path, hands: int = TIMED_HANDS) -> Iterator[Row]:
     rng, specs = np.random.default_rng(0), [model_spec(f"{run}:search=turn"), model_spec(str(run))]
-    seat = Seat(specs[0].model.settings.game_entry(), MatchKind.HOLDEM, 1, "cpu", rng, lambda: None)
+    seat = Seat(specs[0].model.settings.game_entry(), MatchKind.HOLDEM)
     agent, plain = (spec.start(seat) for spec in specs)
     assert isinstance(agent, StrategyPlayer)
     (timed := _Timed(agent.betting, agent.strategy)).seconds = defaultdict(list)
     for number, deal in enumerate(shuffled_deals(hands, rng)):
-        play_hands(agent.betting, [timed, plain][:: 1 - number % 2 * 2], deal[None], rng)
+        seats = [plain, timed] if number % 2 else [timed, plain]
+        for player in seats:
+            player.restart(NewGames.drawn(1, rng))
+        play_hands(agent.betting, seats, deal[None])
     for street, most in SECONDS.items():
         median, count = statistics.median(times := timed.seconds[street]), len(times)
         what = f"Seconds for a decision on the {STREETS[street]}, the median of {count}"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.simulated import Style, coverage, sequential_tests
 from benchmarks.table import Row
-from sparring.evaluation.sprt import Sprt
+from sparring.ratings.sprt import Sprt
 
 TOURNAMENTS, TESTS = 1000, 2000
 NOISE = 0.01  # two standard errors of a rate of 5% over so many tests

@@ -2,9 +2,10 @@
 
 A checkpoint's `script.json` may hold `replies` (for each text that a prompt may contain, what to
 say on each turn), `seconds` a turn, `statuses` to answer the first requests with, `crash_after` so
-many requests, `refuse_swap`, `without` (routes that it lacks), and `log`, a file that gets a line
-for each request. In games it plays the first legal move, or says its `chat`. A LoRA adapter's
-folder may hold a script too; without one it has no effect.
+many requests, `refuse_swap`, `ignore_swap`, `without` (routes that it lacks), and `log`, a file
+that gets a line for each request. In games it plays the first legal move, or says its `chat`. A
+LoRA adapter's folder may hold a script too; without one it has no effect. A prompt that is no
+conversation gets a probability that depends on the replies.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import os
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -61,18 +63,19 @@ class Server:
 
     async def complete(self, request: web.Request) -> web.Response:
         began, body, script = time.monotonic(), await request.json(), self._script
+        if (adapter := self._adapters.get(body["model"])) and (adapter / "script.json").exists():
+            script = _script_of(adapter)
+        prompt = self._tokenizer.decode(body["prompt"], skip_special_tokens=False)
+        if "<|im_start|>" not in prompt:
+            return _probed(script)
         self.log(request=body)
         self._requests += 1
-        if self._requests > script.get("crash_after", self._requests):
+        if self._requests > self._script.get("crash_after", self._requests):
             print("EngineCore encountered a fatal error", flush=True)
             os._exit(3)
         statuses = [503] if self._paused else script.get("statuses", [])
         if statuses or body["model"] not in (self._options.served_model_name, *self._adapters):
             return web.json_response(SHAPES["error"], status=statuses.pop(0) if statuses else 404)
-        logprob = -0.5
-        if (adapter := self._adapters.get(body["model"])) and (adapter / "script.json").exists():
-            script, logprob = _script_of(adapter), -0.25
-        prompt = self._tokenizer.decode(body["prompt"], skip_special_tokens=False)
         lines = next(said for cue, said in script["replies"].items() if cue in prompt)
         line = lines[min(prompt.count("<|im_start|>assistant"), len(lines)) - 1]
         ids = self._tokenizer.encode(line + "<|im_end|>").ids if isinstance(line, str) else line
@@ -82,7 +85,7 @@ class Server:
             "token_ids": sent if body.get("return_token_ids") else None,
             "prompt_token_ids": body["prompt"],
             "finish_reason": "stop" if sent == ids else "length",
-            "logprobs": {"token_logprobs": [logprob] * len(sent)} if "logprobs" in body else None,
+            "logprobs": {"token_logprobs": [-0.5] * len(sent)} if "logprobs" in body else None,
         }
         await asyncio.sleep(script.get("seconds", 0) - (time.monotonic() - began))
         self._turns.append((began, time.monotonic()))
@@ -98,10 +101,10 @@ class Server:
         if "method" not in (order := await request.json()):
             return web.json_response(SHAPES["error"], status=400)
         self.log(reload=order["kwargs"]["weights_path"], paused=self._paused)
-        self._loaded = _script_of(Path(order["kwargs"]["weights_path"]))
-        return web.json_response(
-            SHAPES["reload"], status=500 if "refuse_swap" in self._loaded else 200
-        )
+        script = _script_of(Path(order["kwargs"]["weights_path"]))
+        if "ignore_swap" not in script:
+            self._loaded = script
+        return web.json_response(SHAPES["reload"], status=500 if "refuse_swap" in script else 200)
 
     async def pause(self, request: web.Request) -> web.Response:
         self._paused = request.path == "/pause"
@@ -113,6 +116,13 @@ class Server:
 
     async def turns(self, _: web.Request) -> web.Response:
         return web.json_response(self._turns)
+
+
+def _probed(script: Any) -> web.Response:
+    logprob = -zlib.crc32(json.dumps(script["replies"]).encode()) / 2**32
+    said = {"token_ids": [0], "logprobs": {"token_logprobs": [logprob]}}
+    choice = SHAPES["completion"]["choices"][0] | said
+    return web.json_response(SHAPES["completion"] | {"choices": [choice]})
 
 
 def _script_of(model: Path) -> Any:
@@ -134,13 +144,16 @@ def main() -> None:
         worker = [sys.executable, "-S", "-c", "import time; time.sleep(600)", str(options.model)]
         subprocess.Popen(worker, start_new_session=True)
     pins = {name: value for name, value in os.environ.items() if "VISIBLE_DEVICES" in name}
-    server.log(started=sys.argv[1:], pins=pins, threads=os.environ.get("OMP_NUM_THREADS"))
+    threads, developing = os.environ.get("OMP_NUM_THREADS"), os.environ.get("VLLM_SERVER_DEV_MODE")
+    server.log(
+        started=sys.argv[1:], pins=pins, threads=threads, development_routes=developing == "1"
+    )
     app.router.add_get("/health", server.health)
     app.router.add_get("/v1/models", server.models)
     app.router.add_get("/turns", server.turns)
     app.router.add_post("/v1/completions", server.complete)
     app.router.add_post("/v1/chat/completions", server.chat)
-    if os.environ.get("VLLM_SERVER_DEV_MODE") == "1":
+    if developing == "1":
         routes = {"/collective_rpc": server.reload, "/reset_prefix_cache": server.reset}
         routes |= {"/pause": server.pause, "/resume": server.pause}
         for route in routes.keys() - set(_script_of(options.model).get("without", [])):

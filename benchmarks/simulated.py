@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.core.arrays import Array
-from sparring.evaluation.bradley_terry import Pairing, fit_ratings
-from sparring.evaluation.sprt import UNDECIDED, Sprt
+from sparring.ratings.bradley_terry import Pairing, fit_ratings
+from sparring.ratings.sprt import UNDECIDED, Sprt
 
 
 class Style(NamedTuple):

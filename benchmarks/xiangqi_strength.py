@@ -10,7 +10,7 @@ from benchmarks.programs import program
 from benchmarks.stack import Stack, sparring_json
 from benchmarks.table import Row
 from benchmarks.timed_matches import GAMES, timed_match
-from sparring.evaluation.elo import expected_score
+from sparring.ratings.elo import expected_score
 from sparring.runs.checkpoints import MODEL
 from sparring.runs.folder import RunFolder, find_model
 

@@ -10,16 +10,19 @@ from sparring.runtime.die_with_parent import dying_with_parent
 from tests.processes import SPARRING, program
 
 TIMEOUT_MS = 120_000
+# The shell is the same engine, without the cost of drawing a browser around each page.
+BROWSERS = ["chromium-headless-shell", "google-chrome", "chromium-browser"]
 FLAGS = ["--disable-gpu", "--disable-quic", "--no-proxy-server"]
 FLAGS += ["--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
+SIDEWAYS = {"width": 640, "height": 360}
 
 expect.set_options(timeout=TIMEOUT_MS)
 
 
 @contextlib.contextmanager
 def chromium():
-    path = shutil.which("google-chrome") or shutil.which("chromium-browser") or program("chromium")
+    path = next(filter(None, map(shutil.which, BROWSERS)), None) or program("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=FLAGS)
         yield browser
@@ -64,6 +67,14 @@ def is_in_view(locator):
     box, window = locator.bounding_box(), locator.page.viewport_size
     across = box["x"] > -1 and box["x"] + box["width"] < window["width"] + 1
     return across and box["y"] > -1 and box["y"] + box["height"] < window["height"] + 1
+
+
+def cut_cells(page):
+    """The text of each cell that reaches beyond its table's room, or beyond the window."""
+    return page.evaluate("""() => [...document.querySelectorAll("td")].filter((cell) => {
+      const room = Math.min(cell.closest(".scroll").getBoundingClientRect().right, innerWidth);
+      return cell.getBoundingClientRect().right > room + 1;
+    }).map((cell) => cell.textContent)""")
 
 
 def state(page):

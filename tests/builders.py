@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from sparring.core.player import MatchKind
+from sparring.core.player import MatchKind, NewGames
 from sparring.core.predictor import Prediction
 from sparring.games.random_play import random_moves
 from sparring.games.registry import load_game
@@ -31,6 +31,10 @@ TINY = [
     "evaluation.simulations=4",
     'evaluation.opponents=["random"]',
 ]
+# For real services. With the usual backlog, self-play runs up to 50,000 samples ahead while a test
+# waits for something else, and the learner then trains on them all.
+SHORT_BACKLOG = "services.max_backlog=500"
+TINY_RUN = [*TINY, SHORT_BACKLOG, "evaluation.ladder=[]"]
 RESNET = ["network.kind=resnet", "network.blocks=1"]
 
 
@@ -165,9 +169,16 @@ def blueprint_model(*changes, chunks=10):
 
 
 def holdem_player(text):
-    spec, rng = model_spec(text), np.random.default_rng(0)
+    spec = model_spec(text)
     game = spec.model.settings.game_entry()
-    return spec.start(Seat(game, MatchKind.HOLDEM, 1, "cpu", rng, lambda: None))
+    return spec.start(Seat(game, MatchKind.HOLDEM))
+
+
+def restarted(players, games, seed=0):
+    rng = np.random.default_rng(seed)
+    for player in players:
+        player.restart(NewGames.drawn(games, rng))
+    return players
 
 
 def uniform(observations, legal):

@@ -18,10 +18,11 @@ def first_move(prompt):
 
 class ChatServer:
     """Each model is a function of the last message's text. It returns the reply's text, a whole
-    message, or a status to fail with."""
+    message, or a status to fail with. `refusal` may give a whole response for a request first."""
 
     def __init__(self, models, key, seconds):
         self.models, self.requests, self.most_at_once = models, [], 0
+        self.refusal = lambda body: None
         self._key, self._seconds, self._open = key, seconds, 0
 
     @property
@@ -36,6 +37,8 @@ class ChatServer:
         self._check_key(request)
         if (body := await request.json())["model"] not in self.models:
             raise web.HTTPNotFound(text="no such model")
+        if (refusal := self.refusal(body)) is not None:
+            return refusal
         self._open += 1
         self.most_at_once = max(self.most_at_once, self._open)
         await asyncio.sleep(self._seconds)

@@ -9,12 +9,12 @@ from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 from sparring.v1.selfplay_pb2_grpc import SelfplayServiceStub
-from tests.builders import TINY, TINY_BLUEPRINT, TINY_HOLDEM
+from tests.builders import TINY_BLUEPRINT, TINY_HOLDEM, TINY_RUN
 from tests.processes import RedisServer, Service, eventually, set_flags
 
 SMALL = {
-    "xiangqi": TINY,
-    "connect_four": [*TINY, "selfplay.max_plies=42"],
+    "xiangqi": TINY_RUN,
+    "connect_four": [*TINY_RUN, "selfplay.max_plies=42"],
     "holdem": TINY_HOLDEM,
     "holdem-blueprint": TINY_BLUEPRINT,
     "leduc": ["training.advantage_steps=4", "training.policy_steps=4", "evaluation.games=40"],

@@ -7,6 +7,7 @@ from pathlib import Path
 
 DATA = Path(__file__).parent / "data"
 STORED = DATA / "stored/format-1"
+STORED_LATER = DATA / "stored/format-1-b5440a0"  # with the keys and folders that it added
 RECORDS = Path(__file__).parents[2] / "shared/data/xiangqi/records"
 
 
@@ -19,7 +20,7 @@ def sized(full):
     return full if os.environ.get("SPARRING_TEST_ORACLES") else full // 10
 
 
-def unpacked(name, folder):
-    with tarfile.open(STORED / f"{name}.tar.xz") as archive:
+def unpacked(name, folder, stored=STORED):
+    with tarfile.open(stored / f"{name}.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder / name

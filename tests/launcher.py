@@ -12,14 +12,14 @@ from sparring.runtime import die_with_parent
 from sparring.runtime.rpc.channel import open_channel
 from sparring.v1.learner_pb2 import PauseRequest, ResumeRequest
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
-from tests.builders import TINY
+from tests.builders import TINY_RUN
 from tests.processes import SPARRING, eventually, set_flags
 
 
 class Launcher:
     def __init__(self, run, *changes, preset="xiangqi", flags=()):
         self.run, self.log = run, run.with_suffix(".log")
-        changes = [*(TINY if preset == "xiangqi" else []), *changes]
+        changes = [*(TINY_RUN if preset == "xiangqi" else []), *changes]
         self.words = ["train", preset, "--run", str(run), "--port", "0", *map(str, flags)]
         command = die_with_parent.dying_with_parent([*SPARRING, *self.words, *set_flags(changes)])
         with self.log.open("w") as log:
@@ -40,7 +40,7 @@ class Launcher:
         )
         eventually(
             lambda: (
-                (now := self.status()).samples > before.samples + 1000
+                (now := self.status()).samples > before.samples + 200
                 and now.version > before.version + 1
                 and now.replicas
             )

@@ -26,6 +26,7 @@ from sparring.runtime.rpc.channel import check_health, open_channel
 from sparring.runtime.rpc.listener import Listener, free_port
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
+from tests import forked
 from tests.builders import TINY, chunk_of
 
 SPARRING = [sys.executable, "-m", "sparring_cli"]
@@ -142,20 +143,22 @@ def ranks_of(process):
 
 
 class Service:
-    """One `sparring serve`, as a context manager."""
+    """One `sparring serve`, as a context manager. It is forked, with torch imported, by default."""
 
-    def __init__(self, name, stub, redis, *flags, log=None):
+    def __init__(self, name, stub, redis, *flags, log=None, new_interpreter=False):
         port, self.log = any_port(), log
+        self._new_interpreter = new_interpreter
         self.address = f"127.0.0.1:{port}"
         self._channel = open_channel(self.address)
         self.stub = stub(self._channel)
-        words = ["serve", name, "--redis", redis.url, "--port", port, *flags]
-        self._command = dying_with_parent([*SPARRING, *map(str, words)])
+        self._words = ["serve", name, "--redis", redis.url, "--port", port, *flags]
         self.start()
 
     def start(self):
         with self.log.open("ab") if self.log else contextlib.nullcontext() as log:
-            self.process = subprocess.Popen(self._command, stderr=log)
+            self.process = forked.start(
+                *self._words, stderr=log, new_interpreter=self._new_interpreter
+            )
 
     def kill(self):
         self.process.kill()
@@ -183,7 +186,8 @@ class LearnerProcess(Service):
         self.stream, self.weights = ExperienceStream(self.keys), WeightStream(self.keys)
 
     def status(self):
-        return self.stub.GetStatus(LearnerServiceGetStatusRequest())
+        request = LearnerServiceGetStatusRequest()
+        return self.stub.GetStatus(request, wait_for_ready=True, timeout=60)
 
     def send(self, *sequences, **options):
         for sequence in sequences:

@@ -117,7 +117,8 @@ def alive_with(text):
 
 
 def logged(log, kind):
-    return [line for line in map(json.loads, log.read_text().splitlines()) if kind in line]
+    *whole, _ = log.read_text().split("\n")  # a server may be in the middle of the last line
+    return [line for line in map(json.loads, whole) if kind in line]
 
 
 def read(sample, name):

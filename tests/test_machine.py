@@ -21,6 +21,12 @@ LAYOUTS = {
         "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": "50000\n",
         "sys/fs/cgroup/memory/memory.limit_in_bytes": f"{GB}\n",
     },
+    "version 1, mounted under another order of its controllers": {
+        "proc/self/cgroup": "4:memory:/\n2:cpuacct,cpu:/\n",
+        "sys/fs/cgroup/cpu/cpu.cfs_quota_us": "25000\n",
+        "sys/fs/cgroup/cpu/cpu.cfs_period_us": "50000\n",
+        "sys/fs/cgroup/memory/memory.limit_in_bytes": f"{GB}\n",
+    },
 }
 UNLIMITED = {
     "proc/self/cgroup": "4:memory:/\n2:cpu:/\n",

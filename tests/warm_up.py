@@ -1,11 +1,11 @@
 """Compiles the kernels once, which the tests' many processes would otherwise do side by side."""
 
-from sparring import solve
+from sparring import match, solve
 from sparring.core.algorithm import Question
-from sparring.evaluation.arena import ExploitConfig, MatchConfig
-from sparring.evaluation.match import exploit, play_matches, run_arena
+from sparring.exploits.config import ExploitConfig
+from sparring.matches.exploiting import exploit
+from sparring.matches.seating import run_arena
 from sparring.players.baselines import BASELINES
-from sparring.players.specs import BaselineSpec
 from sparring.search.engine_search import EngineSearch
 from sparring.search.limits import SearchLimits
 from tests.builders import blueprint_model, holdem_model, spec_of, tiny_model
@@ -13,8 +13,7 @@ from tests.builders import blueprint_model, holdem_model, spec_of, tiny_model
 
 def exercise(model):
     arena = run_arena(model.settings)
-    players = [spec_of(model), BaselineSpec("", BASELINES[arena.kind][-1], {})]
-    play_matches(arena, players, MatchConfig(games=4, simulations=2, device="cpu"))
+    match(spec_of(model), BASELINES[arena.kind][-1], games=4, simulations=2)
     return model.settings.build_algorithm(), model.predictor("cpu")
 
 

@@ -13,6 +13,10 @@ class UnavailableError(SparringError):
     """Not ready or not reachable now; the same call may work later."""
 
 
+class UnplayedError(SparringError):
+    """Sparring, the machine or a server failed, so games are left that a later call can play."""
+
+
 class LimitError(SparringError):
     """Too many of something at once."""
 
@@ -65,6 +69,8 @@ def printable(name: object) -> str:
 
 def described(error: Exception) -> str:
     """An `OSError` without its number, and with the file that it is about."""
+    if isinstance(error, MemoryError):
+        return f"out of memory ({error})" if str(error) else "out of memory"
     if isinstance(error, OSError) and error.strerror:
         return printable(f"cannot use {error.filename}: " * bool(error.filename) + error.strerror)
     return str(error)

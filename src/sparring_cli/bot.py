@@ -12,14 +12,13 @@ import numpy as np
 from sparring.api.players import arena_of, find_player
 from sparring.core.player import MatchKind
 from sparring.errors import InputError, counted
-from sparring.evaluation.wording import mbb_text
-from sparring.games.poker.phh import check_writable
 from sparring.games.registry import HOLDEM
+from sparring.matches.game_files import GameFile
 from sparring.players.seat import Seat
 from sparring.players.specs import ModelSpec
 from sparring.protocols import acpc, slumbot
 from sparring.protocols.remote_match import BotResult, RemoteMatch
-from sparring.runs.files import check_hands_output
+from sparring.reports.figures import mbb_text
 from sparring.runtime.interrupts import on_stop_signals
 from sparring.runtime.progress_bar import progress_bar, tell
 from sparring.search.limits import BEST_SEARCH, SEARCHES
@@ -51,12 +50,10 @@ def _seated(text: str, opponent: str, phh: Path | None, seed: int | None) -> Rem
         spec = dataclasses.replace(spec, options=options)
     entry, rng = arena_of([spec], None, HOLDEM).game, np.random.default_rng(seed)
     if phh:
-        check_writable(entry.holdem().betting.table)
-        check_hands_output(phh)
-        if phh.exists() and phh.stat().st_size:
-            raise InputError(f"{phh} has hands that cannot be played again; name a new file")
-    player = spec.start(Seat(entry, MatchKind.HOLDEM, 1, "cpu", rng, lambda: None))
-    return RemoteMatch(entry.holdem().betting, player, (spec.label, opponent), rng, phh)
+        entry.check_recordable()
+    log = GameFile(phh, entry.record_format, [Path(spec.name)]) if phh else None
+    player = spec.start(Seat(entry, MatchKind.HOLDEM))
+    return RemoteMatch(entry.holdem().betting, player, (spec.label, opponent), rng, log)
 
 
 @contextlib.contextmanager

@@ -36,7 +36,7 @@ Endpoints = Annotated[
 Launch = Annotated[str | None, Option(metavar="COMMAND", help="[default: vllm serve]")]
 Swap = Annotated[
     bool | None,
-    Option("--swap/--no-swap", help="Swap weights in place: on endpoints too, or nowhere."),
+    Option("--swap/--no-swap", help="Swap weights into a running vLLM; do not restart it."),
 ]
 Sandbox = Annotated[str | None, Option(metavar="auto|bubblewrap|landlock|off")]
 Python = Annotated[str | None, Option(metavar="PATH", help="The interpreter of task code.")]

@@ -4,20 +4,27 @@ import json
 from pathlib import Path
 
 from sparring.errors import InputError, quoted
-from sparring.evaluation.match import policy_table, run_arena
+from sparring.matches.exploiting import policy_table
+from sparring.matches.seating import run_arena
 from sparring.players.registry import model_spec
-from sparring.protocols.botzone.archive import bot_archive, searches_the_river
+from sparring.protocols.botzone.archive import MOST_BYTES, bot_archive, searches_the_river
 from sparring.runs.files import check_output, write_whole
 
 
 def run_export(run: str, form: str, output: Path, as_json: bool, *, force: bool) -> None:
     if form not in ("openspiel", "botzone"):
         raise InputError(f"there is no format {quoted(form)}; choose openspiel or botzone")
-    check_output(output)
-    model = (spec := model_spec(run)).model
+    spec = model_spec(run)
+    check_output(output, [Path(spec.name)])
+    model = spec.model
     facts: dict[str, object]
     if form == "botzone":
-        write_whole(output, data := bot_archive(spec, any_order=force))
+        if len(data := bot_archive(spec, any_order=force)) > MOST_BYTES:
+            raise InputError(
+                f"it has {len(data) / 2**20:.1f} MB, and Botzone takes {MOST_BYTES // 2**20}; "
+                "export it with search=river, or train one with fewer buckets"
+            )
+        write_whole(output, data)
         facts = {"bytes": len(data), "search": "river" if searches_the_river(spec) else "none"}
         said = f"a Botzone bot of {len(data) / 1000:,.0f} kB, with search={facts['search']}"
     else:

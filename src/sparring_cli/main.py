@@ -31,6 +31,7 @@ from sparring_cli.options import (
     LlmDefinitions,
     LogFormat,
     Model,
+    MoveTimeout,
     Output,
     Ranks,
     Seed,
@@ -167,9 +168,9 @@ def match(
     judge: Judge = None,
     output: Kept = None,
     phh: Annotated[
-        Path | None, Option(metavar="FILE.phhs", help="Save hold'em hands as PHH.")
+        Path | None, Option(metavar="FILE.phhs", help="Add hold'em hands to it, as PHH.")
     ] = None,
-    pgn: Annotated[Path | None, Option(metavar="FILE.pgn", help="Save Xiangqi games.")] = None,
+    pgn: Annotated[Path | None, Option(metavar="FILE.pgn", help="Add Xiangqi games to it.")] = None,
     sprt: Annotated[
         str | None,
         Option(metavar="ELO0,ELO1", help="Stop once A is known to be ELO0, or else ELO1, above B."),
@@ -177,6 +178,7 @@ def match(
     clock: Clock = None,
     book: Book = None,
     book_plies: BookPlies = 20,
+    move_timeout: MoveTimeout = 60,
     workers: Workers = None,
     aivat: Annotated[
         bool | None,
@@ -187,10 +189,10 @@ def match(
     """Play A against B, each opening or deal from both sides; give the result with its interval."""
     from sparring_cli.match import run_match
 
-    options = {"games": games, "simulations": simulations, "seed": seed, "game": game}
-    refereed = {"sprt": sprt, "clock": clock, "book": book, "book_plies": book_plies}
-    more = {"phh": phh, "aivat": aivat, "workers": workers, "pgn": pgn, "judge": judge}
-    run_match(a, b, engines or [], llms or [], output, json, **options, **refereed, **more)
+    how = {"games": games, "simulations": simulations, "seed": seed, "move_timeout": move_timeout}
+    board = {"sprt": sprt, "clock": clock, "book": book, "book_plies": book_plies, "judge": judge}
+    more = {"game": game, "aivat": aivat, "workers": workers, "pgn": pgn, "phh": phh}
+    run_match(a, b, engines or [], llms or [], output, json, **how, **board, **more)
 
 
 @app.command()
@@ -215,9 +217,7 @@ def tournament(
     clock: Clock = None,
     book: Book = None,
     book_plies: BookPlies = 20,
-    move_timeout: Annotated[
-        float, Option(metavar="SECONDS", help="An engine that is silent for so long forfeits.")
-    ] = 60,
+    move_timeout: MoveTimeout = 60,
     workers: Workers = None,
     json: Json = False,
 ) -> None:
@@ -347,7 +347,7 @@ def main() -> None:
             app(prog_name="sparring")
         finally:
             sys.stdout.flush()
-    except (SparringError, OSError) as error:
+    except (SparringError, OSError, MemoryError) as error:
         print(f"error: {described(error)}", file=sys.stderr)
         with contextlib.suppress(OSError):  # if the output is what failed, not again at the exit
             sys.stdout.close()

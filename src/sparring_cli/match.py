@@ -14,13 +14,14 @@ from google.protobuf.json_format import ParseDict
 import sparring
 from sparring.api.players import arena_of, find_player
 from sparring.errors import InputError, SparringError
-from sparring.evaluation.wording import exploitation_lines, match_lines
 from sparring.games.registry import HOLDEM
-from sparring.llm.chat_model import Llms, find_llms
+from sparring.llm.chat_model import find_llms
 from sparring.players.llm.replies import FOLDER, cut_off_warning
-from sparring.players.registry import Engines, find_engines
-from sparring.players.specs import ModelSpec, PlayerSpec, has_llm
-from sparring.tournaments.wording import tournament_lines
+from sparring.players.registry import find_engines
+from sparring.players.specs import has_llm
+from sparring.reports.exploits import exploitation_lines
+from sparring.reports.matches import match_lines
+from sparring.reports.tournaments import tournament_lines
 from sparring.v1.results_pb2 import Exploitation, MatchResult, TournamentResult
 from sparring_cli.resumable import resumable
 
@@ -34,10 +35,10 @@ def run_match(
     as_json: bool,
     **options: Any,
 ) -> None:
-    known, servers, on_clock = find_engines(engines), find_llms(llms), options["clock"] is not None
-    players = [_player(text, known, servers, on_clock=on_clock) for text in (a, b)]
-    with _kept("match", output, wanted=has_llm(players) or bool(options["judge"])) as folder:
-        result = sparring.match(*players, output=folder, **options).to_dict()
+    options |= {"engines": find_engines(engines), "llms": find_llms(llms)}
+    with_llm = any(text.partition(":")[0] in options["llms"] for text in (a, b))
+    with _kept("match", output, wanted=with_llm or bool(options["judge"])) as folder:
+        result = sparring.match(a, b, output=folder, **options).to_dict()
     message = ParseDict(result, MatchResult(), ignore_unknown_fields=True)
     print(json.dumps(result) if as_json else "\n".join(match_lines(message)))
 
@@ -69,7 +70,7 @@ def run_exploit(
     as_json: bool,
     **options: Any,
 ) -> None:
-    player = _player(text, find_engines([]), find_llms(llms))
+    player = find_player(text, find_engines([]), llms=find_llms(llms))
     with _kept("exploit", output, wanted=has_llm([player])) as folder:
         found = sparring.exploit(player, game=game, output=folder, **options).to_dict()
     if as_json:
@@ -93,19 +94,10 @@ def _kept(command: str, output: Path | None, *, wanted: bool) -> Iterator[Path |
         with resumable(folder, again):
             yield folder
     except SparringError as error:
-        if not isinstance(error, InputError) and any(folder.glob(f"{FOLDER}/*")):
+        if not isinstance(error, InputError) and any(folder.glob("*")):
             error.args = (f"{error}. {folder} keeps what is done, and {again} resumes",)
         raise
     if warning := cut_off_warning(folder / FOLDER):
         print(warning, file=sys.stderr)
     if not output:
         print(f"kept in {folder}", file=sys.stderr)
-
-
-def _player(text: str, engines: Engines, llms: Llms, *, on_clock: bool = False) -> PlayerSpec:
-    player = find_player(text, engines, on_clock=on_clock, llms=llms)
-    if isinstance(player, ModelSpec) and player.name.endswith(":best"):
-        # Ratings lag behind training, so in a short run it may still be the first network.
-        age = f"version {player.model.version}, after {player.model.samples:,} samples"
-        print(f"{player.name} is {age}", file=sys.stderr)
-    return player

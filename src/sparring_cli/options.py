@@ -67,13 +67,20 @@ Kept = Annotated[
 Simulations = Annotated[int, Option(min=1, max=20_000, help="A move, in board games.")]
 Game = Annotated[str | None, Option(help="Or its preset, where no player says which.")]
 Clock = Annotated[
-    str | None, Option(metavar="SECONDS+INCREMENT", help="Each side's time, as in 10+0.1.")
+    str | None,
+    Option(metavar="SECONDS+INCREMENT", help="Each side's time, as in 10+0.1, 1:30+1 or 40/60."),
 ]
 Book = Annotated[
     Path | None, Option(metavar="FILE", help="Openings: PGN, or a FEN or moves on each line.")
 ]
 BookPlies = Annotated[int, Option(min=0, help="Each line of the book is cut to so many.")]
-Workers = Annotated[int | None, Option(min=1, help="Processes that play.  [default: one a core]")]
+MoveTimeout = Annotated[
+    float, Option(metavar="SECONDS", help="An engine that is silent for so long forfeits.")
+]
+Workers = Annotated[
+    int | None,
+    Option(min=1, help="Processes that play.  [default: one a core, if that is quicker]"),
+]
 Output = Annotated[
     Path, Option("--output", "-o", metavar="DIR", help="Where it is kept; the same one resumes.")
 ]

@@ -76,13 +76,13 @@ def export(
 
 def solve(
     board: Annotated[str, Option(help="Four cards for a turn or five for a river: Ks9h5d2c7s.")],
-    pot: Annotated[int, Option(help="In chips.")],
-    stack: Annotated[int, Option(help="What each player has left.")],
+    pot: Annotated[float, Option(help="In chips or big blinds.")],
+    stack: Annotated[float, Option(help="What each player has left.")],
     bets: Annotated[
         str, Option(metavar="SIZES", help="Shares of the pot. All-in is always a choice.")
     ] = "0.5,1",
     raises: Annotated[
-        str, Option(metavar="SIZES", help="Shares of the pot after calling, or allin alone.")
+        str, Option(metavar="SIZES", help="Shares of the pot after calling, 2.5x, or allin alone.")
     ] = "1",
     ranges: Annotated[
         tuple[str, str] | None,
@@ -125,7 +125,7 @@ def slumbot(
     hands: Annotated[int, Option(min=1, max=10**7)] = 100,
     url: Annotated[
         str, Option(help="Under which new_hand and act are.")
-    ] = "https://slumbot.com/api",
+    ] = "https://slumbot.com/slumbot/api",
     phh: HandLog = None,
     seed: BotSeed = None,
     json: Json = False,

@@ -5,7 +5,6 @@ import json
 import sys
 from pathlib import Path
 
-from sparring.errors import InputError
 from sparring.games.xiangqi.records.reading import read_records
 from sparring.games.xiangqi.records.replay import in_notation
 from sparring.games.xiangqi.records.writing import format_pgn
@@ -26,9 +25,7 @@ def show_records(
             print(f"warning: {path}, game {number}: {warning}", file=sys.stderr)
     texts = [in_notation(record, notation) for record in records]
     if output:
-        check_output(output)
-        if output.exists() and output.samefile(path):
-            raise InputError(f"{output} would lose its comments and variations; name another file")
+        check_output(output, [path])
         write_whole(output, "".join(format_pgn(record, notation) for record in records).encode())
     if as_json:
         games = [dataclasses.asdict(record) for record in records]

@@ -6,19 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from sparring.core.arrays import Array
-from sparring.evaluation.wording import aligned
 from sparring.games.poker.range_notation import class_name
+from sparring.reports.figures import aligned
 from sparring.runtime.progress_bar import progress_bar, tell
 from sparring.search.subgame.solution import SpotStrategy
-from sparring.search.subgame.spot import ORDINALS, Spot, SpotSolver
+from sparring.search.subgame.spot import LEAST_WHOLE_POT, ORDINALS, Spot, SpotSolver
 
-LARGE_SIZE = 20  # pots
+OTHER_PLAY = 0.2  # of its decisions that a hole makes otherwise than its kind, to get its own row
 
 
 def run_solve(spot: Spot, moves: Sequence[str], as_json: bool) -> None:
     (solver := SpotSolver(spot)).lines.to_decision(moves)
-    if large := [size for level in solver.sizes.levels for size in level if size >= LARGE_SIZE]:
-        tell(f"a size of {large[0]:g} means {large[0]:g} pots; a percentage needs its %")
     with progress_bar("solving") as report:
         solution = solver.solve(report)
     if (share := solution.exploitability / spot.pot) > spot.target:
@@ -44,17 +42,33 @@ def run_solve(spot: Spot, moves: Sequence[str], as_json: bool) -> None:
 
 def _rows(strategy: SpotStrategy) -> list[list[str]]:
     """One for each kind of hole that comes here, from the weakest up, and one for them all."""
-    names = np.array([*map(class_name, strategy.holes)])
+    names = _row_names(strategy)
     kinds = [_summary(name, strategy, names == name) for name in dict.fromkeys(names.tolist())]
     shown = [kind for kind in kinds if kind[2] >= 0.001 * strategy.weights.sum()]
     shown.sort(key=lambda kind: np.nan_to_num(kind[1]))
+    decimals = 1 if strategy.pot >= LEAST_WHOLE_POT else 2
     rows = [
-        [name, f"{holes:.2f}", "" if np.isnan(worth) else f"{worth:+,.1f}"]
+        [name, f"{holes:.2f}", "" if np.isnan(worth) else f"{worth:+,.{decimals}f}"]
         + [f"{prob:.1%}" for prob in probs]
         for name, worth, holes, probs in (*shown, _summary("all", strategy, names != ""))
     ]
     heading = ["hand", "holes", "worth", *strategy.actions]
     return [heading, *rows, heading] if len(rows) > 20 else [heading, *rows]
+
+
+def _row_names(strategy: SpotStrategy) -> Array:
+    """For each hole: its kind, or the hole itself if its suits make it play otherwise."""
+    names = np.array([*map(class_name, strategy.holes)], object)
+    for kind in set(names):
+        rows = np.flatnonzero(names == kind)
+        probs, weights = strategy.probabilities[rows], strategy.weights[rows]
+        alike = np.abs(probs[:, None] - probs).sum(axis=2) / 2 <= OTHER_PLAY
+        apart = ~alike[np.argmax(alike @ weights)] & (weights > 0.001 * weights.sum())
+        if apart.any():
+            names[rows] = f"other {kind}"
+            own = rows if (~apart).sum() == 1 else rows[apart]
+            names[own] = [strategy.holes[row] for row in own]
+    return names
 
 
 def _summary(name: str, strategy: SpotStrategy, rows: Array) -> tuple[str, float, float, Array]:

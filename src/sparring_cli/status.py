@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 
 from sparring.errors import SparringError
-from sparring.evaluation.elo_curve import elo_curve
-from sparring.evaluation.wording import (
+from sparring.reports.runs import (
     metrics_line,
     progress_line,
     rating_lines,
@@ -16,6 +15,7 @@ from sparring.runs.folder import RunFolder
 from sparring.runs.ratings import spread_ratings
 from sparring.runs.status import UNREACHABLE, find_status, status_json
 from sparring.runtime.reports import as_dict
+from sparring.training.evaluator.elo_curve import elo_curve
 
 
 def show_status(target: str, as_json: bool) -> None:

@@ -5,8 +5,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from sparring.evaluation.match import run_arena
-from sparring.evaluation.rating import exploit_method
+from sparring.matches.exploiting import exploit_method
+from sparring.matches.seating import run_arena
 from sparring.players.baselines import BASELINES
 from sparring.players.registry import FAIRY, Engines
 from sparring.runs.settings import Settings

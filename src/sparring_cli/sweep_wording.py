@@ -54,6 +54,7 @@ def show_check(result: PreflightResult) -> None:
     tasks = result["tasks"]
     broken = [f"{task['task_id']}: {task['problem']}" for task in tasks if task["problem"]]
     free = [f"{t['task_id']}: {number(t['floor'])} for doing nothing" for t in tasks if t["floor"]]
+    free += [f"{t['task_id']}: 0 for doing nothing, by {t['zeroed']}" for t in tasks if t["zeroed"]]
     summary = (
         f"{len(tasks) - len(broken)} of {len(tasks)} tasks build and verify with the sandbox "
         f"{result['sandbox']}. Valid: {counted(len(result['models']), 'checkpoint')}."

@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from sparring.errors import counted
-from sparring.evaluation.wording import rating_lines
 from sparring.launcher.train import TrainConfig, run_training
 from sparring.players.registry import find_engines
+from sparring.reports.runs import rating_lines
 from sparring.runs.status import status_json
 from sparring.runtime.rpc.listener import Listener
 from sparring_cli.suggestions import suggestions

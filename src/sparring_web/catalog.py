@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sparring.errors import NotFoundError, quoted
+from sparring.matches.folder import RECORD
 from sparring.runs.folder import RunFolder
 from sparring.sweep.output import GAMES, OURS, STEP
-from sparring.tournaments.store import RECORD
 from sparring_web.names import shown_name
 
 DEPTH, MOST_FOLDERS = 3, 5000

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from pydantic import Field
@@ -42,24 +42,31 @@ class ChartReply(TypedDict):
     spots: list[OpeningChart]
 
 
+class _Table(NamedTuple):
+    hand: OpenHand
+    lock: threading.Lock  # its own, since the agent may think for seconds
+
+
 class HoldemApi:
     def __init__(self, catalog: Catalog, opponents: Opponents) -> None:
         self._catalog, self._opponents = catalog, opponents
-        self._hands: dict[str, OpenHand] = {}
+        self._tables: dict[str, _Table] = {}
         self._lock = threading.Lock()
 
     def deal(self, request: DealRequest) -> HandReply:
         name, rng = secrets.token_hex(16), np.random.default_rng()
-        agent = searching(self._player(request), SEARCHES[BEST_SEARCH], rng)
+        agent = searching(self._player(request), SEARCHES[BEST_SEARCH])
         hand = OpenHand(agent.betting, agent.strategy, request.seat, rng)
+        table = _Table(hand, threading.Lock())
         with self._lock:
-            self._hands = dict([*self._hands.items(), (name, hand)][-KEPT_HANDS:])
+            self._tables = dict([*self._tables.items(), (name, table)][-KEPT_HANDS:])
         return self.act(ActRequest(hand=name))
 
     def act(self, request: ActRequest) -> HandReply:
-        with self._lock:
-            if not (hand := self._hands.get(request.hand)):
-                raise NotFoundError("The server no longer has it, as after a restart")
+        if not (table := self._tables.get(request.hand)):
+            raise NotFoundError("The server no longer has it, as after a restart")
+        hand = table.hand
+        with table.lock:
             _let_agent_act(hand)
             outdated = bool(request.action) and request.seen != len(hand.view()["history"])
             if request.action and not outdated:
@@ -79,7 +86,7 @@ class HoldemApi:
         check_game(folder := self._catalog.run(request.run), "holdem")
         predictor = self._opponents.predictor(folder, request.opponent)
         algorithm = folder.stored()[1].build_algorithm()
-        player = algorithm.player(MatchKind.HOLDEM, predictor, 1, np.random.default_rng())
+        player = algorithm.player(MatchKind.HOLDEM, predictor, 1)
         assert isinstance(player, StrategyPlayer)
         return player
 

@@ -1,5 +1,6 @@
 """A tournament's games, move by move, with an LLM's replies and the judge's opinion."""
 
+import functools
 import itertools
 from collections import defaultdict
 from pathlib import Path
@@ -8,18 +9,24 @@ from typing import Any, TypedDict
 import numpy as np
 
 from sparring.core.player import MatchKind
-from sparring.evaluation.game_record import GameRecord
 from sparring.games.game import ROW
 from sparring.games.opening import Opening, begin_at
 from sparring.games.openspiel.text_view import board_text
 from sparring.games.registry import XIANGQI, find_game
+from sparring.matches.folder import GAMES, RECORD, FolderStore
+from sparring.matches.openings import OPENING_PLIES
+from sparring.matches.records import GameRecord
+from sparring.matches.store import Names
+from sparring.matches.tables import JUDGED
 from sparring.players.llm.replies import FOLDER, reply_file
 from sparring.runs.files import read_json, read_lines
-from sparring.tournaments.files import JUDGED
-from sparring.tournaments.store import Pair, TournamentStore
 
-LISTED_GAMES = 500
 REPLY_KEYS = ("prompt", "reply", "reasoning", "refusal")
+SIDES = {  # by seat
+    XIANGQI: ("Red", "Black"),
+    "connect_four": ("x", "o"),
+    "tic_tac_toe": ("x", "o"),
+}
 
 
 class ListedGame(TypedDict):
@@ -29,12 +36,14 @@ class ListedGame(TypedDict):
     result: float  # A's
     ending: str
     forfeits: list[str]
+    refused: int  # replies, of both players
 
 
 class Step(TypedDict, total=False):
     """A decision. The last step of a board game has only the final position."""
 
     player: str
+    opening: str  # "random" or "book", for a move that the player did not choose
     move: str
     view: str  # the position before the move, as text
     squares: list[int]  # or in Xiangqi, its 90 squares
@@ -44,19 +53,40 @@ class Step(TypedDict, total=False):
     value: float
 
 
-def listed_games(store: TournamentStore) -> tuple[list[ListedGame], int]:
-    """Those that have something to step through, an LLM's first; and how many there are."""
-    found = [
-        (not any(record.replies), record.number, a, b, record)
-        for (a, b), records in store.games.items()
-        for record in records.values()
-        if record.actions or any(record.replies)
-    ]
-    games = [listed_game((a, b), record) for _, _, a, b, record in sorted(found)[:LISTED_GAMES]]
-    return games, len(found)
+def stored_games(folder: Path) -> FolderStore:
+    size = (folder / GAMES).stat().st_size if (folder / GAMES).exists() else 0
+    return _read(folder, size, (folder / RECORD).stat().st_mtime_ns)
 
 
-def listed_game(pair: Pair, record: GameRecord) -> ListedGame:
+@functools.lru_cache(maxsize=2)
+def _read(folder: Path, size: int, enrolled: int) -> FolderStore:
+    """The page asks every few seconds, and the file of games only grows."""
+    store = FolderStore(folder)
+    store.read_games()
+    return store
+
+
+def find_games(
+    store: FolderStore, players: set[str], refused: str
+) -> list[tuple[Names, GameRecord]]:
+    """Those of these players that have something to step through, an LLM's first.
+
+    If `refused` names a player, only those in which a reply of that player's was refused.
+    """
+    found = []
+    for pair, sheet in store.sheets.items():
+        if not players <= set(pair):
+            continue
+        for record in sheet.details.values():
+            refusals = dict(zip(pair, record.illegal_replies, strict=True))
+            if refused and not refusals.get(refused):
+                continue
+            if record.actions or any(record.replies):
+                found.append((pair, record))
+    return sorted(found, key=lambda game: (not any(game[1].replies), game[1].number, game[0]))
+
+
+def listed_game(pair: Names, record: GameRecord) -> ListedGame:
     return ListedGame(
         a=pair[0],
         b=pair[1],
@@ -64,10 +94,20 @@ def listed_game(pair: Pair, record: GameRecord) -> ListedGame:
         result=record.result,
         ending=record.ending,
         forfeits=list(record.forfeits),
+        refused=sum(record.illegal_replies),
     )
 
 
-def steps_of(store: TournamentStore, pair: Pair, record: GameRecord) -> list[Step]:
+def sides_of(store: FolderStore, record: GameRecord) -> list[str]:
+    """A's and B's."""
+    conditions = store.conditions()
+    first, second = SIDES.get(conditions["game"], ("player 0", "player 1"))
+    if conditions["kind"] == MatchKind.HOLDEM:
+        first, second = "the big blind", "the small blind"
+    return [first, second] if record.number % 2 == 0 else [second, first]
+
+
+def steps_of(store: FolderStore, pair: Names, record: GameRecord) -> list[Step]:
     said = defaultdict[tuple[int, str], list[dict[str, Any]]](list)
     for player, opponent in itertools.permutations(pair):
         for line in read_lines(reply_file(store.path / FOLDER, player, opponent, record.number)):
@@ -81,6 +121,10 @@ def steps_of(store: TournamentStore, pair: Pair, record: GameRecord) -> list[Ste
         _board_steps(conditions["game"], pair, record),
         _judged(store.path, pair, record),
     )
+    is_random = conditions["book"] == "none"
+    opening_plies = OPENING_PLIES if is_random else record.opening_plies
+    for step in steps[:-1][:opening_plies]:
+        step["opening"] = "random" if is_random else "book"
     for ply, step in enumerate(steps):
         step["replies"] = _shown(said[ply, step["player"]])
         if opinion := judged.get(ply):
@@ -92,7 +136,7 @@ def steps_of(store: TournamentStore, pair: Pair, record: GameRecord) -> list[Ste
     return steps
 
 
-def _board_steps(name: str, pair: Pair, record: GameRecord) -> list[Step]:
+def _board_steps(name: str, pair: Names, record: GameRecord) -> list[Step]:
     game, steps = find_game(name), []
     env = begin_at(game.board_game(), [Opening(record.fen)])
     for ply in range(len(record.actions) + 1):
@@ -109,7 +153,7 @@ def _board_steps(name: str, pair: Pair, record: GameRecord) -> list[Step]:
     return steps
 
 
-def _judged(folder: Path, pair: Pair, record: GameRecord) -> dict[int, dict[str, Any]]:
+def _judged(folder: Path, pair: Names, record: GameRecord) -> dict[int, dict[str, Any]]:
     moves = read_json(folder / JUDGED, "moves")["moves"] if (folder / JUDGED).exists() else []
     return {
         move["ply"]: move

@@ -4,7 +4,7 @@ import functools
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
-from sparring.evaluation.rating import exploit_method
+from sparring.matches.exploiting import exploit_method
 from sparring.runs.files import is_locked
 from sparring.runs.folder import RunFolder
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status

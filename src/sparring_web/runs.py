@@ -6,12 +6,12 @@ from typing import Any, TypedDict
 
 from sparring.config.section import Section
 from sparring.errors import SparringError
-from sparring.evaluation.elo_curve import elo_curve
-from sparring.evaluation.wording import trouble_lines
+from sparring.reports.runs import trouble_lines
 from sparring.runs.folder import RATINGS
 from sparring.runs.ratings import spread_ratings
 from sparring.runs.status import find_status, status_json
 from sparring.runtime.reports import as_dict
+from sparring.training.evaluator.elo_curve import elo_curve
 from sparring_web.catalog import Catalog
 from sparring_web.history import History
 from sparring_web.open_tabs import OpenTabs

@@ -49,8 +49,8 @@ def serving_page(
         exception_handlers=ERROR_HANDLERS,
         max_body_size=MAX_BODY_BYTES,
     )
+    listener.check_guarded(access)
     with serving_http(app, listener, flag, HEADERS) as url:
-        listener.warn_if_open(access)
         try:
             yield url
         finally:

@@ -6,24 +6,28 @@ import threading
 from concurrent.futures import Future
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
 from sparring.config.section import Section
-from sparring.errors import NotFoundError, StoppedError
+from sparring.core.arrays import Array
+from sparring.errors import InputError, NotFoundError, StoppedError
 from sparring.games.poker.betting import CALL, owed, top
-from sparring.games.poker.cards import format_cards
-from sparring.search.subgame.lines import Place
+from sparring.games.poker.cards import RANKS, SUITS, format_cards
+from sparring.games.poker.range_notation import parse_range
+from sparring.games.poker.ranges import facing, possible_holes
+from sparring.search.subgame.lines import Lines, Place
 from sparring.search.subgame.solution import Solution
 from sparring.search.subgame.spot import SERVER_BYTES, Spot, SpotSolver
 
 
 class SpotRequest(Section):
     board: str
-    pot: int
-    stack: int
+    pot: float
+    stack: float
     bets: str
     raises: str
-    ranges: list[str]
+    ranges: list[str] = Field(min_length=2, max_length=2)
     target: float
 
 
@@ -36,7 +40,19 @@ class _Solve:
     def __init__(self, spot: Spot) -> None:
         self.id, self.share, self.stopped = secrets.token_hex(16), 0.0, False
         self.solver, self.solution = SpotSolver(spot, SERVER_BYTES), Future[Solution]()
+        self.rivers = _possible_rivers(spot, self.solver.lines.board)
         threading.Thread(target=self._run, daemon=True).start()
+
+    def playable(self, moves: list[str]) -> list[str]:
+        """Up to the first that this spot does not have, as in the address of an earlier spot."""
+        for count in range(len(moves)):
+            try:
+                river = self.solver.lines.follow(moves[: count + 1])[-1].river
+            except InputError:
+                return moves[:count]
+            if river is not None and river not in self.rivers:
+                return moves[:count]
+        return moves
 
     def _run(self) -> None:
         try:
@@ -72,13 +88,20 @@ class SolverApi:
         if not (solve := self._find(request.id)).solution.done():
             return {"progress": solve.share}
         solution, lines = solve.solution.result(), solve.solver.lines
-        path = lines.follow(request.moves)
-        awaits, board = path[-1].awaits(), format_cards(lines.board_at(path[-1]))
+        moves = solve.playable(request.moves)
+        path = lines.follow(moves)
+        awaits = path[-1].awaits()
+        place = {
+            "awaits": awaits,
+            "board": format_cards(lines.board_at(path[-1])),
+            "line": [_step(lines, path[: n + 2], move) for n, move in enumerate(moves)],
+            "rivers": [format_cards(np.array([card])) for card in solve.rivers],
+        }
         if awaits != "action":
-            return solution.to_dict() | {"strategy": None, "awaits": awaits, "board": board}
-        found, labels = solution.to_dict(request.moves), _labels(path)
+            return solution.to_dict() | place | {"strategy": None}
+        found = solution.to_dict(moves)
         all_in = found["strategy"]["actions"][-1]
-        return found | {"awaits": awaits, "board": board, "labels": labels, "all_in": all_in}
+        return found | place | {"labels": _labels(lines, path), "all_in": all_in}
 
     def _find(self, name: str) -> _Solve:
         if not (solve := self._solve) or solve.id != name or solve.stopped:
@@ -86,11 +109,32 @@ class SolverApi:
         return solve
 
 
-def _labels(path: list[Place]) -> list[str]:
+def _possible_rivers(spot: Spot, board: Array) -> list[int]:
+    """The cards that leave each player a hole, with no card shared."""
+    first, second = (parse_range(text) > 0 for text in spot.ranges)
+    rivers = []
+    for card in np.setdiff1d(np.arange(len(RANKS) * len(SUITS)), board).tolist():
+        possible = possible_holes(np.append(board, card)) > 0
+        if (first & possible) @ facing(second & possible):
+            rivers.append(card)
+    return rivers
+
+
+def _step(lines: Lines, path: list[Place], move: str) -> dict[str, str]:
+    """The move that led to the path's last place. A card has no label."""
+    before, after = path[-2:]
+    if before.awaits() == "card":
+        return {"move": format_cards(np.array([after.river])), "label": ""}
+    choice = after.node - before.tree.children(before.node).start
+    return {"move": move, "label": _labels(lines, path[:-1])[choice]}
+
+
+def _labels(lines: Lines, path: list[Place]) -> list[str]:
     """As people say them, counting only this street's chips."""
     tree, node, _ = path[-1]
     root = next(place.node for place in path if place.tree is tree)
     earlier, is_bet = int(top(tree.states[[root]])[0]), not owed(tree.states[[node]])[0]
     passive, verb = (["check"], "bet") if is_bet else (["fold", "call"], "raise to")
-    raises = [action - earlier for action in tree.actions[tree.children(node)] if action > CALL]
+    actions = tree.actions[tree.children(node)].tolist()
+    raises = [lines.chips(action - earlier) for action in actions if action > CALL]
     return [*passive, *(f"{verb} {chips:,}" for chips in raises[:-1]), *["all in"] * bool(raises)]

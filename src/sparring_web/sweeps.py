@@ -8,6 +8,7 @@ from sparring.config.section import Section
 from sparring.errors import InputError, NotFoundError
 from sparring.llm.json_files import read_object
 from sparring.runs.files import read_json
+from sparring.storage.upgrade import Kind
 from sparring.sweep import samples
 from sparring.sweep.extra import require_llm_extra
 from sparring.sweep.games.results import LADDER
@@ -142,7 +143,9 @@ def _report(output: OutputFolder, running: bool) -> Report:
     stored, index = output.path / REPORTS[0], output.path / OURS / "sweep.json"
     begun = index.stat().st_mtime if index.exists() else 0
     if stored.exists() and not running and begun <= stored.stat().st_mtime:
-        return cast(Report, read_json(stored, "models", "floor"))
+        report = read_json(stored, "models", "floor", kind=Kind.SWEEP_REPORT)
+        if not report.pop("stale", False):
+            return cast(Report, report)
     require_llm_extra()
     from sparring.sweep.report.summary import summarise
 

@@ -6,17 +6,33 @@ from pydantic import Field
 
 from sparring.config.section import Section
 from sparring.errors import NotFoundError
+from sparring.matches.tables import RESULTS, read_results
+from sparring.reports.tournaments import forfeit_lines, remarks
 from sparring.runs.files import is_locked
 from sparring.runtime.reports import as_dict
-from sparring.tournaments.files import read_results
-from sparring.tournaments.store import RESULTS, TournamentStore
-from sparring.tournaments.wording import remarks
 from sparring_web.catalog import Catalog
-from sparring_web.played_games import ListedGame, Step, listed_game, listed_games, steps_of
+from sparring_web.judged import add_earlier_judgement
+from sparring_web.played_games import (
+    ListedGame,
+    Step,
+    find_games,
+    listed_game,
+    sides_of,
+    steps_of,
+    stored_games,
+)
 
 
 class TournamentRequest(Section):
     tournament: str = Field(max_length=4096)
+
+
+class GamesRequest(TournamentRequest):
+    player: str = ""
+    opponent: str = ""
+    refused: str = ""  # a player, for only the games in which a reply of theirs was refused
+    start: int = Field(ge=0)
+    most: int = Field(ge=1, le=1000)
 
 
 class GameRequest(TournamentRequest):
@@ -31,6 +47,7 @@ class GamesReply(TypedDict):
 
 
 class GameReply(ListedGame):
+    sides: list[str]  # A's and B's
     steps: list[Step]
 
 
@@ -49,18 +66,25 @@ class TournamentApi:
         if not (folder / RESULTS).exists():
             return {"result": None, "remarks": [], "playing": playing}
         result = read_results(folder)
-        return {"result": as_dict(result), "remarks": remarks(result), "playing": playing}
+        add_earlier_judgement(result, folder)
+        lines = [*forfeit_lines(result), *remarks(result)]
+        return {"result": as_dict(result), "remarks": lines, "playing": playing}
 
-    def games(self, request: TournamentRequest) -> GamesReply:
-        games, count = listed_games(self._store(request))
-        return {"games": games, "count": count}
+    def games(self, request: GamesRequest) -> GamesReply:
+        store = stored_games(self._catalog.tournament(request.tournament))
+        found = find_games(store, {request.player, request.opponent} - {""}, request.refused)
+        page = found[request.start : request.start + request.most]
+        return {"games": [listed_game(pair, record) for pair, record in page], "count": len(found)}
 
     def game(self, request: GameRequest) -> GameReply:
-        store, pair = self._store(request), (request.a, request.b)
-        if not (record := store.games[pair].get(request.number)):
+        store = stored_games(self._catalog.tournament(request.tournament))
+        pair = min(request.a, request.b), max(request.a, request.b)
+        sheet = store.sheets.get(pair)
+        record = sheet.details.get(request.number) if sheet else None
+        if not record:
             raise NotFoundError("there is no such game")
-        return {**listed_game(pair, record), "steps": steps_of(store, pair, record)}
-
-    def _store(self, request: TournamentRequest) -> TournamentStore:
-        (store := TournamentStore(self._catalog.tournament(request.tournament))).read_games()
-        return store
+        return {
+            **listed_game(pair, record),
+            "sides": sides_of(store, record),
+            "steps": steps_of(store, pair, record),
+        }

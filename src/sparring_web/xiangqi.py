@@ -104,7 +104,6 @@ class Candidate(Notations):
 
 
 class SearchReply(TypedDict):
-    value: float | None  # for the side to move
     version: int
     candidates: list[Candidate]  # best first
 
@@ -124,7 +123,7 @@ class XiangqiApi:
         with self._searches.taken():
             analysis = self._analysis(folder, request, replay.moves)
         candidates = [_candidate(replay, move) for move in analysis.moves[:CANDIDATES]]
-        return {"value": analysis.value, "version": analysis.version, "candidates": candidates}
+        return {"version": analysis.version, "candidates": candidates}
 
     def games(self, request: RunRequest) -> GamesReply:
         listed = []

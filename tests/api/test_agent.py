@@ -8,7 +8,7 @@ import pytest
 
 import sparring
 from sparring.runs.folder import RunFolder
-from tests.known import STORED
+from tests.known import STORED, unpacked
 from tests.processes import contents
 
 ANSWERS = json.loads((STORED / "answers.json").read_text())
@@ -114,3 +114,10 @@ def test_bad_input_raises_input_error_with_its_cause(runs, monkeypatch, call, ca
     with pytest.raises(sparring.InputError, match=cause):
         eval(f"sparring.{call}")
     assert not (runs / "new").exists()
+
+
+def test_a_position_is_not_lost_because_the_few_moves_that_were_tried_are(tmp_path):
+    agent = sparring.load(unpacked("xiangqi", tmp_path))
+    analysis = agent.analyze(["h2e2", "a6a5", "e2e6", "a9a8", "b2b4"], simulations=16)
+    assert analysis.moves[0].value is None
+    assert -1 < analysis.value < 1

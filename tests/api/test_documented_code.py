@@ -1,13 +1,18 @@
 """The tutorial and the API's page, run as they are written but for less time."""
 
+import contextlib
+import json
 import os
 import re
 import shlex
 import subprocess
 
+import pyspiel
 import pytest
 
-from tests.builders import TINY
+from tests import forked
+from tests.builders import TINY_RUN
+from tests.commands import command, command_json
 from tests.known import unpacked
 from tests.manual import DOCS
 from tests.processes import SPARRING
@@ -16,6 +21,7 @@ SHORTER = {
     "--minutes 5": "--samples 1000 --port 0",
     "--games 100": "--games 2 --simulations 2",
     "games=100": "games=2",
+    ", minutes=2": "",  # Kuhn then ends with its iterations, however busy the machine is
     "minutes=1,": "samples=1,",
 }
 
@@ -27,20 +33,50 @@ def follow(page):
         text = text.replace(written, shorter)
     for language, code in re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL):
         if language == "python":
-            exec(code, names)
+            with forked.launchers_services():
+                exec(code, names)
         else:
             script = f'sparring() {{ {shlex.join(SPARRING)} "$@"; }}\n{code}'
-            small = os.environ | {"SPARRING_SET": " ".join(TINY)}
+            small = os.environ | {"SPARRING_SET": " ".join(TINY_RUN)}
             subprocess.run(["bash", "-ec", script], env=small, check=True)
     return names
 
 
-def test_the_tutorial_gives_the_figures_that_it_promises(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = follow("tutorial.md")
-    assert names["before"].exploitability == pytest.approx(0.458, abs=0.001)
-    assert names["after"].exploitability < 0.02
-    assert names["reply"].visits > 0
+@pytest.fixture(scope="module")
+def tutorial(tmp_path_factory):
+    """The names that its Python defines, and the `folder` in which it was followed."""
+    folder = tmp_path_factory.mktemp("tutorial")
+    with contextlib.chdir(folder):
+        return follow("tutorial.md") | {"folder": folder}
+
+
+def test_the_tutorial_gives_the_figures_that_it_promises(tutorial):
+    assert tutorial["before"].exploitability == pytest.approx(0.458, abs=0.001)
+    assert tutorial["after"].exploitability < 0.02
+    assert tutorial["reply"].visits > 0
+
+
+def test_kuhn_with_the_shipped_settings_is_solved(tutorial, tmp_path):
+    run, file = tutorial["folder"] / "runs/kuhn", tmp_path / "policy.json"
+    status = command_json("status", run)
+    assert (status["metrics"]["iterations"], status["refused"]) == (100, {})
+    assert (
+        command_json("export", run, "--format", "openspiel", "-o", file)["information_states"] == 12
+    )
+    table = {
+        name: [(int(action), share) for action, share in row.items()]
+        for name, row in json.loads(file.read_text()).items()
+    }
+    theirs = pyspiel.exploitability(pyspiel.load_game("kuhn_poker"), table)
+    ours = command_json("exploit", run)
+    assert ours["exploitability"] == pytest.approx(theirs, abs=1e-6)
+    assert theirs < 0.02
+    assert ours["first_player_value"] == pytest.approx(-1 / 18, abs=0.005)
+    assert command_json("exploit", f"{run}:best")["exploitability"] <= ours["exploitability"]
+    assert command_json("match", run, "random")["interval"][0] > 50
+    assert f"{run}:best is version " in command("match", f"{run}:best", "random").stderr
+    again = command("train", "kuhn", "--run", run, "--port", 0)
+    assert "it has done all its iterations" in again.stdout
 
 
 def test_the_examples_of_the_api_run(tmp_path, monkeypatch):

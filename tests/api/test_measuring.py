@@ -4,14 +4,16 @@ import pytest
 import sparring
 from sparring.core.player import Player
 from sparring.errors import InputError
-from sparring.evaluation.arena import ExploitConfig, MatchConfig
-from sparring.evaluation.match import choose_arena
+from sparring.exploits.config import ExploitConfig
 from sparring.games.poker.betting import CALL
 from sparring.games.poker.player import StrategyPlayer
 from sparring.games.registry import find_game
+from sparring.matches.arena import Batch
+from sparring.matches.referee import Refereed
+from sparring.matches.seating import choose_arena
 from sparring.players.holdem_baselines import AlwaysFold
 from tests.builders import LocalDeepCfr, tiny_model
-from tests.processes import sparring_json
+from tests.commands import command_json
 
 
 def test_the_functions_give_what_the_commands_print(runs):
@@ -19,9 +21,9 @@ def test_the_functions_give_what_the_commands_print(runs):
     played = sparring.match(
         sparring.load(run), "random", games=50, seed=3, on_progress=shares.append
     )
-    assert played.to_dict() == sparring_json("match", run, "random", "--games", 50, "--seed", 3)
+    assert played.to_dict() == command_json("match", run, "random", "--games", 50, "--seed", 3)
     assert (played.games, played.elo, bool(shares)) == (50, None, True)
-    assert sparring.exploit(f"{run}:first").to_dict() == sparring_json("exploit", f"{run}:first")
+    assert sparring.exploit(f"{run}:first").to_dict() == command_json("exploit", f"{run}:first")
 
 
 def test_deep_cfr_and_alphazero_meet_in_a_game_that_both_can_learn(tmp_path):
@@ -38,7 +40,7 @@ def test_deep_cfr_and_alphazero_meet_in_a_game_that_both_can_learn(tmp_path):
 def test_a_holdem_player_needs_only_to_act_and_may_keep_its_own_state():
     class Caller(Player):
         def restart(self, games):
-            self.seen = np.zeros(games, int)
+            self.seen = np.zeros(len(games.numbers), int)
 
         def inform(self, rows, actions):
             self.seen[rows] += 1
@@ -48,8 +50,9 @@ def test_a_holdem_player_needs_only_to_act_and_may_keep_its_own_state():
 
     arena, caller = choose_arena(game := find_game("holdem")), Caller()
     folder = StrategyPlayer(betting := game.holdem().betting, AlwaysFold(betting))
-    (result,) = arena.play([folder, caller], "ab", MatchConfig(games=20), np.random.default_rng(0))
-    assert result.games == 20
-    assert caller.seen.tolist() == [1] * 10  # in the last ten hands, the small blind just folds
+    players = [Refereed(player, arena) for player in (folder, caller)]
+    records = arena.play(players, Batch(np.arange(1, 20, 2), 0, ("a", "b")), lambda _: None)
+    assert [record.result for record in records] == [-0.5] * 10
+    assert caller.seen.tolist() == [1] * 10  # the small blind just folds
     with pytest.raises(InputError, match="gives its whole strategy"):
         arena.exploit(caller, arena.checked(ExploitConfig()), print)

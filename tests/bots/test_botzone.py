@@ -19,8 +19,8 @@ from sparring.protocols.botzone.bot.protocol import Bot
 from sparring.protocols.botzone.bot.river import River
 from sparring.search.limits import NO_SEARCH
 from tests.builders import blueprint_model, holdem_model, spec_of
+from tests.commands import command
 from tests.known import sized, unpacked
-from tests.processes import sparring as command
 
 ORDER = 'holdem.first_to_act=["small_blind","small_blind","small_blind","small_blind"]'
 
@@ -89,6 +89,13 @@ def test_the_zip_replies_legally_whether_it_is_kept_running_or_not(tmp_path):
             ast.parse(files.read(name), feature_version=(3, 6))
             assert b"import sparring" not in files.read(name)
             assert b"from sparring" not in files.read(name)
+
+
+def test_a_zip_that_botzone_would_not_take_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("sparring_cli.export.MOST_BYTES", 1000)
+    words = "export", unpacked("holdem", tmp_path), "--format=botzone", "--force"
+    assert "Botzone takes" in command(*words, "-o", tmp_path / "bot.zip", status=2).stderr
+    assert not (tmp_path / "bot.zip").exists()
 
 
 def test_an_agent_of_the_other_order_is_exported_only_by_force(tmp_path):

@@ -7,7 +7,7 @@ from sparring.runtime.bus.client import Client, RunKeys
 from sparring.runtime.bus.experience import ExperienceStream
 from sparring.runtime.bus.weights import WeightStream
 from sparring.v1.streams_pb2 import Chunk
-from tests.processes import RedisServer
+from tests.processes import RedisServer, eventually
 
 CHUNK = Chunk(producer="p", samples=60)
 
@@ -59,10 +59,29 @@ def test_weights_travel_in_parts_and_only_the_newest_versions_stay(redis):
         stream.fetch(9)
 
 
-def test_a_server_that_may_evict_is_refused_and_one_that_may_forget_is_warned_of(redis):
-    assert redis.client.check_server() == []
-    redis.client.call("CONFIG", "SET", "appendonly", "no")
-    assert "appendonly off" in redis.client.check_server()[0]
+def test_a_server_that_may_forget_is_refused_unless_it_has_a_replica(redis, tmp_path, monkeypatch):
+    redis.client.call("CONFIG", "SET", "appendonly", "no", "repl-diskless-sync-delay", 0)
+    with pytest.raises(InputError, match="config set appendonly yes"):
+        redis.client.check_server()
+    with monkeypatch.context() as patch:
+        patch.setenv("SPARRING_ACCEPT", "forgetful-redis")
+        redis.client.check_server()
+    replica = RedisServer(tmp_path / "replica", "--replicaof", "127.0.0.1", str(redis.port))
+    try:
+        eventually(lambda: b"connected_slaves:1" in redis.client.call("INFO"))
+        redis.client.check_server()
+    finally:
+        replica.kill()
+
+
+def test_a_server_without_a_password_is_refused_if_there_is_a_token(redis, monkeypatch):
+    monkeypatch.setenv("SPARRING_TOKEN", "t")
+    with pytest.raises(InputError, match="requirepass"):
+        redis.client.check_server()
+
+
+def test_a_server_that_may_evict_is_refused(redis):
+    redis.client.check_server()
     redis.client.call("CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
     with pytest.raises(InputError, match="noeviction"):
         redis.client.check_server()

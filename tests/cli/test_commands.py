@@ -7,16 +7,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
-from sparring.errors import InputError
 from sparring.games.xiangqi.records.reading import read_records
 from sparring.runs.folder import RunFolder
 from sparring.runs.sources import read_overrides
-from sparring_cli.main import app
 from tests.builders import tiny_model
+from tests.commands import command, command_json
 from tests.known import cases, unpacked
-from tests.processes import SPARRING, any_port, contents, sparring, sparring_json, unprivileged
+from tests.processes import SPARRING, any_port, contents, sparring, unprivileged
 
 HUGE = "--set network.kind=resnet --set network.width=2048 --set network.blocks=100"
 HUGE += " --set training.batch_size=65536"  # too much for a machine of any size
@@ -33,14 +31,14 @@ def test_help_imports_nothing_heavy():
 def test_record_prints_one_json_object(tmp_path):
     case = next(case for case in cases("rules") if case["reason"] == "perpetual_chase")
     (tmp_path / "game.pgn").write_text(f'[FEN "{case["fen"]}"]\n\n{" ".join(case["moves"])} *\n')
-    (game,) = sparring_json("record", tmp_path / "game.pgn")["games"]
+    (game,) = command_json("record", tmp_path / "game.pgn")["games"]
     assert (game["start_fen"], game["moves"]) == (case["fen"], case["moves"])
     assert (game["result"], game["reason"]) == ("0-1", "perpetual_chase")
 
 
 def test_match_prints_one_json_object_with_its_zeros_and_saves_its_games(untrained, tmp_path):
     flags = ["--games", 2, "--pgn", tmp_path / "games.pgn"]
-    result = sparring_json("match", f"{untrained}:simulations=2", "greedy", *flags)
+    result = command_json("match", f"{untrained}:simulations=2", "greedy", *flags)
     first, second = read_records(tmp_path / "games.pgn")
     assert first.tags["Black"] == second.tags["Red"] == "greedy"
     assert first.moves[:4] == second.moves[:4]
@@ -50,7 +48,7 @@ def test_match_prints_one_json_object_with_its_zeros_and_saves_its_games(untrain
 
 
 def test_status_says_so_when_nothing_answers():
-    assert "no learner answers" in sparring("status", f"127.0.0.1:{any_port()}", status=1).stderr
+    assert "no learner answers" in command("status", f"127.0.0.1:{any_port()}", status=1).stderr
 
 
 def test_version_is_the_packages():
@@ -60,14 +58,14 @@ def test_version_is_the_packages():
 def test_a_reader_that_has_gone_is_no_failure(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
-    command = [*SPARRING, "status", unpacked("kuhn", tmp_path)]
-    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
+    words = [*SPARRING, "status", unpacked("kuhn", tmp_path)]
+    done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
 
 
 @pytest.mark.parametrize(
-    "command",
+    "line",
     [
         "train kuhn --run locked/new --port 0",
         "train kuhn --run locked/kuhn --port 0",
@@ -75,10 +73,10 @@ def test_a_reader_that_has_gone_is_no_failure(tmp_path):
         "export locked/kuhn -o locked/policy.json",
     ],
 )
-def test_a_read_only_folder_is_named_as_the_cause(tmp_path, command):
+def test_a_read_only_folder_is_named_as_the_cause(tmp_path, line):
     for folder in (unpacked("kuhn", tmp_path / "locked"), tmp_path / "locked"):
         folder.chmod(0o555)
-    done = sparring(*command.split(), status=2, prefix=unprivileged(), cwd=tmp_path, timeout=60)
+    done = sparring(*line.split(), status=2, prefix=unprivileged(), cwd=tmp_path, timeout=60)
     assert re.search(r"cannot write in locked\S*: \S+ is read-only", done.stderr)
 
 
@@ -100,19 +98,19 @@ def test_output_to_a_full_disk_is_one_line_of_error():
 def test_a_folder_with_a_gbk_name_holds_a_run_like_any_other(tmp_path):
     home = tmp_path / os.fsdecode("\u8c61\u68cb".encode("gbk"))
     run = unpacked("kuhn", tmp_path / "plain").parent.rename(home) / "kuhn"
-    before = sparring_json("status", run)
+    before = command_json("status", run)
     flags = ["--port", 0, "--samples", before["samples"] + 1, "--set", "training.iterations=0"]
     flags += ["--set", "training.final_policy_steps=1", "--set", "evaluation.games=2"]
-    after = sparring("train", "kuhn", "--run", run, *flags, timeout=300).stdout
+    after = command("train", "kuhn", "--run", run, *flags).stdout
     assert "Next:" in after
-    assert sparring_json("status", run)["samples"] > before["samples"]
-    assert sparring_json("match", run, "random", "--games", 2)["a"].endswith(
+    assert command_json("status", run)["samples"] > before["samples"]
+    assert command_json("match", run, "random", "--games", 2)["a"].endswith(
         r"\xcf\xf3\xc6\xe5/kuhn"
     )
 
 
 @pytest.mark.parametrize(
-    ("command", "cause"),
+    ("line", "cause"),
     [
         (
             "train xianqi",
@@ -163,9 +161,7 @@ def test_a_folder_with_a_gbk_name_holds_a_run_like_any_other(tmp_path):
         ("record bad.pgn", "bad.pgn, game 1: bad FEN '9/9'"),
     ],
 )
-def test_bad_input_exits_2_with_its_cause_and_changes_nothing(
-    tmp_path, monkeypatch, command, cause
-):
+def test_bad_input_exits_2_with_its_cause_and_changes_nothing(tmp_path, line, cause):
     old = RunFolder(tmp_path / "old")
     with old.hold():
         old.adopt(old.plan(read_overrides("xiangqi"), None))
@@ -176,15 +172,10 @@ def test_bad_input_exits_2_with_its_cause_and_changes_nothing(
     unpacked("kuhn", tmp_path)
     before = contents(tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        words = command.format(free=any_port(), taken=taken.getsockname()[1]).split()
+        words = line.format(free=any_port(), taken=taken.getsockname()[1]).split()
         port = ["--port", "0"] if words[0] == "train" and "--port" not in words else []
-        if words[0] in ("serve", "engine", "status"):
-            done = sparring(*words, status=2, cwd=tmp_path, timeout=120)
-            message = done.stderr
-        else:  # in this process, which saves importing torch for each
-            monkeypatch.chdir(tmp_path)
-            done = CliRunner().invoke(app, [*words, *port])
-            assert isinstance(done.exception, InputError)
-            message = str(done.exception)
-    assert cause in message
+        # These change their process, or listen to its input, before they refuse.
+        run = sparring if words[0] in ("serve", "engine") else command
+        done = run(*words, *port, status=2, cwd=tmp_path)
+    assert cause in done.stderr
     assert (done.stdout, contents(tmp_path)) == ("", before)

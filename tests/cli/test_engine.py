@@ -4,13 +4,16 @@ import re
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from benchmarks.referee import Clock, Contestant, play_game
+from sparring.core.machine import cores
 from sparring.games.xiangqi.records.replay import replayed
 from sparring.protocols.uci import protocol
 from sparring.protocols.uci.orders import FLAGS, NUMBERS, read_order
 from sparring.protocols.uci.protocol import Engine
+from sparring.runtime.die_with_parent import dying_with_parent
 from tests.builders import tiny_model
 from tests.known import DATA, cases
 from tests.processes import SPARRING, program, sparring
@@ -39,6 +42,20 @@ def console():
 def talk(model, *lines):
     replies = sparring("engine", model, stdin="\r\n".join(lines)).stdout.splitlines()
     return [line for line in replies if not line.startswith(("id ", "option "))]
+
+
+def test_the_most_threads_that_it_advertises_do_not_keep_it_from_answering(untrained):
+    words = dying_with_parent([*SPARRING, "engine", str(untrained)])
+    with psutil.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as engine:
+        try:
+            print("setoption name Threads value 256", file=engine.stdin)
+            print("go infinite", file=engine.stdin, flush=True)
+            assert any(" pv " in line for line in engine.stdout)
+            assert engine.num_threads() < 2 * cores() + 16  # libraries have a few of their own
+            print("stop\nquit", file=engine.stdin, flush=True)
+            assert "bestmove" in engine.stdout.read()
+        finally:
+            engine.kill()
 
 
 def test_a_spec_gives_the_simulations_of_a_bare_go(untrained):
@@ -118,7 +135,7 @@ def test_a_spec_gives_the_time_of_a_bare_go():
     (engine := Engine(tiny_model(), said.append, {"movetime": 40, "threads": 2})).hear("go")
     engine.finish()
     assert int(re.search(r" time (\d+)", said[-2])[1]) >= 40
-    assert len(engine._engine._search._threads) == 2
+    assert len(engine._engine._search._threads) == min(2, cores())
 
 
 def test_an_option_out_of_range_is_brought_within_it_and_says_so(console, monkeypatch):
@@ -126,7 +143,7 @@ def test_an_option_out_of_range_is_brought_within_it_and_says_so(console, monkey
     asked = "uci", "setoption name Hash value 99999999", "setoption name Threads value 0", "isready"
     assert console.ask(*asked, until="readyok")[-3:-1] == [
         "info string Hash is set to 20; here it is 16 to 20",
-        "info string Threads is set to 1; here it is 1 to 256",
+        f"info string Threads is set to 1; here it is 1 to {cores()}",
     ]
 
 

@@ -16,10 +16,10 @@ from sparring.games.xiangqi.records.writing import format_pgn
 from sparring.runs.folder import RunFolder, find_model
 from sparring_cli.importing import run_import
 from tests.binary_records import cbl, cbr
-from tests.builders import TINY
+from tests.builders import TINY_RUN
+from tests.commands import command, command_json
 from tests.known import DATA, RECORDS
-from tests.launcher import Launcher
-from tests.processes import set_flags, sparring, sparring_json
+from tests.processes import set_flags
 
 SAMPLE = RECORDS.parent / "chinesechesszero_two_games.npz"
 COLUMNS = {move: column for column, move in enumerate(MOVE_TABLE.tolist())}
@@ -155,7 +155,7 @@ def test_a_game_is_added_once_whatever_its_notation_and_is_valued_by_its_result(
     assert [add(folder)[key] for key in ("games", "samples", "total_samples")] == [1, 0, 2]
     assert imported(tmp_path)["values"].tolist() == [-1, 1]
     assert len(RunFolder(tmp_path / "run").imports.folders()) == 1
-    assert "holds imported" in sparring("train", "kuhn", "--run", tmp_path / "run", status=2).stderr
+    assert "holds imported" in command("train", "kuhn", "--run", tmp_path / "run", status=2).stderr
 
 
 def test_every_bad_record_is_named_and_they_can_be_skipped(tmp_path, add):
@@ -195,7 +195,7 @@ def test_a_damaged_byte_that_hides_the_encoding_is_named_with_the_way_out(tmp_pa
     with pytest.raises(InputError, match="if that is wrong, give --encoding"):
         add(file, skip_bad=True)
     assert (
-        sparring_json("import", file, "--run", tmp_path / "r", "--encoding", "UTF-8")["games"] == 2
+        command_json("import", file, "--run", tmp_path / "r", "--encoding", "UTF-8")["games"] == 2
     )
 
 
@@ -239,9 +239,9 @@ def test_a_long_games_positions_are_those_of_playing_it_move_by_move(tmp_path, a
 def test_imports_alone_raise_held_out_accuracy_and_self_play_then_goes_on(tmp_path, add):
     (tmp_path / "games.pgn").write_text(habitual_games(200))
     add(tmp_path / "games.pgn")
-    changes = [*TINY, "evaluation.share=0", "training.steps_per_version=50"]
+    changes = [*TINY_RUN, "evaluation.share=0", "training.steps_per_version=50"]
     flags = ["--run", run := tmp_path / "run", "--port", 0, "--selfplay", 0, *set_flags(changes)]
-    status = sparring_json("train", "xiangqi", *flags)
+    status = command_json("train", "xiangqi", *flags)
     assert (status["samples"], status["metrics"]["imports_learned"]) == (0, 1)
 
     imports = RunFolder(run).imports
@@ -261,5 +261,7 @@ def test_imports_alone_raise_held_out_accuracy_and_self_play_then_goes_on(tmp_pa
     assert after == pytest.approx(status["metrics"]["held_out_accuracy"], abs=0.01)
     assert after > max(3 * before, 0.4)
 
-    with Launcher(run, "services.replicas=1") as resumed:
-        assert "imports_learned" not in resumed.status().metrics
+    flags = ["--run", run, "--port", 0, "--selfplay", 1, "--samples", 2000]
+    resumed = command_json("train", "xiangqi", *flags)
+    assert resumed["samples"] >= 2000
+    assert "imports_learned" not in resumed["metrics"]

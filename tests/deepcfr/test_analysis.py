@@ -20,7 +20,8 @@ def test_a_hand_gets_the_agents_choices_in_real_chips_likeliest_first():
     assert probs.keys() == {"check", "r666", "r999", "r1665", "r20000"}
     assert list(probs.values()) == sorted(probs.values(), reverse=True)
     assert sum(probs.values()) == pytest.approx(1)
-    assert ask("", "AsAh").value > 0.5 > 0 > ask("", "3s2h").value
+    assert ask("", "AsAh").equity > 0.75 > 0.5 > ask("", "3s2h").equity
+    assert ask("", "AsAh").value is None
 
 
 def test_a_bet_between_two_sizes_gets_the_pseudo_harmonic_mix_of_their_answers():

@@ -15,11 +15,12 @@ from sparring.algorithms.holdem.card_model import ERROR, CardModel
 from sparring.algorithms.holdem.settings import CardModel as CardSettings
 from sparring.core.trainer import TrainerState
 from sparring.errors import InputError
-from sparring.evaluation.arena import ExploitConfig
-from sparring.evaluation.match import exploit, run_arena
+from sparring.exploits.config import ExploitConfig
 from sparring.games.openspiel.hidden import SpielGame
 from sparring.games.poker.cards import parse_cards, shuffled_deals, visible_cards_of
 from sparring.games.poker.equity import standings
+from sparring.matches.exploiting import exploit
+from sparring.matches.seating import run_arena
 from tests.builders import TINY_HOLDEM, LocalDeepCfr, holdem_model, spec_of
 
 SMALL = ["traversal.traversals=1500", "traversal.unit=500"]

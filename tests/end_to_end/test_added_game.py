@@ -12,14 +12,15 @@ import pytest
 from sparring.errors import InputError
 from sparring.games.openspiel.trial import check_rules
 from sparring.games.registry import load_game
-from tests.processes import sparring, sparring_json
+from tests.commands import command
+from tests.processes import sparring_json
 
 EXAMPLE = Path(__file__).parents[2] / "examples/domineering"
 
 
 def test_an_installed_game_is_trained_and_measured_with_no_change_here(tmp_path, monkeypatch):
     words = ["train", EXAMPLE / "domineering.toml", "--run", run := tmp_path / "run", "--port", 0]
-    assert "install the package that adds it" in sparring(*words, status=2).stderr
+    assert "install the package that adds it" in command(*words, status=2).stderr
     flags = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target"]
     subprocess.run([sys.executable, "-m", "pip", "install", *flags, tmp_path, EXAMPLE], check=True)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)

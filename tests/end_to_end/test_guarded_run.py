@@ -19,8 +19,9 @@ from sparring.runtime.rpc.channel import open_channel
 from sparring.v1 import evaluator_pb2, inference_pb2, learner_pb2, selfplay_pb2
 from tests.browser import browsing
 from tests.certificates import self_signed
+from tests.commands import command, command_json
 from tests.launcher import Launcher
-from tests.processes import eventually, is_healthy, program, refusal, sparring, sparring_json
+from tests.processes import eventually, is_healthy, program, refusal
 
 TOKEN = "a-token-7f3a9c"
 SERVICES = ("inference", "learner", "evaluator", "selfplay")
@@ -47,12 +48,10 @@ def guarded(tmp_path_factory):
         patch.setenv("SPARRING_TLS_CERT", certificate)
         patch.setenv("SPARRING_TLS_KEY", key)
         flags = ["--metrics-port", first := four_free_ports(), "--log-format", "json"]
-        with Launcher(
-            home / "run", "evaluation.share=0.5", "services.max_backlog=2000", flags=flags
-        ) as launcher:
+        with Launcher(home / "run", "evaluation.share=0.5", flags=flags) as launcher:
             launcher.certificate, launcher.metrics = certificate, first
-            eventually(lambda: launcher.status().HasField("rating"))
             launcher.pause()
+            eventually(lambda: launcher.status().HasField("rating"))
             yield launcher
 
 
@@ -90,7 +89,7 @@ def test_every_rpc_but_health_needs_the_token(guarded, monkeypatch, token):
             call = open_channel(target).unary_unary(f"/{service.full_name}/{method.name}")
             assert refusal(call, b"")[0] == "UNAUTHENTICATED"
         assert is_healthy(target)
-    assert "set SPARRING_TOKEN" in sparring("status", guarded.run, status=2).stderr
+    assert "set SPARRING_TOKEN" in command("status", guarded.run, status=2).stderr
     with pytest.raises(urllib.error.HTTPError, match="401"):
         scrape(guarded, "learner", token)
 
@@ -130,6 +129,8 @@ def test_the_page_asks_for_the_token(guarded):
 
 @pytest.mark.usefixtures("training")
 def test_each_service_has_metrics_that_agree_with_its_status(guarded):
+    # A replica works out its shares once in a while, and the last time may have been in the pause.
+    eventually(lambda: scrape(guarded, "selfplay").get("sparring_time_share:predicting"))
     before = guarded.status().samples
     inference, learner, evaluator, selfplay = (scrape(guarded, name) for name in SERVICES)
     assert before <= learner["sparring_ingested_samples_total"] <= guarded.status().samples
@@ -160,9 +161,10 @@ def test_tensorboard_reads_the_metrics_and_the_ratings(guarded):
 
 @pytest.mark.usefixtures("training")
 def test_status_names_the_bottleneck(guarded):
-    status = sparring_json("status", guarded.run)
-    assert status["bottleneck"] in ("selfplay", "inference", "learner", "cores")
-    assert re.search(r"^bottleneck: \w+: .*%", sparring("status", guarded.run).stdout, re.M)
+    # While the pause is much of the recent past, self-play seems to have been waiting for Redis.
+    likely = ("selfplay", "inference", "learner", "cores")
+    eventually(lambda: command_json("status", guarded.run)["bottleneck"] in likely)
+    assert re.search(r"^bottleneck: \w+: .*%", command("status", guarded.run).stdout, re.M)
 
 
 def test_logs_are_json_and_no_secret_is_in_a_file_or_a_command_line(guarded):
@@ -172,7 +174,8 @@ def test_logs_are_json_and_no_secret_is_in_a_file_or_a_command_line(guarded):
     for process in (guarded.process, *guarded.process.children()):
         assert not {TOKEN, password} & set(re.split(r"[^\w-]", " ".join(process.cmdline())))
     found = ["grep", "-rlF", "-e", TOKEN, "-e", password, guarded.run, guarded.log]
-    assert not subprocess.run(found, capture_output=True).stdout
+    holders = subprocess.run(found, capture_output=True, text=True).stdout
+    assert holders == f"{guarded.run}/redis/password\n"
     for name in ("inference", "learner", "evaluator", "selfplay-1"):
         lines = [*map(json.loads, (guarded.run / f"logs/{name}.log").read_text().splitlines())]
         assert {line["service"] for line in lines} == {name.removesuffix("-1")}
@@ -186,5 +189,7 @@ def test_the_launcher_restarts_every_process_that_is_killed(guarded):
     for victim in [guarded.child(name) for name in names]:
         victim.kill()
     eventually(lambda: guarded.log.read_text().count("restarting it") == 5)
-    eventually(lambda: (now := guarded.status()).samples > seen + 1000 and now.HasField("rating"))
+    eventually(lambda: guarded.status().samples > seen + 1000)
+    guarded.pause()
+    eventually(lambda: guarded.status().HasField("rating"))
     assert guarded.status().lost_samples == 0

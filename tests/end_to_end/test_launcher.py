@@ -7,17 +7,18 @@ import sys
 import psutil
 import pytest
 
+from tests.commands import command, command_json
 from tests.launcher import Launcher, is_alive
-from tests.processes import eventually, sparring, sparring_json
+from tests.processes import eventually
 
 
 def test_ctrl_c_saves_and_the_same_command_resumes_even_after_kill_9_of_the_launcher(tmp_path):
     run = tmp_path / "run"
     with Launcher(run) as first:
-        assert "trained by another process" in sparring(*first.words, status=2).stderr
+        assert "trained by another process" in command(*first.words, status=2).stderr
         seen = first.status().samples
         first.interrupt()
-    saved = sparring_json("status", run)
+    saved = command_json("status", run)
     drained = re.search(r"drained after (\d+)", (run / "logs/selfplay-1.log").read_text())
     assert saved["state"] == "stopped"
     assert seen <= saved["samples"] == int(drained[1])

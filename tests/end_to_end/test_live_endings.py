@@ -15,6 +15,7 @@ from sparring.runs.status import find_status
 from sparring.runtime.die_with_parent import dying_with_parent
 from tests.browser import chromium, sparring_ui, state, tab
 from tests.processes import SPARRING, eventually, set_flags
+from tests.slow import ONLY_IN_TEST_FAULTS
 
 QUICK = ["training.final_policy_steps=50", "traversal.traversals=200", "evaluation.games=100"]
 NOTE_STATES = """() => {
@@ -69,7 +70,11 @@ def held_at_the_start(run, flags):
     ("name", "flags"),
     [
         ("iterations", ["--set", "training.iterations=3"]),
-        ("samples", ["--set", "training.iterations=0", "--samples", "60"]),
+        pytest.param(
+            "samples",
+            ["--set", "training.iterations=0", "--samples", "60"],
+            marks=ONLY_IN_TEST_FAULTS,
+        ),
     ],
 )
 def test_both_pages_end_on_stopped_and_the_last_rating(browser, runs, ui, name, flags):

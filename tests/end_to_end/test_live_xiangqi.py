@@ -17,10 +17,7 @@ from tests.processes import call_page, eventually
 
 @pytest.fixture(scope="module")
 def launcher(tmp_path_factory):
-    changes = [
-        "training.samples_per_insert=40",
-        "services.max_backlog=200",
-    ]  # leaves Chromium a core
+    changes = ["training.samples_per_insert=40", "services.max_backlog=200"]  # Chromium gets a core
     with Launcher(tmp_path_factory.mktemp("live") / "run", *changes) as running:
         running.pause()
         yield running
@@ -46,23 +43,24 @@ def moves(page):
     return page.locator(".moves button")
 
 
-@pytest.mark.usefixtures("training")
 def test_the_charts_follow_the_run(launcher, page):
     page.goto(launcher.page)
     line = page.locator("[data-chart='Policy loss'] polyline")
     drawn, samples = line.get_attribute("points"), page.inner_text("[data-tile=Samples]")
-    expect(line).not_to_have_attribute("points", drawn)
+    with launcher.resumed():
+        expect(line).not_to_have_attribute("points", drawn)
     expect(page.locator("[data-tile=Samples]")).not_to_have_text(samples, use_inner_text=True)
     expect(page.locator("[data-chart=Strength] polygon").first).to_be_attached()
     expect(page.locator("[data-chart='How games end'] .legend")).to_contain_text("cut off")
 
 
-@pytest.mark.usefixtures("training")
 def test_a_newer_rating_appears_with_its_version(launcher, page):
     page.goto(f"{launcher.page}/#/run/run")
     heading = page.locator(".rating h2")
     expect(heading).to_contain_text("Rating of version")
     first = re.search(r"Rating of version [\d,]+", heading.inner_text())[0]
+    with launcher.resumed():
+        pass  # it now has newer versions to rate
     expect(heading).not_to_contain_text(re.compile(rf"{first}(?![\d,])"))
     version = int(re.search(r"[\d,]+", heading.inner_text())[0].replace(",", ""))
     assert version in [rating.version for rating in read_ratings(launcher.run / "evaluator")]

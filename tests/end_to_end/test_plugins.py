@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.processes import sparring, sparring_json
+from tests.commands import command
+from tests.processes import sparring_json
 
 EXAMPLE = Path(__file__).parents[2] / "examples/plugins"
 
@@ -31,7 +32,7 @@ print("my_plugins.search" in sys.modules, "torch" in sys.modules)
 def test_installed_plugins_are_trained_and_measured_with_no_change_here(tmp_path, monkeypatch):
     words = ["train", EXAMPLE / "plugins.toml", "--run", run := tmp_path / "run", "--port", 0]
     missing = "network.kind = 'mlp' names a network plug-in that is not installed"
-    assert missing in sparring(*words, status=2).stderr
+    assert missing in command(*words, status=2).stderr
     assert not run.exists()
     flags = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target"]
     subprocess.run([sys.executable, "-m", "pip", "install", *flags, tmp_path, EXAMPLE], check=True)
@@ -51,4 +52,4 @@ def test_installed_plugins_are_trained_and_measured_with_no_change_here(tmp_path
     stored = json.loads((run / "run.json").read_text())["settings"]
     assert stored["network_options"] == {"hidden": 64, "layers": 2}
     assert stored["search_options"] == {"temperature": 0.2}
-    assert missing in sparring("match", run, "random", status=2).stderr
+    assert missing in command("match", run, "random", status=2).stderr

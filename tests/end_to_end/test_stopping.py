@@ -4,25 +4,45 @@ import contextlib
 import os
 import pty
 import re
+import shlex
 import signal
 import subprocess
 
 import psutil
+import pytest
 
+from sparring.errors import AccessError
 from sparring.runs.folder import RunFolder
 from sparring.runs.status import find_status
+from sparring.runtime.bus.client import Client
 from sparring.runtime.die_with_parent import dying_with_parent
-from tests.builders import TINY
+from tests.builders import TINY_RUN
+from tests.commands import command_json
 from tests.launcher import Launcher
-from tests.processes import SPARRING, eventually, set_flags, sparring_json
+from tests.processes import SPARRING, eventually, set_flags
 
 QUICK_KUHN = ["traversal.traversals=100", "training.advantage_steps=2", "training.iterations=0"]
+
+
+def check_only_its_owner_can_add_a_replica(launcher):
+    with pytest.raises(AccessError):
+        Client(f"redis://127.0.0.1:{launcher.ports['redis']}").call("PING")
+    assert (launcher.run / "redis/password").stat().st_mode & 0o777 == 0o600
+    printed = re.search("add a replica with: (.*)", launcher.log.read_text())[1]
+    variable, _, *words = shlex.split(printed)
+    before = set(launcher.status().replica_addresses)
+    with subprocess.Popen(dying_with_parent(["env", variable, *SPARRING, *words])) as replica:
+        try:
+            eventually(lambda: set(launcher.status().replica_addresses) - before)
+        finally:
+            replica.terminate()
 
 
 def test_a_long_final_fit_follows_a_checkpoint_and_a_kill_in_it_is_a_failure(tmp_path):
     run, endless = tmp_path / "run", "training.final_policy_steps=1000000"
     with Launcher(run, *QUICK_KUHN, endless, preset="kuhn") as launcher:
         assert "play it" not in launcher.log.read_text()
+        check_only_its_owner_can_add_a_replica(launcher)
         seen = launcher.status().samples
         launcher.process.terminate()
         fitting = eventually(lambda: (now := launcher.status()).metrics.get("final_fit") and now)
@@ -35,8 +55,10 @@ def test_a_long_final_fit_follows_a_checkpoint_and_a_kill_in_it_is_a_failure(tmp
     assert "killed by signal 9" in launcher.log.read_text()
     assert f"holds version {saved.version}" in launcher.log.read_text()
 
+    assert not (run / "redis/password").exists()
+
     flags = ["--run", run, "--port", 0, "--selfplay", 0, "--samples", 1]
-    ended = sparring_json("train", "kuhn", *flags, "--set", "training.final_policy_steps=60")
+    ended = command_json("train", "kuhn", *flags, "--set", "training.final_policy_steps=60")
     folder = RunFolder(run)
     assert folder.checkpoints.verified_newest()[1].trainer["polished"]
     assert ended["rating"]["version"] == ended["version"]
@@ -44,7 +66,7 @@ def test_a_long_final_fit_follows_a_checkpoint_and_a_kill_in_it_is_a_failure(tmp
 
 
 def test_a_run_says_stopping_and_then_stopped_and_outlives_the_reader_of_its_output(tmp_path):
-    flags = ["--run", str(tmp_path), "--port", "0", "--samples", "1500", *set_flags(TINY)]
+    flags = ["--run", str(tmp_path), "--port", "0", "--samples", "1500", *set_flags(TINY_RUN)]
     command, states = dying_with_parent([*SPARRING, "train", "xiangqi", *flags]), []
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as launcher:
         launcher.stdout.readline()

@@ -11,7 +11,7 @@ from sparring.errors import InputError
 from sparring.experiments.experiment import Experiment
 from sparring.experiments.measures import choose_measurer
 from sparring.experiments.settings import Measure, read_experiment
-from sparring.experiments.statistics import difference
+from sparring.experiments.statistics import differences
 from sparring.players.specs import ModelSpec
 from sparring.runtime.die_with_parent import dying_with_parent
 from sparring_web.catalog import _walk
@@ -35,6 +35,10 @@ def written(tmp_path, text):
     return path
 
 
+def difference(values, first, higher_is_better):
+    return differences([values], first, higher_is_better)[0]
+
+
 def test_a_difference_has_welchs_interval_and_needs_three_seeds():
     first, other = [1.0, 1.2, 0.9], [2.0, 2.6, 2.2]
     found = difference(other, first, higher_is_better=False)
@@ -49,6 +53,12 @@ def test_a_variant_is_seldom_told_from_itself():
     seeds = np.random.default_rng(0).normal(size=(1000, 2, 3)).tolist()
     verdicts = [difference(*pair, True).verdict for pair in seeds]
     assert 0.94 <= verdicts.count("no clear difference") / 1000 < 0.99
+
+
+def test_nineteen_variants_that_change_nothing_seldom_get_any_verdict():
+    experiments = np.random.default_rng(0).normal(size=(200, 20, 5)).tolist()
+    verdicts = [{d.verdict for d in differences(rest, first, True)} for first, *rest in experiments]
+    assert sum(found != {"no clear difference"} for found in verdicts) <= 0.05 * 200
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.name)

@@ -10,6 +10,7 @@ from sparring.runs.ownership import check_owner, note_publisher
 from sparring.runs.sources import read_overrides
 from sparring.runtime.bus.client import RunKeys
 from sparring.v1.learner_pb2 import SaveCheckpointRequest
+from tests.commands import command
 from tests.processes import LearnerProcess, RedisServer, contents, sparring
 
 
@@ -20,7 +21,7 @@ def test_a_copy_is_refused_unchanged_on_the_originals_redis_and_a_moved_run_is_n
         (run / "evaluator/jobs").mkdir(parents=True)
         shutil.copytree(run, copy)
         before = contents(copy)
-        assert f"by another learner, in {run}" in sparring(*train, status=2).stderr
+        assert f"by another learner, in {run}" in command(*train, status=2).stderr
         sparring(
             "serve", "evaluator", "--folder", copy / "evaluator", *shared, status=2, timeout=60
         )
@@ -30,7 +31,7 @@ def test_a_copy_is_refused_unchanged_on_the_originals_redis_and_a_moved_run_is_n
         original.send(2)
         version = original.status().version
     moved = run.rename(tmp_path / "moved")
-    assert f"version {version} that {copy} did not make" in sparring(*train, status=2).stderr
+    assert f"version {version} that {copy} did not make" in command(*train, status=2).stderr
     sparring("serve", "learner", "--run", copy, "--set", "seed=5", *shared, status=2, timeout=60)
     assert contents(copy) == before
     with LearnerProcess(redis, moved) as resumed:

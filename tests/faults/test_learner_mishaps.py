@@ -17,7 +17,7 @@ from sparring.v1 import inference_pb2
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring.v1.learner_pb2 import SaveCheckpointRequest
-from tests.builders import TINY, random_inputs
+from tests.builders import TINY_RUN, random_inputs
 from tests.processes import (
     SPARRING,
     LearnerProcess,
@@ -27,6 +27,7 @@ from tests.processes import (
     set_flags,
     sparring,
 )
+from tests.slow import ONLY_IN_TEST_FAULTS
 
 
 @contextlib.contextmanager
@@ -45,8 +46,9 @@ def small_disk(folder, megabytes):
             holder.kill()
 
 
+@ONLY_IN_TEST_FAULTS
 def test_a_full_disk_ends_the_run_with_a_message_and_it_resumes_once_there_is_room(tmp_path):
-    changes = [*TINY, "checkpoints.every_versions=2", "evaluation.share=0"]
+    changes = [*TINY_RUN, "checkpoints.every_versions=2", "evaluation.share=0"]
     with small_disk(tmp_path / "disk", 400) as (enter, disk):
         words = ["train", "xiangqi", "--run", str(tmp_path / "disk/run"), "--port", "0"]
         command = [*enter, *SPARRING, *words, *set_flags(changes)]
@@ -134,14 +136,17 @@ def test_sighup_saves_and_a_run_that_has_learned_nothing_starts_over_with_other_
         assert (model.settings.network.width, model.version > saved.version) == (8, True)
 
 
-def test_200_mb_of_weights_reach_inference(redis, tmp_path):
-    huge = ["network.kind=resnet", "network.width=512", "network.blocks=11"]
+@pytest.mark.parametrize(
+    ("width", "megabytes"), [(128, 12), pytest.param(512, 200, marks=ONLY_IN_TEST_FAULTS)]
+)
+def test_large_weights_reach_inference_in_parts(redis, tmp_path, width, megabytes):
+    huge = ["network.kind=resnet", f"network.width={width}", "network.blocks=11"]
     with (
         Service("inference", InferenceServiceStub, redis) as inference,
         LearnerProcess(redis, tmp_path / "run", *huge) as learner,
     ):
         model = find_model(str(learner.folder.path))
-        assert sum(array.nbytes for array in model.weights.values()) > 200e6
+        assert sum(array.nbytes for array in model.weights.values()) > megabytes * 1e6
         parts = redis.client.keys(learner.keys.key("part:*"))
         assert max(redis.client.call("STRLEN", key) for key in parts) <= 4_000_000
         request, inputs = inference_pb2.PredictRequest(model="policy_value"), random_inputs(2)

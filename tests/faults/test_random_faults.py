@@ -10,6 +10,7 @@ import zlib
 from collections import Counter
 
 import numpy as np
+import psutil
 import pytest
 import safetensors.numpy
 
@@ -40,6 +41,15 @@ LONG = pytest.mark.skipif(len(KINDS) >= FAULTS, reason="`make test-faults` adds 
 with_ranks = pytest.mark.parametrize("learners", [1, pytest.param(2, marks=LONG)])
 
 pytestmark = pytest.mark.timeout(400 + 30 * FAULTS)
+
+
+def is_stopped(process):
+    """In every thread, since any of them may be the one that writes."""
+    threads = psutil.Process(process.pid).threads() if psutil.LINUX else []
+    ids = {process.pid, *(thread.id for thread in threads)}
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return all(psutil.Process(number).status() == psutil.STATUS_STOPPED for number in ids)
+    return False
 
 
 class Rank:
@@ -129,7 +139,7 @@ class Gremlin:
             time.sleep(0.0002)
         time.sleep(self._rng.uniform(0, 0.004))
         learner.process.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, learner.process.pid, os.WSTOPPED | os.WNOWAIT)
+        eventually(lambda: is_stopped(learner.process))
         return half_written()
 
     def _wake(self, who):

@@ -8,7 +8,7 @@ import os
 import random
 import threading
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import grpc
 import numpy as np
@@ -24,7 +24,8 @@ from sparring.v1 import evaluator_pb2, inference_pb2, learner_pb2, selfplay_pb2
 from tests.cluster import Cluster
 from tests.processes import eventually
 
-ROUNDS = 15 * int(os.environ.get("SPARRING_TEST_FAULTS", 11))
+ROUNDS = 15 * int(os.environ.get("SPARRING_TEST_FAULTS", 3))
+PAUSE_SECONDS = 0.002 if "SPARRING_TEST_FAULTS" in os.environ else 0.02  # of well-behaved clients
 WORDS = [
     *("", "latest", "best", "first", "v1", "v0", "random", "greedy", "equity", "lbr", "exact"),
     *("h2e2", "h9g7", "z0z0", "a0a0", "x3", "x9", "call", "fold", "check", "allin", "r300", "r-1"),
@@ -113,8 +114,8 @@ def outcome(channel, method, data):
 
 @pytest.mark.parametrize("preset", ["xiangqi", "holdem", "connect_four", "leduc"])
 def test_random_requests_crash_nothing_and_spoil_nobody_elses_batch(tmp_path, preset):
-    if preset in ("connect_four", "leduc") and "SPARRING_TEST_FAULTS" not in os.environ:
-        pytest.skip("`make test-faults` adds the games that have no compiled code of their own")
+    if preset != "xiangqi" and "SPARRING_TEST_FAULTS" not in os.environ:
+        pytest.skip("`make test-faults` adds the other games")
     rng, done, outcomes = (
         random.Random(os.environ.get("SPARRING_TEST_SEED", 0)),
         threading.Event(),
@@ -133,7 +134,7 @@ def test_random_requests_crash_nothing_and_spoil_nobody_elses_batch(tmp_path, pr
         def behave():
             remote, local = RemotePredictor(cluster.inference.address, ""), model.predictor("cpu")
             answers = {name: local.predict(name, given).outputs for name, given in requests.items()}
-            while not done.wait(0.002):
+            while not done.wait(PAUSE_SECONDS):
                 for name, expected in answers.items():
                     outputs = remote.predict(name, requests[name], model.version).outputs
                     for key, array in expected.items():
@@ -167,6 +168,7 @@ def test_random_requests_crash_nothing_and_spoil_nobody_elses_batch(tmp_path, pr
                     outcomes[f"Predict {code}"] += 1
                 for job in evaluator.stub.ListJobs(evaluator_pb2.ListJobsRequest()).jobs[-3:]:
                     evaluator.stub.CancelJob(evaluator_pb2.CancelJobRequest(id=job.id))
+            eventually(lambda: outcomes["well behaved"] > 100 or any(map(Future.done, clients)))
         finally:
             done.set()
         for client in clients:

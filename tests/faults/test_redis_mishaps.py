@@ -19,7 +19,8 @@ from sparring.v1.selfplay_pb2_grpc import SelfplayServiceStub
 from sparring.v1.streams_pb2 import WorkUnit
 from tests.builders import tiny_model, tiny_settings
 from tests.cluster import Cluster
-from tests.processes import any_port, eventually, is_healthy, sparring
+from tests.commands import command
+from tests.processes import any_port, eventually, is_healthy
 from tests.services.stand_in import StandInLearner
 
 
@@ -150,7 +151,7 @@ def test_status_names_a_replica_that_cannot_reach_inference_and_a_learner_that_h
     cluster.services.pop("selfplay-astray").stop()
     cluster.learner.process.send_signal(signal.SIGSTOP)
     try:
-        assert "does not answer" in sparring("status", cluster.folder.path, status=1).stderr
+        assert "does not answer" in command("status", cluster.folder.path, status=1).stderr
     finally:
         cluster.learner.process.send_signal(signal.SIGCONT)
 

@@ -64,11 +64,11 @@ def random_hands(betting, count, rng):
     ("hands", "changes", "theirs"),
     [
         (sized(100_000), {}, {}),
-        (3000, {"stacks": [1000, 5000]}, {"stack": "1000 5000"}),
-        (3000, {"stacks": [730, 101]}, {"stack": "730 101"}),
-        (2000, {"first_to_act": ["small_blind"] * 4}, {"firstPlayer": "2 2 2 2"}),
+        (sized(3000), {"stacks": [1000, 5000]}, {"stack": "1000 5000"}),
+        (sized(3000), {"stacks": [730, 101]}, {"stack": "730 101"}),
+        (sized(2000), {"first_to_act": ["small_blind"] * 4}, {"firstPlayer": "2 2 2 2"}),
         (
-            3000,
+            sized(3000),
             {"small_blind": 1, "big_blind": 3, "stacks": [90] * 2},
             {"blind": "3 1", "stack": "90 90"},
         ),

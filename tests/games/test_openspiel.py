@@ -3,6 +3,7 @@ import pytest
 
 from sparring.errors import InputError
 from sparring.games.registry import load_game
+from tests.commands import command
 
 ROW = np.zeros(1, np.int32)
 
@@ -33,3 +34,15 @@ def test_an_unsuitable_game_is_refused_with_the_reason(name, cause, capfd):
     with pytest.raises(InputError, match=cause):
         load_game(name)
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("name", ["mancala", "oware"])
+def test_the_sparse_network_is_refused_a_game_of_counts(name, tmp_path):
+    words = "train", "connect_four", "--set", f"game={name}", "--run", tmp_path / "run"
+    assert "network.kind=resnet" in command(*words, status=2).stderr
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("name", ["connect_four", "chess", "othello", "go(board_size=9)"])
+def test_a_board_of_pieces_is_no_game_of_counts(name):
+    assert not load_game(name).encoding.has_counts()

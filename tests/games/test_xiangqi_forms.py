@@ -15,8 +15,8 @@ from sparring.games.xiangqi.notation import START_FEN
 from sparring.games.xiangqi.records import reading
 from sparring.games.xiangqi.records.replay import Replay, replayed
 from tests.binary_records import cbl, cbr, xqf
+from tests.commands import command
 from tests.known import DATA
-from tests.processes import sparring
 
 FIELD = DATA / "field"
 CASES = json.loads((FIELD / "cases.json").read_text())["records"]
@@ -155,7 +155,7 @@ def test_san_that_is_legal_both_ways_is_refused_until_the_ranks_are_chosen(read,
     with pytest.raises(InputError, match=r"ply 1: Ra2 is ambiguous: it is a0a2 .* a0a1 .*--ranks"):
         read("1. Ra2")
     assert read("1. Ra2", "0-9")[0].moves == ["a0a2"]
-    assert "moves: a0a1" in sparring("record", save("1. Ra2"), "--ranks", "1-10").stdout
+    assert "moves: a0a1" in command("record", save("1. Ra2"), "--ranks", "1-10").stdout
 
 
 def test_coordinates_that_are_legal_both_ways_are_iccs_with_a_warning(read):

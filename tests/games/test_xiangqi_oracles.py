@@ -52,8 +52,8 @@ def test_legal_moves_equal_pyspiel_on_random_positions():
     assert mates > sized(50)
 
 
-def test_legal_moves_equal_cchess_on_1000_positions():
-    for count, (env, now, _, _) in zip(range(11_000), random_positions(2), strict=False):
+def test_legal_moves_equal_cchess():
+    for count, (env, now, _, _) in zip(range(sized(11_000)), random_positions(2), strict=False):
         if count % 11:
             continue
         fen = format_fen(env.setup(0))

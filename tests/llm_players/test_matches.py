@@ -6,9 +6,11 @@ import pytest
 import sparring
 from sparring.errors import SparringError
 from tests.chat_server import chat_server, first_move, legal_moves
-from tests.processes import sparring as command
+from tests.commands import command
+from tests.known import DATA
 
 LLM = "llm:model=m"
+ANSWERS = json.loads((DATA / "field/forms.json").read_text())["llm_answers"]
 
 
 def kept_lines(folder):
@@ -21,10 +23,24 @@ def kept_lines(folder):
 )
 def test_an_llm_plays_every_kind_of_game_to_its_end(game):
     with chat_server(m=first_move) as server:
-        found = sparring.match(LLM, "random", game=game, games=2, llms=server.llms, workers=1)
+        found = sparring.match(LLM, "random", game=game, games=2, llms=server.llms)
     assert (found.games, found.forfeits, found.illegal_replies) == (2, [0, 0], [0, 0])
     assert found.replies == [len(server.requests), 0]
     assert server.requests
+
+
+@pytest.mark.parametrize(
+    ("form", "is_read"),
+    [
+        *((form, True) for form in ANSWERS["read"]),
+        *((form, False) for form in ANSWERS["refused"]),
+    ],
+)
+def test_the_ordinary_forms_of_an_answer_are_read_and_prose_is_not(form, is_read):
+    with chat_server(m=lambda prompt: form.replace("M", legal_moves(prompt)[0])) as server:
+        found = sparring.match(LLM, "random", game="tic_tac_toe", games=2, llms=server.llms)
+    assert found.illegal_replies[0] == (0 if is_read else found.replies[0])
+    assert found.replies[0]
 
 
 def test_many_games_are_in_flight_at_once():

@@ -13,6 +13,7 @@ from sparring.games.openspiel.sequence_form import SequenceForm
 from sparring.games.registry import find_game
 from tests.builders import tiny_model
 from tests.chat_server import chat_server, first_move, legal_moves
+from tests.commands import command, command_json
 
 # The chance of Bet in one of Kuhn's equilibria, by OpenSpiel's name for the state.
 EQUILIBRIUM = {"0": 0.2, "2": 0.6, "1pb": 0.2 + 1 / 3, "2pb": 1}
@@ -48,9 +49,31 @@ def test_always_passing_measures_exactly_one_and_its_replies_are_kept(tmp_path):
     assert len(server.requests) == 12
 
 
-def test_a_state_without_a_legal_answer_counts_as_the_first_action():
-    found, _ = kuhn_exploit(lambda _: "Hmm.", samples=1)
-    assert (found.exploitability, found.unanswered_states, found.illegal_replies) == (1, 12, 48)
+def test_a_model_that_never_answers_has_no_exploitability(tmp_path):
+    with chat_server(m=lambda _: "Hmm.") as server:
+        words = "exploit", "llm:model=m", "--game=kuhn", "--samples=1", f"--llm=llm={server.url}"
+        found = command_json(*words, "--output", tmp_path)
+        said = command(*words, "--output", tmp_path).stdout
+    assert (found["unanswered_states"], found["illegal_replies"]) == (12, 48)
+    assert not found.keys() & {"exploitability", "interval", "first_player_value"}
+    assert "no exploitability: it gave no legal answer in 12 of 12 states" in said
+
+
+def silent_in(*states):
+    """It bets with a king, and passes with less."""
+
+    def reply(prompt):
+        state = re.search("Information state: (.*)", prompt)[1]
+        return "Hmm." if state in states else f"Final answer: {'Bet' if '2' in state else 'Pass'}"
+
+    return reply
+
+
+def test_a_state_without_a_legal_answer_counts_as_the_first_action_if_that_adds_little():
+    answered, silent = (kuhn_exploit(silent_in(*s), samples=1)[0] for s in ([], ["0b"]))
+    assert (silent.exploitability, silent.unanswered_states) == (answered.exploitability, 1)
+    folds_kings, _ = kuhn_exploit(silent_in("2b", "2pb"), samples=1)
+    assert (folds_kings.exploitability, folds_kings.unanswered_states) == (None, 2)
 
 
 def test_leduc_is_asked_at_each_state_and_agrees_with_openspiel():

@@ -121,8 +121,8 @@ def test_lost_checkpoints_are_never_replaced_by_a_fresh_net(training, tmp_path):
 
 def test_a_newer_format_is_refused(training):
     path = training.folder.path / "run.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
-    with pytest.raises(InputError, match=r"has format 2.*upgrade"):
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
+    with pytest.raises(InputError, match=r"has format 99.*upgrade"):
         Training(training.folder.path)
 
 

@@ -5,9 +5,11 @@ import pytest
 
 from sparring.config.setting_tables import flattened
 from sparring.errors import InputError
-from sparring.evaluation.rating import available_opponents
 from sparring.runs.settings import ALGORITHMS
 from sparring.runs.sources import preset_names, read_overrides
+from sparring.training.evaluator.rating import available_opponents
+from tests.commands import command
+from tests.known import unpacked
 
 FILE = '# \u8c61\u68cb\npreset = "connect_four"\n\n[training]\nbatch_size = 32\nwindow = 4096\n'
 
@@ -119,3 +121,8 @@ def test_the_manual_lists_every_setting_with_its_default(algorithm, parts):
     assert listed.keys() == flattened(defaults.model_dump()).keys()
     assignments = [f"{key}={value}" for key, value in listed.items() if key != "preset"]
     assert read_overrides(None, assignments).fresh() == defaults
+
+
+def test_a_card_model_that_has_been_fitted_cannot_be_changed(tmp_path):
+    words = "train", "holdem", "--run", unpacked("holdem", tmp_path), "--set", "cards.steps=7"
+    assert "was trained with cards.steps" in command(*words, status=2).stderr

@@ -2,27 +2,37 @@
 a new format gets a new folder."""
 
 import json
+import tomllib
 
 import pytest
 
 import sparring
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.core.algorithm import Question
+from sparring.runs.files import read_lines
 from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import read_model
 from sparring.runs.sources import read_overrides
 from sparring.runs.status import find_status
+from sparring.storage.upgrade import FORMAT, Kind, upgrade
 from sparring_web.history import History
-from tests.chat_server import chat_server
-from tests.known import STORED, unpacked
+from tests.chat_server import chat_server, first_move
+from tests.commands import command, command_json
+from tests.known import STORED, STORED_LATER, unpacked
+from tests.processes import program
 from tests.sweeps import sweep
 
 ANSWERS = json.loads((STORED / "answers.json").read_text())
+LATER_ANSWERS = json.loads((STORED_LATER / "answers.json").read_text())
+RUNS = [(STORED, *item) for item in ANSWERS.items()]
+RUNS += [(STORED_LATER, *item) for item in LATER_ANSWERS.items()]
 
 
-@pytest.mark.parametrize("name", ANSWERS)
-def test_a_stored_run_shows_its_progress_and_its_weights_mean_what_they_did(name, tmp_path):
-    run, known = unpacked(name, tmp_path), ANSWERS[name]
+@pytest.mark.parametrize(("stored", "name", "known"), RUNS)
+def test_a_stored_run_shows_its_progress_and_its_weights_mean_what_they_did(
+    stored, name, known, tmp_path
+):
+    run = unpacked(name, tmp_path, stored)
     status, model = find_status(str(run)), find_model(str(run))
     assert (status.version, status.samples) == (known["version"], known["samples"])
     assert status.rating.best_version == find_model(f"{run}:best").version
@@ -69,7 +79,7 @@ def test_a_stored_sweep_resumes_with_nothing_to_redo_and_the_same_report(tmp_pat
     episodes = {path: path.read_bytes() for path in folder.glob("output/*/*/*/trajectory.json")}
     stored = json.loads((folder / "output/report.json").read_text())
     report = sweep(folder / "bundle", folder / "output", *models, samples=1)
-    added = {"token_exact": True, "games": None}
+    added = {"token_exact": True, "games": None, "zeroed_by_cause": {}, "zeroed_examples": {}}
     assert report["models"] == [model | added for model in stored["models"]]
     assert len(episodes) == 4
     assert all(path.read_bytes() == text for path, text in episodes.items())
@@ -78,12 +88,96 @@ def test_a_stored_sweep_resumes_with_nothing_to_redo_and_the_same_report(tmp_pat
 def test_a_stored_match_with_an_llm_resumes_from_its_games_or_its_replies(tmp_path):
     folder = unpacked("llm_match", tmp_path)
     stored = json.loads((folder / "results.json").read_text())["matches"][0]
+    replies = [line for path in folder.glob("replies/*/*") for line in read_lines(path)]
     with chat_server(m=lambda _: 500) as server:
-        for _ in ("from the games", "from the replies"):
-            options = {"game": "tic_tac_toe", "games": 4, "llms": server.llms, "output": folder}
-            found = sparring.match("llm:model=m", "random", **options).to_dict()
-            assert {key: found[key] for key in stored} == stored
-            (folder / "games.jsonl").unlink()
+        options = {"game": "tic_tac_toe", "games": 4, "llms": server.llms, "output": folder}
+        found = sparring.match("llm:model=m", "random", **options).to_dict()
+        assert {key: found[key] for key in stored} == stored
+
+        # Without its games `random` moves anew, and only a prompt that is new is asked.
+        (folder / "games.jsonl").unlink()
+        server.models["m"] = first_move
+        assert sparring.match("llm:model=m", "random", **options).games == 4
+    now = [line for path in folder.glob("replies/*/*") for line in read_lines(path)]
+    asked = [(line["game"], line["prompt"]) for line in now]
+    assert len(set(asked)) == len(asked) == len(replies) + len(server.requests)
+    assert len(server.requests) < len(replies)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("xiangqi_tournament", "xiangqi greedy random fairy-stockfish:depth=1 --simulations=4"),
+        ("holdem_tournament", "equity always-call random"),
+        ("leduc_tournament", "cfr random --game=leduc"),
+    ],
+)
+def test_a_stored_tournament_resumes_with_its_games_and_takes_more(name, words, tmp_path):
+    program("fairy-stockfish")
+    folder = unpacked(name, tmp_path, STORED_LATER)  # it has its own copy of the model
+    stored, lines = (
+        json.loads((folder / "results.json").read_text()),
+        (folder / "games.jsonl").read_text(),
+    )
+    games, words = stored["matches"][0]["games"], ["tournament", *words.split(), "-o", folder]
+    found = command_json(*words, "--games", games, cwd=tmp_path)
+    assert (folder / "games.jsonl").read_text() == lines
+    for key in ("ratings", "matches"):
+        for had, has in zip(stored[key], found[key], strict=True):
+            if "mbb_per_hand" in had:  # its interval was too narrow
+                del had["interval"]
+            assert {field: has[field] for field in had} == had
+    more = command_json(*words, "--games", games + 2, cwd=tmp_path)
+    assert {match["games"] for match in more["matches"]} == {games + 2}
+    assert (folder / "games.jsonl").read_text().startswith(lines)
+    assert json.loads((folder / "tournament.json").read_text())["format"] == FORMAT
+    for pgn in folder.glob("games.pgn"):
+        assert pgn.read_text().count("[White ") == more["games"]
+
+
+def test_hands_that_were_stored_as_forfeits_for_want_of_memory_are_played_again(tmp_path):
+    folder = unpacked("failed_match", tmp_path, STORED_LATER)
+    assert (folder / "games.jsonl").read_text().count("MemoryError") == 10
+    found = command_json("match", "equity", "random", "--games=20", "--output", folder)
+    assert (found["games"], found["forfeits"]) == (20, [0, 0])
+    assert len(tomllib.loads((folder / "games.phhs").read_text())) == 20
+
+
+def test_a_stored_loss_of_fairy_stockfish_by_the_chase_rule_is_a_draw():
+    text = '[Red "greedy"]\n[Result "1-0"]\n\n1. H2-E2\n1-0\n\n'
+    lost = {"number": 1, "result": -1, "ending": "perpetual_chase", "text": text}
+    crashed = {"number": 0, "result": -1, "forfeits": ["crash: the engine e exited", ""]}
+    games = [lost, lost | {"result": 1}, crashed]
+    line = {"format": 1, "a": "fairy-stockfish:depth=1", "b": "greedy", "games": games}
+    drawn, won, kept = upgrade(Kind.GAMES, line, "")["games"]
+    assert (drawn["result"], won["result"], kept) == (0, 1, crashed)
+    assert drawn["text"].count("1/2-1/2") == 2
+
+
+def test_a_stored_exploitability_of_an_llm_that_never_answered_is_dropped():
+    found = {"exploitability": 1.0, "interval": [1, 1], "states": 12, "unanswered_states": 12}
+    job = upgrade(Kind.JOB, {"format": 1, "exploit_result": found}, "")
+    assert job["exploit_result"] == {"states": 12, "unanswered_states": 12}
+    scores = {"format": 1, "exploitability": {"kuhn": {"interval": [1, 1]}}, "illegal_rate": 0.9}
+    assert upgrade(Kind.SWEEP_GAMES, scores, "")["exploitability"] == {}
+
+
+def test_a_stored_experiment_has_nothing_to_redo_and_the_same_figures(tmp_path):
+    folder = unpacked("experiment", tmp_path, STORED_LATER)
+    stored = json.loads((folder / "results.json").read_text())
+    found = command_json("experiment", STORED_LATER / "experiment.toml", "--output", folder)
+    assert not (folder / "runs").exists()
+    for had, has in zip(stored["variants"], found["variants"], strict=True):
+        for point, same in zip(had["curve"], has["curve"], strict=True):
+            assert same == point | {"interval": pytest.approx(point["interval"])}
+    assert has["difference_from_first"]["verdict"] == had["difference_from_first"]["verdict"]
+
+
+def test_a_folder_of_a_newer_format_is_refused(tmp_path):
+    record = unpacked("leduc_tournament", tmp_path, STORED_LATER) / "tournament.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"format": FORMAT + 1}))
+    said = command("tournament", "cfr", "random", "--game=leduc", "-o", record.parent, status=2)
+    assert f"has format {FORMAT + 1}, and this Sparring reads formats up to {FORMAT}" in said.stderr
 
 
 def test_a_stored_mccfr_model_means_what_it_did():

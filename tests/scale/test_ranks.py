@@ -12,8 +12,10 @@ from torch.distributed.run import parse_args
 
 from sparring.runs.status import find_status
 from sparring.runtime.rpc.listener import LOOPBACK, Listener, free_port
+from tests.commands import command
 from tests.launcher import Launcher, is_alive
-from tests.processes import eventually, ranks_of, sparring
+from tests.processes import eventually, ranks_of
+from tests.slow import ONLY_IN_TEST_FAULTS
 
 ROOT = Path(__file__).parents[2]
 
@@ -44,6 +46,7 @@ def test_two_ranks_hold_the_same_weights_and_train_as_one_does(tmp_path):
             assert np.allclose(shared[key], array, atol=1e-4, rtol=1e-3), (name, key)
 
 
+@ONLY_IN_TEST_FAULTS
 def test_a_dead_rank_restarts_the_group_and_any_number_of_ranks_resumes(tmp_path):
     run = tmp_path / "run"
     with Launcher(run, "evaluation.share=0", flags=["--learners", 2]) as launcher:
@@ -58,7 +61,7 @@ def test_a_dead_rank_restarts_the_group_and_any_number_of_ranks_resumes(tmp_path
         launcher.interrupt()
     before = find_status(str(run))
     assert before.lost_samples == 0
-    sparring("train", "xiangqi", "--run", run, "--port", 0, "--samples", before.samples + 500)
+    command("train", "xiangqi", "--run", run, "--port", 0, "--samples", before.samples + 500)
     assert find_status(str(run)).metrics["steps"] > before.metrics["steps"]
 
 
@@ -70,7 +73,7 @@ def test_a_dead_rank_restarts_the_group_and_any_number_of_ranks_resumes(tmp_path
     ],
 )
 def test_ranks_with_nothing_to_share_are_refused(words, cause, tmp_path):
-    refusal = sparring("train", *words, "--run", tmp_path / "run", "--learners", 2, status=2)
+    refusal = command("train", *words, "--run", tmp_path / "run", "--learners", 2, status=2)
     assert cause in refusal.stderr
     assert not (tmp_path / "run").exists()
 
@@ -83,7 +86,7 @@ def test_torchrun_leaves_the_learner_its_flags_in_the_manual_and_the_overlay():
 
     manual = re.search("^torchrun [^`]*", (ROOT / "docs/scaling.md").read_text(), re.MULTILINE)[0]
     overlay = " ".join(container("ranks")["command"] + container("base")["args"])
-    for command in (manual.replace("\\", ""), re.sub(r"\$\(\w+\)", "1", overlay)):
-        parsed = parse_args(command.split()[1:])
+    for line in (manual.replace("\\", ""), re.sub(r"\$\(\w+\)", "1", overlay)):
+        parsed = parse_args(line.split()[1:])
         assert parsed.training_script == "sparring"
         assert "--run" in parsed.training_script_args

@@ -9,7 +9,8 @@ from sparring.runs.settings import validated
 from sparring.runs.sources import read_overrides
 from tests.builders import TINY_HOLDEM, Flat, LocalDeepCfr, random_experience, tiny_settings
 from tests.cluster import Cluster
-from tests.processes import eventually, sparring
+from tests.commands import command
+from tests.processes import eventually
 
 ON = "services.spend_surplus=true"
 
@@ -130,8 +131,8 @@ def test_a_slow_learner_gets_deeper_searches_and_status_says_so(tmp_path):
     changes = [ON, "training.samples_per_insert=200", "services.max_backlog=200"]
     with Cluster(tmp_path, "xiangqi", *changes) as cluster:
         eventually(lambda: cluster.status().metrics.get("simulations", 0) > 4)
-        assert "surplus self-play goes into" in sparring("status", cluster.folder.path).stdout
+        assert "surplus self-play goes into" in command("status", cluster.folder.path).stdout
         cluster.learner.stop()
         words = ["train", "xiangqi", "--run", cluster.folder.path, "--redis", cluster.redis.url]
-        sparring(*words, "--port=0", "--samples=1", "--set=services.spend_surplus=false")
+        command(*words, "--port=0", "--samples=1", "--set=services.spend_surplus=false")
         assert "effort" not in cluster.folder.checkpoints.verified_newest()[1].progress.metrics

@@ -1,6 +1,7 @@
 import functools
 import itertools
 import json
+import re
 
 import numpy as np
 import pyspiel
@@ -12,8 +13,8 @@ from sparring.games.poker.cards import HOLES, NAMES, format_cards
 from sparring.games.poker.range_notation import class_name, parse_range
 from sparring.v1.evaluator_pb2 import SolveRequest
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
+from tests.commands import command
 from tests.processes import Service, eventually, refusal
-from tests.processes import sparring as command
 
 RIVER = {"board": "Ks9h5d2c7s", "pot": 2000, "stack": 19_000}
 FLAGS = [f"--{name}={value}" for name, value in RIVER.items()]
@@ -178,6 +179,9 @@ def kinds(text):
         ("9To", 12, "T9o"),
         ("\ufeffA♠K♦\uff0c\r\n\r\n10h9h;", 2, "AKo T9s"),
         ("AK,AKo:0", 4, "AKs"),
+        ("AKo:0,AK", 4, "AKs"),
+        ("KsKh-JhJs", 3, "KK QQ JJ"),
+        ("AsJh+", 3, "AKo AQo AJo"),
         ("[50]AQs, 5xs[/50]AA", 22, "AQs 54s 53s 52s AA"),
     ],
 )
@@ -206,6 +210,14 @@ def test_a_weight_is_a_share():
         ({"target": float("nan")}, "target is a share"),
         ({"bets": "half"}, "bets are shares of the pot .* not 'half'"),
         ({"raises": [-1]}, "raises are shares"),
+        ({"bets": [33, 75]}, r"write 33% or 0\.33"),
+        ({"raises": "1.5x"}, "from 2x"),
+        ({"pot": 12.345}, "two decimals"),
+        ({"pot": float("nan")}, "pot must be"),
+        ({"ranges": ["AsAh", "AsKh,QQ:1e-8"]}, "too little to solve for"),
+        ({"ranges": ["AA,QQ:1e-40", "any"]}, "under 1e-12"),
+        ({"ranges": ["QQ+:0.5,KK-JJ", "any"]}, "different weights"),
+        ({"ranges": ["KsKh-JsJd", "any"]}, "not part of a range"),
         ({"ranges": ["AA", " "]}, "a range is empty"),
         ({"ranges": ["AA"]}, "two ranges"),
         ({"ranges": ["AAs", "any"]}, "'AAs' is not part of a range"),
@@ -220,6 +232,36 @@ def test_a_weight_is_a_share():
 def test_a_spot_that_cannot_be_solved_is_refused_at_once(changes, cause):
     with pytest.raises(sparring.InputError, match=cause):
         sparring.solve(**RIVER | changes)
+
+
+def test_a_span_keeps_its_suits():
+    assert np.array_equal(parse_range("KsKh-JsJh"), parse_range("KsKh,QsQh,JsJh"))
+    assert np.array_equal(parse_range("9d8c-7d6c"), parse_range("9d8c,8d7c,7d6c"))
+
+
+def test_a_raise_may_be_a_multiple_of_the_streets_last_bet():
+    spot = {"board": "Ks9h5d2c", "ranges": ["AA", "KQs"], "raises": "2.5x", "target": 1}
+    solution = sparring.solve(**RIVER | spot)
+    assert solution.at(["r1000"]).actions == ["fold", "call", "r2500", "r19000"]
+    assert "r6250" in solution.at(["r1000", "r2500"]).actions
+    assert "r6000" in solution.at(["r1000", "call", "7s", "r3000"]).actions
+
+
+@pytest.mark.parametrize(("pot", "stack"), [(12.5, 93.75), (6, 97)])
+def test_amounts_in_big_blinds_give_a_hundredth_of_the_value_in_chips(pot, stack):
+    spot = RIVER | {"bets": "33%,50%", "ranges": ["QQ+,86s,QJs", "AK,99"]}
+    small = sparring.solve(**spot | {"pot": pot, "stack": stack})
+    large = sparring.solve(**spot | {"pot": 100 * pot, "stack": 100 * stack})
+    assert 100 * small.value == pytest.approx(large.value)
+    assert 100 * small.strategy.values == pytest.approx(large.strategy.values)
+    assert small.at([f"r{pot / 2:.2f}"]).pot == 1.5 * pot
+
+
+def test_the_text_gives_a_hole_its_own_row_if_its_suits_matter():
+    spot = "--board=Ks9s5s2c7h", "--pot=100", "--stack=100", "--moves=allin"
+    lines = command("solve", *spot, "--ranges", "KQ", "Q4s").stdout.splitlines()
+    assert re.fullmatch(r"other Q4s .* 100\.0% +0\.0%", lines[1].strip())
+    assert re.fullmatch(r"Qs4s .* 0\.0% +100\.0%", lines[2].strip())
 
 
 def test_a_tree_that_cannot_fit_is_refused(monkeypatch):

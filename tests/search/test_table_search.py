@@ -3,17 +3,17 @@ import pytest
 
 import sparring
 from sparring.core.algorithm import Question
-from sparring.evaluation.holdem import play_hands
-from sparring.evaluation.river_best_response import sample_spot
+from sparring.exploits.river_best_response import sample_spot
 from sparring.games.poker.betting import Betting
 from sparring.games.poker.cards import parse_cards, shuffled_deals
 from sparring.games.poker.player import StrategyPlayer
 from sparring.games.poker.ranges import EveryHole
 from sparring.games.poker.settings import Table
+from sparring.matches.holdem import play_hands
 from sparring.players.holdem_baselines import AlwaysCall, Random
 from sparring.search.questions import answer
 from sparring.search.subgame import resolver
-from tests.builders import holdem_player
+from tests.builders import holdem_player, restarted
 from tests.known import sized, unpacked
 
 BOARD, TO_THE_RIVER = "Ks9h5d2c7s", ["r300", "call", "check", "r700", "call", "check", "check"]
@@ -66,7 +66,7 @@ def test_search_gives_the_blueprint_until_its_street_and_then_one_answer_everywh
     player, state = holdem_player(f"{run}:search=river"), Betting(Table()).begin(1)
     memory = np.zeros(1, np.int32)
     for action in np.array([[300], [1], [1], [700], [1], [1], [1], [1], [1234]], np.int32):
-        memory = player.strategy.follow(memory, state, action)
+        memory = player.strategy.translate(memory, state, action).smaller
         state = player.betting.after(state, action)
     played = EveryHole(player.strategy, np.array(parse_cards(BOARD))).options(memory, state)[1]
     assert played == pytest.approx(found.probabilities)
@@ -85,8 +85,9 @@ def test_search_from_the_turn_plays_legally_against_bets_of_any_size(run, monkey
 
     rng, seats = np.random.default_rng(0), [agent, StrategyPlayer(odd, Small(odd))]
     for order in (seats, seats[::-1]):
-        play_hands(agent.betting, order, shuffled_deals(12, rng), rng)  # which asserts legality
-    assert agent.strategy._resolver._solved.cache_info().misses > 8
+        deals = shuffled_deals(24, rng)
+        play_hands(agent.betting, restarted(order, 24), deals)  # which asserts legality
+    assert len(agent.strategy._resolver._solutions) > 8
 
 
 def test_on_the_turn_a_shove_is_called_by_a_set_and_not_by_air(run):

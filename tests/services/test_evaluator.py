@@ -1,14 +1,20 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from sparring.evaluation import rating as ladder
-from sparring.evaluation.archive import Archive
-from sparring.runs.folder import RunFolder
+from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import read_model
+from sparring.runs.sources import read_overrides
 from sparring.runtime.bus.presence import latest_rating
+from sparring.training.evaluator import rating as ladder
+from sparring.training.evaluator.archive import Archive
 from sparring.v1 import evaluator_pb2 as pb
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
 from sparring.v1.results_pb2 import MatchResult
 from tests.builders import tiny_model
+from tests.known import unpacked
+from tests.matches.players import scripted_engine
 from tests.processes import Service, eventually, is_healthy, refusal
 from tests.services.stand_in import StandInLearner
 
@@ -107,12 +113,44 @@ def test_a_request_can_name_neither_a_path_nor_a_program(evaluator, tmp_path):
     assert not evaluator.stub.ListJobs(pb.ListJobsRequest()).jobs
 
 
+def test_a_version_that_is_merely_equal_seldom_becomes_the_best(redis, tmp_path):
+    """Each has the first one's hold'em policy, with noise that favours none of them."""
+    changes = "evaluation.share=1", "evaluation.lbr_hands=0", "evaluation.opponents=[]"
+    stored = find_model(str(unpacked("holdem", tmp_path)))
+    settings = read_overrides("holdem", [*changes, "evaluation.games=600"]).over(
+        stored.settings.model_dump()
+    )
+    first, rng = (
+        replace(stored, run_id="test", version=1, settings=settings),
+        np.random.default_rng(0),
+    )
+    (learner := StandInLearner(redis, settings)).publish(first)
+    folder = tmp_path / "evaluator"
+    with Service("evaluator", EvaluatorServiceStub, redis, "--folder", folder) as evaluator:
+        eventually((folder / "best.safetensors").exists)
+        for version in range(2, 12):
+            noisy = {
+                name: (array * rng.normal(1, 0.2, array.shape)).astype(array.dtype)
+                for name, array in first.weights.items()
+            }
+            learner.publish(replace(first, version=version, weights=noisy))
+            eventually(lambda v=version: (new := latest_rating(learner.keys)) and new.version == v)
+        ratings = evaluator.stub.ListRatings(pb.ListRatingsRequest()).ratings
+    assert sum(rating.matches[-1].mbb_per_hand > 0 for rating in ratings) >= 2
+    assert sum(rating.best_version == rating.version for rating in ratings) <= 1
+
+
 def test_the_best_is_replaced_only_by_a_version_that_clearly_beats_it(tmp_path, monkeypatch):
     archive = Archive(tmp_path, "test")
     archive.begin(model(1))
-    for version, score, best in [(2, 0.54, 1), (3, 0.55, 3), (4, 0.2, 3)]:
-        results = [MatchResult(score=1), MatchResult(score=score)]
-        monkeypatch.setattr(ladder, "play_matches", lambda *_, results=results: results)
+    for version, scores, best in [
+        (2, [4, 0, 10, 0, 6], 1),
+        (3, [1, 0, 8, 0, 11], 3),
+        (4, [9, 0, 9, 0, 2], 3),
+    ]:
+        rival = f"best (v{archive.find('best').version})"
+        results = [MatchResult(b=rival, score=0.5, pair_scores=scores)]
+        monkeypatch.setattr(ladder, "_play", lambda *_, results=results: results)
         assert ladder.rate(model(version), archive, {}, lambda _: None).best_version == best
     assert (archive.find("best").version, archive.find("first").version) == (3, 1)
 
@@ -128,9 +166,13 @@ def test_a_rating_plays_the_ladder_and_the_runs_milestones(tmp_path):
     assert archive.find("v8").version == 8
 
 
-def test_an_engine_that_fails_costs_a_rating_only_its_own_match(tmp_path):
+@pytest.mark.parametrize("starts", [False, True])
+def test_an_engine_that_fails_costs_a_rating_only_its_own_match(tmp_path, starts):
+    engines = scripted_engine(tmp_path, "sys.exit()", name="broken")[0]
     rated = tiny_model('evaluation.opponents=["broken:depth=1", "random"]', version=2)
     archive = Archive(tmp_path, "test")
     archive.begin(tiny_model())
-    rating = ladder.rate(rated, archive, {"broken": ["false"]}, lambda _: None)
+    rating = ladder.rate(
+        rated, archive, engines if starts else {"broken": ["false"]}, lambda _: None
+    )
     assert [(match.b, match.games) for match in rating.matches] == [("random", 4), ("best (v1)", 4)]

@@ -18,7 +18,11 @@ def test_a_replica_waits_for_the_backlog_follows_new_weights_and_drains(redis):
     with (
         Service("inference", InferenceServiceStub, redis) as inference,
         Service(
-            "selfplay", SelfplayServiceStub, redis, "--inference", inference.address
+            "selfplay",
+            SelfplayServiceStub,
+            redis,
+            *("--inference", inference.address),
+            new_interpreter=True,  # to see what it imports
         ) as replica,
     ):
 

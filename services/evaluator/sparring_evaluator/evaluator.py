@@ -10,15 +10,13 @@ from prometheus_client import Gauge, Summary
 
 from sparring.core.machine import cpu_limit
 from sparring.core.progress import ProgressCallback
-from sparring.errors import InputError, UnavailableError
-from sparring.evaluation.archive import Archive
-from sparring.evaluation.elo_curve import elo_curve
-from sparring.evaluation.match import run_arena
-from sparring.evaluation.rating import available_opponents, rate
-from sparring.evaluation.summary import rating_summary
+from sparring.errors import InputError, UnavailableError, UnplayedError
 from sparring.llm.chat_model import Llms
+from sparring.matches.seating import run_arena
+from sparring.matches.tournament import check_player_count
 from sparring.players.registry import Engines, PlayerRegistry
 from sparring.players.specs import ModelSpec
+from sparring.reports.runs import rating_summary
 from sparring.runs.folder import misfit
 from sparring.runs.model_file import StoredModel, decode_model
 from sparring.runs.ratings import read_ratings, spread_ratings
@@ -28,8 +26,10 @@ from sparring.runtime.bus.presence import announce_rating
 from sparring.runtime.bus.weights import WeightStream
 from sparring.runtime.outages import Outages
 from sparring.runtime.reports import as_dict
-from sparring.tournaments.tournament import check_player_count
 from sparring.training.attachment import Attachment
+from sparring.training.evaluator.archive import Archive
+from sparring.training.evaluator.elo_curve import elo_curve
+from sparring.training.evaluator.rating import available_opponents, rate
 from sparring.v1.evaluator_pb2 import (
     Job,
     StartExploitRequest,
@@ -83,7 +83,7 @@ class Evaluator:
                         self._rate(self._fetch(version))
                     else:
                         self._stop.wait()
-                except InputError as error:
+                except (InputError, UnplayedError) as error:
                     log.error("not rating version %d: %s", version, error)
                 seen = version
 

@@ -9,21 +9,23 @@ from sparring.core.algorithm import MAX_SIMULATIONS
 from sparring.core.clock import parse_clock
 from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
-from sparring.evaluation.archive import Archive
-from sparring.evaluation.arena import ExploitConfig, MatchConfig
-from sparring.evaluation.match import check_exploit, exploit, match_games, play_matches, run_arena
-from sparring.evaluation.openings import parse_book
-from sparring.evaluation.sprt import parse_sprt
+from sparring.exploits.config import ExploitConfig
 from sparring.llm.chat_model import Llms
+from sparring.matches.config import PlayConfig
+from sparring.matches.exploiting import check_exploit, exploit
+from sparring.matches.folder import FolderStore
+from sparring.matches.match import Match
+from sparring.matches.openings import parse_book
+from sparring.matches.seating import run_arena
+from sparring.matches.store import Store
+from sparring.matches.tournament import Tournament, entries_of
 from sparring.players.llm.replies import FOLDER
 from sparring.players.registry import Engines, PlayerRegistry
 from sparring.players.specs import PlayerSpec
-from sparring.runs.files import text_writer
+from sparring.ratings.sprt import parse_sprt
+from sparring.runs.files import write_parts
 from sparring.runs.settings import Settings
-from sparring.tournaments.config import PlayConfig
-from sparring.tournaments.refereed_match import RefereedMatch, needs_referee
-from sparring.tournaments.store import TournamentStore
-from sparring.tournaments.tournament import Tournament, entries_of
+from sparring.training.evaluator.archive import Archive
 from sparring.v1.evaluator_pb2 import (
     Job,
     StartExploitRequest,
@@ -45,16 +47,14 @@ class GameJobs:
 
     def checked_match(self, request: StartMatchRequest) -> StartMatchRequest:
         """With its defaults filled in."""
-        checked, refereed = copy.copy(request), self._refereed(request)
-        arena = run_arena(self._settings)
-        players = self._players([request.a, request.b], request.clock)
-        checked.games = refereed.games if refereed else match_games(arena, players, request.games)
+        checked = copy.copy(request)
+        checked.games = self._match(request, Store()).tournament.games
         checked.simulations = self._config(request).simulations
         return checked
 
     def checked_tournament(self, request: StartTournamentRequest) -> StartTournamentRequest:
         checked = copy.copy(request)
-        checked.games = self._tournament(request, self._folder / "unused").games
+        checked.games = self._tournament(request, Store()).games
         checked.simulations = self._config(request).simulations
         return checked
 
@@ -70,48 +70,34 @@ class GameJobs:
                 exploit_result=exploit(arena, player, config, on_progress, self._replies(job))
             )
         if job.HasField("tournament"):
-            (event := self._tournament(job.tournament, self._folder / job.id)).try_players()
+            event = self._tournament(job.tournament, FolderStore(self._folder / job.id))
             return Job(tournament_result=event.play(on_progress))
-        return Job(match_result=self._match(job, on_progress))
+        return Job(match_result=self._play_match(job, on_progress))
 
     def _replies(self, job: Job) -> Path:
         return self._folder / job.id / FOLDER
 
-    def _match(self, job: Job, on_progress: ProgressCallback) -> MatchResult:
-        request, file = job.match, self._folder / f"{job.id}.pgn"
-        save_games = (
-            text_writer(file) if self._settings.game_entry().record_format == "pgn" else None
-        )
-        if refereed := self._refereed(request, self._replies(job)):
-            refereed.try_players()
-            return refereed.play(on_progress, save_games)
-        config = MatchConfig(
-            games=request.games,
-            simulations=request.simulations,
-            seed=request.seed,
-            device=self._settings.services.device,
-            save_games=save_games,
-            on_progress=on_progress,
-        )
-        players = self._players([request.a, request.b])
-        return play_matches(run_arena(self._settings, players), players, config)[0]
+    def _play_match(self, job: Job, on_progress: ProgressCallback) -> MatchResult:
+        """Its folder lets it resume. The texts of 100,000 hands would only fill the disk."""
+        has_pgn = self._settings.game_entry().record_format == "pgn"
+        match = self._match(job.match, FolderStore(self._folder / job.id, keeps_texts=has_pgn))
+        result = match.play(on_progress)
+        if has_pgn:
+            games = map(str.encode, match.tournament.texts())
+            write_parts(self._folder / f"{job.id}.pgn", games)
+        return result
 
-    def _refereed(
-        self, request: StartMatchRequest, replies: Path | None = None
-    ) -> RefereedMatch | None:
-        players, config = (
-            self._players([request.a, request.b], request.clock),
-            replace(self._config(request), replies=replies),
-        )
+    def _match(self, request: StartMatchRequest, store: Store) -> Match:
+        players = self._players([request.a, request.b], request.clock)
         sprt = parse_sprt(list(request.sprt)) if request.sprt else None
-        if not needs_referee(players, config, sprt):
-            return None
-        return RefereedMatch(run_arena(self._settings, players), players, config, sprt)
+        config = replace(self._config(request), sprt=sprt)
+        return Match(run_arena(self._settings, players), players, config, store)
 
-    def _tournament(self, request: StartTournamentRequest, folder: Path) -> Tournament:
-        arena = run_arena(self._settings, players := self._players(request.players, request.clock))
+    def _tournament(self, request: StartTournamentRequest, store: Store) -> Tournament:
+        players = self._players(request.players, request.clock)
+        arena = run_arena(self._settings, players)
         entries = entries_of(arena, players, gauntlet=request.gauntlet, anchor=request.anchor)
-        return Tournament(arena, entries, self._config(request), TournamentStore(folder))
+        return Tournament(arena, entries, self._config(request), store)
 
     def _players(self, texts: Sequence[str], clock: str = "") -> list[PlayerSpec]:
         registry = PlayerRegistry(self._engines, self._archive.find, bool(clock), llms=self._llms)

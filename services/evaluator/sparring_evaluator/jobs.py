@@ -11,8 +11,9 @@ from google.protobuf.json_format import ParseDict
 from prometheus_client import Gauge
 
 from sparring.errors import LimitError, NotFoundError, SparringError, StoppedError, quoted
-from sparring.runs.files import FORMAT, read_json, write_json
+from sparring.runs.files import read_json, write_json
 from sparring.runtime.reports import as_dict
+from sparring.storage.upgrade import FORMAT, Kind
 from sparring.v1.evaluator_pb2 import (
     JOB_STATE_CANCELLED,
     JOB_STATE_DONE,
@@ -42,7 +43,8 @@ class JobBook:
         self._stop = stop
         self._lock = threading.Lock()
         paths = sorted(folder.glob("[0-9]*.json"), key=lambda path: int(path.stem))
-        self._jobs = {path.stem: ParseDict(read_json(path), Job(format=FORMAT)) for path in paths}
+        records = {path.stem: read_json(path, kind=Kind.JOB) for path in paths}
+        self._jobs = {name: ParseDict(job, Job(format=FORMAT)) for name, job in records.items()}
         for job in self._jobs.values():
             if job.state == JOB_STATE_RUNNING:
                 job.state, job.progress = JOB_STATE_QUEUED, 0

@@ -216,7 +216,6 @@ def _wait_for_redis(keys: RunKeys, folder: RunFolder, run: Run, stop: threading.
     outages = Outages(stop)
     while not stop.is_set():
         with outages.endured():
-            for warning in keys.client.check_server():
-                log.warning(warning)
+            keys.client.check_server()
             return free_lease(keys, folder, run)
     raise StoppedError("stopped before the run began")

@@ -8,16 +8,17 @@ from sparring.api.agent import Agent
 from sparring.api.arguments import PathLike
 from sparring.core.player import MatchKind
 from sparring.errors import InputError, NotFoundError
-from sparring.evaluation.arena import Arena
-from sparring.evaluation.match import choose_arena, run_arena
 from sparring.games.registry import HOLDEM
 from sparring.llm.chat_model import Llms
+from sparring.matches.arena import Arena
+from sparring.matches.seating import choose_arena, run_arena
 from sparring.players.baselines import BASELINE_NAMES, SPIEL_BASELINES
 from sparring.players.registry import Engines, PlayerRegistry
 from sparring.players.specs import ModelSpec, PlayerSpec
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
 from sparring.runs.sources import game_named
+from sparring.runtime.progress_bar import tell
 
 PlayerLike: TypeAlias = Agent | PathLike | PlayerSpec
 
@@ -44,6 +45,13 @@ def find_player(
         raise NotFoundError(
             f"{error}; a player is a run, a checkpoint or one of {others}"
         ) from None
+
+
+def announce(player: PlayerSpec) -> None:
+    """Ratings lag behind training, so in a short run `RUN:best` may be an early version."""
+    if isinstance(player, ModelSpec) and player.name.endswith(":best"):
+        model = player.model
+        tell(f"{player.name} is version {model.version}, after {model.samples:,} samples")
 
 
 def arena_of(players: Sequence[PlayerSpec], named: str | None, default: str) -> Arena[Any]:

@@ -7,10 +7,8 @@ from pathlib import Path
 from sparring.api.arguments import PathLike, text
 from sparring.errors import InputError
 from sparring.games.registry import GameEntry
-from sparring.players.llm.replies import FOLDER
+from sparring.players.llm.replies import FOLDER, RECORD
 from sparring.runs.files import check_unused, check_writable, locked, read_json, write_json
-
-RECORD = "replies.json"
 
 
 @contextlib.contextmanager

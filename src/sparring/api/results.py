@@ -26,6 +26,7 @@ class SprtResult(_Result):
     llr: float  # the log likelihood ratio
     bounds: Sequence[float]  # at which the test stops
     result: str  # "H0", "H1" or "undecided"
+    decided_by_forfeits: bool | None = None  # True if that is why it is undecided
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +63,8 @@ class MatchResult(_Result):
     a: str
     b: str
     games: int
+    forfeits: Sequence[int]  # A's and B's
+    first_forfeits: Sequence[str] | None = None  # the cause of each one's first, if there is any
     # Board games
     wins: int | None = None
     draws: int | None = None
@@ -72,9 +75,8 @@ class MatchResult(_Result):
     distinct_games: int | None = None
     endings: Mapping[str, int] | None = None  # games, by how they ended
     simulations: int | None = None
-    # Board games in a tournament, or with a clock, a book or a sequential test
+    declined: int | None = None  # drawn, since an engine's own rules had ended them
     pair_scores: Sequence[int] | None = None  # pairs in which A scored 0, ½, 1, 1½ and 2 points
-    forfeits: Sequence[int] | None = None  # A's and B's
     seconds_a_move: Sequence[float] | None = None  # A's and B's, if either played by time
     sprt: SprtResult | None = None
     # Poker
@@ -178,7 +180,7 @@ class ExploitResult(_Result):
     illegal_replies: int | None = None
     costliest: Sequence[CostlyState] | None = None
 
-    interval: Sequence[float]
+    interval: Sequence[float] | None = None  # None, like the figure, if an LLM answered too little
 
 
 @dataclass(frozen=True, kw_only=True)

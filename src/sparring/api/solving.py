@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Iterable, Sequence
 
-from sparring.api.arguments import SizesLike, reported, size_list, text, whole_number
+from sparring.api.arguments import SizesLike, reported, size_list, text
 from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
 from sparring.search.subgame.solution import Solution
@@ -13,8 +13,8 @@ from sparring.search.subgame.spot import Spot, SpotSolver
 def solve(
     board: str,
     *,
-    pot: int,
-    stack: int,
+    pot: float,
+    stack: float,
     bets: SizesLike = Spot.bets,
     raises: SizesLike = Spot.raises,
     ranges: Sequence[str] | None = None,
@@ -28,12 +28,13 @@ def solve(
     """
     if isinstance(ranges, str) or not isinstance(ranges or (), Iterable):
         raise InputError(f'ranges must be two strings, as in ["QQ+", "any"], not {ranges!r:.60}')
-    if not isinstance(target, numbers.Real):
-        raise InputError(f"target must be a number, not {target!r:.60}")
+    for name, number in (("pot", pot), ("stack", stack), ("target", target)):
+        if not isinstance(number, numbers.Real) or isinstance(number, bool):
+            raise InputError(f"{name} must be a number, not {number!r:.60}")
     spot = Spot(
         text("board", board),
-        whole_number("pot", pot, 2),
-        whole_number("stack", stack, 2),
+        float(pot),
+        float(stack),
         size_list("bets", bets),
         size_list("raises", raises),
         [text("each range", each) for each in ranges or ()],

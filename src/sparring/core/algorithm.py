@@ -54,6 +54,7 @@ class Analysis:
     value: float | None
     ending: str  # empty while play goes on
     version: int = 0  # of the weights; whoever chose them fills it in
+    equity: float | None = None  # in hold'em, against a random hand
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,9 +124,7 @@ class Algorithm(Protocol):
     ) -> CheckpointableTrainer:
         """Starts from the weights given, or from new ones."""
 
-    def player(
-        self, kind: MatchKind, predictor: Predictor, simulations: int, rng: np.random.Generator
-    ) -> Player[Any]:
+    def player(self, kind: MatchKind, predictor: Predictor, simulations: int) -> Player[Any]:
         """The agent at full strength, with no exploration, for one of its settings' kinds."""
 
 

@@ -39,8 +39,12 @@ def _cgroups(root: Path, controller: str) -> Iterator[Path]:
         for line in os.fsdecode((root / "proc/self/cgroup").read_bytes()).splitlines():
             _, controllers, name = line.split(":", 2)
             if not controllers or controller in controllers.split(","):
-                mount, group = root / "sys/fs/cgroup" / controllers, Path(name.lstrip("/"))
-                yield from (mount / path for path in (group, *group.parents))
+                group = Path(name.lstrip("/"))
+                # In version 1 a link has each controller's name, however their mount is called.
+                mounts = (controllers, controller) if controllers else ("",)
+                for mount in mounts:
+                    top = root / "sys/fs/cgroup" / mount
+                    yield from (top / path for path in (group, *group.parents))
 
 
 def _numbers(path: Path) -> list[int]:

@@ -31,14 +31,17 @@ class Ranks:
     def __init__(self) -> None:
         """Joins the group that `torchrun` describes in the environment."""
         self.rank, self.size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-        backend = "gloo"
-        if torch.cuda.device_count() > (local := int(os.environ["LOCAL_RANK"])):
+        local = int(os.environ["LOCAL_RANK"])
+        has_gpu = torch.cuda.device_count() > local
+        if has_gpu:
             torch.cuda.set_device(local)
-            backend = "cpu:gloo,cuda:nccl"
         with _failures_named():
-            distributed.init_process_group(
-                backend, None, WORK_TIMEOUT, self.size, self.rank, self._store()
-            )
+            store = self._store()
+            store.set(f"gpu/{self.rank}", "yes" if has_gpu else "")
+            # All must choose alike, and NCCL needs a GPU for each.
+            all_have = all(store.get(f"gpu/{rank}") for rank in range(self.size))
+            backend = "cpu:gloo,cuda:nccl" if all_have else "gloo"
+            distributed.init_process_group(backend, None, WORK_TIMEOUT, self.size, self.rank, store)
             self._idle = distributed.new_group(backend="gloo", timeout=IDLE_TIMEOUT)
 
     def rows(self, count: int) -> slice:
@@ -107,7 +110,8 @@ class Ranks:
         host, port = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         if ipaddress.ip_address(address[0]).is_loopback:
-            os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
+            for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+                os.environ.setdefault(variable, "lo" if sys.platform == "linux" else "lo0")
         serves = not self.rank and os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True"
         listening = socket.create_server(address, family=family).detach() if serves else None
         store = TCPStore(

@@ -6,17 +6,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from sparring.core.plugin_code import code_digest
 from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError, SparringError
-from sparring.evaluation.match import run_arena
 from sparring.experiments.measures import choose_measurer
 from sparring.experiments.report import write_report
 from sparring.experiments.results import CurvePoint, ExperimentResult, VariantResult
 from sparring.experiments.settings import REFERENCE, REFERENCE_SEED, read_experiment
-from sparring.experiments.statistics import difference, mean_interval
+from sparring.experiments.statistics import differences, mean_interval
 from sparring.experiments.trial import Trial
 from sparring.launcher.services import Wiring
 from sparring.launcher.train import TrainConfig, plan_training
+from sparring.matches.seating import run_arena
 from sparring.players.registry import find_engines
 from sparring.players.specs import ModelSpec
 from sparring.runs.files import (
@@ -28,7 +29,9 @@ from sparring.runs.files import (
     write_json,
 )
 from sparring.runs.folder import RunFolder
+from sparring.runs.plugins import plugin_code
 from sparring.runs.settings import Settings, validated
+from sparring.storage.upgrade import Kind
 
 RECORD = "experiment.json"
 
@@ -42,6 +45,7 @@ class Experiment:
     def __init__(self, path: Path, output: Path, engines: Sequence[str]) -> None:
         self.warnings: list[str] = []
         self._file = file = read_experiment(path)
+        code_digest.cache_clear()  # the runs are other processes, which read the code as it is now
         self._output = output
         self._engines = engines
         check_writable(output)
@@ -68,6 +72,7 @@ class Experiment:
             self._store()
             for number, trial in enumerate(everyone := [*reference, *trials.values()], start=1):
                 if not trial.is_trained():
+                    self._check_code_on_disk()
                     with stage(f"training {trial.name} ({number} of {len(everyone)})") as report:
                         _train(trial, report)
             models = {key: _players(trial) for key, trial in trials.items()}
@@ -104,8 +109,8 @@ class Experiment:
 
     def _stored(self) -> dict[str, Any]:
         if not (path := self._output / RECORD).is_file():
-            return {"terms": self._terms(), "variants": {}}
-        return read_json(path, "terms", "variants")
+            return {"terms": self._terms(), "variants": {}, "code": {}}
+        return read_json(path, "terms", "variants", "code", kind=Kind.EXPERIMENT)
 
     def _check_resumable(self) -> None:
         """Seeds and variants may be added, but what has been trained cannot change."""
@@ -122,10 +127,33 @@ class Experiment:
                     f"in {output}, {name} was trained with {key} = {had}, not {asked}; "
                     "give the variant a new name, or choose another --output"
                 )
+            self._check_code(name, stored["code"].get(name, {}))
+
+    def _check_code(self, variant: str, earlier: Mapping[str, str]) -> None:
+        """A plug-in may still be mended while no run of the variant has learned anything."""
+        for plugin, digest in plugin_code(self._settings[variant], training=True).items():
+            if earlier.get(plugin, digest) != digest and self._has_learned(variant):
+                raise InputError(
+                    f"in {self._output}, {variant} was trained with other code for {plugin}; "
+                    "restore that, give the variant a new name, or choose another --output"
+                )
+
+    def _check_code_on_disk(self) -> None:
+        """Each run imports its plug-ins anew, so an edit in mid-experiment would reach it."""
+        code_digest.cache_clear()
+        self._check_resumable()
+        self._store()
+
+    def _has_learned(self, variant: str) -> bool:
+        runs = (self._output / "runs" / variant).glob("*")
+        models = (self._output / "models" / variant).glob("*/*.safetensors")
+        return any(models) or any(RunFolder(run).has_learned() for run in runs)
 
     def _store(self) -> None:
         stored = self._stored()
-        stored["variants"] |= {name: s.model_dump() for name, s in self._settings.items()}
+        for name, settings in self._settings.items():
+            stored["variants"][name] = settings.model_dump()
+            stored["code"][name] = plugin_code(settings, training=True)
         write_json(self._output / RECORD, stored)
 
     def _trial(self, variant: str, seed: int) -> Trial:
@@ -142,14 +170,15 @@ class Experiment:
     def _result(
         self, models: Mapping[tuple[str, int], Sequence[ModelSpec]], values: Mapping[str, float]
     ) -> ExperimentResult:
-        file, measurer, variants = self._file, self._measurer, list[VariantResult]()
+        file, measurer, curves = self._file, self._measurer, []
         for name in file.variants:
             by_milestone = zip(*(models[name, seed] for seed in file.seed_list()), strict=True)
-            curve = [_point(*pair, values) for pair in zip(file.marks(), by_milestone, strict=True)]
-            gap = None
-            if variants:
-                first = variants[0].curve[-1].values
-                gap = difference(curve[-1].values, first, measurer.higher_is_better)
+            marked = zip(file.marks(), by_milestone, strict=True)
+            curves.append([_point(*pair, values) for pair in marked])
+        first, *others = (curve[-1].values for curve in curves)
+        gaps = [None, *differences(others, first, measurer.higher_is_better)]
+        variants = []
+        for name, curve, gap in zip(file.variants, curves, gaps, strict=True):
             early = [seed for seed in file.seed_list() if self._trial(name, seed).ended_early()]
             variants.append(
                 VariantResult(name=name, curve=curve, difference_from_first=gap, ended_early=early)
@@ -162,6 +191,7 @@ class Experiment:
             budget_unit=file.budget.unit,
             seeds=file.seed_list(),
             variants=variants,
+            forfeits=list(measurer.remarks),
         )
 
 

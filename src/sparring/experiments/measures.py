@@ -8,21 +8,21 @@ from typing import Protocol
 from sparring.core.player import MatchKind
 from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
-from sparring.evaluation.arena import ExploitConfig
-from sparring.evaluation.match import exploit, run_arena
-from sparring.evaluation.rating import exploit_method
 from sparring.experiments.settings import REFERENCE, Measure
+from sparring.exploits.config import ExploitConfig
+from sparring.matches.config import PlayConfig
+from sparring.matches.exploiting import exploit, exploit_method
+from sparring.matches.folder import FolderStore
+from sparring.matches.seating import run_arena
+from sparring.matches.tournament import Entries, Tournament
 from sparring.players.baselines import BASELINES
 from sparring.players.registry import Engines, PlayerRegistry
 from sparring.players.specs import ModelSpec, PlayerSpec
+from sparring.reports.tournaments import forfeit_lines
 from sparring.runs.files import read_json, write_json
 from sparring.runs.folder import find_model
 from sparring.runs.settings import Settings
 from sparring.runtime.progress_bar import tell
-from sparring.tournaments.config import PlayConfig
-from sparring.tournaments.store import TournamentStore
-from sparring.tournaments.tasks import TaskPlanner, try_players
-from sparring.tournaments.tournament import Entries, Tournament
 
 
 class Measurer(Protocol):
@@ -32,6 +32,7 @@ class Measurer(Protocol):
     label: str  # for people
     higher_is_better: bool
     needs_reference: bool
+    remarks: Sequence[str]  # that a reader must know before trusting what it measured
 
     def measure(
         self,
@@ -55,6 +56,7 @@ def choose_measurer(
 
 class ExploitMeasurer:
     higher_is_better = needs_reference = False
+    remarks: Sequence[str] = ()
 
     def __init__(self, measure: Measure, settings: Settings, file: Path) -> None:
         self._arena, self._file = run_arena(settings), file
@@ -85,11 +87,12 @@ class PoolMeasurer:
     """Every model meets the same opponents, from the same openings or deals."""
 
     higher_is_better = True
+    remarks: Sequence[str] = ()
 
     def __init__(
         self, measure: Measure, settings: Settings, engines: Engines, folder: Path
     ) -> None:
-        self._arena, self._store = run_arena(settings), TournamentStore(folder)
+        self._arena, self._store = run_arena(settings), FolderStore(folder)
         texts = list(dict.fromkeys(measure.pool or [BASELINES[self._arena.kind][-1], REFERENCE]))
         self.needs_reference = REFERENCE in texts
         find = self._store.model_finder(find_model, tell)
@@ -98,8 +101,9 @@ class PoolMeasurer:
         if run_arena(settings, self._pool).kind != self._arena.kind:
             raise InputError(f"the pool cannot play {settings.game} as the variants do")
         self._config = PlayConfig(games=measure.games, simulations=measure.simulations)
-        planner = TaskPlanner(self._arena, self._config, "")
-        try_players(planner.tasks(player, player)[0] for player in self._pool)
+        self._arena.check_games(measure.games)
+        for player in self._pool:
+            player.check_starts()
         self.key, self.label = "mbb_per_hand", "mbb/hand won from the pool"
         if self._arena.kind == MatchKind.BOARD:
             zero = self._pool[0].label if self._pool else "the reference run's first milestone"
@@ -117,6 +121,5 @@ class PoolMeasurer:
         pairings += itertools.product(range(len(pool), len(pool) + len(models)), places)
         entries = Entries([*pool, *models], pairings)
         result = Tournament(self._arena, entries, self._config, self._store).play(on_progress)
-        for rating in (rating for rating in result.ratings if rating.forfeits):
-            tell(f"warning: {rating.player} forfeited {rating.forfeits}: {rating.first_forfeit}")
+        self.remarks = forfeit_lines(result)
         return {rating.player: getattr(rating, self.key) for rating in result.ratings}

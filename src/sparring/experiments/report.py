@@ -45,7 +45,7 @@ def report_text(result: ExperimentResult) -> str:
         f"{result.game}: {result.measure_label}, after so many {UNITS[result.budget_unit]}; "
         f"{way} is better. Means over {seeds}."
     )
-    return "\n".join([title, "", *table, "", *_remarks(result)]).rstrip() + "\n"
+    return "\n".join([title, *result.forfeits, "", *table, "", *_remarks(result)]).rstrip() + "\n"
 
 
 def _row(variant: VariantResult, measure: str) -> list[str]:
@@ -69,6 +69,11 @@ def _remarks(result: ExperimentResult) -> Iterator[str]:
             "`training.iterations = 0` removes that limit."
         )
     gaps = [gap for variant in result.variants if (gap := variant.difference_from_first)]
+    if len(gaps) > 1 and len(result.seeds) >= LEAST_SEEDS:
+        yield (
+            f"The {len(gaps)} verdicts are corrected for their number, so an interval that misses "
+            "0 may not be enough for one."
+        )
     more = "Raise `seeds` and run the same command; it trains only the new runs."
     if len(result.seeds) < LEAST_SEEDS:
         yield f"That is too few seeds to tell variants apart: it takes {LEAST_SEEDS}. {more}"

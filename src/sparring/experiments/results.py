@@ -21,6 +21,7 @@ class Difference:
 
     mean: float
     interval: Sequence[float] | None
+    p_corrected: float | None = None  # by Holm's method, for the number of variants
     verdict: str  # "better", "worse", "no clear difference" or "too few seeds"
 
 
@@ -41,6 +42,7 @@ class ExperimentResult:
     budget_unit: str  # "cpu_minutes", "minutes" or "samples"
     seeds: Sequence[int]
     variants: Sequence[VariantResult]
+    forfeits: Sequence[str] = ()  # a sentence for each player of the pool that had any
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)

@@ -4,41 +4,45 @@ import math
 import statistics
 from collections.abc import Sequence
 
-from scipy.special import stdtrit
-
 from sparring.experiments.results import Difference
+from sparring.ratings.intervals import standard_error, student_interval
+from sparring.ratings.significance import holm, is_real, student_p
 
 LEAST_SEEDS = 3  # for a verdict
 BETTER, WORSE, UNCLEAR, TOO_FEW = "better", "worse", "no clear difference", "too few seeds"
 
 
 def mean_interval(values: Sequence[float]) -> list[float] | None:
-    """Student's."""
     if len(values) < 2:
         return None
-    return _around(statistics.fmean(values), _variance_of_mean(values), len(values) - 1)
+    return list(student_interval(statistics.fmean(values), standard_error(values), len(values) - 1))
 
 
-def difference(
-    values: Sequence[float], first: Sequence[float], higher_is_better: bool
-) -> Difference:
-    """With Welch's interval, since a worse variant is often a more erratic one too."""
-    gap = statistics.fmean(values) - statistics.fmean(first)
-    if len(values) < 2:
-        return Difference(mean=gap, interval=None, verdict=TOO_FEW)
-    parts = [_variance_of_mean(values), _variance_of_mean(first)]
-    freedom = (len(values) - 1) * (sum(parts) ** 2 / sum(p * p for p in parts) if any(parts) else 1)
-    low, high = _around(gap, sum(parts), freedom)
-    verdict = UNCLEAR if low <= 0 <= high else BETTER if (gap > 0) == higher_is_better else WORSE
-    return Difference(
-        mean=gap, interval=[low, high], verdict=verdict if len(values) >= LEAST_SEEDS else TOO_FEW
-    )
+def differences(
+    variants: Sequence[Sequence[float]], first: Sequence[float], higher_is_better: bool
+) -> list[Difference]:
+    """Of each variant's values from the first's. The verdicts are corrected for their number."""
+    gaps = [statistics.fmean(values) - statistics.fmean(first) for values in variants]
+    if len(first) < 2:
+        return [Difference(mean=gap, interval=None, verdict=TOO_FEW) for gap in gaps]
+    tests = [(gap, *_welch(values, first)) for gap, values in zip(gaps, variants, strict=True)]
+    chances = holm([student_p(*test) for test in tests], len(tests))
+    found = []
+    for gap, test, chance in zip(gaps, tests, chances, strict=True):
+        if len(first) < LEAST_SEEDS:
+            verdict = TOO_FEW
+        elif not is_real(chance):
+            verdict = UNCLEAR
+        else:
+            verdict = BETTER if (gap > 0) == higher_is_better else WORSE
+        interval = list(student_interval(*test))
+        found.append(Difference(mean=gap, interval=interval, p_corrected=chance, verdict=verdict))
+    return found
 
 
-def _variance_of_mean(values: Sequence[float]) -> float:
-    return statistics.variance(values) / len(values)
-
-
-def _around(centre: float, variance: float, freedom: float) -> list[float]:
-    half = float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
-    return [centre - half, centre + half]
+def _welch(values: Sequence[float], first: Sequence[float]) -> tuple[float, float]:
+    """A difference's standard error and degrees of freedom. Welch's, since a worse variant is
+    often a more erratic one too."""
+    parts = [standard_error(values) ** 2, standard_error(first) ** 2]
+    spread = sum(parts) ** 2 / sum(part * part for part in parts) if any(parts) else 1
+    return math.sqrt(sum(parts)), (len(values) - 1) * spread

@@ -77,6 +77,9 @@ class Encoding(Protocol):
 
     def features(self, observations: Array, counts: Ints, moves: Actions) -> Features: ...
 
+    def has_counts(self) -> bool:
+        """Whether much of a position is in amounts that `features` leaves out."""
+
     def with_extra_features(self) -> "Encoding":
         """The same with further position features after these, if the game has any."""
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from sparring.games.poker.game import Holdem
 
 XIANGQI, HOLDEM = "xiangqi", "holdem"
+PLUGIN_GROUP = "sparring.games"  # of entry points
 
 
 class GameEntry:
@@ -42,6 +43,9 @@ class GameEntry:
     def situation(self, turn: Any, index: int, history: Sequence[int]) -> Situation:
         """One of a turn's games in words. `history` is the actions that its player was told of."""
         raise NotImplementedError
+
+    def check_recordable(self) -> None:
+        """Raise `InputError` if its `record_format` cannot describe its games."""
 
     def format_game(self, actions: Iterable[int], tags: Mapping[str, str]) -> str:
         """A board game in the `record_format`, or "" if there is none."""
@@ -100,6 +104,11 @@ class _HoldemEntry(GameEntry):
 
     def holdem(self) -> "Holdem":
         return _holdem(self._table)
+
+    def check_recordable(self) -> None:
+        from sparring.games.poker.phh import check_writable
+
+        check_writable(self.holdem().betting.table)
 
     def situation(self, turn: Any, index: int, history: Sequence[int]) -> Situation:
         from sparring.games.poker.text_view import situation

@@ -55,11 +55,11 @@ def start_baseline(name: str, options: Mapping[str, int], seat: Seat) -> Player[
         case MatchKind.BOARD, "mcts":
             from sparring.players.spiel_baselines import MctsPlayer
 
-            return MctsPlayer(options["simulations"], seat.rng, seat.on_step)
+            return MctsPlayer(options["simulations"], seat.on_step)
         case MatchKind.BOARD, _:
-            from sparring.players.board_baselines import PLAYERS
+            from sparring.players.board_baselines import GreedyPlayer, RandomPlayer
 
-            return PLAYERS[name](game.board_game(), seat.rng)
+            return GreedyPlayer(game.board_game()) if name == "greedy" else RandomPlayer()
         case MatchKind.HOLDEM, _:
             from sparring.games.poker.player import StrategyPlayer
             from sparring.players.holdem_baselines import STRATEGIES

@@ -2,29 +2,26 @@
 
 import numpy as np
 
-from sparring.core.arrays import Actions, row_argmax
+from sparring.core.arrays import Actions, offsets
 from sparring.core.player import Player
 from sparring.games.game import Game
 from sparring.games.player import Turn
-from sparring.games.random_play import random_moves
+from sparring.games.random_play import nth_moves
 
 WINNING = 1e6
 
 
 class RandomPlayer(Player[Turn]):
-    def __init__(self, game: Game, rng: np.random.Generator) -> None:
-        self._rng = rng
-
     def act(self, turn: Turn) -> Actions:
-        return random_moves(turn.positions, self._rng)
+        places = self.games.draws.next(turn.rows) * turn.positions.counts
+        return nth_moves(turn.positions, places.astype(np.intp))
 
 
 class GreedyPlayer(Player[Turn]):
     """Wins in one if it can, else takes the biggest piece, else moves at random."""
 
-    def __init__(self, game: Game, rng: np.random.Generator) -> None:
+    def __init__(self, game: Game) -> None:
         self._game = game
-        self._rng = rng
 
     def act(self, turn: Turn) -> Actions:
         now = turn.positions
@@ -32,11 +29,10 @@ class GreedyPlayer(Player[Turn]):
         after = turn.env.observe_after(rows, now.moves.reshape(-1, 1), np.ones_like(rows))
         mine = after.players == np.repeat(now.players, now.counts)
         wins = (after.endings != 0) & (after.results == np.where(mine, 1, -1))
-        ties = self._rng.random(len(rows)) / 1000
-        return now.moves[row_argmax(WINNING * wins + self._game.gains(now) + ties, now.counts)]
-
-
-PLAYERS: dict[str, type[RandomPlayer | GreedyPlayer]] = {
-    "random": RandomPlayer,
-    "greedy": GreedyPlayer,
-}
+        worths = WINNING * wins + self._game.gains(now)
+        starts = offsets(now.counts)[:-1]
+        is_best = worths == np.repeat(np.maximum.reduceat(worths, starts), now.counts)
+        ties = np.add.reduceat(is_best, starts, dtype=np.intp)
+        places = (self.games.draws.next(turn.rows) * ties).astype(np.intp)
+        chosen: Actions = now.moves[is_best][ties.cumsum() - ties + places]
+        return chosen

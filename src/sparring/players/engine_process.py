@@ -1,31 +1,38 @@
 """An outside engine's process, and the lines that go to and from it."""
 
 import contextlib
+import math
 import os
 import select
 import signal
 import subprocess
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from sparring.core.player import Cause
 from sparring.errors import SparringError, quoted
 from sparring.runtime.die_with_parent import dying_with_parent
 
+MOST_LINES, POLL_SECONDS = 1000, 1
+SHELL_SIGNALS = 128  # a script exits with this more than the signal that ended its program
 KEPT_LINES, KEPT_BYTES = 5, 1000  # of what an engine printed, for the message if it fails
 
 
 class EngineError(SparringError):
     """An outside engine did not do its part."""
 
-    def __init__(self, message: str, cause: str = "crash") -> None:
+    def __init__(self, message: str, cause: Cause = Cause.CRASH) -> None:
         super().__init__(message)
         self.cause = cause  # as a forfeit names it
 
 
 class EngineProcess:
-    def __init__(self, name: str, command: Sequence[str]) -> None:
+    def __init__(self, name: str, command: Sequence[str], on_wait: Callable[[], None]) -> None:
+        """`on_wait` is called in each second that it is waited for, and may raise."""
         self._name = name
+        self._on_wait = on_wait
+        self._lines = deque[str](maxlen=MOST_LINES)  # heard, but not yet taken
         self._unread = self._errors = b""
         self._latest = deque[str](maxlen=KEPT_LINES)
         self._process = subprocess.Popen(
@@ -45,30 +52,43 @@ class EngineProcess:
         with contextlib.suppress(BrokenPipeError):  # listening will find it gone
             self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
 
-    def listen(self, *endings: str, seconds: float) -> list[str] | None:
-        """The lines up to one whose first word is among `endings`; None if time runs out."""
-        lines, deadline = [], time.monotonic() + seconds
-        while (left := deadline - time.monotonic()) > 0:
-            line, newline, rest = self._unread.partition(b"\n")
-            if newline:
-                self._unread = rest
-                lines.append(line.decode(errors="replace").strip())
-                self._latest.append(lines[-1])
-                if lines[-1].partition(" ")[0] in endings:
-                    return lines
-                del lines[:-1000]
-            elif self._stdout in self._open:
-                self._read(left)
-            else:
+    def listen(self, *endings: str, seconds: float, silence: float = math.inf) -> str:
+        """Until a line's first word is among `endings`, which it returns. It gives up with "" after
+        so many seconds in all, or after `silence` seconds without a line."""
+        began = heard = reported = time.monotonic()
+        while True:
+            while b"\n" in self._unread:
+                line, _, self._unread = self._unread.partition(b"\n")
+                text, heard = line.decode(errors="replace").strip(), time.monotonic()
+                self._lines.append(text)
+                self._latest.append(text)
+                if (word := next(iter(text.split()), "")) in endings:
+                    return word
+            if self._stdout not in self._open:
                 raise self.failure(self._how_it_ended())
-        return None
+            now = time.monotonic()
+            if (left := min(began + seconds, heard + silence) - now) <= 0:
+                return ""
+            if now >= reported + POLL_SECONDS:
+                self._on_wait()
+                reported = time.monotonic()
+            self._read(min(left, POLL_SECONDS))
 
-    def expect(self, *endings: str, seconds: float) -> list[str]:
-        if (lines := self.listen(*endings, seconds=seconds)) is None:
-            raise self.failure(f"sent no {endings[0]} in {seconds:g} s", "hang")
+    def take_lines(self) -> list[str]:
+        """Those that have been heard since the last time."""
+        lines = list(self._lines)
+        self._lines.clear()
         return lines
 
-    def failure(self, what: str, cause: str = "crash") -> EngineError:
+    def expect(self, *endings: str, seconds: float, silence: float = math.inf) -> list[str]:
+        """The lines that `listen` hears."""
+        began = time.monotonic()
+        if not self.listen(*endings, seconds=seconds, silence=silence):
+            waited = time.monotonic() - began
+            raise self.failure(f"sent no {endings[0]} in {waited:.0f} s", Cause.HANG)
+        return self.take_lines()
+
+    def failure(self, what: str, cause: Cause = Cause.CRASH) -> EngineError:
         """With the last that it printed, which usually names the cause."""
         self._read(0)
         output = [*self._latest, self._unread[-KEPT_BYTES:].decode(errors="replace")]
@@ -103,6 +123,8 @@ class EngineProcess:
             status = self._process.wait(1)
         except subprocess.TimeoutExpired:
             return "closed its output"
+        if status in (-signal.SIGKILL, SHELL_SIGNALS + signal.SIGKILL):  # no fault of its own
+            raise SparringError(f"the engine {self._name} was killed, perhaps for lack of memory")
         if status < 0:
             return f"exited on signal {-status} ({signal.strsignal(-status)})"
         return f"exited with status {status}"

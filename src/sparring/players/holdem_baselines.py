@@ -6,6 +6,7 @@ from sparring.core.arrays import Array, Ints
 from sparring.games.poker.betting import ACTOR, CALL, FOLD, ILLEGAL, PUT, Betting, owed, top
 from sparring.games.poker.equity import rough_equities
 from sparring.games.poker.player import Options
+from sparring.games.poker.translation import Translations
 
 EQUITY_SAMPLES = 600
 BET, RAISE, BET_POTS = 0.58, 0.7, 0.75
@@ -24,8 +25,8 @@ class AlwaysCall:
     def card_features(self, visible_cards: Array) -> Array:
         return visible_cards
 
-    def follow(self, memories: Ints, states: Ints, actions: Ints) -> Ints:
-        return memories
+    def translate(self, memories: Ints, states: Ints, actions: Ints) -> Translations:
+        return Translations.certain(memories)
 
     def options(self, memories: Ints, states: Ints, features: Array) -> Options:
         return _only(np.full(len(states), CALL))
@@ -55,10 +56,11 @@ class Equity(AlwaysCall):
     def card_features(self, visible_cards: Array) -> Array:
         return rough_equities(visible_cards, EQUITY_SAMPLES)
 
-    def follow(self, memories: Ints, states: Ints, actions: Ints) -> Ints:
+    def translate(self, memories: Ints, states: Ints, actions: Ints) -> Translations:
         digit = RAISE_COUNTS ** states[:, ACTOR]
         room = memories // digit % RAISE_COUNTS < RAISE_COUNTS - 1
-        return (memories + digit * ((actions > CALL) & room)).astype(np.int32)
+        counted = memories + digit * ((actions > CALL) & room)
+        return Translations.certain(counted.astype(np.int32))
 
     def options(self, memories: Ints, states: Ints, features: Array) -> Options:
         betting, rows = self._betting, np.arange(len(states))

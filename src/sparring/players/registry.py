@@ -11,8 +11,8 @@ from sparring.core.algorithm import MAX_SIMULATIONS
 from sparring.errors import InputError, NotFoundError, printable, quoted
 from sparring.llm.chat_model import Llms, names_chat_model, parse_chat_model, without_transport
 from sparring.players.baselines import BASELINE_NAMES, SPIEL_BASELINES
-from sparring.players.engine import LIMITS
 from sparring.players.engine_options import PREFIX, read_engine_options
+from sparring.players.engine_session import LIMITS
 from sparring.players.specs import BaselineSpec, EngineSpec, LlmSpec, ModelSpec, PlayerSpec
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel

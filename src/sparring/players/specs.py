@@ -2,7 +2,7 @@
 
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +12,15 @@ from sparring.errors import InputError
 from sparring.games.registry import HOLDEM, XIANGQI, GameEntry
 from sparring.llm.chat_model import ChatModel
 from sparring.players.baselines import BASELINES, SPIEL_BASELINES, check_baseline, start_baseline
-from sparring.players.engine import MOVE_SECONDS, EnginePlayer
 from sparring.players.engine_options import EngineOptions
+from sparring.players.engine_session import EngineSession
 from sparring.players.llm.contract import VERSION
-from sparring.players.seat import Seat
+from sparring.players.seat import MOVE_TIMEOUT, Seat
 from sparring.runs.model_file import StoredModel
-from sparring.search.limits import NO_SEARCH
+from sparring.runs.plugins import plugin_code
+from sparring.search.limits import MAX_DEPTH, NO_SEARCH
+
+SIMULATIONS_AT_DEPTH_0 = 16  # that take as long as an engine does; each ply doubles them
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,11 @@ class PlayerSpec(ABC):
         """Whether it solves streets of hold'em as it plays, which makes its hands slow."""
         return self.options.get("search", NO_SEARCH) != NO_SEARCH
 
+    @property
+    def plays_one_game(self) -> bool:
+        """At a time, since what it learned in one game would change its moves in another."""
+        return False
+
     @abstractmethod
     def identity(self) -> str:
         """What its name stands for. If that changes, it is another player."""
@@ -55,9 +63,16 @@ class PlayerSpec(ABC):
     def check_reachable(self) -> None:  # noqa: B027  most need no server
         """Raise if it has a server that is not there. It is called before any game is played."""
 
-    def batched_simulations(self, default: int) -> int | None:
-        """Its work for a move of a board game, or None if it plays one game at a time."""
-        return None
+    def check_starts(self) -> None:  # noqa: B027  most need no program
+        """Raise if it has a program that will not start. It is called before anything is stored."""
+
+    def code(self) -> Mapping[str, str]:
+        """A digest for each plug-in that it plays with."""
+        return {}
+
+    def simulations(self, default: int) -> int:
+        """Roughly its work for a move of a board game, which sizes its batches."""
+        return 1
 
     @abstractmethod
     def start(self, seat: Seat) -> Player[Any]:
@@ -78,7 +93,7 @@ class BaselineSpec(PlayerSpec):
     def check(self, game: GameEntry) -> None:
         check_baseline(self.name, game)
 
-    def batched_simulations(self, default: int) -> int:
+    def simulations(self, default: int) -> int:
         return self.options.get("simulations", 1)
 
     def start(self, seat: Seat) -> Player[Any]:
@@ -102,14 +117,28 @@ class EngineSpec(PlayerSpec):
     def threads(self) -> int:
         return self.own_options.threads()
 
+    @property
+    def plays_one_game(self) -> bool:
+        return True
+
     def identity(self) -> str:
         return f"the engine {shlex.join(self.command)}"
 
     def start(self, seat: Seat) -> Player[Any]:
-        timeout = seat.move_timeout or MOVE_SECONDS
-        return EnginePlayer(
-            self.name, self.command, self.options, seat.on_step, self.own_options, timeout
-        )
+        from sparring.players.engine import EnginePlayer
+
+        return EnginePlayer(lambda: self._session(seat.move_timeout, seat.on_step), seat.on_step)
+
+    def check_starts(self) -> None:
+        self._session(MOVE_TIMEOUT, lambda: None).close()
+
+    def simulations(self, default: int) -> int:
+        by_depth = SIMULATIONS_AT_DEPTH_0 << self.options.get("depth", MAX_DEPTH)
+        return min(by_depth, self.options.get("nodes", by_depth))
+
+    def _session(self, move_timeout: float, on_wait: Callable[[], None]) -> EngineSession:
+        terms = self.options, self.own_options, move_timeout
+        return EngineSession(self.name, self.command, *terms, on_wait)
 
 
 @dataclass(frozen=True)
@@ -137,8 +166,11 @@ class ModelSpec(PlayerSpec):
             if option in self.options and game.name != only:
                 raise InputError(f"{option} is for {only}, and {self.name} plays {game.name}")
 
-    def batched_simulations(self, default: int) -> int | None:
-        return None if "movetime" in self.options else self.options.get("simulations", default)
+    def code(self) -> Mapping[str, str]:
+        return plugin_code(self.model.settings, training=False)
+
+    def simulations(self, default: int) -> int:
+        return self.options.get("simulations", default)
 
     def start(self, seat: Seat) -> Player[Any]:
         uses_clock = seat.on_clock and "simulations" not in self.options
@@ -149,11 +181,11 @@ class ModelSpec(PlayerSpec):
         predictor = Interruptible(self.model.predictor(seat.device), seat.on_step)
         simulations = self.options.get("simulations", seat.simulations)
         algorithm = self.model.settings.build_algorithm()
-        player = algorithm.player(seat.kind, predictor, simulations, seat.rng)
+        player = algorithm.player(seat.kind, predictor, simulations)
         if self.searches:
             from sparring.search.subgame.player import searching
 
-            return searching(player, self.options["search"], seat.rng, seat.on_step)
+            return searching(player, self.options["search"], seat.on_step)
         return player
 
 
@@ -174,9 +206,6 @@ class LlmSpec(PlayerSpec):
         from sparring.players.llm.asking import check_reachable
 
         check_reachable(self.model)
-
-    def batched_simulations(self, default: int) -> int:
-        return 1
 
     def start(self, seat: Seat) -> Player[Any]:
         from sparring.players.llm.player import LlmPlayer

@@ -20,19 +20,16 @@ _solved: dict[tuple[str, int], dict[bytes, Array]] = {}
 class MctsPlayer(Player[Turn]):
     """UCT with random rollouts, which backs up proven results."""
 
-    def __init__(
-        self, simulations: int, rng: np.random.Generator, on_step: Callable[[], None]
-    ) -> None:
+    def __init__(self, simulations: int, on_step: Callable[[], None]) -> None:
         self._simulations = simulations
-        self._rng = rng
         self._on_step = on_step
 
     def act(self, turn: Turn) -> Actions:
         assert isinstance(turn.env, OpenSpielEnv)
         actions = []
-        for state in map(turn.env.state, turn.rows):
+        for row, draw in zip(turn.rows, self.games.draws.next(turn.rows), strict=True):
             self._on_step()
-            seed = int(self._rng.integers(2**31))
+            state, seed = turn.env.state(row), int(draw * 2**31)
             rollouts = pyspiel.RandomRolloutEvaluator(ROLLOUTS, seed)
             limits = self._simulations, TREE_MEGABYTES
             bot = pyspiel.MCTSBot(state.get_game(), rollouts, UCT_C, *limits, True, seed, False)

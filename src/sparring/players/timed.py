@@ -44,6 +44,6 @@ class TimedPlayer(Player[Turn]):
     def _limits(self, left: TimeLeft | None) -> SearchLimits:
         if not left:
             return SearchLimits(seconds=self._movetime)
-        shares = seconds_for_move(left.own - OVERHEAD_SECONDS, left.increment)
+        shares = seconds_for_move(left.own - OVERHEAD_SECONDS, left.increment, left.moves_to_go)
         usual, most = (min(share, self._movetime) for share in shares)
         return SearchLimits(seconds=usual, most_seconds=most, on_the_clock=True)

@@ -3,19 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from sparring.core.arrays import Array
-from sparring.core.player import Player
+from sparring.core.player import NewGames, Player
 from sparring.errors import SparringError, quoted
-from sparring.evaluation.winnings import mbb_estimate
 from sparring.games.poker.betting import (
     ACTOR,
     CALL,
     FOLD,
     GOING,
+    PUT,
     SHOWDOWN,
     STATUS,
     STREET,
@@ -32,8 +31,10 @@ from sparring.games.poker.cards import (
     strength,
     visible_cards_of,
 )
-from sparring.games.poker.phh import Hand, as_table, format_hand
+from sparring.games.poker.phh import Hand, format_hand
 from sparring.games.poker.player import HoldemTurn
+from sparring.matches.game_files import GameFile
+from sparring.ratings.winnings import mbb_estimate
 
 ROW = np.zeros(1, np.int32)
 
@@ -56,12 +57,13 @@ class RemoteMatch:
         player: Player[HoldemTurn],
         names: tuple[str, str],
         rng: np.random.Generator,
-        log: Path | None,
+        log: GameFile | None,
     ) -> None:
         """`names` are the player's and its opponent's."""
         self.betting, self.names = betting, names
         self.winnings: list[int] = []
         self.unfinished = 0
+        self._most_put = np.zeros(2)  # in one hand, by the player and by its opponent
         self._player, self._rng, self._log = player, rng, log
         self.begin(0)
 
@@ -70,7 +72,7 @@ class RemoteMatch:
         self.earlier_streets = 0  # what each seat put in on them
         self._actions: list[int] = []
         self._deal = np.full(9, UNSEEN, np.uint8)
-        self._player.restart(1)
+        self._player.restart(NewGames.drawn(1, self._rng))
 
     def warm_up(self) -> None:
         """Compiling takes longer than a dealer waits, so one hand is checked down beforehand."""
@@ -125,7 +127,7 @@ class RemoteMatch:
     def decide(self) -> int:
         hole, street = holes_at(self._deal[None], self.seat), self.state[0, STREET]
         cards = visible_cards_of(hole, self._deal[4:], street)
-        actions = self._player.act(HoldemTurn(ROW, self.state, cards, self._rng.random(1)))
+        actions = self._player.act(HoldemTurn(ROW, self.state, cards))
         assert self.betting.are_legal(self.state, actions)[0]
         return int(actions[0])
 
@@ -135,17 +137,19 @@ class RemoteMatch:
         if won is None:
             won = sign * int(self.betting.winnings(self.state, self._equity())[0])
         self.winnings.append(won)
+        ours, theirs = self.state[0, PUT + self.seat], self.state[0, PUT + 1 - self.seat]
+        self._most_put = np.maximum(self._most_put, [ours, theirs])
         if self._log:
             number = len(self.winnings)
             hand = Hand(self.names[::sign], self._deal, self._actions, sign * won)
-            with self._log.open("a", encoding="utf-8") as file:
-                file.write(as_table(format_hand(self.betting, hand, number), number) + "\n")
+            self._log.add([format_hand(self.betting, hand, number)], again=True)
 
     def result(self) -> BotResult:
         if not self.winnings:
             return BotResult(0, 0, None, None, self.unfinished)
         blind, chips = self.betting.table.big_blind, np.array(self.winnings)
-        mbb, interval = mbb_estimate(chips / blind, self.betting.effective_stack / blind)
+        most, most_put = self.betting.effective_stack / blind, (self._most_put / blind).tolist()
+        mbb, interval = mbb_estimate(chips[:, None] / blind, most, most_put)
         return BotResult(len(chips), int(chips.sum()), mbb, interval, self.unfinished)
 
     def _equity(self) -> Array:

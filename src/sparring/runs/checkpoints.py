@@ -12,8 +12,9 @@ from pydantic import BaseModel, JsonValue, ValidationError
 from sparring.core.arrays import Arrays
 from sparring.core.trainer import Checkpointable, TrainerState
 from sparring.errors import InputError
-from sparring.runs.files import FORMAT, PARTIAL, read_json, rename_durably, write_json, write_whole
+from sparring.runs.files import PARTIAL, read_json, rename_durably, write_json, write_whole
 from sparring.runs.progress import Progress
+from sparring.storage.upgrade import FORMAT
 
 MANIFEST, MODEL, TRAINER = "checkpoint.json", "model.safetensors", "trainer.safetensors"
 

@@ -10,30 +10,26 @@ import mmap
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from sparring.errors import DiskFullError, InputError
-
-FORMAT = 1
-"""Of everything that Sparring stores, on disk or in Redis."""
+from sparring.storage.upgrade import FORMAT, Kind, upgrade
 
 PARTIAL = ".partial"
 HARMLESS = (PARTIAL, "lost+found", ".DS_Store")  # how names end that leave a folder unused
+STORED_FOLDERS = {
+    "run.json": "run",
+    "tournament.json": "tournament",
+    "experiment.json": "experiment",
+    ".sparring/sweep.json": "sweep",
+}
+"""By the file that marks each."""
+
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 APPENDED = (".log", ".jsonl", ".aof")
 NO_SPACE, NEXT_TO_NOTHING = (errno.ENOSPC, errno.EDQUOT), 2**20
-
-
-def check_format(found: object, source: object) -> None:
-    if found is None:
-        raise InputError(f"{source} is damaged, or is not Sparring's: it has no format number")
-    if found != FORMAT:
-        raise InputError(
-            f"{source} has format {found!r:.20}, and this Sparring reads format {FORMAT}; "
-            "if a newer release wrote it, upgrade"
-        )
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -68,16 +64,14 @@ def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
     write_whole(path, csv_text(rows).encode())
 
 
-def text_writer(path: Path) -> Callable[[str], None]:
-    return lambda text: write_whole(path, text.encode())
-
-
 @contextlib.contextmanager
 def disk_watched(folder: Path) -> Iterator[None]:
     """A write that finds the disk full does not say which disk, nor what is safe."""
     try:
         yield
     except OSError as error:
+        if error.errno == errno.EFBIG:
+            error.filename = str(folder)
         if error.errno not in NO_SPACE:
             raise
         raise DiskFullError(folder) from None
@@ -97,11 +91,12 @@ def check_writable(folder: Path) -> None:
         raise InputError(f"cannot write in {folder}: {nearest} {cause}")
 
 
-def check_unused(folder: Path, what: str) -> None:
+def check_unused(folder: Path, what: str, besides: Collection[str] = ()) -> None:
     """For the --output of a tournament or an experiment that has not begun."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; --output takes a folder")
-    if any(not entry.name.endswith(HARMLESS) for entry in folder.glob("*")):
+    names = (entry.name for entry in folder.glob("*") if entry.name not in besides)
+    if any(not name.endswith(HARMLESS) for name in names):
         raise InputError(f"{folder} holds other files but no {what}; choose another --output")
 
 
@@ -115,22 +110,45 @@ def check_trees_writable(*paths: Path) -> None:
             raise InputError(f"cannot write {path}: it is read-only for this user")
 
 
-def check_output(path: Path) -> None:
-    """Refuse a user's output file before the work that fills it."""
+def check_output(path: Path, inputs: Iterable[Path] = (), *, adds: bool = False) -> None:
+    """Refuse a user's output file before the work that fills it. `inputs` are the command's own,
+    and `adds` says that the file is added to, and not replaced."""
     if path.exists() and not path.is_file():
         raise InputError(f"cannot write {path}: it is not a plain file")
-    in_run = any((folder / "run.json").exists() for folder in path.resolve().parents[:3])
-    if path.exists() and (in_run or path.suffix == ".safetensors"):
-        raise InputError(f"will not write over {path}: it is a model, or in a run folder")
+    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+        raise InputError(f"will not write to {path}: this command reads it; name another file")
+    if path.exists() and path.suffix == ".safetensors":
+        raise InputError(f"will not write over {path}: it is a model; name another file")
+    if owner := _owner(path.resolve(), adds):
+        raise InputError(f"will not write over {path}: it belongs to {owner}; name another file")
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
     check_writable(path.parent)
+    if adds and path.exists() and not os.access(path, os.W_OK):
+        raise InputError(f"cannot write {path}: it is read-only for this user")
 
 
-def check_hands_output(path: Path) -> None:
-    if path.suffix != ".phhs":
-        raise InputError(f"--phh writes many hands to one file, so name it {path.stem}.phhs")
-    check_output(path)
+def _owner(path: Path, adds: bool) -> str:
+    """The stored folder that the file is part of, or ""."""
+    for folder in path.parents:
+        for record, what in STORED_FOLDERS.items():
+            if not _is_our_record(folder / record):
+                continue
+            # A user's own file of games may lie at the top, under a name that is not ours.
+            is_theirs = adds and folder == path.parent and path.stem != "games"
+            if path.exists() and not (is_theirs and path.suffix in (".pgn", ".phhs")):
+                return f"the {what} {folder}"
+    return ""
+
+
+def _is_our_record(path: Path) -> bool:
+    """Other programs use such names too, but give no format number. A damaged one may be ours."""
+    try:
+        return "format" in json.loads(path.read_bytes())
+    except (ValueError, TypeError, RecursionError):
+        return True
+    except OSError:
+        return False
 
 
 def rename_durably(source: Path, target: Path) -> None:
@@ -146,7 +164,7 @@ def write_json(path: Path, record: dict[str, Any]) -> None:
     write_whole(path, json.dumps({"format": FORMAT} | record, indent=1).encode())
 
 
-def read_json(path: Path, *required: str) -> dict[str, Any]:
+def read_json(path: Path, *required: str, kind: Kind = Kind.OTHER) -> dict[str, Any]:
     try:
         record = json.loads(path.read_bytes())
     except OSError as error:
@@ -155,7 +173,8 @@ def read_json(path: Path, *required: str) -> dict[str, Any]:
         record = None
     if not isinstance(record, dict):
         raise InputError(f"{path} is damaged: it is not a JSON object")
-    check_format(record.pop("format", None), path)
+    record = upgrade(kind, record, path)
+    del record["format"]
     if missing := [key for key in required if key not in record]:
         raise InputError(f"{path} is damaged: it lacks {', '.join(missing)}")
     return record

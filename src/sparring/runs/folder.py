@@ -65,6 +65,7 @@ class RunFolder:
         self.logs = path / "logs"  # locked by the launcher
         self.stopping = self.logs / "stopping"  # exists once that launcher has begun to stop
         self.redis = path / "redis"
+        self.redis_password = self.redis / "password"  # while `sparring train` runs
         self.games = path / "games"
         self.metrics = path / "metrics.jsonl"
         self.events = path / "tensorboard"
@@ -95,6 +96,8 @@ class RunFolder:
             run_id, stored = self.stored()
             settings = self._resumed(stored, overrides, learned)
         settings.build_algorithm()
+        if not learned:
+            settings.check_can_learn()
         if self.imports.total("games") and settings.game != GAME:
             raise InputError(f"{self.path} holds imported {GAME} games; choose another --run")
         if settings.services.device.startswith("cuda"):

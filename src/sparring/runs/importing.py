@@ -10,7 +10,12 @@ from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError, NotFoundError
 from sparring.games.xiangqi.records.ccz_arrays import DataSet, is_data_set
 from sparring.games.xiangqi.records.ccz_games import Games
-from sparring.games.xiangqi.records.reading import SUFFIXES, check_options, stream_records
+from sparring.games.xiangqi.records.reading import (
+    SUFFIXES,
+    check_options,
+    stream_records,
+    suffix_of,
+)
 from sparring.games.xiangqi.samples import GameSamples, samples_of
 from sparring.runs.folder import RunFolder
 
@@ -75,7 +80,7 @@ def _sources(path: Path, notes: Counter[str]) -> list[Path]:
     files = [path]
     if path.is_dir():
         inside = [f for f in sorted(path.rglob("*")) if f.is_file() and f.name[0] != "."]
-        files = [file for file in inside if file.suffix.lower() in SUFFIXES or is_data_set(file)]
+        files = [file for file in inside if suffix_of(file) in SUFFIXES or is_data_set(file)]
         notes["other_files"] += len(inside) - len(files)
     if not files:
         raise InputError(
@@ -113,7 +118,7 @@ class _Reader:
     def _games(self, file: Path, on_progress: Callable[[float], None]) -> Iterator[GameSamples]:
         size = file.stat().st_size or math.inf
         games = stream_records(
-            file, self._ranks, lambda done: on_progress(done / size), self._encoding
+            file, self._ranks, lambda done: on_progress(min(done / size, 1)), self._encoding
         )
         for number, found in enumerate(games, start=1):
             if isinstance(found, InputError):

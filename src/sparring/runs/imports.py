@@ -12,7 +12,6 @@ import safetensors.numpy
 from sparring.core.arrays import Arrays
 from sparring.errors import InputError
 from sparring.runs.files import (
-    FORMAT,
     PARTIAL,
     disk_watched,
     locked,
@@ -21,6 +20,7 @@ from sparring.runs.files import (
     write_json,
     write_whole,
 )
+from sparring.storage.upgrade import FORMAT
 
 MANIFEST, GAME = "import.json", "xiangqi"
 PART_SAMPLES, MAX_SAMPLES = 200_000, 50_000_000

@@ -11,8 +11,8 @@ import safetensors.numpy
 from sparring.core.arrays import Arrays
 from sparring.core.predictor import LocalPredictor
 from sparring.errors import InputError
-from sparring.runs.files import FORMAT, check_format
 from sparring.runs.settings import Settings, validated
+from sparring.storage.upgrade import FORMAT, Kind, upgrade
 
 MAX_MODEL_BYTES = 8 * 2**30
 PICKLED = (".pkl", ".pickle", ".pt", ".pth")
@@ -56,13 +56,12 @@ def decode_model(data: bytes, source: str) -> StoredModel:
         raise InputError(f"{source} is damaged, or is not a safetensors file: {error}") from None
     try:
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        about = json.loads(header["__metadata__"]["sparring"])
-        check_format(about["format"], source)
+        about = upgrade(Kind.OTHER, json.loads(header["__metadata__"]["sparring"]), source)
         settings = validated(about["settings"], source)
         origin = about["run_id"], about["version"], about["samples"]
         model = StoredModel(*origin, settings, weights, about.get("untrained", False))
         intact = about["sha256"] == _digest(weights)
-    except (KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(f"{source} is a safetensors file, but not a Sparring model") from None
     if not intact:
         raise InputError(f"{source} is damaged: its weights do not match their hash")

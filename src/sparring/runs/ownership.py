@@ -11,11 +11,11 @@ import socket
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.runs.files import FORMAT
 from sparring.runs.folder import Run, RunFolder
 from sparring.runtime.bus.client import RunKeys
 from sparring.runtime.bus.presence import Lease
 from sparring.runtime.bus.weights import WeightStream
+from sparring.storage.upgrade import FORMAT
 from sparring.v1.streams_pb2 import RunSpec
 
 KEY = "publisher"

@@ -5,8 +5,9 @@ from typing import Any
 
 from google.protobuf.json_format import ParseDict
 
-from sparring.runs.files import check_format, last_lines, read_lines
+from sparring.runs.files import last_lines, read_lines
 from sparring.runs.folder import RATINGS
+from sparring.storage.upgrade import Kind, upgrade
 from sparring.v1.results_pb2 import Rating
 
 RECENT_RATINGS = 1000
@@ -23,6 +24,4 @@ def spread_ratings(folder: Path) -> list[Rating]:
 
 
 def _parsed(lines: list[dict[str, Any]], folder: Path) -> list[Rating]:
-    for line in lines:
-        check_format(line.get("format"), folder / RATINGS)
-    return [ParseDict(line, Rating()) for line in lines]
+    return [ParseDict(upgrade(Kind.OTHER, line, folder / RATINGS), Rating()) for line in lines]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 SHAPING = ("algorithm", "game", "network.", "network_options.", "holdem.", "buckets.")
 """Keys that stored weights depend on."""
 
-LASTING = (*SHAPING, "training.variant", "training.memory")
+LASTING = (*SHAPING, "cards.", "training.variant", "training.memory")
 """Keys that a checkpoint depends on."""
 
 SURPLUS = "services.spend_surplus"
@@ -151,6 +151,9 @@ class _Run(Section):
     checkpoints: Checkpoints = Checkpoints()
     evaluation: Evaluation = Evaluation()
 
+    def check_can_learn(self) -> None:
+        """Raise `InputError` if its network could not see what matters in its game."""
+
     def differences(self, other: "Settings") -> dict[str, tuple[Any, Any]]:
         """By dotted key: (the value here, the value there), as a message shows them."""
         here, there = (flattened(run.model_dump(context=EVERY_KEY)) for run in (self, other))
@@ -165,6 +168,13 @@ def _shown(value: object) -> object:
 class AlphaZeroRun(_Run, AlphaZeroSettings):
     def wants_gpu(self) -> bool:
         return self.services.device != "cpu" and self.network.kind != "sparse"
+
+    def check_can_learn(self) -> None:
+        if self.network.kind == "sparse" and self.game_entry().board_game().encoding.has_counts():
+            raise InputError(
+                f"positions of {self.game} are counts, and the sparse network sees only whether "
+                "each is zero; add --set network.kind=resnet --set network.blocks=2"
+            )
 
     def demand(self) -> Demand:
         if self.network.kind == "sparse":

@@ -20,7 +20,7 @@ from sparring.sweep import samples
 from sparring.sweep.bundle import Task
 from sparring.sweep.games.results import has_result
 from sparring.sweep.nodes import Nodes
-from sparring.sweep.output import STEP, IndexEntry, OutputFolder
+from sparring.sweep.output import STEP, IndexEntry, OutputFolder, rename_first
 from sparring.sweep.plan import Backlog, Plan
 from sparring.sweep.policies import ChatPolicy, Policy, PromptBuilder, TokenPolicy
 from sparring.sweep.records import SampleSpec
@@ -62,6 +62,9 @@ class ModelRun:
         context.on_message(
             f"{self.name}: {counted(backlog.kept, 'sample')} finished, and {self.total:,} to do"
         )
+        if backlog.superseded:
+            kept_in = next(iter(backlog.superseded.values())).parent
+            context.on_message(f"{self.name} was written again; its old samples go to {kept_in}")
         if old := backlog.unfingerprinted:
             context.on_message(f"{self.name}: accepting {old:,} without a fingerprint")
         self.entry = await asyncio.to_thread(context.plan.entry, self.model, context.output)
@@ -112,8 +115,16 @@ class ModelRun:
             return found.why != self._problems[sample.task.id] or not found.why
         return found.state != samples.State.COMPLETE
 
+    def _move_superseded(self, mine: Sequence[SampleSpec]) -> None:
+        for sample in mine:
+            target = self._backlog.superseded.get(sample.folder)
+            if target and samples.inspect(sample.folder).is_of_other_checkpoint(sample.fingerprint):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                rename_first(sample.folder, target)
+
     async def _run(self, mine: Sequence[SampleSpec], *, plays: bool) -> None:
         context, ready = self._context, []
+        await asyncio.to_thread(self._move_superseded, mine)
         for sample in mine:
             if problem := self._problems[sample.task.id]:
                 await context.rollouts.record_setup_failure(sample, problem)

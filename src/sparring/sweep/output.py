@@ -28,6 +28,7 @@ class IndexEntry(TypedDict, total=False):
     """A checkpoint's last run."""
 
     step: int | None
+    job: str  # the folder of the watched job that it is a step of
     samples: int  # asked for, of each task
     fingerprint: Fingerprint  # without the task's part
     conditions: Conditions
@@ -67,6 +68,10 @@ class OutputFolder:
 
     def sample(self, model: str, task: str, number: int) -> Path:
         return self.path / model / STEP / f"{task}_sample_{number}"
+
+    def superseded(self, model: str, weights: str) -> Path:
+        """Where the samples go that a watched step had before it was written again."""
+        return self.path / OURS / "superseded" / model / weights
 
     def floor(self, task: str) -> Path:
         return self._floors / f"{task}.json"

@@ -5,6 +5,7 @@ import itertools
 import re
 import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sparring.config.setting_tables import flattened
@@ -42,6 +43,7 @@ class Backlog:
     kept: int = 0
     unfingerprinted: int = 0
     lacks_games: bool = False
+    superseded: dict[Path, Path] = field(default_factory=dict)  # where each such sample is to go
 
 
 def checked_sandbox_policy(settings: SweepSettings, tasks: list[Task]) -> SandboxPolicy:
@@ -129,14 +131,21 @@ class Plan:
         ]
         return ", ".join(f"{key} was {was} and is {now}" for key, was, now in changed)
 
-    def backlog(self, model: Model, output: OutputFolder) -> Backlog:
-        """With any samples beyond those asked for, which the report would otherwise mix in."""
+    def backlog(self, model: Model, output: OutputFolder, *, supersedes: bool) -> Backlog:
+        """With any samples beyond those asked for, which the report would otherwise mix in.
+
+        If the model `supersedes` what had its name, the samples of other weights are run again.
+        """
         name, backlog = model.name, Backlog(model)
         changes = self.changes_since(output.index()["models"].get(name, {}))
         count = max(self.settings.samples, output.samples_on_disk(name))
         shared = functools.cache(lambda: self.fingerprint(model, output))
         for (index, task), number in itertools.product(enumerate(self.tasks), range(count)):
             found = inspect(folder := output.sample(name, task.id, number))
+            if supersedes and found.fingerprint and found.is_of_other_checkpoint(shared()):
+                kept_in = output.superseded(name, found.fingerprint["weights"])
+                backlog.superseded[folder] = kept_in / folder.name
+                found = Sample(State.MISSING)
             if found.fingerprint:
                 found = found.against(shared() | {"task": task.digest})
             if self._must_run(found, str(folder), changes):

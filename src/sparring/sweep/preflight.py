@@ -23,6 +23,7 @@ from sparring.sweep.workspaces import Build, Workspaces
 class TaskCheck(TypedDict):
     task_id: str
     floor: float | None  # the score of its untouched workspace
+    zeroed: str | None  # how its verifier failed on the untouched workspace, which scores 0
     problem: str | None  # why its samples would go unscored
 
 
@@ -62,16 +63,16 @@ def preflight(plan: Plan, callbacks: Callbacks) -> PreflightResult:
         builds = asyncio.run(main(output))
         for task in plan.tasks:
             floor = stored_score(output.floor(task.id))
+            failure = f"{floor['cause']}: {floor['detail']}" if floor and floor["cause"] else None
+            score = floor["score"] if floor else None
             problems = [
                 builds[task.id].error,
                 *(builder.problem(task) for builder in prompt_builders),
+                failure if score is None else None,
             ]
-            if floor and floor["cause"]:
-                problems.append(f"{floor['cause']}: {floor['detail']}")
             problem = next(filter(None, problems), None)
-            rows.append(
-                TaskCheck(task_id=task.id, floor=floor["score"] if floor else None, problem=problem)
-            )
+            zeroed = None if score is None else failure
+            rows.append(TaskCheck(task_id=task.id, floor=score, zeroed=zeroed, problem=problem))
     names = [model.name for model in plan.models.ready]
     return {"sandbox": plan.sandbox_policy.kind, "models": names, "tasks": rows}
 

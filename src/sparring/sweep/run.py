@@ -19,7 +19,7 @@ from sparring.sweep.model_run import ModelRun, SweepContext
 from sparring.sweep.models import Model
 from sparring.sweep.nodes import POLL_SECONDS, Nodes
 from sparring.sweep.output import IndexEntry, OutputFolder
-from sparring.sweep.plan import Plan
+from sparring.sweep.plan import Backlog, Plan
 from sparring.sweep.records import SampleSpec
 from sparring.sweep.report.files import make_report, write_report
 from sparring.sweep.report.format import Report
@@ -28,10 +28,8 @@ from sparring.sweep.rollouts import Rollouts
 from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.scoring.queue import ScoringQueue
 from sparring.sweep.settings import SweepSettings
-from sparring.sweep.training_job import Watcher
+from sparring.sweep.watcher import Watcher
 from sparring.sweep.workspaces import Build, Workspaces
-
-WATCH_SECONDS = 2.0  # between two looks at a training job's folder
 
 
 def run_sweep(plan: Plan, callbacks: Callbacks) -> Report:
@@ -47,7 +45,8 @@ def run_sweep(plan: Plan, callbacks: Callbacks) -> Report:
 
         async with open_http() as http:
             sweep = _Sweep(plan, output, nodes, http, callbacks.on_message)
-            return await run_polling(sweep.run(), poll)
+            with sweep.watcher.noticing():
+                return await run_polling(sweep.run(), poll)
 
     with output.claimed(), nodes.beating():
         return asyncio.run(main())
@@ -76,7 +75,7 @@ class _Sweep:
         self._rollouts = Rollouts(plan, output, self._file_tools, self._builds)
         self._scoring = ScoringQueue(output, sandbox, settings.judge, http)
         self._servers = _servers(settings, http, output.logs, on_message)
-        self._watcher = Watcher(plan.models.watched, settings.vllm, settings.watch_settle)
+        self.watcher = Watcher(plan.models.watched, settings.vllm, settings.watch_settle)
         shared = plan, output, nodes, http, self._servers, self._builds, self._rollouts
         self._context = SweepContext(*shared, self._on_recorded, on_message)
         self._runs: list[ModelRun] = []
@@ -117,16 +116,18 @@ class _Sweep:
         if self._nodes.count > 1:  # another node may have done what this one could not
             done = {run.name for run in self._runs if run.is_done and run.entry}
             failures = {name: why for name, why in failures.items() if name not in done}
-        skipped = plan.models.skipped | self._watcher.waiting
+        skipped = plan.models.skipped | self.watcher.waiting
         return {**report, "failures": failures, "skipped": skipped}
 
     async def _add(self, models: Sequence[Model]) -> None:
         """With the last checks, which need to know what is left to do."""
         plan, runs = self._plan, []
         for model in models:
-            runs.append(
-                ModelRun(self._context, await asyncio.to_thread(plan.backlog, model, self._output))
+            supersedes = self._was_watched_before(model)
+            backlog = await asyncio.to_thread(
+                plan.backlog, model, self._output, supersedes=supersedes
             )
+            runs.append(ModelRun(self._context, backlog))
         unfinished = [run.model for run in runs if not run.is_done]
         checkpoints = [model for model in unfinished if isinstance(model, Checkpoint)]
         self._output.check_writable(*(model.name for model in unfinished))
@@ -142,14 +143,23 @@ class _Sweep:
         self._runs += runs
         self._update_index()
 
+    def _was_watched_before(self, model: Model) -> bool:
+        """As a step of the same job, by this sweep or an earlier one."""
+        if not (job := self.watcher.job_of(model.name)):
+            return False
+        return self._output.index()["models"].get(model.name, {}).get("job") == str(job.path)
+
+    def _index_entry(self, run: ModelRun) -> IndexEntry:
+        entry = IndexEntry(step=run.model.step, samples=self._plan.settings.samples)
+        if run.entry and (job := self.watcher.job_of(run.name)):
+            entry["job"] = str(job.path)
+        return entry | (run.entry or {})
+
     def _update_index(self) -> None:
         """With all that this node knows, since the leader may change."""
         if self._nodes.leads():
-            count = self._plan.settings.samples
-            models = {
-                run.name: IndexEntry(step=run.model.step, samples=count) | (run.entry or {})
-                for run in sorted(self._runs, key=self._place_in_report)
-            }
+            runs = sorted(self._runs, key=self._place_in_report)
+            models = {run.name: self._index_entry(run) for run in runs}
             self._output.update_index(models, {task.id: task.category for task in self._plan.tasks})
 
     def _place_in_report(self, run: ModelRun) -> tuple[str, int]:
@@ -176,7 +186,7 @@ class _Sweep:
         finally:
             await self._servers.stop()
         if not self._runs:
-            why = "".join(f"\n{why}" for why in self._watcher.waiting.values())
+            why = "".join(f"\n{why}" for why in self.watcher.waiting.values())
             raise SparringError(f"the watch ended, and no checkpoint was evaluated{why}")
         if self._plan.settings.score and self._plan.tasks:
             self._on_message("scoring what is left")
@@ -199,7 +209,7 @@ class _Sweep:
 
     async def _watch(self) -> bool:
         """Until a checkpoint is admitted, or False once nothing has changed for the timeout."""
-        settings, watcher = self._plan.settings, self._watcher
+        settings, watcher = self._plan.settings, self.watcher
         watcher.last_change = time.monotonic()
         for look in itertools.count():
             if await self._admit_next():
@@ -209,7 +219,7 @@ class _Sweep:
             if not look:
                 folders = ", ".join(str(job.path) for job in watcher.jobs)
                 self._on_message(f"waiting for a whole checkpoint in {folders}; Ctrl-C stops")
-            await asyncio.sleep(min(WATCH_SECONDS, settings.watch_settle / 2))
+            await asyncio.sleep(watcher.look_seconds)
         return False
 
     def _is_stopped(self) -> bool:
@@ -237,9 +247,11 @@ class _Sweep:
         self._on_message(f"{name} failed: {why}")
 
     async def _admit_next(self) -> bool:
-        """Takes on one whole checkpoint of a watched job, if there is one."""
-        watcher, admitted = self._watcher, False
-        for checkpoint in await asyncio.to_thread(watcher.whole):
+        """Takes on one whole checkpoint of a watched job, if there is one, and any lost ones."""
+        watcher = self.watcher
+        whole = await asyncio.to_thread(watcher.whole)
+        admitted = self._fail_lost_steps()
+        for checkpoint in whole:
             try:
                 await asyncio.to_thread(self._plan.chat, checkpoint)  # its template may come last
             except InputError as error:
@@ -247,6 +259,7 @@ class _Sweep:
                 continue
             watcher.take(checkpoint)
             admitted = True
+            await self._forget(checkpoint.name)
             try:
                 await self._add([checkpoint])
             except SparringError as error:
@@ -257,6 +270,23 @@ class _Sweep:
                 self._on_message(f"not ready: {why}")
         self._told = dict(watcher.waiting)
         return admitted
+
+    def _fail_lost_steps(self) -> bool:
+        """Whether there were any. Each gets a row in the report, with its samples missing."""
+        lost = [step for step in self.watcher.take_lost() if not self._output.samples_of(step.name)]
+        for step in lost:
+            self._runs.append(ModelRun(self._context, Backlog(step)))
+            self._fail(step.name, f"the weights in {step.path} were deleted before their turn")
+            self._update_index()
+        return bool(lost)
+
+    async def _forget(self, name: str) -> None:
+        """What became of a step before it was written again."""
+        if any(run.name == name for run in self._runs):
+            await self._scoring.drained()  # or an old sample's score could land in a new one
+            self._runs = [run for run in self._runs if run.name != name]
+        failed = self._nodes.state["failed"]
+        self._nodes.state["failed"] = {other: why for other, why in failed.items() if other != name}
 
     async def _report(self) -> None:
         """In the middle of a watch. Other nodes' last scores may have to wait for the next one."""

@@ -12,7 +12,8 @@ from typing import Any, cast
 
 from sparring.errors import InputError
 from sparring.llm.json_files import encoded
-from sparring.runs.files import FORMAT, check_format, read_json
+from sparring.runs.files import read_json
+from sparring.storage.upgrade import FORMAT, Kind, upgrade
 from sparring.sweep.output import rename_first
 from sparring.sweep.sample_format import Fingerprint, Metadata, Score
 
@@ -21,6 +22,7 @@ METADATA, HISTORY = "nanoclaw_metadata.json", "conversation_history.json"
 TRAJECTORY, EVENTS, SCORE = "trajectory.json", "tool_events.jsonl", "sparring_score.json"
 READY, SETUP_FAILED = "ready", "setup_failed"
 REMEMBERED_ENTRIES = 50
+CHECKPOINT_PARTS = {"weights", "tokenizer"}  # of a fingerprint
 
 
 class State(enum.StrEnum):
@@ -42,6 +44,9 @@ class Sample:
     def differs_in(self, wanted: Mapping[str, str]) -> list[str]:
         had = self.fingerprint if self.state == State.COMPLETE else None
         return [part for part, value in wanted.items() if had and had.get(part) != value]
+
+    def is_of_other_checkpoint(self, wanted: Mapping[str, str]) -> bool:
+        return not CHECKPOINT_PARTS.isdisjoint(self.differs_in(wanted))
 
     def against(self, wanted: Mapping[str, str]) -> "Sample":
         """Outdated, if these parts of its fingerprint are not as they should be."""
@@ -84,7 +89,7 @@ def inspect(folder: Path) -> Sample:
     try:
         metadata = _object(folder / METADATA)
         if ours := "fingerprint" in metadata:
-            check_format(metadata.get("format"), folder / METADATA)
+            metadata = upgrade(Kind.OTHER, metadata, folder / METADATA)
         fingerprint = dict(metadata["fingerprint"]) if ours else None
         if metadata.get("status") == SETUP_FAILED:
             return Sample(State.SETUP_FAILED, str(metadata.get("setup_error")), fingerprint)
@@ -104,7 +109,7 @@ def inspect(folder: Path) -> Sample:
 
 def stored_score(path: Path) -> Score | None:
     try:
-        return cast(Score, read_json(path, "score", "cause", "verifier"))
+        return cast(Score, read_json(path, "score", "cause", "verifier", kind=Kind.SCORE))
     except InputError:
         return None
 

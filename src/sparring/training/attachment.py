@@ -6,12 +6,12 @@ import threading
 from dataclasses import dataclass
 
 from sparring.errors import StoppedError, UnavailableError, WrongRunError
-from sparring.runs.files import check_format
 from sparring.runs.settings import Settings, validated
 from sparring.runtime.bus.client import Client, RunKeys
 from sparring.runtime.bus.presence import live_runs, read_spec
 from sparring.runtime.logs import label_logs
 from sparring.runtime.outages import Outages
+from sparring.storage.upgrade import Kind, upgrade
 
 UNATTACHED = "no run is joined yet; wait, or start the learner"
 
@@ -56,5 +56,6 @@ def attach(client: Client, run_id: str | None, stop: threading.Event) -> Attachm
 def _settings(keys: RunKeys) -> Settings | None:
     if not (spec := read_spec(keys)):
         return None
-    check_format(spec.format, f"run {keys.run_id}")
-    return validated(json.loads(spec.settings), f"run {keys.run_id}")
+    source = f"run {keys.run_id}"
+    record = {"format": spec.format, "settings": json.loads(spec.settings)}
+    return validated(upgrade(Kind.OTHER, record, source)["settings"], source)

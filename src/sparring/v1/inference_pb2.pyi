@@ -113,13 +113,16 @@ class AnalyzeResponse(google.protobuf.message.Message):
     VALUE_FIELD_NUMBER: builtins.int
     VERSION_FIELD_NUMBER: builtins.int
     ENDING_FIELD_NUMBER: builtins.int
+    EQUITY_FIELD_NUMBER: builtins.int
     value: builtins.float
-    """For the side to move. Board games: from -1 to 1. Hold'em: twice the equity against a random
-    hand, less one. Other poker: the mean payoff of `simulations` play-outs by the policy.
+    """For the side to move. Board games: from -1 to 1. Hold'em has none. Other poker: the mean
+    payoff of `simulations` play-outs by the policy.
     """
     version: builtins.int
     ending: builtins.str
     """Why the game is over, if the rules say that it is."""
+    equity: builtins.float
+    """Hold'em: the hand's share of the pot at a showdown against a random hand, whatever the betting."""
     @property
     def moves(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___RankedMove]:
         """Best first: every legal move, or in hold'em those that the agent chooses from."""
@@ -131,9 +134,13 @@ class AnalyzeResponse(google.protobuf.message.Message):
         value: builtins.float | None = ...,
         version: builtins.int = ...,
         ending: builtins.str = ...,
+        equity: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_value", b"_value", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_value", b"_value", "ending", b"ending", "moves", b"moves", "value", b"value", "version", b"version"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_equity", b"_equity", "_value", b"_value", "equity", b"equity", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_equity", b"_equity", "_value", b"_value", "ending", b"ending", "equity", b"equity", "moves", b"moves", "value", b"value", "version", b"version"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_equity", b"_equity"]) -> typing.Literal["equity"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_value", b"_value"]) -> typing.Literal["value"] | None: ...
 
 global___AnalyzeResponse = AnalyzeResponse

@@ -15,7 +15,7 @@ DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 @typing.final
 class MatchResult(google.protobuf.message.Message):
     """A match, from the side of player `a`. Fields are `optional` so that zeros are printed.
-    Poker has only `games` (hands), `mbb_per_hand` and `interval`.
+    In poker `games` counts hands, and `mbb_per_hand` takes the place of the score.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -58,6 +58,8 @@ class MatchResult(google.protobuf.message.Message):
     ILLEGAL_REPLIES_FIELD_NUMBER: builtins.int
     JUDGE_FIELD_NUMBER: builtins.int
     VALUE_LOSS_FIELD_NUMBER: builtins.int
+    FIRST_FORFEITS_FIELD_NUMBER: builtins.int
+    DECLINED_FIELD_NUMBER: builtins.int
     a: builtins.str
     b: builtins.str
     games: builtins.int
@@ -76,6 +78,8 @@ class MatchResult(google.protobuf.message.Message):
     """Hold'em: the hands were scored by AIVAT, as they are when a player searches."""
     judge: builtins.str
     """With a judge: its spec, and what `a` and `b` lost."""
+    declined: builtins.int
+    """Board games that were drawn because an engine declined to move where its own rules end a game."""
     @property
     def score_interval(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
     @property
@@ -92,7 +96,7 @@ class MatchResult(google.protobuf.message.Message):
 
     @property
     def forfeits(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
-        """Games that `a` and `b` forfeited, in a tournament or on a clock."""
+        """Games that `a` and `b` forfeited by breaking the rules. Each is a loss, or in poker a fold."""
 
     @property
     def seconds_a_move(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
@@ -108,6 +112,10 @@ class MatchResult(google.protobuf.message.Message):
     def illegal_replies(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]: ...
     @property
     def value_loss(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ValueLoss]: ...
+    @property
+    def first_forfeits(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """If either forfeited: the cause of the first forfeit of `a` and of `b`, or ""."""
+
     def __init__(
         self,
         *,
@@ -133,9 +141,13 @@ class MatchResult(google.protobuf.message.Message):
         illegal_replies: collections.abc.Iterable[builtins.int] | None = ...,
         judge: builtins.str = ...,
         value_loss: collections.abc.Iterable[global___ValueLoss] | None = ...,
+        first_forfeits: collections.abc.Iterable[builtins.str] | None = ...,
+        declined: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_distinct_games", b"_distinct_games", "_draws", b"_draws", "_elo", b"_elo", "_games", b"_games", "_losses", b"_losses", "_mbb_per_hand", b"_mbb_per_hand", "_score", b"_score", "_wins", b"_wins", "distinct_games", b"distinct_games", "draws", b"draws", "elo", b"elo", "games", b"games", "losses", b"losses", "mbb_per_hand", b"mbb_per_hand", "score", b"score", "sprt", b"sprt", "wins", b"wins"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_distinct_games", b"_distinct_games", "_draws", b"_draws", "_elo", b"_elo", "_games", b"_games", "_losses", b"_losses", "_mbb_per_hand", b"_mbb_per_hand", "_score", b"_score", "_wins", b"_wins", "a", b"a", "aivat", b"aivat", "b", b"b", "distinct_games", b"distinct_games", "draws", b"draws", "elo", b"elo", "endings", b"endings", "forfeits", b"forfeits", "games", b"games", "illegal_replies", b"illegal_replies", "interval", b"interval", "judge", b"judge", "losses", b"losses", "mbb_per_hand", b"mbb_per_hand", "pair_scores", b"pair_scores", "replies", b"replies", "score", b"score", "score_interval", b"score_interval", "seconds_a_move", b"seconds_a_move", "sprt", b"sprt", "value_loss", b"value_loss", "wins", b"wins"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_declined", b"_declined", "_distinct_games", b"_distinct_games", "_draws", b"_draws", "_elo", b"_elo", "_games", b"_games", "_losses", b"_losses", "_mbb_per_hand", b"_mbb_per_hand", "_score", b"_score", "_wins", b"_wins", "declined", b"declined", "distinct_games", b"distinct_games", "draws", b"draws", "elo", b"elo", "games", b"games", "losses", b"losses", "mbb_per_hand", b"mbb_per_hand", "score", b"score", "sprt", b"sprt", "wins", b"wins"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_declined", b"_declined", "_distinct_games", b"_distinct_games", "_draws", b"_draws", "_elo", b"_elo", "_games", b"_games", "_losses", b"_losses", "_mbb_per_hand", b"_mbb_per_hand", "_score", b"_score", "_wins", b"_wins", "a", b"a", "aivat", b"aivat", "b", b"b", "declined", b"declined", "distinct_games", b"distinct_games", "draws", b"draws", "elo", b"elo", "endings", b"endings", "first_forfeits", b"first_forfeits", "forfeits", b"forfeits", "games", b"games", "illegal_replies", b"illegal_replies", "interval", b"interval", "judge", b"judge", "losses", b"losses", "mbb_per_hand", b"mbb_per_hand", "pair_scores", b"pair_scores", "replies", b"replies", "score", b"score", "score_interval", b"score_interval", "seconds_a_move", b"seconds_a_move", "sprt", b"sprt", "value_loss", b"value_loss", "wins", b"wins"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_declined", b"_declined"]) -> typing.Literal["declined"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_distinct_games", b"_distinct_games"]) -> typing.Literal["distinct_games"] | None: ...
     @typing.overload
@@ -255,6 +267,7 @@ class SprtResult(google.protobuf.message.Message):
     LLR_FIELD_NUMBER: builtins.int
     BOUNDS_FIELD_NUMBER: builtins.int
     RESULT_FIELD_NUMBER: builtins.int
+    DECIDED_BY_FORFEITS_FIELD_NUMBER: builtins.int
     elo0: builtins.float
     elo1: builtins.float
     alpha: builtins.float
@@ -263,7 +276,9 @@ class SprtResult(google.protobuf.message.Message):
     llr: builtins.float
     """The log likelihood ratio, and the [low, high] at which the test stops."""
     result: builtins.str
-    """"H0", "H1", or "undecided" if the games ran out first."""
+    """"H0", "H1", or "undecided" if the games ran out first or forfeits decided the test."""
+    decided_by_forfeits: builtins.bool
+    """A bound was passed, but not without the pairs that had a forfeit."""
     @property
     def bounds(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
     def __init__(
@@ -276,9 +291,10 @@ class SprtResult(google.protobuf.message.Message):
         llr: builtins.float | None = ...,
         bounds: collections.abc.Iterable[builtins.float] | None = ...,
         result: builtins.str = ...,
+        decided_by_forfeits: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_elo0", b"_elo0", "_elo1", b"_elo1", "_llr", b"_llr", "elo0", b"elo0", "elo1", b"elo1", "llr", b"llr"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_elo0", b"_elo0", "_elo1", b"_elo1", "_llr", b"_llr", "alpha", b"alpha", "beta", b"beta", "bounds", b"bounds", "elo0", b"elo0", "elo1", b"elo1", "llr", b"llr", "result", b"result"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_elo0", b"_elo0", "_elo1", b"_elo1", "_llr", b"_llr", "alpha", b"alpha", "beta", b"beta", "bounds", b"bounds", "decided_by_forfeits", b"decided_by_forfeits", "elo0", b"elo0", "elo1", b"elo1", "llr", b"llr", "result", b"result"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_elo0", b"_elo0"]) -> typing.Literal["elo0"] | None: ...
     @typing.overload
@@ -513,7 +529,8 @@ class Exploitation(google.protobuf.message.Message):
     """What an exact best response takes on the river, as a share of the pot."""
     samples: builtins.int
     """Of an LLM, whose policy is sampled so many times at each information state. Its `interval`
-    is a bootstrap's. A state with no legal answer counts as the first legal action.
+    is a bootstrap's. A state with no legal answer counts as the first legal action. If that is
+    most states, or gives most of the figure, there is no `exploitability` and no `interval`.
     """
     states: builtins.int
     unanswered_states: builtins.int

@@ -86,7 +86,5 @@ class AlphaZero:
         network = build_network(self._settings, self.game.encoding, None, device)
         return ShardedNetwork(network, compute.ranks).follow
 
-    def player(
-        self, kind: MatchKind, predictor: Predictor, simulations: int, rng: np.random.Generator
-    ) -> Player[Turn]:
+    def player(self, kind: MatchKind, predictor: Predictor, simulations: int) -> Player[Turn]:
         return SearchPlayer(self.game, predictor, simulations)

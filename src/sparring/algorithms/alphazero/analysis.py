@@ -33,8 +33,7 @@ def analyse(
         )
         for edge in _best_first(summary)
     ]
-    value = ranked[0].value if ranked[0].value is not None else -1.0  # all that was tried loses
-    return Analysis(ranked, value, ending)
+    return Analysis(ranked, float(summary.root_values()[0]), ending)
 
 
 def _best_first(summary: Summary) -> list[int]:

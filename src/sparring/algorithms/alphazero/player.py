@@ -41,6 +41,5 @@ class SearchPlayer(Player[Turn]):
             roots = turn.positions.select(part)
             summary = self._searcher.search(turn.env, turn.rows[part], roots)
             moves.append(summary.moves[summary.best])
-            values.append(summary.values[summary.best])
-        # The best move is untried only if all that were tried lose.
-        return np.concatenate(moves), np.nan_to_num(np.concatenate(values), nan=-1)
+            values.append(summary.root_values())
+        return np.concatenate(moves), np.concatenate(values)

@@ -28,6 +28,8 @@ class PluginSlot(NamedTuple):
     key: str
     built_in: tuple[str, ...]  # its values that name none
     options: str
+    noun: str
+    group: str  # of entry points
 
     def chosen(self, settings: "AlphaZeroSettings") -> str:
         """The plug-in's name, or ""."""
@@ -35,9 +37,13 @@ class PluginSlot(NamedTuple):
         return "" if name in self.built_in else name
 
 
-NETWORK_SLOT = PluginSlot("network.kind", ("sparse", "resnet"), "network_options")
-LOSS_SLOT = PluginSlot("training.extra_loss", ("",), "loss_options")
-SEARCH_SLOT = PluginSlot("search.method", ("gumbel", "puct"), "search_options")
+NETWORK_SLOT = PluginSlot(
+    "network.kind", ("sparse", "resnet"), "network_options", "network", "sparring.networks"
+)
+LOSS_SLOT = PluginSlot("training.extra_loss", ("",), "loss_options", "loss", "sparring.losses")
+SEARCH_SLOT = PluginSlot(
+    "search.method", ("gumbel", "puct"), "search_options", "search", "sparring.searches"
+)
 PLUGIN_SLOTS = (NETWORK_SLOT, LOSS_SLOT, SEARCH_SLOT)
 
 EVERY_KEY = {"every_key": True}

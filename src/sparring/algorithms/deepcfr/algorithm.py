@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from sparring.algorithms.average_policy import POLICY, AveragePolicy
 from sparring.algorithms.deepcfr.actor import TraversalActor
 from sparring.algorithms.deepcfr.footprint import footprint
@@ -112,11 +110,9 @@ class SpielDeepCfr(_DeepCfr):
     def analyse(self, predictor: Predictor, question: Question) -> Analysis:
         return analyse_spiel(self._spiel, predictor, question)
 
-    def player(
-        self, kind: MatchKind, predictor: Predictor, simulations: int, rng: np.random.Generator
-    ) -> Player[Any]:
+    def player(self, kind: MatchKind, predictor: Predictor, simulations: int) -> Player[Any]:
         if kind == MatchKind.BOARD:
-            return BoardPolicyPlayer(self._spiel.encoding, AveragePolicy(predictor), rng)
+            return BoardPolicyPlayer(self._spiel.encoding, AveragePolicy(predictor))
         return PolicyPlayer(AveragePolicy(predictor))
 
     def _fixed_weights(self, device: str, seed: int) -> Arrays:

@@ -13,10 +13,9 @@ from sparring.games.player import Turn
 class BoardPolicyPlayer(Player[Turn]):
     """Samples from the policy in a board match of an OpenSpiel game."""
 
-    def __init__(self, encoding: SpielEncoding, policy: Policy, rng: np.random.Generator) -> None:
+    def __init__(self, encoding: SpielEncoding, policy: Policy) -> None:
         self._encoding = encoding
         self._policy = policy
-        self._rng = rng
 
     def act(self, turn: Turn) -> Actions:
         assert isinstance(turn.env, OpenSpielEnv)
@@ -24,4 +23,4 @@ class BoardPolicyPlayer(Player[Turn]):
         observations = np.array([self._encoding.observe(state) for state in states], np.float16)
         legal = np.array([state.legal_actions_mask() for state in states], np.bool_)
         probs = self._policy(observations, legal)
-        return pick(probs, self._rng.random(len(states))).astype(np.uint16)
+        return pick(probs, self.games.draws.next(turn.rows)).astype(np.uint16)

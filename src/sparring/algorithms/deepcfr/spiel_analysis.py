@@ -7,6 +7,7 @@ import numpy as np
 
 from sparring.algorithms.average_policy import AveragePolicy, ranked
 from sparring.core.algorithm import Analysis, Question
+from sparring.core.player import NewGames
 from sparring.core.predictor import Predictor
 from sparring.errors import InputError, quoted
 from sparring.games.game import MAX_HISTORY
@@ -34,9 +35,9 @@ def analyse_spiel(game: SpielGame, predictor: Predictor, question: Question) -> 
     deals = SpielDeals(game.new_tree(state), question.simulations, rng)
     here = deals.observe(np.zeros(1, np.int32), np.zeros(1, np.int32))
     probs = policy(here.observations, here.legal)[0]
-    value = play_out(deals, [PolicyPlayer(policy)] * 2, rng).mean() * (
-        1 - 2 * state.current_player()
-    )
+    player = PolicyPlayer(policy)
+    player.restart(NewGames.drawn(question.simulations, rng))
+    value = play_out(deals, [player, player]).mean() * (1 - 2 * state.current_player())
     return Analysis(ranked({n: probs[a] for n, a in _names(state).items()}), float(value), "")
 
 

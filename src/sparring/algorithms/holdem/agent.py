@@ -13,18 +13,14 @@ from sparring.games.poker.translation import Translations, translate_actions
 
 
 class HoldemAgent:
-    """A `Blueprint`. Its memory of a hand is the tree's node that the bets translate to."""
+    """A `HoldemStrategy`. Its memory of a hand is the tree's node that the bets translate to."""
 
-    def __init__(self, game: Holdem, predictor: Predictor, rng: np.random.Generator) -> None:
+    def __init__(self, game: Holdem, predictor: Predictor) -> None:
         self._betting, self._tree = game.betting, game.tree
         self._predictor = predictor
-        self._rng = rng
 
     def card_features(self, visible_cards: Array) -> Array:
         return views_of(visible_cards, self._predictor)
-
-    def follow(self, memories: Ints, states: Ints, actions: Ints) -> Ints:
-        return self.translate(memories, states, actions).sampled(self._rng)
 
     def translate(self, memories: Ints, states: Ints, actions: Ints) -> Translations:
         return translate_actions(self._betting, self._tree, memories, states, actions)

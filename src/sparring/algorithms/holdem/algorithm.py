@@ -1,7 +1,5 @@
 """The half of a hold'em `Algorithm` that plays and analyses, whatever trained its policy."""
 
-import numpy as np
-
 from sparring.algorithms.holdem.agent import HoldemAgent
 from sparring.algorithms.holdem.analysis import analyse_hand, analyse_range
 from sparring.algorithms.holdem.settings import CardModel
@@ -25,10 +23,8 @@ class HoldemAlgorithm:
     def analyse_range(self, predictor: Predictor, question: Question) -> RangeStrategy:
         return analyse_range(self._holdem, predictor, question)
 
-    def player(
-        self, kind: MatchKind, predictor: Predictor, simulations: int, rng: np.random.Generator
-    ) -> StrategyPlayer:
-        return StrategyPlayer(self._holdem.betting, HoldemAgent(self._holdem, predictor, rng))
+    def player(self, kind: MatchKind, predictor: Predictor, simulations: int) -> StrategyPlayer:
+        return StrategyPlayer(self._holdem.betting, HoldemAgent(self._holdem, predictor))
 
     def _fit_card_model(self, device: str, seed: int) -> Arrays:
         from sparring.algorithms.devices import choose_device

@@ -45,7 +45,8 @@ def analyse_hand(game: Holdem, predictor: Predictor, question: Question) -> Anal
     cards = visible_cards_of(np.array([hole]), _board(question, state, hole), state[0, STREET])
     actions, probs = _policy(game, predictor, state, translations, cards)
     equity = predict_rows(predictor, CARD_MODEL, cards)["equities"][0]
-    return Analysis(ranked(dict(zip(actions, probs[0], strict=True))), 2 * float(equity) - 1, "")
+    moves = ranked(dict(zip(actions, probs[0], strict=True)))
+    return Analysis(moves, None, "", equity=float(equity))
 
 
 def analyse_range(game: Holdem, predictor: Predictor, question: Question) -> RangeStrategy:
@@ -66,7 +67,7 @@ def _policy(
 ) -> tuple[list[str], Array]:
     """The A actions that it chooses from, smallest first, and their probabilities [H, A] with
     each of H sets of visible cards."""
-    agent, nodes = HoldemAgent(game, predictor, np.random.default_rng(0)), _nodes(translations)
+    agent, nodes = HoldemAgent(game, predictor), _nodes(translations)
     features = np.tile(agent.card_features(cards), (len(nodes), 1))
     options = agent.options(nodes.repeat(len(cards)), state.repeat(len(features), 0), features)
     amounts = options.actions[:: len(cards)]  # [nodes, choices]; the cards do not change them

@@ -8,6 +8,7 @@ import numpy as np
 import pyspiel
 
 from sparring.core.arrays import Array, Floats, Ints, pick
+from sparring.core.draws import hashed
 from sparring.core.predictor import Predictor
 from sparring.errors import InputError, quoted
 from sparring.games.hidden import ENDED, Decisions, Part, Steps, whole
@@ -119,17 +120,10 @@ class SpielDeals:
     def _settle(self, deals: Array, nodes: Ints) -> Steps:
         tree = self._tree
         while (rows := np.flatnonzero(tree.movers[nodes] == CHANCE)).size:
-            draws = _hashed(self.cards[deals[rows]], tree.chance_events[nodes[rows]])
+            seeds = self.cards[deals[rows]].astype(np.uint64)
+            draws = hashed(seeds << 32 | tree.chance_events[nodes[rows]].astype(np.uint64))
             nodes[rows] = tree.descend(nodes[rows], pick(tree.probs[nodes[rows]], draws))
         return Steps(np.where(tree.movers[nodes] == TERMINAL, ENDED, nodes), tree.payoffs[nodes])
-
-
-def _hashed(seeds: Ints, events: Ints) -> Array:
-    """A number in [0, 1) for each pair, by SplitMix64's mixer."""
-    mixed = (seeds.astype(np.uint64) << 32 | events.astype(np.uint64)) + 0x9E3779B97F4A7C15
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ mixed >> shift) * np.uint64(factor)
-    return np.asarray(((mixed ^ mixed >> 31) >> 11) / 2**53)
 
 
 def _flaw(game: Any) -> str | None:

@@ -14,6 +14,8 @@ from sparring.games.game import FEATURES_A_MOVE, MAX_HISTORY, Features, Position
 from sparring.games.openspiel.loading import load_spiel, shared_flaw
 
 MAX_IDS = 2**16  # actions and features travel as uint16
+SAMPLED_PLIES = 100
+MOST_COUNTS = 0.5  # of the entries that change. A few may be, such as chess's move counter
 
 
 class OpenSpielGame:
@@ -46,6 +48,7 @@ class OpenSpielEncoding:
     observation_dtype: type[np.generic] = np.float16
 
     def __init__(self, game: Any) -> None:
+        self._game = game
         shape = game.observation_tensor_shape()
         height, width = shape[-2:] if len(shape) > 1 else (1, 1)
         self._size: int = math.prod(shape)
@@ -66,6 +69,18 @@ class OpenSpielEncoding:
         bounds = offsets(np.bincount(rows, minlength=len(observations)))
         described = np.repeat(moves, FEATURES_A_MOVE).reshape(-1, FEATURES_A_MOVE)
         return Features(bounds, active.astype(np.uint16), described)
+
+    def has_counts(self) -> bool:
+        """Judged from one game of random moves."""
+        rng, state = np.random.default_rng(0), self._game.new_initial_state()
+        seen: list[list[float]] = []
+        while not state.is_terminal() and len(seen) < SAMPLED_PLIES:
+            seen.append(state.observation_tensor())
+            state.apply_action(rng.choice(state.legal_actions()))
+        values = np.sort(seen, axis=0)
+        changes = np.diff(values, axis=0) != 0
+        counts = (changes & (values[1:] != 0) & (values[:-1] != 0)).any(axis=0)
+        return bool(counts.sum() > MOST_COUNTS * changes.any(axis=0).sum())
 
     def with_extra_features(self) -> "OpenSpielEncoding":
         return self

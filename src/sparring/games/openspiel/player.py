@@ -25,7 +25,6 @@ class SpielTurn(NamedTuple):
     infosets: Array  # [B], indices into the next two
     observations: Array  # [K, observation_size]
     legal: Array  # [K, A] bool
-    draws: Array  # [B], in [0, 1). Both plays of a deal get the same, which cuts the variance
     states: Callable[[], list[Any]]  # [B]. They hold what is hidden, so only a text view reads them
 
 
@@ -49,25 +48,21 @@ class PolicyPlayer(Player[SpielTurn]):
 
     def act(self, turn: SpielTurn) -> Array:
         probs = self.policy(turn.observations, turn.legal).astype(np.float64)
-        return pick(probs[turn.infosets], turn.draws)
+        return pick(probs[turn.infosets], self.games.draws.next(turn.rows))
 
 
-def play_out(
-    deals: PlayableDeals, seats: Sequence[Player[SpielTurn]], rng: np.random.Generator
-) -> Array:
-    """Player 0's payoff in each deal."""
+def play_out(deals: PlayableDeals, seats: Sequence[Player[SpielTurn]]) -> Array:
+    """Player 0's payoff in each deal. The players have been restarted."""
     nodes, payoffs = deals.start()
-    for player in seats:
-        player.restart(len(nodes))
     while (rows := np.flatnonzero(nodes != ENDED).astype(np.int32)).size:
-        here, draws = deals.observe(rows, nodes[rows]), rng.random(len(nodes))[rows]
+        here = deals.observe(rows, nodes[rows])
         actions = np.zeros(len(rows), np.intp)
         for seat, player in enumerate(seats):
             if (mine := here.players == seat).any():
                 due, places = mine[here.infosets], np.cumsum(mine) - 1
                 seen = places[here.infosets[due]], here.observations[mine], here.legal[mine]
                 states = functools.cache(functools.partial(_states, deals, nodes[rows[due]]))
-                actions[due] = player.act(SpielTurn(rows[due], *seen, draws[due], states))
+                actions[due] = player.act(SpielTurn(rows[due], *seen, states))
         for row in rows[actions == FORFEIT]:
             payoffs[row], nodes[row] = forfeit_payoff(deals.state(nodes[row])), ENDED
         going = actions != FORFEIT

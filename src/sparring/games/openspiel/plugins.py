@@ -4,17 +4,16 @@ import pyspiel
 
 from sparring.core.entry_points import installed_names, load_entry_point
 from sparring.errors import InputError
-
-GROUP = "sparring.games"
+from sparring.games.registry import PLUGIN_GROUP
 
 
 def plugin_names() -> list[str]:
-    return installed_names(GROUP)
+    return installed_names(PLUGIN_GROUP)
 
 
 def register_plugin(name: str) -> None:
     """Import the module that is to register that game with OpenSpiel, and no other."""
-    _, source = load_entry_point(GROUP, name, "game")
+    _, source = load_entry_point(PLUGIN_GROUP, name, "game")
     if name not in pyspiel.registered_names():
         raise InputError(
             f"{source} registers no such game; "

@@ -62,17 +62,17 @@ def rough_equities(visible_cards: Array, samples: int) -> Floats:
 
 
 def duel_equities(
-    visible_cards: Array, others: Array, samples: int, rng: np.random.Generator
+    visible_cards: Array,
+    others: Array,
+    samples: int,
+    rng: np.random.Generator,
+    rows: Array | slice = slice(None),
 ) -> Array:
-    """[B], against the hole cards `others`."""
-    result = np.zeros(len(visible_cards))
-    _duels(
-        visible_cards,
-        BITS[others].sum(axis=1),
-        samples,
-        rng.integers(1, MODULUS, len(visible_cards)),
-        result,
-    )
+    """Of those rows, against the hole cards `others`. A row's sample is the same whichever
+    others are asked for."""
+    seeds = rng.integers(1, MODULUS, len(visible_cards))[rows]
+    result = np.zeros(len(seeds))
+    _duels(visible_cards[rows], BITS[others[rows]].sum(axis=1), samples, seeds, result)
     return result
 
 

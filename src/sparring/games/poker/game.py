@@ -60,7 +60,7 @@ def street_equities(deals: Array, streets: Array | int, rng: np.random.Generator
         np.zeros(len(deals)),
     )
     for rows, samples in ((streets == 0, PREFLOP_BOARDS), (streets > 0, EXACT)):
-        equities[rows] = duel_equities(visible_cards[rows], deals[rows, 2:4], samples, rng)
+        equities[rows] = duel_equities(visible_cards, deals[:, 2:4], samples, rng, rows)
     return equities
 
 

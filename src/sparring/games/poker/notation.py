@@ -15,6 +15,7 @@ from sparring.games.poker.settings import MAX_POTS
 
 WORDS = {"f": FOLD, "fold": FOLD, "c": CALL, "call": CALL, "k": CALL, "x": CALL, "check": CALL}
 ALL_IN = ("", "a", "allin", "all-in", "none")  # in a list of sizes
+MOST_BARE_POTS = 5  # that a size without a % may be
 
 
 def parse_action(betting: Betting, state: Ints, text: str) -> Ints:
@@ -69,17 +70,46 @@ def parse_share(text: str) -> float:
 
 def parse_sizes(name: str, text: str, most: int) -> list[float]:
     """Shares of the pot, from the smallest up. All-in is always a choice, so it adds none."""
-    items = re.split(r"[\s,]+", unicodedata.normalize("NFKC", text).lower())
-    sizes = {
-        item: 1.0 if item == "pot" else parse_share(item) for item in items if item not in ALL_IN
-    }
-    for item, size in sizes.items():
-        if not 0 < size <= MAX_POTS:
-            raise InputError(
-                f"{name} are shares of the pot above 0 and up to {MAX_POTS}, as in 0.5,1 or 75%, "
-                f"or else allin; not {quoted(item)}"
-            )
-    if len(distinct := sorted(set(sizes.values()))) > most:
+    return _distinct(name, [_size(name, item) for item in _size_items(text)], most)
+
+
+def parse_raises(text: str, most: int) -> tuple[list[float], list[float]]:
+    """Shares of the pot, and the multiples of the bet faced that are written as in 2.5x."""
+    items = _size_items(text)
+    sizes = [_size("raises", item) for item in items if not item.endswith("x")]
+    multiples = [_multiple(item) for item in items if item.endswith("x")]
+    return _distinct("raises", sizes, most), _distinct("raises", multiples, most)
+
+
+def _size_items(text: str) -> list[str]:
+    plain = unicodedata.normalize("NFKC", text).lower().replace("\u00d7", "x")
+    items = re.split(r"[\s,]+", re.sub(r" (?=[%x])", "", plain))
+    return [item for item in items if item not in ALL_IN]
+
+
+def _size(name: str, item: str) -> float:
+    size = 1.0 if item == "pot" else parse_share(item)
+    if not 0 < size <= MAX_POTS:
+        raise InputError(
+            f"{name} are shares of the pot above 0 and up to {MAX_POTS}, as in 0.5,1 or 75%, "
+            f"or else allin; not {quoted(item)}"
+        )
+    if size > MOST_BARE_POTS and not item.endswith("%"):  # other solvers take it for a percentage
+        raise InputError(
+            f"in {name}, {size:g} would mean {size:g} pots; write {size:g}% or {size / 100:g} for "
+            f"a share of the pot, or {100 * size:g}% if you mean that many pots"
+        )
+    return size
+
+
+def _multiple(item: str) -> float:
+    if not 2 <= (multiple := parse_share(item[:-1])) <= MAX_POTS:
+        raise InputError(f"a raise is from 2x to {MAX_POTS}x the bet faced, not {quoted(item)}")
+    return multiple
+
+
+def _distinct(name: str, sizes: Sequence[float], most: int) -> list[float]:
+    if len(distinct := sorted(set(sizes))) > most:
         raise InputError(f"{name} may have at most {most} sizes, not {len(distinct)}")
     return distinct
 

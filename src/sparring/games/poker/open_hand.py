@@ -124,7 +124,8 @@ class OpenHand:
 
     def _apply(self, action: Ints) -> None:
         state = self._state
-        self._memory = self._agent.follow(self._memory, state, action)
+        translations = self._agent.translate(self._memory, state, action)
+        self._memory = translations.sampled(self._rng.random(1))
         self._state = self._betting.after(state, action)
         said = format_action(state, int(action[0]))
         if action[0] > CALL:

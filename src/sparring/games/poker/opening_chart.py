@@ -34,7 +34,8 @@ def opening_charts(betting: Betting, player: HoldemStrategy) -> list[OpeningChar
         after = betting.after(start, action)
         if after[0, STATUS] == GOING and not after[0, STREET]:
             text = format_action(start, int(action[0]))
-            spots.append((text, player.follow(fresh, start, action), after))
+            # The table's own sizes are translated for certain.
+            spots.append((text, player.translate(fresh, start, action).smaller, after))
     charts: list[OpeningChart] = []
     for facing, memory, state in spots:
         options = player.options(memory.repeat(len(HOLES)), state.repeat(len(HOLES), 0), features)

@@ -40,17 +40,6 @@ def check_writable(table: Table) -> None:
         raise InputError("PHH cannot describe a table with another holdem.first_to_act")
 
 
-def format_hands(betting: Betting, hands: Sequence[Hand]) -> str:
-    """A .phhs file: one TOML table a hand."""
-    numbered = enumerate(hands, start=1)
-    return "\n".join(as_table(format_hand(betting, hand, n), n) for n, hand in numbered)
-
-
-def as_table(text: str, number: int) -> str:
-    """A hand under the heading that it has in a .phhs file."""
-    return f"[{number}]\n{text}"
-
-
 def format_hand(betting: Betting, hand: Hand, number: int) -> str:
     table = betting.table
     fields = {

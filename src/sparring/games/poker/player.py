@@ -1,11 +1,11 @@
 """Hold'em players, which bet real chips in any amount."""
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from sparring.core.arrays import Array, Ints, pick
-from sparring.core.player import Player
+from sparring.core.player import NewGames, Player
 from sparring.games.poker.betting import FOLD, Betting
 from sparring.games.poker.equity import are_nuts
 from sparring.games.poker.translation import Translations
@@ -17,7 +17,6 @@ class HoldemTurn(NamedTuple):
     rows: Ints  # [B]
     states: Ints  # [B, ...], of the betting
     visible_cards: Array  # [B, 7], its hole cards and the board so far
-    draws: Array  # [B], in [0, 1). Both plays of a deal get the same, which cuts the variance
 
 
 class Options(NamedTuple):
@@ -33,17 +32,10 @@ class HoldemStrategy(Protocol):
     def card_features(self, visible_cards: Array) -> Array:
         """[B, ...], whatever it needs to know of its cards on one street."""
 
-    def follow(self, memories: Ints, states: Ints, actions: Ints) -> Ints:
+    def translate(self, memories: Ints, states: Ints, actions: Ints) -> Translations:
         """What it keeps of each hand after either player's action. A hand begins with 0."""
 
     def options(self, memories: Ints, states: Ints, features: Array) -> Options: ...
-
-
-@runtime_checkable
-class Blueprint(HoldemStrategy, Protocol):
-    """A trained strategy. Its `follow` chooses at random between the two that `translate` gives."""
-
-    def translate(self, memories: Ints, states: Ints, actions: Ints) -> Translations: ...
 
 
 def keeping_the_nuts(options: Options, visible_cards: Array) -> Options:
@@ -61,17 +53,20 @@ class StrategyPlayer(Player[HoldemTurn]):
 
     def __init__(self, betting: Betting, strategy: HoldemStrategy) -> None:
         self.betting, self.strategy = betting, strategy
-        self.restart(0)
 
-    def restart(self, games: int) -> None:
-        self._states, self._memories = self.betting.begin(games), np.zeros(games, np.int32)
+    def restart(self, games: NewGames) -> None:
+        super().restart(games)
+        self._states = self.betting.begin(len(games.numbers))
+        self._memories = np.zeros(len(games.numbers), np.int32)
 
     def inform(self, rows: Ints, actions: Array) -> None:
         states = self._states[rows]
-        self._memories[rows] = self.strategy.follow(self._memories[rows], states, actions)
+        translations = self.strategy.translate(self._memories[rows], states, actions)
+        self._memories[rows] = translations.sampled(self.games.draws.next(rows))
         self._states[rows] = self.betting.after(states, actions)
 
     def act(self, turn: HoldemTurn) -> Ints:
         features = self.strategy.card_features(turn.visible_cards)
         options = self.strategy.options(self._memories[turn.rows], turn.states, features)
-        return options.actions[np.arange(len(turn.rows)), pick(options.probs, turn.draws)]
+        chosen = pick(options.probs, self.games.draws.next(turn.rows))
+        return options.actions[np.arange(len(turn.rows)), chosen]

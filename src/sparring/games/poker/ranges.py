@@ -9,7 +9,7 @@ from sparring.core.arrays import Array, Ints
 from sparring.games.poker.betting import STREET
 from sparring.games.poker.cards import BITS, BOARD_SIZES, HOLES, UNSEEN, visible_cards_of
 from sparring.games.poker.equity import HOLE_MASKS
-from sparring.games.poker.player import Blueprint, HoldemStrategy
+from sparring.games.poker.player import HoldemStrategy
 
 HOLE_NUMBERS = np.zeros((UNSEEN, UNSEEN), np.intp)
 """By two cards in either order, their place in `HOLES`."""
@@ -84,11 +84,7 @@ class TrackedRange:
         """Once either seat has acted."""
         player, memories = self.asker.player, np.array([*self.by_memory], np.int32)
         hands = memories, state.repeat(len(memories), 0), np.full_like(memories, action)
-        if isinstance(player, Blueprint):
-            smaller, larger, chances = player.translate(*hands)
-        else:
-            smaller = larger = player.follow(*hands)
-            chances = np.ones(len(memories))
+        smaller, larger, chances = player.translate(*hands)
         weights = [*self.by_memory.values()] * 2
         followed, shares = np.append(smaller, larger).tolist(), np.append(chances, 1 - chances)
         return self._of(zip(followed, shares, weights, strict=True))

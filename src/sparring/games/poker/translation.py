@@ -2,7 +2,7 @@
 Sandholm (IJCAI 2013)."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -25,14 +25,19 @@ MISMATCH = 100.0
 
 
 class Translations(NamedTuple):
-    """Two nodes that each of B hands may be taken to have reached."""
+    """Two memories, such as nodes of a tree, one of which each of B hands is to have."""
 
     smaller: Ints
     larger: Ints
     chances: Array  # of the smaller
 
-    def sampled(self, rng: np.random.Generator) -> Ints:
-        return np.where(rng.random(len(self.chances)) < self.chances, self.smaller, self.larger)
+    @classmethod
+    def certain(cls, memories: Ints) -> Self:
+        return cls(memories, memories, np.ones(len(memories)))
+
+    def sampled(self, draws: Array) -> Ints:
+        """Given a number in [0, 1) for each hand."""
+        return np.where(draws < self.chances, self.smaller, self.larger)
 
 
 def smaller_chance(bet: Array, smaller: Array, larger: Array) -> Array:

@@ -97,6 +97,9 @@ class XiangqiEncoding:
         groups = np.append(GROUPS, GROUPS[-1] + 1 + SAFETY_GROUPS) if extra else GROUPS
         self.feature_groups = groups.astype(np.int32)
 
+    def has_counts(self) -> bool:
+        return False
+
     def with_extra_features(self) -> "XiangqiEncoding":
         return XiangqiEncoding(extra=True)
 

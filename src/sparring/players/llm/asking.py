@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from sparring.core.player import OUTAGE, SERVER, Forfeit
+from sparring.core.player import Cause, Lapse
 from sparring.errors import SparringError, described
 from sparring.games.situation import Situation
 from sparring.llm.chat import ChatClient
@@ -12,6 +12,8 @@ from sparring.llm.http import RejectedError, open_http
 from sparring.players.llm.contract import ATTEMPTS, prompt_for, read_answer
 from sparring.players.llm.replies import ReplyLog
 from sparring.runtime.concurrency import gather_or_cancel, run_blocking
+
+UNLOGGED = ("tool_calls", "message")  # of a reply's fields
 
 
 class Decision(NamedTuple):
@@ -24,7 +26,7 @@ class Answer(NamedTuple):
     action: int | None
     replies: int
     refusal: str = ""  # of the last reply, if no attempt was legal
-    failure: Forfeit | None = None  # of the server, which is not the model's fault
+    failure: Lapse | None = None  # of the server, which is not the model's fault
 
     @property
     def illegal(self) -> int:
@@ -47,6 +49,7 @@ class Asker:
         self._model = model
         self._on_step = on_step
         self._outage = ""
+        self._renames_limit = False
 
     def ask(self, decisions: Iterable[Decision]) -> list[Answer]:
         answers: dict[int, Answer] = {}
@@ -58,10 +61,12 @@ class Asker:
 
         async def ask_all() -> None:
             async with open_http() as http:
-                client, waiting = ChatClient(http, self._model), enumerate(decisions)
+                client = ChatClient(http, self._model, renames_limit=self._renames_limit)
+                waiting = enumerate(decisions)
                 await gather_or_cancel(
                     work(client, waiting) for _ in range(self._model.concurrency)
                 )
+                self._renames_limit = client.renames_limit
 
         run_blocking(ask_all(), self._on_step)
         return [answers[place] for place in range(len(answers))]
@@ -73,20 +78,20 @@ class Asker:
             if kept := log.find(turn, attempt, prompt):
                 reading = read_answer(kept["reply"], situation, kept.get("finish_reason", ""))
             elif self._outage:
-                return Answer(None, attempt, failure=Forfeit(OUTAGE, self._outage))
+                return Answer(None, attempt, failure=Lapse(Cause.OUTAGE, self._outage))
             else:
                 try:
                     reply = await client.complete([{"role": "user", "content": prompt}])
                     reading = read_answer(reply.content, situation, reply.finish_reason)
-                    said = {key: value for key, value in vars(reply).items() if key != "tool_calls"}
+                    said = {key: value for key, value in vars(reply).items() if key not in UNLOGGED}
                     asked = {"turn": turn, "attempt": attempt, "prompt": prompt}
                     read = {"move": reading.move, "refusal": reading.refusal}
                     log.add({**asked, "reply": said.pop("content"), **said, **read})
                 except RejectedError as error:
-                    return Answer(None, attempt, failure=Forfeit(SERVER, str(error)))
+                    return Answer(None, attempt, failure=Lapse(Cause.REJECTED, str(error)))
                 except (SparringError, OSError) as error:
                     self._outage = described(error)
-                    return Answer(None, attempt, failure=Forfeit(OUTAGE, self._outage))
+                    return Answer(None, attempt, failure=Lapse(Cause.OUTAGE, self._outage))
             if reading.action is not None:
                 return Answer(reading.action, attempt + 1)
             refusal = reading.refusal

@@ -1,6 +1,8 @@
 """What an LLM is asked, and how its answer is read. It is the same for every model."""
 
+import itertools
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from sparring.errors import quoted
@@ -11,9 +13,39 @@ VERSION = 1
 
 ATTEMPTS = 4  # the first, and three retries
 REQUEST = "Think as long as you need. Then end your reply with this line, with your move for X:"
-ANSWER = re.compile(r"final answer\s*[:\uff1a]\s*([^\n]*)", re.IGNORECASE)
-FULL_STOPS = ".\u3002"
-WRAPPED = re.compile(r"""\$?\\boxed\{(?:\\text\{(.*)\}|(.*))\}\$?|"(.*)"|'(.*)'|\u201c(.*)\u201d""")
+ANSWER = re.compile(
+    r"final answer[*_]*"
+    r"(?:\s*[:\uff1a]|(?P<prose>[ \t]+is\b|[ \t]+[-\u2013\u2014] |[ \t]*$)[*_]*[ \t]*:?)"
+    r"(?:[*_]+(?=\s))?\s*",
+    re.IGNORECASE | re.MULTILINE,
+)
+BOXED = re.compile(r"\\boxed\{(?:[^{}]|\{[^{}]*\})*\}")  # how reasoning models mark an answer
+# A code fence's language, bold, backticks, and the ending that Minerva's prompts taught many.
+DECORATION = re.compile(r"```[a-z]+(?=\n(?!```))|\*\*|__|`| I hope it is correct\.")
+LONGEST_ANSWER = 1000  # characters
+FULL_STOPS = ".!\u3002\uff01"
+WRAPPERS = [
+    re.compile(pattern, re.DOTALL)
+    for pattern in (
+        r"\$\$(.*)\$\$",
+        r"\$(.*)\$",
+        r"\\\[(.*)\\\]",
+        r"\\\((.*)\\\)",
+        r"\\(?:boxed|text|textbf|texttt|mathbf|mathrm|mathtt)\{(.*)\}",
+        r"<(?:move|answer|action)>(.*)</(?:move|answer|action)>",
+        r"\*(.*)\*",
+        r"_(.*)_",
+        r"\((.*)\)",
+        r"\[(.*)\]",
+        r'"(.*)"',
+        r"'(.*)'",
+        r"[\u201c\u2018\u300c\uff08](.*)[\u201d\u2019\u300d\uff09]",
+    )
+]
+"""What may stand around a move, in any number of layers."""
+BLOCK = re.compile(r"\$\$.*?\$\$|\\\[.*?\\\]|<(move|answer|action)>.*?</\1>", re.DOTALL)
+"""A wrapper that may take several lines."""
+MOST_LAYERS = 12
 CUT_OFF = "it was cut off at its limit of tokens, before any `Final answer: X`"
 
 
@@ -35,18 +67,21 @@ def prompt_for(situation: Situation, *, legal_moves: bool, refusal: str = "") ->
 
 
 def read_answer(reply: str, situation: Situation, finish_reason: str = "") -> Reading:
-    spoken = without_thinking(reply).replace("**", "").replace("__", "").replace("`", "")
-    # A line may hold the words twice, and the last counts.
-    starts = [found.start() for found in re.finditer("(?i)final answer", spoken)]
-    found = next(filter(None, (ANSWER.match(spoken, at) for at in reversed(starts))), None)
-    if not found or not (said := move_name(found[1])):
-        missing = "it had no line `Final answer: X` outside its thinking"
-        return Reading(None, refusal=CUT_OFF if finish_reason == "length" else missing)
-    bare = said.rstrip(FULL_STOPS).rstrip()
-    inner = (
-        wrapped[wrapped.lastindex or 0].strip() if (wrapped := WRAPPED.fullmatch(bare)) else bare
-    )
-    for text in (said, bare, inner):
+    spoken = DECORATION.sub("", without_thinking(reply))
+    missing = "it had no line `Final answer: X` outside its thinking"
+    reading = Reading(None, refusal=CUT_OFF if finish_reason == "length" else missing)
+    for found in reversed(list(ANSWER.finditer(spoken))):
+        said = move_name(_first_line(spoken[found.end() : found.end() + LONGEST_ANSWER]))
+        named = _reading_of(said, situation) if said else reading
+        # "The final answer is" may also begin a remark on an answer that was given before it.
+        if named.action is not None or not found["prose"]:
+            return named
+    boxed = BOXED.findall(spoken) if finish_reason != "length" else []
+    return _reading_of(move_name(boxed[0]), situation) if len(set(boxed)) == 1 else reading
+
+
+def _reading_of(said: str, situation: Situation) -> Reading:
+    for text in itertools.islice(_unwrapped(said), MOST_LAYERS):
         # Case tells chess's bxc3 from Bxc3, so it is ignored only where that leaves no doubt.
         alike = [move for move in situation.moves if move.casefold() == text.casefold()]
         if text in alike or len(alike) == 1:
@@ -55,6 +90,23 @@ def read_answer(reply: str, situation: Situation, finish_reason: str = "") -> Re
         if (action := situation.unlisted(text)) is not None:
             return Reading(action, text)
     return Reading(None, refusal=f"{quoted(said, 40)} is not a legal move")
+
+
+def _first_line(text: str) -> str:
+    block = BLOCK.match(text)
+    end = block.end() if block else 0
+    return text[:end] + text[end:].partition("\n")[0]
+
+
+def _unwrapped(text: str) -> Iterator[str]:
+    """The text, and then less of it each time: without a last full stop, or a wrapper."""
+    while text:
+        yield text
+        if text[-1] in FULL_STOPS:
+            text = text.rstrip(FULL_STOPS).rstrip()
+            continue
+        wrapped = next(filter(None, (wrapper.fullmatch(text) for wrapper in WRAPPERS)), None)
+        text = wrapped[1].strip() if wrapped else ""
 
 
 def without_thinking(reply: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sparring.core.arrays import Array, Ints
-from sparring.core.player import ILLEGAL_MOVE, Forfeit, ForfeitingPlayer
+from sparring.core.player import Cause, Lapse, NewGames, OutsidePlayer
 from sparring.llm.chat_model import ChatModel
 from sparring.players.llm.asking import Asker, Decision
 from sparring.players.llm.contract import ATTEMPTS
@@ -13,22 +13,17 @@ from sparring.players.llm.replies import ReplyLog, reply_file
 from sparring.players.seat import Seat
 
 
-class LlmPlayer(ForfeitingPlayer):
+class LlmPlayer(OutsidePlayer):
     def __init__(self, label: str, model: ChatModel, seat: Seat) -> None:
         self._label = label
         self._seat = seat
         self._asker = Asker(model, seat.on_step)
-        self._restarts = 0
 
-    def restart(self, games: int) -> None:
-        """In poker a batch is played in two halves: its even games, and then its odd ones."""
-        numbers = self._seat.games[self._restarts :: len(self._seat.games) // games]
-        self._restarts += 1
-        self._logs = [self._log(number) for number in numbers]
-        self._histories: list[list[int]] = [[] for _ in range(games)]
-        self._turns = [0] * games
-        self.forfeits = {}
-        self.replies, self.illegal_replies = [0] * games, [0] * games
+    def restart(self, games: NewGames) -> None:
+        super().restart(games)
+        self._logs = [self._log(number) for number in games.numbers]
+        self._histories: list[list[int]] = [[] for _ in games.numbers]
+        self._turns = [0] * len(games.numbers)
 
     def inform(self, rows: Ints, actions: Array) -> None:
         for row, action in zip(rows.tolist(), actions.tolist(), strict=True):
@@ -48,10 +43,10 @@ class LlmPlayer(ForfeitingPlayer):
             self.replies[row] += answer.replies
             self.illegal_replies[row] += answer.illegal
             if answer.failure:
-                self.forfeits[row] = answer.failure
+                self.lapses[row] = answer.failure
             elif answer.action is None:
                 why = f"{ATTEMPTS} replies were refused, the last because {answer.refusal}"
-                self.forfeits[row] = Forfeit(ILLEGAL_MOVE, why)
+                self.lapses[row] = Lapse(Cause.ILLEGAL_MOVE, why)
         return np.array([answer.action or 0 for answer in answers])
 
     def _log(self, number: int) -> ReplyLog:

@@ -10,6 +10,7 @@ from sparring.players.llm.contract import CUT_OFF
 from sparring.runs.files import append_line, read_lines
 
 FOLDER = "replies"
+RECORD = "replies.json"  # marks an output folder that was made for replies alone
 
 
 def reply_file(folder: Path, player: str, opponent: str, number: int) -> Path:

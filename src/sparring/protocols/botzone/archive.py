@@ -23,6 +23,7 @@ from sparring.runs.settings import AlphaZeroRun, MccfrRun
 from sparring.search.limits import NO_SEARCH
 
 BOTZONE = Table(first_to_act=["small_blind"] * 4)
+MOST_BYTES = 4 * 2**20  # of a zip that Botzone takes
 MAIN = "import os\n\nfrom bot.protocol import main\n\nmain(os.path.dirname(__file__))\n"
 
 

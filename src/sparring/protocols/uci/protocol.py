@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
-from sparring.core.machine import memory_limit
+from sparring.core.machine import cores, memory_limit
 from sparring.errors import InputError, StoppedError, quoted
 from sparring.games.game import ROW
 from sparring.games.xiangqi.game import XiangqiEnv
@@ -119,6 +119,8 @@ class Engine:
         low, high = option.limits or (0, 1)
         if option == options.HASH:
             high = max(min(high, memory_limit() // 2**21), low)  # half of it, in MB
+        elif option == options.THREADS:
+            high = min(high, cores())
         self._options[option] = value = min(max(asked, low), high)
         if value != asked:
             self._say(f"info string {option.uci} is set to {value}; here it is {low} to {high}")

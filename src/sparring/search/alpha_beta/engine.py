@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 from sparring.algorithms.alphazero.networks.sparse_forward import SparseForward
 from sparring.core.arrays import Array
+from sparring.core.machine import cores
 from sparring.games.xiangqi.game import XiangqiEnv
 from sparring.search.alpha_beta.deepening import Deepening, Line
 from sparring.search.alpha_beta.network import quantised
@@ -27,7 +28,9 @@ class AlphaBetaSearch:
 
     def __init__(self, forward: SparseForward, table: Array, threads: int) -> None:
         network, self._table, self._age = quantised(forward), table, 0
-        self._threads = [Deepening(network, self._table, Margins()) for _ in range(threads)]
+        # More threads than cores would only keep the main one, which watches the time, waiting.
+        count = min(threads, cores())
+        self._threads = [Deepening(network, self._table, Margins()) for _ in range(count)]
 
     def forget(self) -> None:
         self._table[:] = 0
@@ -73,9 +76,10 @@ class AlphaBetaSearch:
 
     @contextlib.contextmanager
     def _helped(self, moves: Sequence[int]) -> Iterator[None]:
-        stop = threading.Event()
+        begin, stop = threading.Event(), threading.Event()
 
         def assist(helper: Deepening, number: int) -> None:
+            begin.wait()  # or each would slow the start of the next
             # Half of them keep a depth ahead, so that they do not all search the same nodes.
             for _ in helper.slices(moves, 1, range(1 + number % 2, MAX_DEPTH + 1, 1 + number % 2)):
                 if stop.is_set():
@@ -85,6 +89,7 @@ class AlphaBetaSearch:
         helpers = [threading.Thread(target=assist, args=(helper, n)) for n, helper in numbered]
         for helper in helpers:
             helper.start()
+        begin.set()
         try:
             yield
         finally:

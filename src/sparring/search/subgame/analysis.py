@@ -32,7 +32,7 @@ class SearchAnalyser:
     ) -> None:
         if not isinstance(algorithm, RangeAnalyser):
             raise InputError("search is for holdem; other games have no such option")
-        player = algorithm.player(MatchKind.HOLDEM, predictor, 1, np.random.default_rng(0))
+        player = algorithm.player(MatchKind.HOLDEM, predictor, 1)
         assert isinstance(player, StrategyPlayer)
         self._resolver = Resolver(player.betting, player.strategy, first_street, on_step)
 

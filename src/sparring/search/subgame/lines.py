@@ -27,8 +27,9 @@ class Place(NamedTuple):
 
 
 class Lines:
-    def __init__(self, subgame: Subgame, board: Array, pot: int) -> None:
-        self.board = board
+    def __init__(self, subgame: Subgame, board: Array, pot: int, scale: int) -> None:
+        """The subgame and `pot` are in units, of which a chip has `scale`."""
+        self.board, self.scale = board, scale
         self._subgame, self._pot = subgame, pot
 
     def follow(self, moves: Iterable[str]) -> list[Place]:
@@ -54,12 +55,18 @@ class Lines:
     def actions(self, place: Place) -> list[str]:
         state = place.tree.states[[place.node]]
         return [
-            f"r{action - self._pot // 2}" if action > CALL else format_action(state, action)
+            f"r{self.chips(action - self._pot // 2)}"
+            if action > CALL
+            else format_action(state, action)
             for action in place.tree.actions[place.tree.children(place.node)].tolist()
         ]
 
-    def pot(self, place: Place) -> int:
-        return int(place.tree.states[place.node, PUT : PUT + 2].sum()) + self._pot % 2
+    def chips(self, units: int) -> float:
+        """An int where it is whole."""
+        return units / self.scale if units % self.scale else units // self.scale
+
+    def pot(self, place: Place) -> float:
+        return self.chips(int(place.tree.states[place.node, PUT : PUT + 2].sum()) + self._pot % 2)
 
     def board_at(self, place: Place) -> Array:
         return self.board if place.river is None else np.append(self.board, place.river)
@@ -82,6 +89,7 @@ class Lines:
 
 def _choice(names: Sequence[str], text: str) -> int:
     word = re.sub(r"^(b|bet|raise|raiseto)(?=\d)", "r", re.sub(r"[\s_-]", "", text[:100].lower()))
+    word = re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", word)
     passive = "call" if "call" in names else "check"
     short = {"f": "fold", "k": "check", "x": "check", "c": passive, "call": passive}
     if (word := (short | {"a": names[-1], "allin": names[-1]}).get(word, word)) not in names:

@@ -10,7 +10,7 @@ from sparring.core.player import Player
 from sparring.games.poker.betting import CALL, STREET
 from sparring.games.poker.cards import BOARD_SIZES
 from sparring.games.poker.player import (
-    Blueprint,
+    HoldemStrategy,
     Options,
     StrategyPlayer,
     keeping_the_nuts,
@@ -25,30 +25,25 @@ VISIBLE = 2 + BOARD_SIZES[-1]
 def searching(
     player: Player[Any],
     first_street: int,
-    rng: np.random.Generator,
     on_step: Callable[[], None] = lambda: None,
 ) -> StrategyPlayer:
     """A hold'em model's player, with search from that street on."""
     assert isinstance(player, StrategyPlayer)
     blueprint = player.strategy
-    assert isinstance(blueprint, Blueprint)
     resolver = Resolver(player.betting, blueprint, first_street, on_step)
-    return StrategyPlayer(player.betting, SearchingStrategy(resolver, blueprint, rng))
+    return StrategyPlayer(player.betting, SearchingStrategy(resolver, blueprint))
 
 
 class SearchingStrategy:
     """A memory stands for the blueprint's own memory and the real actions so far."""
 
-    def __init__(self, resolver: Resolver, blueprint: Blueprint, rng: np.random.Generator) -> None:
-        self._resolver, self._blueprint, self._rng = resolver, blueprint, rng
+    def __init__(self, resolver: Resolver, blueprint: HoldemStrategy) -> None:
+        self._resolver, self._blueprint = resolver, blueprint
         self._hands: list[tuple[int, Actions]] = [(0, ())]
         self._memories = {self._hands[0]: 0}
 
     def card_features(self, visible_cards: Array) -> Array:
         return np.hstack([visible_cards, self._blueprint.card_features(visible_cards)])
-
-    def follow(self, memories: Ints, states: Ints, actions: Ints) -> Ints:
-        return self.translate(memories, states, actions).sampled(self._rng)
 
     def translate(self, memories: Ints, states: Ints, actions: Ints) -> Translations:
         after = self._resolver.betting.after(states, actions)

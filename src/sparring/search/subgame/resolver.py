@@ -6,7 +6,6 @@ by that bet than the last solution already allowed it. Nothing here is random, o
 agent's own cards.
 """
 
-import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -65,7 +64,8 @@ class Resolver:
     ) -> None:
         self.betting, self.blueprint, self.first_street = betting, blueprint, first_street
         self._on_step = on_step
-        self._solved = functools.lru_cache(KEPT_SOLUTIONS)(self._solve)
+        # Not `lru_cache` on the bound method: that cycle would keep the model after its last use.
+        self._solutions: dict[tuple[int, Actions, Board], _Solved] = {}
 
     def policy(self, actions: Actions, board: Board) -> tuple[Ints, Floats]:
         """On a street that it searches: the actor's A actions and their chances [holes, A]."""
@@ -85,6 +85,15 @@ class Resolver:
             else:
                 solved, node = self._solved(seat, actions[: count + 1], board), 0
         return solved, node
+
+    def _solved(self, seat: int, actions: Actions, board: Board) -> _Solved:
+        """Keeps the solutions that were used last."""
+        key = seat, actions, board
+        solved = self._solutions.pop(key, None) or self._solve(*key)
+        self._solutions[key] = solved
+        for oldest in list(self._solutions)[:-KEPT_SOLUTIONS]:
+            self._solutions.pop(oldest, None)
+        return solved
 
     def _solve(self, seat: int, actions: Actions, board: Board) -> _Solved:
         state, cards, limits = self._state_after(actions), np.array(board), None

@@ -24,7 +24,7 @@ class SpotStrategy:
 
     player: int  # 0 for the first to act
     board: str
-    pot: int  # with the bets so far
+    pot: float  # with the bets so far
     actions: list[str]  # [A]; an amount is the player's total since the spot began
     holes: list[str]  # [H]
     weights: Array  # [H], the weight in its range, times how often it plays this way
@@ -46,7 +46,7 @@ class Solution:
     """What `solve` returns. It keeps the whole tree, so `at` needs no more solving."""
 
     def __init__(self, solver: Solver, lines: Lines, ranges: Array, exploitability: float) -> None:
-        self.value = solver.winnings(0)  # the first player's, in chips, less half the pot
+        self.value = solver.winnings(0) / lines.scale  # the first player's, less half the pot
         self.exploitability = exploitability  # in chips
         self.iterations = solver.iterations
         self._solver, self._lines, self._ranges = solver, lines, ranges
@@ -86,5 +86,5 @@ class Solution:
             holes=[format_cards(hole) for hole in HOLES[rows]],
             weights=ranges[seat, rows],
             probabilities=solver.policy(node, river).T[rows],
-            values=values[node, rows] / met,
+            values=values[node, rows] / met / self._lines.scale,
         )

@@ -34,6 +34,7 @@ class Sizes(NamedTuple):
 
     levels: Sequence[Sequence[float]]  # for a street's first bet, its raise...; the last repeats
     all_in: float = math.inf  # a larger all-in is left out
+    multiples: Sequence[float] = ()  # further raises, to so many times the street's last bet
 
 
 class Layout(NamedTuple):
@@ -69,12 +70,13 @@ def grow_street(
 ) -> StreetTree:
     """`dead` is chips in the pot that neither state's seat has put in."""
     states, bets = roots, (owed(roots) > 0).astype(np.intp)
+    earlier = top(roots) - owed(roots)  # what each seat put in before this street's bets
     nodes: Array = np.arange(count := len(roots))
     levels: list[tuple[Array, ...]] = [
         (states, np.full(count, ILLEGAL), nodes, np.stack([nodes, nodes], axis=1))
     ]
     while (open_ := np.flatnonzero(_is_open(states, street))).size:
-        choices = _choices(betting, states[open_], bets[open_], sizes, dead)
+        choices = _choices(betting, states[open_], bets[open_], earlier[open_], sizes, dead)
         rows, columns = np.nonzero(choices != ILLEGAL)
         actions, rows = choices[rows, columns], open_[rows]
         if (count := count + len(rows)) > MAX_NODES:
@@ -86,6 +88,7 @@ def grow_street(
         sources = levels[-1][3][rows]
         sources[np.arange(len(rows)), 1 - states[rows, ACTOR]] = nodes
         states, bets = betting.after(states[rows], actions), bets[rows] + (actions > CALL)
+        earlier = earlier[rows]
         levels.append((states, actions, parents, sources))
     states, actions, parents, sources = (
         np.concatenate(column).astype(np.int32) for column in zip(*levels, strict=True)
@@ -112,7 +115,9 @@ def _is_open(states: Ints, street: int) -> Array:
     return np.asarray((states[:, STATUS] == GOING) & (states[:, STREET] == street))
 
 
-def _choices(betting: Betting, states: Ints, bets: Array, sizes: Sizes, dead: float) -> Ints:
+def _choices(
+    betting: Betting, states: Ints, bets: Array, earlier: Array, sizes: Sizes, dead: float
+) -> Ints:
     """Fold, call, each size and all-in, with `ILLEGAL` for those that are not on offer."""
     table = np.zeros((len(sizes.levels), max(map(len, sizes.levels))))
     for row, level in zip(table, sizes.levels, strict=True):
@@ -121,6 +126,10 @@ def _choices(betting: Betting, states: Ints, bets: Array, sizes: Sizes, dead: fl
     least, most = (bound[:, None] for bound in betting.raise_ranges(states))
     called = top(states)[:, None]
     raises = np.maximum(np.rint(called + (2 * called + dead) * shares), least) * (shares > 0)
+    if sizes.multiples:
+        faced = called - earlier[:, None]
+        multiplied = np.maximum(np.rint(earlier[:, None] + faced * sizes.multiples), least)
+        raises = np.sort(np.hstack([raises, multiplied * (faced > 0)]))
     is_new = np.diff(raises, prepend=0) > 0
     is_near = stack - called <= sizes.all_in * (2 * called + dead)
     columns = [

@@ -4,19 +4,21 @@ from typing import Any
 
 from sparring.core.player import MatchKind
 from sparring.errors import InputError
-from sparring.evaluation.arena import Arena, ExploitConfig
-from sparring.evaluation.match import check_exploit, choose_arena
+from sparring.exploits.config import ExploitConfig
 from sparring.games.registry import XIANGQI
 from sparring.llm.chat_model import ChatModel
 from sparring.llm.digests import digest
+from sparring.matches.arena import Arena
+from sparring.matches.config import PlayConfig
+from sparring.matches.exploiting import check_exploit
+from sparring.matches.seating import choose_arena
+from sparring.matches.tournament import entries_of
 from sparring.players.llm.contract import VERSION
 from sparring.players.registry import PlayerRegistry, find_engines
 from sparring.players.specs import LlmSpec, ModelSpec, PlayerSpec
 from sparring.runs.folder import find_model
 from sparring.runs.sources import game_named
 from sparring.sweep.settings import GameSettings
-from sparring.tournaments.config import PlayConfig
-from sparring.tournaments.tournament import entries_of
 
 LABEL = "the model"
 
@@ -45,10 +47,10 @@ class GamePlan:
         game = game_named(named) if named else next(trained, game_named(XIANGQI))
         if (arena := choose_arena(game, self.ladder)).kind != MatchKind.BOARD:
             raise InputError(f"a ladder is for a board game; put {game.name} in games.exploit")
-        entries_of(arena, [*self.ladder, llm], gauntlet=False, anchor="")
+        entries_of(arena, [*self.ladder, llm])
         return arena
 
 
 def seated(chat: ChatModel) -> LlmSpec:
-    """Every model has the same label, which seeds its opponents, so all meet the same moves."""
+    """Every model has the same label, so that all meet the same moves from the same seats."""
     return LlmSpec(LABEL, LABEL, {}, chat, known_as="of this folder")

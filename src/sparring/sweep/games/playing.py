@@ -5,17 +5,17 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from sparring.evaluation.match import exploit
 from sparring.llm.chat_model import ChatModel
 from sparring.llm.digests import digest
+from sparring.matches.exploiting import exploit
+from sparring.matches.folder import FolderStore
+from sparring.matches.tournament import Tournament, entries_of
 from sparring.players.specs import LlmSpec, PlayerSpec
 from sparring.runs.files import write_json
 from sparring.runtime.concurrency import gather_or_cancel, run_in_thread
 from sparring.sweep.games.plan import GamePlan, seated
 from sparring.sweep.games.results import LADDER, RESULT, Estimate, GameScores, Ladder
 from sparring.sweep.output import OutputFolder, rename_first
-from sparring.tournaments.store import TournamentStore
-from sparring.tournaments.tournament import Tournament, entries_of
 from sparring.v1.results_pb2 import Exploitation, PlayerRating, TournamentResult
 
 Check = Callable[[], None]  # raises once the work is cancelled
@@ -27,6 +27,7 @@ async def play_games(
     """The ladder and each small game take the next of `chats`, and run side by side."""
     folder.mkdir(parents=True, exist_ok=True)
     scores = GameScores(ladder=None, exploitability={}, illegal_rate=0, replies=0)
+    estimates: dict[str, Estimate] = {}
     tallies: list[PlayerRating | Exploitation] = []
 
     def climb(player: LlmSpec, check: Check) -> None:
@@ -47,13 +48,13 @@ async def play_games(
         replies = folder / f"replies-{digest(game)}"
         arena, config = plan.small_games[game], plan.exploit_config
         tallies.append(found := exploit(arena, player, config, lambda _: check(), replies))
-        estimate = Estimate(value=found.exploitability, interval=list(found.interval))
-        scores["exploitability"][game] = estimate
+        if found.HasField("exploitability"):
+            estimates[game] = Estimate(value=found.exploitability, interval=list(found.interval))
 
     jobs = [functools.partial(measure, game, seated(next(chats))) for game in plan.small_games]
     jobs += [functools.partial(climb, seated(next(chats)))] * bool(plan.ladder)
     await gather_or_cancel(map(run_in_thread, jobs))
-    scores["exploitability"] = {game: scores["exploitability"][game] for game in plan.small_games}
+    scores["exploitability"] = {g: estimates[g] for g in plan.small_games if g in estimates}
     scores["replies"] = sum(tally.replies for tally in tallies)
     scores["illegal_rate"] = sum(t.illegal_replies for t in tallies) / max(scores["replies"], 1)
     write_json(folder / RESULT, dict(scores))
@@ -66,9 +67,8 @@ def _play_ladder(
 
     def play(players: Sequence[PlayerSpec], path: Path) -> TournamentResult:
         assert plan.arena
-        entries = entries_of(plan.arena, players, gauntlet=False, anchor="")
-        event = Tournament(plan.arena, entries, plan.play_config, TournamentStore(path))
-        event.try_players()
+        entries = entries_of(plan.arena, players)
+        event = Tournament(plan.arena, entries, plan.play_config, FolderStore(path))
         return event.play(lambda _: check())
 
     if len(plan.ladder) > 1 and not folder.exists():

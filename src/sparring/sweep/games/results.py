@@ -5,6 +5,7 @@ from typing import TypedDict, cast
 
 from sparring.errors import InputError
 from sparring.runs.files import read_json
+from sparring.storage.upgrade import Kind
 
 RESULT, LADDER = "result.json", "ladder"
 
@@ -26,16 +27,17 @@ class Ladder(Estimate):
 
 class GameScores(TypedDict):
     ladder: Ladder | None
-    exploitability: dict[str, Estimate]  # by game
+    exploitability: dict[str, Estimate]  # by game, less those in which it answered too little
     illegal_rate: float  # the share of its replies that held no legal move
     replies: int
 
 
 def stored_result(folder: Path) -> GameScores | None:
     try:
-        return cast(GameScores, read_json(folder / RESULT, *GameScores.__annotations__))
+        scores = read_json(folder / RESULT, *GameScores.__annotations__, kind=Kind.SWEEP_GAMES)
     except InputError:
         return None
+    return cast(GameScores, scores)
 
 
 def has_result(folder: Path) -> bool:

@@ -31,7 +31,7 @@ def game_curves(report: Report) -> list[Curve]:
         new = Curve(title=title, key=key, decimals=decimals, points={}, levels={})
         return curves.setdefault(key, new)
 
-    for name, games in ((model["name"], model.get("games")) for model in report["models"]):
+    for name, games in ((model["name"], model["games"]) for model in report["models"]):
         if not games:
             continue
         if ladder := games["ladder"]:

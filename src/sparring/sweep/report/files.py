@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Mapping
 
 from sparring.llm.json_files import encoded
-from sparring.runs.files import FORMAT, csv_text, write_whole
+from sparring.runs.files import csv_text, write_whole
+from sparring.storage.upgrade import FORMAT
 from sparring.sweep.output import REPORTS, OutputFolder
 from sparring.sweep.report.curves import game_curves
 from sparring.sweep.report.format import ModelReport, Report
@@ -53,6 +54,7 @@ def _row(model: ModelReport) -> dict[str, object]:
     groups: dict[str, Mapping[str, object]] = {
         "pass@": model["pass_at_k"],
         "category:": model["categories"],
+        "zeroed:": model["zeroed_by_cause"],
         "unscored:": model["unscored_by_cause"],
         "stop:": model["stop_reasons"],
         "mean_": model["means"],

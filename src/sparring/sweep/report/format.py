@@ -24,6 +24,8 @@ class ModelReport(TypedDict):
     interval: list[float] | None
     mean_score_of_listed: float | None
     scored: int  # samples
+    zeroed_by_cause: dict[str, int]  # those of them that scored 0 since their verifier failed
+    zeroed_examples: dict[str, str]  # by cause
     unscored: int
     unscored_by_cause: dict[str, int]
     unscored_examples: dict[str, str]  # by cause
@@ -34,10 +36,8 @@ class ModelReport(TypedDict):
     without_fingerprint: int  # legacy samples
     conditions: Conditions | None
     task_scores: dict[str, float]  # each scored task's mean
-    token_exact: NotRequired[
-        bool
-    ]  # False for a reference row; an earlier release's report lacks it
-    games: NotRequired[GameScores | None]
+    token_exact: bool  # False for a reference row
+    games: GameScores | None
     ranked: bool
     difference_from_first: Difference | None
     difference_from_best: Difference | None

@@ -18,6 +18,14 @@ h1 { font-size: 1.5rem; margin-bottom: 0; } h2 { font-size: 1.1rem; margin: 2rem
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap; }
 th, td { padding: .3rem .8rem; text-align: right; border-bottom: 1px solid var(--line); }
 tr > :first-child { text-align: left; padding-left: 0; } tr.best { font-weight: 600; }
+td:first-child { position: sticky; left: 0; background: Canvas; }
+@media (max-width: 700px), (max-height: 500px) {
+  table, tbody { display: block; white-space: normal; } tr:has(th) { display: none; }
+  tr { display: flex; flex-wrap: wrap; gap: .2rem 1.2rem; padding: .5rem 0;
+    border-bottom: 1px solid var(--line); }
+  td { padding: 0; border: 0; text-align: left; } td:first-child { width: 100%; font-weight: 600; }
+  td + td::before { content: attr(data-label); display: block; opacity: .7; font-size: .8rem; }
+}
 svg { width: 100%; min-width: 560px; } svg text { fill: currentColor; font-size: 13px; }
 .grid { stroke: var(--line); } .floor { stroke: #c60; stroke-dasharray: 6 4; }
 .data { stroke: var(--ink); stroke-width: 2; fill: none; } circle { fill: var(--ink); }
@@ -46,9 +54,14 @@ def page(report: Report) -> str:
 
 
 def _table(table: Table, best: list[str]) -> str:
-    def row(cells: list[str], tag: str) -> str:
-        opening = '<tr class="best">' if tag == "td" and cells[0] in best else "<tr>"
-        return opening + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+    def row(cells: list[str]) -> str:
+        opening = '<tr class="best">' if cells[0] in best else "<tr>"
+        labelled = (
+            f'<td data-label="{escape(label)}">{escape(cell)}</td>'
+            for label, cell in zip(table.header, cells, strict=True)
+        )
+        return f"{opening}{''.join(labelled)}</tr>"
 
-    rows = row(table.header, "th") + "".join(row(cells, "td") for cells in table.rows)
+    headings = "".join(f"<th>{escape(label)}</th>" for label in table.header)
+    rows = f"<tr>{headings}</tr>{''.join(map(row, table.rows))}"
     return f'<h2>{escape(table.title)}</h2><div class="scroll"><table>{rows}</table></div>'

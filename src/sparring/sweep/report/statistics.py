@@ -4,11 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 
-from scipy.special import stdtr, stdtrit
-
+from sparring.ratings.intervals import LEVEL, standard_error, student_interval
+from sparring.ratings.significance import holm, is_real, student_p
 from sparring.sweep.report.format import Difference
 
-LEVEL = 0.95
 PASS_MARK = 0.999
 
 TaskMeans = Mapping[str, float]
@@ -20,31 +19,30 @@ def interval(values: Sequence[float], least: float, most: float) -> list[float]:
     if (count := len(values)) < 2:
         return [least, most]
     mean, tail = fmean(values), (1 - LEVEL) / 2
-    if (spread := stdev(values)) < 1e-12:
+    if stdev(values) < 1e-12:
         unseen = 1 - tail ** (1 / count)
         return [mean + unseen * (least - mean), mean + unseen * (most - mean)]
-    half = float(stdtrit(count - 1, 1 - tail)) * spread / math.sqrt(count)
-    return [max(mean - half, least), min(mean + half, most)]
+    low, high = student_interval(mean, standard_error(values), count - 1)
+    return [max(low, least), min(high, most)]
 
 
 def paired(ours: TaskMeans, theirs: TaskMeans) -> Difference | None:
     """Over the tasks that both have a score for."""
     if not (gaps := [ours[task] - theirs[task] for task in ours if task in theirs]):
         return None
-    mean, spread = fmean(gaps), stdev(gaps) if len(gaps) > 1 else 0
-    by_t = 2 * stdtr(len(gaps) - 1, -abs(mean) * math.sqrt(len(gaps)) / spread) if spread else 0
+    mean = fmean(gaps)
+    by_t = student_p(mean, standard_error(gaps), len(gaps) - 1) if len(gaps) > 1 else 0
     # With few tasks the t-test's p can be too small, so it is floored at the sign test's minimum.
     by_signs = 2.0 ** (1 - sum(abs(gap) > 1e-12 for gap in gaps))
-    chance = min(max(float(by_t), by_signs), 1)
+    chance = min(max(by_t, by_signs), 1)
     return {"mean": mean, "interval": interval(gaps, -1, 1), "tasks": len(gaps), "p": chance}
 
 
 def correct(comparisons: Sequence[Difference], family: int) -> None:
     """Holm's method: adds `p_corrected` and `real`, given how many comparisons there could be."""
-    highest = 0.0
-    for rank, comparison in enumerate(sorted(comparisons, key=lambda found: found["p"])):
-        highest = min(max(highest, (family - rank) * comparison["p"]), 1)
-        comparison["p_corrected"], comparison["real"] = highest, highest < 1 - LEVEL
+    corrected = holm([comparison["p"] for comparison in comparisons], family)
+    for comparison, chance in zip(comparisons, corrected, strict=True):
+        comparison["p_corrected"], comparison["real"] = chance, is_real(chance)
 
 
 def pass_at(k: int, scores: Sequence[Sequence[float]]) -> float:

@@ -52,11 +52,23 @@ def summarise(output: OutputFolder) -> Report:
     }
 
 
+class _Causes:
+    def __init__(self) -> None:
+        self.counts = Counter[str]()
+        self.examples: dict[str, str] = {}
+
+    def note(self, task: str, record: Score) -> None:
+        if cause := record["cause"]:
+            self.counts[cause] += 1
+            detail = record.get("detail")
+            self.examples.setdefault(cause, f"{task}: {detail}" if detail else task)
+
+
 def _model(
     output: OutputFolder, name: str, tasks: Mapping[str, str], entry: IndexEntry
 ) -> ModelReport:
     scores, listed = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
-    causes, reasons, examples = Counter[str](), Counter[str](), dict[str, str]()
+    zeroed, unscored, reasons = _Causes(), _Causes(), Counter[str]()
     figures, unfingerprinted = defaultdict[str, list[float]](list), 0
     count = output.expected_samples(name)
     for task, number in ((task, number) for task in tasks for number in range(count)):
@@ -69,10 +81,8 @@ def _model(
             unfingerprinted += not sample.fingerprint
             for key in sample.summary.keys() & MEANS:
                 figures[key].append(sample.summary[key])
-        if cause := record["cause"]:
-            causes[cause] += 1
-            examples.setdefault(cause, f"{task}: {record.get('detail') or ''}".removesuffix(": "))
-        elif (score := record["score"]) is not None:
+        (unscored if record["score"] is None else zeroed).note(task, record)
+        if (score := record["score"]) is not None:
             scores[task].append(score)
             if (of_listed := record.get("score_of_listed")) is not None:
                 listed[task].append(of_listed)
@@ -86,9 +96,11 @@ def _model(
         "interval": statistics.interval([*means.values()], 0, 1) if means else None,
         "mean_score_of_listed": _mean(map(fmean, listed.values())),
         "scored": sum(map(len, scores.values())),
-        "unscored": causes.total(),
-        "unscored_by_cause": dict(causes.most_common()),
-        "unscored_examples": examples,
+        "zeroed_by_cause": dict(zeroed.counts.most_common()),
+        "zeroed_examples": zeroed.examples,
+        "unscored": unscored.counts.total(),
+        "unscored_by_cause": dict(unscored.counts.most_common()),
+        "unscored_examples": unscored.examples,
         "pass_at_k": {str(k): statistics.pass_at(k, [*scores.values()]) for k in ks},
         "categories": {
             category: _mean(mean for task, mean in means.items() if tasks[task] == category)

@@ -7,7 +7,9 @@ from sparring.errors import counted
 from sparring.sweep.report.curves import Curve, game_curves
 from sparring.sweep.report.format import Difference, ModelReport, Report
 
-Breakdown = Literal["pass_at_k", "categories", "unscored_by_cause", "stop_reasons", "means"]
+Breakdown = Literal[
+    "pass_at_k", "categories", "zeroed_by_cause", "unscored_by_cause", "stop_reasons", "means"
+]
 NONE = "-"
 NOT_TOKEN_EXACT = (
     "is a reference row and is not token-exact: its server rendered the prompt and parsed the tool "
@@ -40,8 +42,7 @@ def verdict(report: Report) -> str:
     if not close:
         return f"{claim}, the best, and its lead over every other checkpoint is real."
     rivals = "any other" if 1 < len(close) == len(models) - 1 else ", ".join(close)
-    # An earlier release's report lacks the key.
-    place = "tied for first place" if report.get("tied_for_best") else "the best"
+    place = "tied for first place" if report["tied_for_best"] else "the best"
     return f"{claim}, {place}, but these tasks cannot tell it from {rivals}."
 
 
@@ -59,7 +60,7 @@ def cautions(report: Report) -> list[str]:
         over = counted(floor["tasks"], "task")
         lines += [f"Doing nothing scores {number(floor['mean_score'])}, over {over}."]
     for model in models:
-        if not model.get("token_exact", True):
+        if not model["token_exact"]:
             lines += [f"{model['name']} {NOT_TOKEN_EXACT}"]
             continue
         if not model["scored"] or model["ranked"]:
@@ -69,7 +70,8 @@ def cautions(report: Report) -> list[str]:
     if len({frozenset(model["task_scores"]) for model in models if model["ranked"]}) > 1:
         lines += ["Checkpoints have scores for different tasks, so they are ranked task by task."]
     for model in models:
-        if (games := model.get("games")) and (ladder := games["ladder"]) and ladder["bound"]:
+        ladder = model["games"]["ladder"] if model["games"] else None
+        if ladder and ladder["bound"]:
             lines += [f"{model['name']}'s Elo is only a bound, as some results were all one way."]
     known = [(model["name"], model["conditions"]) for model in models if model["conditions"]]
     for name, ours in known:
@@ -78,12 +80,13 @@ def cautions(report: Report) -> list[str]:
             lines += [f"{name} differs from {first_name} in {', '.join(keys)}."]
     if old := sum(model["without_fingerprint"] for model in models):
         lines += [f"No fingerprint says what made {counted(old, 'sample')}."]
-    examples = {
-        cause: f"{model['name']}, {text}"
-        for model in reversed(models)
-        for cause, text in model["unscored_examples"].items()
-    }
-    return lines + [f"Unscored ({cause}), for example: {text}" for cause, text in examples.items()]
+    zeroed, unscored = dict[str, str](), dict[str, str]()
+    for model in models:
+        for cause, text in model["zeroed_examples"].items():
+            zeroed.setdefault(cause, f"Scored 0 ({cause}), for example: {model['name']}, {text}")
+        for cause, text in model["unscored_examples"].items():
+            unscored.setdefault(cause, f"Unscored ({cause}), for example: {model['name']}, {text}")
+    return [*lines, *zeroed.values(), *unscored.values()]
 
 
 def tables(report: Report) -> list[Table]:
@@ -91,7 +94,7 @@ def tables(report: Report) -> list[Table]:
     header = ["checkpoint", "score", "95% interval", f"against {report['first'] or 'the first'}"]
     rows = [
         [
-            model["name"] + " (not token-exact)" * (not model.get("token_exact", True)),
+            model["name"] if model["token_exact"] else f"{model['name']} (not token-exact)",
             number(model["mean_score"]),
             _span(model["interval"]),
             _difference(model["difference_from_first"]),
@@ -112,6 +115,7 @@ def tables(report: Report) -> list[Table]:
         Table("Scores", [*header, "tasks", "samples scored"], rows),
         spread("Tasks passed in full", "pass_at_k", number, "pass@"),
         spread("Scores by category", "categories", number),
+        spread("Scored 0 as the verifier failed", "zeroed_by_cause", lambda count: str(count or 0)),
         spread("Unscored samples", "unscored_by_cause", lambda count: str(count or 0)),
         spread("Stop reasons", "stop_reasons", lambda count: str(count or 0)),
         spread("An episode's mean", "means", lambda mean: number(mean, ",.1f")),
@@ -136,7 +140,7 @@ def _games_table(report: Report) -> Table:
 
 
 def _games_phrase(report: Report) -> str:
-    played = sum(bool(model.get("games")) for model in report["models"])
+    played = sum(bool(model["games"]) for model in report["models"])
     return f"This sweep has no tasks, and {counted(played, 'model')} finished its games"
 
 

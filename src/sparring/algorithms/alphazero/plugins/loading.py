@@ -27,8 +27,6 @@ Plugin = TypeVar("Plugin", bound=Section)
 
 @dataclass(frozen=True)
 class PluginKind(Generic[Plugin]):
-    noun: str
-    group: str
     base: type[Plugin]
     method: str  # that a subclass must define
     slot: PluginSlot
@@ -47,13 +45,13 @@ class PluginKind(Generic[Plugin]):
         return plugin
 
     def label(self, settings: AlphaZeroSettings) -> str:
-        return f"the {self.noun} plug-in {self.slot.chosen(settings)}"
+        return f"the {self.slot.noun} plug-in {self.slot.chosen(settings)}"
 
 
 # Each base is abstract, and is used only to check a plug-in's class.
-NETWORK = PluginKind("network", "sparring.networks", NetworkPlugin, "build", NETWORK_SLOT)  # type: ignore[type-abstract]
-LOSS = PluginKind("loss", "sparring.losses", LossPlugin, "loss", LOSS_SLOT)  # type: ignore[type-abstract]
-SEARCH = PluginKind("search", "sparring.searches", SearchPlugin, "search", SEARCH_SLOT)  # type: ignore[type-abstract]
+NETWORK = PluginKind(NetworkPlugin, "build", NETWORK_SLOT)  # type: ignore[type-abstract]
+LOSS = PluginKind(LossPlugin, "loss", LOSS_SLOT)  # type: ignore[type-abstract]
+SEARCH = PluginKind(SearchPlugin, "search", SEARCH_SLOT)  # type: ignore[type-abstract]
 
 
 def complete_options(settings: AlphaZeroSettings) -> Mapping[str, Mapping[str, Any]]:
@@ -67,17 +65,17 @@ def complete_options(settings: AlphaZeroSettings) -> Mapping[str, Mapping[str, A
 
 @functools.cache  # inference builds a network for every weight version
 def _find(kind: PluginKind[Any], name: str) -> type[Section]:
-    if name not in (installed := installed_names(kind.group)):
+    if name not in (installed := installed_names(kind.slot.group)):
         choices = [*filter(None, kind.slot.built_in), *installed]
         close = difflib.get_close_matches(name, choices, n=1)
         hint = f"did you mean {close[0]}? If not, install" if close else "install"
         raise InputError(
-            f"{kind.slot.key} = {quoted(name)} names a {kind.noun} plug-in that is not installed; "
-            f"{hint} the package that adds it to {kind.group}"
+            f"{kind.slot.key} = {quoted(name)} names a {kind.slot.noun} plug-in that is not "
+            f"installed; {hint} the package that adds it to {kind.slot.group}"
             + f", or choose from {', '.join(choices)}"
             * bool(choices)
         )
-    found, source = load_entry_point(kind.group, name, kind.noun)
+    found, source = load_entry_point(kind.slot.group, name, kind.slot.noun)
     if not (isinstance(found, type) and issubclass(found, kind.base)):
         raise InputError(f"{source} is not a subclass of sparring.plugins.{kind.base.__name__}")
     if inspect.isabstract(found):

@@ -31,6 +31,13 @@ class Summary(NamedTuple):
     values: Array  # [M], for the root's player; NaN where untried
     proofs: Array  # [M]
     best: Array  # [B], indices into the above
+    raw_values: Array  # [B], the network's own, for the root's player
+
+    def root_values(self) -> Array:
+        """[B], the best move's. It is untried if all that were tried lose, and then the
+        network's value is all that is known."""
+        values = self.values[self.best]
+        return np.where(np.isnan(values), self.raw_values, values)
 
 
 def summarise(tree: Tree, rule: Rule, roots: int, moves: int) -> Summary:
@@ -42,6 +49,7 @@ def summarise(tree: Tree, rule: Rule, roots: int, moves: int) -> Summary:
         np.full(moves, np.nan, np.float32),
         np.full(moves, UNPROVEN, np.int8),
         np.empty(roots, np.int64),
+        tree.nodes["raw_value"][:roots].copy(),
     )
     _summarise(tree, rule, summary)
     return summary

@@ -79,8 +79,9 @@ def read_binary(path: Path, file: BinaryIO, kind: str) -> Iterator[Record | Inpu
     if kind != "cbl" and file.seek(0, io.SEEK_END) > MAX_RECORD_MEGABYTES * 2**20:
         raise _too_large()
     file.seek(0)
-    # cchess reads XQF only from a path.
-    sources = _library(file) if kind == "cbl" else iter([path if kind == "xqf" else file.read()])
+    # cchess reads XQF only from a path, which for a file in gzip is that of its unpacked copy.
+    on_disk = Path(getattr(file, "name", path))
+    sources = _library(file) if kind == "cbl" else iter([on_disk if kind == "xqf" else file.read()])
     for source in sources:
         try:
             game, board = _decoded(source, "xqf" if kind == "xqf" else "cbr")

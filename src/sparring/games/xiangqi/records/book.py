@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sparring.config.text_files import opened, read_text
+from sparring.config.text_files import LEGACY_ENCODINGS, opened, read_text
 from sparring.games.opening import BookLine, Opening
 from sparring.games.xiangqi.notation import START_FEN
-from sparring.games.xiangqi.records.reading import PGN_TAG, SUFFIXES, read_records
+from sparring.games.xiangqi.records.reading import PGN_TAG, SUFFIXES, read_records, suffix_of
 from sparring.games.xiangqi.records.replay import Replay
 from sparring.games.xiangqi.records.tokens import normalised
 
 
 def recorded_lines(path: Path, limit_mb: int) -> list[BookLine] | None:
     """None if the file is not one of records."""
-    is_named_so = path.suffix.lower() in SUFFIXES
-    if not (is_named_so or (path.is_file() and PGN_TAG.search(read_text(path, limit_mb=limit_mb)))):
-        return None
+    if suffix_of(path) not in SUFFIXES:
+        text = (
+            read_text(path, limit_mb=limit_mb, encodings=LEGACY_ENCODINGS) if path.is_file() else ""
+        )
+        if not PGN_TAG.search(text):
+            return None
     with opened(path, limit_mb=limit_mb):
         records = read_records(path)
     return [

@@ -17,7 +17,6 @@ from sparring.games.xiangqi.records.replay import Record
 
 SUFFIXES = (".pgn", ".pgns", ".wxf", ".ubb", ".xqf", ".cbr", ".cbl")
 MAX_MEGABYTES = 1024
-ENCODINGS = (*text_files.ENCODINGS, "big5hkscs", "cp1252")
 NAMED_ENCODINGS = {
     "utf-8": "utf-8-sig",
     "utf-16": "utf-16",
@@ -68,6 +67,11 @@ def stream_records(
         raise InputError(f"{path} holds no game: it has neither tags nor moves")
 
 
+def suffix_of(path: Path) -> str:
+    """Before any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def check_options(ranks: str | None, encoding: str | None) -> None:
     if encoding not in (None, *NAMED_ENCODINGS):
         raise InputError(f"--encoding is one of {', '.join(NAMED_ENCODINGS)}, not {encoding!r:.60}")
@@ -82,7 +86,7 @@ def _games(
     for kind, magic in MAGIC.items():
         if head.startswith(magic) and b"\0" in head:
             return read_binary(path, file, kind)
-    if (kind := path.suffix.lower()[1:]) in MAGIC:
+    if (kind := suffix_of(path)[1:]) in MAGIC:
         raise InputError(f"{path} does not begin as a file of the {kind.upper()} format does")
     if CBF in head:
         raise InputError(f"{path} is CBF, which cannot be read; export it as PGN")
@@ -93,7 +97,7 @@ def _games(
             file.seek(0)
             text = io.TextIOWrapper(file, NAMED_ENCODINGS[encoding], errors="replace")
         else:
-            text = text_files.as_text(file, ENCODINGS, errors="replace")
+            text = text_files.as_text(file, text_files.LEGACY_ENCODINGS, errors="replace")
         first = next(blocks := _blocks(text), "")
     except UnicodeError:
         first = "\0"

@@ -32,7 +32,7 @@ def format_pgn(record: Record, notation: str = "iccs") -> str:
 
 
 def format_played(actions: Iterable[int], tags: Mapping[str, str]) -> str:
-    """A game that was played here today. It begins at the tag FEN, and a forfeit gives its own
+    """A game that was played here today. It begins at the tag FEN, and a referee gives its own
     Result and Termination."""
     replay = Replay(tags.get("FEN", ""))
     for action in actions:

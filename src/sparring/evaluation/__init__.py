@@ -1,1 +1,0 @@
-"""Matches, ratings and best responses."""

@@ -1,0 +1,1 @@
+"""The one path from players to figures: schedule, runner, records, store and standings."""

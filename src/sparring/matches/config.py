@@ -1,0 +1,63 @@
+"""The conditions under which a match or a tournament is played."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from sparring.core.clock import Clock
+from sparring.core.player import MatchKind
+from sparring.errors import InputError
+from sparring.matches.arena import Arena
+from sparring.matches.openings import Book
+from sparring.players.seat import MOVE_TIMEOUT
+from sparring.players.specs import PlayerSpec, has_llm
+from sparring.ratings.sprt import Sprt
+
+MAX_WORKERS = 256
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlayConfig:
+    games: int = 0  # for each pair of players; 0 for the default
+    simulations: int = 64
+    seed: int = 0
+    clock: Clock | None = None
+    book: Book | None = None
+    sprt: Sprt | None = None  # stops the games of two players once it is decided
+    aivat: bool | None = None  # in hold'em; None for wherever a player searches
+    move_timeout: float = MOVE_TIMEOUT  # seconds
+    device: str = "auto"
+    # Processes that play. 0 is this one alone. None is this one if the games are quick, and
+    # otherwise as many as the cores have room for. It changes no result.
+    workers: int | None = None
+
+    def checked(self, arena: Arena[Any], players: Sequence[PlayerSpec], usual_games: int) -> Self:
+        """With an even number of games, since each opening or deal is played from both sides."""
+        for_boards = {
+            "a clock": self.clock,
+            "an opening book": self.book,
+            "the sequential test": self.sprt,
+        }
+        for name, given in for_boards.items():
+            if given and arena.kind != MatchKind.BOARD:
+                raise InputError(f"{name} is for board games, not for {arena.game.name}")
+        if self.aivat and arena.kind != MatchKind.HOLDEM:
+            raise InputError(f"aivat is for holdem, not {arena.game.name}")
+        if has_llm(players):
+            if self.clock:
+                raise InputError("an LLM cannot play on a clock; limit it with max_tokens=")
+            if self.aivat:
+                raise InputError("aivat needs both players' whole strategies, and an LLM has none")
+            usual_games = arena.llm_games
+        games = self.games or (arena.max_games if self.sprt else usual_games)
+        arena.check_games(games)
+        return replace(self, games=games + games % 2)
+
+    def uses_aivat(self, a: PlayerSpec, b: PlayerSpec) -> bool:
+        """By default where a player searches, since its hands are slow and few."""
+        if self.aivat is None:
+            return (a.searches or b.searches) and not has_llm([a, b])
+        return self.aivat
+
+    def is_timed(self, a: PlayerSpec, b: PlayerSpec) -> bool:
+        return bool(self.clock) or "movetime" in a.options or "movetime" in b.options

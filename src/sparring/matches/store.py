@@ -1,0 +1,49 @@
+"""Where finished games are kept: in memory, or in a folder that resumes."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from sparring.matches.records import GameRecord, Scoresheet
+from sparring.players.specs import PlayerSpec
+from sparring.v1.results_pb2 import JudgedMove, TournamentResult
+
+Names = tuple[str, str]
+"""Two players' labels, in alphabetical order, so that the order in a command does not matter."""
+
+
+class Store:
+    """This one keeps them in memory."""
+
+    def __init__(self, *, keeps_texts: bool = False) -> None:
+        self.keeps_texts = keeps_texts
+        self.replies: Path | None = None  # the folder for LLMs'
+        self.has_readers = False  # so that it wants its tables while the games go on
+        self.sheets: defaultdict[Names, Scoresheet] = defaultdict(Scoresheet)
+        self._texts: defaultdict[Names, dict[int, str]] = defaultdict(dict)
+
+    def check(self, conditions: Mapping[str, object], players: Sequence[PlayerSpec]) -> None:
+        """Games under other conditions, or by another player of the same name, must not mix."""
+
+    @contextlib.contextmanager
+    def held(
+        self, conditions: Mapping[str, object], players: Sequence[PlayerSpec]
+    ) -> Iterator[None]:
+        """With its earlier games in `sheets`, and for this process alone."""
+        yield
+
+    def add(self, names: Names, records: Sequence[GameRecord]) -> None:
+        self.sheets[names].add(records)
+        if self.keeps_texts:
+            self._texts[names] |= {record.number: record.text for record in records}
+
+    def texts(self, names: Names) -> Iterator[tuple[int, str]]:
+        """Each game's number and its PGN or PHH, in order."""
+        yield from sorted(self._texts[names].items())
+
+    def publish(self, result: TournamentResult, record_format: str, texts: Iterable[str]) -> None:
+        """Offer the tables and the games to people and their tools."""
+
+    def publish_judged(self, result: TournamentResult, moves: Iterable[JudgedMove]) -> None:
+        """The same for a judge's opinions."""

@@ -1,0 +1,1 @@
+"""What every stored record passes on its way in."""

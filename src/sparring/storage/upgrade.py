@@ -1,0 +1,134 @@
+"""Brings a stored record of any released format to today's, in memory.
+
+Past `upgrade`, no code knows that there was an earlier release.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from enum import Enum, auto
+from typing import Any
+
+from sparring.errors import InputError
+
+FORMAT = 2
+"""Of everything that Sparring stores, on disk or in Redis."""
+
+Record = dict[str, Any]
+
+VERIFIER_FAILURES = {"verifier_crashed", "verifier_stopped", "no_score", "bad_score"}
+
+
+class Kind(Enum):
+    GAMES = auto()  # a line of a tournament's games.jsonl
+    JOB = auto()  # of the evaluator
+    SCORE = auto()  # of a sweep's sample
+    SWEEP_REPORT = auto()
+    SWEEP_GAMES = auto()  # what one model scored in a sweep's games
+    TOURNAMENT = auto()  # tournament.json
+    EXPERIMENT = auto()  # experiment.json
+    OTHER = auto()  # whatever has had one shape in every format
+
+
+def upgrade(kind: Kind, record: Record, source: object) -> Record:
+    """`source` names the record in an error."""
+    found = record.get("format")
+    if found is None:
+        raise InputError(f"{source} is damaged, or is not Sparring's: it has no format number")
+    if found not in range(1, FORMAT + 1):
+        raise InputError(
+            f"{source} has format {found!r:.20}, and this Sparring reads formats up to {FORMAT}; "
+            "if a newer release wrote it, upgrade"
+        )
+    for number in range(int(found), FORMAT):
+        if step := STEPS[number].get(kind):
+            try:
+                record = step(record)
+            except (AttributeError, KeyError, TypeError, ValueError):
+                raise InputError(f"{source} is damaged: it lacks what it should hold") from None
+    return record | {"format": FORMAT}
+
+
+def _games_from_1(line: Record) -> Record:
+    games = [game for game in line["games"] if not _was_lost_by_the_machine(game)]
+    return line | {"games": [_with_white_tag(_with_fair_chase(line, game)) for game in games]}
+
+
+def _was_lost_by_the_machine(game: Record) -> bool:
+    """Format 1 stored a failure of Sparring or of its machine as a player's crash or hang."""
+    causes = game.get("forfeits", ())
+    return any(re.match("(crash|hang): (?!the engine )", cause) for cause in causes)
+
+
+def _with_fair_chase(line: Record, game: Record) -> Record:
+    """Format 1 let Fairy-Stockfish lose by the chase rule, which it does not know."""
+    if game.get("ending") != "perpetual_chase":
+        return game
+    loser = line["b"] if game["result"] > 0 else line["a"]
+    if loser.partition(":")[0] != "fairy-stockfish":
+        return game
+    result = r'(?m)^(\[Result ")?(?:1-0|0-1)("\])?$'
+    return game | {"result": 0, "text": re.sub(result, r"\g<1>1/2-1/2\g<2>", game.get("text", ""))}
+
+
+def _with_white_tag(game: Record) -> Record:
+    if "ending" not in game or "text" not in game:
+        return game
+    return game | {"text": re.sub(r"(?m)^\[Red (.*)$", r"\g<0>\n[White \1", game["text"])}
+
+
+def _job_from_1(job: Record) -> Record:
+    """Format 1 gave an exploitability to an LLM that had answered in few states or in none."""
+    found = job.get("exploit_result", {})
+    if 2 * found.get("unanswered_states", 0) <= found.get("states", 0):
+        return job
+    made_up = ("exploitability", "interval", "first_player_value", "costliest")
+    return job | {"exploit_result": {key: found[key] for key in found if key not in made_up}}
+
+
+def _sweep_games_from_1(scores: Record) -> Record:
+    """The same. Here it shows in replies that were mostly illegal, and an interval of no width."""
+    if scores["illegal_rate"] <= 0.5:
+        return scores
+    figures = scores["exploitability"].items()
+    own = {game: found for game, found in figures if len(set(found["interval"])) > 1}
+    return scores | {"exploitability": own}
+
+
+def _score_from_1(record: Record) -> Record:
+    """Format 1 left a sample unscored if its verifier failed on it. Where the fault may be the
+    machine's or the task's, it stays so until it is verified again."""
+    if record["cause"] not in VERIFIER_FAILURES:
+        return record
+    if re.match("ModuleNotFoundError|SyntaxError|bwrap: |exit status (-9|137)$", record["detail"]):
+        return record
+    return record | {"score": 0.0, "score_of_listed": 0.0}
+
+
+def _sweep_report_from_1(report: Record) -> Record:
+    """One whose figures the steps above change is `stale`, and has to be made again."""
+    models = report["models"]
+    left_out = any(VERIFIER_FAILURES & model["unscored_by_cause"].keys() for model in models)
+    games = [model["games"] for model in models if model.get("games")]
+    stale = left_out or any(_sweep_games_from_1(scores) != scores for scores in games)
+    added: Record = {"token_exact": True, "games": None}
+    added |= {"zeroed_by_cause": {}, "zeroed_examples": {}}
+    return {"tied_for_best": [], **report, "models": [added | m for m in models], "stale": stale}
+
+
+def _without_code_from_1(record: Record) -> Record:
+    """Format 1 did not note plug-ins' code, so whatever it is at the next use stands for it."""
+    return record | {"code": {}}
+
+
+STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
+    1: {
+        Kind.GAMES: _games_from_1,
+        Kind.JOB: _job_from_1,
+        Kind.SCORE: _score_from_1,
+        Kind.SWEEP_REPORT: _sweep_report_from_1,
+        Kind.SWEEP_GAMES: _sweep_games_from_1,
+        Kind.TOURNAMENT: _without_code_from_1,
+        Kind.EXPERIMENT: _without_code_from_1,
+    },
+}
+"""By the format that they start from. Each leads to the next."""

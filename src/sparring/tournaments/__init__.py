@@ -1,1 +1,0 @@
-"""Games between any players, spread over worker processes: tournaments and sequential tests."""
