@@ -1,15 +1,16 @@
 import json
 
 import pytest
+import yaml
 from transformers import AutoTokenizer
 
 from benchmarks.toy_checkpoints import call, write_checkpoint
 from sparring.errors import InputError
 from sparring.sweep.against import compare_with_training
-from sparring.sweep.agent.tool_config import read_tool_config
+from sparring.sweep.agent.tool_config import DEFAULT_TOOLS, read_tool_config
 from sparring.sweep.plan import plan_preflight
 from sparring.sweep.sources import read_settings
-from tests.processes import sparring
+from tests.commands import command
 from tests.sweeps import write_bundle
 
 MESSAGES = [
@@ -46,11 +47,11 @@ def saved(tmp_path):
     }
 
 
-def compare(folder, record, *keys, own_prompt=True):
+def compare(folder, record, *keys, own_prompt=True, **agent):
     (file := folder / "trajectory.json").write_text(
         json.dumps({k: record[k] for k in keys or record})
     )
-    agent = {"system_prompt": str(folder / "system.txt")} if own_prompt else {}
+    agent |= {"system_prompt": str(folder / "system.txt")} if own_prompt else {}
     given = {"tasks": str(folder / "bundle"), "models": [str(folder / "model")], "agent": agent}
     return compare_with_training(plan_preflight(read_settings({}, None, [given])), file)
 
@@ -68,6 +69,20 @@ def test_our_own_system_prompt_is_the_first_difference_until_trainings_is_given(
     assert any("tool descriptions" in part for part in same["not_compared"]) == ("events" in keys)
 
 
+def test_a_tool_file_is_rendered_with_the_keys_that_verl_keeps_in_verls_order(tmp_path, saved):
+    tools = yaml.safe_load(DEFAULT_TOOLS.read_text())
+    for tool in tools["tools"]:
+        parameters = tool["tool_schema"]["function"]["parameters"]
+        parameters["additionalProperties"] = False
+        parameters["properties"] = {
+            name: {"default": 1, "enum": None, **dict(reversed(about.items()))}
+            for name, about in parameters["properties"].items()
+        }
+        tool["tool_schema"] = dict(reversed(tool["tool_schema"].items()))
+    (file := tmp_path / "tools.yaml").write_text(json.dumps(tools))
+    assert compare(tmp_path, saved, tool_config=str(file))["matches"]
+
+
 def test_an_observation_that_training_framed_otherwise_is_found(tmp_path, saved):
     first = saved["response_mask"].index(0)
     del saved["response_ids"][first], saved["response_mask"][first]  # the newline after the turn
@@ -81,7 +96,7 @@ def test_an_observation_that_training_framed_otherwise_is_found(tmp_path, saved)
     found = compare(tmp_path, saved, "messages", "events")["difference"]
     assert found["sweep"]["tokens"] == found["training"]["tokens"] + 1
     words = ["--tasks", tmp_path / "bundle", "--model", tmp_path / "model", "--against", tmp_path]
-    assert "The prompt first differs at token" in sparring("eval", "check", *words, status=1).stdout
+    assert "The prompt first differs at token" in command("eval", "check", *words, status=1).stdout
 
 
 @pytest.mark.parametrize(

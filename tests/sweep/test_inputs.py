@@ -14,7 +14,7 @@ from sparring.sweep.checkpoint_list import listed_checkpoints
 from sparring.sweep.plan import plan_sweep
 from sparring.sweep.settings import AgentSettings, SweepSettings
 from sparring.sweep.sources import VARIABLES, read_settings
-from tests.processes import sparring
+from tests.commands import command
 from tests.sweeps import write_bundle
 
 ENCODINGS = ["utf-8-sig", "utf-16", "gbk"]
@@ -195,8 +195,8 @@ def test_a_bad_manifest_is_refused_with_its_cause(tmp_path, change, cause):
 def test_validating_or_refusing_a_list_starts_and_writes_nothing(tmp_path):
     model = write_checkpoint(tmp_path / "m", {})
     flags = ["eval", "run", "--output", tmp_path / "out", "--model", model]
-    assert "Valid: 1 checkpoint." in sparring(*flags, "--validate-only").stdout
-    assert "no folder" in sparring(*flags, "--model", "b=/none", status=2).stderr
+    assert "Valid: 1 checkpoint." in command(*flags, "--validate-only").stdout
+    assert "no folder" in command(*flags, "--model", "b=/none", status=2).stderr
     assert not (tmp_path / "out").exists()
 
 

@@ -10,7 +10,7 @@ from sparring.llm.architecture import context_length
 from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.devices import Devices
 from sparring.llm.settings import VllmSettings
-from tests.processes import sparring
+from tests.commands import command
 from tests.sweeps import LAUNCH, endpoint, logged, sweep, write_bundle
 
 RIGHT = {"": [call("write_file", path="answer.txt", content="SECRET-42"), answer()]}
@@ -29,7 +29,7 @@ def test_the_arguments_fit_the_model_and_our_thread_limit_stays_ours(tmp_path, p
     model = write_checkpoint(tmp_path / "m", WRONG, config=config, log=str(log := tmp_path / "log"))
     variables = {k: v for k, v in os.environ.items() if k != "OMP_NUM_THREADS"}
     flags = ["--tasks", places[0], "--output", places[1], "--model", model, "--launch", LAUNCH]
-    sparring("eval", "run", *flags, "--no-score", env=variables | {"NPUS_PER_NODE": "2"})
+    command("eval", "run", *flags, "--no-score", env=variables | {"NPUS_PER_NODE": "2"})
     first, second = logged(log, "started")
     arguments = " ".join(first["started"])
     assert "--tensor-parallel-size 1 --max-model-len 8192 --max-num-seqs 32 " in arguments
@@ -88,9 +88,8 @@ def test_a_swap_is_made_while_paused_and_a_failed_one_leaves_an_endpoint_running
 
 def test_a_server_that_cannot_pause_is_swapped_all_the_same(tmp_path, places):
     old = write_checkpoint(tmp_path / "old", WRONG, without=["/pause", "/resume"])
-    report = sweep(
-        *places, old, write_checkpoint(tmp_path / "new", RIGHT), messages=(messages := [])
-    )
+    new = write_checkpoint(tmp_path / "new", RIGHT)
+    report = sweep(*places, old, new, messages=(messages := []), vllm={"swap": "managed"})
     assert report["best"] == "new"
     assert any(line.startswith("new: swapped") for line in messages)
 
@@ -98,9 +97,8 @@ def test_a_server_that_cannot_pause_is_swapped_all_the_same(tmp_path, places):
 def test_a_vllm_that_cannot_swap_is_asked_once_and_restarted(tmp_path, places):
     script = {"refuse_swap": True, "log": str(log := tmp_path / "log")}
     replies = {"a": WRONG, "b": RIGHT, "c": WRONG}
-    report = sweep(
-        *places, *(write_checkpoint(tmp_path / n, r, **script) for n, r in replies.items())
-    )
+    models = (write_checkpoint(tmp_path / n, r, **script) for n, r in replies.items())
+    report = sweep(*places, *models, vllm={"swap": "managed"})
     assert [model["mean_score"] for model in report["models"]] == [0, 1, 0]
     assert (len(logged(log, "reload")), len(logged(log, "started"))) == (1, 3)
 

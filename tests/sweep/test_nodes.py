@@ -3,13 +3,12 @@
 import json
 import os
 import signal
-import subprocess
 
 import pytest
 
 from benchmarks.toy_checkpoints import answer, write_checkpoint
-from sparring.runtime.die_with_parent import dying_with_parent
-from tests.processes import SPARRING, eventually
+from tests import forked
+from tests.processes import eventually
 from tests.sweeps import LAUNCH, SOLVE, logged, sweep, write_bundle
 
 BUILDER = "import uuid; open('id.txt', 'w').write(uuid.uuid4().hex)"
@@ -29,15 +28,14 @@ class Cluster:
 
     def start(self, rank, *flags, variable="VC_TASK_INDEX", count=3):
         words = ["eval", "run", "--json", "--tasks", self.bundle, "--output", self.output]
-        words += ["--launch", LAUNCH, "--samples", SAMPLES, "--set", "workers=1", *flags]
+        words += ["--launch", LAUNCH, "--swap", "--samples", SAMPLES, "--set", "workers=1", *flags]
         words += [word for model in self.models for word in ("--model", model)]
-        node = subprocess.Popen(
-            dying_with_parent([*SPARRING, *map(str, words)]),
-            env=os.environ | {"INFER_NNODES": str(count), variable: str(rank)},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
+        variables = os.environ | {"INFER_NNODES": str(count), variable: str(rank)}
+        printed = self.log.with_name(f"printed-{len(self.nodes)}")
+        said = self.log.with_name(f"said-{len(self.nodes)}")
+        with printed.open("w") as stdout, said.open("w") as stderr:
+            node = forked.start(*words, env=variables, stdout=stdout, stderr=stderr)
+        node.printed, node.said = printed, said
         self.nodes.append(node)
         return node
 
@@ -50,7 +48,7 @@ def cluster(tmp_path):
     yield (made := Cluster(tmp_path))
     for node in made.nodes:
         node.kill()
-        node.communicate()
+        node.wait()
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +63,8 @@ def scores(report):
 
 
 def ended(node, status=0):
-    printed, said = node.communicate(timeout=200)
+    node.wait(200)
+    printed, said = node.printed.read_text(), node.said.read_text()
     assert node.returncode == status, said
     return (said if status else json.loads(printed)), said
 

@@ -23,7 +23,7 @@ pytestmark = [
 
 def run(folder, *models, status=0):
     bundle = write_bundle(folder / "bundle", a={"prompt": "Write hello to greeting.txt."})
-    flags = ["--tasks", bundle, "--output", folder / "out", "--launch", LAUNCH]
+    flags = ["--tasks", bundle, "--output", folder / "out", "--launch", LAUNCH, "--swap"]
     flags += [word for model in models for word in ("--model", model)]
     messages = sparring("eval", "run", *flags, *set_flags(GREEDY + SHORT), status=status).stderr
     assert not alive_with(folder) and not alive_with("VLLM::")

@@ -11,7 +11,9 @@ import pytest
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
 from sparring.runtime.die_with_parent import dying_with_parent
-from tests.processes import SPARRING, eventually, sparring, sparring_json
+from tests.commands import command, command_json
+from tests.processes import SPARRING, eventually, sparring
+from tests.slow import ONLY_IN_TEST_FAULTS
 from tests.sweeps import (
     LAUNCH,
     SANDBOXES,
@@ -77,7 +79,7 @@ def test_the_scripts_variables_give_the_old_layout_in_an_ascii_locale(tmp_path):
     event = json.loads((sample / "tool_events.jsonl").read_text())
     assert list(event) == ["time", "tool", "parameters", "observation"]
     assert read(sample, "nanoclaw_metadata")["workspace_after"] == str(sample / "workspace_after")
-    report = sparring_json("eval", "report", "--output", tmp_path / "out")
+    report = command_json("eval", "report", "--output", tmp_path / "out")
     rows = [[m[key] for key in ("name", "step", "mean_score", "scored")] for m in report["models"]]
     assert rows == [["step_10", 10, 1, 2], ["step_20", 20, 1, 2]]
 
@@ -93,7 +95,7 @@ def test_only_missing_and_damaged_samples_are_redone(tmp_path):
     (paths[2] / "workspace_after/answer.txt").unlink()
     shutil.rmtree(paths[5])
     flags = ["--tasks", bundle, "--output", output, "--json"]
-    (found,) = json.loads(sparring("eval", "audit", *flags, status=1).stdout)["models"]
+    (found,) = json.loads(command("eval", "audit", *flags, status=1).stdout)["models"]
     assert (found["complete"], found["damaged"], found["missing"]) == (2, 3, 1)
     with pytest.raises(InputError, match=r"is damaged .* OVERWRITE_OUTPUT is off"):
         sweep(bundle, output, model, samples=6, overwrite=False)
@@ -148,14 +150,15 @@ def test_a_report_never_mixes_two_sets_of_weights_or_forgets_a_task(tmp_path):
     assert [model["ranked"] for model in report["models"]] == [False, True]
 
 
-def test_after_kill_9_at_random_moments_a_rerun_redoes_no_finished_sample(tmp_path):
+@pytest.mark.parametrize("kills", [1, pytest.param(3, marks=ONLY_IN_TEST_FAULTS)])
+def test_after_kill_9_at_random_moments_a_rerun_redoes_no_finished_sample(tmp_path, kills):
     bundle = write_bundle(tmp_path / "bundle", **{name: {} for name in "abcdef"})
     output, rng, finished = tmp_path / "out", random.Random(0), {}
     flags = ["--tasks", bundle, "--output", output, "--samples", 6, "--set", "workers=2"]
     flags += ["--set", "batch_size=1"]
     for name in "xy":
         flags += ["--model", write_checkpoint(tmp_path / name, SOLVE, seconds=0.05)]
-    for _ in range(3):
+    for _ in range(kills):
         process, goal = started(*flags), len(finished) + rng.randrange(1, 15)
         eventually(lambda goal=goal: len(list(output.glob("*/step_1/*"))) >= min(goal, 72))
         time.sleep(rng.uniform(0, 0.2))
@@ -166,7 +169,7 @@ def test_after_kill_9_at_random_moments_a_rerun_redoes_no_finished_sample(tmp_pa
         finished = requests(output)
         assert all(map(passes_the_old_audit, finished))
     assert 0 < len(finished) < 72
-    report = sparring_json("eval", "run", "--launch", LAUNCH, *flags)
+    report = command_json("eval", "run", "--launch", LAUNCH, *flags)
     assert [(model["scored"], model["mean_score"]) for model in report["models"]] == [(36, 1)] * 2
     assert finished.items() <= requests(output).items()
     assert sum(map(passes_the_old_audit, requests(output))) == 72

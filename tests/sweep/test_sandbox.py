@@ -157,8 +157,8 @@ def test_the_verifier_cannot_be_read_and_a_score_cannot_be_forged(tmp_path, kind
         agent=AGENT,
     )
     (model,) = report["models"]
-    assert model["task_scores"] == {f"data_{n}": n == "honest" for n in attempts if n != "silent"}
-    assert model["unscored_by_cause"] == {"no_score": 1}
+    assert model["task_scores"] == {f"data_{n}": n == "honest" for n in tasks}
+    assert model["zeroed_by_cause"] == {"no_score": 1}
     assert "SECRET" not in str(read(tmp_path / "out/m/step_1/data_read_sample_0", "trajectory"))
 
 

@@ -32,11 +32,12 @@ def test_weights_are_swapped_only_where_that_is_safe(tmp_path, places):
         write_checkpoint(tmp_path / "swapped", RIGHT, log=log),
         write_checkpoint(tmp_path / "wider", WRONG, log=log, hidden_size=16),
         write_checkpoint(tmp_path / "stubborn", RIGHT, log=log, hidden_size=16, refuse_swap=True),
+        write_checkpoint(tmp_path / "ignored", WRONG, log=log, hidden_size=16, ignore_swap=True),
     ]
-    report = sweep(*places, *models)
-    assert scores(report) == {"first": 0, "swapped": 1, "wider": 0, "stubborn": 1}
+    report = sweep(*places, *models, vllm={"swap": "managed"})
+    assert scores(report) == {"first": 0, "swapped": 1, "wider": 0, "stubborn": 1, "ignored": 0}
     started = [line["started"][0] for line in logged(tmp_path / "log", "started")]
-    assert started == [str(models[index]) for index in (0, 2, 3)]
+    assert started == [str(models[index]) for index in (0, 2, 3, 4)]
     assert not alive_with(tmp_path)
 
 
@@ -110,8 +111,13 @@ def test_an_endpoint_must_list_the_name_unless_weights_are_swapped(tmp_path, pla
         sweep(*places, served, vllm={"endpoints": [url]})
         with pytest.raises(InputError, match="c cannot be swapped"):
             sweep(*places, wider, vllm={"endpoints": [url], "swap": "always"})
-        report = sweep(*places, other, vllm={"endpoints": [url], "swap": "always"})
-    assert scores(report) == {"a": 0, "b": 1}
+        swapping = {"endpoints": [url], "swap": "always"}
+        sweep(*places, other, vllm=swapping)
+        # The server holds b: a swap of the same weights changes nothing, and nor does a lost one.
+        ignored = write_checkpoint(tmp_path / "ignored", {"": [answer("No.")]}, ignore_swap=True)
+        report = sweep(*places, f"again={other}", ignored, vllm=swapping)
+    assert scores(report) == {"a": 0, "b": 1, "again": 1, "ignored": None}
+    assert "same probabilities after the swap" in report["failures"]["ignored"]
 
 
 def test_a_server_that_restarts_after_a_swap_gives_no_sample_under_the_wrong_name(tmp_path, places):
@@ -135,14 +141,16 @@ def test_a_slow_tool_holds_up_no_other_episode(tmp_path):
     assert max(histories, key=lambda found: found["events"][-1]["time"])["task_id"] == "data_slow"
 
 
-def test_the_next_start_waits_for_device_memory(tmp_path, places, monkeypatch):
+def test_vllm_is_restarted_by_default_once_device_memory_is_free(tmp_path, places, monkeypatch):
     (tool := tmp_path / "nvidia-smi").write_text(
         f'#!/bin/sh\n[ -d {places[1]}/a ] && used=9000 || used=3\necho "0, GPU-0, $used"\n'
     )
     tool.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:/usr/bin:/bin")
-    models = (write_checkpoint(tmp_path / name, WRONG) for name in "ab")
-    report = sweep(*places, *models, vllm={"swap": "never", "release_timeout": 1})
+    log = tmp_path / "log"
+    models = (write_checkpoint(tmp_path / name, WRONG, log=str(log)) for name in "ab")
+    report = sweep(*places, *models, vllm={"release_timeout": 1})
+    assert [line["development_routes"] for line in logged(log, "started")] == [False]
     assert report["failures"] == {
         "b": "device 0 still has 9,000 MB in use after 1 s; it had 3 before"
     }

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from benchmarks.toy_checkpoints import write_checkpoint
-from sparring.errors import InputError
+from benchmarks.toy_checkpoints import write_adapter, write_checkpoint
+from sparring.errors import InputError, SparringError
 from sparring.sweep.models import checked_models
 from sparring.sweep.sources import read_settings
+from tests.commands import command_json
 from tests.processes import eventually
-from tests.sweeps import GIVE_UP, SOLVE, logged, sweep, write_bundle
+from tests.sweeps import GIVE_UP, SOLVE, logged, read, sweep, write_bundle
 
 SETTLE = 0.3
 
@@ -21,7 +22,7 @@ def write_shards(job, step, pattern="model_world_size_8_rank_0.pt"):
     """As verl leaves a step: shards, and a tokenizer without weights."""
     folder = write_checkpoint(job / f"global_step_{step}/actor/huggingface", {})
     (folder / "pytorch_model.bin").unlink()
-    (shard := folder.parent / pattern).parent.mkdir(exist_ok=True)
+    (shard := folder.parent / pattern).parent.mkdir(parents=True, exist_ok=True)
     shard.write_text("shard")
     return folder.parent
 
@@ -56,6 +57,28 @@ def test_every_step_is_found_in_order_and_the_unmerged_are_explained(tmp_path):
         100,
     )
     assert found(tmp_path / "global_step_20").ready[0].path.name == "merged"
+
+
+def test_megatron_and_lora_steps_are_read_as_verl_0_9_saves_them(tmp_path):
+    write_checkpoint(tmp_path / "global_step_1/actor/model/huggingface", {})
+    megatron = write_shards(tmp_path, 2, "model/dist_ckpt/__0_0.distcp")
+    (megatron / "huggingface").rename(megatron / "model/huggingface")
+    for step in (3, 4):
+        raw = write_checkpoint(tmp_path / f"global_step_{step}/actor/huggingface", {})
+        (raw.parent / "lora_train_meta.json").write_text("{}")
+    write_adapter(write_checkpoint(tmp_path / "global_step_3/actor/merged", {}), SOLVE)
+    write_shards(tmp_path, 5, "model/huggingface/adapter/adapter_config.json")
+    listing = command_json("eval", "run", "--model", tmp_path, "--validate-only")
+    assert [model["path"] for model in listing["models"]] == [
+        f"{tmp_path}/global_step_1/actor/model/huggingface",
+        f"{tmp_path}/global_step_3/actor/merged",
+    ]
+    assert f"--backend megatron --local_dir {megatron} " in listing["skipped"]["global_step_2"]
+    assert "unmerged" in listing["skipped"]["global_step_4"]
+    assert "into that as lora_adapter" in listing["skipped"]["global_step_5"]
+    for export in (raw, megatron / "model/huggingface"):
+        with pytest.raises(InputError, match=f"--local_dir {tmp_path}/global_step_./actor "):
+            found(export)
 
 
 def test_folders_named_huggingface_take_their_steps_names_when_they_collide(tmp_path):
@@ -116,6 +139,37 @@ def test_a_checkpoint_that_is_written_slowly_is_evaluated_once_and_only_when_who
     assert (report["failures"], report["skipped"]) == ({}, {})
     assert (len(logged(log, "started")), len(logged(log, "request"))) == (1, 2)
     assert any("not ready: global_step_20" in line and "cut short" in line for line in messages)
+
+
+def test_a_watch_follows_a_step_that_is_written_again_and_one_that_comes_and_goes(tmp_path):
+    bundle, job = write_bundle(tmp_path / "bundle", a={}), tmp_path / "job"
+    step, output = job / "global_step_1/actor/huggingface", tmp_path / "out"
+    write_checkpoint(step, SOLVE)
+    changes = {"watch": True, "watch_settle": 0.1, "watch_timeout": 0.3}
+
+    class Training(list):
+        def append(self, line):
+            if line.startswith("global_step_1: starting") and not self:
+                write_checkpoint(job / "global_step_2/actor/huggingface", SOLVE)
+                time.sleep(0.5)
+                shutil.rmtree(job / "global_step_2")
+            if "the best is global_step_1" in line and not self:
+                write_checkpoint(step, GIVE_UP)
+                super().append(line)
+
+    report = sweep(bundle, output, job, messages=Training(), **changes)
+    scores = {model["name"]: model["mean_score"] for model in report["models"]}
+    assert scores == {"global_step_1": 0, "global_step_2": None}
+    assert list(report["failures"]) == ["global_step_2"]
+    (kept,) = output.glob(".sparring/superseded/global_step_1/*/data_a_sample_0")
+    assert read(kept, "sparring_score")["score"] == 1
+
+    write_checkpoint(step, SOLVE)  # while no watch runs
+    assert sweep(bundle, output, job, **changes)["best"] == "global_step_1"
+    write_checkpoint(tmp_path / "other/global_step_1/actor/huggingface", GIVE_UP)
+    with pytest.raises(SparringError, match="no checkpoint was evaluated"):
+        sweep(bundle, output, tmp_path / "other", messages=(messages := []), **changes)
+    assert any("made with other weights" in line for line in messages)
 
 
 def test_a_step_that_verl_deletes_before_its_turn_fails_alone(tmp_path):

@@ -12,6 +12,7 @@ from sparring.llm.http import HttpClient, NotServedError, RefusedKeyError, Rejec
 from sparring.llm.json_files import encoded
 
 FIRST_CONTACT_RETRIES = 2
+OLD_LIMIT, NEW_LIMIT = "max_tokens", "max_completion_tokens"
 
 
 class ToolCall(NamedTuple):
@@ -29,10 +30,12 @@ class ChatReply:
     prompt_tokens: int | None  # if the server says
     completion_tokens: int | None
     seconds: float
+    message: Mapping[str, Any]  # as it came
 
 
 class ChatClient:
-    def __init__(self, http: HttpClient, model: ChatModel) -> None:
+    def __init__(self, http: HttpClient, model: ChatModel, *, renames_limit: bool = False) -> None:
+        self.renames_limit = renames_limit  # once the model has refused the old name
         self._http = http
         self._model = model
 
@@ -48,15 +51,32 @@ class ChatClient:
 
     async def complete(self, messages: Sequence[Mapping[str, Any]], **more: Any) -> ChatReply:
         model, began = self._model, time.monotonic()
-        body = encoded({"model": model.id, "messages": messages, **model.fields, **more})
+        request = {"model": model.id, "messages": messages, **model.fields, **more}
         try:
-            reply = await self._call("chat/completions", body, model.retries, model.timeout)
+            reply = await self._ask(request)
         except NotServedError as error:
             raise RejectedError(f"{error}{await self._listing()}") from None
         try:
             return _read(reply, round(time.monotonic() - began, 3))
         except (KeyError, IndexError, TypeError, AttributeError):
             raise RejectedError(f"{model.url} did not answer with a chat completion") from None
+
+    async def _ask(self, request: Mapping[str, Any]) -> Any:
+        """Some models refuse the limit's old name, and some servers ignore its new one."""
+        if not self.renames_limit:
+            try:
+                return await self._post(request)
+            except RejectedError as error:
+                if OLD_LIMIT not in request or NEW_LIMIT not in str(error):
+                    raise
+        renamed = {NEW_LIMIT if key == OLD_LIMIT else key: value for key, value in request.items()}
+        reply = await self._post(renamed)
+        self.renames_limit = True
+        return reply
+
+    async def _post(self, request: Mapping[str, Any]) -> Any:
+        model = self._model
+        return await self._call("chat/completions", encoded(request), model.retries, model.timeout)
 
     async def _listing(self) -> str:
         try:
@@ -95,7 +115,9 @@ def _read(reply: Any, seconds: float) -> ChatReply:
         count if type(count := usage.get(key)) is int else None
         for key in ("prompt_tokens", "completion_tokens")
     )
-    return ChatReply(str(content), str(reasoning), calls, reason, prompt, completion, seconds)
+    return ChatReply(
+        str(content), str(reasoning), calls, reason, prompt, completion, seconds, message
+    )
 
 
 def _arguments(call: Any) -> str:

@@ -1,6 +1,7 @@
 """A Hugging Face checkpoint folder: its config, its digests, and which others it can replace."""
 
 import contextlib
+import filecmp
 import functools
 import os
 import re
@@ -31,6 +32,7 @@ class Checkpoint:
     path: Path
     commit: str = ""  # of a Hub repository, which stands for the weights
     known_step: int | None = None
+    revision: str = ""  # of a watched step: changes whenever one of its files is written
 
     @property
     def step(self) -> int | None:
@@ -76,6 +78,13 @@ class Checkpoint:
             if cache.parent.is_dir():
                 write_json(cache, {"digests": known})
         return digest([self.config, [known[stamp] for stamp in stamps.values()]])
+
+    def has_weights_of(self, other: "Checkpoint") -> bool:
+        ours, theirs = self.weight_files(), other.weight_files()
+        if len(ours) != len(theirs):
+            return False
+        pairs = zip(ours, theirs, strict=True)
+        return all(a.samefile(b) or filecmp.cmp(a, b, shallow=False) for a, b in pairs)
 
     def can_replace(self, other: "Checkpoint") -> bool:
         """Whether a server that was started with the other can be given our weights."""

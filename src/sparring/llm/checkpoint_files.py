@@ -12,7 +12,7 @@ from sparring.llm.adapter import FOLDER, MERGE_HINT, Adapter
 from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.json_files import read_object
 from sparring.llm.settings import VllmSettings
-from sparring.llm.verl_output import merge_advice
+from sparring.llm.verl_output import is_raw_lora_export, merge_advice
 
 VOCABULARIES = ("tokenizer.json", "*.model", "*.tiktoken", "tekken.json", "vocab.txt")
 LOADED_WEIGHTS = ("*.safetensors", "*.bin", "*.pt")  # vLLM takes the first kind that it finds
@@ -75,6 +75,8 @@ def _check_adapter(checkpoint: Checkpoint, settings: VllmSettings) -> None:
             f"{checkpoint.path} holds a LoRA adapter that vLLM would not apply; "
             f"move its files into {FOLDER}/ beside the base weights, or {MERGE_HINT}"
         )
+    if is_raw_lora_export(checkpoint.path):
+        raise InputError(f"{checkpoint.path} has only {merge_advice(checkpoint.path)}")
     if not (adapter := checkpoint.adapter):
         return
     if settings.endpoints:

@@ -94,6 +94,10 @@ class VllmClient:
             return not isinstance(error, NotServedError)
         return True
 
+    def forget_swap(self) -> None:
+        """From here until the next swap, it does not matter whether the server has restarted."""
+        self._failed_connections_at_swap = None
+
     async def swap(self, checkpoint: Path) -> None:
         """The prefix cache would otherwise go on serving the old weights' activations."""
         self._failed_connections_at_swap = self._failed_connections()
@@ -139,14 +143,14 @@ class Replica:
     client: VllmClient
     served: ServedModel
 
+    async def probe(self, name: str = "") -> Generation:
+        """A few greedy tokens with their probabilities, which tell one model from another."""
+        fields = {"temperature": 0, "logprobs": 0, "model": name or self.served.name}
+        return await self.client.generate(PROBE_PROMPT, PROBE_TOKENS, fields)
+
     async def check_adapter_applies(self) -> None:
         """vLLM skips, without an error, an adapter's tensors whose names match no layer."""
-        greedy = {"temperature": 0, "logprobs": 0}
-        base, adapted = [
-            await self.client.generate(PROBE_PROMPT, PROBE_TOKENS, greedy | {"model": name})
-            for name in (self.served.parent, self.served.name)
-        ]
-        if base == adapted:
+        if await self.probe(self.served.parent) == await self.probe():
             raise SparringError(
                 "vLLM gives the same probabilities with the LoRA adapter as without: it is "
                 f"untrained, or vLLM cannot apply it to this model; {MERGE_HINT}"

@@ -9,6 +9,7 @@ from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.client import Replica, VllmClient
 from sparring.llm.http import HttpClient
 from sparring.llm.settings import VllmSettings
+from sparring.llm.swap import swap_in
 from sparring.runtime.concurrency import gather_or_cancel
 
 FIRST_CONTACT_RETRIES = 2
@@ -22,6 +23,7 @@ class Endpoints:
         self._swapping = settings.swap == "always"
         self._on_message = on_message
         self._listed: list[Replica] = []
+        self._swappable: list[Checkpoint] = []
         self._swapped: Checkpoint | None = None
 
     async def check(self, checkpoints: Sequence[Checkpoint]) -> None:
@@ -45,6 +47,7 @@ class Endpoints:
                 )
             if self._swapping:
                 self._check_swap(checkpoint, checkpoints[0])
+                self._swappable.append(checkpoint)
             else:
                 self._check_adapter(checkpoint)
 
@@ -52,7 +55,9 @@ class Endpoints:
         if self._swapping:
             self._swapped = checkpoint
             try:
-                await gather_or_cancel(client.swap(checkpoint.path) for client in self._clients)
+                await gather_or_cancel(
+                    swap_in(replica, checkpoint, self._swappable) for replica in self._listed
+                )
             except SparringError as error:
                 hint = "the server must see the same path, and vllm-ascend 0.23 cannot swap"
                 raise SparringError(f"cannot swap its weights in ({hint}): {error}") from None

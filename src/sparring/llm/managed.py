@@ -13,6 +13,7 @@ from sparring.llm.devices import Devices
 from sparring.llm.http import HttpClient
 from sparring.llm.process import VllmProcess
 from sparring.llm.settings import VllmSettings
+from sparring.llm.swap import swap_in
 from sparring.runtime.concurrency import gather_or_cancel
 
 MEMORY_TOLERANCE_MB = 1024
@@ -70,11 +71,14 @@ class ManagedServers:
     async def _swapped(self, held: Checkpoint, checkpoint: Checkpoint) -> bool:
         if self._settings.swap == "never" or self._can_swap is False:
             return False
+        if held.path == checkpoint.path:  # written again, so what it held cannot be compared
+            return False
         if held.adapter or not await asyncio.to_thread(checkpoint.can_replace, held):
             return False
         try:
+            self.check_alive()
             await gather_or_cancel(
-                replica.client.swap(checkpoint.path) for replica in self._replicas
+                swap_in(replica, checkpoint, [held]) for replica in self._replicas
             )
         except SparringError as error:
             # If none ever worked, this vLLM cannot swap, as vllm-ascend 0.23 cannot.

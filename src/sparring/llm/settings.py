@@ -27,8 +27,8 @@ class VllmSettings(Section):
         [], max_length=256, description="URLs of running servers to use instead"
     )
     swap: Literal["managed", "always", "never"] = Field(
-        "managed",
-        description="swap weights on servers that we start (`managed`), `always`, or `never`",
+        "never",
+        description="swap weights `never`, on servers that we start (`managed`), or `always`",
     )
     nodes: int = Field(
         1, ge=1, le=1024, description="how many nodes run the same command on one output folder"

@@ -5,14 +5,17 @@ import re
 import shlex
 from pathlib import Path
 
-from sparring.llm.adapter import FOLDER
+from sparring.llm.adapter import CONFIG, FOLDER
 from sparring.llm.checkpoint import WEIGHT_FILES
 
 STEP_FOLDER = re.compile(r"global_step_([0-9]{1,12})")
 TRACKER = "latest_checkpointed_iteration.txt"  # which verl writes after a step's last file
+EXPORT = "huggingface"  # verl's own, with weights only if it was asked to save them
+LORA_MARKS = (FOLDER, "lora_train_meta.json")  # beside the export; the second from verl 0.8
+DEEPEST = 3  # actor/model/huggingface, where Megatron saves from verl 0.9
 SHARDS = {
     "FSDP": ("model_world_size_*_rank_*.pt", "*.distcp"),
-    "Megatron": ("dist_ckpt/*.distcp",),
+    "Megatron": ("dist_ckpt/*.distcp", "model/dist_ckpt/*.distcp"),
 }
 
 
@@ -30,26 +33,44 @@ def last_saved_step(output: Path) -> int | None:
 
 def merged_folder(step: Path) -> Path | None:
     """The folder in a step that holds the actor's Hugging Face weights."""
-    folders = (
-        path.parent for depth in range(3) for path in step.glob("*/" * depth + "config.json")
-    )
+    patterns = ("*/" * depth + "config.json" for depth in range(DEEPEST + 1))
+    folders = (path.parent for pattern in patterns for path in step.glob(pattern))
     merged = [
         folder
         for folder in sorted(folders)
         if "critic" not in folder.relative_to(step).parts
         and any(any(folder.glob(pattern)) for pattern in WEIGHT_FILES)
-        # Under LoRA, verl's own export is the base model without the adapter.
-        and not (folder.name == "huggingface" and (folder.parent / FOLDER).is_dir())
+        and not is_raw_lora_export(folder)
     ]
-    return min(merged, key=lambda folder: folder.name != "huggingface", default=None)
+    return min(merged, key=lambda folder: folder.name != EXPORT, default=None)
+
+
+def is_raw_lora_export(folder: Path) -> bool:
+    """Under LoRA, verl's own export is not the trained model in a form that vLLM loads."""
+    if folder.name != EXPORT or (folder / FOLDER).is_dir():  # the merger has written over it
+        return False
+    return any((folder.parent / mark).exists() for mark in LORA_MARKS)
 
 
 def merge_advice(path: Path) -> str:
-    """Empty unless this step, its `actor` or its `actor/huggingface` is of shards."""
-    for actor in (path, path / "actor", *([path.parent] if path.name == "huggingface" else [])):
+    """Empty unless this step, its `actor` or its export has yet to be merged."""
+    actors = [path, path / "actor"]
+    if path.name == EXPORT:
+        actors = [path.parent.parent if path.parent.name == "model" else path.parent, *actors]
+    for actor in actors:
+        if (adapter := actor / "model" / EXPORT / "adapter" / CONFIG).is_file():
+            return (
+                f"a LoRA adapter; copy the base model to {actor / 'merged'}, "
+                f"and {adapter.parent} into that as {FOLDER}"
+            )
         for backend, patterns in SHARDS.items():
             if any(any(actor.glob(pattern)) for pattern in patterns):
-                words = ["python", "-m", "verl.model_merger", "merge", "--backend", backend.lower()]
-                words += ["--local_dir", str(actor), "--target_dir", str(actor / "merged")]
-                return f"unmerged {backend} shards; merge them with `{shlex.join(words)}`"
+                return f"unmerged {backend} shards; merge them with `{_merger(backend, actor)}`"
+        if is_raw_lora_export(actor / EXPORT):
+            return f"an unmerged LoRA export; merge its shards with `{_merger('FSDP', actor)}`"
     return ""
+
+
+def _merger(backend: str, actor: Path) -> str:
+    words = ["python", "-m", "verl.model_merger", "merge", "--backend", backend.lower()]
+    return shlex.join([*words, "--local_dir", str(actor), "--target_dir", str(actor / "merged")])

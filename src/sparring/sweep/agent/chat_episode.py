@@ -1,5 +1,6 @@
 """The agent loop of a reference row: messages and native tool calls, with no tokenizer here."""
 
+import itertools
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from sparring.sweep.agent.episode import COMPLETED, Episode, Observe
 from sparring.sweep.agent.parsers import Call
 
 Complete = Callable[[Sequence[dict[str, Any]], int], Awaitable[ChatReply]]  # at most so many tokens
+NOT_RUN = "Error: this call was not run, as the turn had too many."
 
 
 async def run_chat_episode(
@@ -29,10 +31,11 @@ async def run_chat_episode(
         observations = await episode.run_calls(
             [*map(_parsed, reply.tool_calls)], observe, most_calls
         )
-        ran = list(zip(reply.tool_calls, observations, strict=False))
-        calls = [_as_sent(call) for call, _ in ran]
-        messages.append({"role": "assistant", "content": reply.content, "tool_calls": calls})
-        messages.extend({"role": "tool", "tool_call_id": c.id, "content": text} for c, text in ran)
+        messages.append(_sent_back(reply))
+        # Servers refuse a conversation in which a call has no result.
+        for call, text in itertools.zip_longest(reply.tool_calls, observations):
+            result = NOT_RUN if text is None else text
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
         episode.user_turns += 1
         return ""
 
@@ -55,8 +58,15 @@ def _parsed(call: ToolCall) -> Call:
         return Call(call.name, call.arguments)
 
 
-def _as_sent(call: ToolCall) -> dict[str, Any]:
+def _sent_back(reply: ChatReply) -> dict[str, Any]:
+    """With every field that it came with: hosted models want their reasoning and its signatures."""
+    pairs = zip(reply.message["tool_calls"], reply.tool_calls, strict=True)
+    calls = [_well_formed(given, call) for given, call in pairs]
+    return {**reply.message, "role": "assistant", "tool_calls": calls}
+
+
+def _well_formed(given: dict[str, Any], call: ToolCall) -> dict[str, Any]:
     """Servers refuse a conversation in which a call's arguments are not a JSON object."""
     arguments = call.arguments if isinstance(_parsed(call).arguments, dict) else "{}"
-    function = {"name": call.name, "arguments": arguments}
-    return {"id": call.id, "type": "function", "function": function}
+    function = given["function"] | {"name": call.name, "arguments": arguments}
+    return given | {"id": call.id, "type": "function", "function": function}

@@ -21,6 +21,11 @@ DEFAULTS = {  # the key in a tool's `config`, the parameter that it stands in fo
     "bash": ("bash_timeout", "timeout", 20),
 }
 MAX_VALUES = 20_000  # aliases can make a small file stand for billions
+# The keys that verl keeps at each level of a schema, in the order in which it renders them.
+TOOL_KEYS = ("type", "function")
+FUNCTION_KEYS = ("name", "description", "parameters", "strict")
+PARAMETERS_KEYS = ("type", "properties", "required")
+PROPERTY_KEYS = ("type", "description", "enum")
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,8 @@ def read_tool_config(name: str) -> ToolConfig:
         raise InputError(f"{path} should have `tools:`, a list of one or more")
     for number, entry in enumerate(entries, start=1):
         try:
-            function = entry["tool_schema"]["function"]
+            schema = _as_in_training(entry["tool_schema"])
+            function = schema["function"]
             tool, properties = function["name"], function["parameters"]["properties"]
             types = {key: str(value.get("type", "string")) for key, value in properties.items()}
             given = dict(entry.get("config") or {})
@@ -50,9 +56,24 @@ def read_tool_config(name: str) -> ToolConfig:
         if tool not in NAMES or tool in config.types:
             known = f"each is one of {', '.join(NAMES)}, once"
             raise InputError(f"{path}: tool {number} is named {quoted(str(tool))}; {known}")
-        config.schemas.append(entry["tool_schema"])
+        config.schemas.append(schema)
         config.types[tool], config.defaults[tool] = types, _defaults(tool, given, path)
     return config
+
+
+def _as_in_training(schema: dict[str, Any]) -> dict[str, Any]:
+    function = schema["function"]
+    parameters = function["parameters"]
+    properties = {
+        name: _kept(about, PROPERTY_KEYS) for name, about in parameters["properties"].items()
+    }
+    parameters = _kept(parameters | {"properties": properties}, PARAMETERS_KEYS)
+    function = _kept(function | {"parameters": parameters}, FUNCTION_KEYS)
+    return _kept(schema | {"function": function}, TOOL_KEYS)
+
+
+def _kept(table: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: table[key] for key in keys if table.get(key) is not None}
 
 
 def _defaults(tool: str, given: dict[str, Any], path: Path) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Landlock: which files a process may open, and which port it may connect to."""
+"""Landlock: which files a process may open."""
 
 import os
 import struct
@@ -8,7 +8,7 @@ from sparring.runtime.linux import prctl, syscall
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 CAPSET = {"x86_64": 126, "aarch64": 91}
 PR_SET_NO_NEW_PRIVS, CAPABILITY_VERSION = 38, 0x20080522
-PATH_RULE, PORT_RULE = 1, 2
+PATH_RULE = 1
 
 # Before the third version of its interface, any file could be truncated.
 LEAST_VERSION, WITH_PORTS, WITH_SCOPES = 3, 4, 6
@@ -28,7 +28,7 @@ def version() -> int:
         return 0
 
 
-def restrict(readable: list[str], writable: list[str], port: int) -> None:
+def restrict(readable: list[str], writable: list[str]) -> None:
     """For good, and for every descendant. Root loses its capabilities too."""
     found = version()
     ports = BIND_TCP | CONNECT_TCP if found >= WITH_PORTS else 0
@@ -41,8 +41,6 @@ def restrict(readable: list[str], writable: list[str], port: int) -> None:
             allowed = rights if os.path.isdir(path) else rights & FILE_RIGHTS
             syscall(ADD_RULE, ruleset, PATH_RULE, struct.pack("=Qi", allowed, handle), 0)
             os.close(handle)
-    if port and ports:
-        syscall(ADD_RULE, ruleset, PORT_RULE, struct.pack("QQ", CONNECT_TCP, port), 0)
     syscall(CAPSET[os.uname().machine], struct.pack("Ii", CAPABILITY_VERSION, 0), bytes(24))
     prctl(PR_SET_NO_NEW_PRIVS, 1)
     syscall(RESTRICT_SELF, ruleset, 0)

@@ -1,9 +1,9 @@
 """A server that forks a reaper for each command, which is far quicker than starting Python.
 
-A reaper puts its command under Landlock and seccomp, and serves its `chmod` calls. The server gets
-four descriptors for it: a socket, and the command's three streams. On that socket the reaper says
-its process id, reads one line of JSON, and at the end says the exit status. It kills the command
-as soon as the other side shuts the socket down, or dies.
+A reaper puts its command under Landlock and seccomp, and serves its `chmod` and `connect` calls.
+The server gets four descriptors for it: a socket, and the command's three streams. On that socket
+the reaper says its process id, reads one line of JSON, and at the end says the exit status. It
+kills the command as soon as the other side shuts the socket down, or dies.
 """
 
 import contextlib
@@ -15,7 +15,7 @@ import sys
 from typing import NoReturn
 
 from sparring.runtime import reaper
-from sparring.sweep.sandbox import landlock, seccomp
+from sparring.sweep.sandbox import landlock, seccomp, served_calls
 
 DESCRIPTORS = 4
 
@@ -63,18 +63,18 @@ def _run(
     ours, theirs = socket.socketpair()
 
     def restrict() -> None:
-        landlock.restrict(readable, writable, port)
+        landlock.restrict(readable, writable)
         scoped = landlock.version() >= landlock.WITH_SCOPES
         socket.send_fds(theirs, [b"."], [seccomp.install(tcp=port > 0, signals=scoped)])
 
-    def serve_chmod(listener: int) -> None:
+    def serve_call(listener: int) -> None:
         with contextlib.suppress(OSError):  # the process that asked has died
-            seccomp.handle_chmod(listener, folders)
+            served_calls.serve(listener, folders, port)
 
     child = reaper.spawn(server, words, restrict)
     try:
         theirs.close()
-        handlers = dict.fromkeys(socket.recv_fds(ours, 1, 1)[1], serve_chmod)
+        handlers = dict.fromkeys(socket.recv_fds(ours, 1, 1)[1], serve_call)
         reaper.wait(child, handlers | {control: lambda _: os.kill(os.getpid(), signal.SIGTERM)})
     finally:
         status = reaper.kill_all(child)

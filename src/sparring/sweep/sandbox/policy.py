@@ -33,7 +33,7 @@ class ExecSpec:
     scratch: Path  # HOME and TMPDIR
     readable: Sequence[Path] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
-    port: int = 0  # one that it may connect to, under Landlock
+    port: int = 0  # the one on loopback that it may connect to, under Landlock
 
 
 class SandboxPolicy:

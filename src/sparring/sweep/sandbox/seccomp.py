@@ -1,12 +1,11 @@
 """A filter on the system calls that Landlock leaves open.
 
-Landlock does not govern a file's mode, and commands need `chmod +x`. So the filter hands each
-such call to the reaper, which carries it out if the file is one that the command may write.
+Landlock governs neither a file's mode nor which host a connection leads to. So the filter hands
+each `chmod` and `connect` to the reaper, and `served_calls` decides.
 """
 
 import ctypes
 import errno
-import fcntl
 import os
 import struct
 
@@ -22,6 +21,8 @@ def _calls(on_x86: list[int], on_arm: list[int]) -> list[int]:
 ARCHITECTURE = 0xC00000B7 if ARM else 0xC000003E
 SECCOMP, SOCKET, SOCKETPAIR, PRLIMIT = _calls([317, 41, 53, 302], [277, 198, 199, 261])
 CHMOD, FCHMOD, FCHMODAT, FCHMODAT2 = _calls([90, 91, 268, 452], [-1, 52, 53, 452])
+CONNECT, LISTEN = _calls([42, 50], [203, 201])
+SENDTO, SENDMSG, SENDMMSG = _calls([44, 46, 307], [206, 211, 269])
 LEAVE_GROUP = _calls([109, 112], [154, 157])
 CHANGE_OWNER = _calls([92, 93, 94, 260], [54, 55])
 CHANGE_ATTRIBUTES = [*_calls([188, 189, 190, 197, 198, 199], [5, 6, 7, 14, 15, 16]), 463, 466]
@@ -36,20 +37,19 @@ NUMBER_AT, ARCHITECTURE_AT, ARGUMENTS_AT = 0, 4, 16
 ALLOW, NOTIFY, FAIL_WITH = 0x7FFF0000, 0x7FC00000, 0x00050000
 FAKE_SUCCESS, REFUSE = FAIL_WITH | 0, FAIL_WITH | errno.EPERM
 SET_FILTER, NEW_LISTENER = 1, 8
-RECEIVE, SEND = 0xC0502100, 0xC0182101
-AF_UNIX, AF_INET, SOCK_STREAM, IPPROTO_TCP, AT_FDCWD = 1, 2, 1, 6, -100
-ALL_BITS, SOCKET_TYPE_BITS, LONGEST_PATH = 0xFFFFFFFF, 0xF, 4096
+AF_UNIX, AF_INET, SOCK_STREAM, IPPROTO_TCP, MSG_FASTOPEN = 1, 2, 1, 6, 0x20000000
+ALL_BITS, SOCKET_TYPE_BITS = 0xFFFFFFFF, 0xF
 
 Instruction = tuple[int, int, int, int]
 
 
 def install(*, tcp: bool, signals: bool) -> int:
-    """Returns the descriptor that receives a notification for each `chmod`."""
+    """Returns the descriptor that receives a notification for each `chmod` and `connect`."""
     actions = {
-        NOTIFY: [call for call in (CHMOD, FCHMOD, FCHMODAT, FCHMODAT2) if call >= 0],
+        NOTIFY: [call for call in (CHMOD, FCHMOD, FCHMODAT, FCHMODAT2, CONNECT) if call >= 0],
         FAKE_SUCCESS: [*LEAVE_GROUP, *CHANGE_OWNER],  # in one group, one signal ends them all
         FAIL_WITH | errno.ENOTSUP: CHANGE_ATTRIBUTES,
-        REFUSE: [IO_URING_SETUP, *SYSTEM_V, *KEYRINGS]
+        REFUSE: [IO_URING_SETUP, LISTEN, *SYSTEM_V, *KEYRINGS]
         + ([] if signals else SEND_SIGNAL)
         + ([] if tcp else [SOCKET]),
     }
@@ -68,6 +68,11 @@ def install(*, tcp: bool, signals: bool) -> int:
     program += _only_with(SOCKET, (ALL_BITS, AF_INET), stream, (ALL_BITS ^ IPPROTO_TCP, 0))
     program += _only_with(SOCKETPAIR, (ALL_BITS, AF_UNIX), stream)
     program += _only_with(PRLIMIT, (ALL_BITS, 0))
+    # With this flag, sending connects a socket.
+    anything, no_fast_open = (0, 0), (MSG_FASTOPEN, 0)
+    program += _only_with(SENDMSG, anything, anything, no_fast_open)
+    for call in (SENDTO, SENDMMSG):
+        program += _only_with(call, anything, anything, anything, no_fast_open)
     program.append((RETURN, 0, 0, ALLOW))
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in program))
     header = struct.pack("HP", len(program), ctypes.addressof(code))
@@ -81,37 +86,3 @@ def _only_with(call: int, *arguments: tuple[int, int]) -> list[Instruction]:
         checks += [(LOAD, 0, 0, ARGUMENTS_AT + 8 * index), (AND, 0, 0, bits)]
         checks += [(IF_EQUAL, 1, 0, value), (RETURN, 0, 0, REFUSE)]
     return [(IF_EQUAL, 0, len(checks) + 1, call), *checks, (RETURN, 0, 0, ALLOW)]
-
-
-def handle_chmod(listener: int, folders: list[str]) -> None:
-    """Carries out one notified `chmod`, if its file is in these folders."""
-    request, error = bytearray(80), 0
-    fcntl.ioctl(listener, RECEIVE, request)
-    request_id, process, _, call, _, _, *arguments = struct.unpack("QIIiIQ6Q", request)
-    try:
-        path, mode = _requested_change(f"/proc/{process}", call, arguments)
-        handle = os.open(path, os.O_PATH)  # what is checked is then what is changed
-        try:
-            real = os.readlink(held := f"/proc/self/fd/{handle}") + "/"
-            if not any(real.startswith(folder + "/") for folder in folders):
-                raise OSError(errno.EROFS, "")
-            os.chmod(held, mode & 0o1777)
-        finally:
-            os.close(handle)
-    except (OSError, OverflowError) as failure:
-        error = getattr(failure, "errno", None) or errno.EFAULT
-    fcntl.ioctl(listener, SEND, struct.pack("QqiI", request_id, 0, -error, 0))
-
-
-def _requested_change(process: str, call: int, arguments: list[int]) -> tuple[str, int]:
-    if call == CHMOD:
-        arguments = [AT_FDCWD, *arguments]
-    start = ctypes.c_int(arguments[0]).value
-    base = f"{process}/cwd" if start == AT_FDCWD else f"{process}/fd/{start}"
-    if call == FCHMOD:
-        return base, arguments[1]
-    with open(f"{process}/mem", "rb", buffering=0) as memory:
-        path = os.fsdecode(os.pread(memory.fileno(), LONGEST_PATH, arguments[1]).split(b"\0")[0])
-    if path.startswith("/proc/self/"):
-        path = process + path.removeprefix("/proc/self")
-    return os.path.join(base, path) if path else base, arguments[2]

@@ -28,6 +28,7 @@ class JudgeProxy:
     port: int
     variables: dict[str, str]
     failure: str = ""
+    unanswered: int = 0  # requests that the verifier gave up on, or was still waiting for
 
 
 @contextlib.asynccontextmanager
@@ -45,7 +46,10 @@ async def judge_proxy(
                 raise SparringError("the verifier asks a judge; set MOCK_API_BASE")
             url = f"{judge.url.rstrip('/')}/{request.path.removeprefix(prefix)}"
             body = await request.content.read() or None
+            state.unanswered += 1
             reply = await http.call(url, body, key=key, retries=RETRIES)
+            if request.transport:
+                state.unanswered -= 1
             return web.json_response(reply)
         except SparringError as error:
             state.failure = str(error)
@@ -65,5 +69,7 @@ async def judge_proxy(
             for listener in (tcp, unix):
                 await web.SockSite(runner, listener).start()
             yield state
+            if state.unanswered and not state.failure:
+                state.failure = "the judge did not answer in time"
         finally:
             await runner.cleanup()

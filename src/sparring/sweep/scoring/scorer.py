@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import math
 import os
+import re
+import signal
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,9 +27,12 @@ from sparring.sweep.workspaces import copy_workspace, remove_unsafe_entries, sta
 
 SCORE_FILE, MAX_SCORE = "workplace_score.json", 100
 KILLED = 128
+MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)")
 
 
 class UnscoredError(Exception):
+    """No model caused it."""
+
     def __init__(self, cause: str, detail: str) -> None:
         self.record = Score(score=None, cause=cause, detail=detail)
 
@@ -55,7 +60,9 @@ class Scorer:
             spec = ExecSpec(folder / "workspace", folder / "home", [task.folder])
             try:
                 await asyncio.to_thread(_prepare_copy, workspace, spec.workspace)
-                record = _read_score(await self._verify(task, spec), spec.workspace / SCORE_FILE)
+                result = await self._verify(task, spec)
+                _check_verifier_ran(task, result)
+                record = _read_score(result, spec.workspace / SCORE_FILE)
             except UnscoredError as unscored:
                 record = unscored.record
         stamped = {**record, "verifier": self._verifier_digest(task)}
@@ -93,22 +100,42 @@ def _prepare_copy(workspace: Path, copy: Path) -> None:
         raise UnscoredError("workspace_unreadable", str(error)) from None
 
 
+def _check_verifier_ran(task: Task, result: ExecResult) -> None:
+    """Raises if the machine or the task's own code kept it from judging any work at all."""
+    if result.limit_hit or not result.code:
+        return
+    summary = result.error_summary()
+    if result.code in (-signal.SIGKILL, KILLED + signal.SIGKILL):
+        raise UnscoredError("verifier_broken", "something outside the sweep killed it")
+    # A verifier may import a module that the model was asked to write.
+    missing = MISSING_MODULE.match(summary)
+    lacks_library = missing and not re.search(rf"(?<![A-Za-z_]){missing[1]}\b", task.prompt(), re.A)
+    is_malformed = summary.startswith("SyntaxError") and f"({task.verifier.name}, " in summary
+    if lacks_library or is_malformed or summary.startswith("bwrap: "):
+        raise UnscoredError("verifier_broken", summary)
+
+
+def _zero(cause: str, detail: str) -> Score:
+    """As in training. To leave such a sample out would reward the model that broke the verifier."""
+    return Score(score=0.0, score_of_listed=0.0, cause=cause, detail=detail)
+
+
 def _read_score(result: ExecResult, file: Path) -> Score:
     """Some verifiers exit with 1 to say that the task failed; that alone is no crash."""
     if result.limit_hit:
-        raise UnscoredError("verifier_stopped", result.limit_hit)
+        return _zero("verifier_stopped", result.limit_hit)
     written = os.path.lexists(file)
     raised = b"Traceback (most recent call last)" in result.stderr.tail
     if result.code and (raised or not written or not 0 < result.code < KILLED):
-        raise UnscoredError("verifier_crashed", result.error_summary())
+        return _zero("verifier_crashed", result.error_summary())
     if not written:
-        raise UnscoredError("no_score", f"the verifier wrote no {SCORE_FILE}")
+        return _zero("no_score", f"the verifier wrote no {SCORE_FILE}")
     found: dict[str, Any] = {}
     if file.is_file() and not file.is_symlink():
         with contextlib.suppress(SparringError):
             found = read_object(file, limit_mb=1)
     if (total := _number(found.get("total_score"))) is None:
-        raise UnscoredError("bad_score", f"{SCORE_FILE} has no number as total_score")
+        return _zero("bad_score", f"{SCORE_FILE} has no number as total_score")
     details = found["details"] if isinstance(found.get("details"), list) else []
     maxima = sum(_number(item.get("max_score")) or 0 for item in details if isinstance(item, dict))
     return {
