@@ -17,6 +17,8 @@ services:
   learner:
     <<: *gpu
     image: sparring-learner-cuda
+    # NCCL's ranks talk through it, and Docker's default is 64 MB.
+    shm_size: 2gb
   inference:
     <<: *gpu
     image: sparring-inference-cuda

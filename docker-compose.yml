@@ -19,14 +19,17 @@ x-service: &service
   # Replicas share the compiled kernels, so that only the first has to compile them.
   volumes:
     - &cache cache:/home/sparring/.cache
+    - &access access:/access:ro
   depends_on:
     redis:
       condition: service_healthy
 
 x-environment: &environment
   SPARRING_HOST: 0.0.0.0
+  # That is the containers' own network. The host's ports are on loopback.
+  SPARRING_ACCEPT: open-port
   SPARRING_REDIS: redis://redis:6379
-  SPARRING_REDIS_PASSWORD: ${SPARRING_REDIS_PASSWORD:-}
+  SPARRING_REDIS_PASSWORD_FILE: /access/redis-password
   SPARRING_TOKEN: ${SPARRING_TOKEN:-}
   SPARRING_LOG_FORMAT: ${SPARRING_LOG_FORMAT:-text}
   SPARRING_METRICS_PORT: "9464"
@@ -40,11 +43,14 @@ services:
   redis:
     <<: *container
     image: redis:7-bookworm
-    command: redis-server /etc/sparring-redis.conf
+    command: sh /etc/sparring-redis.sh
+    environment:
+      PASSWORD: ${SPARRING_REDIS_PASSWORD:-}
     configs:
-      - {source: redis, target: /etc/sparring-redis.conf}
+      - {source: redis, target: /etc/sparring-redis.sh}
     volumes:
       - redis:/data
+      - access:/access
     healthcheck:
       test: ["CMD-SHELL", "redis-cli ping | grep -qE 'PONG|NOAUTH'"]
       interval: 5s
@@ -62,6 +68,7 @@ services:
       - 127.0.0.1:50052:50052
     volumes:
       - *cache
+      - *access
       - runs:/runs
     healthcheck:
       <<: *health
@@ -123,6 +130,7 @@ services:
       - 127.0.0.1:50053:50053
     volumes:
       - *cache
+      - *access
       - runs:/runs
       - sweeps:/sweeps
       - &models ${MODELS:-./models}:/models:ro
@@ -177,6 +185,15 @@ services:
 configs:
   redis:
     content: |
+      set -eu
+      # The password is kept for the services' user, and goes to Redis on standard input.
+      file=/access/redis-password
+      [ -e $$file ] || install -m 400 -o 1000 /dev/null $$file
+      [ -z "$$PASSWORD" ] || printf %s "$$PASSWORD" >$$file
+      [ -s $$file ] || od -An -N32 -tx8 -w32 /dev/urandom | tr -d ' \n' >$$file
+      escaped=$$(od -An -v -tx1 $$file | tr -d '\n' | sed 's/ /\\x/g')
+      # The image's entry point makes it run as the user redis.
+      exec $$(command -v docker-entrypoint.sh) redis-server - <<SETTINGS
       dir /data
       save ""
       appendonly yes
@@ -186,7 +203,8 @@ configs:
       maxmemory ${REDIS_MAXMEMORY:-0}
       maxmemory-policy noeviction
       protected-mode no
-      requirepass '${SPARRING_REDIS_PASSWORD:-}'
+      requirepass "$$escaped"
+      SETTINGS
   sweep:
     content: |
       [vllm]
@@ -194,6 +212,7 @@ configs:
       swap = "always"
 
 volumes:
+  access:
   cache:
   redis:
   runs:

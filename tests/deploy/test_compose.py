@@ -38,6 +38,8 @@ def check_exposure(compose):
     assert published == {("127.0.0.1", port) for port in (50051, 50052, 50053, 8080)}
     (listed,) = call_page("http://127.0.0.1:8080", "run/index")["runs"]
     assert listed["state"] in ("training", "waiting")
+    assert "NOAUTH" in compose("exec -T redis redis-cli ping", check=False)
+    assert compose("exec -T evaluator stat -c %a /access/redis-password").strip() == "400"
     assert compose("exec -T evaluator id -u").strip() == "1000"
     assert "CapEff:\t0000000000000000" in compose("exec -T evaluator cat /proc/self/status")
 
@@ -54,7 +56,7 @@ def check_scaling(compose):
     times = {line["message"].split(" version")[0]: line["time"] for line in map(json.loads, logs)}
     ready, used = (datetime.fromisoformat(times[what]) for what in ("ready with", "first request"))
     print(f"a new inference replica waited {(used - ready).total_seconds():.1f} s for traffic")
-    assert len(status().inference_addresses) == 2
+    eventually(lambda: len(status().inference_addresses) == 2)
     assert is_healthy("127.0.0.1:50051")
     compose("up --detach --no-deps --no-recreate --scale inference=1 inference")
     advances()
@@ -117,6 +119,7 @@ def test_the_poker_examples_run_on_holdem():
     with Compose(PRESET="holdem") as compose:
         compose("up --detach")
         advances()
+        assert "NOAUTH" in compose("exec -T redis redis-cli ping", check=False)
         eventually(lambda: is_healthy("127.0.0.1:50053"))
         assert all(map(grpcurl, grpcurl_examples("poker")))
 

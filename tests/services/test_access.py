@@ -1,4 +1,4 @@
-import logging
+import re
 import subprocess
 
 import psutil
@@ -11,6 +11,7 @@ from sparring.runtime.bus.embedded import server_command, server_input
 from sparring.runtime.die_with_parent import dying_with_parent
 from sparring.runtime.rpc.listener import Listener
 from tests.certificates import self_signed
+from tests.commands import command
 from tests.processes import SPARRING, any_port, eventually, program
 
 PASSWORD = 'p@ss "w/ord\\'
@@ -57,15 +58,21 @@ def test_a_password_in_the_flag_leaves_the_process_list_and_still_works(secure_r
     assert ESCAPED not in words + said
 
 
+@pytest.mark.parametrize("host", ["0.0.0.0", "::"])
+@pytest.mark.parametrize("words", [["serve", "inference"], ["serve", "selfplay"], ["ui", "."]])
+def test_listening_beyond_loopback_without_a_token_is_refused(words, host):
+    said = command(*words, "--host", host, status=2).stderr
+    assert re.search("export SPARRING_TOKEN=.*SPARRING_ACCEPT=open-port", said)
+
+
 @pytest.mark.parametrize(
-    ("host", "token", "warned"),
-    [("0.0.0.0", "", True), ("::", "", True), ("0.0.0.0", "t", False), ("::1", "", False)],
+    ("name", "value"), [("SPARRING_TOKEN", "t"), ("SPARRING_ACCEPT", "open-redis, open-port")]
 )
-def test_listening_beyond_loopback_without_a_token_warns(caplog, monkeypatch, host, token, warned):
-    monkeypatch.setenv("SPARRING_TOKEN", token)
-    with caplog.at_level(logging.WARNING):
-        Listener(host, 0).warn_if_open(read_access())
-    assert ("without a token" in caplog.text) == warned
+def test_a_token_or_the_risks_name_allows_any_address(monkeypatch, name, value):
+    with pytest.raises(InputError):
+        Listener("0.0.0.0", 0).check_guarded(read_access())
+    monkeypatch.setenv(name, value)
+    Listener("0.0.0.0", 0).check_guarded(read_access())
 
 
 @pytest.mark.parametrize(

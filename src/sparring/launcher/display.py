@@ -12,12 +12,13 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from sparring.evaluation.summary import exploitation_summary, rating_summary
-from sparring.evaluation.wording import (
+from sparring.reports.exploits import exploitation_summary
+from sparring.reports.matches import match_cells
+from sparring.reports.runs import (
     curve_line,
-    match_cells,
     metrics_line,
     progress_line,
+    rating_summary,
     trouble_lines,
 )
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status

@@ -4,9 +4,11 @@ import contextlib
 import itertools
 import os
 import secrets
+import shlex
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from sparring.errors import InputError, SparringError, UnavailableError
 from sparring.launcher.supervisor import Child, Supervisor
@@ -70,15 +72,14 @@ def find_addresses(wiring: Wiring, sizing: Sizing) -> Addresses:
     return Addresses(ports, redis, page, taken[len(wanted) :])
 
 
-def check_redis(url: str, folder: RunFolder, run: Run) -> list[str]:
-    """Refuses an outside Redis that the learner would refuse, and returns warnings."""
+def check_redis(url: str, folder: RunFolder, run: Run) -> None:
+    """Refuses an outside Redis that the learner would refuse."""
     client = Client(url)
     try:
-        warnings = client.check_server()
+        client.check_server()
         free_lease(RunKeys(client, run.id), folder, run)
     except UnavailableError as error:
         raise InputError(f"cannot use --redis: {error}") from None
-    return warnings
 
 
 def _page_listener(wiring: Wiring, taken: Collection[int]) -> Listener:
@@ -131,11 +132,18 @@ class Services:
         variables |= {"SPARRING_REDIS": addresses.redis, "SPARRING_RUN_ID": run.id}
         variables["SPARRING_LOG_FORMAT"] = wiring.log_format
         self._redis = []
+        self.replica_command = ""  # that adds one, if the Redis is ours
         if "redis" in addresses.ports:
-            password = access.read_secret(access.REDIS_PASSWORD)
-            if not password and access.read_access().token:  # an open Redis would undo the token
-                password = variables[access.REDIS_PASSWORD] = secrets.token_hex()
             folder.redis.mkdir(exist_ok=True)
+            if not (password := access.read_secret(access.REDIS_PASSWORD)):
+                password = variables[access.REDIS_PASSWORD] = secrets.token_hex()
+                _write_privately(folder.redis_password, password)
+                named = shlex.quote(str(folder.redis_password.absolute()))
+                self.replica_command = f"{access.PASSWORD_FILE}={named} "
+            self.replica_command += (
+                f"sparring serve selfplay --redis {addresses.redis} "
+                f"--inference={addresses.of('inference')}"
+            )
             command = server_command(folder.redis, addresses.ports["redis"])
             self._redis = [Child("redis", command, server_input(password))]
         self._supervisor = Supervisor(folder.logs, variables, tell)
@@ -188,6 +196,8 @@ class Services:
     def close(self) -> None:
         """Kill whatever still runs."""
         self._supervisor.stop(self._supervisor.children, lambda _: False)
+        with contextlib.suppress(OSError):
+            self._folder.redis_password.unlink()
 
     def _inference_replica(self, number: int, port: int) -> Child:
         name, variables = "inference" + f"-{number + 1}" * bool(number), {}
@@ -202,6 +212,12 @@ class Services:
         if self._wiring.metrics_port:
             words += ["--metrics-port", str(next(self._metrics_ports))]
         return words
+
+
+def _write_privately(path: Path, secret: str) -> None:
+    path.unlink(missing_ok=True)  # one that is there may be open to others
+    path.touch(0o600, exist_ok=False)
+    path.write_text(secret)
 
 
 def _is_soon(waited: float) -> bool:

@@ -11,8 +11,6 @@ from typing import NamedTuple
 import grpc
 
 from sparring.errors import InputError, SparringError, StoppedError, counted
-from sparring.evaluation.archive import Archive
-from sparring.evaluation.rating import available_opponents, rate
 from sparring.launcher.display import Display
 from sparring.launcher.services import (
     Addresses,
@@ -36,6 +34,8 @@ from sparring.runtime.interrupts import Interrupts
 from sparring.runtime.progress_bar import progress_bar
 from sparring.runtime.rpc.channel import open_channel
 from sparring.runtime.rpc.listener import Listener
+from sparring.training.evaluator.archive import Archive
+from sparring.training.evaluator.rating import available_opponents, rate
 from sparring.training.learner.ranks import check_data_parallel
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 
@@ -112,7 +112,7 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
     run, engines, sizing, warnings = plan_training(folder, config)
     addresses = find_addresses(config.wiring, sizing)
     if config.wiring.redis:
-        warnings += check_redis(config.wiring.redis, folder, run)
+        check_redis(config.wiring.redis, folder, run)
 
     is_reached = _goal(folder, config, sizing.selfplay)
     with (
@@ -127,6 +127,8 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
     ):
         _introduce(folder, run, config, addresses, display)
         display.tell(sizing.line())
+        if services.replica_command:
+            display.tell(f"add a replica with: {services.replica_command}")
         if page:
             display.tell(f"watch it{', and play it,' * (run.settings.game in PLAYABLE)} at {page}")
         for warning in warnings:

@@ -7,6 +7,7 @@ import os
 import re
 import ssl
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 
 from sparring.config.text_files import read_text
@@ -14,8 +15,22 @@ from sparring.errors import InputError
 
 TOKEN, REDIS_PASSWORD = "SPARRING_TOKEN", "SPARRING_REDIS_PASSWORD"
 CERT, KEY, CA, NAME = (f"SPARRING_TLS_{part}" for part in ("CERT", "KEY", "CA", "NAME"))
-VARIABLES = (TOKEN, f"{TOKEN}_FILE", REDIS_PASSWORD, f"{REDIS_PASSWORD}_FILE", CERT, KEY, CA, NAME)
+PASSWORD_FILE, ACCEPT = f"{REDIS_PASSWORD}_FILE", "SPARRING_ACCEPT"
+VARIABLES = (TOKEN, f"{TOKEN}_FILE", REDIS_PASSWORD, PASSWORD_FILE, CERT, KEY, CA, NAME, ACCEPT)
 MAX_TOKEN = 1024
+
+
+class Risk(StrEnum):
+    """Each is refused, unless the user names it in `ACCEPT`."""
+
+    OPEN_PORT = "open-port"
+    OPEN_REDIS = "open-redis"
+    FORGETFUL_REDIS = "forgetful-redis"
+
+    def refuse_unless_accepted(self, problem: str) -> None:
+        """`problem` ends with the way to mend it."""
+        if self not in os.environ.get(ACCEPT, "").replace(",", " ").split():
+            raise InputError(f"{problem}, or accept that with {ACCEPT}={self}")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from sparring.errors import AccessError, FullError, InputError, UnavailableError
-from sparring.runtime.access import REDIS_PASSWORD, TOKEN, read_secret
+from sparring.runtime.access import REDIS_PASSWORD, TOKEN, Risk, read_secret
 
 OLDEST_REDIS = 7  # for scripts that may write at maxmemory, and the form of XAUTOCLAIM's reply
 LONGEST_BLOCK_MS = 1000
@@ -74,8 +74,8 @@ class Client:
             if cursor == b"0":
                 return sorted(found)
 
-    def check_server(self) -> list[str]:
-        """Refuse a server that cannot carry a run; returns warnings about one that may forget."""
+    def check_server(self) -> None:
+        """Refuse a server that cannot carry a run, may forget its games, or undoes the token."""
         lines = self.call("INFO").decode(errors="replace").splitlines()
         info = dict(line.split(":", 1) for line in lines if ":" in line)
         _check_kind(info)
@@ -85,12 +85,16 @@ class Client:
                 f"Redis has maxmemory-policy {policy}, which can delete unread games; "
                 "set it to noeviction"
             )
-        warnings = []
-        if info.get("aof_enabled") == "0":
-            warnings += ["Redis has appendonly off, so unread games are lost if it restarts"]
+        if info.get("aof_enabled") == "0" and info.get("connected_slaves", "0") == "0":
+            Risk.FORGETFUL_REDIS.refuse_unless_accepted(
+                "Redis has appendonly off and no replica, so a restart would lose unread games; "
+                "run `redis-cli config set appendonly yes` and put that in its configuration"
+            )
         if read_secret(TOKEN) and not self._redis.connection_pool.connection_kwargs["password"]:
-            warnings += ["there is a token, but whoever can reach Redis needs no password"]
-        return warnings
+            Risk.OPEN_REDIS.refuse_unless_accepted(
+                "whoever can reach Redis could control the run without the token; "
+                f"give Redis a `requirepass`, and set {REDIS_PASSWORD} to it"
+            )
 
     def data_folder(self) -> bytes:
         """Where the server keeps its files, or b"" if it will not say."""

@@ -1,16 +1,13 @@
 """Where a server listens."""
 
 import contextlib
-import logging
 import socket
 from dataclasses import dataclass
 
 from sparring.errors import InputError
-from sparring.runtime.access import TOKEN, Access, is_loopback
+from sparring.runtime.access import TOKEN, Access, Risk, is_loopback
 
 LOOPBACK = "127.0.0.1"
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -30,12 +27,11 @@ class Listener:
         everywhere = self.host in ("0.0.0.0", "::")
         return f"{socket.gethostname()}:{port}" if everywhere else self.bound(port)
 
-    def warn_if_open(self, access: Access) -> None:
+    def check_guarded(self, access: Access) -> None:
         if not access.token and not is_loopback(self.host):
-            log.warning(
-                "listening on %s without a token, so whoever can reach the port can use it; set %s",
-                self.host,
-                TOKEN,
+            Risk.OPEN_PORT.refuse_unless_accepted(
+                f"whoever can reach {self.host} could use this service; "
+                f"run `export {TOKEN}=$(openssl rand -hex 32)` and give its clients the same"
             )
 
 

@@ -60,11 +60,11 @@ def serving(service: ServiceDescriptor, servicer: object, listener: Listener) ->
 
     set_health(health_pb2.HealthCheckResponse.NOT_SERVING)
     set_health(health_pb2.HealthCheckResponse.SERVING, (ALIVE,))
+    listener.check_guarded(access)
     address = listener.reached_at(_listen(server, listener, access))
     with _metrics(listener, access):
         server.start()
         log.info("listening on %s", address, extra={"address": address})
-        listener.warn_if_open(access)
         try:
             yield Server(address, lambda: set_health(health_pb2.HealthCheckResponse.SERVING))
         finally:
