@@ -1,7 +1,9 @@
 // Which view the address names.
 
+import { arrive, link, restoreScroll } from "./address.js";
 import { Locked, Unreachable, ask, complain, setToken } from "./api.js";
-import { card, h, link, note, put, table, update } from "./dom.js";
+import { card, h, note, put, remember, remembered, table, update } from "./dom.js";
+import { fitTables } from "./fitting.js";
 import { openingView } from "./opening.js";
 import { firstOpponent } from "./opponents.js";
 import { playView } from "./play.js";
@@ -60,9 +62,24 @@ async function indexView(mayJump, signal) {
   return lists;
 }
 
+const asStale = (status) => ({ ...unconfirmed(status), stale: true });
+
+// A game is kept in the browser, so Play opens without the server, on the run as it was last seen.
+async function openingStatus(run, tab) {
+  try {
+    const status = await ask("run/status", { run });
+    remember(`status ${run}`, status);
+    return status;
+  } catch (error) {
+    const last = remembered(`status ${run}`, null);
+    if (error instanceof Unreachable && tab === "play" && last) return asStale(last);
+    throw error;
+  }
+}
+
 // A view is given the run's status, and `onstatus` to be told of each later one.
 async function runView(run, tab, signal) {
-  let status = await ask("run/status", { run });
+  let status = await openingStatus(run, tab);
   const views = { progress: ["Progress", progressView], ...VIEWS[status.game] };
   const shown = Object.hasOwn(views, tab) ? tab : "progress";
   if (!signal.aborted) {
@@ -81,10 +98,11 @@ async function runView(run, tab, signal) {
   }
   const refresh = async () => {
     status = await ask("run/status", { run });
+    remember(`status ${run}`, status);
     await tell();
   };
   await keepFresh(signal, refresh, () => {
-    status = { ...unconfirmed(status), stale: true };
+    status = asStale(status);
     tell();
   });
   return content;
@@ -104,11 +122,11 @@ function tokenForm() {
 async function show() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  let content = [];
+  let content = null;
   complain(null);
   announce();
   try {
-    const [kind, name, ...rest] = location.hash.slice(2).split("/").map(decodeURIComponent);
+    const [kind, name, ...rest] = arrive();
     document.title = name ? `${name} · Sparring` : "Sparring";
     put(place, name);
     if (kind !== "run") put(tabs);
@@ -122,8 +140,11 @@ async function show() {
     else if (!signal.aborted) complain(error);
     if (error instanceof Unreachable) setTimeout(() => signal.aborted || show(), POLL_MILLISECONDS);
   }
-  if (!signal.aborted) put(main, content);
+  if (signal.aborted) return;
+  put(main, content);
+  fitTables();
+  if (content) restoreScroll();
 }
 
-addEventListener("hashchange", () => show().then(() => scrollTo(0, 0)));
+addEventListener("hashchange", show);
 show();

@@ -94,14 +94,7 @@ export function board({ squares, check }, given) {
 // On a phone the controls are below the board, which may have been scrolled away by the time one is pressed.
 export const reveal = (holder) => holder.scrollIntoView({ block: "nearest" });
 
-export function moveList(plies, current, onply) {
-  const cells = plies.flatMap((ply, index) => [
-    index % 2 === 0 && h("span", {}, `${index / 2 + 1}.`),
-    h("button", { "data-key": `ply ${index}`, "aria-current": index + 1 === current && "step", onclick: () => onply(index + 1) }, ply[taste().notation]),
-  ]);
-  const list = h("div", { class: "moves" }, cells);
-  requestAnimationFrame(() => {
-    list.scrollTop = (list.querySelector("[aria-current]")?.offsetTop ?? 0) - list.clientHeight / 2;
-  });
-  return list;
-}
+export const moveCells = (plies, current, onply) => plies.flatMap((ply, index) => [
+  index % 2 === 0 && h("span", {}, `${index / 2 + 1}.`),
+  h("button", { "data-key": `ply ${index}`, "aria-current": index + 1 === current && "step", onclick: () => onply(index + 1) }, ply[taste().notation]),
+]);

@@ -1,6 +1,7 @@
 // Line charts with intervals. A series is {name, points, level?}, and a point {x, y, label, interval?}.
 // The label names the point's version or checkpoint.
 
+import { option, setOptions } from "./address.js";
 import { button, h, note, put, svg, update } from "./dom.js";
 import { brief, span, whole } from "./words.js";
 
@@ -41,8 +42,10 @@ export class Chart {
   constructor(title, options) {
     this.options = { form: brief, include: [], height: 220, ...options };
     this.series = [];
-    this.hidden = new Set();
-    this.held = this.pointed = this.across = null;
+    this.title = title;
+    this.hidden = new Set(option(`${title} without`).split("\n").filter(Boolean));
+    this.held = option(`${title} at`) ? { x: Number(option(`${title} at`)) } : null;
+    this.pointed = this.across = null;
     this.cursor = svg("line", { class: "cursor", y1: MARGIN.top, y2: this.options.height - MARGIN.bottom });
     this.plot = h("div", {
       class: "plot", style: { height: `${this.options.height}px` },
@@ -103,6 +106,7 @@ export class Chart {
 
   // Held by a click or a touch, and pointed at by a mouse. Either is a point, or null.
   choose({ held = this.held, pointed = null }) {
+    if (held !== this.held) setOptions({ [`${this.title} at`]: held?.x });
     [this.held, this.pointed] = [held, pointed];
     this.describe();
   }
@@ -119,10 +123,11 @@ export class Chart {
     if (here && this.across) this.cursor.setAttribute("transform", `translate(${this.across(here.x)})`);
     update(this.where, here && [h("b", {}, here.label), !named && ` · ${(here.x < 100 ? brief : whole)(here.x)} ${axis}`]);
     this.release.hidden = !this.held;
-    put(this.legend, this.series.map(({ name, points, colour }) => {
+    update(this.legend, this.series.map(({ name, points, colour }) => {
       const point = like(points, here);
       const onclick = () => {
         if (!this.hidden.delete(name)) this.hidden.add(name);
+        setOptions({ [`${this.title} without`]: [...this.hidden].join("\n") });
         this.draw();
       };
       const ranged = point.interval && point.interval[0] !== point.interval[1];

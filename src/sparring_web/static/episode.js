@@ -69,7 +69,8 @@ export function episodeCards(episode) {
       tile("Tool calls run", summary.tool_call_count), tile("Response tokens", summary.response_tokens),
       tile("Ended by", stop(summary.termination_reason) || null)),
     score == null && card("Why it has no score", h("pre", {}, episode.detail || CAUSES[episode.cause] || spaced(episode.cause))),
-    score != null && score < 1 && !marked && card("Why it fell short", unexplained(episode)),
+    score != null && episode.cause && card("Why it scored 0", h("pre", {}, `${spaced(episode.cause)}: ${episode.detail}`)),
+    score != null && score < 1 && !marked && !episode.cause && card("Why it fell short", unexplained(episode)),
     marked && card("The verifier's marks", marks(episode.details)),
     h("div", { class: "turns" }, episode.turns.map(turn)),
   ];

@@ -1,7 +1,7 @@
 // Keeps a view up to date, and says so when it no longer can.
 
 import { Unreachable, ask } from "./api.js";
-import { h, update } from "./dom.js";
+import { h, randomId, update } from "./dom.js";
 
 export const POLL_MILLISECONDS = 2000;
 const banner = document.getElementById("connection");
@@ -14,7 +14,7 @@ export function announce(...parts) {
 // Until the view is left, and only while the page can be seen. `onlost` is called while the view is not current.
 // A server that is about to exit waits for each page that watches it to refresh once more and leave.
 export async function keepFresh(signal, refresh, onlost = () => {}) {
-  const id = crypto.getRandomValues(new Uint32Array(2)).join("-");
+  const id = randomId();
   const leave = () => ask("page/leave", { id }, { keepalive: true }).catch(() => {});
   let [seen, closing, command] = [new Date(), false, "sparring ui"];
 

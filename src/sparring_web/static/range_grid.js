@@ -1,6 +1,7 @@
 // The 169 kinds of hole cards as a grid, with suited hands above the diagonal.
 
-import { h } from "./dom.js";
+import { option, setOptions } from "./address.js";
+import { h, put } from "./dom.js";
 
 export const RANKS = [..."AKQJT98765432"];
 
@@ -17,11 +18,27 @@ export function actionColour(actions, allIn, action) {
 
 export const swatch = (background) => h("i", { class: "swatch", style: { background } });
 
-// `cellAt` gives a hand's `probs` and, if it is not always here, its `weight` from 0 to 1; or nothing if it never is.
-export const rangeCells = (colours, cellAt, onshow) => RANKS.map((_, row) => RANKS.map((_, column) => {
-  const [cell, show] = [cellAt(row, column), () => onshow(row, column)];
-  const height = `${100 * (cell?.weight ?? 1)}%`;
-  const bars = cell?.probs.map((prob, index) => h("i", { style: { flexGrow: prob, height, background: colours[index] } }));
-  return h("button", { class: "holes", disabled: !cell, onpointerenter: cell ? show : null, onfocus: show },
-    bars, h("span", {}, handName(row, column)));
-}));
+// `cells` maps the name of each hand that can be here to its `probs` and, if it is not always here, its `weight` from 0 to 1.
+// `describe` is given the hand that is held by a press, or else the one that is pointed at.
+export function drawRange(grid, cells = new Map(), colours = [], describe = () => {}) {
+  const held = () => (cells.has(option("hand")) ? option("hand") : null);
+
+  function press(name) {
+    setOptions({ hand: name === held() ? null : name });
+    for (const hand of grid.children) hand.ariaPressed = hand.dataset.key === held();
+    describe(name);
+  }
+
+  function hand(name) {
+    const cell = cells.get(name);
+    const point = () => cell && !held() && describe(name);
+    const height = `${100 * (cell?.weight ?? 1)}%`;
+    const bars = cell?.probs.map((prob, index) => h("i", { style: { flexGrow: prob, height, background: colours[index] } }));
+    const handlers = { onclick: () => press(name), onpointerenter: point, onfocus: point };
+    return h("button", { class: "holes", "data-key": name, "aria-pressed": String(name === held()), disabled: !cell, ...handlers },
+      bars, h("span", {}, name));
+  }
+
+  put(grid, RANKS.map((_, row) => RANKS.map((_, column) => hand(handName(row, column)))));
+  if (cells.size) describe(held() ?? cells.keys().next().value);
+}

@@ -1,8 +1,9 @@
 // A sweep: its checkpoints side by side, one task's samples, and one episode.
 
+import { countOption, link, option, setOptions } from "./address.js";
 import { ask } from "./api.js";
 import { Chart } from "./chart.js";
-import { button, card, h, link, note, put, table, trail, update } from "./dom.js";
+import { button, card, h, note, put, table, trail, update } from "./dom.js";
 import { episodeCards, outcome, stop } from "./episode.js";
 import { keepFresh } from "./polling.js";
 import { brief, fixed, signed, span, whole } from "./words.js";
@@ -76,13 +77,18 @@ function gamesTable({ models, game_curves: curves, ladders }) {
 
 async function reportView(sweep, signal) {
   let activity = await ask("sweep/activity", { sweep });
-  let [report, reported, limit, charts] = [await ask("sweep/report", { sweep }), Date.now(), TASKS_A_PAGE, new Map()];
+  let [report, reported, limit, charts] = [await ask("sweep/report", { sweep }), Date.now(), countOption("tasks") ?? TASKS_A_PAGE, new Map()];
   const [top, plot, rows] = [h("div", { class: "stack" }), h("div", { class: "stack" }), h("div")];
   const more = button("Show more", () => {
     limit += TASKS_A_PAGE;
+    setOptions({ tasks: limit });
     drawTasks();
   });
-  const filter = h("input", { type: "search", placeholder: "Filter by task or category", "aria-label": "Filter", oninput: drawTasks });
+  const oninput = () => {
+    setOptions({ filter: filter.value });
+    drawTasks();
+  };
+  const filter = h("input", { type: "search", value: option("filter"), placeholder: "Filter by task or category", "aria-label": "Filter", oninput });
 
   function drawTasks() {
     const about = (task) => `${task} ${report.categories[task] ?? ""}`.toLowerCase();

@@ -1,18 +1,18 @@
 // Hold'em against the agent. The server counts chips over the whole hand, and people by the street.
 
 import { Missing, ask } from "./api.js";
-import { button, card, h, note, put, remember, remembered } from "./dom.js";
+import { SUITS, eachCard } from "./cards.js";
+import { button, card, h, note, put, remember, remembered, singleClicks } from "./dom.js";
 import { firstOpponent, opponentChoice } from "./opponents.js";
 import { brief, counted, signed, spaced, whole } from "./words.js";
 
-const SUITS = { c: ["♣", "clubs"], d: ["♦", "diamonds"], h: ["♥", "hearts"], s: ["♠", "spades"] };
 const SIZES = [["½ pot", 0.5], ["Pot", 1], ["2 × pot", 2], ["All in", Infinity]];
 const DOUBLE_CLICK_MILLISECONDS = 500;
 
 function cards(text, count, missing) {
-  const shown = (text?.match(/../g) ?? []).map(([rank, suit]) =>
-    h("span", { class: `playing ${SUITS[suit][1]}`, role: "img", "aria-label": `${rank} of ${SUITS[suit][1]}` },
-      h("b", {}, rank === "T" ? "10" : rank), SUITS[suit][0]));
+  const shown = eachCard(text).map(([rank, suit]) =>
+    h("span", { class: `playing ${SUITS[suit].name}`, role: "img", "aria-label": `${rank} of ${SUITS[suit].name}` },
+      h("b", {}, rank === "T" ? "10" : rank), SUITS[suit].sign));
   const rest = Array.from({ length: count - shown.length }, () => h("span", { class: `playing ${missing}` }));
   return h("div", { class: "cards" }, shown, rest);
 }
@@ -54,9 +54,9 @@ function verdict({ won }) {
 export async function tableView(view) {
   const { run, status } = view;
   // `hand` is the last view of the hand on the table, and stays there until the next is dealt.
-  const session = remembered(`hands ${run}`, { hands: 0, blinds: 0, hand: null, opponent: firstOpponent(status) });
+  const session = remembered(`hands ${run}`, { hands: 0, chips: 0, hand: null, opponent: firstOpponent(status) });
   const [felt, log, total] = [h("div", { class: "felt" }), h("div"), h("p", { class: "total" })];
-  const controls = h("fieldset", { class: "card" });
+  const controls = singleClicks(h("fieldset", { class: "card" }));
   const save = () => remember(`hands ${run}`, session);
   const offer = (headline, ...body) => put(controls, h("h2", { class: "headline", "aria-live": "polite" }, headline), body);
   const sender = (label, request, kind) => button(label, () => send(request), { class: kind });
@@ -64,7 +64,8 @@ export async function tableView(view) {
   function take(hand) {
     const before = session.hand;
     if (hand.won != null && !(before?.hand === hand.hand && before.won != null)) {
-      [session.hands, session.blinds] = [session.hands + 1, session.blinds + hand.won / hand.big_blind];
+      session.hands += 1;
+      session.chips += hand.won;
     }
     session.hand = hand;
     save();
@@ -75,8 +76,8 @@ export async function tableView(view) {
   }
 
   function draw() {
-    const { hand, hands, blinds } = session;
-    put(total, hands ? `${signed(blinds, brief)} big blinds over ${counted(hands, "hand")}` : "No hand has been finished yet.");
+    const { hand, hands, chips } = session;
+    put(total, hands ? `${signed(chips / hand.big_blind, brief)} big blinds over ${counted(hands, "hand")}` : "No hand has been finished yet.");
     if (!hand) return put(felt, h("div", { class: "middle" }, cards("", 5, "empty")));
     const pot = hand.won != null ? 2 * Math.min(hand.you.put, hand.agent.put) : hand.you.put + hand.agent.put;
     put(felt, seat(hand, "agent", "Agent"),
@@ -107,15 +108,11 @@ export async function tableView(view) {
   async function send(request) {
     if (controls.disabled) return;
     controls.disabled = true;
+    put(controls.querySelector(".headline"), request === deal ? "Dealing…" : "The agent is thinking…");
     await Promise.all([attempt(request), new Promise((resolve) => setTimeout(resolve, DOUBLE_CLICK_MILLISECONDS))]);
     controls.disabled = false;
   }
 
-  controls.addEventListener("click", (event) => {
-    if (event.detail < 2) return;
-    event.preventDefault();
-    event.stopPropagation();
-  }, { capture: true });
   const against = opponentChoice("Against, from the next hand", view, session.opponent, (name) => {
     session.opponent = name;
     save();
@@ -123,5 +120,5 @@ export async function tableView(view) {
   draw();
   if (session.hand?.won != null) take(session.hand);
   else await attempt(session.hand ? resume : deal);
-  return h("div", { class: "beside" }, felt, h("div", { class: "stack" }, controls, log, card("This session", total, against)));
+  return h("div", { class: "beside poker" }, felt, h("div", { class: "stack" }, controls, log, card("This session", total, against)));
 }
