@@ -10,10 +10,12 @@ ifeq ($(shell uname -s)$(shell command -v nvidia-smi),Linux)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 endif
 
-QUICK_TESTS := tests/test_*.py tests/alphazero tests/api tests/bus tests/deepcfr tests/games tests/runs \
+QUICK_TESTS := tests/test_*.py tests/algorithms tests/api tests/config tests/games tests/kernels \
+	tests/openspiel tests/runs tests/runtime tests/xiangqi/records tests/xiangqi/rules \
+	tests/holdem/test_cards.py tests/holdem/test_rules.py tests/networks/test_adam.py \
 	tests/sweep/test_checkpoints.py tests/sweep/test_episode.py tests/sweep/test_inputs.py \
 	tests/sweep/test_parsers.py --ignore=tests/api/test_documented_code.py \
-	--ignore=tests/api/test_training.py --ignore=tests/deepcfr/test_trainer.py
+	--ignore=tests/api/test_training.py --ignore=tests/algorithms/deepcfr/test_trainer.py
 
 .PHONY: train test test-quick test-oracles test-faults test-compose test-kubernetes lint protos bench
 
@@ -27,13 +29,13 @@ test-quick: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile $(QUICK_TESTS) $(ARGS)
 
 test-oracles: .venv/installed-dev
-	SPARRING_TEST_ORACLES=1 $(BIN)/pytest -n 2 tests/games tests/exploits tests/matches/test_poker.py \
-		tests/search/test_table_search.py tests/bots tests/end_to_end/test_learning.py $(ARGS)
+	SPARRING_TEST_ORACLES=1 $(BIN)/pytest -n 2 tests/xiangqi/records tests/xiangqi/rules tests/holdem \
+		tests/matches/test_poker.py tests/end_to_end/test_learning.py $(ARGS)
 
 test-faults: .venv/installed-dev
 	SPARRING_TEST_FAULTS=$(FAULTS) NUMBA_BOUNDSCHECK=1 \
 		$(BIN)/pytest -n 2 -rP --show-capture=stdout tests/faults \
-		tests/scale/test_ranks.py tests/sweep/test_results.py tests/end_to_end/test_live_endings.py $(ARGS)
+		tests/training/test_ranks.py tests/sweep/test_results.py tests/end_to_end/test_live_endings.py $(ARGS)
 
 test-compose: .venv/installed-dev
 	$(BIN)/pytest -m compose -s -v tests/deploy $(ARGS)

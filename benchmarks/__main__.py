@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.table import print_table
-from sparring.core.throughput import keep_freed_memory
+from sparring.runtime.throughput import keep_freed_memory
 
 QUICK = ["xiangqi_speed", "holdem_speed", "holdem_memory", "sweep_speed"]
 LONG = ["xiangqi_strength", "leduc_strength", "holdem_strength", "scaling", "soak"]

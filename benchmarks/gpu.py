@@ -19,11 +19,11 @@ import torch
 from benchmarks.scaling import METRICS_PORT, metric
 from benchmarks.stack import Stack, sparring_json, title
 from benchmarks.table import Row
-from sparring.core.arrays import Arrays
-from sparring.core.predictor import Prediction, Predictor
-from sparring.launcher.train import WIND_DOWN_SECONDS
+from sparring.kernels.arrays import Arrays
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
+from sparring.runtime.predictor import Prediction, Predictor
+from sparring.training.launcher.train import WIND_DOWN_SECONDS
 
 HAS_GPU = torch.cuda.is_available()
 SECONDS = {"xiangqi-gpu": 180, "holdem-gpu": 150}

@@ -8,12 +8,12 @@ import psutil
 
 from benchmarks.table import Row
 from sparring.algorithms.deepcfr.memory import Reservoir
-from sparring.algorithms.perceptron.samples import samples_in
-from sparring.core.arrays import concatenate
-from sparring.core.predictor import LocalPredictor
-from sparring.games.poker.game import Holdem
-from sparring.games.poker.settings import Table
+from sparring.holdem.blueprint.game import Holdem
+from sparring.holdem.rules.table import Table
+from sparring.kernels.arrays import concatenate
+from sparring.networks.perceptron.samples import samples_in
 from sparring.runs.sources import read_overrides
+from sparring.runtime.predictor import LocalPredictor
 
 SAMPLES, TARGET = 10_000_000, 200
 

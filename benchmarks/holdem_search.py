@@ -11,12 +11,12 @@ import numpy as np
 
 from benchmarks.stack import Stack, sparring_json
 from benchmarks.table import Row
-from sparring.core.arrays import Array
-from sparring.core.player import MatchKind, NewGames
-from sparring.games.poker.betting import STREET
-from sparring.games.poker.cards import RIVER, STREETS, TURN, shuffled_deals
-from sparring.games.poker.player import HoldemTurn, StrategyPlayer
-from sparring.matches.holdem import play_hands
+from sparring.games.player import MatchKind, NewGames
+from sparring.holdem.arena import play_hands
+from sparring.holdem.cards.deck import RIVER, STREETS, TURN, shuffled_deals
+from sparring.holdem.player import HoldemTurn, StrategyPlayer
+from sparring.holdem.rules.betting import STREET
+from sparring.kernels.arrays import Array
 from sparring.players.registry import model_spec
 from sparring.players.seat import Seat
 

@@ -15,11 +15,11 @@ from benchmarks.stack import Stack
 from benchmarks.table import Row
 from sparring.algorithms.deepcfr.model import ADVANTAGE_NETWORKS
 from sparring.algorithms.deepcfr.strategy import match_regrets
-from sparring.games.poker.betting import CALL, ILLEGAL
-from sparring.games.poker.cards import STREETS, holes_at, shuffled_deals, visible_cards_of
-from sparring.games.poker.encoding import observations_of, views_of
-from sparring.games.poker.game import Holdem
-from sparring.games.poker.settings import Table
+from sparring.holdem.blueprint.encoding import observations_of, views_of
+from sparring.holdem.blueprint.game import Holdem
+from sparring.holdem.cards.deck import STREETS, holes_at, shuffled_deals, visible_cards_of
+from sparring.holdem.rules.betting import CALL, ILLEGAL
+from sparring.holdem.rules.table import Table
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
 

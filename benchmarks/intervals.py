@@ -11,26 +11,26 @@ from benchmarks.resampling import Figure, Population, coverage_row, population
 from benchmarks.stack import Stack
 from benchmarks.table import Row
 from sparring.api.players import arena_of, find_player
-from sparring.core.arrays import Array, Ints
-from sparring.core.progress import ignore_progress
-from sparring.exploits.local_best_response import LocalBestResponse
 from sparring.games.opening import Opening
-from sparring.games.poker.betting import CALL, FOLD, Betting, owed
-from sparring.games.poker.cards import shuffled_deals
-from sparring.games.poker.player import Options, StrategyPlayer
+from sparring.holdem.baselines import Equity
+from sparring.holdem.cards.deck import shuffled_deals
+from sparring.holdem.exploit.local_best_response import LocalBestResponse
+from sparring.holdem.player import Options, StrategyPlayer
+from sparring.holdem.rules.betting import CALL, FOLD, Betting, owed
+from sparring.kernels.arrays import Array, Ints
 from sparring.matches.config import PlayConfig
 from sparring.matches.judge import Judge, PlayedGame, value_loss
 from sparring.matches.openings import OPENING_PLIES
 from sparring.matches.records import Pairs
 from sparring.matches.standings import standings
 from sparring.matches.store import Names
-from sparring.players.holdem_baselines import Equity
 from sparring.players.registry import model_spec
 from sparring.players.seat import Seat
 from sparring.players.specs import BaselineSpec
 from sparring.ratings.bradley_terry import Pairing, fit_ratings
 from sparring.ratings.elo import estimate
 from sparring.ratings.winnings import mbb_estimate
+from sparring.runtime.progress import ignore_progress
 
 MINUTES = 1.5
 GAMES, JUDGED_GAMES, HANDS, SEARCHED_HANDS, LBR_DEALS = 1000, 200, 40_000, 3000, 600

@@ -8,8 +8,7 @@ import numpy as np
 
 from benchmarks.table import Row
 from sparring.api.players import PlayerLike, arena_of, find_player
-from sparring.core.arrays import Array
-from sparring.core.progress import ProgressCallback, ignore_progress
+from sparring.kernels.arrays import Array
 from sparring.matches.arena import Arena
 from sparring.matches.config import PlayConfig
 from sparring.matches.records import GameRecord
@@ -17,6 +16,7 @@ from sparring.matches.store import Names, Store
 from sparring.matches.tournament import Tournament, entries_of
 from sparring.players.registry import find_engines
 from sparring.players.specs import PlayerSpec
+from sparring.runtime.progress import ProgressCallback, ignore_progress
 
 DRAWS, LEAST_COVERAGE = 2000, 0.93
 

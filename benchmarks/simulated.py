@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.core.arrays import Array
+from sparring.kernels.arrays import Array
 from sparring.ratings.bradley_terry import Pairing, fit_ratings
 from sparring.ratings.sprt import UNDECIDED, Sprt
 

@@ -14,7 +14,7 @@ import psutil
 from benchmarks.stack import SPARRING, sparring_json
 from benchmarks.table import Row
 from benchmarks.toy_checkpoints import SCRIPTED_VLLM, answer, call, write_checkpoint
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from sparring.runtime.rpc.listener import Listener, free_port
 from sparring.sweep.bundle import MANIFEST
 

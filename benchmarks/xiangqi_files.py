@@ -14,8 +14,8 @@ import numpy as np
 
 from benchmarks.stack import SPARRING, Stack
 from benchmarks.table import Row
-from sparring.games.xiangqi.records.replay import Record, Replay
-from sparring.games.xiangqi.records.writing import format_pgn
+from sparring.xiangqi.records.replay import Record, Replay
+from sparring.xiangqi.records.writing import format_pgn
 
 FILES, PLIES, MEGABYTES, GREETINGS = 3000, 80, 27, 9
 TAGS = {"Event": "全国象棋个人赛", "Red": "红方棋手", "Black": "黑方棋手"}

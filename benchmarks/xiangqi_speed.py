@@ -16,15 +16,15 @@ from benchmarks.stack import Stack
 from benchmarks.table import Row
 from sparring.algorithms.alphazero.search.searcher import Searcher
 from sparring.algorithms.alphazero.settings import Search
-from sparring.core.arrays import Arrays
-from sparring.core.predictor import Prediction
 from sparring.games.random_play import random_moves
-from sparring.games.xiangqi.game import Xiangqi
-from sparring.games.xiangqi.moves import perft
-from sparring.games.xiangqi.notation import START_FEN, parse_fen, parse_move
+from sparring.kernels.arrays import Arrays
 from sparring.players.registry import FAIRY, find_engines
 from sparring.runs.folder import find_model
 from sparring.runs.sources import Overrides
+from sparring.runtime.predictor import Prediction
+from sparring.xiangqi.rules.game import Xiangqi
+from sparring.xiangqi.rules.moves import perft
+from sparring.xiangqi.rules.notation import START_FEN, parse_fen, parse_move
 
 SEARCH_GAMES, SEARCH_SIMULATIONS, SEARCH_PLIES = 256, 200, 10
 BATCH_SIZES = (256, 512, 1024, 2048, 4096)

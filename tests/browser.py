@@ -6,7 +6,7 @@ import subprocess
 
 from playwright.sync_api import expect, sync_playwright
 
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from tests.processes import SPARRING, program
 
 TIMEOUT_MS = 120_000

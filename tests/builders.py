@@ -4,8 +4,7 @@ import functools
 
 import numpy as np
 
-from sparring.core.player import MatchKind, NewGames
-from sparring.core.predictor import Prediction
+from sparring.games.player import MatchKind, NewGames
 from sparring.games.random_play import random_moves
 from sparring.games.registry import load_game
 from sparring.players.registry import model_spec
@@ -13,6 +12,7 @@ from sparring.players.seat import Seat
 from sparring.players.specs import ModelSpec
 from sparring.runs.model_file import StoredModel
 from sparring.runs.sources import read_overrides
+from sparring.runtime.predictor import Prediction
 from sparring.runtime.wire import pack
 from sparring.v1.streams_pb2 import Chunk
 

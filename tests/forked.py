@@ -18,8 +18,8 @@ from unittest import mock
 
 import psutil
 
-from sparring.launcher import supervisor
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes import supervisor
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from sparring_cli.main import main
 
 PRELOADED = [
@@ -30,7 +30,7 @@ PRELOADED = [
     "sparring_evaluator.service",
     "sparring.algorithms.alphazero.trainer",
     "sparring.algorithms.deepcfr.trainer",
-    "sparring.games.xiangqi.game",
+    "sparring.xiangqi.rules.game",
     "tensorboardX",
 ]
 

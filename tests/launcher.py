@@ -8,7 +8,7 @@ import signal
 import psutil
 
 from sparring.runs.status import find_status
-from sparring.runtime import die_with_parent
+from sparring.runtime.processes import die_with_parent
 from sparring.runtime.rpc.channel import open_channel
 from sparring.v1.learner_pb2 import PauseRequest, ResumeRequest
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub

@@ -21,7 +21,7 @@ from sparring.runtime.bus.client import Client, RunKeys
 from sparring.runtime.bus.embedded import server_command
 from sparring.runtime.bus.experience import ExperienceStream
 from sparring.runtime.bus.weights import WeightStream
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from sparring.runtime.rpc.channel import check_health, open_channel
 from sparring.runtime.rpc.listener import Listener, free_port
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest

@@ -14,7 +14,7 @@ import pytest
 
 from benchmarks.toy_checkpoints import SCRIPTED_VLLM, answer, call
 from sparring.errors import InputError
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from sparring.sweep.agent.file_tool_pool import FileToolPool
 from sparring.sweep.agent.parsers import Call
 from sparring.sweep.agent.tool_config import read_tool_config

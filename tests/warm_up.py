@@ -1,13 +1,13 @@
 """Compiles the kernels once, which the tests' many processes would otherwise do side by side."""
 
 from sparring import match, solve
-from sparring.core.algorithm import Question
-from sparring.exploits.config import ExploitConfig
+from sparring.algorithms.algorithm import Question
+from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.exploiting import exploit
 from sparring.matches.seating import run_arena
 from sparring.players.baselines import BASELINES
-from sparring.search.engine_search import EngineSearch
-from sparring.search.limits import SearchLimits
+from sparring.xiangqi.engine.limits import SearchLimits
+from sparring.xiangqi.engine.search import EngineSearch
 from tests.builders import blueprint_model, holdem_model, spec_of, tiny_model
 
 

@@ -3,6 +3,8 @@
 # The sandbox imports this package at every tool call, so even `typing` is left out.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from sparring.algorithms.algorithm import Analysis as Analysis
+    from sparring.algorithms.algorithm import RangeStrategy as RangeStrategy
     from sparring.api.agent import Agent as Agent
     from sparring.api.agent import load as load
     from sparring.api.experimenting import experiment as experiment
@@ -15,13 +17,11 @@ if TYPE_CHECKING:
     from sparring.api.results import TrainResult as TrainResult
     from sparring.api.solving import solve as solve
     from sparring.api.training import train as train
-    from sparring.core.algorithm import Analysis as Analysis
-    from sparring.core.algorithm import RangeStrategy as RangeStrategy
     from sparring.errors import InputError as InputError
     from sparring.errors import SparringError as SparringError
     from sparring.experiments.results import ExperimentResult as ExperimentResult
-    from sparring.search.subgame.solution import Solution as Solution
-    from sparring.search.subgame.solution import SpotStrategy as SpotStrategy
+    from sparring.holdem.solver.solution import Solution as Solution
+    from sparring.holdem.solver.solution import SpotStrategy as SpotStrategy
 
 _MODULES = {
     "Agent": "api.agent",

@@ -10,18 +10,18 @@ from pathlib import Path
 import numpy as np
 
 from sparring.api.players import arena_of, find_player
-from sparring.core.player import MatchKind
 from sparring.errors import InputError, counted
+from sparring.games.player import MatchKind
 from sparring.games.registry import HOLDEM
+from sparring.holdem.bots import acpc, slumbot
+from sparring.holdem.bots.remote_match import BotResult, RemoteMatch
 from sparring.matches.game_files import GameFile
 from sparring.players.seat import Seat
 from sparring.players.specs import ModelSpec
-from sparring.protocols import acpc, slumbot
-from sparring.protocols.remote_match import BotResult, RemoteMatch
 from sparring.reports.figures import mbb_text
-from sparring.runtime.interrupts import on_stop_signals
+from sparring.runtime.processes.interrupts import on_stop_signals
 from sparring.runtime.progress_bar import progress_bar, tell
-from sparring.search.limits import BEST_SEARCH, SEARCHES
+from sparring.xiangqi.engine.limits import BEST_SEARCH, SEARCHES
 
 
 def run_acpc(

@@ -4,11 +4,11 @@ import json
 from pathlib import Path
 
 from sparring.errors import InputError, quoted
+from sparring.holdem.bots.botzone.archive import MOST_BYTES, bot_archive, searches_the_river
 from sparring.matches.exploiting import policy_table
 from sparring.matches.seating import run_arena
 from sparring.players.registry import model_spec
-from sparring.protocols.botzone.archive import MOST_BYTES, bot_archive, searches_the_river
-from sparring.runs.files import check_output, write_whole
+from sparring.storage.files import check_output, write_whole
 
 
 def run_export(run: str, form: str, output: Path, as_json: bool, *, force: bool) -> None:

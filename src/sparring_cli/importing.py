@@ -8,8 +8,8 @@ from pathlib import Path
 
 from sparring.errors import counted
 from sparring.runs.folder import RunFolder
-from sparring.runs.importing import NOTES, import_games
 from sparring.runtime.progress_bar import progress_bar
+from sparring.xiangqi.importing import NOTES, import_games
 
 
 def run_import(

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from sparring.errors import InputError, SparringError, described
-from sparring.runtime.environment import set_defaults
+from sparring.runtime.processes.environment import set_defaults
 from sparring_cli import eval as sweeps
 from sparring_cli import poker, serve
 from sparring_cli.command_line import hide_password
@@ -115,9 +115,9 @@ def train(
     json: Json = False,
 ) -> None:
     """Start Redis and the four services, or resume a run. Ctrl-C saves and stops."""
-    from sparring.launcher.services import Wiring
-    from sparring.launcher.train import TrainConfig
     from sparring.runs.sources import read_overrides
+    from sparring.training.launcher.services import Wiring
+    from sparring.training.launcher.train import TrainConfig
     from sparring_cli.train import train
 
     shortcuts = {"seed": seed, "services.replicas": selfplay or None}
@@ -251,7 +251,7 @@ app.command()(poker.solve)
 @app.command()
 def engine(run: Annotated[str, Argument(help="RUN, RUN:best, RUN:v13 or a checkpoint.")]) -> None:
     """Be a Xiangqi engine on standard input and output (UCCI or UCI)."""
-    from sparring.protocols.uci.session import run_engine
+    from sparring.xiangqi.uci.session import run_engine
 
     run_engine(run)
 

@@ -97,7 +97,7 @@ def solve(
     json: Json = False,
 ) -> None:
     """Solve a hold'em turn or river: its value, and each hole's strategy and worth."""
-    from sparring.search.subgame.spot import Spot
+    from sparring.holdem.solver.spot import Spot
     from sparring_cli.solve import run_solve
 
     spot = Spot(board, pot, stack, bets, raises, ranges or (), target)

@@ -5,10 +5,10 @@ import json
 import sys
 from pathlib import Path
 
-from sparring.games.xiangqi.records.reading import read_records
-from sparring.games.xiangqi.records.replay import in_notation
-from sparring.games.xiangqi.records.writing import format_pgn
-from sparring.runs.files import check_output, write_whole
+from sparring.storage.files import check_output, write_whole
+from sparring.xiangqi.records.reading import read_records
+from sparring.xiangqi.records.replay import in_notation
+from sparring.xiangqi.records.writing import format_pgn
 
 
 def show_records(

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from sparring.runtime.interrupts import on_stop_signals
+from sparring.runtime.processes.interrupts import on_stop_signals
 
 
 @contextlib.contextmanager

@@ -11,10 +11,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from sparring.core.throughput import keep_freed_memory, wake_without_preempting
 from sparring.errors import InputError, SparringError, StoppedError, described
-from sparring.runtime.interrupts import on_stop_signals
 from sparring.runtime.logs import start_logging
+from sparring.runtime.processes.interrupts import on_stop_signals
+from sparring.runtime.throughput import keep_freed_memory, wake_without_preempting
 from sparring_cli.options import (
     Assignments,
     EngineDefinitions,

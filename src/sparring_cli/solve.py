@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.core.arrays import Array
-from sparring.games.poker.range_notation import class_name
+from sparring.holdem.cards.range_notation import class_name
+from sparring.holdem.solver.solution import SpotStrategy
+from sparring.holdem.solver.spot import LEAST_WHOLE_POT, ORDINALS, Spot, SpotSolver
+from sparring.kernels.arrays import Array
 from sparring.reports.figures import aligned
 from sparring.runtime.progress_bar import progress_bar, tell
-from sparring.search.subgame.solution import SpotStrategy
-from sparring.search.subgame.spot import LEAST_WHOLE_POT, ORDINALS, Spot, SpotSolver
 
 OTHER_PLAY = 0.2  # of its decisions that a hole makes otherwise than its kind, to get its own row
 

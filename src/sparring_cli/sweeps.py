@@ -12,7 +12,7 @@ from typing import Any
 
 from sparring.config.setting_tables import parse_assignment, table_of
 from sparring.errors import StoppedError
-from sparring.runtime.interrupts import Interrupts
+from sparring.runtime.processes.interrupts import Interrupts
 from sparring.runtime.progress_bar import progress_bar
 from sparring.sweep.against import compare_with_training
 from sparring.sweep.audit import audit

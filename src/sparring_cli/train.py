@@ -6,11 +6,11 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from sparring.errors import counted
-from sparring.launcher.train import TrainConfig, run_training
 from sparring.players.registry import find_engines
 from sparring.reports.runs import rating_lines
 from sparring.runs.status import status_json
 from sparring.runtime.rpc.listener import Listener
+from sparring.training.launcher.train import TrainConfig, run_training
 from sparring_cli.suggestions import suggestions
 from sparring_web.site import serving_page
 

@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from sparring.config.section import Section
-from sparring.core.player import MatchKind
 from sparring.errors import NotFoundError, UnavailableError
-from sparring.games.poker.open_hand import HandView, OpenHand
-from sparring.games.poker.opening_chart import OpeningChart, opening_charts
-from sparring.games.poker.player import StrategyPlayer
-from sparring.search.limits import BEST_SEARCH, SEARCHES
-from sparring.search.subgame.player import searching
+from sparring.games.player import MatchKind
+from sparring.holdem.open_hand import HandView, OpenHand
+from sparring.holdem.opening_chart import OpeningChart, opening_charts
+from sparring.holdem.player import StrategyPlayer
+from sparring.holdem.search.player import searching
+from sparring.xiangqi.engine.limits import BEST_SEARCH, SEARCHES
 from sparring_web.catalog import Catalog
 from sparring_web.opponents import OpponentRequest, Opponents, check_game
 

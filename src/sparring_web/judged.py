@@ -7,7 +7,7 @@ from pathlib import Path
 from sparring.games.opening import Opening
 from sparring.matches.store import Names
 from sparring.matches.tables import JUDGED
-from sparring.runs.files import read_json
+from sparring.storage.files import read_json
 from sparring.v1.results_pb2 import JudgedMove, TournamentResult, ValueLoss
 from sparring_web.played_games import stored_games
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from pydantic import Field
 
 from sparring.config.section import Section
-from sparring.core.predictor import LocalPredictor, Predictor
 from sparring.errors import InputError, NotFoundError, UnavailableError, quoted
 from sparring.runs.folder import BEST, FIRST, RunFolder
 from sparring.runs.model_file import read_model
 from sparring.runs.status import find_status
+from sparring.runtime.predictor import LocalPredictor, Predictor
 from sparring.runtime.rpc.remote_predictor import RemotePredictor
 
 LIVE, KEPT_LOADED = "live", 4

@@ -8,18 +8,18 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from sparring.core.player import MatchKind
 from sparring.games.game import ROW
 from sparring.games.opening import Opening, begin_at
-from sparring.games.openspiel.text_view import board_text
+from sparring.games.player import MatchKind
 from sparring.games.registry import XIANGQI, find_game
 from sparring.matches.folder import GAMES, RECORD, FolderStore
 from sparring.matches.openings import OPENING_PLIES
 from sparring.matches.records import GameRecord
 from sparring.matches.store import Names
 from sparring.matches.tables import JUDGED
+from sparring.openspiel.text_view import board_text
 from sparring.players.llm.replies import FOLDER, reply_file
-from sparring.runs.files import read_json, read_lines
+from sparring.storage.files import read_json, read_lines
 
 REPLY_KEYS = ("prompt", "reply", "reasoning", "refusal")
 SIDES = {  # by seat

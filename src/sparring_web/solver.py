@@ -10,15 +10,15 @@ import numpy as np
 from pydantic import Field
 
 from sparring.config.section import Section
-from sparring.core.arrays import Array
 from sparring.errors import InputError, NotFoundError, StoppedError
-from sparring.games.poker.betting import CALL, owed, top
-from sparring.games.poker.cards import RANKS, SUITS, format_cards
-from sparring.games.poker.range_notation import parse_range
-from sparring.games.poker.ranges import facing, possible_holes
-from sparring.search.subgame.lines import Lines, Place
-from sparring.search.subgame.solution import Solution
-from sparring.search.subgame.spot import SERVER_BYTES, Spot, SpotSolver
+from sparring.holdem.cards.deck import RANKS, SUITS, format_cards
+from sparring.holdem.cards.range_notation import parse_range
+from sparring.holdem.cards.ranges import facing, possible_holes
+from sparring.holdem.rules.betting import CALL, owed, top
+from sparring.holdem.solver.lines import Lines, Place
+from sparring.holdem.solver.solution import Solution
+from sparring.holdem.solver.spot import SERVER_BYTES, Spot, SpotSolver
+from sparring.kernels.arrays import Array
 
 
 class SpotRequest(Section):

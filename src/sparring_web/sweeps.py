@@ -7,7 +7,7 @@ from typing import Any, TypedDict, cast
 from sparring.config.section import Section
 from sparring.errors import InputError, NotFoundError
 from sparring.llm.json_files import read_object
-from sparring.runs.files import read_json
+from sparring.storage.files import read_json
 from sparring.storage.upgrade import Kind
 from sparring.sweep import samples
 from sparring.sweep.extra import require_llm_extra

@@ -8,23 +8,23 @@ from typing import TypedDict
 import grpc
 from pydantic import Field
 
+from sparring.algorithms.algorithm import MAX_SIMULATIONS, Analysis, Question, RankedMove
 from sparring.config.section import Section
-from sparring.core.algorithm import MAX_SIMULATIONS, Analysis, Question, RankedMove
 from sparring.errors import InputError, NotFoundError
 from sparring.games.game import MAX_HISTORY
-from sparring.games.xiangqi.board import find_general
-from sparring.games.xiangqi.moves import in_check
-from sparring.games.xiangqi.records.reading import read_records
-from sparring.games.xiangqi.records.replay import Record, Replay, replayed
-from sparring.games.xiangqi.records.writing import dated, format_pgn
+from sparring.players.questions import answer
 from sparring.runs.folder import RunFolder
 from sparring.runtime.reports import as_dict
 from sparring.runtime.rpc.channel import open_channel
 from sparring.runtime.rpc.handlers import Slots
 from sparring.runtime.rpc.statuses import error_of
-from sparring.search.questions import answer
 from sparring.v1.inference_pb2 import AnalyzeRequest
 from sparring.v1.inference_pb2_grpc import InferenceServiceStub
+from sparring.xiangqi.records.reading import read_records
+from sparring.xiangqi.records.replay import Record, Replay, replayed
+from sparring.xiangqi.records.writing import dated, format_pgn
+from sparring.xiangqi.rules.board import find_general
+from sparring.xiangqi.rules.moves import in_check
 from sparring_web.catalog import Catalog
 from sparring_web.opponents import (
     LIVE,

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 import sparring
-from sparring.core.player import Player
 from sparring.errors import InputError
-from sparring.exploits.config import ExploitConfig
-from sparring.games.poker.betting import CALL
-from sparring.games.poker.player import StrategyPlayer
+from sparring.games.player import Player
 from sparring.games.registry import find_game
+from sparring.holdem.baselines import AlwaysFold
+from sparring.holdem.player import StrategyPlayer
+from sparring.holdem.rules.betting import CALL
 from sparring.matches.arena import Batch
+from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.referee import Refereed
 from sparring.matches.seating import choose_arena
-from sparring.players.holdem_baselines import AlwaysFold
 from tests.builders import LocalDeepCfr, tiny_model
 from tests.commands import command_json
 

@@ -13,8 +13,8 @@ import pytest
 import sparring
 from sparring.runs.folder import RunFolder
 from sparring.runs.status import find_status
-from sparring.runtime.die_with_parent import dying_with_parent
-from sparring.runtime.interrupts import Interrupts
+from sparring.runtime.processes.die_with_parent import dying_with_parent
+from sparring.runtime.processes.interrupts import Interrupts
 
 QUICK = {"traversal.traversals": 100, "training": {"iterations": 0, "final_policy_steps": 20}}
 SCRIPT = f"""

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from sparring.games.xiangqi.records.reading import read_records
 from sparring.runs.folder import RunFolder
 from sparring.runs.sources import read_overrides
+from sparring.xiangqi.records.reading import read_records
 from tests.builders import tiny_model
 from tests.commands import command, command_json
 from tests.known import cases, unpacked

@@ -2,9 +2,9 @@ import time
 
 import pytest
 
-from sparring.runs.files import append_line
 from sparring.runs.folder import RunFolder
 from sparring.runs.progress import Progress
+from sparring.storage.files import append_line
 from sparring.training.learner.run_logger import RunLogger
 from sparring_web.history import MOST_POINTS, History
 from tests.builders import tiny_settings

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from tests.certificates import self_signed
 from tests.processes import any_port, eventually, program, sparring
 

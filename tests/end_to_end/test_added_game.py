@@ -10,8 +10,8 @@ import pyspiel
 import pytest
 
 from sparring.errors import InputError
-from sparring.games.openspiel.trial import check_rules
 from sparring.games.registry import load_game
+from sparring.openspiel.trial import check_rules
 from tests.commands import command
 from tests.processes import sparring_json
 

@@ -13,9 +13,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sparring.errors import AccessError
-from sparring.runs.files import read_lines
 from sparring.runtime.bus.client import Client
 from sparring.runtime.rpc.channel import open_channel
+from sparring.storage.files import read_lines
 from sparring.v1 import evaluator_pb2, inference_pb2, learner_pb2, selfplay_pb2
 from tests.browser import browsing
 from tests.certificates import self_signed

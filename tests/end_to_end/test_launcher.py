@@ -40,7 +40,7 @@ def test_a_program_dies_with_its_parent(way):
     if way == "become" and not psutil.LINUX:
         pytest.skip("only Linux has a parent-death signal")
     sleeper = [sys.executable, "-uc", "import os, time; print(os.getpid()); time.sleep(300)"]
-    imports = f"import os; from sparring.runtime.die_with_parent import {way}"
+    imports = f"import os; from sparring.runtime.processes.die_with_parent import {way}"
     middle = f"{imports}; {way}(os.getppid(), {sleeper})"
     outer = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {middle!r}])"
     with subprocess.Popen([sys.executable, "-c", outer], stdout=subprocess.PIPE) as parent:

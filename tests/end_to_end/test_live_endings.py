@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sparring.runs.status import find_status
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from tests.browser import chromium, sparring_ui, state, tab
 from tests.processes import SPARRING, eventually, set_flags
 from tests.slow import ONLY_IN_TEST_FAULTS

@@ -7,8 +7,8 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect
 
-from sparring.games.xiangqi.records.reading import read_records
 from sparring.runs.ratings import read_ratings
+from sparring.xiangqi.records.reading import read_records
 from tests.browser import browsing, sparring_ui, state, tab
 from tests.launcher import Launcher
 from tests.manual import check_grpcurl

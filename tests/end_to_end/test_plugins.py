@@ -15,7 +15,7 @@ IN_A_REPLICA = """
 import sys
 from pathlib import Path
 import numpy as np
-from sparring.core.predictor import Prediction
+from sparring.runtime.predictor import Prediction
 from sparring.runs.folder import RunFolder
 import sparring_selfplay.service
 

@@ -15,7 +15,7 @@ from sparring.errors import AccessError
 from sparring.runs.folder import RunFolder
 from sparring.runs.status import find_status
 from sparring.runtime.bus.client import Client
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from tests.builders import TINY_RUN
 from tests.commands import command_json
 from tests.launcher import Launcher

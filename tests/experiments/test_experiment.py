@@ -13,7 +13,7 @@ from sparring.experiments.measures import choose_measurer
 from sparring.experiments.settings import Measure, read_experiment
 from sparring.experiments.statistics import differences
 from sparring.players.specs import ModelSpec
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from sparring_web.catalog import _walk
 from tests.builders import tiny_model
 from tests.processes import SPARRING, contents, eventually

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from sparring.runs.folder import RunFolder, find_model
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from sparring.runtime.wire import pack, unpack
 from sparring.v1 import inference_pb2
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub

@@ -6,7 +6,7 @@ import sys
 import time
 from dataclasses import dataclass
 
-from sparring.core.player import MatchKind, Player
+from sparring.games.player import MatchKind, Player
 from sparring.players.specs import BaselineSpec
 
 ENGINE = """import os, re, sys, time, pyffish

@@ -8,8 +8,8 @@ from scipy import stats
 import sparring
 from sparring.errors import InputError
 from sparring.games.game import ROW
-from sparring.games.player import Turn
 from sparring.games.registry import load_game
+from sparring.games.turn import Turn
 from sparring.players.board_baselines import GreedyPlayer
 from tests.builders import restarted, tiny_model
 from tests.commands import command_json

@@ -5,8 +5,8 @@ import pytest
 import sparring
 from sparring.errors import InputError
 from sparring.games.registry import find_game
-from sparring.games.xiangqi.records.reading import read_records
 from sparring.matches.openings import choose_openings, read_book
+from sparring.xiangqi.records.reading import read_records
 from tests.commands import command
 
 XIANGQI = find_game("xiangqi")

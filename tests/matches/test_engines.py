@@ -10,8 +10,8 @@ import sparring
 from sparring.errors import InputError, SparringError
 from sparring.games.game import ROW
 from sparring.games.registry import load_game
-from sparring.games.xiangqi.records.reading import read_records
-from sparring.players.engine_options import read_engine_options
+from sparring.players.engines.options import read_engine_options
+from sparring.xiangqi.records.reading import read_records
 from tests.commands import command, command_json
 from tests.matches.players import engine_flags, faulty_engine, following, scripted_engine
 from tests.processes import SPARRING, program
@@ -163,7 +163,7 @@ def test_a_ucci_engine_that_is_slow_to_load_plays(tmp_path):
 
 
 def test_an_engine_of_both_protocols_that_is_slow_to_load_plays(monkeypatch):
-    monkeypatch.setattr("sparring.players.engine_session.GREETING_SECONDS", 0.05)
+    monkeypatch.setattr("sparring.players.engines.session.GREETING_SECONDS", 0.05)
     slow = ["sh", "-c", f"sleep 0.3; exec {program('fairy-stockfish')}"]
     found = match("slow:depth=2", "random", games=4, engines={"slow": slow})
     assert (found.forfeits, found.wins >= 3) == ([0, 0], True)

@@ -13,7 +13,7 @@ from tests.processes import sparring as in_a_process
 
 FAILING = """
 import os, signal
-from sparring.players.holdem_baselines import Equity
+from sparring.holdem.baselines import Equity
 def options(self, memories, states, features):
     {failure}
 Equity.options = options

@@ -7,7 +7,7 @@ import pokerkit
 import pytest
 
 import sparring
-from sparring.games.xiangqi.records.reading import read_records
+from sparring.xiangqi.records.reading import read_records
 from tests.builders import tiny_model
 from tests.commands import command, command_json
 from tests.known import STORED_LATER, unpacked

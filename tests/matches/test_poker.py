@@ -2,22 +2,22 @@ import numpy as np
 import pytest
 from pokerkit import HandHistory
 
-from sparring.core.progress import ignore_progress
 from sparring.errors import InputError
-from sparring.games.poker.betting import Betting
-from sparring.games.poker.cards import shuffled_deals
-from sparring.games.poker.player import StrategyPlayer
-from sparring.games.poker.settings import Table
-from sparring.matches import aivat
+from sparring.holdem import aivat
+from sparring.holdem import baselines as holdem_baselines
+from sparring.holdem.arena import play_hands
+from sparring.holdem.cards.deck import shuffled_deals
+from sparring.holdem.player import StrategyPlayer
+from sparring.holdem.rules.betting import Betting
+from sparring.holdem.rules.table import Table
 from sparring.matches.config import PlayConfig
 from sparring.matches.game_files import GameFile
-from sparring.matches.holdem import play_hands
 from sparring.matches.match import Match
 from sparring.matches.seating import run_arena
 from sparring.matches.store import Store
-from sparring.players import holdem_baselines
 from sparring.players.registry import PlayerRegistry
 from sparring.runs.sources import read_overrides
+from sparring.runtime.progress import ignore_progress
 from tests.builders import holdem_model, restarted
 from tests.known import sized
 

@@ -3,8 +3,8 @@ import json
 import pytest
 
 import sparring
-from sparring.games.xiangqi.records.reading import read_records
 from sparring.ratings.sprt import Sprt
+from sparring.xiangqi.records.reading import read_records
 from tests.commands import command, command_json
 from tests.matches.players import engine_flags, scripted_engine
 from tests.processes import contents

@@ -7,8 +7,8 @@ import pytest
 
 import sparring
 from sparring.errors import InputError
-from sparring.games.xiangqi.records.reading import read_records
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
+from sparring.xiangqi.records.reading import read_records
 from tests.builders import tiny_model
 from tests.known import unpacked
 from tests.matches.players import faulty, faulty_engine

@@ -7,12 +7,12 @@ import pytest
 import safetensors.numpy
 
 from sparring.errors import InputError
-from sparring.runs.files import append_line, check_output, last_lines, read_lines
 from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.progress import Progress
 from sparring.runs.sources import read_overrides
 from sparring.runs.status import find_status
+from sparring.storage.files import append_line, check_output, last_lines, read_lines
 from tests.builders import RESNET, TINY, random_experience, tiny_model
 from tests.known import unpacked
 

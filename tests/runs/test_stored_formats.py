@@ -8,12 +8,12 @@ import pytest
 
 import sparring
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
-from sparring.core.algorithm import Question
-from sparring.runs.files import read_lines
+from sparring.algorithms.algorithm import Question
 from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import read_model
 from sparring.runs.sources import read_overrides
 from sparring.runs.status import find_status
+from sparring.storage.files import read_lines
 from sparring.storage.upgrade import FORMAT, Kind, upgrade
 from sparring_web.history import History
 from tests.chat_server import chat_server, first_move

@@ -8,7 +8,7 @@ from sparring.errors import AccessError, InputError, UnavailableError
 from sparring.runtime.access import read_access
 from sparring.runtime.bus.client import Client
 from sparring.runtime.bus.embedded import server_command, server_input
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from sparring.runtime.rpc.listener import Listener
 from tests.certificates import self_signed
 from tests.commands import command

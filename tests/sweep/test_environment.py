@@ -4,13 +4,13 @@ import sys
 import pytest
 
 SERVICE = """
-from sparring.runtime.environment import set_defaults, users_environment
+from sparring.runtime.processes.environment import set_defaults, users_environment
 set_defaults({"OMP_NUM_THREADS": "1"})
 print({name: value for name, value in users_environment().items() if "OMP" in name})
 """
 LAUNCHER = f"""
 import os, subprocess, sys
-from sparring.runtime.environment import set_defaults
+from sparring.runtime.processes.environment import set_defaults
 set_defaults({{"OMP_NUM_THREADS": "1"}})
 subprocess.run([sys.executable, "-c", {SERVICE!r}], check=True)
 """

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from sparring_cli.sweeps import perform
 from tests.processes import SPARRING, program, sparring
 from tests.sweeps import sweep, write_bundle

@@ -10,7 +10,7 @@ import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from tests.commands import command, command_json
 from tests.processes import SPARRING, eventually, sparring
 from tests.slow import ONLY_IN_TEST_FAULTS

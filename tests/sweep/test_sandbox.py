@@ -177,7 +177,7 @@ def test_a_bundle_where_the_model_could_read_it_is_refused(kind):
 
 def test_the_reaper_that_starts_for_every_command_imports_nothing_slow():
     root = str(Path(landlock.__file__).parents[3])
-    code = f"import sys; sys.path.append({root!r}); import sparring.runtime.reaper"
+    code = f"import sys; sys.path.append({root!r}); import sparring.runtime.processes.reaper"
     words = [sys.executable, "-I", "-S", "-c", f"{code}; print(*sys.modules)"]
     loaded = set(subprocess.check_output(words, text=True).split())
     assert not loaded & {"dataclasses", "enum", "pathlib", "re", "signal", "socket", "typing"}

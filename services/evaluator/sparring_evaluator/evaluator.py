@@ -8,8 +8,6 @@ from pathlib import Path
 
 from prometheus_client import Gauge, Summary
 
-from sparring.core.machine import cpu_limit
-from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError, UnavailableError, UnplayedError
 from sparring.llm.chat_model import Llms
 from sparring.matches.seating import run_arena
@@ -24,7 +22,9 @@ from sparring.runs.settings import SHAPING
 from sparring.runtime.bus.client import LONGEST_BLOCK_MS
 from sparring.runtime.bus.presence import announce_rating
 from sparring.runtime.bus.weights import WeightStream
+from sparring.runtime.machine import cpu_limit
 from sparring.runtime.outages import Outages
+from sparring.runtime.progress import ProgressCallback
 from sparring.runtime.reports import as_dict
 from sparring.training.attachment import Attachment
 from sparring.training.evaluator.archive import Archive

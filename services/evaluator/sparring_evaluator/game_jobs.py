@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sparring.core.algorithm import MAX_SIMULATIONS
-from sparring.core.clock import parse_clock
-from sparring.core.progress import ProgressCallback
+from sparring.algorithms.algorithm import MAX_SIMULATIONS
 from sparring.errors import InputError
-from sparring.exploits.config import ExploitConfig
+from sparring.games.clock import parse_clock
 from sparring.llm.chat_model import Llms
 from sparring.matches.config import PlayConfig
+from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.exploiting import check_exploit, exploit
 from sparring.matches.folder import FolderStore
 from sparring.matches.match import Match
@@ -23,8 +22,9 @@ from sparring.players.llm.replies import FOLDER
 from sparring.players.registry import Engines, PlayerRegistry
 from sparring.players.specs import PlayerSpec
 from sparring.ratings.sprt import parse_sprt
-from sparring.runs.files import write_parts
 from sparring.runs.settings import Settings
+from sparring.runtime.progress import ProgressCallback
+from sparring.storage.files import write_parts
 from sparring.training.evaluator.archive import Archive
 from sparring.v1.evaluator_pb2 import (
     Job,

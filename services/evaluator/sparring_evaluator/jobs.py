@@ -11,8 +11,8 @@ from google.protobuf.json_format import ParseDict
 from prometheus_client import Gauge
 
 from sparring.errors import LimitError, NotFoundError, SparringError, StoppedError, quoted
-from sparring.runs.files import read_json, write_json
 from sparring.runtime.reports import as_dict
+from sparring.storage.files import read_json, write_json
 from sparring.storage.upgrade import FORMAT, Kind
 from sparring.v1.evaluator_pb2 import (
     JOB_STATE_CANCELLED,

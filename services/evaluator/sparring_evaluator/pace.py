@@ -3,8 +3,8 @@
 import threading
 import time
 
-from sparring.core.time_budget import TimeBudget
 from sparring.errors import StoppedError
+from sparring.runtime.time_budget import TimeBudget
 
 SHORTEST_NAP = 0.05
 

@@ -12,7 +12,6 @@ import grpc
 from sparring.errors import UnavailableError
 from sparring.llm.chat_model import Llms
 from sparring.players.registry import Engines
-from sparring.runs.files import check_writable, disk_watched, locked
 from sparring.runs.folder import RunFolder
 from sparring.runs.hardware import cpu_fallback
 from sparring.runs.ownership import check_owner
@@ -22,6 +21,7 @@ from sparring.runtime.rpc.handlers import Slots
 from sparring.runtime.rpc.listener import Listener
 from sparring.runtime.rpc.server import serving
 from sparring.runtime.workers import running
+from sparring.storage.files import check_writable, disk_watched, locked
 from sparring.training.attachment import UNATTACHED, Attachment, attach
 from sparring.v1 import evaluator_pb2 as pb
 from sparring_evaluator.evaluator import Evaluator

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from sparring.errors import StoppedError
-from sparring.search.subgame.spot import SERVER_BYTES, Spot, SpotSolver
+from sparring.holdem.solver.spot import SERVER_BYTES, Spot, SpotSolver
 from sparring.v1.evaluator_pb2 import HoleStrategy, SolveRequest, SolveResponse
 
 

@@ -7,8 +7,7 @@ import threading
 
 import grpc
 
-from sparring.core.algorithm import DEFAULT_ANALYSIS_SIMULATIONS, MAX_SIMULATIONS, Question
-from sparring.core.predictor import MAX_ROWS
+from sparring.algorithms.algorithm import DEFAULT_ANALYSIS_SIMULATIONS, MAX_SIMULATIONS, Question
 from sparring.errors import (
     InputError,
     LimitError,
@@ -17,15 +16,16 @@ from sparring.errors import (
     WrongRunError,
     quoted,
 )
+from sparring.players.questions import answer
 from sparring.runs.hardware import cpu_fallback
 from sparring.runtime.bus.client import Client
 from sparring.runtime.bus.presence import INFERENCE, withdraw_replica
+from sparring.runtime.predictor import MAX_ROWS
 from sparring.runtime.rpc.handlers import Slots
 from sparring.runtime.rpc.listener import Listener
 from sparring.runtime.rpc.server import serving
 from sparring.runtime.wire import encoded_with, unpack
 from sparring.runtime.workers import running
-from sparring.search.questions import answer
 from sparring.training.attachment import UNATTACHED, attach
 from sparring.training.inference.throttle import AnalysisThrottle
 from sparring.v1 import inference_pb2 as pb

@@ -13,10 +13,9 @@ from typing import TYPE_CHECKING
 import grpc
 from prometheus_client import REGISTRY
 
-from sparring.core.trainer import Compute
+from sparring.algorithms.trainer import Compute
 from sparring.errors import InputError, StoppedError, UnavailableError, WrongRunError, printable
 from sparring.runs.checkpoints import Manifest
-from sparring.runs.files import disk_watched, write_whole
 from sparring.runs.folder import Run, RunFolder
 from sparring.runs.hardware import check_hardware
 from sparring.runs.ownership import free_lease
@@ -29,6 +28,7 @@ from sparring.runtime.outages import Outages
 from sparring.runtime.rpc.listener import Listener
 from sparring.runtime.rpc.server import Server, serving
 from sparring.runtime.workers import running
+from sparring.storage.files import disk_watched, write_whole
 from sparring.training.learner.bottleneck import judge
 from sparring.training.learner.learner import Learner
 from sparring.training.learner.monitor import RunMonitor
@@ -36,7 +36,7 @@ from sparring.v1 import learner_pb2 as pb
 from sparring_learner.exposition import StatusCollector
 
 if TYPE_CHECKING:
-    from sparring.core.ranks import Ranks
+    from sparring.networks.ranks import Ranks
 
 POLL_SECONDS, SYNC_SECONDS = 0.1, 0.5
 

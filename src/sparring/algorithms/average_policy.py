@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sparring.core.algorithm import RankedMove
-from sparring.core.arrays import Array, Floats
-from sparring.core.predictor import Predictor, predict_rows
+from sparring.algorithms.algorithm import RankedMove
+from sparring.kernels.arrays import Array, Floats
+from sparring.runtime.predictor import Predictor, predict_rows
 
 POLICY = "policy"
 

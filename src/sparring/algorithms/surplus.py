@@ -1,6 +1,6 @@
 """The controller that spends surplus self-play, so that neither side waits for the other."""
 
-from sparring.core.trainer import Supply
+from sparring.algorithms.trainer import Supply
 
 MOST_CHANGE = 2.0  # in one adjustment
 

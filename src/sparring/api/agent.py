@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from sparring.api.arguments import PathLike, move_list, text, whole_number
-from sparring.config.setting_tables import parsed
-from sparring.core.algorithm import (
+from sparring.algorithms.algorithm import (
     DEFAULT_ANALYSIS_SIMULATIONS,
     MAX_SIMULATIONS,
     Analysis,
@@ -14,12 +12,14 @@ from sparring.core.algorithm import (
     RangeAnalyser,
     RangeStrategy,
 )
+from sparring.api.arguments import PathLike, move_list, text, whole_number
+from sparring.config.setting_tables import parsed
 from sparring.errors import InputError
 from sparring.players.baselines import BASELINE_NAMES, SPIEL_BASELINES
+from sparring.players.questions import answer
 from sparring.players.registry import model_spec
 from sparring.players.specs import ModelSpec
 from sparring.runs.settings import Services
-from sparring.search.questions import answer
 
 
 class Agent:
@@ -36,7 +36,7 @@ class Agent:
         self._predictor = spec.model.predictor(device)
         self._search = None
         if spec.searches:
-            from sparring.search.subgame.analysis import SearchAnalyser  # brings in the solver
+            from sparring.holdem.search.analysis import SearchAnalyser  # brings in the solver
 
             self._search = SearchAnalyser(self._algorithm, self._predictor, spec.options["search"])
 
@@ -90,13 +90,13 @@ class Agent:
 
     def as_policy(self) -> Any:
         """An `open_spiel.python.policy.Policy`, whose `game` is OpenSpiel's version of this one."""
-        from sparring.protocols.openspiel import AgentPolicy
+        from sparring.openspiel.agent_policy import AgentPolicy
 
         return AgentPolicy(self._spec.model.settings.game_entry(), self._analyse)
 
     def as_bot(self, seed: int | None = None) -> Any:
         """A `pyspiel.Bot` that samples from `as_policy`, in whichever seat it is asked to move."""
-        from sparring.protocols.openspiel import PolicyBot
+        from sparring.openspiel.agent_policy import PolicyBot
 
         return PolicyBot(self.as_policy(), None if seed is None else whole_number("seed", seed, 0))
 

@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
+from sparring.runtime.progress import ProgressCallback
 from sparring.runtime.progress_bar import progress_bar
 
 PathLike: TypeAlias = str | os.PathLike[str]

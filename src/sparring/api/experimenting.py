@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sparring.api.arguments import EngineCommands, PathLike, engine_definitions, text
-from sparring.core.progress import ProgressCallback, ignore_progress
 from sparring.experiments.experiment import Experiment
 from sparring.experiments.results import ExperimentResult
+from sparring.runtime.progress import ProgressCallback, ignore_progress
 from sparring.runtime.progress_bar import progress_bar, tell
 
 

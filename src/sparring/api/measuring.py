@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sparring.algorithms.algorithm import MAX_SIMULATIONS
 from sparring.api.agent import Agent
 from sparring.api.arguments import (
     EngineCommands,
@@ -18,10 +19,8 @@ from sparring.api.arguments import (
 )
 from sparring.api.players import PlayerLike, announce, arena_of, find_player
 from sparring.api.results import JudgedMove, MatchResult, TournamentResult
-from sparring.core.algorithm import MAX_SIMULATIONS
-from sparring.core.clock import parse_clock
-from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
+from sparring.games.clock import parse_clock
 from sparring.games.game import MAX_HISTORY
 from sparring.games.registry import HOLDEM, XIANGQI
 from sparring.llm.chat_model import find_llms
@@ -40,6 +39,7 @@ from sparring.players.specs import PlayerSpec
 from sparring.ratings.sprt import parse_sprt
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
+from sparring.runtime.progress import ProgressCallback
 from sparring.runtime.progress_bar import tell
 from sparring.runtime.reports import as_dict
 

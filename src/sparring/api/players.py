@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 from sparring.api.agent import Agent
 from sparring.api.arguments import PathLike
-from sparring.core.player import MatchKind
 from sparring.errors import InputError, NotFoundError
+from sparring.games.player import MatchKind
 from sparring.games.registry import HOLDEM
 from sparring.llm.chat_model import Llms
 from sparring.matches.arena import Arena

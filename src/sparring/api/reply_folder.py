@@ -8,7 +8,7 @@ from sparring.api.arguments import PathLike, text
 from sparring.errors import InputError
 from sparring.games.registry import GameEntry
 from sparring.players.llm.replies import FOLDER, RECORD
-from sparring.runs.files import check_unused, check_writable, locked, read_json, write_json
+from sparring.storage.files import check_unused, check_writable, locked, read_json, write_json
 
 
 @contextlib.contextmanager

@@ -4,10 +4,10 @@ import numbers
 from collections.abc import Iterable, Sequence
 
 from sparring.api.arguments import SizesLike, reported, size_list, text
-from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
-from sparring.search.subgame.solution import Solution
-from sparring.search.subgame.spot import Spot, SpotSolver
+from sparring.holdem.solver.solution import Solution
+from sparring.holdem.solver.spot import Spot, SpotSolver
+from sparring.runtime.progress import ProgressCallback
 
 
 def solve(

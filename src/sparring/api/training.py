@@ -16,10 +16,10 @@ from sparring.api.arguments import (
 )
 from sparring.api.results import TrainResult
 from sparring.errors import InputError
-from sparring.launcher.services import Wiring
-from sparring.launcher.train import TrainConfig, run_training
 from sparring.runs.sources import read_overrides
 from sparring.runs.status import status_json
+from sparring.training.launcher.services import Wiring
+from sparring.training.launcher.train import TrainConfig, run_training
 
 
 def train(

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sparring.core.plugin_code import code_digest
-from sparring.core.progress import ProgressCallback
+from sparring.config.plugin_code import code_digest
 from sparring.errors import InputError, SparringError
 from sparring.experiments.measures import choose_measurer
 from sparring.experiments.report import write_report
@@ -15,12 +14,14 @@ from sparring.experiments.results import CurvePoint, ExperimentResult, VariantRe
 from sparring.experiments.settings import REFERENCE, REFERENCE_SEED, read_experiment
 from sparring.experiments.statistics import differences, mean_interval
 from sparring.experiments.trial import Trial
-from sparring.launcher.services import Wiring
-from sparring.launcher.train import TrainConfig, plan_training
 from sparring.matches.seating import run_arena
 from sparring.players.registry import find_engines
 from sparring.players.specs import ModelSpec
-from sparring.runs.files import (
+from sparring.runs.folder import RunFolder
+from sparring.runs.plugins import plugin_code
+from sparring.runs.settings import Settings, validated
+from sparring.runtime.progress import ProgressCallback
+from sparring.storage.files import (
     check_unused,
     check_writable,
     disk_watched,
@@ -28,10 +29,9 @@ from sparring.runs.files import (
     read_json,
     write_json,
 )
-from sparring.runs.folder import RunFolder
-from sparring.runs.plugins import plugin_code
-from sparring.runs.settings import Settings, validated
 from sparring.storage.upgrade import Kind
+from sparring.training.launcher.services import Wiring
+from sparring.training.launcher.train import TrainConfig, plan_training
 
 RECORD = "experiment.json"
 

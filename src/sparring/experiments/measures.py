@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from sparring.core.player import MatchKind
-from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
 from sparring.experiments.settings import REFERENCE, Measure
-from sparring.exploits.config import ExploitConfig
+from sparring.games.player import MatchKind
 from sparring.matches.config import PlayConfig
+from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.exploiting import exploit, exploit_method
 from sparring.matches.folder import FolderStore
 from sparring.matches.seating import run_arena
@@ -19,10 +18,11 @@ from sparring.players.baselines import BASELINES
 from sparring.players.registry import Engines, PlayerRegistry
 from sparring.players.specs import ModelSpec, PlayerSpec
 from sparring.reports.tournaments import forfeit_lines
-from sparring.runs.files import read_json, write_json
 from sparring.runs.folder import find_model
 from sparring.runs.settings import Settings
+from sparring.runtime.progress import ProgressCallback
 from sparring.runtime.progress_bar import tell
+from sparring.storage.files import read_json, write_json
 
 
 class Measurer(Protocol):

@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 from sparring.errors import counted
 from sparring.experiments.results import ExperimentResult, VariantResult
 from sparring.experiments.statistics import LEAST_SEEDS, UNCLEAR
-from sparring.runs.files import write_csv, write_json, write_whole
+from sparring.storage.files import write_csv, write_json, write_whole
 
 PLOT = "curves.png"
 UNITS = {"cpu_minutes": "CPU-minutes", "minutes": "minutes", "samples": "samples"}

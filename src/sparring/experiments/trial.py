@@ -9,12 +9,12 @@ from pathlib import Path
 
 import grpc
 
-from sparring.core.progress import ProgressCallback
-from sparring.launcher.train import Observation, TrainConfig, run_training
 from sparring.runs.checkpoints import MODEL
-from sparring.runs.files import read_json, write_json, write_whole
 from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import StoredModel, read_model
+from sparring.runtime.progress import ProgressCallback
+from sparring.storage.files import read_json, write_json, write_whole
+from sparring.training.launcher.train import Observation, TrainConfig, run_training
 from sparring.v1.learner_pb2 import SaveCheckpointRequest
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 

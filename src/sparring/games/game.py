@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.core.arrays import Actions, Array, Floats, Ints, offsets, spans
+from sparring.kernels.arrays import Actions, Array, Floats, Ints, offsets, spans
 
 MAX_PATH = 96
 """The most plies that `BatchedEnv.observe_after` looks ahead."""

@@ -4,9 +4,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from sparring.core.arrays import Array, Arrays, Floats, Ints, column
-from sparring.core.predictor import Predictor
 from sparring.errors import InputError
+from sparring.kernels.arrays import Array, Arrays, Floats, Ints, column
+from sparring.runtime.predictor import Predictor
 
 ENDED = -1
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.core.arrays import Actions, Ints
 from sparring.games.game import BatchedEnv, Game
+from sparring.kernels.arrays import Actions, Ints
 
 
 class Opening(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sparring.core.arrays import Actions, Array, offsets
 from sparring.games.game import Positions
+from sparring.kernels.arrays import Actions, Array, offsets
 
 
 def random_moves(positions: Positions, rng: np.random.Generator) -> Actions:

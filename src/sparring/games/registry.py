@@ -5,16 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sparring.core.player import MatchKind
 from sparring.errors import InputError
-from sparring.games.poker.settings import Table
+from sparring.games.player import MatchKind
 from sparring.games.situation import Situation
+from sparring.holdem.rules.table import Table
 
 if TYPE_CHECKING:
     from sparring.games.game import Game
     from sparring.games.opening import BookLine, Opening
-    from sparring.games.openspiel.hidden import SpielGame
-    from sparring.games.poker.game import Holdem
+    from sparring.holdem.blueprint.game import Holdem
+    from sparring.openspiel.hidden import SpielGame
 
 XIANGQI, HOLDEM = "xiangqi", "holdem"
 PLUGIN_GROUP = "sparring.games"  # of entry points
@@ -69,27 +69,27 @@ class _XiangqiEntry(GameEntry):
     kinds, record_format = (MatchKind.BOARD,), "pgn"
 
     def board_game(self) -> "Game":
-        from sparring.games.xiangqi.game import Xiangqi
+        from sparring.xiangqi.rules.game import Xiangqi
 
         return Xiangqi()
 
     def situation(self, turn: Any, index: int, history: Sequence[int]) -> Situation:
-        from sparring.games.xiangqi.text_view import situation
+        from sparring.xiangqi.text_view import situation
 
         return situation(turn.env, int(turn.rows[index]), history)
 
     def format_game(self, actions: Iterable[int], tags: Mapping[str, str]) -> str:
-        from sparring.games.xiangqi.records.writing import format_played
+        from sparring.xiangqi.records.writing import format_played
 
         return format_played(actions, tags)
 
     def opening(self, fen: str, moves: Sequence[str]) -> "Opening":
-        from sparring.games.xiangqi.records.book import opening_of
+        from sparring.xiangqi.records.book import opening_of
 
         return opening_of(fen, moves)
 
     def recorded_lines(self, path: Path, limit_mb: int) -> "list[BookLine] | None":
-        from sparring.games.xiangqi.records.book import recorded_lines
+        from sparring.xiangqi.records.book import recorded_lines
 
         return recorded_lines(path, limit_mb)
 
@@ -106,12 +106,12 @@ class _HoldemEntry(GameEntry):
         return _holdem(self._table)
 
     def check_recordable(self) -> None:
-        from sparring.games.poker.phh import check_writable
+        from sparring.holdem.rules.phh import check_writable
 
         check_writable(self.holdem().betting.table)
 
     def situation(self, turn: Any, index: int, history: Sequence[int]) -> Situation:
-        from sparring.games.poker.text_view import situation
+        from sparring.holdem.text_view import situation
 
         return situation(self.holdem().betting, history, turn.visible_cards[index])
 
@@ -126,15 +126,15 @@ class _OpenSpielEntry(GameEntry):
         return _spiel_game(self.name)
 
     def situation(self, turn: Any, index: int, history: Sequence[int]) -> Situation:
-        from sparring.games.openspiel.player import SpielTurn
-        from sparring.games.openspiel.text_view import situation
+        from sparring.openspiel.player import SpielTurn
+        from sparring.openspiel.text_view import situation
 
         is_hidden = isinstance(turn, SpielTurn)
         return situation(turn.states()[index] if is_hidden else turn.env.state(turn.rows[index]))
 
     def opening(self, fen: str, moves: Sequence[str]) -> "Opening":
         from sparring.games.opening import Opening
-        from sparring.games.openspiel.perfect import OpenSpielEnv
+        from sparring.openspiel.perfect import OpenSpielEnv
 
         env = self.board_game().env(1)
         assert isinstance(env, OpenSpielEnv)
@@ -155,20 +155,20 @@ def load_game(name: str) -> "Game":
 
 @functools.lru_cache(maxsize=4)
 def _holdem(table: str) -> "Holdem":
-    from sparring.games.poker.game import Holdem
+    from sparring.holdem.blueprint.game import Holdem
 
     return Holdem(Table.model_validate_json(table))
 
 
 @functools.cache
 def _board_game(name: str) -> "Game":
-    from sparring.games.openspiel.perfect import OpenSpielGame
+    from sparring.openspiel.perfect import OpenSpielGame
 
     return OpenSpielGame(name)
 
 
 @functools.lru_cache(maxsize=4)
 def _spiel_game(name: str) -> "SpielGame":
-    from sparring.games.openspiel.hidden import SpielGame
+    from sparring.openspiel.hidden import SpielGame
 
     return SpielGame(name)

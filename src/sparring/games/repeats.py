@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sparring.core.arrays import Array, Ints
-from sparring.core.compiled import kernel
+from sparring.kernels.arrays import Array, Ints
+from sparring.kernels.compiled import kernel
 
 EMPTY = -1
 MIXER = 0x2545F4914F6CDD1D  # odd, so that a product's upper bits depend on the whole word

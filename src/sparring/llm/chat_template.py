@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.errors import InputError
-from sparring.runtime.environment import set_defaults
+from sparring.runtime.processes.environment import set_defaults
 
 Message = dict[str, str]
 

@@ -14,7 +14,7 @@ from sparring.llm.adapter import FOLDER, Adapter
 from sparring.llm.digests import digest, file_digest, files_digest
 from sparring.llm.json_files import read_object
 from sparring.llm.tensors import tensors_in
-from sparring.runs.files import read_json, write_json
+from sparring.storage.files import read_json, write_json
 
 TOKENIZER_FILES = (
     *("tokenizer.json", "tokenizer_config.json", "tokenizer.model", "vocab.json", "merges.txt"),

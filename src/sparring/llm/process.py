@@ -16,8 +16,8 @@ from sparring.llm.adapter import Adapter
 from sparring.llm.client import Replica, VllmClient
 from sparring.llm.http import HttpClient
 from sparring.llm.settings import VllmSettings
-from sparring.runtime.environment import users_environment
-from sparring.runtime.reaper import with_reaper
+from sparring.runtime.processes.environment import users_environment
+from sparring.runtime.processes.reaper import with_reaper
 from sparring.runtime.rpc.listener import Listener, free_port
 
 POLL_SECONDS, GRACE_SECONDS = 0.2, 15

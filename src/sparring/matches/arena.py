@@ -7,15 +7,15 @@ from typing import ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
-from sparring.core.arrays import Array
-from sparring.core.player import MatchKind, Player
-from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
-from sparring.exploits.config import ExploitConfig
 from sparring.games.opening import Opening
+from sparring.games.player import MatchKind, Player
 from sparring.games.registry import GameEntry
+from sparring.kernels.arrays import Array
+from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.records import GameRecord, Pairs
 from sparring.matches.referee import Refereed
+from sparring.runtime.progress import ProgressCallback
 from sparring.v1.results_pb2 import Exploitation, MatchResult
 
 TurnT = TypeVar("TurnT")

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.core.arrays import Actions, Array, Ints, offsets
-from sparring.core.draws import Draws
-from sparring.core.player import Cause, MatchKind, NewGames
-from sparring.core.progress import ProgressCallback
+from sparring.games.draws import Draws
 from sparring.games.game import Game
 from sparring.games.opening import begin_at
-from sparring.games.player import Turn
+from sparring.games.player import Cause, MatchKind, NewGames
 from sparring.games.registry import GameEntry
+from sparring.games.turn import Turn
+from sparring.kernels.arrays import Actions, Array, Ints, offsets
 from sparring.matches.arena import Arena, Batch
 from sparring.matches.records import GameRecord, Pairs
 from sparring.matches.referee import Refereed, with_conduct
 from sparring.ratings.elo import estimate
+from sparring.runtime.progress import ProgressCallback
 from sparring.v1.results_pb2 import MatchResult
 
 OUTCOMES = {1: "win", 0: "draw", -1: "loss"}

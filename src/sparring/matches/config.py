@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from sparring.core.clock import Clock
-from sparring.core.player import MatchKind
 from sparring.errors import InputError
+from sparring.games.clock import Clock
+from sparring.games.player import MatchKind
 from sparring.matches.arena import Arena
 from sparring.matches.openings import Book
 from sparring.players.seat import MOVE_TIMEOUT

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sparring.core.arrays import Array
-from sparring.core.draws import Draws
-from sparring.core.player import NewGames
-from sparring.core.progress import ProgressCallback
+from sparring.games.draws import Draws
+from sparring.games.player import NewGames
+from sparring.kernels.arrays import Array
 from sparring.matches.arena import Arena, Batch, TurnT
 from sparring.matches.records import GameRecord, Pairs
 from sparring.matches.referee import Refereed, with_conduct
 from sparring.ratings.winnings import mbb_estimate
+from sparring.runtime.progress import ProgressCallback
 from sparring.v1.results_pb2 import MatchResult
 
 HANDS_A_BLOCK = 1000  # are dealt from one generator

@@ -14,7 +14,9 @@ from sparring.matches.store import Names, Store
 from sparring.matches.tables import write_games, write_judged, write_tables
 from sparring.players.llm import replies
 from sparring.players.specs import ModelSpec, PlayerSpec
-from sparring.runs.files import (
+from sparring.runs.model_file import StoredModel, read_model
+from sparring.runs.plugins import game_code
+from sparring.storage.files import (
     append_line,
     check_unused,
     check_writable,
@@ -24,8 +26,6 @@ from sparring.runs.files import (
     write_json,
     write_whole,
 )
-from sparring.runs.model_file import StoredModel, read_model
-from sparring.runs.plugins import game_code
 from sparring.storage.upgrade import Kind, upgrade
 from sparring.v1.results_pb2 import JudgedMove, TournamentResult
 

@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 
 from sparring.config.text_files import LEGACY_ENCODINGS, as_text
 from sparring.errors import InputError
-from sparring.runs.files import check_output, disk_watched
+from sparring.storage.files import check_output, disk_watched
 
 
 class _Syntax(NamedTuple):

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.algorithms.alphazero.player import SearchPlayer
-from sparring.core.player import MatchKind
-from sparring.core.predictor import Interruptible
-from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
 from sparring.games.opening import Opening, begin_at
-from sparring.games.player import Turn
+from sparring.games.player import MatchKind
+from sparring.games.turn import Turn
 from sparring.matches.arena import Arena
 from sparring.matches.records import GameRecord
 from sparring.players.specs import ModelSpec
 from sparring.ratings.intervals import skewed_interval
+from sparring.runtime.predictor import Interruptible
+from sparring.runtime.progress import ProgressCallback
 from sparring.v1.results_pb2 import JudgedMove, ValueLoss
 
 DEFAULT_SIMULATIONS, POSITIONS_AT_ONCE, WORST_MOVES = 800, 64, 5

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from sparring.core.progress import ProgressCallback
 from sparring.matches.arena import Arena
 from sparring.matches.config import PlayConfig
 from sparring.matches.store import Store
 from sparring.matches.tournament import Entries, Tournament
 from sparring.players.specs import PlayerSpec, has_llm
+from sparring.runtime.progress import ProgressCallback
 from sparring.v1.results_pb2 import MatchResult
 
 if TYPE_CHECKING:

@@ -5,14 +5,14 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sparring.core.player import Cause
-from sparring.core.progress import ProgressCallback, SharedProgress
 from sparring.errors import InputError, SparringError, described
+from sparring.games.player import Cause
 from sparring.matches.records import GameRecord
 from sparring.matches.referee import Refereed
 from sparring.matches.schedule import Pairing, Task
 from sparring.matches.seating import choose_arena
 from sparring.players.seat import Seat
+from sparring.runtime.progress import ProgressCallback, SharedProgress
 
 
 class Outcome(NamedTuple):

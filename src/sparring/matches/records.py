@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sparring.core.arrays import Array
+from sparring.kernels.arrays import Array
 
 NO_FORFEITS, NO_REPLIES = ("", ""), (0, 0)
 

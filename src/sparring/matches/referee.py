@@ -12,9 +12,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from sparring.core.arrays import Array, Ints
-from sparring.core.clock import Clock, TimeLeft
-from sparring.core.player import Cause, Lapse, NewGames, OutsidePlayer, Player
+from sparring.games.clock import Clock, TimeLeft
+from sparring.games.player import Cause, Lapse, NewGames, OutsidePlayer, Player
+from sparring.kernels.arrays import Array, Ints
 from sparring.matches.records import GameRecord
 
 LONGEST_MESSAGE = 1000

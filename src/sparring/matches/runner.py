@@ -6,12 +6,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 
-from sparring.core.machine import cores
 from sparring.errors import UnplayedError, counted
 from sparring.matches.playing import Outcome, play_task
 from sparring.matches.records import GameRecord
 from sparring.matches.schedule import Task
 from sparring.matches.workers import play_in_workers
+from sparring.runtime.machine import cores
 
 WORTH_WORKERS = 3  # seconds of games that are left. A worker takes one or two to start
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.arrays import Array
-from sparring.core.player import MatchKind
 from sparring.games.opening import Opening
+from sparring.games.player import MatchKind
 from sparring.games.registry import GameEntry
+from sparring.kernels.arrays import Array
 from sparring.matches.arena import Arena, Batch
 from sparring.matches.config import PlayConfig
 from sparring.matches.duplicate import HANDS_A_BLOCK

@@ -4,8 +4,8 @@ import importlib
 from collections.abc import Sequence
 from typing import Any
 
-from sparring.core.player import MatchKind
 from sparring.errors import InputError
+from sparring.games.player import MatchKind
 from sparring.games.registry import GameEntry
 from sparring.matches.arena import Arena
 from sparring.players.baselines import baselines_for
@@ -15,9 +15,9 @@ from sparring.runs.settings import Settings
 # Imported when used, since each brings in a game's rules.
 ARENAS = {
     MatchKind.BOARD: ("sparring.matches.boards", "BoardArena"),
-    MatchKind.HOLDEM: ("sparring.matches.holdem", "HoldemArena"),
-    MatchKind.OPENSPIEL: ("sparring.matches.small_games", "SpielArena"),
-    MatchKind.LARGE: ("sparring.matches.small_games", "LargeArena"),
+    MatchKind.HOLDEM: ("sparring.holdem.arena", "HoldemArena"),
+    MatchKind.OPENSPIEL: ("sparring.openspiel.arena", "SpielArena"),
+    MatchKind.LARGE: ("sparring.openspiel.arena", "LargeArena"),
 }
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.player import MatchKind
+from sparring.games.player import MatchKind
 from sparring.matches.arena import Arena
 from sparring.matches.records import Pairs
 from sparring.players.specs import LlmSpec, ModelSpec, PlayerSpec

@@ -8,8 +8,8 @@ from google.protobuf.json_format import ParseDict
 
 from sparring.matches.game_files import entry
 from sparring.reports.tournaments import cross_table
-from sparring.runs.files import read_json, write_csv, write_json, write_parts
 from sparring.runtime.reports import as_dict
+from sparring.storage.files import read_json, write_csv, write_json, write_parts
 from sparring.v1.results_pb2 import JudgedMove, TournamentResult
 
 GAME_FILES = {"pgn": "games.pgn", "phh": "games.phhs"}

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from sparring.core.player import MatchKind
-from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError, quoted
+from sparring.games.player import MatchKind
 from sparring.matches.arena import Arena
 from sparring.matches.config import PlayConfig
 from sparring.matches.records import Pairs
@@ -19,6 +18,7 @@ from sparring.matches.sequential import SequentialTest
 from sparring.matches.standings import standings
 from sparring.matches.store import Store
 from sparring.players.specs import PlayerSpec
+from sparring.runtime.progress import ProgressCallback
 from sparring.v1.results_pb2 import JudgedMove, TournamentResult
 
 if TYPE_CHECKING:

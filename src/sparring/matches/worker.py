@@ -9,10 +9,10 @@ import sys
 import time
 from multiprocessing.connection import Connection
 
-from sparring.core.throughput import keep_freed_memory
 from sparring.errors import InputError
 from sparring.matches.playing import Outcome, play_task
 from sparring.matches.schedule import Pairing, Task
+from sparring.runtime.throughput import keep_freed_memory
 
 HEARTBEAT_SECONDS = 1
 

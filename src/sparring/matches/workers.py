@@ -15,7 +15,7 @@ from collections.abc import Callable, Generator
 from sparring.errors import InputError
 from sparring.matches.playing import Outcome
 from sparring.matches.schedule import Pairing, Task
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 POLL_SECONDS = 0.25

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sparring.core.algorithm import MAX_SIMULATIONS
-from sparring.core.player import MatchKind, Player
+from sparring.algorithms.algorithm import MAX_SIMULATIONS
 from sparring.errors import InputError
+from sparring.games.player import MatchKind, Player
 from sparring.games.registry import GameEntry
 from sparring.players.seat import Seat
 
@@ -43,7 +43,7 @@ def check_baseline(name: str, game: GameEntry) -> None:
     if name in SPIEL_BASELINES and not game.is_openspiel:
         raise InputError(f"{name} plays only OpenSpiel's games, and {game.name} is Sparring's own")
     if name == "cfr":
-        from sparring.games.openspiel.infosets import MAX_HISTORIES
+        from sparring.openspiel.infosets import MAX_HISTORIES
 
         if game.spiel_game().size.histories > MAX_HISTORIES:
             raise InputError(f"{game.name} has over {MAX_HISTORIES:,} histories, too many for cfr")
@@ -53,7 +53,7 @@ def start_baseline(name: str, options: Mapping[str, int], seat: Seat) -> Player[
     game = seat.game
     match seat.kind, name:
         case MatchKind.BOARD, "mcts":
-            from sparring.players.spiel_baselines import MctsPlayer
+            from sparring.openspiel.baselines import MctsPlayer
 
             return MctsPlayer(options["simulations"], seat.on_step)
         case MatchKind.BOARD, _:
@@ -61,14 +61,14 @@ def start_baseline(name: str, options: Mapping[str, int], seat: Seat) -> Player[
 
             return GreedyPlayer(game.board_game()) if name == "greedy" else RandomPlayer()
         case MatchKind.HOLDEM, _:
-            from sparring.games.poker.player import StrategyPlayer
-            from sparring.players.holdem_baselines import STRATEGIES
+            from sparring.holdem.baselines import STRATEGIES
+            from sparring.holdem.player import StrategyPlayer
 
             betting = game.holdem().betting
             return StrategyPlayer(betting, STRATEGIES[name](betting))
         case _:
-            from sparring.games.openspiel.player import PolicyPlayer
-            from sparring.players.spiel_baselines import CfrPolicy
+            from sparring.openspiel.baselines import CfrPolicy
+            from sparring.openspiel.player import PolicyPlayer
 
             if name == "cfr":
                 return PolicyPlayer(

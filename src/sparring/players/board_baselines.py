@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from sparring.core.arrays import Actions, offsets
-from sparring.core.player import Player
 from sparring.games.game import Game
-from sparring.games.player import Turn
+from sparring.games.player import Player
 from sparring.games.random_play import nth_moves
+from sparring.games.turn import Turn
+from sparring.kernels.arrays import Actions, offsets
 
 WINNING = 1e6
 

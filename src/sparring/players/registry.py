@@ -7,16 +7,16 @@ import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sparring.core.algorithm import MAX_SIMULATIONS
+from sparring.algorithms.algorithm import MAX_SIMULATIONS
 from sparring.errors import InputError, NotFoundError, printable, quoted
 from sparring.llm.chat_model import Llms, names_chat_model, parse_chat_model, without_transport
 from sparring.players.baselines import BASELINE_NAMES, SPIEL_BASELINES
-from sparring.players.engine_options import PREFIX, read_engine_options
-from sparring.players.engine_session import LIMITS
+from sparring.players.engines.options import PREFIX, read_engine_options
+from sparring.players.engines.session import LIMITS
 from sparring.players.specs import BaselineSpec, EngineSpec, LlmSpec, ModelSpec, PlayerSpec
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
-from sparring.search.limits import MAX_THREADS, first_searched_street
+from sparring.xiangqi.engine.limits import MAX_THREADS, first_searched_street
 
 FAIRY = "fairy-stockfish"
 ENGINE_OPTIONS = {

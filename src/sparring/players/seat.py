@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparring.core.player import MatchKind
+from sparring.games.player import MatchKind
 from sparring.games.registry import GameEntry
 
 MOVE_TIMEOUT = 60.0

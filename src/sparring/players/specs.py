@@ -6,19 +6,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sparring.core.player import MatchKind, Player
-from sparring.core.predictor import Interruptible
 from sparring.errors import InputError
+from sparring.games.player import MatchKind, Player
 from sparring.games.registry import HOLDEM, XIANGQI, GameEntry
 from sparring.llm.chat_model import ChatModel
 from sparring.players.baselines import BASELINES, SPIEL_BASELINES, check_baseline, start_baseline
-from sparring.players.engine_options import EngineOptions
-from sparring.players.engine_session import EngineSession
+from sparring.players.engines.options import EngineOptions
+from sparring.players.engines.session import EngineSession
 from sparring.players.llm.contract import VERSION
 from sparring.players.seat import MOVE_TIMEOUT, Seat
 from sparring.runs.model_file import StoredModel
 from sparring.runs.plugins import plugin_code
-from sparring.search.limits import MAX_DEPTH, NO_SEARCH
+from sparring.runtime.predictor import Interruptible
+from sparring.xiangqi.engine.limits import MAX_DEPTH, NO_SEARCH
 
 SIMULATIONS_AT_DEPTH_0 = 16  # that take as long as an engine does; each ply doubles them
 
@@ -125,7 +125,7 @@ class EngineSpec(PlayerSpec):
         return f"the engine {shlex.join(self.command)}"
 
     def start(self, seat: Seat) -> Player[Any]:
-        from sparring.players.engine import EnginePlayer
+        from sparring.xiangqi.uci.outside_player import EnginePlayer
 
         return EnginePlayer(lambda: self._session(seat.move_timeout, seat.on_step), seat.on_step)
 
@@ -175,7 +175,7 @@ class ModelSpec(PlayerSpec):
     def start(self, seat: Seat) -> Player[Any]:
         uses_clock = seat.on_clock and "simulations" not in self.options
         if "movetime" in self.options or (uses_clock and seat.game.name == XIANGQI):
-            from sparring.players.timed import TimedPlayer
+            from sparring.xiangqi.engine.player import TimedPlayer
 
             return TimedPlayer(self.model, self.options, seat)
         predictor = Interruptible(self.model.predictor(seat.device), seat.on_step)
@@ -183,7 +183,7 @@ class ModelSpec(PlayerSpec):
         algorithm = self.model.settings.build_algorithm()
         player = algorithm.player(seat.kind, predictor, simulations)
         if self.searches:
-            from sparring.search.subgame.player import searching
+            from sparring.holdem.search.player import searching
 
             return searching(player, self.options["search"], seat.on_step)
         return player

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.core.arrays import Array
+from sparring.kernels.arrays import Array
 from sparring.ratings.elo import PAIR_SCORES
 from sparring.ratings.intervals import Z
 

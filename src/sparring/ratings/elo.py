@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparring.core.arrays import Array
+from sparring.kernels.arrays import Array
 from sparring.ratings.intervals import score_interval
 
 NO_BOUND = 1200.0

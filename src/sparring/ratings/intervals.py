@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.core.arrays import Array
+from sparring.kernels.arrays import Array
 
 LEVEL = 0.95
 Z = 1.959964

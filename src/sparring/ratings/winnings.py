@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sparring.core.arrays import Array
+from sparring.kernels.arrays import Array
 from sparring.ratings.intervals import skewed_interval
 
 FEWEST_DEALS = 10  # that say anything

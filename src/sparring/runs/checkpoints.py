@@ -9,11 +9,11 @@ from pathlib import Path
 import safetensors.numpy
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from sparring.core.arrays import Arrays
-from sparring.core.trainer import Checkpointable, TrainerState
+from sparring.algorithms.trainer import Checkpointable, TrainerState
 from sparring.errors import InputError
-from sparring.runs.files import PARTIAL, read_json, rename_durably, write_json, write_whole
+from sparring.kernels.arrays import Arrays
 from sparring.runs.progress import Progress
+from sparring.storage.files import PARTIAL, read_json, rename_durably, write_json, write_whole
 from sparring.storage.upgrade import FORMAT
 
 MANIFEST, MODEL, TRAINER = "checkpoint.json", "model.safetensors", "trainer.safetensors"

@@ -10,7 +10,12 @@ from typing import NamedTuple
 
 from sparring.errors import InputError, NotFoundError
 from sparring.runs.checkpoints import MANIFEST, MODEL, CheckpointStore
-from sparring.runs.files import (
+from sparring.runs.imports import GAME, Imports
+from sparring.runs.milestones import Milestones
+from sparring.runs.model_file import StoredModel, read_model
+from sparring.runs.settings import LASTING, SHAPING, Settings, validated
+from sparring.runs.sources import Overrides
+from sparring.storage.files import (
     HARMLESS,
     check_trees_writable,
     check_writable,
@@ -20,11 +25,6 @@ from sparring.runs.files import (
     write_json,
     write_whole,
 )
-from sparring.runs.imports import GAME, Imports
-from sparring.runs.milestones import Milestones
-from sparring.runs.model_file import StoredModel, read_model
-from sparring.runs.settings import LASTING, SHAPING, Settings, validated
-from sparring.runs.sources import Overrides
 
 FIRST, BEST, RATINGS = "first.safetensors", "best.safetensors", "ratings.jsonl"
 REMEMBERED_STREAMS = 100
@@ -101,7 +101,7 @@ class RunFolder:
         if self.imports.total("games") and settings.game != GAME:
             raise InputError(f"{self.path} holds imported {GAME} games; choose another --run")
         if settings.services.device.startswith("cuda"):
-            from sparring.algorithms.devices import choose_device  # imports torch
+            from sparring.networks.devices import choose_device  # imports torch
 
             choose_device(settings.services.device)
         check_writable(self.path)

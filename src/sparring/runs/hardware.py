@@ -2,12 +2,12 @@
 
 from collections import Counter
 
+from sparring.algorithms.algorithm import Extensible, Footprint, MemoryNeed
 from sparring.config.setting_tables import flattened
-from sparring.core.algorithm import Extensible, Footprint, MemoryNeed
-from sparring.core.machine import memory_limit
 from sparring.errors import InputError
 from sparring.runs.folder import Run
 from sparring.runs.settings import LASTING, Settings
+from sparring.runtime.machine import memory_limit
 
 MB = 2**20
 LEARNER_BYTES, PROCESS_BYTES = 300 * MB, 100 * MB  # before any network or game
@@ -55,7 +55,7 @@ def gpus_for(settings: Settings) -> int:
     """How many the run will use. A device that is named is the only one."""
     if not settings.wants_gpu():
         return 0
-    from sparring.algorithms.devices import gpu_count  # imports torch
+    from sparring.networks.devices import gpu_count  # imports torch
 
     return gpu_count() if ":" not in settings.services.device else 1
 
@@ -64,7 +64,7 @@ def cpu_fallback(settings: Settings) -> str:
     """A warning if the settings would use a GPU and torch has none, or else ""."""
     if not settings.wants_gpu():
         return ""
-    from sparring.algorithms.devices import why_no_cuda  # imports torch
+    from sparring.networks.devices import why_no_cuda  # imports torch
 
     if not (cause := why_no_cuda()):
         return ""

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from sparring.core.arrays import Arrays
 from sparring.errors import InputError
-from sparring.runs.files import (
+from sparring.kernels.arrays import Arrays
+from sparring.storage.files import (
     PARTIAL,
     disk_watched,
     locked,

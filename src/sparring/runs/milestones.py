@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sparring.runs.checkpoints import version_name
-from sparring.runs.files import write_whole
+from sparring.storage.files import write_whole
 
 MB = 2**20
 

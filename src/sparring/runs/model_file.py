@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from sparring.core.arrays import Arrays
-from sparring.core.predictor import LocalPredictor
 from sparring.errors import InputError
+from sparring.kernels.arrays import Arrays
 from sparring.runs.settings import Settings, validated
+from sparring.runtime.predictor import LocalPredictor
 from sparring.storage.upgrade import FORMAT, Kind, upgrade
 
 MAX_MODEL_BYTES = 8 * 2**30

@@ -5,7 +5,7 @@ from sparring.algorithms.alphazero.settings import (
     PLUGIN_SLOTS,
     AlphaZeroSettings,
 )
-from sparring.core.plugin_code import code_digest
+from sparring.config.plugin_code import code_digest
 from sparring.games.registry import PLUGIN_GROUP
 from sparring.runs.settings import Settings
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from google.protobuf.json_format import ParseDict
 
-from sparring.runs.files import last_lines, read_lines
 from sparring.runs.folder import RATINGS
+from sparring.storage.files import last_lines, read_lines
 from sparring.storage.upgrade import Kind, upgrade
 from sparring.v1.results_pb2 import Rating
 

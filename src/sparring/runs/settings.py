@@ -8,14 +8,14 @@ from pydantic import Field, PlainValidator, model_validator
 
 from sparring.algorithms.alphazero.settings import EVERY_KEY, PLUGIN_SLOTS, AlphaZeroSettings
 from sparring.algorithms.deepcfr.settings import DeepCfrSettings
-from sparring.algorithms.mccfr.settings import MccfrSettings
 from sparring.config.section import Section
 from sparring.config.setting_tables import flattened, merged, parsed, table_of
 from sparring.errors import InputError
 from sparring.games.registry import HOLDEM
+from sparring.holdem.blueprint.mccfr.settings import MccfrSettings
 
 if TYPE_CHECKING:
-    from sparring.core.algorithm import Algorithm
+    from sparring.algorithms.algorithm import Algorithm
 
 SHAPING = ("algorithm", "game", "network.", "network_options.", "holdem.", "buckets.")
 """Keys that stored weights depend on."""
@@ -244,7 +244,7 @@ class MccfrRun(_CfrRun, MccfrSettings):
         )
 
     def build_algorithm(self) -> "Algorithm":
-        from sparring.algorithms.mccfr.algorithm import Mccfr
+        from sparring.holdem.blueprint.mccfr.algorithm import Mccfr
 
         return Mccfr(self)
 

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from sparring.core.machine import cores, memory_limit
 from sparring.errors import counted
 from sparring.runs.settings import AUTO, Settings
+from sparring.runtime.machine import cores, memory_limit
 
 MB = 2**20
 REPLICA_BYTES, MEMORY_SHARE = 350 * MB, 0.5  # a process before its games; the replicas' share

@@ -8,7 +8,6 @@ from typing import Any
 import grpc
 
 from sparring.errors import AccessError, NotFoundError, SparringError, printable
-from sparring.runs.files import is_locked
 from sparring.runs.folder import RunFolder
 from sparring.runs.progress import Progress
 from sparring.runs.ratings import read_ratings
@@ -16,6 +15,7 @@ from sparring.runs.settings import Settings
 from sparring.runtime.reports import as_dict
 from sparring.runtime.rpc.channel import open_channel
 from sparring.runtime.rpc.statuses import error_of
+from sparring.storage.files import is_locked
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub

@@ -8,8 +8,8 @@ import numpy as np
 from google.protobuf.internal.containers import RepeatedCompositeFieldContainer
 from google.protobuf.message import DecodeError, Message
 
-from sparring.core.arrays import Array, Arrays
 from sparring.errors import InputError
+from sparring.kernels.arrays import Array, Arrays
 from sparring.v1 import array_pb2
 
 DTYPES = {

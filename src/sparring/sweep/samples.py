@@ -12,7 +12,7 @@ from typing import Any, cast
 
 from sparring.errors import InputError
 from sparring.llm.json_files import encoded
-from sparring.runs.files import read_json
+from sparring.storage.files import read_json
 from sparring.storage.upgrade import FORMAT, Kind, upgrade
 from sparring.sweep.output import rename_first
 from sparring.sweep.sample_format import Fingerprint, Metadata, Score

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from sparring.core.machine import cores
 from sparring.errors import SparringError
-from sparring.runs.files import read_json, write_json
 from sparring.runtime.concurrency import gather_or_cancel
+from sparring.runtime.machine import cores
+from sparring.storage.files import read_json, write_json
 from sparring.sweep.bundle import Task
 from sparring.sweep.nodes import POLL_SECONDS, Nodes
 from sparring.sweep.output import OutputFolder, remove_tree, rename_first

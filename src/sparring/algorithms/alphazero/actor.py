@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sparring.algorithms.algorithm import MAX_SIMULATIONS, Experience
 from sparring.algorithms.alphazero.plugins.loading import SEARCH
 from sparring.algorithms.alphazero.plugins.search import PluginSearch
 from sparring.algorithms.alphazero.search.selfplay import BuiltInSearch
 from sparring.algorithms.alphazero.settings import MAX_TREE_NODES, AlphaZeroSettings
 from sparring.algorithms.alphazero.trajectories import TrajectoryBuffer
-from sparring.core.algorithm import MAX_SIMULATIONS, Experience
-from sparring.core.arrays import Actions, Ints
-from sparring.core.predictor import Predictor
-from sparring.core.trainer import Effort
+from sparring.algorithms.trainer import Effort
 from sparring.games.game import Game, Positions
 from sparring.games.random_play import random_moves
+from sparring.kernels.arrays import Actions, Ints
+from sparring.runtime.predictor import Predictor
 
 
 class SelfplayActor:

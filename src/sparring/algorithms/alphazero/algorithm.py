@@ -4,22 +4,22 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from sparring.algorithms.algorithm import Actor, Analysis, Footprint, Question
 from sparring.algorithms.alphazero.actor import SelfplayActor
 from sparring.algorithms.alphazero.analysis import analyse
 from sparring.algorithms.alphazero.footprint import footprint
 from sparring.algorithms.alphazero.model import Forward, PolicyValueModel
-from sparring.algorithms.alphazero.networks.sparse_forward import SparseForward
 from sparring.algorithms.alphazero.player import SearchPlayer
 from sparring.algorithms.alphazero.plugins.trial import try_plugins
 from sparring.algorithms.alphazero.search.searcher import MODEL
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
-from sparring.core.algorithm import Actor, Analysis, Footprint, Question
-from sparring.core.arrays import Arrays, column
-from sparring.core.player import MatchKind, Player
-from sparring.core.predictor import Model, Predictor
-from sparring.core.trainer import ALONE, CheckpointableTrainer, Compute, Unit
+from sparring.algorithms.trainer import ALONE, CheckpointableTrainer, Compute, Unit
 from sparring.errors import InputError
-from sparring.games.player import Turn
+from sparring.games.player import MatchKind, Player
+from sparring.games.turn import Turn
+from sparring.kernels.arrays import Arrays, column
+from sparring.networks.sparse.forward import SparseForward
+from sparring.runtime.predictor import Model, Predictor
 
 
 class AlphaZero:
@@ -39,10 +39,10 @@ class AlphaZero:
         if self._settings.network.kind == "sparse":
             forward = SparseForward(self.game.encoding, self._settings.network, weights)
         else:
-            from sparring.algorithms.alphazero.networks.modules import build_network
-            from sparring.algorithms.alphazero.networks.resnet import ResNet
-            from sparring.algorithms.alphazero.networks.resnet_forward import ResNetForward
+            from sparring.algorithms.alphazero.network import build_network
             from sparring.algorithms.alphazero.plugins.network import PluginForward, PluginNet
+            from sparring.networks.resnet.forward import ResNetForward
+            from sparring.networks.resnet.module import ResNet
 
             network = build_network(self._settings, self.game.encoding, weights, device)
             assert isinstance(network, ResNet | PluginNet)
@@ -78,8 +78,8 @@ class AlphaZero:
         return self._settings.training.batch_size
 
     def follower(self, device: str, compute: Compute) -> Callable[[str, Arrays], None]:
-        from sparring.algorithms.alphazero.networks.modules import build_network, prepare_to_train
-        from sparring.algorithms.alphazero.networks.sharded import ShardedNetwork
+        from sparring.algorithms.alphazero.network import build_network, prepare_to_train
+        from sparring.networks.sharded import ShardedNetwork
 
         assert compute.ranks
         prepare_to_train(self._settings, compute.threads)

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 
+from sparring.algorithms.algorithm import Analysis, RankedMove
 from sparring.algorithms.alphazero.player import full_strength
 from sparring.algorithms.alphazero.search.summary import Summary
 from sparring.algorithms.alphazero.search.tree import DRAW, LOSS, WIN
-from sparring.core.algorithm import Analysis, RankedMove
-from sparring.core.predictor import Predictor
 from sparring.games.game import ROW, Game
+from sparring.runtime.predictor import Predictor
 
 PROOF_NAMES = {WIN: "win", DRAW: "draw", LOSS: "loss"}
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import torch
 from torch import nn
 
-from sparring.algorithms.adam import to_arrays
-from sparring.core.arrays import Arrays
+from sparring.kernels.arrays import Arrays
+from sparring.networks.adam import to_arrays
 
 STEPS_AN_UPDATE = 4
 NEWEST = "newest."  # before a weight's name, in a checkpoint

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.algorithms.alphazero.networks.embeddings import POLICY_WIDTH, VALUE_WIDTH
+from sparring.algorithms.algorithm import Footprint, MemoryNeed
 from sparring.algorithms.alphazero.plugins.loading import NETWORK
 from sparring.algorithms.alphazero.plugins.trial import blamed
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings, Network
-from sparring.core.algorithm import Footprint, MemoryNeed
-from sparring.core.predictor import MAX_ROWS
 from sparring.games.game import Encoding, Game
+from sparring.networks.sparse.embeddings import POLICY_WIDTH, VALUE_WIDTH
 from sparring.plugins import NetworkPlugin
+from sparring.runtime.predictor import MAX_ROWS
 
 FLOAT = 4
 NODE_BYTES, EDGE_BYTES = 44, 14

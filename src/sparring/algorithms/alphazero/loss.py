@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from sparring.algorithms.alphazero.samples import Samples
-from sparring.core.arrays import spans
-from sparring.core.policies import ILLEGAL_LOGIT
+from sparring.kernels.arrays import spans
+from sparring.networks.policies import ILLEGAL_LOGIT
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from sparring.algorithms.alphazero.samples import Samples
-from sparring.core.arrays import Array, offsets
-from sparring.core.compiled import kernel
-from sparring.core.prefetch import prefetch
 from sparring.games.game import Encoding
+from sparring.kernels.arrays import Array, offsets
+from sparring.kernels.compiled import kernel
+from sparring.kernels.prefetch import prefetch
 
 AHEAD = 8  # spans that are fetched from memory before they are copied
 

@@ -5,10 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from sparring.core.arrays import Actions, Array, Arrays, Floats, Ints, column
-from sparring.core.predictor import concatenate_input, split_output
 from sparring.errors import InputError
 from sparring.games.game import Game
+from sparring.kernels.arrays import Actions, Array, Arrays, Floats, Ints, column
+from sparring.runtime.predictor import concatenate_input, split_output
 
 INPUTS = ("observations", "counts", "moves")
 

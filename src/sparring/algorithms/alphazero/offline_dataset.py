@@ -7,8 +7,8 @@ import numpy as np
 from sparring.algorithms.alphazero.memory import ReplayMemory
 from sparring.algorithms.alphazero.samples import Samples, checked_samples
 from sparring.algorithms.alphazero.trajectories import material_value
-from sparring.core.arrays import Array, Arrays, column, concatenate
 from sparring.games.game import Game
+from sparring.kernels.arrays import Array, Arrays, column, concatenate
 
 HELD_OUT_ONE_IN, LEAST_GAMES, MOST_MEASURED = 16, 32, 4096
 

@@ -7,17 +7,17 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from sparring.algorithms.adam import Adam, to_arrays
 from sparring.algorithms.alphazero.averaging import WeightAverage
 from sparring.algorithms.alphazero.loss import Batch, NetworkOutput
-from sparring.algorithms.alphazero.networks.sharded import ShardedNetwork
-from sparring.algorithms.alphazero.networks.sparse import SparseNet
-from sparring.algorithms.alphazero.networks.sparse_gradient import SparseGradient
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.algorithms.alphazero.settings import Training
-from sparring.core.arrays import Arrays, row_argmax
-from sparring.core.trainer import ALONE, Compute
+from sparring.algorithms.alphazero.sparse_gradient import SparseGradient
+from sparring.algorithms.trainer import ALONE, Compute
 from sparring.errors import SparringError
+from sparring.kernels.arrays import Arrays, row_argmax
+from sparring.networks.adam import Adam, to_arrays
+from sparring.networks.sharded import ShardedNetwork
+from sparring.networks.sparse.module import SparseNet
 
 LEAST_MULTIPLIER, MOST_MULTIPLIER = 0.05, 2.0
 COLLAPSED_ENTROPY = 1.0

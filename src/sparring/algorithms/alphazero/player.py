@@ -4,11 +4,11 @@ import numpy as np
 
 from sparring.algorithms.alphazero.search.searcher import Searcher
 from sparring.algorithms.alphazero.settings import Search
-from sparring.core.arrays import Actions, Floats
-from sparring.core.player import Player
-from sparring.core.predictor import Predictor
 from sparring.games.game import Game
-from sparring.games.player import Turn
+from sparring.games.player import Player
+from sparring.games.turn import Turn
+from sparring.kernels.arrays import Actions, Floats
+from sparring.runtime.predictor import Predictor
 
 SIMULATIONS_A_ROOT_MOVE = 8
 PLAY_VALUE_SCALE = 0.3

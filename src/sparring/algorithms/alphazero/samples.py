@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.algorithms.alphazero.model import check_positions
-from sparring.core.arrays import Array, Arrays, column, row_sums
-from sparring.core.policies import are_distributions
 from sparring.errors import InputError
 from sparring.games.game import Game
+from sparring.kernels.arrays import Array, Arrays, column, row_sums
+from sparring.networks.policies import are_distributions
 
 
 class Samples(NamedTuple):

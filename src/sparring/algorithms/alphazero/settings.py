@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from sparring.config.section import Section
-from sparring.core.player import MatchKind
+from sparring.games.player import MatchKind
 from sparring.games.registry import GameEntry, find_game
 
 if TYPE_CHECKING:

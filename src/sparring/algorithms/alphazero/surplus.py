@@ -1,9 +1,9 @@
 """What AlphaZero spends surplus self-play on: deeper searches, and less reuse of each sample."""
 
+from sparring.algorithms.algorithm import MAX_SIMULATIONS
 from sparring.algorithms.alphazero.settings import MAX_TREE_NODES, SEARCH_SLOT, AlphaZeroSettings
 from sparring.algorithms.surplus import adjusted
-from sparring.core.algorithm import MAX_SIMULATIONS
-from sparring.core.trainer import Supply
+from sparring.algorithms.trainer import Supply
 
 BUSY_TARGET, MOST_EFFORT = 0.9, 48.0
 LEAST_REUSE, LEAST_GAMES = 1.0, 512

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, JsonValue
 
 from sparring.algorithms.alphazero.memory import ReplayMemory
-from sparring.algorithms.alphazero.networks.modules import build_network, prepare_to_train
+from sparring.algorithms.alphazero.network import build_network, prepare_to_train
 from sparring.algorithms.alphazero.offline_dataset import OfflineDataset
 from sparring.algorithms.alphazero.optimiser import GuardedOptimiser
 from sparring.algorithms.alphazero.plugins.loading import LOSS
@@ -16,9 +16,7 @@ from sparring.algorithms.alphazero.plugins.loss import PluginLoss
 from sparring.algorithms.alphazero.samples import Samples, checked_samples
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings, Training
 from sparring.algorithms.alphazero.surplus import Surplus
-from sparring.algorithms.devices import seed_torch
-from sparring.core.arrays import Arrays, column
-from sparring.core.trainer import (
+from sparring.algorithms.trainer import (
     Checkpointable,
     Compute,
     Effort,
@@ -30,6 +28,8 @@ from sparring.core.trainer import (
     TrainerState,
 )
 from sparring.games.game import Game
+from sparring.kernels.arrays import Arrays, column
+from sparring.networks.devices import seed_torch
 
 RECENT_GAMES = 1000
 OUTCOMES = ("draws", "first_player_wins", "first_player_losses", "cut_off")

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparring.algorithms.algorithm import Experience
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.algorithms.alphazero.settings import Selfplay
-from sparring.core.algorithm import Experience
-from sparring.core.arrays import Actions, Array, Floats, Ints, spans, untouched_zeros
 from sparring.games.game import Game, Positions
+from sparring.kernels.arrays import Actions, Array, Floats, Ints, spans, untouched_zeros
 
 LEAST_SHARE = 2**-14  # float16 holds less only as a subnormal, which NumPy is slow to make
 

@@ -4,19 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sparring.algorithms.algorithm import Experience
 from sparring.algorithms.deepcfr.model import ADVANTAGES
 from sparring.algorithms.deepcfr.samples import FEW_SAMPLES, no_samples
 from sparring.algorithms.deepcfr.settings import Traversal
 from sparring.algorithms.deepcfr.strategy import match_regrets
 from sparring.algorithms.deepcfr.traversal import traverse
 from sparring.algorithms.deepcfr.units import read_unit
-from sparring.algorithms.perceptron.samples import Samples
-from sparring.core.algorithm import Experience
-from sparring.core.arrays import Arrays, Floats, column, concatenate
-from sparring.core.predictor import Predictor, predict_rows
-from sparring.core.trainer import Unit
+from sparring.algorithms.trainer import Unit
 from sparring.errors import UnitError
 from sparring.games.hidden import Decisions, HiddenGame
+from sparring.kernels.arrays import Arrays, Floats, column, concatenate
+from sparring.networks.perceptron.samples import Samples
+from sparring.runtime.predictor import Predictor, predict_rows
 
 
 class TraversalActor:

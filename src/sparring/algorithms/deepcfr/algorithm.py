@@ -4,24 +4,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from sparring.algorithms.algorithm import Actor, Algorithm, Analysis, Footprint, Question
 from sparring.algorithms.average_policy import POLICY, AveragePolicy
 from sparring.algorithms.deepcfr.actor import TraversalActor
 from sparring.algorithms.deepcfr.footprint import footprint
 from sparring.algorithms.deepcfr.model import ADVANTAGES, AdvantageModel, PolicyModel
-from sparring.algorithms.deepcfr.player import BoardPolicyPlayer
 from sparring.algorithms.deepcfr.settings import DeepCfrSettings
-from sparring.algorithms.deepcfr.spiel_analysis import analyse_spiel
-from sparring.algorithms.holdem.algorithm import HoldemAlgorithm
-from sparring.algorithms.holdem.card_model import CardModel
-from sparring.core.algorithm import Actor, Algorithm, Analysis, Footprint, Question
-from sparring.core.arrays import Arrays
-from sparring.core.player import MatchKind, Player
-from sparring.core.predictor import Model, Predictor
-from sparring.core.trainer import ALONE, CheckpointableTrainer, Compute, Unit
+from sparring.algorithms.trainer import ALONE, CheckpointableTrainer, Compute, Unit
 from sparring.errors import InputError
 from sparring.games.hidden import HiddenGame
-from sparring.games.openspiel.player import PolicyPlayer
-from sparring.games.poker.encoding import CARD_MODEL
+from sparring.games.player import MatchKind, Player
+from sparring.holdem.blueprint.algorithm import HoldemAlgorithm
+from sparring.holdem.blueprint.card_model import CardModel
+from sparring.holdem.blueprint.encoding import CARD_MODEL
+from sparring.kernels.arrays import Arrays
+from sparring.openspiel.deepcfr.analysis import analyse_spiel
+from sparring.openspiel.deepcfr.player import BoardPolicyPlayer
+from sparring.openspiel.player import PolicyPlayer
+from sparring.runtime.predictor import Model, Predictor
 
 MAX_UNIT_NODES = 2_000_000
 
@@ -59,7 +59,7 @@ class _DeepCfr(ABC):
         self, weights: Arrays | None, device: str, seed: int, compute: Compute = ALONE
     ) -> CheckpointableTrainer:
         from sparring.algorithms.deepcfr.trainer import DeepCfrTrainer
-        from sparring.algorithms.devices import choose_device, seed_torch
+        from sparring.networks.devices import choose_device, seed_torch
 
         seed_torch(seed)
         weights = weights or self._fixed_weights(device, seed)
@@ -72,7 +72,7 @@ class _DeepCfr(ABC):
 
     def follower(self, device: str, compute: Compute) -> Callable[[str, Arrays], None]:
         from sparring.algorithms.deepcfr.trainer import build_networks
-        from sparring.algorithms.devices import choose_device
+        from sparring.networks.devices import choose_device
 
         networks = build_networks(
             self._settings, self.game.encoding, choose_device(device), compute

@@ -8,11 +8,11 @@ from pydantic import BaseModel
 from sparring.algorithms.deepcfr.samples import FEW_SAMPLES, check_probs, checked_samples, merged
 from sparring.algorithms.deepcfr.settings import MAX_UNITS, Traversal
 from sparring.algorithms.deepcfr.units import read_unit
-from sparring.algorithms.perceptron.samples import Samples, samples_in
-from sparring.core.arrays import Arrays, column, concatenate
-from sparring.core.trainer import Unit
+from sparring.algorithms.trainer import Unit
 from sparring.errors import InputError
 from sparring.games.hidden import Encoding
+from sparring.kernels.arrays import Arrays, column, concatenate
+from sparring.networks.perceptron.samples import Samples, samples_in
 
 HELD = "held"
 

@@ -1,8 +1,8 @@
 """Roughly how much memory Deep CFR's settings take. It errs low."""
 
+from sparring.algorithms.algorithm import Footprint, MemoryNeed
 from sparring.algorithms.deepcfr.samples import no_samples
 from sparring.algorithms.deepcfr.settings import DeepCfrSettings
-from sparring.core.algorithm import Footprint, MemoryNeed
 from sparring.games.hidden import Encoding
 
 FLOAT, NETWORKS = 4, 3

@@ -4,9 +4,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from sparring.algorithms.deepcfr.samples import no_samples
-from sparring.algorithms.perceptron.samples import Samples, samples_in
-from sparring.core.arrays import Arrays
 from sparring.games.hidden import Encoding
+from sparring.kernels.arrays import Arrays
+from sparring.networks.perceptron.samples import Samples, samples_in
 
 MOST_SEGMENTS = 64
 

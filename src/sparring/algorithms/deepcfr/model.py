@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from sparring.algorithms.average_policy import POLICY
-from sparring.algorithms.perceptron.forward import Forward
-from sparring.core.arrays import Array, Arrays
-from sparring.core.predictor import RowModel
 from sparring.games.hidden import Encoding, checked_observations
+from sparring.kernels.arrays import Array, Arrays
+from sparring.networks.perceptron.forward import Forward
+from sparring.runtime.predictor import RowModel
 
 ADVANTAGES = "advantages"
 ADVANTAGE_NETWORKS = ("advantages_0", "advantages_1")

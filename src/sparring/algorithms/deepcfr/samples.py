@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from sparring.algorithms.perceptron.samples import Samples
-from sparring.core.arrays import Arrays, column
-from sparring.core.policies import are_distributions
 from sparring.errors import InputError
 from sparring.games.hidden import Encoding, checked_observations
+from sparring.kernels.arrays import Arrays, column
+from sparring.networks.perceptron.samples import Samples
+from sparring.networks.policies import are_distributions
 
 FEW_SAMPLES = 1000  # in a unit. So few mean a small game, whose units meet the same situations
 

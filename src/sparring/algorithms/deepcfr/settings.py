@@ -5,11 +5,11 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from sparring.algorithms.holdem.settings import CardModel
 from sparring.config.section import Section
-from sparring.core.player import MatchKind
-from sparring.games.poker.settings import Table
+from sparring.games.player import MatchKind
 from sparring.games.registry import HOLDEM, GameEntry, find_game
+from sparring.holdem.blueprint.settings import CardModel
+from sparring.holdem.rules.table import Table
 
 MAX_UNITS, MAX_HOLDEM_UNIT = 2000, 2000
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from sparring.core.arrays import Array, Floats
-from sparring.core.compiled import kernel
+from sparring.kernels.arrays import Array, Floats
+from sparring.kernels.compiled import kernel
 
 
 def match_regrets(advantages: Floats, legal: Array, scales: Floats) -> Floats:

@@ -15,15 +15,8 @@ from sparring.algorithms.deepcfr.barrier import Barrier, BarrierNotes
 from sparring.algorithms.deepcfr.memory import Reservoir, ReservoirNotes
 from sparring.algorithms.deepcfr.model import ADVANTAGE_NETWORKS
 from sparring.algorithms.deepcfr.settings import MAX_UNITS, DeepCfrSettings, Training
-from sparring.algorithms.holdem.card_model import ERROR
-from sparring.algorithms.perceptron.forward import Forward
-from sparring.algorithms.perceptron.loss import cross_entropy, squared_error
-from sparring.algorithms.perceptron.network import Perceptron, PerceptronConfig
-from sparring.algorithms.perceptron.samples import Samples
 from sparring.algorithms.surplus import adjusted
-from sparring.core.arrays import Array, Arrays
-from sparring.core.progress import ProgressCallback
-from sparring.core.trainer import (
+from sparring.algorithms.trainer import (
     Checkpointable,
     Compute,
     Effort,
@@ -37,6 +30,13 @@ from sparring.core.trainer import (
     WorkIssuer,
 )
 from sparring.games.hidden import Encoding
+from sparring.holdem.blueprint.card_model import ERROR
+from sparring.kernels.arrays import Array, Arrays
+from sparring.networks.perceptron.forward import Forward
+from sparring.networks.perceptron.loss import cross_entropy, squared_error
+from sparring.networks.perceptron.network import Perceptron, PerceptronConfig
+from sparring.networks.perceptron.samples import Samples
+from sparring.runtime.progress import ProgressCallback
 
 NETWORKS = (*ADVANTAGE_NETWORKS, POLICY)
 STEPS_A_REPORT = 50

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.algorithms.perceptron.samples import Samples
-from sparring.core.arrays import Array, Floats
-from sparring.core.compiled import kernel
 from sparring.errors import InputError
 from sparring.games.hidden import ENDED, Deals, Decisions
+from sparring.kernels.arrays import Array, Floats
+from sparring.kernels.compiled import kernel
+from sparring.networks.perceptron.samples import Samples
 
 MAX_NODES = 20_000_000
 

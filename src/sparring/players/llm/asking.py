@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from sparring.core.player import Cause, Lapse
 from sparring.errors import SparringError, described
+from sparring.games.player import Cause, Lapse
 from sparring.games.situation import Situation
 from sparring.llm.chat import ChatClient
 from sparring.llm.chat_model import ChatModel

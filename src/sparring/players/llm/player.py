@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from sparring.core.arrays import Array, Ints
-from sparring.core.player import Cause, Lapse, NewGames, OutsidePlayer
+from sparring.games.player import Cause, Lapse, NewGames, OutsidePlayer
+from sparring.kernels.arrays import Array, Ints
 from sparring.llm.chat_model import ChatModel
 from sparring.players.llm.asking import Asker, Decision
 from sparring.players.llm.contract import ATTEMPTS

@@ -7,7 +7,7 @@ from typing import Any
 
 from sparring.llm.digests import digest
 from sparring.players.llm.contract import CUT_OFF
-from sparring.runs.files import append_line, read_lines
+from sparring.storage.files import append_line, read_lines
 
 FOLDER = "replies"
 RECORD = "replies.json"  # marks an output folder that was made for replies alone

@@ -2,9 +2,9 @@
 
 import grpc
 
-from sparring.core.arrays import Arrays
-from sparring.core.predictor import Prediction
 from sparring.errors import UnavailableError
+from sparring.kernels.arrays import Arrays
+from sparring.runtime.predictor import Prediction
 from sparring.runtime.rpc.channel import open_channel
 from sparring.runtime.rpc.statuses import error_of
 from sparring.runtime.wire import encoded_with, unpack

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from sparring.core.player import MatchKind
 from sparring.errors import InputError
-from sparring.exploits.config import ExploitConfig
+from sparring.games.player import MatchKind
 from sparring.games.registry import XIANGQI
 from sparring.llm.chat_model import ChatModel
 from sparring.llm.digests import digest
 from sparring.matches.arena import Arena
 from sparring.matches.config import PlayConfig
+from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.exploiting import check_exploit
 from sparring.matches.seating import choose_arena
 from sparring.matches.tournament import entries_of

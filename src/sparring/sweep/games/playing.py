@@ -11,8 +11,8 @@ from sparring.matches.exploiting import exploit
 from sparring.matches.folder import FolderStore
 from sparring.matches.tournament import Tournament, entries_of
 from sparring.players.specs import LlmSpec, PlayerSpec
-from sparring.runs.files import write_json
 from sparring.runtime.concurrency import gather_or_cancel, run_in_thread
+from sparring.storage.files import write_json
 from sparring.sweep.games.plan import GamePlan, seated
 from sparring.sweep.games.results import LADDER, RESULT, Estimate, GameScores, Ladder
 from sparring.sweep.output import OutputFolder, rename_first

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TypedDict, cast
 
 from sparring.errors import InputError
-from sparring.runs.files import read_json
+from sparring.storage.files import read_json
 from sparring.storage.upgrade import Kind
 
 RESULT, LADDER = "result.json", "ladder"

@@ -15,7 +15,7 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
 
 from sparring.errors import SparringError
-from sparring.runtime.reaper import with_reaper
+from sparring.runtime.processes.reaper import with_reaper
 from sparring.sweep.sandbox import landlock_reaper
 
 KILLED = 128 + signal.SIGKILL

@@ -3,7 +3,7 @@
 import os
 import struct
 
-from sparring.runtime.linux import prctl, syscall
+from sparring.runtime.processes.linux import prctl, syscall
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 CAPSET = {"x86_64": 126, "aarch64": 91}

@@ -14,7 +14,7 @@ import socket
 import sys
 from typing import NoReturn
 
-from sparring.runtime import reaper
+from sparring.runtime.processes import reaper
 from sparring.sweep.sandbox import landlock, seccomp, served_calls
 
 DESCRIPTORS = 4

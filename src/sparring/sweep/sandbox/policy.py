@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.runtime.reaper import with_reaper
+from sparring.runtime.processes.reaper import with_reaper
 from sparring.sweep.sandbox import landlock
 from sparring.sweep.settings import SandboxSettings
 

@@ -11,8 +11,8 @@ from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 
-from sparring.core.machine import cores
-from sparring.runtime.linux import processes_by_parent
+from sparring.runtime.machine import cores
+from sparring.runtime.processes.linux import processes_by_parent
 from sparring.sweep.sandbox.fork_server import ForkedProcess, ForkServer
 from sparring.sweep.sandbox.policy import ExecSpec, SandboxPolicy
 

@@ -9,7 +9,7 @@ import errno
 import os
 import struct
 
-from sparring.runtime.linux import syscall
+from sparring.runtime.processes.linux import syscall
 
 ARM = os.uname().machine == "aarch64"
 

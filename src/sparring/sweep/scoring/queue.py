@@ -5,9 +5,9 @@ import contextlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
-from sparring.core.machine import cores
 from sparring.llm.http import HttpClient
 from sparring.runtime.concurrency import gather_or_cancel
+from sparring.runtime.machine import cores
 from sparring.sweep import samples
 from sparring.sweep.bundle import Task
 from sparring.sweep.output import OutputFolder

@@ -14,7 +14,7 @@ from sparring.errors import SparringError
 from sparring.llm.digests import digest
 from sparring.llm.http import HttpClient
 from sparring.llm.json_files import read_object
-from sparring.runs.files import write_json
+from sparring.storage.files import write_json
 from sparring.sweep.bundle import Task
 from sparring.sweep.output import OutputFolder, remove_tree
 from sparring.sweep.sample_format import Score

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from sparring.errors import InputError, NotFoundError, UnavailableError, quoted
 from sparring.runs.checkpoints import version_name
-from sparring.runs.files import append_line, write_whole
 from sparring.runs.folder import BEST, FIRST, RATINGS, RunFolder, misfit
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.settings import SHAPING, Settings
 from sparring.runtime.reports import as_dict
+from sparring.storage.files import append_line, write_whole
 from sparring.v1.results_pb2 import Rating
 
 

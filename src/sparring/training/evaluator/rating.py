@@ -4,23 +4,23 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sparring.core.player import MatchKind
-from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError, NotFoundError, UnplayedError, quoted
-from sparring.exploits.config import ExploitConfig
+from sparring.games.player import MatchKind
 from sparring.matches.config import PlayConfig
+from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.exploiting import exploit
 from sparring.matches.match import Match
 from sparring.matches.seating import run_arena
 from sparring.matches.sequential import FEW_FORFEITS
 from sparring.matches.store import Store
 from sparring.players.baselines import SPIEL_BASELINES, baselines_for
-from sparring.players.engine_process import EngineError
+from sparring.players.engines.process import EngineError
 from sparring.players.registry import Engines, PlayerRegistry
 from sparring.players.specs import EngineSpec, ModelSpec, PlayerSpec
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.ratings import read_ratings, spread_ratings
 from sparring.runs.settings import Settings
+from sparring.runtime.progress import ProgressCallback
 from sparring.storage.upgrade import FORMAT
 from sparring.training.evaluator.archive import Archive
 from sparring.training.evaluator.elo_curve import elo_curve

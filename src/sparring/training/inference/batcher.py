@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from prometheus_client import Histogram
 
-from sparring.core.arrays import Arrays
-from sparring.core.predictor import Model
+from sparring.kernels.arrays import Arrays
 from sparring.runtime.load import BUSY, Load
+from sparring.runtime.predictor import Model
 
 SIZES, SECONDS = [4**n for n in range(9)], [0.0001 * 4**n for n in range(9)]
 BATCH_ROWS = Histogram("sparring_batch_rows", "Rows in a network call.", buckets=SIZES)

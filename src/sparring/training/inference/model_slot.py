@@ -2,8 +2,8 @@
 
 import threading
 
-from sparring.core.predictor import LocalPredictor
 from sparring.errors import UnavailableError
+from sparring.runtime.predictor import LocalPredictor
 
 PATIENCE = 2.0
 

@@ -5,8 +5,8 @@ import math
 import time
 from collections.abc import Callable, Iterator
 
-from sparring.core.time_budget import TimeBudget
 from sparring.errors import StoppedError
+from sparring.runtime.time_budget import TimeBudget
 
 SHARE = 0.05  # of a core, for all analyses together
 BURST_SECONDS = 0.5  # so that somebody who plays a move now and then does not wait

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from prometheus_client import Histogram
 
-from sparring.core.trainer import Checkpointable
+from sparring.algorithms.trainer import Checkpointable
 from sparring.runs.checkpoints import CheckpointStore, Manifest
 from sparring.runs.progress import Progress
 from sparring.runs.settings import Checkpoints

@@ -2,7 +2,7 @@
 
 import logging
 
-from sparring.core.trainer import Trainer
+from sparring.algorithms.trainer import Trainer
 from sparring.errors import InputError
 from sparring.runs.progress import Progress
 from sparring.runtime.bus.experience import Entry

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from prometheus_client import Histogram
 
-from sparring.core.trainer import ALONE, EFFORT_METRICS, Compute, Steerable
+from sparring.algorithms.trainer import ALONE, EFFORT_METRICS, Compute, Steerable
 from sparring.errors import UnavailableError
 from sparring.runs.checkpoints import MODEL, Manifest
 from sparring.runs.folder import Run, RunFolder

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from sparring.core.arrays import Arrays
-from sparring.core.trainer import Unit
+from sparring.algorithms.trainer import Unit
+from sparring.kernels.arrays import Arrays
 from sparring.runs.folder import Run, RunFolder
 from sparring.runs.model_file import StoredModel
 from sparring.runs.ownership import note_publisher

@@ -15,16 +15,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 import psutil
 
-from sparring.core.algorithm import DataParallel
-from sparring.core.trainer import Compute
+from sparring.algorithms.algorithm import DataParallel
+from sparring.algorithms.trainer import Compute
 from sparring.errors import InputError, RankError, StoppedError
 from sparring.runs.settings import Settings, validated
 from sparring.runs.sizing import size_run
-from sparring.runtime.die_with_parent import dying_with_parent
+from sparring.runtime.processes.die_with_parent import dying_with_parent
 from sparring.runtime.rpc.listener import LOOPBACK
 
 if TYPE_CHECKING:
-    from sparring.core.ranks import Ranks
+    from sparring.networks.ranks import Ranks
 
 SETTINGS = "settings"
 TORCHRUN_VARIABLE, BAD_INPUT = "TORCHELASTIC_RUN_ID", 2
@@ -36,7 +36,7 @@ def join() -> "Ranks | None":
     """The group that `torchrun` started this process in, if it has several ranks."""
     if TORCHRUN_VARIABLE not in os.environ or int(os.environ["WORLD_SIZE"]) == 1:
         return None
-    from sparring.core.ranks import Ranks
+    from sparring.networks.ranks import Ranks
 
     return Ranks()
 

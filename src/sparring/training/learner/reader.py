@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 
-from sparring.core.trainer import Trainer
+from sparring.algorithms.trainer import Trainer
 from sparring.runs.progress import Progress
 from sparring.runtime.bus.experience import ExperienceStream, Ledger
 from sparring.runtime.load import BUSY

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from sparring.core.trainer import (
+from sparring.algorithms.trainer import (
     CheckpointableTrainer,
     Counting,
     FinalFitter,

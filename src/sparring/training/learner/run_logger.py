@@ -7,12 +7,12 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from sparring.core.algorithm import Algorithm
+from sparring.algorithms.algorithm import Algorithm
 from sparring.errors import InputError
-from sparring.runs.files import append_line, write_whole
 from sparring.runs.folder import RunFolder
 from sparring.runs.progress import Progress
 from sparring.runtime.wire import unpack
+from sparring.storage.files import append_line, write_whole
 from sparring.v1.results_pb2 import Rating
 from sparring.v1.streams_pb2 import Chunk
 

@@ -3,7 +3,7 @@
 import time
 from statistics import fmean
 
-from sparring.core.trainer import Steerable, Supply
+from sparring.algorithms.trainer import Steerable, Supply
 from sparring.runtime.bus.presence import announce_effort
 from sparring.runtime.load import BUSY, HELD
 from sparring.training.learner.monitor import RunMonitor

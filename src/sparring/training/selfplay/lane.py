@@ -7,8 +7,8 @@ import uuid
 
 from prometheus_client import Counter
 
-from sparring.core.algorithm import Experience, SteerableActor
-from sparring.core.trainer import Effort
+from sparring.algorithms.algorithm import Experience, SteerableActor
+from sparring.algorithms.trainer import Effort
 from sparring.errors import UnitError
 from sparring.runtime.bus.experience import ExperienceStream
 from sparring.runtime.bus.work import WorkStream

@@ -4,12 +4,12 @@ import contextlib
 import threading
 import time
 
-from sparring.core.arrays import Arrays
-from sparring.core.predictor import Prediction
-from sparring.core.trainer import Unit
+from sparring.algorithms.trainer import Unit
 from sparring.errors import StoppedError, UnavailableError
+from sparring.kernels.arrays import Arrays
 from sparring.runtime.bus.work import Claim, WorkStream
 from sparring.runtime.load import IDLE, PREDICTING, Load
+from sparring.runtime.predictor import Prediction
 from sparring.runtime.rpc.remote_predictor import RemotePredictor
 
 WAIT_MS, TROUBLE_SECONDS = 500, 5

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sparring.core.arrays import Actions, Array, Ints
 from sparring.games.game import Encoding
+from sparring.kernels.arrays import Actions, Array, Ints
 
 
 def policy_size(encoding: Encoding) -> int:

@@ -16,9 +16,9 @@ from sparring.algorithms.alphazero.settings import (
     AlphaZeroSettings,
     PluginSlot,
 )
+from sparring.config.entry_points import installed_names, load_entry_point
 from sparring.config.section import Section
 from sparring.config.setting_tables import parsed
-from sparring.core.entry_points import installed_names, load_entry_point
 from sparring.errors import InputError, quoted
 from sparring.plugins import LossPlugin, NetworkPlugin, SearchPlugin
 

@@ -6,9 +6,9 @@ from torch import Tensor, nn
 from sparring.algorithms.alphazero.loss import Batch, NetworkOutput
 from sparring.algorithms.alphazero.plugins.actions import dense_cells, policy_size
 from sparring.algorithms.alphazero.plugins.network import PluginNet, planes_on
-from sparring.core.policies import ILLEGAL_LOGIT
 from sparring.errors import InputError
 from sparring.games.game import Encoding
+from sparring.networks.policies import ILLEGAL_LOGIT
 from sparring.plugins import LossBatch, LossPlugin
 
 

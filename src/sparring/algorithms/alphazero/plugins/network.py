@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from sparring.algorithms.alphazero.plugins.actions import dense_cells, policy_size
-from sparring.core.arrays import Actions, Array, Floats, Ints
 from sparring.errors import InputError
 from sparring.games.game import Encoding
+from sparring.kernels.arrays import Actions, Array, Floats, Ints
 from sparring.plugins import NetworkPlugin
 
 MEASURED_ROWS = 2  # batch normalisation refuses one

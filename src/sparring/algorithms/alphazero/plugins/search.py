@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from sparring.algorithms.alphazero.plugins.actions import dense_cells, policy_size
 from sparring.algorithms.alphazero.search.searcher import MODEL
 from sparring.algorithms.alphazero.trajectories import Ply
-from sparring.core.arrays import Array, Floats, Ints, offsets, row_sums
-from sparring.core.policies import ILLEGAL_LOGIT, are_distributions
-from sparring.core.predictor import MAX_REQUEST_BYTES, MAX_ROWS, Predictor
 from sparring.errors import InputError
 from sparring.games.game import MAX_PATH, BatchedEnv, Encoding, Positions
+from sparring.kernels.arrays import Array, Floats, Ints, offsets, row_sums
+from sparring.networks.policies import ILLEGAL_LOGIT, are_distributions
 from sparring.plugins import Nodes, SearchPlugin, SearchResult
+from sparring.runtime.predictor import MAX_REQUEST_BYTES, MAX_ROWS, Predictor
 
 
 class PluginSearch:

@@ -10,10 +10,10 @@ from sparring.algorithms.alphazero.plugins.loading import LOSS, NETWORK, SEARCH
 from sparring.algorithms.alphazero.plugins.search import PluginSearch
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
-from sparring.core.arrays import Arrays
-from sparring.core.predictor import Prediction
 from sparring.errors import InputError
 from sparring.games.game import ROW, Game, Positions
+from sparring.kernels.arrays import Arrays
+from sparring.runtime.predictor import Prediction
 
 TRIAL_GAMES = 3
 
@@ -51,10 +51,10 @@ def blamed(label: str, plugin: object) -> Iterator[None]:
 def _try_training(settings: AlphaZeroSettings, game: Game, roots: Positions) -> None:
     import torch
 
-    from sparring.algorithms.adam import to_arrays
     from sparring.algorithms.alphazero.loss import Batch
-    from sparring.algorithms.alphazero.networks.modules import build_network
+    from sparring.algorithms.alphazero.network import build_network
     from sparring.algorithms.alphazero.plugins.loss import PluginLoss
+    from sparring.networks.adam import to_arrays
 
     uniform = np.repeat(1 / roots.counts, roots.counts).astype(np.float16)
     targets = np.linspace(-1, 1, TRIAL_GAMES, dtype=np.float32)

@@ -19,8 +19,8 @@ from sparring.algorithms.alphazero.search.tree import (
     next_untried,
     set_priors,
 )
-from sparring.core.arrays import Array
-from sparring.core.compiled import kernel
+from sparring.kernels.arrays import Array
+from sparring.kernels.compiled import kernel
 
 
 class Rule(NamedTuple):

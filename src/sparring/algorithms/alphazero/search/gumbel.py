@@ -17,8 +17,8 @@ from sparring.algorithms.alphazero.search.tree import (
     edge_visits,
     is_settled,
 )
-from sparring.core.arrays import Array
-from sparring.core.compiled import kernel
+from sparring.kernels.arrays import Array
+from sparring.kernels.compiled import kernel
 
 VISIT_OFFSET = 50
 LEAST_SPREAD = 1e-6

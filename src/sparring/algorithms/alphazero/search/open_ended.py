@@ -14,9 +14,9 @@ from sparring.algorithms.alphazero.search.searcher import Searcher
 from sparring.algorithms.alphazero.search.summary import summarise
 from sparring.algorithms.alphazero.search.tree import LOSS, NODE, UNPROVEN, WIN, Tree
 from sparring.algorithms.alphazero.settings import Search
-from sparring.core.arrays import Arrays
-from sparring.core.predictor import Prediction, Predictor
 from sparring.games.game import MAX_PATH, ROW, BatchedEnv, Game, Positions
+from sparring.kernels.arrays import Arrays
+from sparring.runtime.predictor import Prediction, Predictor
 
 # Gumbel's targets make sharp priors, and PUCT would never try what they overlook.
 EXPLORATION, PRIOR_TEMPERATURE = 0.8, 4.5

@@ -9,7 +9,7 @@ from sparring.algorithms.alphazero.search.tree import (
     edge_visits,
     is_settled,
 )
-from sparring.core.compiled import kernel
+from sparring.kernels.compiled import kernel
 
 UNTRIED_DISCOUNT = 0.2
 AWAITED_DISCOUNT = 0.3  # an awaited leaf counts as a visit that came out this much worse

@@ -1,8 +1,8 @@
 """Keeps the part of a tree that is still in play."""
 
 from sparring.algorithms.alphazero.search.tree import NONE, Tree
-from sparring.core.arrays import Array
-from sparring.core.compiled import kernel
+from sparring.kernels.arrays import Array
+from sparring.kernels.compiled import kernel
 
 
 @kernel

@@ -15,9 +15,9 @@ from sparring.algorithms.alphazero.search.tree import (
     attach,
 )
 from sparring.algorithms.alphazero.settings import Search
-from sparring.core.arrays import Array, Floats, Ints, column, offsets, row_sums
-from sparring.core.predictor import MAX_REQUEST_BYTES, Predictor
 from sparring.games.game import MAX_PATH, BatchedEnv, Game, Positions
+from sparring.kernels.arrays import Array, Floats, Ints, column, offsets, row_sums
+from sparring.runtime.predictor import MAX_REQUEST_BYTES, Predictor
 
 MODEL = "policy_value"
 MOST_LEAVES = 8192  # in one wave, unless there are more games than that

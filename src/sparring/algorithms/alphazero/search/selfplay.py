@@ -8,9 +8,9 @@ from sparring.algorithms.alphazero.search.searcher import Searcher
 from sparring.algorithms.alphazero.search.summary import Summary
 from sparring.algorithms.alphazero.settings import Search
 from sparring.algorithms.alphazero.trajectories import Ply
-from sparring.core.arrays import Array, Ints, row_argmax
-from sparring.core.predictor import Predictor
 from sparring.games.game import BatchedEnv, Game, Positions
+from sparring.kernels.arrays import Array, Ints, row_argmax
+from sparring.runtime.predictor import Predictor
 
 
 class BuiltInSearch:

@@ -17,8 +17,8 @@ from sparring.algorithms.alphazero.search.tree import (
     edge_value,
     edge_visits,
 )
-from sparring.core.arrays import Array
-from sparring.core.compiled import kernel
+from sparring.kernels.arrays import Array
+from sparring.kernels.compiled import kernel
 
 
 class Summary(NamedTuple):

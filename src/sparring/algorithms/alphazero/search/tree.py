@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.core.arrays import Array
-from sparring.core.compiled import kernel
+from sparring.kernels.arrays import Array
+from sparring.kernels.compiled import kernel
 
 WIN, DRAW, LOSS, UNPROVEN = 1, 0, -1, 2
 NONE = -1

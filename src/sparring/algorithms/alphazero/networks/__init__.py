@@ -1,1 +1,0 @@
-"""Each network as torch trains it, and in NAME_forward.py as inference serves it."""

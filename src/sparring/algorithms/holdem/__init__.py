@@ -1,1 +1,0 @@
-"""What the algorithms for hold'em share: the card model, the agent and its analysis."""

@@ -1,1 +1,0 @@
-"""What every other package stands on: arrays, compiled kernels and the interfaces."""

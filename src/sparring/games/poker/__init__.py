@@ -1,1 +1,0 @@
-"""Heads-up no-limit hold'em."""

@@ -1,1 +1,0 @@
-"""Xiangqi, compiled."""

@@ -1,0 +1,1 @@
+"""The strategy that training gives for the whole game, with the cards and bets abstracted."""

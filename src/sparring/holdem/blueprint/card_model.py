@@ -1,0 +1,52 @@
+"""Hold'em's card model: from the visible cards to the histogram of its equity on the river.
+
+A table before the flop, a network on the flop and the turn, and the exact answer on the river.
+"""
+
+import numpy as np
+
+from sparring.algorithms.average_policy import softmax
+from sparring.errors import InputError
+from sparring.games.hidden import whole
+from sparring.holdem.blueprint.encoding import CARD_MODEL
+from sparring.holdem.cards.deck import UNSEEN, are_visible_cards
+from sparring.holdem.cards.equity import BINS, standings
+from sparring.holdem.cards.features import NUM_CARD_FEATURES, card_features
+from sparring.kernels.arrays import Array, Arrays, column
+from sparring.networks.perceptron.forward import Forward
+from sparring.runtime.predictor import RowModel
+
+PREFLOP, ERROR = f"{CARD_MODEL}.preflop", f"{CARD_MODEL}.error"
+CENTRES = (np.arange(BINS, dtype=np.float32) + 0.5) / BINS
+
+
+def hole_classes(visible_cards: Array) -> Array:
+    """0 to 168: 13 * high + low if suited, and 13 * low + high if not."""
+    low, high = np.sort(visible_cards[:, :2] // 4).astype(np.intp).T
+    suited = visible_cards[:, 0] % 4 == visible_cards[:, 1] % 4
+    return np.asarray(np.where(suited, 13 * high + low, 13 * low + high))
+
+
+class CardModel(RowModel):
+    def __init__(self, weights: Arrays, device: str) -> None:
+        self._network = Forward(weights, CARD_MODEL, (NUM_CARD_FEATURES, BINS), device)
+        self._preflop = column(weights, PREFLOP, np.float32, 169, BINS)
+        self.device = self._network.device
+
+    def check(self, inputs: Arrays) -> int:
+        visible_cards = column(inputs, "observations", np.uint8, None, 7)
+        if not are_visible_cards(visible_cards):
+            raise InputError(f"a row must be 2, 5, 6 or 7 different cards, padded with {UNSEEN}")
+        return len(visible_cards)
+
+    def outputs(self, observations: Array) -> Arrays:
+        preflop, river = observations[:, 2] == UNSEEN, observations[:, 6] != UNSEEN
+        histograms = np.zeros((len(observations), BINS), np.float32)
+        histograms[preflop] = self._preflop[hole_classes(observations[preflop])]
+        if (between := ~preflop & ~river).any():
+            logits = self._network(observations[between], lambda rows: whole(card_features(rows)))
+            histograms[between] = softmax(logits)
+        equities = histograms @ CENTRES
+        equities[river] = standings(observations[river])
+        histograms[river, np.minimum(equities[river] * BINS, BINS - 1).astype(np.intp)] = 1
+        return {"histograms": histograms, "equities": equities}

@@ -1,0 +1,1 @@
+"""Cards, equities and ranges."""

@@ -1,0 +1,1 @@
+"""The table, the betting and how both are written."""

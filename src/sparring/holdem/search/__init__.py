@@ -1,0 +1,1 @@
+"""Search at the table: the solver, applied to the hand being played."""

@@ -1,0 +1,1 @@
+"""Solves a turn or a river exactly, for two ranges."""

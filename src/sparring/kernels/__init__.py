@@ -1,0 +1,1 @@
+"""Compiled code's foundations. No other package knows Numba's insides."""

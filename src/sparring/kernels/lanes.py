@@ -1,0 +1,158 @@
+"""Eight floats, or more, as one value in a kernel, with `+`, `-`, `*` and `/`.
+
+Numba vectorises only long loops, and many inner ones are short. Arrays here are
+two-dimensional, contiguous float32, and their indices are never checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, Protocol, cast
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from sparring.kernels.arrays import Array
+
+LANES = 8
+VECTOR = ir.VectorType(ir.FloatType(), LANES)
+INDEX = ir.IntType(32)
+FUSED = ("contract",)
+
+
+class Lanes(Protocol):
+    def __add__(self, other: "Lanes") -> "Lanes": ...
+
+    def __sub__(self, other: "Lanes") -> "Lanes": ...
+
+    def __mul__(self, other: "Lanes") -> "Lanes": ...
+
+    def __truediv__(self, other: "Lanes") -> "Lanes": ...
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, width: int) -> None:
+        super().__init__(f"Lanes{width}")
+        self.vector = ir.VectorType(ir.FloatType(), width)
+
+
+TYPE = _LanesType(LANES)
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
+
+
+def _define_operator(function: Any, instruction: str) -> None:
+    def generate(_: Any, builder: Any, __: Any, operands: Any) -> Any:
+        return getattr(builder, instruction)(*operands, flags=FUSED)
+
+    type_callable(function)(
+        lambda _: lambda a, b: a if a == b and isinstance(a, _LanesType) else None
+    )
+    lower_builtin(function, _LanesType, _LanesType)(generate)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_operator(getattr(operator, _name), _instruction)
+    _define_operator(getattr(operator, f"i{_name}"), _instruction)
+
+
+def _pointer(context: Any, builder: Any, kind: Any, place: Any, vector: Any = VECTOR) -> Any:
+    array, row, column = place
+    fields = context.make_array(kind)(context, builder, array)
+    offset = builder.add(builder.mul(row, builder.extract_value(fields.shape, 1)), column)
+    return builder.bitcast(builder.gep(fields.data, [offset]), vector.as_pointer())
+
+
+def loader(width: int) -> Callable[[Array, int, int], Lanes]:
+    """Makes the function that gives `array[row, column : column + width]`. A value that is wider
+    than a register takes several."""
+
+    def load(_: Any, array: Any, row: Any, column: Any) -> Any:
+        def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
+            return builder.load(_pointer(context, builder, array, arguments, kind.vector), align=4)
+
+        return kind(array, types.int64, types.int64), generate
+
+    kind = _LanesType(width)
+    return cast(Callable[[Array, int, int], Lanes], intrinsic(load))
+
+
+def spreader(width: int) -> Callable[[float], Lanes]:
+    """Makes the function that puts one number in every lane."""
+
+    def spread(_: Any, number: Any) -> Any:
+        def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
+            first = builder.insert_element(kind.vector(None), arguments[0], INDEX(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(INDEX, width)(None))
+
+        return kind(types.float32), generate
+
+    kind = _LanesType(width)
+    return cast(Callable[[float], Lanes], intrinsic(spread))
+
+
+def _store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        place = _pointer(context, builder, array, arguments[:3], value.vector)
+        builder.store(arguments[3], place, align=4)
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64, types.int64, value), generate
+
+
+def _lane_sum(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        vector = arguments[0]
+        while half := vector.type.count // 2:
+            picks = (ir.VectorType(INDEX, half)([*range(n, n + half)]) for n in (0, half))
+            vector = builder.fadd(*(builder.shuffle_vector(vector, vector, p) for p in picks))
+        return builder.extract_element(vector, INDEX(0))
+
+    return types.float32(value), generate
+
+
+def _if_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return TYPE(TYPE, TYPE, TYPE, TYPE), generate
+
+
+def _transpose(
+    _: Any, source: Any, rows: Any, column: Any, target: Any, new_rows: Any, new_column: Any
+) -> Any:
+    def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        def pointers(kind: Any, list_kind: Any, array: Any, listed: Any, start: Any) -> list[Any]:
+            items = context.make_array(list_kind)(context, builder, listed).data
+            numbers = (builder.load(builder.gep(items, [INDEX(lane)])) for lane in range(LANES))
+            wide = (builder.sext(number, start.type) for number in numbers)
+            return [_pointer(context, builder, kind, (array, row, start)) for row in wide]
+
+        def mixed(low: Any, high: Any, step: int, shift: int) -> Any:
+            picks = [n + shift + (LANES - step) * bool(n & step) for n in range(LANES)]
+            return builder.shuffle_vector(low, high, ir.VectorType(INDEX, LANES)(picks))
+
+        vectors = [builder.load(p, align=4) for p in pointers(source, rows, *arguments[:3])]
+        for step in (1, 2, 4):  # swap the corners of ever larger squares
+            vectors = [
+                mixed(vectors[n & ~step], vectors[n | step], step, n & step) for n in range(LANES)
+            ]
+        places = pointers(target, new_rows, *arguments[3:])
+        for vector, place in zip(vectors, places, strict=True):
+            builder.store(vector, place, align=4)
+        return context.get_dummy_value()
+
+    return types.void(source, rows, types.int64, target, new_rows, types.int64), generate
+
+
+load, spread = loader(LANES), spreader(LANES)
+
+store = cast(Callable[[Array, int, int, Lanes], None], intrinsic(_store))
+
+lane_sum = cast(Callable[[Lanes], float], intrinsic(_lane_sum))
+
+if_above = cast(Callable[[Lanes, Lanes, Lanes, Lanes], Lanes], intrinsic(_if_above))
+"""In each lane, the third where the first is above the second, and else the fourth."""
+
+transpose = cast(Callable[[Array, Array, int, Array, Array, int], None], intrinsic(_transpose))
+"""Copies a square of eight by eight, turned over. Each side is an array, a contiguous int32 list
+that begins with its eight rows, and its first column."""

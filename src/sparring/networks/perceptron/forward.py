@@ -1,0 +1,90 @@
+"""A perceptron's forward pass from stored weights: NumPy on the CPU, torch on a GPU."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sparring.errors import InputError
+from sparring.games.hidden import Part, joined
+from sparring.kernels.arrays import Array, Arrays, Floats, Ints
+from sparring.kernels.compiled import kernel
+
+SHARING_ROWS = 8192  # whose features are made together
+BLOCK_ROWS = 512  # at once, so that their activations stay in the cache
+
+
+class Forward:
+    def __init__(self, weights: Arrays, name: str, shape: tuple[int, int], device: str) -> None:
+        """`shape` is the inputs and outputs that the game needs."""
+        layers: list[tuple[Any, Any]] = []
+        while (key := f"{name}.{2 * len(layers)}") + ".weight" in weights:
+            layers.append((weights[f"{key}.weight"].T.copy(), weights[f"{key}.bias"]))
+        if not layers or (len(layers[0][0]), len(layers[-1][1])) != shape:
+            raise InputError(f"the weights of {name} do not fit this game")
+        if any(weight.shape[1:] != bias.shape for weight, bias in layers):
+            raise InputError(f"a bias of {name} does not fit its layer")
+        self.device = "cpu"
+        if device != "cpu":
+            import torch
+
+            from sparring.networks.devices import choose_device
+
+            if (chosen := choose_device(device)).type != "cpu":
+                self.device = str(chosen)
+                layers = [
+                    (torch.tensor(w).to(chosen), torch.tensor(b).to(chosen)) for w, b in layers
+                ]
+        self._layers = layers
+        self._outputs = shape[1]
+
+    def __call__(self, observations: Array, parts_of: Callable[[Array], list[Part]]) -> Floats:
+        if self.device != "cpu":
+            return self._on_gpu(joined(parts_of(observations)))
+        outputs = np.empty((len(observations), self._outputs), np.float32)
+        for start in range(0, len(observations), SHARING_ROWS):
+            rows = slice(start, start + SHARING_ROWS)
+            self._on_cpu(parts_of(observations[rows]), outputs[rows])
+        return outputs
+
+    def _on_cpu(self, parts: list[Part], outputs: Floats) -> None:
+        """The first layer is a sum over the parts, so what rows share is multiplied once."""
+        (first_weight, first_bias), *later = self._layers
+        ends = np.cumsum([part.features.shape[1] for part in parts])
+        terms = [
+            part.features @ first_weight[end - part.features.shape[1] : end]
+            for part, end in zip(parts, ends, strict=True)
+        ]
+        for start in range(0, len(outputs), BLOCK_ROWS):
+            block = outputs[start : start + BLOCK_ROWS]
+            values, bias = np.zeros((len(block), len(first_bias)), np.float32), first_bias
+            for part, term in zip(parts, terms, strict=True):
+                _add_rows(term, part.rows[start:], values)
+            for weight, next_bias in later:
+                _activate(values, bias)
+                values, bias = values @ weight, next_bias
+            np.add(values, bias, out=block)
+
+    def _on_gpu(self, features: Floats) -> Floats:
+        import torch
+
+        values = torch.from_numpy(features).to(self.device)
+        for depth, (weight, bias) in enumerate(self._layers):
+            values = torch.addmm(bias, values.relu_() if depth else values, weight)
+        return values.cpu().numpy()
+
+
+@kernel
+def _activate(values: Floats, bias: Floats) -> None:
+    for row in range(len(values)):
+        for unit in range(len(bias)):
+            level = values[row, unit] + bias[unit]
+            values[row, unit] = 0 if level < 0 else level
+
+
+@kernel
+def _add_rows(table: Floats, rows: Ints, values: Floats) -> None:
+    for row in range(len(values)):
+        term = table[rows[row]]
+        for unit in range(len(term)):
+            values[row, unit] += term[unit]

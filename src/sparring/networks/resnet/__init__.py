@@ -1,0 +1,1 @@
+"""AlphaZero's residual tower."""

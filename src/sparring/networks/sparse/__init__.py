@@ -1,0 +1,1 @@
+"""The sparse network: table look-ups and two small layers, fast on a CPU."""

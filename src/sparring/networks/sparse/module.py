@@ -1,0 +1,80 @@
+"""The sparse network as torch trains it. `sparse_forward.py` serves the same weights."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sparring.algorithms.alphazero.settings import Network
+from sparring.games.game import Encoding, Features
+from sparring.kernels.arrays import Actions, Array, Ints
+from sparring.networks.sparse import embeddings
+from sparring.networks.sparse.embeddings import LEAK, POLICY_WIDTH, VALUE_WIDTH
+
+
+class SparseNet(nn.Module):
+    """Summed feature embeddings, ReLU, and one linear layer that feeds both heads.
+
+    Each feature's embedding is added to its group's, so what is learned about a chariot on one
+    square carries over to all the others.
+    """
+
+    def __init__(self, encoding: Encoding, shape: Network) -> None:
+        super().__init__()
+        encoding = shape.sparse_inputs(encoding)
+        self.encoding, width = encoding, shape.width
+        self._group_of = torch.from_numpy(encoding.feature_groups.astype(np.int64))
+        self.features = nn.Parameter(0.03 * torch.randn(len(self._group_of), width))
+        self.groups = nn.Parameter(0.05 * torch.randn(int(self._group_of.max()) + 1, width))
+        self.bias = nn.Parameter(torch.zeros(width))
+        self.hidden = nn.Linear(width, VALUE_WIDTH + POLICY_WIDTH)
+        self.value = nn.Linear(VALUE_WIDTH, 1)
+        self.moves = nn.Parameter(0.01 * torch.randn(encoding.num_move_features, POLICY_WIDTH))
+
+    def forward(self, observations: Array, counts: Ints, moves: Actions) -> tuple[Tensor, Tensor]:
+        features = self.encoding.features(observations, counts, moves)
+        table = self.features + self.groups.index_select(0, self._group_of)
+        summed = _SumRows.apply(table, features)  # type: ignore[no-untyped-call]
+        hidden = self.hidden(torch.relu(summed + self.bias))
+        for_value, queries = hidden.split([VALUE_WIDTH, POLICY_WIDTH], dim=1)
+        values = torch.tanh(self.value(nn.functional.leaky_relu(for_value, LEAK)))
+        logits = _ScoreMoves.apply(self.moves, queries, counts, features.moves)  # type: ignore[no-untyped-call]
+        return logits, values.squeeze(1)
+
+
+def _numpy(tensor: Tensor) -> Array:
+    return tensor.detach().contiguous().numpy()
+
+
+class _SumRows(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, features: Features) -> Tensor:
+        ctx.features, ctx.shape = features, table.shape
+        out = torch.empty(len(features.bounds) - 1, table.shape[1])
+        embeddings.sum_rows(_numpy(table), features.bounds, features.active, out.numpy())
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        table = torch.zeros(ctx.shape)
+        bounds, active = ctx.features.bounds, ctx.features.active
+        embeddings.sum_rows_gradient(_numpy(gradient), bounds, active, table.numpy())
+        return table, None
+
+
+class _ScoreMoves(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, queries: Tensor, counts: Ints, moves: Array) -> Tensor:
+        ctx.inputs = (_numpy(table), _numpy(queries), counts, moves)
+        out = torch.empty(len(moves))
+        embeddings.score_moves(_numpy(table), ctx.inputs[1], counts, moves, out.numpy())
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        table, queries = torch.zeros(ctx.inputs[0].shape), torch.zeros(ctx.inputs[1].shape)
+        embeddings.score_moves_gradient(
+            ctx.inputs, _numpy(gradient), table.numpy(), queries.numpy()
+        )
+        return table, queries, None, None

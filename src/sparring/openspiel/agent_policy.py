@@ -1,0 +1,137 @@
+"""An agent as OpenSpiel's `Policy` and `Bot`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyspiel
+from open_spiel.python.policy import Policy
+
+from sparring.algorithms.algorithm import Analysis, Question
+from sparring.errors import InputError
+from sparring.games.registry import HOLDEM, XIANGQI, GameEntry
+from sparring.holdem.cards.deck import format_cards
+from sparring.holdem.rules.betting import CALL, FOLD
+from sparring.holdem.rules.table import SEATS, Table
+from sparring.openspiel.loading import load_spiel
+
+AGENTS_OWN = 0  # as a number of simulations
+
+
+class _Notation:
+    """Between OpenSpiel's states and the text that `Analyze` takes, for OpenSpiel's own games."""
+
+    def __init__(self, entry: GameEntry) -> None:
+        self.game = self._load(entry)
+
+    def _load(self, entry: GameEntry) -> Any:
+        return load_spiel(entry.name)
+
+    def question(self, state: Any) -> Question:
+        replay, moves = self.game.new_initial_state(), []
+        for action in state.history():
+            moves.append(replay.action_to_string(action))
+            replay.apply_action(action)
+        has_secrets = (
+            self.game.get_type().information != pyspiel.GameType.Information.PERFECT_INFORMATION
+        )
+        # There, simulations would go on play-outs for a value, which a policy does not need.
+        return Question("", moves, 1 if has_secrets else AGENTS_OWN)
+
+    def action(self, state: Any, move: str) -> int:
+        return int(state.string_to_action(move))
+
+
+class _XiangqiNotation(_Notation):
+    """OpenSpiel's action is 90 * source + target, and its squares count from Black's back rank."""
+
+    def question(self, state: Any) -> Question:
+        squares = (divmod(action, 90) for action in state.history())
+        moves = ["".join(f"{chr(ord('a') + s % 9)}{9 - s // 9}" for s in pair) for pair in squares]
+        return Question("", moves, AGENTS_OWN)
+
+    def action(self, state: Any, move: str) -> int:
+        source, target = (9 * (9 - int(move[n + 1])) + ord(move[n]) - ord("a") for n in (0, 2))
+        return 90 * source + target
+
+
+class _HoldemNotation(_Notation):
+    """`universal_poker` with no abstraction numbers its cards and its actions as we do."""
+
+    def _load(self, entry: GameEntry) -> Any:
+        table: Table = entry.holdem().betting.table
+        standard = pyspiel.load_game(pyspiel.hunl_game_string("fullgame")).get_parameters()
+        ours = {
+            "blind": f"{table.big_blind} {table.small_blind}",
+            "stack": " ".join(map(str, table.stacks)),
+            "firstPlayer": " ".join(str(SEATS.index(seat) + 1) for seat in table.first_to_act),
+        }
+        return pyspiel.load_game("universal_poker", standard | ours)
+
+    def question(self, state: Any) -> Question:
+        cards, moves, seat = [], [], state.current_player()
+        for step in state.full_history():
+            if step.player == pyspiel.PlayerId.CHANCE:
+                cards.append(step.action)
+            else:
+                moves.append({FOLD: "fold", CALL: "call"}.get(step.action, f"r{step.action}"))
+        hole, board = np.array(cards[2 * seat : 2 * seat + 2]), np.array(cards[4:])
+        return Question("", moves, 1, format_cards(hole), format_cards(board))
+
+    def action(self, state: Any, move: str) -> int:
+        return int(move[1:]) if move[0] == "r" else FOLD if move == "fold" else CALL
+
+
+NOTATIONS = {XIANGQI: _XiangqiNotation, HOLDEM: _HoldemNotation}
+
+
+class AgentPolicy(Policy):  # type: ignore[misc]
+    """An agent that searches gives its best move all the probability."""
+
+    def __init__(self, entry: GameEntry, analyse: Callable[[Question], Analysis]) -> None:
+        self._notation = NOTATIONS.get(entry.name, _Notation)(entry)
+        self._analyse = analyse
+        super().__init__(self._notation.game, [0, 1])
+
+    def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        if (theirs := state.get_game()).get_parameters() != self.game.get_parameters() or (
+            theirs.get_type().short_name != self.game.get_type().short_name
+        ):
+            raise InputError(f"this agent plays {self.game}, not {theirs}")
+        if state.current_player() < 0 or player_id not in (None, state.current_player()):
+            return {}
+        moves = self._analyse(self._notation.question(state)).moves
+        probs = {
+            self._notation.action(state, move.move): float(
+                move is moves[0] if move.probability is None else move.probability
+            )
+            for move in moves
+        }
+        total = sum(probs.values())
+        return {action: prob / total for action, prob in probs.items()}
+
+
+class PolicyBot(pyspiel.Bot):  # type: ignore[misc]
+    def __init__(self, policy: AgentPolicy, seed: int | None) -> None:
+        pyspiel.Bot.__init__(self)
+        self.game = policy.game
+        self._policy = policy
+        self._rng = np.random.default_rng(seed)
+
+    def restart_at(self, state: Any) -> None:
+        """Each step reads the whole state, so there is nothing to reset."""
+
+    def provides_policy(self) -> bool:
+        return True
+
+    def get_policy(self, state: Any) -> list[tuple[int, float]]:
+        return list(self._policy.action_probabilities(state).items())
+
+    def step_with_policy(self, state: Any) -> tuple[list[tuple[int, float]], int]:
+        if not (policy := self.get_policy(state)):
+            raise InputError("no player is to move in this state")
+        actions, probs = zip(*policy, strict=True)
+        return policy, int(self._rng.choice(actions, p=probs))
+
+    def step(self, state: Any) -> int:
+        return self.step_with_policy(state)[1]

@@ -1,0 +1,63 @@
+"""OpenSpiel's own algorithms as opponents."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyspiel
+
+from sparring.games.player import Player
+from sparring.games.turn import Turn
+from sparring.kernels.arrays import Actions, Array
+from sparring.openspiel.hidden import SpielGame
+from sparring.openspiel.infosets import every_infoset
+from sparring.openspiel.perfect import OpenSpielEnv
+
+UCT_C, ROLLOUTS, TREE_MEGABYTES = 2.0, 1, 1000  # as in OpenSpiel's example
+
+_solved: dict[tuple[str, int], dict[bytes, Array]] = {}
+
+
+class MctsPlayer(Player[Turn]):
+    """UCT with random rollouts, which backs up proven results."""
+
+    def __init__(self, simulations: int, on_step: Callable[[], None]) -> None:
+        self._simulations = simulations
+        self._on_step = on_step
+
+    def act(self, turn: Turn) -> Actions:
+        assert isinstance(turn.env, OpenSpielEnv)
+        actions = []
+        for row, draw in zip(turn.rows, self.games.draws.next(turn.rows), strict=True):
+            self._on_step()
+            state, seed = turn.env.state(row), int(draw * 2**31)
+            rollouts = pyspiel.RandomRolloutEvaluator(ROLLOUTS, seed)
+            limits = self._simulations, TREE_MEGABYTES
+            bot = pyspiel.MCTSBot(state.get_game(), rollouts, UCT_C, *limits, True, seed, False)
+            actions.append(bot.step(state))
+        return np.array(actions, np.uint16)
+
+
+class CfrPolicy:
+    """The average policy of tabular CFR+. A process solves a game once, when it is first asked."""
+
+    def __init__(self, game: SpielGame, iterations: int, on_step: Callable[[], None]) -> None:
+        self._game = game
+        self._iterations = iterations
+        self._on_step = on_step
+
+    def __call__(self, observations: Array, legal: Array) -> Array:
+        if (key := (self._game.name, self._iterations)) not in _solved:
+            _solved[key] = self._solve()
+        return np.array([_solved[key][observation.tobytes()] for observation in observations])
+
+    def _solve(self) -> dict[bytes, Array]:
+        solver = pyspiel.CFRPlusSolver(self._game.spiel)
+        for _ in range(self._iterations):
+            self._on_step()
+            solver.evaluate_and_update_policy()
+        policy, (names, observations, legal, _) = solver.average_policy(), every_infoset(self._game)
+        probs = np.zeros(legal.shape)
+        for row, name in enumerate(names):
+            for action, prob in policy.get_state_policy(name):
+                probs[row, action] = prob
+        return {seen.tobytes(): row for seen, row in zip(observations, probs, strict=True)}

@@ -1,0 +1,1 @@
+"""Deep CFR in OpenSpiel's games."""

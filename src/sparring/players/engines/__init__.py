@@ -1,0 +1,1 @@
+"""Outside engines, as processes that speak UCI or UCCI."""

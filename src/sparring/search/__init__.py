@@ -1,1 +1,0 @@
-"""What thinks at play time."""

@@ -1,0 +1,1 @@
+"""Xiangqi: its rules, its game records, its engine and the engine protocols."""

@@ -1,0 +1,1 @@
+"""The search that plays by time or depth."""

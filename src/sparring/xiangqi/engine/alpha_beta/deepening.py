@@ -1,0 +1,110 @@
+"""One thread's iterative deepening, with aspiration windows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sparring.kernels.arrays import Array
+from sparring.xiangqi.engine.alpha_beta.negamax import search
+from sparring.xiangqi.engine.alpha_beta.network import (
+    SCORE_SCALE,
+    Network,
+    new_activations,
+    piece_sums,
+)
+from sparring.xiangqi.engine.alpha_beta.ordering import Context, Margins
+from sparring.xiangqi.engine.alpha_beta.stack import (
+    INFINITE,
+    MATE,
+    MATE_BOUND,
+    MAX_STATIC,
+    NO_MOVE,
+    new_stack,
+    set_history,
+)
+
+NODES_A_SLICE = 400  # about half a millisecond
+FIRST_WINDOW, WINDOW_DEPTH = 20, 4
+
+
+class Line(NamedTuple):
+    actions: list[int]  # each as its mover sees it
+    score: int
+    depth: int
+
+    @property
+    def mate(self) -> int:
+        """Plies to a win, or less than 0 to a loss; otherwise 0."""
+        plies = MATE - abs(self.score)
+        return 0 if abs(self.score) < MATE_BOUND else plies if self.score > 0 else -plies
+
+    @property
+    def value(self) -> float:
+        return math.tanh(self.score / SCORE_SCALE)
+
+
+class Deepening:
+    def __init__(self, network: Network, table: Array, margins: Margins) -> None:
+        self.lines: list[Line] = []  # best first
+        self.depth = 0  # the last that was searched to its end
+        self._stack = new_stack(width := len(network.bias))
+        self._context = Context(self._stack, network, new_activations(width), table, margins)
+
+    @property
+    def nodes(self) -> int:
+        return int(self._stack.state["nodes"][0])
+
+    def forget(self) -> None:
+        self._stack.history[:] = self._stack.corrections[:] = self._stack.frames["killer"] = 0
+
+    def set_root(self, board: Array, plies: Array, age: int) -> None:
+        stack, self.lines, self.depth = self._stack, [], 0
+        set_history(stack, board, plies)
+        stack.sums[0] = piece_sums(self._context.network, stack.boards[0])
+        stack.state["nodes"], stack.state["age"] = 0, age
+
+    def slices(self, moves: Sequence[int], count: int, depths: range) -> Iterator[bool]:
+        """Search for the best `count` of the moves. It pauses often, and yields whether it has just
+        finished a depth. At every pause after the first depth, `lines` holds the best so far."""
+        for depth in depths:
+            for place in range(min(count, len(moves))):
+                taken = {line.actions[0] for line in self.lines[:place]}
+                yield from self._find_line([m for m in moves if m not in taken], place, depth)
+            self.lines = sorted(self.lines[:count], key=lambda line: -line.score)
+            self.depth = depth
+            yield True
+
+    def _find_line(self, moves: Sequence[int], place: int, depth: int) -> Iterator[bool]:
+        root, alpha, beta, window = self._stack.frames[0], -INFINITE, INFINITE, FIRST_WINDOW
+        if depth >= WINDOW_DEPTH and len(self.lines) > place:
+            alpha, beta = self.lines[place].score - window, self.lines[place].score + window
+        while True:
+            self._stack.state["ply"], self._stack.moves[0, : len(moves)] = 0, moves
+            root["alpha"], root["beta"], root["depth"], root["count"] = (
+                alpha,
+                beta,
+                depth,
+                len(moves),
+            )
+            root["table_move"] = (
+                self.lines[place].actions[0] if len(self.lines) > place else NO_MOVE
+            )
+            while not search(self._context, NODES_A_SLICE):
+                self._take_line(place, depth)
+                yield False
+            self._take_line(place, depth)
+            if alpha < (score := int(root["best"])) < beta:
+                return
+            window = 2 * window if abs(score) < MAX_STATIC else 2 * INFINITE
+            if score <= alpha:
+                alpha = max(score - window, -INFINITE)
+            else:
+                beta = min(score + window, INFINITE)
+            yield False
+
+    def _take_line(self, place: int, depth: int) -> None:
+        """A move that has beaten the window's floor is the best so far, even in mid-search."""
+        root = self._stack.frames[0]
+        if actions := self._stack.lines[0, : root["line_length"]].tolist():
+            later = (line for line in self.lines[place:] if line.actions[0] != actions[0])
+            self.lines[place:] = [Line(actions, int(root["best"]), depth), *later]

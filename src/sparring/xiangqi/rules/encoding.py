@@ -1,0 +1,200 @@
+"""How networks see a Xiangqi position.
+
+Stored weights depend on every number here: to change what a feature means, add a model format.
+"""
+
+import numpy as np
+
+from sparring.games.game import FEATURES_A_MOVE, Features
+from sparring.kernels.arrays import Actions, Array, Floats, Ints
+from sparring.kernels.compiled import kernel
+from sparring.xiangqi.rules.attacks import (
+    CHEAPEST,
+    CHECKERS,
+    ENEMY,
+    ONE,
+    OWN,
+    AttackMap,
+    map_attacks,
+    new_attack_map,
+)
+from sparring.xiangqi.rules.board import (
+    ADVISOR,
+    CANNON,
+    ELEPHANT,
+    FILES,
+    HORSE,
+    KINDS,
+    NOWHERE,
+    NUM_ACTIONS,
+    RANKS,
+    SQUARES,
+    STEPS,
+)
+from sparring.xiangqi.rules.general_safety import (
+    MOST_SAFETY_FEATURES,
+    SAFETY_GROUPS,
+    describe_generals,
+)
+from sparring.xiangqi.rules.notation import HOMES
+from sparring.xiangqi.rules.referee import (
+    CLOCK_ENTRY,
+    CLOCK_LIMIT,
+    OBSERVATION_SIZE,
+    REPEATS_ENTRY,
+)
+
+PIECES = 2 * KINDS  # the mover's kinds, then the opponent's
+
+
+def _policy_slots() -> Ints:
+    possible = np.zeros((SQUARES, SQUARES), bool)
+    for source in range(SQUARES):
+        rank, file = divmod(source, FILES)
+        possible[source, rank * FILES : (rank + 1) * FILES] = possible[source, file::FILES] = True
+        possible[source, source] = False
+        for kind in (HORSE, ADVISOR, ELEPHANT):
+            if kind == HORSE or source in HOMES[kind]:
+                targets = STEPS[kind, source, :, 0]
+                possible[source, targets[targets != NOWHERE]] = True
+    slots: Ints = ((np.cumsum(possible) - 1) * possible.ravel()).astype(np.int32)
+    return slots
+
+
+SLOTS = _policy_slots()
+
+# Where each family of position features begins. The first is [piece, square].
+THREATS = PIECES * SQUARES  # [attacked piece, its cheapest attacker, whether guarded]
+REPEATED = THREATS + PIECES * KINDS * 2
+NUM_FEATURES = REPEATED + 1  # the extra features follow
+GROUPS = np.concatenate(
+    [np.arange(THREATS) // SQUARES, PIECES + np.arange(NUM_FEATURES - THREATS) // (2 * KINDS)]
+)
+
+# The same for move features. The first is [source and target].
+ARRIVALS = int(SLOTS.max()) + 1  # [kind, target]
+TRADES = ARRIVALS + KINDS * SQUARES  # [kind, victim, target's cheapest attacker, whether guarded]
+ESCAPES = TRADES + KINDS * 8 * 8 * 2  # [kind, source's cheapest attacker, guarded, gives check]
+NUM_MOVE_FEATURES = ESCAPES + KINDS * 8 * 2 * 2
+
+MIRROR = np.arange(SQUARES).reshape(RANKS, FILES)[:, ::-1].ravel()
+MIRROR_ENTRIES = np.concatenate([MIRROR, [CLOCK_ENTRY, REPEATS_ENTRY]])
+MIRROR_ACTIONS = (MIRROR[:, None] * SQUARES + MIRROR).ravel().astype(np.uint16)
+
+
+class XiangqiEncoding:
+    """An observation is the mover's board, the clock, and how often the position stood before."""
+
+    observation_size = OBSERVATION_SIZE
+    observation_dtype: type[np.generic] = np.int8
+    num_actions = NUM_ACTIONS
+    plane_shape = (PIECES + 2, RANKS, FILES)
+    policy_slots = SLOTS
+    num_move_features = NUM_MOVE_FEATURES
+
+    def __init__(self, *, extra: bool = False) -> None:
+        self._extra = extra
+        groups = np.append(GROUPS, GROUPS[-1] + 1 + SAFETY_GROUPS) if extra else GROUPS
+        self.feature_groups = groups.astype(np.int32)
+
+    def has_counts(self) -> bool:
+        return False
+
+    def with_extra_features(self) -> "XiangqiEncoding":
+        return XiangqiEncoding(extra=True)
+
+    def accepts(self, observations: Array) -> bool:
+        return _pieces_exist(observations)
+
+    def features(self, observations: Array, counts: Ints, moves: Actions) -> Features:
+        bounds = np.zeros(len(observations) + 1, np.int64)
+        active = np.empty(len(observations) * (2 * SQUARES + 1 + MOST_SAFETY_FEATURES), np.uint16)
+        described = np.empty((len(moves), FEATURES_A_MOVE), np.uint16)
+        out = bounds, active, described
+        _encode(observations, counts, moves, new_attack_map(), self._extra, out)
+        return Features(bounds, active[: bounds[-1]], described)
+
+    def planes(self, observations: Array) -> Array:
+        planes = np.zeros((len(observations), PIECES + 2, SQUARES), np.int8)
+        _draw_planes(observations, planes)
+        return planes.reshape(-1, *self.plane_shape)
+
+    def mirrored(self, observations: Array, moves: Actions) -> tuple[Array, Actions]:
+        return observations.take(MIRROR_ENTRIES, axis=1), MIRROR_ACTIONS.take(moves)
+
+    def material(self, observations: Array) -> Floats:
+        difference: Floats = np.sign(observations[:, :SQUARES]).sum(axis=1, dtype=np.float32)
+        return difference
+
+
+@kernel
+def _pieces_exist(observations: Array) -> bool:
+    strange = 0
+    for board in observations:
+        for square in range(SQUARES):
+            strange += (board[square] < -KINDS) | (board[square] > KINDS)
+    return strange == 0
+
+
+@kernel
+def _piece_index(piece: int) -> int:
+    return abs(piece) - 1 + KINDS * (piece < 0)
+
+
+@kernel
+def _draw_planes(observations: Array, planes: Array) -> None:
+    for row, board in enumerate(observations):
+        # The clock fills its plane square by square, so that every plane is 0 or 1.
+        filled = board[CLOCK_ENTRY] * SQUARES // CLOCK_LIMIT
+        for square in range(SQUARES):
+            if board[square] != 0:
+                planes[row, _piece_index(board[square]), square] = 1
+            planes[row, PIECES, square] = square < filled
+            planes[row, PIECES + 1, square] = board[REPEATS_ENTRY] > 0
+
+
+@kernel
+def _encode(
+    observations: Array,
+    counts: Array,
+    moves: Array,
+    seen: AttackMap,
+    extra: bool,
+    out: tuple[Array, Array, Array],
+) -> None:
+    bounds, active, described = out
+    start, end = 0, 0
+    for row, board in enumerate(observations):
+        for square in seen.pieces[: map_attacks(board, seen)]:
+            end = describe_piece(board[square], square, seen.tallies, active, end)
+        active[end] = REPEATED
+        end += board[REPEATS_ENTRY] > 0
+        if extra:
+            end = describe_generals(board, seen, NUM_FEATURES, active, end)
+        bounds[row + 1] = end
+        for index in range(start, start + counts[row]):
+            describe_move(board, seen.tallies, moves[index], described[index])
+        start += counts[row]
+
+
+@kernel
+def describe_piece(piece: int, square: int, tallies: Array, active: Array, end: int) -> int:
+    index, side = _piece_index(piece), int(piece < 0)
+    attacker, guarded = CHEAPEST[tallies[1 - side, square]], tallies[side, square] != 0
+    active[end] = index * SQUARES + square
+    active[end + 1] = THREATS + (index * KINDS + attacker - 1) * 2 + guarded
+    return end + 1 + int(attacker != 0)
+
+
+@kernel
+def describe_move(board: Array, tallies: Array, move: int, out: Array) -> None:
+    source, target = move // SQUARES, move % SQUARES
+    kind, victim = max(board[source], 1), max(-board[target], 0)
+    # The mover itself covers its target, unless it is a cannon that slides there.
+    supported = tallies[OWN, target] != ONE[kind] * ((victim > 0) | (kind != CANNON))
+    awaiting, pursuing = CHEAPEST[tallies[ENEMY, target]], CHEAPEST[tallies[ENEMY, source]]
+    guarded, checks = tallies[OWN, source] != 0, tallies[CHECKERS, target] & ONE[kind] != 0
+    out[0] = SLOTS[move]
+    out[1] = ARRIVALS + (kind - 1) * SQUARES + target
+    out[2] = TRADES + (((kind - 1) * 8 + victim) * 8 + awaiting) * 2 + supported
+    out[3] = ESCAPES + (((kind - 1) * 8 + pursuing) * 2 + guarded) * 2 + checks
