@@ -14,6 +14,7 @@ from sparring.api.players import arena_of, find_player
 from sparring.games.opening import Opening
 from sparring.holdem.baselines import Equity
 from sparring.holdem.cards.deck import shuffled_deals
+from sparring.holdem.entry import holdem_of
 from sparring.holdem.exploit.local_best_response import LocalBestResponse
 from sparring.holdem.player import Options, StrategyPlayer
 from sparring.holdem.rules.betting import CALL, FOLD, Betting, owed
@@ -27,7 +28,7 @@ from sparring.matches.store import Names
 from sparring.players.registry import model_spec
 from sparring.players.seat import Seat
 from sparring.players.specs import BaselineSpec
-from sparring.ratings.bradley_terry import Pairing, fit_ratings
+from sparring.ratings.bradley_terry import PairScores, fit_ratings
 from sparring.ratings.elo import estimate
 from sparring.ratings.winnings import mbb_estimate
 from sparring.runtime.progress import ignore_progress
@@ -51,7 +52,7 @@ class _ShoveOrFold(Equity):
 @dataclass(frozen=True)
 class _ShoveOrFoldSpec(BaselineSpec):
     def start(self, seat: Seat) -> StrategyPlayer:
-        betting: Betting = seat.game.holdem().betting
+        betting: Betting = holdem_of(seat.game).betting
         return StrategyPlayer(betting, _ShoveOrFold(betting))
 
 
@@ -96,7 +97,7 @@ class _Elo:
 
     def __call__(self, pairs: Array) -> Figure:
         pairings = [
-            Pairing(a, b, np.bincount(points[pairs], minlength=5).tolist())
+            PairScores(a, b, np.bincount(points[pairs], minlength=5).tolist())
             for (a, b), points in self._points.items()
         ]
         rating = fit_ratings(pairings, 0)[self._place]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.kernels.arrays import Array
-from sparring.ratings.bradley_terry import Pairing, fit_ratings
+from sparring.ratings.bradley_terry import PairScores, fit_ratings
 from sparring.ratings.sprt import UNDECIDED, Sprt
 
 
@@ -36,9 +36,11 @@ def pair_chances(elo: float, style: Style) -> Array:
 
 def round_robin(
     elos: Sequence[float], games: int, style: Style, rng: np.random.Generator
-) -> list[Pairing]:
+) -> list[PairScores]:
     return [
-        Pairing(a, b, rng.multinomial(games // 2, pair_chances(elos[a] - elos[b], style)).tolist())
+        PairScores(
+            a, b, rng.multinomial(games // 2, pair_chances(elos[a] - elos[b], style)).tolist()
+        )
         for a, b in itertools.combinations(range(len(elos)), 2)
     ]
 

@@ -5,7 +5,6 @@ from sparring.algorithms.algorithm import Question
 from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.exploiting import exploit
 from sparring.matches.seating import run_arena
-from sparring.players.baselines import BASELINES
 from sparring.xiangqi.engine.limits import SearchLimits
 from sparring.xiangqi.engine.search import EngineSearch
 from tests.builders import blueprint_model, holdem_model, spec_of, tiny_model
@@ -13,7 +12,7 @@ from tests.builders import blueprint_model, holdem_model, spec_of, tiny_model
 
 def exercise(model):
     arena = run_arena(model.settings)
-    match(spec_of(model), BASELINES[arena.kind][-1], games=4, simulations=2)
+    match(spec_of(model), arena.usual_opponent(), games=4, simulations=2)
     return model.settings.build_algorithm(), model.predictor("cpu")
 
 

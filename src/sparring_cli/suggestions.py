@@ -7,7 +7,6 @@ from pathlib import Path
 
 from sparring.matches.exploiting import exploit_method
 from sparring.matches.seating import run_arena
-from sparring.players.baselines import BASELINES
 from sparring.players.registry import FAIRY, Engines
 from sparring.runs.settings import Settings
 
@@ -15,15 +14,15 @@ from sparring.runs.settings import Settings
 def suggestions(run: Path, settings: Settings, preset: str, engines: Engines) -> list[str]:
     on_path = shutil.which("sparring") or not sys.argv[0].endswith("sparring")
     sparring = "sparring" if on_path else shlex.quote(sys.argv[0].removeprefix(f"{Path.cwd()}/"))
-    path, baselines = shlex.quote(str(run)), BASELINES[run_arena(settings).kind]
+    path, arena = shlex.quote(str(run)), run_arena(settings)
     limit = getattr(settings.training, "iterations", 0)
     more = f" --set training.iterations={2 * limit}" if limit else ""
     steps = {
         "train on": f"{sparring} train {shlex.quote(preset)} --run {path} --minutes 30{more}",
         "look at it": f"{sparring} ui {path}",
-        "measure it": f"{sparring} match {path} {baselines[-1]}",
+        "measure it": f"{sparring} match {path} {arena.usual_opponent()}",
     }
-    if settings.game == "xiangqi":
+    if arena.game.engine_player:
         steps["use it as an engine"] = f"{sparring} engine {path}"
         if FAIRY in engines:
             steps["measure it"] = f"{sparring} match {path} {FAIRY}:depth=3 --simulations 800"

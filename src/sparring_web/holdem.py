@@ -14,7 +14,7 @@ from sparring.holdem.open_hand import HandView, OpenHand
 from sparring.holdem.opening_chart import OpeningChart, opening_charts
 from sparring.holdem.player import StrategyPlayer
 from sparring.holdem.search.player import searching
-from sparring.xiangqi.engine.limits import BEST_SEARCH, SEARCHES
+from sparring.holdem.search.streets import BEST_SEARCH
 from sparring_web.catalog import Catalog
 from sparring_web.opponents import OpponentRequest, Opponents, check_game
 
@@ -55,7 +55,7 @@ class HoldemApi:
 
     def deal(self, request: DealRequest) -> HandReply:
         name, rng = secrets.token_hex(16), np.random.default_rng()
-        agent = searching(self._player(request), SEARCHES[BEST_SEARCH])
+        agent = searching(self._player(request), BEST_SEARCH)
         hand = OpenHand(agent.betting, agent.strategy, request.seat, rng)
         table = _Table(hand, threading.Lock())
         with self._lock:

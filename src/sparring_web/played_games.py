@@ -8,25 +8,19 @@ from typing import Any, TypedDict
 
 import numpy as np
 
+from sparring.games.entry import GameEntry
 from sparring.games.game import ROW
 from sparring.games.opening import Opening, begin_at
-from sparring.games.player import MatchKind
-from sparring.games.registry import XIANGQI, find_game
+from sparring.games.registry import find_game
 from sparring.matches.folder import GAMES, RECORD, FolderStore
 from sparring.matches.openings import OPENING_PLIES
 from sparring.matches.records import GameRecord
 from sparring.matches.store import Names
 from sparring.matches.tables import JUDGED
-from sparring.openspiel.text_view import board_text
 from sparring.players.llm.replies import FOLDER, reply_file
 from sparring.storage.files import read_json, read_lines
 
 REPLY_KEYS = ("prompt", "reply", "reasoning", "refusal")
-SIDES = {  # by seat
-    XIANGQI: ("Red", "Black"),
-    "connect_four": ("x", "o"),
-    "tic_tac_toe": ("x", "o"),
-}
 
 
 class ListedGame(TypedDict):
@@ -100,10 +94,7 @@ def listed_game(pair: Names, record: GameRecord) -> ListedGame:
 
 def sides_of(store: FolderStore, record: GameRecord) -> list[str]:
     """A's and B's."""
-    conditions = store.conditions()
-    first, second = SIDES.get(conditions["game"], ("player 0", "player 1"))
-    if conditions["kind"] == MatchKind.HOLDEM:
-        first, second = "the big blind", "the small blind"
+    first, second = _game_of(store).sides
     return [first, second] if record.number % 2 == 0 else [second, first]
 
 
@@ -112,15 +103,14 @@ def steps_of(store: FolderStore, pair: Names, record: GameRecord) -> list[Step]:
     for player, opponent in itertools.permutations(pair):
         for line in read_lines(reply_file(store.path / FOLDER, player, opponent, record.number)):
             said[line["turn"], player].append(line)
-    if (conditions := store.conditions())["kind"] != MatchKind.BOARD:
+    conditions = store.conditions()
+    if "book" not in conditions:  # its games begin with a deal, and only the replies are kept
         return [
             Step(player=player, move=lines[-1]["move"], replies=_shown(lines))
             for (_, player), lines in sorted(said.items())
         ]
-    steps, judged = (
-        _board_steps(conditions["game"], pair, record),
-        _judged(store.path, pair, record),
-    )
+    steps = _board_steps(_game_of(store), pair, record)
+    judged = _judged(store.path, pair, record)
     is_random = conditions["book"] == "none"
     opening_plies = OPENING_PLIES if is_random else record.opening_plies
     for step in steps[:-1][:opening_plies]:
@@ -136,16 +126,23 @@ def steps_of(store: FolderStore, pair: Names, record: GameRecord) -> list[Step]:
     return steps
 
 
-def _board_steps(name: str, pair: Names, record: GameRecord) -> list[Step]:
-    game, steps = find_game(name), []
+def _game_of(store: FolderStore) -> GameEntry:
+    """The stored rules are the game's name, and then after a space what else must agree."""
+    name, _, _ = store.conditions()["game"].partition(" (")
+    return find_game(name)
+
+
+def _board_steps(game: GameEntry, pair: Names, record: GameRecord) -> list[Step]:
+    steps = []
     env = begin_at(game.board_game(), [Opening(record.fen)])
     for ply in range(len(record.actions) + 1):
         now = env.observe(ROW)
         step = Step(player=pair[(int(now.players[0]) + record.number) % 2])
-        if name == XIANGQI:
-            step["squares"] = env.setup(0).board.tolist()  # type: ignore[attr-defined]
+        view = game.board_view(env)
+        if isinstance(view, str):
+            step["view"] = view
         else:
-            step["view"] = board_text(env.state(0))  # type: ignore[attr-defined]
+            step["squares"] = view
         for action in record.actions[ply : ply + 1]:
             step["move"] = env.move_text(0, action)
             env.play(ROW, np.array([action], np.uint16))

@@ -12,7 +12,7 @@ from sparring.algorithms.algorithm import MAX_SIMULATIONS, Analysis, Question, R
 from sparring.config.section import Section
 from sparring.errors import InputError, NotFoundError
 from sparring.games.game import MAX_HISTORY
-from sparring.players.questions import answer
+from sparring.players.loaded_model import loaded_model
 from sparring.runs.folder import RunFolder
 from sparring.runtime.reports import as_dict
 from sparring.runtime.rpc.channel import open_channel
@@ -144,7 +144,9 @@ class XiangqiApi:
         if request.opponent == LIVE:
             return _live_analysis(live_inference(folder), question)
         predictor = self._opponents.stored(folder, request.opponent)
-        return answer(folder.stored()[1].build_algorithm(), predictor, question)
+        _, settings = folder.stored()
+        model = loaded_model(settings.game_entry(), settings.build_algorithm(), predictor)
+        return model.analyse(question)
 
 
 def _live_analysis(address: str, question: Question) -> Analysis:

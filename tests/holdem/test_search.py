@@ -12,7 +12,6 @@ from sparring.holdem.player import StrategyPlayer
 from sparring.holdem.rules.betting import Betting
 from sparring.holdem.rules.table import Table
 from sparring.holdem.search import resolver
-from sparring.players.questions import answer
 from tests.builders import holdem_player, restarted
 from tests.known import sized, unpacked
 
@@ -59,7 +58,7 @@ def test_search_gives_the_blueprint_until_its_street_and_then_one_answer_everywh
 
     row = dict(zip(found.actions, found.probabilities[found.holes.index("Kd2d")], strict=True))
     question = Question("", moves, 1, "2dKd", BOARD, search="river")
-    served = answer(plain._algorithm, plain._predictor, question)
+    served = plain._model.analyse(question)
     assert served == agent.analyze(moves, hole="Kd2d", board=BOARD)
     assert {move.move: move.probability for move in served.moves} == row
 

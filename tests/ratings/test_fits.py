@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.simulated import Style, coverage, round_robin, sequential_tests
 from sparring.errors import InputError
-from sparring.ratings.bradley_terry import Pairing, fit_ratings
+from sparring.ratings.bradley_terry import PairScores, fit_ratings
 from sparring.ratings.sprt import Sprt, parse_sprt
 from sparring.runs.milestones import Milestones
 from sparring.runs.ratings import read_ratings
@@ -35,14 +35,18 @@ def test_intervals_hold_the_truth_however_a_pairs_games_are_related(style):
 
 def test_a_player_that_wins_or_loses_every_game_has_a_finite_rating_that_is_a_bound():
     sweep, even = [0, 0, 0, 0, 50], [10, 10, 10, 10, 10]
-    ratings = fit_ratings([Pairing(1, 0, sweep), Pairing(0, 2, sweep), Pairing(0, 3, even)], 0)
+    ratings = fit_ratings(
+        [PairScores(1, 0, sweep), PairScores(0, 2, sweep), PairScores(0, 3, even)], 0
+    )
     assert [ratings[n].bound for n in range(4)] == ["", "lower", "upper", ""]
     assert ratings[1].elo == pytest.approx(400 * math.log10(100.5 / 0.5), abs=0.1)
     assert 400 < ratings[1].interval[0] < ratings[1].elo < ratings[1].interval[1] < 3000
 
 
 def test_a_player_that_no_game_links_to_the_anchor_has_no_rating():
-    assert fit_ratings([Pairing(0, 1, [1, 0, 0, 0, 1]), Pairing(2, 3, [1] * 5)], 1).keys() == {0, 1}
+    assert fit_ratings(
+        [PairScores(0, 1, [1, 0, 0, 0, 1]), PairScores(2, 3, [1] * 5)], 1
+    ).keys() == {0, 1}
 
 
 def test_any_results_give_finite_intervals_that_hold_their_ratings():

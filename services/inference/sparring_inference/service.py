@@ -16,7 +16,7 @@ from sparring.errors import (
     WrongRunError,
     quoted,
 )
-from sparring.players.questions import answer
+from sparring.players.loaded_model import loaded_model
 from sparring.runs.hardware import cpu_fallback
 from sparring.runtime.bus.client import Client
 from sparring.runtime.bus.presence import INFERENCE, withdraw_replica
@@ -75,7 +75,8 @@ class InferenceService:
         cards, effort = (request.hole, request.board), (request.movetime, request.search)
         question = Question(request.fen, request.moves, simulations, *cards, *effort)
         with self._analyses.taken(), self._throttle.throttled(context.is_active) as pause:
-            analysis = answer(run.algorithm, predictor, question, pause)
+            model = loaded_model(run.game, run.algorithm, predictor, on_step=pause)
+            analysis = model.analyse(question)
             return pb.AnalyzeResponse(**dataclasses.asdict(analysis))
 
     def GetStatus(

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 class WeightSubscriber:
     def __init__(self, attachment: Attachment, server: Server, stop: threading.Event) -> None:
         self.id = attachment.keys.run_id
+        self.game = attachment.settings.game_entry()
         self.algorithm = attachment.settings.build_algorithm()
         self.batcher = Batcher(
             attachment.settings.services.max_batch, concurrent_batches(attachment.settings)

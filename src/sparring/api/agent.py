@@ -9,14 +9,12 @@ from sparring.algorithms.algorithm import (
     MAX_SIMULATIONS,
     Analysis,
     Question,
-    RangeAnalyser,
     RangeStrategy,
 )
 from sparring.api.arguments import PathLike, move_list, text, whole_number
 from sparring.config.setting_tables import parsed
 from sparring.errors import InputError
-from sparring.players.baselines import BASELINE_NAMES, SPIEL_BASELINES
-from sparring.players.questions import answer
+from sparring.players.baselines import baseline_names
 from sparring.players.registry import model_spec
 from sparring.players.specs import ModelSpec
 from sparring.runs.settings import Services
@@ -32,13 +30,7 @@ class Agent:
         self.samples = spec.model.samples
         self._spec = spec
         self._device = device
-        self._algorithm = spec.model.settings.build_algorithm()
-        self._predictor = spec.model.predictor(device)
-        self._search = None
-        if spec.searches:
-            from sparring.holdem.search.analysis import SearchAnalyser  # brings in the solver
-
-            self._search = SearchAnalyser(self._algorithm, self._predictor, spec.options["search"])
+        self._model = spec.load(device)
 
     def __reduce__(self) -> tuple[type["Agent"], tuple[ModelSpec, str]]:
         """For process pools: the rules and the network are built again from the weights."""
@@ -77,16 +69,12 @@ class Agent:
             text("board", board),
             0 if movetime is None else whole_number("movetime", movetime, 1),
         )
-        found = answer(self._algorithm, self._predictor, question)
-        return self._search.revised(found, question) if self._search else found
+        return self._model.analyse(question)
 
     def strategy(self, *, board: str = "", moves: Iterable[str] = ()) -> RangeStrategy:
         """What a hold'em agent does with each of the 1,326 holes, on a board after some betting."""
-        if not isinstance(self._algorithm, RangeAnalyser):
-            raise InputError(f"strategy is for holdem, not {self.game}; use analyze or as_policy")
         question = Question("", move_list(moves), 1, board=text("board", board))
-        found = self._algorithm.analyse_range(self._predictor, question)
-        return self._search.revised_range(found, question) if self._search else found
+        return self._model.analyse_range(question)
 
     def as_policy(self) -> Any:
         """An `open_spiel.python.policy.Policy`, whose `game` is OpenSpiel's version of this one."""
@@ -115,7 +103,7 @@ def load(spec: PathLike, *, device: str = "auto") -> Agent:
     It starts no service and changes nothing in the run. `device` is "auto", "cpu" or "cuda:N".
     """
     name = text("spec", spec)
-    if name in (*BASELINE_NAMES, *SPIEL_BASELINES) and not Path(name).exists():
+    if name in baseline_names() and not Path(name).exists():
         raise InputError(f"{name} has no network to load; give its name to sparring.match")
     chosen = parsed(Services, {"device": str(device)}, "load", "docs/python.md").device
     return Agent(model_spec(name), chosen)

@@ -7,14 +7,13 @@ from typing import Any, TypeAlias
 from sparring.api.agent import Agent
 from sparring.api.arguments import PathLike
 from sparring.errors import InputError, NotFoundError
-from sparring.games.player import MatchKind
-from sparring.games.registry import HOLDEM
+from sparring.games.registry import OPENSPIEL
 from sparring.llm.chat_model import Llms
 from sparring.matches.arena import Arena
 from sparring.matches.seating import choose_arena, run_arena
-from sparring.players.baselines import BASELINE_NAMES, SPIEL_BASELINES
+from sparring.players.baselines import baseline_names, games_played_by
 from sparring.players.registry import Engines, PlayerRegistry
-from sparring.players.specs import ModelSpec, PlayerSpec
+from sparring.players.specs import BaselineSpec, ModelSpec, PlayerSpec
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
 from sparring.runs.sources import game_named
@@ -41,7 +40,7 @@ def find_player(
         registry = PlayerRegistry(engines, find, on_clock, is_operator=True, llms=llms or {})
         return registry.parse(os.fsdecode(player))
     except NotFoundError as error:
-        others = ", ".join([*BASELINE_NAMES, *SPIEL_BASELINES, *engines, *(llms or {})])
+        others = ", ".join([*baseline_names(), *engines, *(llms or {})])
         raise NotFoundError(
             f"{error}; a player is a run, a checkpoint or one of {others}"
         ) from None
@@ -59,7 +58,15 @@ def arena_of(players: Sequence[PlayerSpec], named: str | None, default: str) -> 
     trained = [player.model.settings for player in players if isinstance(player, ModelSpec)]
     if trained and named in (None, trained[0].game, trained[0].preset):
         return run_arena(trained[0], players)
-    if not named and (spiel := [p.name for p in players if p.name in SPIEL_BASELINES]):
-        raise InputError(f"{spiel[0]} plays OpenSpiel's games; name one with --game")
-    only_poker = any(list(player.kinds) == [MatchKind.HOLDEM] for player in players)
-    return choose_arena(game_named(named or (HOLDEM if only_poker else default)), players)
+    return choose_arena(game_named(named or _implied_game(players, default)), players)
+
+
+def _implied_game(players: Sequence[PlayerSpec], default: str) -> str:
+    """That of a baseline which plays only one."""
+    for player in players:
+        games = games_played_by(player.name) if isinstance(player, BaselineSpec) else [default]
+        if games == [OPENSPIEL]:
+            raise InputError(f"{player.name} plays {OPENSPIEL}; name one with --game")
+        if len(games) == 1 and games != [default]:
+            return games[0]
+    return default

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sparring.api.arguments import PathLike, text
 from sparring.errors import InputError
-from sparring.games.registry import GameEntry
+from sparring.games.entry import GameEntry
 from sparring.players.llm.replies import FOLDER, RECORD
 from sparring.storage.files import check_unused, check_writable, locked, read_json, write_json
 

@@ -7,14 +7,12 @@ from typing import Protocol
 
 from sparring.errors import InputError
 from sparring.experiments.settings import REFERENCE, Measure
-from sparring.games.player import MatchKind
 from sparring.matches.config import PlayConfig
 from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.exploiting import exploit, exploit_method
 from sparring.matches.folder import FolderStore
 from sparring.matches.seating import run_arena
 from sparring.matches.tournament import Entries, Tournament
-from sparring.players.baselines import BASELINES
 from sparring.players.registry import Engines, PlayerRegistry
 from sparring.players.specs import ModelSpec, PlayerSpec
 from sparring.reports.tournaments import forfeit_lines
@@ -93,7 +91,8 @@ class PoolMeasurer:
         self, measure: Measure, settings: Settings, engines: Engines, folder: Path
     ) -> None:
         self._arena, self._store = run_arena(settings), FolderStore(folder)
-        texts = list(dict.fromkeys(measure.pool or [BASELINES[self._arena.kind][-1], REFERENCE]))
+        usual = [self._arena.usual_opponent(), REFERENCE]
+        texts = list(dict.fromkeys(measure.pool or usual))
         self.needs_reference = REFERENCE in texts
         find = self._store.model_finder(find_model, tell)
         registry = PlayerRegistry(engines, find, is_operator=True)
@@ -105,7 +104,7 @@ class PoolMeasurer:
         for player in self._pool:
             player.check_starts()
         self.key, self.label = "mbb_per_hand", "mbb/hand won from the pool"
-        if self._arena.kind == MatchKind.BOARD:
+        if self._arena.has_elo:
             zero = self._pool[0].label if self._pool else "the reference run's first milestone"
             self.key, self.label = "elo", f"Elo from {zero}"
 

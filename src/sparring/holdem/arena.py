@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from sparring.errors import InputError
+from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind, Player
-from sparring.games.registry import GameEntry
 from sparring.holdem.blueprint.game import street_equities
 from sparring.holdem.cards.deck import RIVER, holes_at, shuffled_deals, visible_cards_of
+from sparring.holdem.entry import holdem_of
 from sparring.holdem.exploit import methods as exploits
 from sparring.holdem.player import HoldemStrategy, HoldemTurn, StrategyPlayer
 from sparring.holdem.rules.betting import (
@@ -60,10 +61,11 @@ def play_hands(
 
 class HoldemArena(DuplicateArena[HoldemTurn]):
     kind = MatchKind.HOLDEM
+    options = frozenset({"aivat"})
 
     def __init__(self, game: GameEntry) -> None:
         super().__init__(game)
-        self._betting = game.holdem().betting
+        self._betting = holdem_of(game).betting
         self._blind = self._betting.table.big_blind
         self.most = self._betting.effective_stack / self._blind
 

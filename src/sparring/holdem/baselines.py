@@ -1,12 +1,16 @@
 """Hold'em opponents that need no training."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from sparring.holdem.cards.equity import rough_equities
-from sparring.holdem.player import Options
+from sparring.holdem.entry import holdem_of
+from sparring.holdem.player import Options, StrategyPlayer
 from sparring.holdem.rules.betting import ACTOR, CALL, FOLD, ILLEGAL, PUT, Betting, owed, top
 from sparring.holdem.rules.translation import Translations
 from sparring.kernels.arrays import Array, Ints
+from sparring.players.seat import Seat
 
 EQUITY_SAMPLES = 600
 BET, RAISE, BET_POTS = 0.58, 0.7, 0.75
@@ -81,3 +85,8 @@ STRATEGIES = {
     "always-fold": AlwaysFold,
     "equity": Equity,
 }
+
+
+def start_baseline(name: str, options: Mapping[str, int], seat: Seat) -> StrategyPlayer:
+    betting = holdem_of(seat.game).betting
+    return StrategyPlayer(betting, STRATEGIES[name](betting))

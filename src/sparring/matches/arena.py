@@ -3,20 +3,23 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Generic, TypeAlias, TypeVar
+from pathlib import Path
+from typing import ClassVar, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from sparring.errors import InputError
+from sparring.games.entry import GameEntry
 from sparring.games.opening import Opening
 from sparring.games.player import MatchKind, Player
-from sparring.games.registry import GameEntry
 from sparring.kernels.arrays import Array
 from sparring.matches.exploit_config import ExploitConfig
-from sparring.matches.records import GameRecord, Pairs
+from sparring.matches.openings import Book
+from sparring.matches.records import CrossTable, GameRecord, Pairs
 from sparring.matches.referee import Refereed
+from sparring.players.specs import LlmSpec
 from sparring.runtime.progress import ProgressCallback
-from sparring.v1.results_pb2 import Exploitation, MatchResult
+from sparring.v1.results_pb2 import Exploitation, MatchResult, PlayerRating
 
 TurnT = TypeVar("TurnT")
 
@@ -41,6 +44,22 @@ class Batch:
         return replace(self, numbers=self.numbers[rows], openings=openings)
 
 
+class Pace(NamedTuple):
+    """What makes the games of two players slow."""
+
+    simulations: int  # the slower player's work for a move of a board game
+    solves: bool  # a player does, or AIVAT
+    has_llm: bool
+    is_timed: bool
+    plays_one_game: bool
+
+
+class LlmExploiter(Protocol):
+    def exploit(
+        self, replies: Path | None, seed: int, on_progress: ProgressCallback
+    ) -> Exploitation: ...
+
+
 class Arena(ABC, Generic[TurnT]):
     """Its constructor raises `InputError` if the game cannot be played this way."""
 
@@ -48,6 +67,9 @@ class Arena(ABC, Generic[TurnT]):
     default_games: ClassVar[int]
     llm_games: ClassVar[int]  # the default with an LLM, whose games are dear
     max_games: ClassVar[int]
+    max_total: ClassVar[int]  # of all the pairs of a tournament
+    has_elo: ClassVar[bool]  # or else it is rated by winnings
+    options: ClassVar[frozenset[str]]  # those of a match that only some arenas take
 
     def __init__(self, game: GameEntry) -> None:
         self.game = game
@@ -55,6 +77,19 @@ class Arena(ABC, Generic[TurnT]):
     def check_games(self, games: int) -> None:
         if games > self.max_games:
             raise InputError(f"a match of {self.game.name} has at most {self.max_games:,} games")
+
+    def usual_opponent(self) -> str:
+        """The strongest baseline that takes no time to think."""
+        baselines = self.game.baselines_of(self.kind).values()
+        return [baseline.name for baseline in baselines if not baseline.work][-1]
+
+    def openings(self, count: int, seed: int, book: Book | None) -> Sequence[Opening]:
+        """One for each pair of games, or none if they begin with a deal."""
+        return []
+
+    @abstractmethod
+    def batch_size(self, pace: Pace) -> int:
+        """Networks are many times quicker on many games than on one, and a kill loses a batch."""
 
     def rounds(self, numbers: Array) -> list[Array]:
         """The rows of a batch, in the groups that `play` takes."""
@@ -69,6 +104,10 @@ class Arena(ABC, Generic[TurnT]):
     @abstractmethod
     def result(self, pairs: Pairs) -> MatchResult:
         """The figures of at least one pair."""
+
+    @abstractmethod
+    def rate(self, ratings: Sequence[PlayerRating], results: CrossTable, anchor: int) -> None:
+        """Adds its figures to each player's rating. The anchor is a place among them."""
 
     @abstractmethod
     def are_legal(self, turn: TurnT, actions: Array) -> Array:
@@ -87,6 +126,12 @@ class Arena(ABC, Generic[TurnT]):
     ) -> Exploitation:
         """For a checked config."""
         raise self._no_policy("exploit")
+
+    def llm_exploiter(self, player: LlmSpec, config: ExploitConfig) -> LlmExploiter:
+        raise InputError(
+            "an LLM is exploited by asking it at every information state, so it needs a small "
+            f"game of hidden information, not {self.game.name}; give --game kuhn or --game leduc"
+        )
 
     def policy_table(self, player: Player[TurnT]) -> PolicyTable:
         raise self._no_policy("export")

@@ -7,30 +7,50 @@ from collections.abc import Sequence
 import numpy as np
 
 from sparring.games.draws import Draws
+from sparring.games.entry import GameEntry
 from sparring.games.game import Game
-from sparring.games.opening import begin_at
+from sparring.games.opening import Opening, begin_at
 from sparring.games.player import Cause, MatchKind, NewGames
-from sparring.games.registry import GameEntry
 from sparring.games.turn import Turn
 from sparring.kernels.arrays import Actions, Array, Ints, offsets
-from sparring.matches.arena import Arena, Batch
-from sparring.matches.records import GameRecord, Pairs
+from sparring.matches.arena import Arena, Batch, Pace
+from sparring.matches.openings import Book, choose_openings
+from sparring.matches.records import CrossTable, GameRecord, Pairs, pairs_of
 from sparring.matches.referee import Refereed, with_conduct
+from sparring.ratings.bradley_terry import PairScores, fit_ratings
 from sparring.ratings.elo import estimate
 from sparring.runtime.progress import ProgressCallback
-from sparring.v1.results_pb2 import MatchResult
+from sparring.v1.results_pb2 import MatchResult, PlayerRating
 
 OUTCOMES = {1: "win", 0: "draw", -1: "loss"}
 PGN_RESULTS = {1: "1-0", 0: "1/2-1/2", -1: "0-1"}
+MOST_GAMES_A_BATCH, SIMULATIONS_A_BATCH, LLM_GAMES_A_BATCH = 128, 16_384, 64
+LONE_GAMES_A_BATCH = 10  # that are played one after another, and share the start of an engine
+MOST_PROFILED = 40  # players; with more, Wald's intervals take the place of the profile's
 
 
 class BoardArena(Arena[Turn]):
     kind = MatchKind.BOARD
     default_games, llm_games, max_games = 100, 20, 10_000
+    max_total = 500_000
+    has_elo = True
+    options = frozenset({"simulations", "clock", "book", "sprt", "judge"})
 
     def __init__(self, game: GameEntry) -> None:
         super().__init__(game)
         self._rules = game.board_game()
+
+    def openings(self, count: int, seed: int, book: Book | None) -> Sequence[Opening]:
+        return choose_openings(self.game, count, seed, book)
+
+    def batch_size(self, pace: Pace) -> int:
+        if pace.has_llm:  # its requests are the slow part, whoever it plays
+            return LLM_GAMES_A_BATCH
+        if pace.is_timed:
+            return 1
+        pairs = SIMULATIONS_A_BATCH // pace.simulations // 2
+        most = LONE_GAMES_A_BATCH if pace.plays_one_game else MOST_GAMES_A_BATCH
+        return min(max(2 * pairs, 1), most)
 
     def play(
         self, players: Sequence[Refereed], batch: Batch, on_progress: ProgressCallback
@@ -60,9 +80,30 @@ class BoardArena(Arena[Turn]):
             interval=[round(bound, 1) for bound in figures.elo_interval],
             distinct_games=len({(record.fen, tuple(record.actions)) for record in records}),
             endings=Counter(f"{OUTCOMES[int(r.result)]} by {r.ending}" for r in records),
-            pair_scores=np.bincount(results.sum(axis=1) + 2, minlength=5).tolist(),
+            pair_scores=_pair_scores(pairs).tolist(),
             declined=sum(record.ending == Cause.DECLINED for record in records),
         )
+
+    def rate(self, ratings: Sequence[PlayerRating], results: CrossTable, anchor: int) -> None:
+        for place, rating in enumerate(ratings):
+            if rating.games:
+                total = sum(float(pairs.results.sum()) for pairs in pairs_of(place, results))
+                rating.score = round((1 + total / rating.games) / 2, 4)
+        scores = [
+            PairScores(a, b, (pairs.distinct_share() * _pair_scores(pairs)).tolist())
+            for (a, b), pairs in results.items()
+        ]
+        fitted = fit_ratings(scores, anchor, profile=len(ratings) <= MOST_PROFILED)
+        for place, found in fitted.items():
+            ratings[place].elo = round(found.elo, 1) + 0.0
+            ratings[place].bound = found.bound
+            ratings[place].interval.extend(round(end, 1) for end in found.interval)
+        if len(ratings) == 2 and results:
+            # With no third player there is nothing to fit, and the match's own figures stand.
+            other = 1 - anchor
+            match = self.result(pairs_of(other, results)[0])
+            ratings[other].elo = match.elo
+            ratings[other].interval[:] = match.interval
 
     def are_legal(self, turn: Turn, actions: Array) -> Array:
         moves, counts = turn.positions.moves, turn.positions.counts
@@ -88,6 +129,11 @@ class BoardArena(Arena[Turn]):
         if record.fen:
             tags["FEN"] = record.fen
         return self.game.format_game(record.actions, tags)
+
+
+def _pair_scores(pairs: Pairs) -> Array:
+    """How many pairs of games gave A 0, 0.5, 1, 1.5 and 2 points."""
+    return np.bincount(pairs.results.astype(np.int64).sum(axis=1) + 2, minlength=5)
 
 
 class _Games:

@@ -6,7 +6,6 @@ from typing import Any, Self
 
 from sparring.errors import InputError
 from sparring.games.clock import Clock
-from sparring.games.player import MatchKind
 from sparring.matches.arena import Arena
 from sparring.matches.openings import Book
 from sparring.players.seat import MOVE_TIMEOUT
@@ -14,6 +13,12 @@ from sparring.players.specs import PlayerSpec, has_llm
 from sparring.ratings.sprt import Sprt
 
 MAX_WORKERS = 256
+REFUSALS = {  # by an arena that does not take the option
+    "clock": "a clock is for board games, not for",
+    "book": "an opening book is for board games, not for",
+    "sprt": "the sequential test is for board games, not for",
+    "aivat": "aivat is for holdem, not",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,16 +38,9 @@ class PlayConfig:
 
     def checked(self, arena: Arena[Any], players: Sequence[PlayerSpec], usual_games: int) -> Self:
         """With an even number of games, since each opening or deal is played from both sides."""
-        for_boards = {
-            "a clock": self.clock,
-            "an opening book": self.book,
-            "the sequential test": self.sprt,
-        }
-        for name, given in for_boards.items():
-            if given and arena.kind != MatchKind.BOARD:
-                raise InputError(f"{name} is for board games, not for {arena.game.name}")
-        if self.aivat and arena.kind != MatchKind.HOLDEM:
-            raise InputError(f"aivat is for holdem, not {arena.game.name}")
+        for option, refusal in REFUSALS.items():
+            if getattr(self, option) and option not in arena.options:
+                raise InputError(f"{refusal} {arena.game.name}")
         if has_llm(players):
             if self.clock:
                 raise InputError("an LLM cannot play on a clock; limit it with max_tokens=")
@@ -52,6 +50,16 @@ class PlayConfig:
         games = self.games or (arena.max_games if self.sprt else usual_games)
         arena.check_games(games)
         return replace(self, games=games + games % 2)
+
+    def conditions(self, arena: Arena[Any]) -> dict[str, Any]:
+        """All that decides the games besides the players, which a store holds them to."""
+        optional = {
+            "simulations": self.simulations,
+            "clock": str(self.clock or "none"),
+            "book": self.book.digest() if self.book else "none",
+        }
+        taken = {name: value for name, value in optional.items() if name in arena.options}
+        return {"game": arena.game.rules, "kind": arena.kind, "seed": self.seed, **taken}
 
     def uses_aivat(self, a: PlayerSpec, b: PlayerSpec) -> bool:
         """By default where a player searches, since its hands are slow and few."""

@@ -10,7 +10,6 @@ import numpy as np
 from sparring.algorithms.alphazero.player import SearchPlayer
 from sparring.errors import InputError
 from sparring.games.opening import Opening, begin_at
-from sparring.games.player import MatchKind
 from sparring.games.turn import Turn
 from sparring.matches.arena import Arena
 from sparring.matches.records import GameRecord
@@ -43,9 +42,9 @@ class Judge:
     Both come from searches of the same size, so neither is favoured."""
 
     def __init__(self, spec: ModelSpec, arena: Arena[Any]) -> None:
-        if arena.kind != MatchKind.BOARD:
+        if "judge" not in arena.options:
             raise InputError(f"a judge is for board games; measure {arena.game.name} with exploit")
-        if spec.rules != arena.game.rules or MatchKind.BOARD not in spec.kinds:
+        if spec.rules != arena.game.rules or arena.kind not in spec.kinds:
             raise InputError(f"the judge {spec.label} is no AlphaZero run of {arena.game.rules}")
         if spec.options.keys() - {"simulations"}:
             raise InputError("a judge takes only the option simulations")
@@ -80,7 +79,8 @@ class Judge:
 
     def _judged(self, game: PlayedGame, now: Opening, after: Opening) -> JudgedMove:
         here, best = self._known[now], self._after_best(now)
-        sign, by_a = 1 - 2 * here.mover, here.mover == game.record.number % 2
+        sign = 1 if here.mover == 0 else -1
+        by_a = here.mover == game.record.number % 2
         loss = max(sign * (self._known[best].value - self._known[after].value), 0)
         return JudgedMove(
             player=game.a if by_a else game.b,

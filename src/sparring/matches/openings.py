@@ -12,10 +12,10 @@ import numpy as np
 
 from sparring.config.text_files import LEGACY_ENCODINGS, read_text
 from sparring.errors import InputError
+from sparring.games.entry import GameEntry
 from sparring.games.game import ROW, Game
 from sparring.games.opening import BookLine, Opening, begin_at
 from sparring.games.random_play import random_moves
-from sparring.games.registry import GameEntry
 from sparring.kernels.arrays import Actions
 
 OPENING_PLIES = 4

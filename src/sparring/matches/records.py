@@ -1,7 +1,7 @@
 """Finished games between players A and B."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -116,3 +116,16 @@ class Scoresheet:
         if games > len(self._values):
             added = max(games - len(self._values), len(self._values) // 2)
             self._values = np.concatenate([self._values, np.full((added, 4), np.nan)])
+
+
+CrossTable: TypeAlias = Mapping[tuple[int, int], Pairs]
+"""By the places of A and B among the players. None is empty."""
+
+
+def pairs_of(player: int, table: CrossTable) -> list[Pairs]:
+    """Against each opponent, from that player's side."""
+    return [
+        pairs if player == a else pairs.swapped()
+        for (a, b), pairs in table.items()
+        if player in (a, b)
+    ]

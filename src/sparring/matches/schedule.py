@@ -1,29 +1,18 @@
 """Splits a pairing's games into batches, by their numbers and their players alone."""
 
 import dataclasses
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sparring.games.opening import Opening
+from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind
-from sparring.games.registry import GameEntry
 from sparring.kernels.arrays import Array
-from sparring.matches.arena import Arena, Batch
+from sparring.matches.arena import Arena, Batch, Pace
 from sparring.matches.config import PlayConfig
-from sparring.matches.duplicate import HANDS_A_BLOCK
-from sparring.matches.openings import choose_openings
 from sparring.players.specs import PlayerSpec, has_llm
-
-# Networks are many times quicker on a batch of games than on one, and a kill loses a batch.
-MOST_GAMES_A_BATCH, SIMULATIONS_A_BATCH = 128, 16_384
-LONE_GAMES_A_BATCH = 10  # that are played one after another, and share the start of an engine
-LLM_GAMES_A_BATCH, LLM_HANDS_A_BATCH = 64, 100
-SMALL_HANDS_A_BATCH = 20 * HANDS_A_BLOCK  # of a game such as Leduc
-SLOW_HANDS_A_BATCH = 10  # a player that searches keeps the solutions of all of them at once
 
 
 @dataclass(frozen=True)
@@ -48,20 +37,15 @@ class Pairing:
         """The work of the slower player for a move of a board game."""
         return max(player.simulations(self.config.simulations) for player in self.players)
 
-    def batch_size(self) -> int:
-        if self.kind != MatchKind.BOARD:
-            if any(player.searches for player in self.players) or self.config.aivat:
-                return SLOW_HANDS_A_BATCH
-            if has_llm(self.players):
-                return LLM_HANDS_A_BATCH
-            return SMALL_HANDS_A_BATCH if self.kind == MatchKind.OPENSPIEL else HANDS_A_BLOCK
-        if has_llm(self.players):  # its requests are the slow part, whoever it plays
-            return LLM_GAMES_A_BATCH
-        if self.config.is_timed(*self.players):
-            return 1
-        pairs = SIMULATIONS_A_BATCH // self.simulations() // 2
-        most = LONE_GAMES_A_BATCH if self.plays_one_game() else MOST_GAMES_A_BATCH
-        return min(max(2 * pairs, 1), most)
+    def pace(self) -> Pace:
+        searches = any(player.searches for player in self.players)
+        return Pace(
+            simulations=self.simulations(),
+            solves=searches or bool(self.config.aivat),
+            has_llm=has_llm(self.players),
+            is_timed=self.config.is_timed(*self.players),
+            plays_one_game=self.plays_one_game(),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,14 +63,13 @@ class Schedule:
         self._config = dataclasses.replace(config, book=None)  # it is large, and has been read
         self._texts = texts
         self._replies = replies
-        self.openings: Sequence[Opening] = []  # of each pair of board games
-        if arena.kind == MatchKind.BOARD:
-            self.openings = choose_openings(arena.game, config.games // 2, config.seed, config.book)
+        self.openings = arena.openings(config.games // 2, config.seed, config.book)
 
     def tasks(self, a: PlayerSpec, b: PlayerSpec, missing: Array) -> list[Task]:
         """For the games with those numbers, which are in order."""
         pairing = Pairing(self._arena.game, self._arena.kind, (a, b), self._config, self._replies)
-        starts = np.flatnonzero(np.diff(missing // pairing.batch_size())) + 1
+        size = self._arena.batch_size(pairing.pace())
+        starts = np.flatnonzero(np.diff(missing // size)) + 1
         batches = (self._batch(a, b, part) for part in np.split(missing, starts) if len(part))
         return [Task(pairing, batch) for batch in batches]
 

@@ -1,54 +1,28 @@
 """From pairs of games to a cross table and ratings."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from sparring.games.player import MatchKind
 from sparring.matches.arena import Arena
-from sparring.matches.records import Pairs
+from sparring.matches.records import CrossTable, Pairs, pairs_of
 from sparring.players.specs import LlmSpec, ModelSpec, PlayerSpec
-from sparring.ratings.bradley_terry import Pairing, fit_ratings
-from sparring.ratings.winnings import risk_of
 from sparring.v1.results_pb2 import MatchResult, PlayerRating, TournamentResult
-
-Games = Mapping[tuple[int, int], Pairs]
-"""By the places of A and B among the players. None is empty."""
-
-MOST_PROFILED = 40  # players; with more, Wald's intervals take the place of the profile's
 
 
 def standings(
-    arena: Arena[Any], players: Sequence[PlayerSpec], games: Games, anchor: int
+    arena: Arena[Any], players: Sequence[PlayerSpec], games: CrossTable, anchor: int
 ) -> TournamentResult:
     matches = [_match(arena, players[a], players[b], pairs) for (a, b), pairs in games.items()]
-    own: list[list[Pairs]] = [[] for _ in players]
-    for (a, b), pairs in games.items():
-        own[a].append(pairs)
-        own[b].append(pairs.swapped())
-    ratings = list(map(_tally, players, own))
-    is_board = arena.kind == MatchKind.BOARD
-    for rating, pairings in zip(ratings, own, strict=True):
-        if pairings and is_board:
-            total = sum(float(pairs.results.sum()) for pairs in pairings)
-            rating.score = round((1 + total / rating.games) / 2, 4)
-        elif pairings:
-            winnings = arena.result(_against_all(pairings))
-            rating.mbb_per_hand, rating.interval[:] = winnings.mbb_per_hand, winnings.interval
-    if is_board:
-        _add_elo(ratings, games, matches, anchor)
-    if is_board and len(players) == 2 and matches:
-        # With no third player there is nothing to fit, and the match's own figures stand.
-        match = arena.result(own[1 - anchor][0])
-        ratings[1 - anchor].elo, ratings[1 - anchor].interval[:] = match.elo, match.interval
+    ratings = [_tally(player, pairs_of(place, games)) for place, player in enumerate(players)]
+    arena.rate(ratings, games, anchor)
     ratings.sort(key=lambda rating: (not rating.interval, -rating.elo - rating.mbb_per_hand))
     return TournamentResult(
         game=arena.game.name,
         ratings=ratings,
         matches=matches,
-        anchor=players[anchor].label if is_board else "",
+        anchor=players[anchor].label if arena.has_elo else "",
         games=sum(match.games for match in matches),
     )
 
@@ -82,30 +56,3 @@ def _tally(player: PlayerSpec, pairings: Sequence[Pairs]) -> PlayerRating:
         first_forfeit=next(iter(forfeits), ""),
         version=player.model.version if isinstance(player, ModelSpec) else None,
     )
-
-
-def _add_elo(
-    ratings: Sequence[PlayerRating], games: Games, matches: Sequence[MatchResult], anchor: int
-) -> None:
-    pairings = [
-        Pairing(a, b, (pairs.distinct_share() * np.array(match.pair_scores)).tolist())
-        for ((a, b), pairs), match in zip(games.items(), matches, strict=True)
-    ]
-    fitted = fit_ratings(pairings, anchor, profile=len(ratings) <= MOST_PROFILED)
-    for place, found in fitted.items():
-        ratings[place].elo, ratings[place].bound = round(found.elo, 1) + 0.0, found.bound
-        ratings[place].interval.extend(round(end, 1) for end in found.interval)
-
-
-def _against_all(pairings: Sequence[Pairs]) -> Pairs:
-    """Every pairing plays the same deals, so the unit is a deal's mean over all opponents."""
-    deals = max(int(pairs.numbers[-1]) for pairs in pairings) + 1
-    totals, counts = np.zeros((deals, 2)), np.zeros(deals)
-    for pairs in pairings:
-        totals[pairs.numbers] += pairs.results
-        counts[pairs.numbers] += 1
-    played = np.flatnonzero(counts)
-    # A rare pot with one opponent moves the mean over all of them by its share.
-    puts = [(0, 0) if pairs.aivat else pairs.most_put for pairs in pairings]
-    risk = math.hypot(*map(risk_of, puts)) / len(pairings)
-    return Pairs(played, totals[played] / counts[played, None], [], most_put=(risk, risk))

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from sparring.errors import InputError, quoted
-from sparring.games.player import MatchKind
 from sparring.matches.arena import Arena
 from sparring.matches.config import PlayConfig
 from sparring.matches.records import Pairs
@@ -24,7 +23,7 @@ from sparring.v1.results_pb2 import JudgedMove, TournamentResult
 if TYPE_CHECKING:
     from sparring.matches.judge import Judge
 
-MAX_PLAYERS, MAX_GAMES, MAX_HANDS = 100, 500_000, 10_000_000  # in all
+MAX_PLAYERS = 100
 USUAL_HANDS = 10_000  # for each pair
 REPORT_SECONDS, REPORT_SHARE = 2, 0.02  # the least time between two reports, and their share of it
 
@@ -51,7 +50,7 @@ def entries_of(
     labels = [player.label for player in players]
     if twice := next((label for label in labels if labels.count(label) > 1), None):
         raise InputError(f"{quoted(twice, 200)} is named twice; each player needs its own spec")
-    if anchor and arena.kind != MatchKind.BOARD:
+    if anchor and not arena.has_elo:
         raise InputError(f"{arena.game.name} is rated by winnings, which need no anchor")
     if anchor and anchor not in labels:
         raise InputError(f"the anchor {quoted(anchor, 200)} is not among {', '.join(labels)}")
@@ -74,7 +73,7 @@ class Tournament:
         self._config = config
         self._store = store
         self._planned = self.games * len(entries.pairings)
-        most = MAX_GAMES if arena.kind == MatchKind.BOARD else MAX_HANDS
+        most = arena.max_total
         if self._planned > most:
             raise InputError(f"that is {self._planned:,} games in all, and the limit is {most:,}")
         self._schedule = Schedule(arena, config, texts=store.keeps_texts, replies=store.replies)
@@ -82,13 +81,7 @@ class Tournament:
         if config.sprt:
             a, b = entries.players
             self._test = SequentialTest(config.sprt, self.games, swapped=a.label > b.label)
-        self._conditions = {"game": arena.game.rules, "kind": arena.kind, "seed": config.seed}
-        if arena.kind == MatchKind.BOARD:
-            self._conditions |= {
-                "simulations": config.simulations,
-                "clock": str(config.clock or "none"),
-                "book": config.book.digest() if config.book else "none",
-            }
+        self._conditions = config.conditions(arena)
         store.check(self._conditions, entries.players)
 
     def play(self, on_progress: ProgressCallback, judge: "Judge | None" = None) -> TournamentResult:

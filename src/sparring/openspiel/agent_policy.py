@@ -1,6 +1,7 @@
 """An agent as OpenSpiel's `Policy` and `Bot`."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,13 @@ from open_spiel.python.policy import Policy
 
 from sparring.algorithms.algorithm import Analysis, Question
 from sparring.errors import InputError
-from sparring.games.registry import HOLDEM, XIANGQI, GameEntry
-from sparring.holdem.cards.deck import format_cards
-from sparring.holdem.rules.betting import CALL, FOLD
-from sparring.holdem.rules.table import SEATS, Table
+from sparring.games.entry import GameEntry
 from sparring.openspiel.loading import load_spiel
 
 AGENTS_OWN = 0  # as a number of simulations
 
 
-class _Notation:
+class SpielNotation:
     """Between OpenSpiel's states and the text that `Analyze` takes, for OpenSpiel's own games."""
 
     def __init__(self, entry: GameEntry) -> None:
@@ -42,54 +40,11 @@ class _Notation:
         return int(state.string_to_action(move))
 
 
-class _XiangqiNotation(_Notation):
-    """OpenSpiel's action is 90 * source + target, and its squares count from Black's back rank."""
-
-    def question(self, state: Any) -> Question:
-        squares = (divmod(action, 90) for action in state.history())
-        moves = ["".join(f"{chr(ord('a') + s % 9)}{9 - s // 9}" for s in pair) for pair in squares]
-        return Question("", moves, AGENTS_OWN)
-
-    def action(self, state: Any, move: str) -> int:
-        source, target = (9 * (9 - int(move[n + 1])) + ord(move[n]) - ord("a") for n in (0, 2))
-        return 90 * source + target
-
-
-class _HoldemNotation(_Notation):
-    """`universal_poker` with no abstraction numbers its cards and its actions as we do."""
-
-    def _load(self, entry: GameEntry) -> Any:
-        table: Table = entry.holdem().betting.table
-        standard = pyspiel.load_game(pyspiel.hunl_game_string("fullgame")).get_parameters()
-        ours = {
-            "blind": f"{table.big_blind} {table.small_blind}",
-            "stack": " ".join(map(str, table.stacks)),
-            "firstPlayer": " ".join(str(SEATS.index(seat) + 1) for seat in table.first_to_act),
-        }
-        return pyspiel.load_game("universal_poker", standard | ours)
-
-    def question(self, state: Any) -> Question:
-        cards, moves, seat = [], [], state.current_player()
-        for step in state.full_history():
-            if step.player == pyspiel.PlayerId.CHANCE:
-                cards.append(step.action)
-            else:
-                moves.append({FOLD: "fold", CALL: "call"}.get(step.action, f"r{step.action}"))
-        hole, board = np.array(cards[2 * seat : 2 * seat + 2]), np.array(cards[4:])
-        return Question("", moves, 1, format_cards(hole), format_cards(board))
-
-    def action(self, state: Any, move: str) -> int:
-        return int(move[1:]) if move[0] == "r" else FOLD if move == "fold" else CALL
-
-
-NOTATIONS = {XIANGQI: _XiangqiNotation, HOLDEM: _HoldemNotation}
-
-
 class AgentPolicy(Policy):  # type: ignore[misc]
     """An agent that searches gives its best move all the probability."""
 
     def __init__(self, entry: GameEntry, analyse: Callable[[Question], Analysis]) -> None:
-        self._notation = NOTATIONS.get(entry.name, _Notation)(entry)
+        self._notation: SpielNotation = resolve_name(entry.spiel_notation)(entry)
         self._analyse = analyse
         super().__init__(self._notation.game, [0, 1])
 

@@ -6,18 +6,20 @@ import numpy as np
 import pyspiel
 
 from sparring.errors import InputError
+from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind, Player
-from sparring.games.registry import GameEntry
 from sparring.kernels.arrays import Array
-from sparring.matches.arena import Batch, PolicyTable
-from sparring.matches.duplicate import DEALS_A_BLOCK, DuplicateArena, a_sign, dealers
+from sparring.matches.arena import Batch, LlmExploiter, PolicyTable
+from sparring.matches.duplicate import DEALS_A_BLOCK, HANDS_A_BLOCK, DuplicateArena, a_sign, dealers
 from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.records import GameRecord
 from sparring.matches.referee import Refereed
+from sparring.openspiel.entry import spiel_game_of
 from sparring.openspiel.hidden import SpielGame
 from sparring.openspiel.infosets import check_listable, every_infoset
 from sparring.openspiel.large import LargeGame
 from sparring.openspiel.player import FORFEIT, PolicyPlayer, SpielTurn, play_out
+from sparring.players.specs import LlmSpec
 from sparring.runtime.progress import ProgressCallback
 from sparring.v1.results_pb2 import Exploitation
 
@@ -26,6 +28,7 @@ class SpielArena(DuplicateArena[SpielTurn]):
     """A big blind here is one unit of the game's payoffs, which in Kuhn and Leduc is the ante."""
 
     kind = MatchKind.OPENSPIEL
+    hands_a_batch = 20 * HANDS_A_BLOCK
 
     def __init__(self, game: GameEntry) -> None:
         super().__init__(game)
@@ -33,7 +36,7 @@ class SpielArena(DuplicateArena[SpielTurn]):
         self.most = self._game.spiel.max_utility()
 
     def _load(self) -> SpielGame | LargeGame:
-        return self.game.spiel_game()
+        return spiel_game_of(self.game)
 
     def _play_deals(self, seats: Sequence[Refereed], batch: Batch) -> list[GameRecord]:
         cards = []
@@ -57,7 +60,7 @@ class SpielArena(DuplicateArena[SpielTurn]):
                 f"{self._game.name} is measured exactly; local best response and its settings "
                 "are for holdem"
             )
-        check_listable(self.game.spiel_game())
+        check_listable(spiel_game_of(self.game))
         return ExploitConfig("exact", seed=config.seed, samples=config.samples)
 
     def exploit(
@@ -77,10 +80,17 @@ class SpielArena(DuplicateArena[SpielTurn]):
             first_player_value=values[0],
         )
 
+    def llm_exploiter(self, player: LlmSpec, config: ExploitConfig) -> LlmExploiter:
+        samples = self.checked(config).samples
+        from sparring.openspiel.sampled_policy import SampledPolicy  # it needs the llm extra
+
+        return SampledPolicy(spiel_game_of(self.game), player, samples)
+
     def policy_table(self, player: Player[SpielTurn]) -> PolicyTable:
         if not isinstance(player, PolicyPlayer):
             raise InputError("that needs a player which gives its whole policy")
-        check_listable(game := self.game.spiel_game())
+        game = spiel_game_of(self.game)
+        check_listable(game)
         names, observations, legal, _ = every_infoset(game)
         probs = player.policy(observations, legal).astype(np.float64)
         probs /= probs.sum(axis=1, keepdims=True)
@@ -95,6 +105,7 @@ class LargeArena(SpielArena):
 
     kind = MatchKind.LARGE
     default_games, llm_games, max_games = 100, 20, 10_000
+    hands_a_batch = HANDS_A_BLOCK
 
     def _load(self) -> LargeGame:
         return LargeGame(self.game.name)

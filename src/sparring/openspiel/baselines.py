@@ -1,6 +1,7 @@
 """OpenSpiel's own algorithms as opponents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pyspiel
@@ -8,13 +9,29 @@ import pyspiel
 from sparring.games.player import Player
 from sparring.games.turn import Turn
 from sparring.kernels.arrays import Actions, Array
+from sparring.openspiel.entry import spiel_game_of
 from sparring.openspiel.hidden import SpielGame
 from sparring.openspiel.infosets import every_infoset
 from sparring.openspiel.perfect import OpenSpielEnv
+from sparring.openspiel.player import PolicyPlayer
+from sparring.players.seat import Seat
 
 UCT_C, ROLLOUTS, TREE_MEGABYTES = 2.0, 1, 1000  # as in OpenSpiel's example
 
 _solved: dict[tuple[str, int], dict[bytes, Array]] = {}
+
+
+def start_baseline(name: str, options: Mapping[str, int], seat: Seat) -> Player[Any]:
+    if name == "mcts":
+        return MctsPlayer(options["simulations"], seat.on_step)
+    if name == "cfr":
+        policy = CfrPolicy(spiel_game_of(seat.game), options["iterations"], seat.on_step)
+        return PolicyPlayer(policy)
+    return PolicyPlayer(_uniform_policy)
+
+
+def _uniform_policy(observations: Array, legal: Array) -> Array:
+    return np.asarray(legal / legal.sum(axis=1, keepdims=True))
 
 
 class MctsPlayer(Player[Turn]):

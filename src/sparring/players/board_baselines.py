@@ -1,5 +1,7 @@
 """Board-game opponents that need no training."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from sparring.games.game import Game
@@ -7,6 +9,7 @@ from sparring.games.player import Player
 from sparring.games.random_play import nth_moves
 from sparring.games.turn import Turn
 from sparring.kernels.arrays import Actions, offsets
+from sparring.players.seat import Seat
 
 WINNING = 1e6
 
@@ -36,3 +39,7 @@ class GreedyPlayer(Player[Turn]):
         places = (self.games.draws.next(turn.rows) * ties).astype(np.intp)
         chosen: Actions = now.moves[is_best][ties.cumsum() - ties + places]
         return chosen
+
+
+def start_baseline(name: str, options: Mapping[str, int], seat: Seat) -> Player[Turn]:
+    return GreedyPlayer(seat.game.board_game()) if name == "greedy" else RandomPlayer()

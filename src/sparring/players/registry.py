@@ -9,30 +9,22 @@ from dataclasses import dataclass, field
 
 from sparring.algorithms.algorithm import MAX_SIMULATIONS
 from sparring.errors import InputError, NotFoundError, printable, quoted
+from sparring.games.entry import MOVETIMES, OptionRules
+from sparring.games.registry import entry_classes
 from sparring.llm.chat_model import Llms, names_chat_model, parse_chat_model, without_transport
-from sparring.players.baselines import BASELINE_NAMES, SPIEL_BASELINES
+from sparring.players.baselines import is_reserved_baseline, work_option
 from sparring.players.engines.options import PREFIX, read_engine_options
 from sparring.players.engines.session import LIMITS
 from sparring.players.specs import BaselineSpec, EngineSpec, LlmSpec, ModelSpec, PlayerSpec
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
-from sparring.xiangqi.engine.limits import MAX_THREADS, first_searched_street
 
 FAIRY = "fairy-stockfish"
 ENGINE_OPTIONS = {
     "depth": (1, 99),
     "nodes": (1, 10**9),
-    "movetime": (1, 600_000),
+    "movetime": MOVETIMES,
     "skill": (-20, 20),
-}
-Allowed = Mapping[str, tuple[int, int] | Callable[[str], int]]
-"""For each option: its least and its most, or what turns its word into a number."""
-
-MODEL_OPTIONS: Allowed = {
-    "simulations": (1, MAX_SIMULATIONS),
-    "movetime": ENGINE_OPTIONS["movetime"],
-    "threads": (1, MAX_THREADS),
-    "search": first_searched_street,
 }
 
 Engines = Mapping[str, Sequence[str]]
@@ -61,7 +53,7 @@ def find_engines(definitions: Sequence[str]) -> Engines:
 
 
 def _is_reserved(name: str) -> bool:
-    return name in BASELINE_NAMES or bool(re.fullmatch("latest|best|first|v[0-9]+", name))
+    return is_reserved_baseline(name) or bool(re.fullmatch("latest|best|first|v[0-9]+", name))
 
 
 def model_spec(text: str) -> ModelSpec:
@@ -89,13 +81,14 @@ class PlayerRegistry:
             model = parse_chat_model(text, self.llms)
             return LlmSpec(without_transport(text), f"{head}:model={model.id}", {}, model)
         name, listed = _split(text)
-        if name in BASELINE_NAMES:
+        if is_reserved_baseline(name):
             return BaselineSpec(text, name, _options(name, listed, {}))
         if head in (*self.engines, FAIRY) and ("=" in rest or head == text):
             return self._engine(text, head, rest)
-        if (baseline := SPIEL_BASELINES.get(name)) and not self._is_model(name):
-            options = _options(name, listed, {baseline.option: (1, baseline.most)})
-            return BaselineSpec(text, name, {baseline.option: baseline.default} | options)
+        work = work_option(name)
+        if work and not self._is_model(name):
+            options = _options(name, listed, {work.name: (1, work.most)})
+            return BaselineSpec(text, name, {work.name: work.default} | options)
         return _model(text, name, listed, self.find_model)
 
     def _is_model(self, name: str) -> bool:
@@ -119,12 +112,19 @@ class PlayerRegistry:
 
 
 def _model(text: str, name: str, listed: str, find: Callable[[str], StoredModel]) -> ModelSpec:
-    options = _options(name, listed, MODEL_OPTIONS)
+    options = _options(name, listed, _model_options())
     if {"simulations", "movetime"} <= options.keys():
         raise InputError(f"{quoted(name)} takes simulations or movetime, not both")
     spec = ModelSpec(printable(text), name, options, find(name))
     spec.check(spec.model.settings.game_entry())
     return spec
+
+
+def _model_options() -> OptionRules:
+    """Of every game, so that a mistyped one is named before a model is read."""
+    entries = entry_classes().values()
+    rules = {option: rule for entry in entries for option, rule in entry.model_options.items()}
+    return {"simulations": (1, MAX_SIMULATIONS), **rules}
 
 
 def _split(text: str) -> tuple[str, str]:
@@ -134,7 +134,7 @@ def _split(text: str) -> tuple[str, str]:
     return (name, listed) if has_options else (text, "")
 
 
-def _options(name: str, listed: str, allowed: Allowed, more: str = "") -> dict[str, int]:
+def _options(name: str, listed: str, allowed: OptionRules, more: str = "") -> dict[str, int]:
     options = {}
     for item in filter(None, listed.split(",")):
         key, _, value = (part.strip() for part in item.partition("="))

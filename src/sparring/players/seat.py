@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind
-from sparring.games.registry import GameEntry
 
 MOVE_TIMEOUT = 60.0
 

@@ -1,26 +1,29 @@
 """Players that have been named and checked, but not started."""
 
+import functools
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any
 
 from sparring.errors import InputError
+from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind, Player
-from sparring.games.registry import HOLDEM, XIANGQI, GameEntry
+from sparring.games.registry import XIANGQI, entry_classes
 from sparring.llm.chat_model import ChatModel
-from sparring.players.baselines import BASELINES, SPIEL_BASELINES, check_baseline, start_baseline
+from sparring.players.baselines import games_played_by, kinds_played_by
 from sparring.players.engines.options import EngineOptions
 from sparring.players.engines.session import EngineSession
 from sparring.players.llm.contract import VERSION
+from sparring.players.loaded_model import LoadedModel, loaded_model
 from sparring.players.seat import MOVE_TIMEOUT, Seat
 from sparring.runs.model_file import StoredModel
 from sparring.runs.plugins import plugin_code
-from sparring.runtime.predictor import Interruptible
-from sparring.xiangqi.engine.limits import MAX_DEPTH, NO_SEARCH
 
 SIMULATIONS_AT_DEPTH_0 = 16  # that take as long as an engine does; each ply doubles them
+UNLIMITED_DEPTH = 64
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,8 @@ class PlayerSpec(ABC):
 
     @property
     def searches(self) -> bool:
-        """Whether it solves streets of hold'em as it plays, which makes its hands slow."""
-        return self.options.get("search", NO_SEARCH) != NO_SEARCH
+        """Whether it solves as it plays, which makes its hands slow."""
+        return False
 
     @property
     def plays_one_game(self) -> bool:
@@ -83,21 +86,24 @@ class PlayerSpec(ABC):
 class BaselineSpec(PlayerSpec):
     @property
     def kinds(self) -> Sequence[MatchKind]:
-        if self.name in SPIEL_BASELINES:
-            return [SPIEL_BASELINES[self.name].kind]
-        return [kind for kind, names in BASELINES.items() if self.name in names]
+        return kinds_played_by(self.name)
 
     def identity(self) -> str:
         return "a baseline"
 
     def check(self, game: GameEntry) -> None:
-        check_baseline(self.name, game)
+        if not any(baseline.name == self.name for baseline in game.baselines):
+            games = " and ".join(games_played_by(self.name))
+            raise InputError(f"{self.name} plays only {games}, not {game.name}")
+        game.check_baseline(self.name)
 
     def simulations(self, default: int) -> int:
         return self.options.get("simulations", 1)
 
     def start(self, seat: Seat) -> Player[Any]:
-        return start_baseline(self.name, self.options, seat)
+        start = resolve_name(seat.game.baselines_of(seat.kind)[self.name].start)
+        player: Player[Any] = start(self.name, self.options, seat)
+        return player
 
 
 @dataclass(frozen=True)
@@ -125,15 +131,15 @@ class EngineSpec(PlayerSpec):
         return f"the engine {shlex.join(self.command)}"
 
     def start(self, seat: Seat) -> Player[Any]:
-        from sparring.xiangqi.uci.outside_player import EnginePlayer
-
-        return EnginePlayer(lambda: self._session(seat.move_timeout, seat.on_step), seat.on_step)
+        session = functools.partial(self._session, seat.move_timeout, seat.on_step)
+        player: Player[Any] = resolve_name(seat.game.engine_player)(session, seat.on_step)
+        return player
 
     def check_starts(self) -> None:
         self._session(MOVE_TIMEOUT, lambda: None).close()
 
     def simulations(self, default: int) -> int:
-        by_depth = SIMULATIONS_AT_DEPTH_0 << self.options.get("depth", MAX_DEPTH)
+        by_depth = SIMULATIONS_AT_DEPTH_0 << self.options.get("depth", UNLIMITED_DEPTH)
         return min(by_depth, self.options.get("nodes", by_depth))
 
     def _session(self, move_timeout: float, on_wait: Callable[[], None]) -> EngineSession:
@@ -157,14 +163,19 @@ class ModelSpec(PlayerSpec):
     def threads(self) -> int:
         return self.options.get("threads", 1)
 
+    @property
+    def searches(self) -> bool:
+        return self.model.settings.game_entry().solves_as_it_plays(self.options)
+
     def identity(self) -> str:
         model = self.model
         return f"version {model.version} of run {model.run_id} (weights {model.digest()[:12]})"
 
     def check(self, game: GameEntry) -> None:
-        for option, only in (("movetime", XIANGQI), ("search", HOLDEM)):
-            if option in self.options and game.name != only:
-                raise InputError(f"{option} is for {only}, and {self.name} plays {game.name}")
+        for owner, entry in entry_classes().items():
+            for option in entry.model_options:
+                if option in self.options and option not in game.model_options:
+                    raise InputError(f"{option} is for {owner}, and {self.name} plays {game.name}")
 
     def code(self) -> Mapping[str, str]:
         return plugin_code(self.model.settings, training=False)
@@ -173,20 +184,12 @@ class ModelSpec(PlayerSpec):
         return self.options.get("simulations", default)
 
     def start(self, seat: Seat) -> Player[Any]:
-        uses_clock = seat.on_clock and "simulations" not in self.options
-        if "movetime" in self.options or (uses_clock and seat.game.name == XIANGQI):
-            from sparring.xiangqi.engine.player import TimedPlayer
+        return self.load(seat.device, seat.on_step).player(seat)
 
-            return TimedPlayer(self.model, self.options, seat)
-        predictor = Interruptible(self.model.predictor(seat.device), seat.on_step)
-        simulations = self.options.get("simulations", seat.simulations)
-        algorithm = self.model.settings.build_algorithm()
-        player = algorithm.player(seat.kind, predictor, simulations)
-        if self.searches:
-            from sparring.holdem.search.player import searching
-
-            return searching(player, self.options["search"], seat.on_step)
-        return player
+    def load(self, device: str, on_step: Callable[[], None] = lambda: None) -> LoadedModel:
+        settings = self.model.settings
+        game, algorithm = settings.game_entry(), settings.build_algorithm()
+        return loaded_model(game, algorithm, self.model.predictor(device), self.options, on_step)
 
 
 @dataclass(frozen=True)

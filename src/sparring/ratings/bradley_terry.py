@@ -21,7 +21,7 @@ TOLERANCE, MOST_STEPS, LONGEST_STEP = 1e-5, 200, 2.0  # in logits
 RIDGE = 1e-10  # keeps a matrix invertible where a win is certain
 
 
-class Pairing(NamedTuple):
+class PairScores(NamedTuple):
     a: int
     b: int
     pair_scores: Sequence[float]  # pairs of games in which `a` scored 0, ½, 1, 1½ and 2 points
@@ -36,7 +36,7 @@ class EloRating(NamedTuple):
 
 
 def fit_ratings(
-    pairings: Sequence[Pairing], anchor: int, *, profile: bool = True
+    pairings: Sequence[PairScores], anchor: int, *, profile: bool = True
 ) -> dict[int, EloRating]:
     """For each player that games link to the anchor, which is at 0.
 
@@ -48,7 +48,7 @@ def fit_ratings(
     if len(players) == 1:
         return {anchor: EloRating(0.0, (0.0, 0.0), "")}
     places = {player: place for place, player in enumerate(players)}
-    played = [Pairing(places[a], places[b], scores) for a, b, scores in played if a in places]
+    played = [PairScores(places[a], places[b], scores) for a, b, scores in played if a in places]
     fit, bounds = _Fit(played, len(players)), _bounds(played, len(players))
     ratings = {}
     for place, player in enumerate(players):
@@ -108,7 +108,7 @@ class _Likelihood(NamedTuple):
 
 
 class _Fit:
-    def __init__(self, pairings: Sequence[Pairing], players: int) -> None:
+    def __init__(self, pairings: Sequence[PairScores], players: int) -> None:
         a, b, scores = (np.array(column) for column in zip(*pairings, strict=True))
         seen = _Likelihood(a, b, 2 * scores @ PAIR_SCORES, 2.0 * scores.sum(axis=1))
         self.strengths: Array = np.zeros(players)
@@ -155,7 +155,7 @@ def _dispersions(scores: Array, chances: Array, leverage: Array) -> Array:
     return np.asarray((seen + pooled) / (expected + 1))
 
 
-def _bounds(pairings: Sequence[Pairing], players: int) -> list[str]:
+def _bounds(pairings: Sequence[PairScores], players: int) -> list[str]:
     scored = [(p.a, p.b) for p in pairings if sum(p.pair_scores[1:])]
     scored += [(p.b, p.a) for p in pairings if sum(p.pair_scores[:-1])]
     capped, floored = set(_reached(0, scored)), set(_reached(0, [(b, a) for a, b in scored]))

@@ -8,7 +8,8 @@ from typing import Any
 
 from sparring.config.setting_tables import merged, parse_assignment, read_toml, table_of
 from sparring.errors import InputError, quoted
-from sparring.games.registry import GameEntry, find_game
+from sparring.games.entry import GameEntry
+from sparring.games.registry import find_game
 from sparring.runs.settings import Settings, changed
 
 PRESETS = Path(__file__).parent / "presets"

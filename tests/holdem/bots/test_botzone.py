@@ -16,8 +16,8 @@ from sparring.holdem.bots.botzone.bot.betting import State
 from sparring.holdem.bots.botzone.bot.protocol import Bot
 from sparring.holdem.bots.botzone.bot.river import River
 from sparring.holdem.cards.deck import BITS, HOLES, format_cards, parse_cards, strength
+from sparring.holdem.search.streets import NO_SEARCH
 from sparring.players.specs import ModelSpec
-from sparring.xiangqi.engine.limits import NO_SEARCH
 from tests.builders import blueprint_model, holdem_model, spec_of
 from tests.commands import command
 from tests.known import sized, unpacked

@@ -12,8 +12,9 @@ from pydantic import (
 )
 
 from sparring.config.section import Section
+from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind
-from sparring.games.registry import GameEntry, find_game
+from sparring.games.registry import find_game
 
 if TYPE_CHECKING:
     from sparring.games.game import Encoding

@@ -17,9 +17,11 @@ from sparring.games.player import MatchKind, Player
 from sparring.holdem.blueprint.algorithm import HoldemAlgorithm
 from sparring.holdem.blueprint.card_model import CardModel
 from sparring.holdem.blueprint.encoding import CARD_MODEL
+from sparring.holdem.entry import holdem_of
 from sparring.kernels.arrays import Arrays
 from sparring.openspiel.deepcfr.analysis import analyse_spiel
 from sparring.openspiel.deepcfr.player import BoardPolicyPlayer
+from sparring.openspiel.entry import spiel_game_of
 from sparring.openspiel.player import PolicyPlayer
 from sparring.runtime.predictor import Model, Predictor
 
@@ -27,7 +29,7 @@ MAX_UNIT_NODES = 2_000_000
 
 
 def deep_cfr(settings: DeepCfrSettings) -> Algorithm:
-    is_holdem = MatchKind.HOLDEM in settings.game_entry().kinds
+    is_holdem = MatchKind.HOLDEM in settings.game_entry().arenas
     return HoldemDeepCfr(settings) if is_holdem else SpielDeepCfr(settings)
 
 
@@ -86,7 +88,7 @@ class _DeepCfr(ABC):
 
 class HoldemDeepCfr(_DeepCfr, HoldemAlgorithm):
     def __init__(self, settings: DeepCfrSettings) -> None:
-        HoldemAlgorithm.__init__(self, settings.game_entry().holdem(), settings.cards)
+        HoldemAlgorithm.__init__(self, holdem_of(settings.game_entry()), settings.cards)
         _DeepCfr.__init__(self, settings, self._holdem)
 
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
@@ -98,7 +100,7 @@ class HoldemDeepCfr(_DeepCfr, HoldemAlgorithm):
 
 class SpielDeepCfr(_DeepCfr):
     def __init__(self, settings: DeepCfrSettings) -> None:
-        self._spiel = settings.game_entry().spiel_game()
+        self._spiel = spiel_game_of(settings.game_entry())
         super().__init__(settings, self._spiel)
         nodes = self._spiel.size.traversal
         if settings.traversal.unit_size(0) > (most := int(MAX_UNIT_NODES / max(nodes, 1))):

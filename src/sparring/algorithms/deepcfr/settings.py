@@ -6,9 +6,11 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from sparring.config.section import Section
+from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind
-from sparring.games.registry import HOLDEM, GameEntry, find_game
+from sparring.games.registry import HOLDEM, find_game
 from sparring.holdem.blueprint.settings import CardModel
+from sparring.holdem.entry import HoldemEntry
 from sparring.holdem.rules.table import Table
 
 MAX_UNITS, MAX_HOLDEM_UNIT = 2000, 2000
@@ -130,4 +132,4 @@ class DeepCfrSettings(Section):
         return self
 
     def game_entry(self) -> GameEntry:
-        return find_game(self.game, self.holdem)
+        return HoldemEntry(self.holdem) if self.game == HOLDEM else find_game(self.game)

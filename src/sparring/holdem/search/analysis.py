@@ -6,15 +6,11 @@ from collections.abc import Callable
 import numpy as np
 
 from sparring.algorithms.algorithm import (
-    Algorithm,
     Analysis,
     Question,
-    RangeAnalyser,
     RangeStrategy,
 )
 from sparring.algorithms.average_policy import ranked
-from sparring.errors import InputError
-from sparring.games.player import MatchKind
 from sparring.holdem.cards.deck import HOLES, parse_cards, visible_cards_of
 from sparring.holdem.cards.ranges import HOLE_NUMBERS, possible_holes
 from sparring.holdem.player import Options, StrategyPlayer, keeping_the_nuts
@@ -22,7 +18,6 @@ from sparring.holdem.rules.betting import STREET
 from sparring.holdem.rules.notation import format_action, parse_actions
 from sparring.holdem.search.resolver import Resolver
 from sparring.kernels.arrays import Array
-from sparring.runtime.predictor import Predictor
 
 
 class SearchAnalyser:
@@ -30,16 +25,8 @@ class SearchAnalyser:
     solutions, so that more questions about the same street are quick."""
 
     def __init__(
-        self,
-        algorithm: Algorithm,
-        predictor: Predictor,
-        first_street: int,
-        on_step: Callable[[], None] = lambda: None,
+        self, player: StrategyPlayer, first_street: int, on_step: Callable[[], None]
     ) -> None:
-        if not isinstance(algorithm, RangeAnalyser):
-            raise InputError("search is for holdem; other games have no such option")
-        player = algorithm.player(MatchKind.HOLDEM, predictor, 1)
-        assert isinstance(player, StrategyPlayer)
         self._resolver = Resolver(player.betting, player.strategy, first_street, on_step)
 
     def revised(self, analysis: Analysis, question: Question) -> Analysis:

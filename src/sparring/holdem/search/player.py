@@ -1,11 +1,9 @@
 """A hold'em strategy that follows its blueprint until the street on which it starts to search."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from sparring.games.player import Player
 from sparring.holdem.cards.deck import BOARD_SIZES
 from sparring.holdem.cards.ranges import HOLE_NUMBERS
 from sparring.holdem.player import (
@@ -23,12 +21,11 @@ VISIBLE = 2 + BOARD_SIZES[-1]
 
 
 def searching(
-    player: Player[Any],
+    player: StrategyPlayer,
     first_street: int,
     on_step: Callable[[], None] = lambda: None,
 ) -> StrategyPlayer:
     """A hold'em model's player, with search from that street on."""
-    assert isinstance(player, StrategyPlayer)
     blueprint = player.strategy
     resolver = Resolver(player.betting, blueprint, first_street, on_step)
     return StrategyPlayer(player.betting, SearchingStrategy(resolver, blueprint))

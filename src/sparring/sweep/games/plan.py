@@ -3,7 +3,6 @@
 from typing import Any
 
 from sparring.errors import InputError
-from sparring.games.player import MatchKind
 from sparring.games.registry import XIANGQI
 from sparring.llm.chat_model import ChatModel
 from sparring.llm.digests import digest
@@ -45,7 +44,8 @@ class GamePlan:
         trained = (p.model.settings.game_entry() for p in self.ladder if isinstance(p, ModelSpec))
         named = self.settings.game
         game = game_named(named) if named else next(trained, game_named(XIANGQI))
-        if (arena := choose_arena(game, self.ladder)).kind != MatchKind.BOARD:
+        arena = choose_arena(game, self.ladder)
+        if not arena.has_elo:
             raise InputError(f"a ladder is for a board game; put {game.name} in games.exploit")
         entries_of(arena, [*self.ladder, llm])
         return arena

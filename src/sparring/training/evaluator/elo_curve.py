@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.ratings.bradley_terry import EloRating, Pairing, fit_ratings
+from sparring.ratings.bradley_terry import EloRating, PairScores, fit_ratings
 from sparring.v1.results_pb2 import EloCurve, EloPoint, MatchResult, PlayerRating, Rating
 
 OWN_VERSION = re.compile(r"[a-z ]+ \(v([0-9]+)\)")  # as "best (v12)"
@@ -17,7 +17,7 @@ _Player = tuple[int, int] | str
 
 class _Games(NamedTuple):
     places: dict[_Player, int]
-    pairings: list[Pairing]
+    pairings: list[PairScores]
     rated: dict[int, Rating]  # by place
 
 
@@ -63,7 +63,7 @@ def _games_of(ratings: Sequence[Rating]) -> _Games:
             opponent = (int(own[1]), rating.simulations) if own else match.b
             a = games.places.setdefault((rating.version, rating.simulations), len(games.places))
             b = games.places.setdefault(opponent, len(games.places))
-            games.pairings.append(Pairing(a, b, _pairs(match)))
+            games.pairings.append(PairScores(a, b, _pairs(match)))
             games.rated[a] = rating
     return games
 

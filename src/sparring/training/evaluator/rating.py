@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sparring.errors import InputError, NotFoundError, UnplayedError, quoted
-from sparring.games.player import MatchKind
 from sparring.matches.config import PlayConfig
 from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.exploiting import exploit
@@ -13,7 +12,7 @@ from sparring.matches.match import Match
 from sparring.matches.seating import run_arena
 from sparring.matches.sequential import FEW_FORFEITS
 from sparring.matches.store import Store
-from sparring.players.baselines import SPIEL_BASELINES, baselines_for
+from sparring.players.baselines import work_option
 from sparring.players.engines.process import EngineError
 from sparring.players.registry import Engines, PlayerRegistry
 from sparring.players.specs import EngineSpec, ModelSpec, PlayerSpec
@@ -38,7 +37,7 @@ def available_opponents(settings: Settings, engines: Engines) -> list[str]:
     """The run's opponents, less Fairy-Stockfish if it is not installed, and with `best` last."""
     arena = run_arena(settings)
     arena.check_games(settings.evaluation.games)
-    if _available("ladder", settings, engines) and arena.kind != MatchKind.BOARD:
+    if _available("ladder", settings, engines) and not arena.has_elo:
         raise InputError(f"evaluation.ladder is for board games, not for {settings.game}")
     return [
         *(text for text in _available("opponents", settings, engines) if text != "best"),
@@ -51,8 +50,8 @@ def _available(key: str, settings: Settings, engines: Engines) -> list[str]:
 
     def find_model(name: str) -> StoredModel:
         if name not in EARLIER:
-            baselines = ", ".join(baselines_for(arena.game, arena.kind))
-            raise (NotFoundError if name in SPIEL_BASELINES else InputError)(
+            baselines = ", ".join(arena.game.baselines_of(arena.kind))
+            raise (NotFoundError if work_option(name) else InputError)(
                 f"there is no player {quoted(name)}; choose {baselines}, "
                 "first, or for Xiangqi fairy-stockfish or an engine given with --engine"
             )
@@ -93,7 +92,7 @@ def _opponents(model: StoredModel, archive: Archive, engines: Engines) -> list[P
     ladder = [text for text in _available("ladder", settings, engines) if text not in fixed]
     last = next(iter(read_ratings(archive.folder, 1)), None)
     opponents = [registry.parse(text) for text in (*fixed, *ladder_step(ladder, last))]
-    if run_arena(settings).kind == MatchKind.BOARD:
+    if run_arena(settings).has_elo:
         opponents += _milestone_opponents(model.version, archive)
     return [*opponents, registry.parse(best)]
 

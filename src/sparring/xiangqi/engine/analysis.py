@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from sparring.algorithms.algorithm import Analysis, Question, RankedMove
-from sparring.algorithms.alphazero.model import PolicyValueModel
 from sparring.algorithms.alphazero.search.searcher import MODEL
 from sparring.errors import InputError
 from sparring.games.game import ROW
@@ -13,22 +12,21 @@ from sparring.runtime.predictor import LocalPredictor
 from sparring.xiangqi.engine.limits import SearchLimits
 from sparring.xiangqi.engine.search import EngineSearch
 from sparring.xiangqi.engine.task import Task
-from sparring.xiangqi.rules.game import Xiangqi, XiangqiEnv
+from sparring.xiangqi.rules.game import XiangqiEnv
 from sparring.xiangqi.rules.referee import ENDINGS
 
 HASH_MEGABYTES = 16
+PROOFS = {1: "win", 0: "", -1: "loss"}  # by the sign of the distance to mate
 
 
 def analyse_for(
     predictor: LocalPredictor, question: Question, on_step: Callable[[], None]
 ) -> Analysis:
     """Only the best move has a value. The others follow by their priors."""
-    model = predictor.models.get(MODEL)
-    if not (isinstance(model, PolicyValueModel) and isinstance(model.game, Xiangqi)):
-        raise InputError("movetime is for xiangqi; in other games, give simulations")
     if question.hole or question.board:
         raise InputError("xiangqi has no cards; give a fen and moves")
-    (env := XiangqiEnv(1)).set_up(0, question.fen, question.moves)
+    env = XiangqiEnv(1)
+    env.set_up(0, question.fen, question.moves)
     root = env.observe(ROW)
     ending = ENDINGS[root.endings[0]]
     if not root.counts[0]:
@@ -39,13 +37,12 @@ def analyse_for(
     texts = (env.move_text(0, action) for action in root.moves.tolist())
     priors = dict(zip(texts, (weights / weights.sum()).tolist(), strict=True))
 
-    search, limits = (
-        EngineSearch(predictor, HASH_MEGABYTES),
-        SearchLimits(seconds=question.movetime / 1000),
-    )
+    search = EngineSearch(predictor, HASH_MEGABYTES)
+    limits = SearchLimits(seconds=question.movetime / 1000)
     search.warm_up(limits)
     line = search.think(env, root.moves.tolist(), limits, Task([], on_step)).variations[0]
-    proof, best = ("", "win", "loss")[int(np.sign(line.mate))], line.moves[0]
+    best = line.moves[0]
+    proof = PROOFS[int(np.sign(line.mate))]
     ranked = [RankedMove(best, prior=priors.pop(best), value=line.value, proof=proof)]
     ranked += [RankedMove(m, prior=priors[m]) for m in sorted(priors, key=lambda m: -priors[m])]
     return Analysis(ranked, line.value, ending, predictor.version)

@@ -3,18 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from sparring.errors import InputError, quoted
-
 DEFAULT_SIMULATIONS = 800
 MAX_DEPTH, MAX_THREADS = 64, 256
 FIRST_DEPTH_SIMULATIONS = 50
 MOVES_ASSUMED, MOST_OF_A_CLOCK = 30, 0.5
 MOST_OVERRUN = 3  # times a move's share of the clock
-
-# Hold'em: the first street that a player solves. The river is 3.
-NO_SEARCH = 4
-SEARCHES = {"none": NO_SEARCH, "river": 3, "turn": 2}
-BEST_SEARCH = "turn"  # for the page and the bots
 
 
 @dataclass(frozen=True)
@@ -39,9 +32,3 @@ def seconds_for_move(left: float, increment: float, moves_to_go: int = 0) -> tup
     moves = min(moves_to_go or MOVES_ASSUMED, MOVES_ASSUMED)
     share, most = left / moves + 0.8 * increment, left * (0.9 if moves == 1 else MOST_OF_A_CLOCK)
     return min(share, most), min(MOST_OVERRUN * share, most)
-
-
-def first_searched_street(name: str) -> int:
-    if name.lower() not in SEARCHES:
-        raise InputError(f"search must be none, river or turn, not {quoted(name)}")
-    return SEARCHES[name.lower()]

@@ -1,7 +1,7 @@
 """A Xiangqi model that plays by time, with the search of `sparring engine`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from sparring.games.game import ROW
 from sparring.games.player import Player
 from sparring.games.turn import Turn
 from sparring.kernels.arrays import Actions
-from sparring.players.seat import Seat
-from sparring.runs.model_file import StoredModel
+from sparring.runtime.predictor import LocalPredictor
 from sparring.xiangqi.engine.limits import SearchLimits, seconds_for_move
 from sparring.xiangqi.engine.search import EngineSearch
 from sparring.xiangqi.engine.task import Task
@@ -23,12 +22,12 @@ OVERHEAD_SECONDS = 0.05  # kept back from a clock
 
 
 class TimedPlayer(Player[Turn]):
-    def __init__(self, model: StoredModel, options: Mapping[str, int], seat: Seat) -> None:
+    def __init__(
+        self, predictor: LocalPredictor, options: Mapping[str, int], on_step: Callable[[], None]
+    ) -> None:
         self._movetime = options.get("movetime", math.inf) / 1000
-        self._on_step = seat.on_step
-        self._search = EngineSearch(
-            model.predictor(seat.device), HASH_MEGABYTES, options.get("threads", 1)
-        )
+        self._on_step = on_step
+        self._search = EngineSearch(predictor, HASH_MEGABYTES, options.get("threads", 1))
         self._search.warm_up(SearchLimits())
 
     def act(self, turn: Turn) -> Actions:

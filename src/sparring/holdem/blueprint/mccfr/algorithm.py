@@ -16,6 +16,7 @@ from sparring.holdem.blueprint.mccfr.layout import Layout
 from sparring.holdem.blueprint.mccfr.model import BUCKETS, BucketModel, TableModel
 from sparring.holdem.blueprint.mccfr.settings import MccfrSettings
 from sparring.holdem.blueprint.mccfr.trainer import MccfrTrainer
+from sparring.holdem.entry import holdem_of
 from sparring.kernels.arrays import Arrays
 from sparring.runtime.predictor import Model, Predictor
 
@@ -26,7 +27,7 @@ SAVING_COPIES = 3  # of the tables, while a checkpoint is written
 
 class Mccfr(HoldemAlgorithm):
     def __init__(self, settings: MccfrSettings) -> None:
-        self.game = settings.game_entry().holdem()
+        self.game = holdem_of(settings.game_entry())
         super().__init__(self.game, settings.cards)
         self._settings, self._counts = settings, settings.buckets.by_street()
         self._layout = Layout(self.game, self._counts)

@@ -5,9 +5,10 @@ from typing import ClassVar, Literal
 from pydantic import Field
 
 from sparring.config.section import Section
+from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind
-from sparring.games.registry import GameEntry, find_game
 from sparring.holdem.blueprint.settings import CardModel
+from sparring.holdem.entry import HoldemEntry
 from sparring.holdem.rules.table import Table
 
 HOLE_CLASSES, MAX_BUCKETS = 169, 2000
@@ -59,4 +60,4 @@ class MccfrSettings(Section):
     cards: CardModel = CardModel()
 
     def game_entry(self) -> GameEntry:
-        return find_game(self.game, self.holdem)
+        return HoldemEntry(self.holdem)

@@ -15,12 +15,13 @@ from sparring.holdem.blueprint.mccfr.buckets import CENTROIDS
 from sparring.holdem.blueprint.mccfr.layout import Layout
 from sparring.holdem.blueprint.mccfr.model import POLICY_TABLE
 from sparring.holdem.cards.deck import RIVER
+from sparring.holdem.entry import holdem_of
 from sparring.holdem.rules.betting import ACTOR, STREET, owed, top
 from sparring.holdem.rules.table import SEATS, Table
+from sparring.holdem.search.streets import NO_SEARCH
 from sparring.kernels.arrays import Array, Arrays
 from sparring.players.specs import ModelSpec
 from sparring.runs.settings import AlphaZeroRun, MccfrRun
-from sparring.xiangqi.engine.limits import NO_SEARCH
 
 BOTZONE = Table(first_to_act=["small_blind"] * 4)
 MOST_BYTES = 4 * 2**20  # of a zip that Botzone takes
@@ -57,7 +58,7 @@ def bot_archive(spec: ModelSpec, *, any_order: bool) -> bytes:
 
 def _table_with_its_tree(settings: MccfrRun, table: Array, searches: bool) -> Arrays:
     """A bot that searches needs no river rows, which are most of the table."""
-    game = settings.game_entry().holdem()
+    game = holdem_of(settings.game_entry())
     layout, states = Layout(game, settings.buckets.by_street()), game.tree.states
     return {
         POLICY_TABLE: table[: -layout.blocks(table)[RIVER].size] if searches else table,
