@@ -15,7 +15,7 @@ def suggestions(run: Path, settings: Settings, preset: str, engines: Engines) ->
     on_path = shutil.which("sparring") or not sys.argv[0].endswith("sparring")
     sparring = "sparring" if on_path else shlex.quote(sys.argv[0].removeprefix(f"{Path.cwd()}/"))
     path, arena = shlex.quote(str(run)), run_arena(settings)
-    limit = getattr(settings.training, "iterations", 0)
+    limit = settings.iteration_limit()
     more = f" --set training.iterations={2 * limit}" if limit else ""
     steps = {
         "train on": f"{sparring} train {shlex.quote(preset)} --run {path} --minutes 30{more}",

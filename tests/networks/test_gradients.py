@@ -8,8 +8,8 @@ from sparring.algorithms.alphazero.loss import Batch
 from sparring.algorithms.alphazero.network import build_network
 from sparring.algorithms.alphazero.samples import checked_samples
 from sparring.algorithms.alphazero.sparse_gradient import SparseGradient
-from sparring.algorithms.trainer import Compute
 from sparring.games.registry import load_game
+from sparring.networks.compute import Compute
 from sparring.networks.perceptron.loss import cross_entropy, squared_error
 from sparring.networks.perceptron.network import Perceptron, PerceptronConfig
 from sparring.networks.perceptron.samples import Samples

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import safetensors.numpy
 
-from sparring.algorithms.trainer import Compute
+from sparring.networks.compute import Compute
 from sparring.networks.ranks import Ranks
 from tests.builders import RESNET, LocalDeepCfr, random_experience, tiny_settings
 

@@ -1,11 +1,13 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from sparring.config.setting_tables import flattened
 from sparring.errors import InputError
-from sparring.runs.settings import ALGORITHMS
+from sparring.runs.settings import validated
 from sparring.runs.sources import preset_names, read_overrides
 from sparring.training.evaluator.rating import available_opponents
 from tests.commands import command
@@ -96,10 +98,11 @@ def test_the_holdem_gpu_preset_has_the_scale_of_a_large_machine():
         ("holdem", 'holdem.first_to_act=["button"]', "first_to_act"),
         ("holdem", "search.simulations=4", "no setting search.simulations"),
         ("holdem", "traversal.unit=100000", "traversal.unit"),
-        ("leduc", "holdem.big_blind=200", 'need game = "holdem"'),
+        ("leduc", "holdem.big_blind=200", "no setting holdem.big_blind"),
         ("leduc", "traversal.unit=1", "at most 2000 times unit"),
         ("leduc", "training.variant=both", "'bootstrapped' or 'reservoir'"),
-        ("leduc", "algorithm=cfr", "should be alphazero, deepcfr or mccfr"),
+        ("leduc", "algorithm=cfr", "for leduc_poker, algorithm should be alphazero or deepcfr"),
+        ("xiangqi", "game=holdem", "for holdem, algorithm should be mccfr or deepcfr"),
     ],
 )
 def test_a_wrong_poker_setting_is_named(preset, change, cause):
@@ -108,16 +111,16 @@ def test_a_wrong_poker_setting_is_named(preset, change, cause):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "parts"), [("alphazero", [1, 5]), ("deepcfr", [2, 4, 5]), ("mccfr", [3, 4, 5])]
+    ("algorithm", "parts"), [("alphazero", [1, 5]), ("deepcfr", [2, 5]), ("mccfr", [3, 4, 5])]
 )
 def test_the_manual_lists_every_setting_with_its_default(algorithm, parts):
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text().split("\n## ")
     rows = re.findall(
         r"^\| `([\w.]+)` \| `(.*?)` \|", "".join(page[n] for n in parts), re.MULTILINE
     )
-    place = list(ALGORITHMS).index(algorithm)
+    place = ["alphazero", "deepcfr", "mccfr"].index(algorithm)
     listed = {key: (3 * values.split("`; `"))[place] for key, values in rows}
-    defaults = ALGORITHMS[algorithm]()
+    defaults = validated({"algorithm": algorithm}, "")
     assert listed.keys() == flattened(defaults.model_dump()).keys()
     assignments = [f"{key}={value}" for key, value in listed.items() if key != "preset"]
     assert read_overrides(None, assignments).fresh() == defaults
@@ -126,3 +129,14 @@ def test_the_manual_lists_every_setting_with_its_default(algorithm, parts):
 def test_a_card_model_that_has_been_fitted_cannot_be_changed(tmp_path):
     words = "train", "holdem", "--run", unpacked("holdem", tmp_path), "--set", "cards.steps=7"
     assert "was trained with cards.steps" in command(*words, status=2).stderr
+
+
+def test_the_settings_of_every_preset_validate_without_torch_or_numba():
+    code = """
+import sys
+from sparring.runs.sources import preset_names, read_overrides
+for name in preset_names():
+    read_overrides(name).fresh()
+sys.exit(" ".join({"torch", "numba"} & sys.modules.keys()) or 0)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

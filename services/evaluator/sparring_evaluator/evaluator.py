@@ -18,7 +18,6 @@ from sparring.reports.runs import rating_summary
 from sparring.runs.folder import misfit
 from sparring.runs.model_file import StoredModel, decode_model
 from sparring.runs.ratings import read_ratings, spread_ratings
-from sparring.runs.settings import SHAPING
 from sparring.runtime.bus.client import LONGEST_BLOCK_MS
 from sparring.runtime.bus.presence import announce_rating
 from sparring.runtime.bus.weights import WeightStream
@@ -127,7 +126,7 @@ class Evaluator:
         for version in self._weights.versions():
             if version > seen:
                 model, seen = self._fetch(version), version
-                if not misfit(model.settings, self._settings, SHAPING):  # else it started over
+                if not misfit(model.settings, self._settings):  # else it started over
                     self._archive.begin(model)
                     break
         return seen

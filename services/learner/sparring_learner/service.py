@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 import grpc
 from prometheus_client import REGISTRY
 
-from sparring.algorithms.trainer import Compute
 from sparring.errors import InputError, StoppedError, UnavailableError, WrongRunError, printable
+from sparring.networks.compute import Compute
 from sparring.runs.checkpoints import Manifest
 from sparring.runs.folder import Run, RunFolder
 from sparring.runs.hardware import check_hardware

@@ -6,9 +6,10 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from sparring.algorithms.trainer import ALONE, CheckpointableTrainer, Compute, Effort, Unit
+from sparring.algorithms.trainer import CheckpointableTrainer, Effort, Unit
 from sparring.games.player import MatchKind, Player
 from sparring.kernels.arrays import Array, Arrays
+from sparring.networks.compute import ALONE, Compute
 from sparring.runtime.predictor import Model, Predictor
 
 MAX_SIMULATIONS = 20_000

@@ -6,15 +6,12 @@ needs them, and the learner finds out with `isinstance`.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from pydantic import JsonValue
 
 from sparring.kernels.arrays import Arrays
 from sparring.runtime.progress import ProgressCallback
-
-if TYPE_CHECKING:
-    from sparring.networks.ranks import Ranks
 
 Metrics: TypeAlias = Mapping[str, float]
 
@@ -26,16 +23,6 @@ Effort: TypeAlias = Mapping[str, int]
 """What a trainer asks of its actors in place of their settings. Only they read it."""
 
 EFFORT_METRICS = ("effort", "simulations", "samples_per_insert")
-
-
-class Compute(NamedTuple):
-    """What a trainer may use besides its device."""
-
-    threads: int = 1
-    ranks: "Ranks | None" = None
-
-
-ALONE = Compute()
 
 
 class Supply(NamedTuple):

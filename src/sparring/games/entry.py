@@ -51,8 +51,7 @@ class GameEntry:
 
     arenas: ClassVar[Mapping[MatchKind, Reference]]  # those that it may allow, the usual one first
     baselines: ClassVar[Sequence[Baseline]]  # the weakest first
-    # The settings of each way of training that has code of its own for this game.
-    algorithms: ClassVar[Mapping[str, Reference]] = MappingProxyType({})
+    algorithms: ClassVar[Mapping[str, Reference]]  # their runs' `Settings`, the best first
     # A trained model in use, and the options that it takes besides `simulations`.
     loaded_model: ClassVar[Reference] = "sparring.players.loaded_model:LoadedModel"
     model_options: ClassVar[OptionRules] = MappingProxyType({})

@@ -22,6 +22,12 @@ class HoldemEntry(GameEntry):
         Baseline(name, MatchKind.HOLDEM, "sparring.holdem.baselines:start_baseline")
         for name in ("random", "always-call", "always-fold", "equity")
     )
+    algorithms = MappingProxyType(
+        {
+            "mccfr": "sparring.holdem.blueprint.mccfr.settings:MccfrRun",
+            "deepcfr": "sparring.holdem.blueprint.deepcfr.settings:HoldemDeepCfrRun",
+        }
+    )
     loaded_model = "sparring.holdem.loaded_model:LoadedHoldemModel"
     model_options = MappingProxyType({"search": first_searched_street})
     spiel_notation = "sparring.holdem.spiel_notation:HoldemNotation"

@@ -34,6 +34,12 @@ class OpenSpielEntry(GameEntry):
         Baseline("cfr", MatchKind.OPENSPIEL, START, WorkOption("iterations", 100, 100_000)),
         Baseline("random", MatchKind.LARGE, START),
     )
+    algorithms = MappingProxyType(
+        {
+            "alphazero": "sparring.runs.alphazero:AlphaZeroRun",
+            "deepcfr": "sparring.openspiel.deepcfr.settings:SpielDeepCfrRun",
+        }
+    )
 
     def __init__(self, name: str) -> None:
         super().__init__(name)

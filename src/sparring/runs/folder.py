@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from sparring.errors import InputError, NotFoundError
 from sparring.runs.checkpoints import MANIFEST, MODEL, CheckpointStore
-from sparring.runs.imports import GAME, Imports
+from sparring.runs.imports import Imports
 from sparring.runs.milestones import Milestones
 from sparring.runs.model_file import StoredModel, read_model
-from sparring.runs.settings import LASTING, SHAPING, Settings, validated
+from sparring.runs.settings import Settings, validated
 from sparring.runs.sources import Overrides
 from sparring.storage.files import (
     HARMLESS,
@@ -25,6 +25,7 @@ from sparring.storage.files import (
     write_json,
     write_whole,
 )
+from sparring.storage.upgrade import Kind
 
 FIRST, BEST, RATINGS = "first.safetensors", "best.safetensors", "ratings.jsonl"
 REMEMBERED_STREAMS = 100
@@ -42,7 +43,9 @@ class Run:
 
     def starts_over(self) -> bool:
         """Whether it leaves an untrained network behind, for settings that do not suit that."""
-        return bool(self.stored and misfit(self.stored, self.settings, LASTING))
+        if self.stored is None:
+            return False
+        return bool(misfit(self.stored, self.settings, checkpoint=True))
 
     def changes(self) -> list[str]:
         differences = (self.stored or self.settings).differences(self.settings)
@@ -82,7 +85,7 @@ class RunFolder:
         """The run's id and settings."""
         if not self.holds_run():
             raise NotFoundError(f"{self.path} holds no run (it has no {self._record.name})")
-        record = read_json(self._record, "id", "settings")
+        record = read_json(self._record, "id", "settings", kind=Kind.RUN)
         return str(record["id"]), validated(record["settings"], str(self._record))
 
     def plan(self, overrides: Overrides, model: str | None) -> Run:
@@ -98,8 +101,8 @@ class RunFolder:
         settings.build_algorithm()
         if not learned:
             settings.check_can_learn()
-        if self.imports.total("games") and settings.game != GAME:
-            raise InputError(f"{self.path} holds imported {GAME} games; choose another --run")
+        if (imported := self.imports.game()) not in ("", settings.game):
+            raise InputError(f"{self.path} holds imported {imported} games; choose another --run")
         if settings.services.device.startswith("cuda"):
             from sparring.networks.devices import choose_device  # imports torch
 
@@ -113,7 +116,7 @@ class RunFolder:
             raise InputError(f"the checkpoints of {self.path} are missing; choose another --run")
         if not (start or resumes) and stored and self.has_start():
             start, model = read_model(self._start), str(self._start)
-        if start and (cause := misfit(start.settings, settings, SHAPING)):
+        if start and (cause := misfit(start.settings, settings)):
             raise InputError(
                 f"{model} was trained {cause}; --model needs the same game and network"
             )
@@ -145,13 +148,13 @@ class RunFolder:
         files |= {path.name: path / MODEL for path in self.checkpoints.paths()}
         return dict(sorted((int(n[1:]), path) for n, path in files.items() if n[1:].isdecimal()))
 
-    def check_takes_imports(self) -> None:
+    def check_takes_imports(self, game: str) -> None:
         """A folder that is to hold a run may be given its games first."""
         if not self.holds_run():
             self._check_unused()
-        elif (game := self.stored()[1].game) != GAME:
+        elif (trained := self.stored()[1].game) != game:
             raise InputError(
-                f"{self.path} was trained on {game}; only {GAME} games can be imported"
+                f"{self.path} was trained on {trained}; only {game} games can be imported"
             )
 
     def hold(self) -> AbstractContextManager[None]:
@@ -205,24 +208,30 @@ class RunFolder:
     def _resumed(self, stored: Settings, overrides: Overrides, learned: bool) -> Settings:
         """A run that has learned nothing takes any settings of its game."""
         if overrides.preset and overrides.preset != stored.preset:
-            if not learned and (settings := overrides.fresh()).game == stored.game:
-                return settings
+            if not learned:
+                settings = overrides.fresh()
+                if settings.game == stored.game:
+                    return settings
             cause = f"on {stored.preset or 'settings from a file'}, not {overrides.preset}"
+        elif (game := overrides.changes.get("game", stored.game)) != stored.game:
+            cause = f"on {stored.game}, not {game}"
         else:
             settings = overrides.over(stored.model_dump())
-            if not (cause := misfit(stored, settings, LASTING if learned else ())):
+            cause = misfit(stored, settings, checkpoint=True) if learned else ""
+            if not cause:
                 return settings
         raise InputError(f"{self.path} was trained {cause}; choose another --run")
 
 
-def misfit(trained: Settings, wanted: Settings, keys: tuple[str, ...]) -> str:
-    """Why weights trained with the one do not suit the other, or ""."""
+def misfit(trained: Settings, wanted: Settings, *, checkpoint: bool = False) -> str:
+    """Why the weights, or the whole checkpoint, of the one do not suit the other, or ""."""
     if trained.game != wanted.game:
         return f"on {trained.game}, not {wanted.game}"
+    keys = trained.lasting_keys() if checkpoint else trained.weight_keys
     return " and ".join(
         f"with {key} = {had}, not {asked}"
         for key, (had, asked) in trained.differences(wanted).items()
-        if key.startswith(keys)
+        if key == "algorithm" or key.startswith(keys)
     )
 
 

@@ -6,7 +6,7 @@ from sparring.algorithms.algorithm import Extensible, Footprint, MemoryNeed
 from sparring.config.setting_tables import flattened
 from sparring.errors import InputError
 from sparring.runs.folder import Run
-from sparring.runs.settings import LASTING, Settings
+from sparring.runs.settings import Settings
 from sparring.runtime.machine import memory_limit
 
 MB = 2**20
@@ -46,7 +46,7 @@ def _check_capacity(run: Run, replicas: int | None) -> list[str]:
     if run.has_learned and run.settings == run.stored:  # what was stored must still open
         return [*warnings, problem]
     replay = parts.replay
-    if total - replay.bytes <= limit and not set(replay.settings) & set(LASTING):
+    if total - replay.bytes <= limit and set(replay.settings).isdisjoint(settings.lasting_keys()):
         return [*warnings, f"once its replay memory is full, {problem}"]  # it can be lowered then
     raise InputError(f"{problem}. Lower {'one of those' if len(keys) > 1 else 'it'}")
 

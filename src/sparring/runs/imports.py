@@ -22,7 +22,7 @@ from sparring.storage.files import (
 )
 from sparring.storage.upgrade import FORMAT
 
-MANIFEST, GAME = "import.json", "xiangqi"
+MANIFEST = "import.json"
 PART_SAMPLES, MAX_SAMPLES = 200_000, 50_000_000
 
 
@@ -32,6 +32,11 @@ class Imports:
 
     def folders(self) -> list[Path]:
         return sorted(path for path in self.path.glob("[0-9]*") if path.name.isdigit())
+
+    def game(self) -> str:
+        """That they are games of, or "" if there are none."""
+        folders = self.folders()
+        return str(read_json(folders[0] / MANIFEST, "game")["game"]) if folders else ""
 
     def total(self, what: str) -> int:
         """Of `games` or `samples`."""
@@ -50,7 +55,7 @@ class Imports:
                     ) from None
 
     @contextlib.contextmanager
-    def adding(self) -> Iterator["Batch"]:
+    def adding(self, game: str) -> Iterator["NewImport"]:
         """If the body raises, or adds nothing, the run is left as it was."""
         made = [path for path in (self.path, *self.path.parents) if not path.exists()]
         try:
@@ -63,7 +68,8 @@ class Imports:
             shutil.rmtree(staging, ignore_errors=True)
             staging.mkdir()
             try:
-                yield (batch := Batch(self, staging))
+                batch = NewImport(self, staging, game)
+                yield batch
                 if batch.close():
                     number = max((int(folder.name) for folder in self.folders()), default=0) + 1
                     rename_durably(staging, self.path / f"{number:06d}")
@@ -74,8 +80,9 @@ class Imports:
                         path.rmdir()
 
 
-class Batch:
-    def __init__(self, imports: Imports, folder: Path) -> None:
+class NewImport:
+    def __init__(self, imports: Imports, folder: Path, game: str) -> None:
+        self._game = game
         self.games = self.samples = self.repeats = 0
         self.sources: list[Mapping[str, Any]] = []
         self._folder = folder
@@ -93,7 +100,9 @@ class Batch:
             self.repeats += 1
             return False
         self._known.add(digest)
-        self.games, self.samples = self.games + 1, self.samples + (size := len(samples["counts"]))
+        size = len(samples["counts"])
+        self.games += 1
+        self.samples += size
         if self.samples > self._room:
             raise InputError(f"a run takes at most {MAX_SAMPLES:,} imported positions")
         about = {"sizes": np.array([size], np.int32), "digests": np.frombuffer(digest, "u1")[None]}
@@ -105,7 +114,7 @@ class Batch:
     def close(self) -> bool:
         """Whether there is anything in it."""
         self._write()
-        counts = {"game": GAME, "games": self.games, "samples": self.samples}
+        counts = {"game": self._game, "games": self.games, "samples": self.samples}
         write_json(
             self._folder / MANIFEST, counts | {"parts": self._parts, "sources": self.sources}
         )

@@ -56,7 +56,7 @@ def decode_model(data: bytes, source: str) -> StoredModel:
         raise InputError(f"{source} is damaged, or is not a safetensors file: {error}") from None
     try:
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        about = upgrade(Kind.OTHER, json.loads(header["__metadata__"]["sparring"]), source)
+        about = upgrade(Kind.MODEL, json.loads(header["__metadata__"]["sparring"]), source)
         settings = validated(about["settings"], source)
         origin = about["run_id"], about["version"], about["samples"]
         model = StoredModel(*origin, settings, weights, about.get("untrained", False))

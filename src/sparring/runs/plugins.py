@@ -1,10 +1,5 @@
 """The code from other packages that a run's settings name."""
 
-from sparring.algorithms.alphazero.settings import (
-    NETWORK_SLOT,
-    PLUGIN_SLOTS,
-    AlphaZeroSettings,
-)
 from sparring.config.plugin_code import code_digest
 from sparring.games.registry import PLUGIN_GROUP
 from sparring.runs.settings import Settings
@@ -14,8 +9,8 @@ def plugin_code(settings: Settings, *, training: bool) -> dict[str, str]:
     """A digest for each plug-in, by a name for people. Playing takes only the game and the
     network, and `training` also the loss and the search."""
     code = game_code(settings.game)
-    if isinstance(settings, AlphaZeroSettings):
-        for slot in PLUGIN_SLOTS if training else [NETWORK_SLOT]:
+    for slot in settings.plugin_slots:
+        if training or slot.is_for_play:
             code |= _code(slot.noun, slot.group, slot.chosen(settings))
     return code
 

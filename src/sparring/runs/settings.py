@@ -1,33 +1,32 @@
-"""A run's complete settings. They validate without importing torch or Numba."""
+"""A run's complete settings. They validate without importing torch or Numba.
 
+Each way of training has a subclass of `Settings`, which its game's entry names.
+"""
+
+from abc import abstractmethod
 from collections.abc import Mapping
+from pkgutil import resolve_name
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Final, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Final, Literal, NamedTuple, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
-from sparring.algorithms.alphazero.settings import EVERY_KEY, PLUGIN_SLOTS, AlphaZeroSettings
-from sparring.algorithms.deepcfr.settings import DeepCfrSettings
+from sparring.algorithms.alphazero.settings import EVERY_KEY
+from sparring.config.plugin_slot import PluginSlot
 from sparring.config.section import Section
 from sparring.config.setting_tables import flattened, merged, parsed, table_of
 from sparring.errors import InputError
-from sparring.games.registry import HOLDEM
-from sparring.holdem.blueprint.mccfr.settings import MccfrSettings
+from sparring.games.entry import GameEntry
+from sparring.games.player import MatchKind
+from sparring.games.registry import HOLDEM, XIANGQI, find_game
 
 if TYPE_CHECKING:
     from sparring.algorithms.algorithm import Algorithm
 
-SHAPING = ("algorithm", "game", "network.", "network_options.", "holdem.", "buckets.")
-"""Keys that stored weights depend on."""
-
-LASTING = (*SHAPING, "cards.", "training.variant", "training.memory")
-"""Keys that a checkpoint depends on."""
+USUAL_GAMES = (XIANGQI, "leduc_poker", HOLDEM)
+"""Settings that name no game get the first of these that their algorithm can learn."""
 
 SURPLUS = "services.spend_surplus"
-STEERED = {"search.simulations", "selfplay.games", "training.samples_per_insert"}
-STEERED |= {"traversal.traversals", "traversal.unit"}
-"""Keys that it overrides, so it is turned off when a user gives one."""
-
 MAX_PROCESSES = 256
 
 
@@ -139,7 +138,19 @@ class Evaluation(Section):
     )
 
 
-class _Run(Section):
+class Settings(Section):
+    match_kinds: ClassVar[tuple[MatchKind, ...]]  # that its agent can play
+    # Where this way of training has other defaults than the sections that it shares.
+    own_defaults: ClassVar[Mapping[str, Any]] = MappingProxyType({})
+    # The starts of the keys that its weights depend on, and of those that only its checkpoints do.
+    weight_keys: ClassVar[tuple[str, ...]]
+    checkpoint_keys: ClassVar[tuple[str, ...]] = ()
+    # Keys that `services.spend_surplus` overrides, so it is turned off when a user gives one.
+    steered_keys: ClassVar[tuple[str, ...]] = ()
+    plugin_slots: ClassVar[tuple[PluginSlot, ...]] = ()
+
+    algorithm: str
+    game: str
     preset: str = Field("", description="in a settings file, the preset that the file changes")
     seed: int = Field(
         0,
@@ -151,8 +162,41 @@ class _Run(Section):
     checkpoints: Checkpoints = Checkpoints()
     evaluation: Evaluation = Evaluation()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_own_defaults(cls, values: Any) -> Any:
+        return merged(cls.own_defaults, values) if isinstance(values, dict) else values
+
+    @abstractmethod
+    def build_algorithm(self) -> "Algorithm": ...
+
+    @abstractmethod
+    def demand(self) -> Demand: ...
+
+    @abstractmethod
+    def inherited(self) -> Mapping[str, Any]:
+        """What a run that starts from its weights takes in place of the preset's values."""
+
+    def game_entry(self) -> GameEntry:
+        return find_game(self.game)
+
+    def wants_gpu(self) -> bool:
+        return self.services.device != "cpu"
+
+    def iteration_limit(self) -> int:
+        """After which the run ends by itself; 0 if it never does."""
+        return 0
+
     def check_can_learn(self) -> None:
         """Raise `InputError` if its network could not see what matters in its game."""
+
+    def with_plugin_defaults(self) -> Self:
+        """Imports the plug-ins that it names, to check their options and complete them."""
+        return self
+
+    def lasting_keys(self) -> tuple[str, ...]:
+        """The starts of the keys that cannot change once the run has learned anything."""
+        return (*self.weight_keys, *self.checkpoint_keys)
 
     def differences(self, other: "Settings") -> dict[str, tuple[Any, Any]]:
         """By dotted key: (the value here, the value there), as a message shows them."""
@@ -165,122 +209,42 @@ def _shown(value: object) -> object:
     return '""' if value == "" else value
 
 
-class AlphaZeroRun(_Run, AlphaZeroSettings):
-    def wants_gpu(self) -> bool:
-        return self.services.device != "cpu" and self.network.kind != "sparse"
-
-    def check_can_learn(self) -> None:
-        if self.network.kind == "sparse" and self.game_entry().board_game().encoding.has_counts():
-            raise InputError(
-                f"positions of {self.game} are counts, and the sparse network sees only whether "
-                "each is zero; add --set network.kind=resnet --set network.blocks=2"
-            )
-
-    def demand(self) -> Demand:
-        if self.network.kind == "sparse":
-            return Demand(0.18, 4, 0.45)
-        return Demand(0.25, 8, 0.05, fills_a_gpu=True, scales_by_rank=True)
-
-    def inherited(self) -> Mapping[str, Any]:
-        """What a run that starts from its weights takes in place of the preset's values."""
-        return {"network": self.network.model_dump(include={"width", "extra_features"})}
-
-    def build_algorithm(self) -> "Algorithm":
-        from sparring.algorithms.alphazero.algorithm import AlphaZero
-
-        return AlphaZero(self)
-
-
-class _CfrRun(_Run):
-    own_defaults: ClassVar[Mapping[str, Any]]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_own_defaults(cls, values: Any) -> Any:
-        return merged(cls.own_defaults, values) if isinstance(values, dict) else values
-
-    def wants_gpu(self) -> bool:
-        return self.services.device != "cpu"
-
-
-class DeepCfrRun(_CfrRun, DeepCfrSettings):
-    own_defaults = MappingProxyType(
-        {
-            "services": {"max_backlog": 5_000_000},
-            "evaluation": {"opponents": ["random"], "games": 10_000},
-        }
-    )
-
-    def demand(self) -> Demand:
-        if self.game != HOLDEM:  # its batches need no preparing, which is what threads do
-            return Demand(0.25, 1, 0.67)
-        return Demand(0.25, 2 if self.training.batch_size <= 4096 else 4, 0.35)
-
-    def inherited(self) -> Mapping[str, Any]:
-        shape = {"network": {"width": self.network.width}}
-        return shape | {"holdem": {"raise_choices": self.holdem.raise_choices}}
-
-    def build_algorithm(self) -> "Algorithm":
-        from sparring.algorithms.deepcfr.algorithm import deep_cfr
-
-        return deep_cfr(self)
-
-
-class MccfrRun(_CfrRun, MccfrSettings):
-    own_defaults = MappingProxyType(
-        {
-            "services": {"max_backlog": 300_000, "device": "cpu"},
-            "evaluation": {"opponents": ["random"], "games": 10_000},
-        }
-    )
-
-    def demand(self) -> Demand:
-        return Demand(0.8, 64, 0.35)
-
-    def inherited(self) -> Mapping[str, Any]:
+def settings_class(values: Mapping[str, Any], source: str) -> type[Settings]:
+    """By their game and algorithm. Without an algorithm, they get their game's first."""
+    game = str(values.get("game", _usual_game(values.get("algorithm"))))
+    algorithms = find_game(game).algorithms
+    algorithm = values.get("algorithm", next(iter(algorithms)))
+    if str(algorithm) not in algorithms:
         raise InputError(
-            "--model cannot start from an MCCFR model, which holds no regrets; "
-            "resume its run folder instead"
+            f"{source}: for {game:.60}, algorithm should be {' or '.join(algorithms)}, "
+            f"not {algorithm!r:.60}"
         )
-
-    def build_algorithm(self) -> "Algorithm":
-        from sparring.holdem.blueprint.mccfr.algorithm import Mccfr
-
-        return Mccfr(self)
+    found: type[Settings] = resolve_name(algorithms[algorithm])
+    return found
 
 
-Settings: TypeAlias = AlphaZeroRun | DeepCfrRun | MccfrRun
-ALGORITHMS: dict[str, type[Settings]] = {
-    "alphazero": AlphaZeroRun,
-    "deepcfr": DeepCfrRun,
-    "mccfr": MccfrRun,
-}
+def _usual_game(algorithm: object) -> str:
+    if algorithm is None:
+        return USUAL_GAMES[0]
+    fitting = (game for game in USUAL_GAMES if str(algorithm) in find_game(game).algorithms)
+    return next(fitting, USUAL_GAMES[0])
 
 
 def validated(values: Any, source: str) -> Settings:
     """Imports no plug-in, so it takes their options on trust: it is for stored settings."""
     if not isinstance(values, dict):
         raise InputError(f"{source}: the settings are not a table")
-    algorithm = values.get("algorithm", "alphazero")
-    if not (kind := ALGORITHMS.get(str(algorithm))):
-        *others, last = ALGORITHMS
-        choices = f"{', '.join(others)} or {last}"
-        raise InputError(f"{source}: algorithm should be {choices}, not {algorithm!r:.60}")
-    return parsed(kind, values, source, "docs/settings.md")
+    return parsed(settings_class(values, source), values, source, "docs/settings.md")
 
 
 def changed(base: Mapping[str, Any], changes: Mapping[str, Any], source: str) -> Settings:
     """What a user asks for now. The plug-ins that it names are imported to check their options."""
+    kind = settings_class(merged(base, changes), source)
     had, asked = flattened(base), flattened(changes)
-    replaced = [
-        s.options for s in PLUGIN_SLOTS if s.key in asked and asked[s.key] != had.get(s.key)
-    ]
-    kept = {name: table for name, table in base.items() if name not in replaced}
-    if had.get(SURPLUS) and STEERED & asked.keys():
+    kept = dict(base)
+    for slot in kind.plugin_slots:
+        if slot.key in asked and asked[slot.key] != had.get(slot.key):
+            kept.pop(slot.options, None)  # they were another plug-in's
+    if any(key in asked for key in kind.steered_keys):
         kept = merged(kept, table_of(SURPLUS, False))
-    settings = validated(merged(kept, changes), source)
-    if isinstance(settings, AlphaZeroRun) and any(slot.chosen(settings) for slot in PLUGIN_SLOTS):
-        from sparring.algorithms.alphazero.plugins.loading import complete_options  # imports NumPy
-
-        return settings.model_copy(update=complete_options(settings))
-    return settings
+    return validated(merged(kept, changes), source).with_plugin_defaults()

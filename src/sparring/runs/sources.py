@@ -25,30 +25,40 @@ class Overrides:
 
     def fresh(self, trained: Settings | None = None) -> Settings:
         """A run that starts from trained weights has their shape, unless it asks for another."""
-        base = read_toml(PRESETS / f"{self.preset}.toml") if self.preset else {}
-        if trained and trained.algorithm == base.get("algorithm", trained.algorithm):
-            base = merged(base, trained.inherited())
-        try:
-            return self.over(base | {"preset": self.preset})
-        except InputError:
-            if self.preset or not (fitting := self._fitting_presets()):
-                raise
-        raise InputError(
-            f"{self.source} names no preset, so it changes AlphaZero's defaults, which its "
-            f'settings do not suit; add a first line such as preset = "{fitting[0]}"'
-        )
+        base = _preset(self.preset) if self.preset else {}
+        settings = self._over_preset(base)
+        if trained and type(trained) is type(settings):
+            return self._over_preset(merged(base, trained.inherited()))
+        return settings
 
     def over(self, base: Mapping[str, Any]) -> Settings:
         return changed(base, self.changes, self.source or "--set")
+
+    def _over_preset(self, base: Mapping[str, Any]) -> Settings:
+        try:
+            return self.over({**base, "preset": self.preset})
+        except InputError:
+            fitting = [] if self.preset else self._fitting_presets()
+            if not fitting:
+                raise
+        raise InputError(
+            f"{self.source} names no preset, and its settings do not suit the default algorithm; "
+            f'add a first line such as preset = "{fitting[0]}"'
+        )
 
     def _fitting_presets(self) -> list[str]:
         """Those that these changes suit, the ones of the game that they name first."""
         games = {}
         for name in sorted(preset_names(), key=lambda name: name != "leduc"):
+            base = _preset(name)
             with contextlib.suppress(InputError):
-                self.over(base := read_toml(PRESETS / f"{name}.toml"))
+                self.over(base)
                 games[name] = base["game"]
         return sorted(games, key=lambda name: games[name] != self.changes.get("game"))
+
+
+def _preset(name: str) -> dict[str, Any]:
+    return read_toml(PRESETS / f"{name}.toml")
 
 
 def preset_names() -> list[str]:
@@ -62,8 +72,9 @@ def read_overrides(
 
     Assignments are KEY=VALUE, and `values` has sections or dotted keys.
     """
-    is_file = source and source.lower().endswith(".toml")
-    changes = read_toml(Path(source)) if source and is_file else {"preset": source}
+    changes: dict[str, Any] = {"preset": source}
+    if source and source.lower().endswith(".toml"):
+        changes = read_toml(Path(source))
     for assignment in assignments:
         changes = merged(changes, parse_assignment(assignment))
     for key, value in (values or {}).items():

@@ -26,6 +26,8 @@ class Kind(Enum):
     SWEEP_GAMES = auto()  # what one model scored in a sweep's games
     TOURNAMENT = auto()  # tournament.json
     EXPERIMENT = auto()  # experiment.json
+    RUN = auto()  # run.json, and the spec on Redis
+    MODEL = auto()  # a model file's header
     OTHER = auto()  # whatever has had one shape in every format
 
 
@@ -115,6 +117,21 @@ def _sweep_report_from_1(report: Record) -> Record:
     return {"tied_for_best": [], **report, "models": [added | m for m in models], "stale": stale}
 
 
+def _run_from_1(run: Record) -> Record:
+    return run | {"settings": _settings_from_1(run["settings"])}
+
+
+def _experiment_from_1(experiment: Record) -> Record:
+    variants = {name: _settings_from_1(had) for name, had in experiment["variants"].items()}
+    return _without_code_from_1(experiment) | {"variants": variants}
+
+
+def _settings_from_1(settings: Record) -> Record:
+    """Format 1 gave hold'em's sections to Deep CFR in every game."""
+    unused = () if settings["game"] == "holdem" else ("holdem", "cards")
+    return {name: table for name, table in settings.items() if name not in unused}
+
+
 def _without_code_from_1(record: Record) -> Record:
     """Format 1 did not note plug-ins' code, so whatever it is at the next use stands for it."""
     return record | {"code": {}}
@@ -128,7 +145,9 @@ STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
         Kind.SWEEP_REPORT: _sweep_report_from_1,
         Kind.SWEEP_GAMES: _sweep_games_from_1,
         Kind.TOURNAMENT: _without_code_from_1,
-        Kind.EXPERIMENT: _without_code_from_1,
+        Kind.EXPERIMENT: _experiment_from_1,
+        Kind.RUN: _run_from_1,
+        Kind.MODEL: _run_from_1,
     },
 }
 """By the format that they start from. Each leads to the next."""

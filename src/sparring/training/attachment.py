@@ -58,4 +58,4 @@ def _settings(keys: RunKeys) -> Settings | None:
         return None
     source = f"run {keys.run_id}"
     record = {"format": spec.format, "settings": json.loads(spec.settings)}
-    return validated(upgrade(Kind.OTHER, record, source)["settings"], source)
+    return validated(upgrade(Kind.RUN, record, source)["settings"], source)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sparring.errors import InputError, NotFoundError
+from sparring.games.registry import XIANGQI
 from sparring.runs.folder import RunFolder
 from sparring.runtime.progress import ProgressCallback
 from sparring.xiangqi.records.ccz_arrays import DataSet, is_data_set
@@ -53,9 +54,9 @@ def import_games(
     check_options(ranks, encoding)
     reader = _Reader(skip_bad, ranks, encoding)
     notes, refusals = reader.notes, reader.refusals
-    folder.check_takes_imports()
+    folder.check_takes_imports(XIANGQI)
     sources = list(dict.fromkeys(source for path in paths for source in _sources(path, notes)))
-    with folder.imports.adding() as batch:
+    with folder.imports.adding(XIANGQI) as batch:
 
         def on_progress(share: float) -> None:
             show((len(batch.sources) + share) / len(sources))

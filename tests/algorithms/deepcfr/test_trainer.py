@@ -14,7 +14,7 @@ from sparring.holdem.blueprint.card_fit import (
     random_visible_cards,
 )
 from sparring.holdem.blueprint.card_model import ERROR, CardModel
-from sparring.holdem.blueprint.settings import CardModel as CardSettings
+from sparring.holdem.blueprint.settings import CardFit
 from sparring.holdem.cards.deck import parse_cards, shuffled_deals, visible_cards_of
 from sparring.holdem.cards.equity import standings
 from sparring.matches.exploit_config import ExploitConfig
@@ -146,7 +146,7 @@ def test_a_saved_segment_is_about_as_large_as_what_is_new_and_the_newest_rebuild
 
 
 def test_the_card_model_is_within_three_hundredths_on_deals_that_it_never_saw():
-    weights = fit_card_model(CardSettings(), torch.device("cpu"), seed=0)
+    weights = fit_card_model(CardFit(), torch.device("cpu"), seed=0)
     rng, model = np.random.default_rng(99), CardModel(weights, "cpu")
     assert weights[ERROR][0] <= 0.03
     for street in (0, 1):  # flops, then turns

@@ -5,7 +5,6 @@ import pyspiel
 import pytest
 
 import sparring
-from sparring.algorithms.trainer import Compute
 from sparring.errors import InputError
 from sparring.games.hidden import ENDED
 from sparring.holdem.blueprint.game import Holdem
@@ -15,6 +14,7 @@ from sparring.holdem.cards.equity import EXACT, duel_equities, mutual_equities
 from sparring.holdem.rules.betting import ACTOR, CALL, FOLD, GOING, STATUS, owed
 from sparring.holdem.rules.notation import parse_actions
 from sparring.holdem.rules.table import Table
+from sparring.networks.compute import Compute
 from sparring.runs.folder import RunFolder
 from sparring.runs.sources import read_overrides
 from sparring.runtime.predictor import predict_rows

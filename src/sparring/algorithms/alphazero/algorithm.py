@@ -13,18 +13,20 @@ from sparring.algorithms.alphazero.player import SearchPlayer
 from sparring.algorithms.alphazero.plugins.trial import try_plugins
 from sparring.algorithms.alphazero.search.searcher import MODEL
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
-from sparring.algorithms.trainer import ALONE, CheckpointableTrainer, Compute, Unit
+from sparring.algorithms.trainer import CheckpointableTrainer, Unit
 from sparring.errors import InputError
+from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind, Player
 from sparring.games.turn import Turn
 from sparring.kernels.arrays import Arrays, column
+from sparring.networks.compute import ALONE, Compute
 from sparring.networks.sparse.forward import SparseForward
 from sparring.runtime.predictor import Model, Predictor
 
 
 class AlphaZero:
-    def __init__(self, settings: AlphaZeroSettings) -> None:
-        self._entry = settings.game_entry()
+    def __init__(self, settings: AlphaZeroSettings, entry: GameEntry) -> None:
+        self._entry = entry
         self.game = self._entry.board_game()
         self._settings = settings
 
@@ -36,8 +38,9 @@ class AlphaZero:
 
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
         forward: Forward
-        if self._settings.network.kind == "sparse":
-            forward = SparseForward(self.game.encoding, self._settings.network, weights)
+        shape = self._settings.network
+        if shape.kind == "sparse":
+            forward = SparseForward(shape.sparse_inputs(self.game.encoding), shape.width, weights)
         else:
             from sparring.algorithms.alphazero.network import build_network
             from sparring.algorithms.alphazero.plugins.network import PluginForward, PluginNet

@@ -31,7 +31,7 @@ def build_network(
     if plugin := NETWORK.load(settings):
         network = PluginNet(plugin, encoding).to(choose_device(device))
     elif shape.kind == "sparse":
-        network = SparseNet(encoding, shape)
+        network = SparseNet(shape.sparse_inputs(encoding), shape.width)
     else:
         mixed = settings.training.mixed_precision
         with torch.device(choose_device(device)):

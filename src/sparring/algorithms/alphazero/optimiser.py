@@ -12,10 +12,10 @@ from sparring.algorithms.alphazero.loss import Batch, NetworkOutput
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.algorithms.alphazero.settings import Training
 from sparring.algorithms.alphazero.sparse_gradient import SparseGradient
-from sparring.algorithms.trainer import ALONE, Compute
 from sparring.errors import SparringError
 from sparring.kernels.arrays import Arrays, row_argmax
 from sparring.networks.adam import Adam, to_arrays
+from sparring.networks.compute import ALONE, Compute
 from sparring.networks.sharded import ShardedNetwork
 from sparring.networks.sparse.module import SparseNet
 

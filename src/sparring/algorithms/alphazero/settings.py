@@ -1,7 +1,6 @@
 """AlphaZero's settings."""
 
-from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -11,10 +10,8 @@ from pydantic import (
     model_validator,
 )
 
+from sparring.config.plugin_slot import PluginSlot
 from sparring.config.section import Section
-from sparring.games.entry import GameEntry
-from sparring.games.player import MatchKind
-from sparring.games.registry import find_game
 
 if TYPE_CHECKING:
     from sparring.games.game import Encoding
@@ -23,23 +20,13 @@ MAX_TREE_NODES = 4_000_000
 MAX_NAME = 100
 
 
-class PluginSlot(NamedTuple):
-    """A setting that may name a plug-in, and the section that holds that plug-in's settings."""
-
-    key: str
-    built_in: tuple[str, ...]  # its values that name none
-    options: str
-    noun: str
-    group: str  # of entry points
-
-    def chosen(self, settings: "AlphaZeroSettings") -> str:
-        """The plug-in's name, or ""."""
-        name: str = attrgetter(self.key)(settings)
-        return "" if name in self.built_in else name
-
-
 NETWORK_SLOT = PluginSlot(
-    "network.kind", ("sparse", "resnet"), "network_options", "network", "sparring.networks"
+    "network.kind",
+    ("sparse", "resnet"),
+    "network_options",
+    "network",
+    "sparring.networks",
+    is_for_play=True,
 )
 LOSS_SLOT = PluginSlot("training.extra_loss", ("",), "loss_options", "loss", "sparring.losses")
 SEARCH_SLOT = PluginSlot(
@@ -252,8 +239,6 @@ class Training(Section):
 
 
 class AlphaZeroSettings(Section):
-    match_kinds: ClassVar[tuple[MatchKind, ...]] = (MatchKind.BOARD,)
-
     algorithm: Literal["alphazero"] = Field(
         "alphazero", description="the algorithm, which decides what the other keys are"
     )
@@ -293,6 +278,3 @@ class AlphaZeroSettings(Section):
         if not self.training.extra_loss:
             del tables["training"]["extra_loss"]
         return {name: table for name, table in tables.items() if table != {}}
-
-    def game_entry(self) -> GameEntry:
-        return find_game(self.game)

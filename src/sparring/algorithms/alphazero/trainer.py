@@ -18,7 +18,6 @@ from sparring.algorithms.alphazero.settings import AlphaZeroSettings, Training
 from sparring.algorithms.alphazero.surplus import Surplus
 from sparring.algorithms.trainer import (
     Checkpointable,
-    Compute,
     Effort,
     Metrics,
     Pretrainer,
@@ -29,6 +28,7 @@ from sparring.algorithms.trainer import (
 )
 from sparring.games.game import Game
 from sparring.kernels.arrays import Arrays, column
+from sparring.networks.compute import Compute
 from sparring.networks.devices import seed_torch
 
 RECENT_GAMES = 1000

@@ -1,40 +1,22 @@
 """Deep CFR behind the `Algorithm` interface. Torch is imported only by the parts that need it."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
-from sparring.algorithms.algorithm import Actor, Algorithm, Analysis, Footprint, Question
-from sparring.algorithms.average_policy import POLICY, AveragePolicy
+from sparring.algorithms.algorithm import Actor, Footprint
+from sparring.algorithms.average_policy import POLICY
 from sparring.algorithms.deepcfr.actor import TraversalActor
 from sparring.algorithms.deepcfr.footprint import footprint
 from sparring.algorithms.deepcfr.model import ADVANTAGES, AdvantageModel, PolicyModel
 from sparring.algorithms.deepcfr.settings import DeepCfrSettings
-from sparring.algorithms.trainer import ALONE, CheckpointableTrainer, Compute, Unit
-from sparring.errors import InputError
+from sparring.algorithms.trainer import CheckpointableTrainer, Metrics, Unit
 from sparring.games.hidden import HiddenGame
-from sparring.games.player import MatchKind, Player
-from sparring.holdem.blueprint.algorithm import HoldemAlgorithm
-from sparring.holdem.blueprint.card_model import CardModel
-from sparring.holdem.blueprint.encoding import CARD_MODEL
-from sparring.holdem.entry import holdem_of
 from sparring.kernels.arrays import Arrays
-from sparring.openspiel.deepcfr.analysis import analyse_spiel
-from sparring.openspiel.deepcfr.player import BoardPolicyPlayer
-from sparring.openspiel.entry import spiel_game_of
-from sparring.openspiel.player import PolicyPlayer
+from sparring.networks.compute import ALONE, Compute
 from sparring.runtime.predictor import Model, Predictor
 
-MAX_UNIT_NODES = 2_000_000
 
-
-def deep_cfr(settings: DeepCfrSettings) -> Algorithm:
-    is_holdem = MatchKind.HOLDEM in settings.game_entry().arenas
-    return HoldemDeepCfr(settings) if is_holdem else SpielDeepCfr(settings)
-
-
-class _DeepCfr(ABC):
-    """What is the same in every game."""
+class DeepCfr:
+    """What is the same in every game. A game's own subclass plays and analyses."""
 
     def __init__(self, settings: DeepCfrSettings, game: HiddenGame) -> None:
         self.game = game
@@ -64,9 +46,15 @@ class _DeepCfr(ABC):
         from sparring.networks.devices import choose_device, seed_torch
 
         seed_torch(seed)
-        weights = weights or self._fixed_weights(device, seed)
+        weights = weights or self._fit_fixed_weights(device, seed)
         return DeepCfrTrainer(
-            self._settings, self.game.encoding, weights, choose_device(device), seed, compute
+            self._settings,
+            self.game.encoding,
+            weights,
+            choose_device(device),
+            seed,
+            compute,
+            self._fixed_metrics(weights),
         )
 
     def batch_size(self) -> int:
@@ -81,41 +69,10 @@ class _DeepCfr(ABC):
         )
         return lambda name, batch: networks[name].follow(batch)
 
-    @abstractmethod
-    def _fixed_weights(self, device: str, seed: int) -> Arrays:
+    def _fit_fixed_weights(self, device: str, seed: int) -> Arrays:
         """Those that a new run fits once, before its first iteration."""
+        return {}
 
-
-class HoldemDeepCfr(_DeepCfr, HoldemAlgorithm):
-    def __init__(self, settings: DeepCfrSettings) -> None:
-        HoldemAlgorithm.__init__(self, holdem_of(settings.game_entry()), settings.cards)
-        _DeepCfr.__init__(self, settings, self._holdem)
-
-    def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
-        return {**super().models(weights, device), CARD_MODEL: CardModel(weights, device)}
-
-    def _fixed_weights(self, device: str, seed: int) -> Arrays:
-        return self._fit_card_model(device, seed)
-
-
-class SpielDeepCfr(_DeepCfr):
-    def __init__(self, settings: DeepCfrSettings) -> None:
-        self._spiel = spiel_game_of(settings.game_entry())
-        super().__init__(settings, self._spiel)
-        nodes = self._spiel.size.traversal
-        if settings.traversal.unit_size(0) > (most := int(MAX_UNIT_NODES / max(nodes, 1))):
-            raise InputError(
-                f"a traversal of {settings.game} visits about {nodes:,.0f} "
-                f"decisions; set traversal.unit and traversal.traversals to {most} or less"
-            )
-
-    def analyse(self, predictor: Predictor, question: Question) -> Analysis:
-        return analyse_spiel(self._spiel, predictor, question)
-
-    def player(self, kind: MatchKind, predictor: Predictor, simulations: int) -> Player[Any]:
-        if kind == MatchKind.BOARD:
-            return BoardPolicyPlayer(self._spiel.encoding, AveragePolicy(predictor))
-        return PolicyPlayer(AveragePolicy(predictor))
-
-    def _fixed_weights(self, device: str, seed: int) -> Arrays:
+    def _fixed_metrics(self, weights: Arrays) -> Metrics:
+        """How well they were fitted."""
         return {}

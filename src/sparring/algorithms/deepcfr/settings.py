@@ -1,19 +1,13 @@
 """Deep CFR's settings. The defaults are those of the `leduc` preset."""
 
 import math
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from sparring.config.section import Section
-from sparring.games.entry import GameEntry
-from sparring.games.player import MatchKind
-from sparring.games.registry import HOLDEM, find_game
-from sparring.holdem.blueprint.settings import CardModel
-from sparring.holdem.entry import HoldemEntry
-from sparring.holdem.rules.table import Table
 
-MAX_UNITS, MAX_HOLDEM_UNIT = 2000, 2000
+MAX_UNITS = 2000
 
 
 class Network(Section):
@@ -105,12 +99,6 @@ class Training(Section):
 
 
 class DeepCfrSettings(Section):
-    match_kinds: ClassVar[tuple[MatchKind, ...]] = (
-        MatchKind.HOLDEM,
-        MatchKind.OPENSPIEL,
-        MatchKind.BOARD,  # to meet a player that searches, in a game with nothing hidden
-    )
-
     algorithm: Literal["deepcfr"] = Field(
         "deepcfr", description="the algorithm, which decides what the other keys are"
     )
@@ -120,16 +108,3 @@ class DeepCfrSettings(Section):
     network: Network = Network()
     traversal: Traversal = Traversal()
     training: Training = Training()
-    holdem: Table = Table()
-    cards: CardModel = CardModel()
-
-    @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        if self.game != HOLDEM and self.holdem != Table():
-            raise ValueError(f'the holdem settings need game = "{HOLDEM}"')
-        if self.game == HOLDEM and self.traversal.unit_size(0) > MAX_HOLDEM_UNIT:
-            raise ValueError(f"in hold'em, traversal.unit may be at most {MAX_HOLDEM_UNIT}")
-        return self
-
-    def game_entry(self) -> GameEntry:
-        return HoldemEntry(self.holdem) if self.game == HOLDEM else find_game(self.game)

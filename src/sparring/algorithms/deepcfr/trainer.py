@@ -18,7 +18,6 @@ from sparring.algorithms.deepcfr.settings import MAX_UNITS, DeepCfrSettings, Tra
 from sparring.algorithms.surplus import adjusted
 from sparring.algorithms.trainer import (
     Checkpointable,
-    Compute,
     Effort,
     FinalFitter,
     Metrics,
@@ -30,8 +29,8 @@ from sparring.algorithms.trainer import (
     WorkIssuer,
 )
 from sparring.games.hidden import Encoding
-from sparring.holdem.blueprint.card_model import ERROR
 from sparring.kernels.arrays import Array, Arrays
+from sparring.networks.compute import Compute
 from sparring.networks.perceptron.forward import Forward
 from sparring.networks.perceptron.loss import cross_entropy, squared_error
 from sparring.networks.perceptron.network import Perceptron, PerceptronConfig
@@ -92,8 +91,10 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
         device: torch.device,
         seed: int,
         compute: Compute,
+        fixed_metrics: Metrics,
     ) -> None:
-        """`weights` has the card model if the game needs one, and may have the networks."""
+        """`weights` has any that the game fits only once, and may have the networks."""
+        self._fixed_metrics = fixed_metrics
         self._settings = training = settings.training
         self._encoding = encoding
         self._device = device
@@ -234,5 +235,5 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
         }
         if (effort := self._barrier.effort()) > 1:
             metrics["effort"] = effort
-        card_error = {"card_error": float(self._fixed[ERROR][0])} if ERROR in self._fixed else {}
-        return {**metrics, **self._barrier.totals.model_dump(), **self._losses, **card_error}
+        totals = self._barrier.totals.model_dump()
+        return {**metrics, **totals, **self._losses, **self._fixed_metrics}

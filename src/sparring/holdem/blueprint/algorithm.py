@@ -5,7 +5,7 @@ from sparring.games.player import MatchKind
 from sparring.holdem.blueprint.agent import HoldemAgent
 from sparring.holdem.blueprint.analysis import analyse_hand, analyse_range
 from sparring.holdem.blueprint.game import Holdem
-from sparring.holdem.blueprint.settings import CardModel
+from sparring.holdem.blueprint.settings import CardFit
 from sparring.holdem.player import StrategyPlayer
 from sparring.kernels.arrays import Arrays
 from sparring.runtime.predictor import Predictor
@@ -14,7 +14,7 @@ from sparring.runtime.predictor import Predictor
 class HoldemAlgorithm:
     """Its predictors must have the card model and the average policy."""
 
-    def __init__(self, holdem: Holdem, cards: CardModel) -> None:
+    def __init__(self, holdem: Holdem, cards: CardFit) -> None:
         self._holdem, self._cards = holdem, cards
 
     def analyse(self, predictor: Predictor, question: Question) -> Analysis:

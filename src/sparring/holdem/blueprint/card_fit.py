@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from sparring.holdem.blueprint import settings as config
 from sparring.holdem.blueprint.card_model import (
     ERROR,
     PREFLOP,
@@ -11,6 +10,7 @@ from sparring.holdem.blueprint.card_model import (
     hole_classes,
 )
 from sparring.holdem.blueprint.encoding import CARD_MODEL
+from sparring.holdem.blueprint.settings import CardFit
 from sparring.holdem.cards.deck import FLOP, HOLES, TURN, shuffled_deals, visible_cards_of
 from sparring.holdem.cards.equity import BINS, EXACT, histograms
 from sparring.holdem.cards.features import NUM_CARD_FEATURES, card_features
@@ -26,7 +26,7 @@ NETWORK = PerceptronConfig(NUM_CARD_FEATURES, BINS, np.asarray, width=96, depth=
 FIRST_RATE, LAST_RATE = 5e-3, 1e-4
 
 
-def fit_card_model(settings: config.CardModel, device: torch.device, seed: int) -> Arrays:
+def fit_card_model(settings: CardFit, device: torch.device, seed: int) -> Arrays:
     rng = np.random.default_rng(seed)
     visible_cards = random_visible_cards(settings.labels, rng)
     labels = histograms(visible_cards, RUNOUTS, rng)[0]

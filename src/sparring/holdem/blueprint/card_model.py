@@ -27,6 +27,10 @@ def hole_classes(visible_cards: Array) -> Array:
     return np.asarray(np.where(suited, 13 * high + low, 13 * low + high))
 
 
+def card_metrics(weights: Arrays) -> dict[str, float]:
+    return {"card_error": float(weights[ERROR][0])}
+
+
 class CardModel(RowModel):
     def __init__(self, weights: Arrays, device: str) -> None:
         self._network = Forward(weights, CARD_MODEL, (NUM_CARD_FEATURES, BINS), device)

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sparring.algorithms.trainer import ALONE, Compute
 from sparring.errors import SparringError
 from sparring.kernels.arrays import Array, Arrays, Floats
 from sparring.networks.adam import FlatAdam, to_arrays
+from sparring.networks.compute import ALONE, Compute
 from sparring.networks.perceptron.loss import Loss
 from sparring.networks.perceptron.samples import Samples, samples_in
 from sparring.networks.ranks import shaped_like

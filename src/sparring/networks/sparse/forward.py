@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from sparring.algorithms.alphazero.settings import Network
 from sparring.games.game import Encoding
 from sparring.kernels.arrays import Actions, Array, Arrays, Floats, Ints, aligned, column
 from sparring.kernels.compiled import vector_kernel
@@ -20,12 +19,11 @@ BLOCK_ROWS = 1024  # at once, so that their sums stay in the cache
 class SparseForward:
     device = "cpu"
 
-    def __init__(self, encoding: Encoding, network: Network, weights: Arrays) -> None:
+    def __init__(self, encoding: Encoding, width: int, weights: Arrays) -> None:
         def weight(name: str, *shape: int) -> Array:
             return column(weights, name, np.float32, *shape)
 
-        encoding = network.sparse_inputs(encoding)
-        group_of, width = encoding.feature_groups, network.width
+        group_of = encoding.feature_groups
         groups = weight("groups", int(group_of.max()) + 1, width)
         hidden = weight("hidden.weight", VALUE_WIDTH + POLICY_WIDTH, width)
         self._encoding = encoding

@@ -1,4 +1,4 @@
-"""The sparse network as torch trains it. `sparse_forward.py` serves the same weights."""
+"""The sparse network as torch trains it. `forward.py` serves the same weights."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sparring.algorithms.alphazero.settings import Network
 from sparring.games.game import Encoding, Features
 from sparring.kernels.arrays import Actions, Array, Ints
 from sparring.networks.sparse import embeddings
@@ -20,10 +19,9 @@ class SparseNet(nn.Module):
     square carries over to all the others.
     """
 
-    def __init__(self, encoding: Encoding, shape: Network) -> None:
+    def __init__(self, encoding: Encoding, width: int) -> None:
         super().__init__()
-        encoding = shape.sparse_inputs(encoding)
-        self.encoding, width = encoding, shape.width
+        self.encoding = encoding
         self._group_of = torch.from_numpy(encoding.feature_groups.astype(np.int64))
         self.features = nn.Parameter(0.03 * torch.randn(len(self._group_of), width))
         self.groups = nn.Parameter(0.05 * torch.randn(int(self._group_of.max()) + 1, width))

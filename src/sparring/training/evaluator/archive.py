@@ -9,7 +9,7 @@ from sparring.errors import InputError, NotFoundError, UnavailableError, quoted
 from sparring.runs.checkpoints import version_name
 from sparring.runs.folder import BEST, FIRST, RATINGS, RunFolder, misfit
 from sparring.runs.model_file import StoredModel, read_model
-from sparring.runs.settings import SHAPING, Settings
+from sparring.runs.settings import Settings
 from sparring.runtime.reports import as_dict
 from sparring.storage.files import append_line, write_whole
 from sparring.v1.results_pb2 import Rating
@@ -31,7 +31,7 @@ class Archive:
         """Not if the run has started over with another network."""
         if self._shape is None and self._named["best"].exists():
             self._shape = self.find("best").settings
-        return self._shape is not None and not misfit(self._shape, settings, SHAPING)
+        return self._shape is not None and not misfit(self._shape, settings)
 
     def begin(self, model: StoredModel) -> None:
         for path in self._named.values():

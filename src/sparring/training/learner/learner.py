@@ -10,8 +10,9 @@ from pathlib import Path
 
 from prometheus_client import Histogram
 
-from sparring.algorithms.trainer import ALONE, EFFORT_METRICS, Compute, Steerable
+from sparring.algorithms.trainer import EFFORT_METRICS, Steerable
 from sparring.errors import UnavailableError
+from sparring.networks.compute import ALONE, Compute
 from sparring.runs.checkpoints import MODEL, Manifest
 from sparring.runs.folder import Run, RunFolder
 from sparring.runs.model_file import read_model

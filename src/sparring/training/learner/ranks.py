@@ -16,8 +16,8 @@ import numpy as np
 import psutil
 
 from sparring.algorithms.algorithm import DataParallel
-from sparring.algorithms.trainer import Compute
 from sparring.errors import InputError, RankError, StoppedError
+from sparring.networks.compute import Compute
 from sparring.runs.settings import Settings, validated
 from sparring.runs.sizing import size_run
 from sparring.runtime.processes.die_with_parent import dying_with_parent

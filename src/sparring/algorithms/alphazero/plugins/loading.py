@@ -14,9 +14,9 @@ from sparring.algorithms.alphazero.settings import (
     NETWORK_SLOT,
     SEARCH_SLOT,
     AlphaZeroSettings,
-    PluginSlot,
 )
 from sparring.config.entry_points import installed_names, load_entry_point
+from sparring.config.plugin_slot import PluginSlot
 from sparring.config.section import Section
 from sparring.config.setting_tables import parsed
 from sparring.errors import InputError, quoted

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparring.algorithms.algorithm import Footprint, MemoryNeed
 from sparring.algorithms.average_policy import POLICY
-from sparring.algorithms.trainer import ALONE, Compute, Unit
+from sparring.algorithms.trainer import Unit
 from sparring.holdem.blueprint.algorithm import HoldemAlgorithm
 from sparring.holdem.blueprint.card_model import CardModel
 from sparring.holdem.blueprint.encoding import CARD_MODEL
@@ -14,10 +14,10 @@ from sparring.holdem.blueprint.mccfr.actor import Dealer
 from sparring.holdem.blueprint.mccfr.buckets import Abstraction, fit_centroids
 from sparring.holdem.blueprint.mccfr.layout import Layout
 from sparring.holdem.blueprint.mccfr.model import BUCKETS, BucketModel, TableModel
-from sparring.holdem.blueprint.mccfr.settings import MccfrSettings
+from sparring.holdem.blueprint.mccfr.settings import MccfrRun
 from sparring.holdem.blueprint.mccfr.trainer import MccfrTrainer
-from sparring.holdem.entry import holdem_of
 from sparring.kernels.arrays import Arrays
+from sparring.networks.compute import ALONE, Compute
 from sparring.runtime.predictor import Model, Predictor
 
 SHAPE = "holdem.bet_sizes", "holdem.raise_choices", "buckets.flop", "buckets.turn", "buckets.river"
@@ -26,8 +26,8 @@ SAVING_COPIES = 3  # of the tables, while a checkpoint is written
 
 
 class Mccfr(HoldemAlgorithm):
-    def __init__(self, settings: MccfrSettings) -> None:
-        self.game = holdem_of(settings.game_entry())
+    def __init__(self, settings: MccfrRun) -> None:
+        self.game = settings.game_entry().holdem()
         super().__init__(self.game, settings.cards)
         self._settings, self._counts = settings, settings.buckets.by_street()
         self._layout = Layout(self.game, self._counts)

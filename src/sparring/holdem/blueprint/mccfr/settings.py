@@ -1,15 +1,19 @@
-"""Tabular MCCFR's settings."""
+"""The settings of a run of tabular MCCFR."""
 
-from typing import ClassVar, Literal
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
 from sparring.config.section import Section
-from sparring.games.entry import GameEntry
+from sparring.errors import InputError
 from sparring.games.player import MatchKind
-from sparring.holdem.blueprint.settings import CardModel
-from sparring.holdem.entry import HoldemEntry
-from sparring.holdem.rules.table import Table
+from sparring.holdem.blueprint.settings import HoldemSettings
+from sparring.runs.settings import Demand, Settings
+
+if TYPE_CHECKING:
+    from sparring.algorithms.algorithm import Algorithm
 
 HOLE_CLASSES, MAX_BUCKETS = 169, 2000
 
@@ -46,18 +50,34 @@ class Training(Section):
     )
 
 
-class MccfrSettings(Section):
-    match_kinds: ClassVar[tuple[MatchKind, ...]] = (MatchKind.HOLDEM,)
+class MccfrRun(HoldemSettings, Settings):
+    match_kinds = (MatchKind.HOLDEM,)
+    own_defaults = MappingProxyType(
+        {
+            "services": {"max_backlog": 300_000, "device": "cpu"},
+            "evaluation": {"opponents": ["random"], "games": 10_000},
+        }
+    )
+    weight_keys = ("holdem.", "buckets.")
+    checkpoint_keys = ("cards.",)
 
     algorithm: Literal["mccfr"] = Field(
         "mccfr", description="the algorithm, which decides what the other keys are"
     )
-    game: Literal["holdem"] = Field("holdem", description="the only game that it plays")
     buckets: Buckets = Buckets()
     dealing: Dealing = Dealing()
     training: Training = Training()
-    holdem: Table = Table()
-    cards: CardModel = CardModel()
 
-    def game_entry(self) -> GameEntry:
-        return HoldemEntry(self.holdem)
+    def build_algorithm(self) -> "Algorithm":
+        from sparring.holdem.blueprint.mccfr.algorithm import Mccfr
+
+        return Mccfr(self)
+
+    def demand(self) -> Demand:
+        return Demand(0.8, 64, 0.35)
+
+    def inherited(self) -> Mapping[str, Any]:
+        raise InputError(
+            "--model cannot start from an MCCFR model, which holds no regrets; "
+            "resume its run folder instead"
+        )

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from sparring.algorithms.trainer import Checkpointable, Counting, Metrics, Trainer, TrainerState
-from sparring.holdem.blueprint.card_model import ERROR
+from sparring.holdem.blueprint.card_model import card_metrics
 from sparring.holdem.blueprint.game import Holdem
 from sparring.holdem.blueprint.mccfr.actor import Deals, checked_deals
 from sparring.holdem.blueprint.mccfr.layout import Layout
@@ -78,7 +78,7 @@ class MccfrTrainer(Trainer, Checkpointable, Counting):
         return {
             "traversals": TRAVERSALS_A_DEAL * notes.deals,
             "decision_nodes": notes.decision_nodes,
-            "card_error": float(self._fixed[ERROR][0]),
+            **card_metrics(self._fixed),
         }
 
     def weights(self) -> Arrays:

@@ -14,6 +14,8 @@ from sparring.holdem.blueprint.encoding import CARD_MODEL
 from sparring.holdem.blueprint.mccfr.buckets import CENTROIDS
 from sparring.holdem.blueprint.mccfr.layout import Layout
 from sparring.holdem.blueprint.mccfr.model import POLICY_TABLE
+from sparring.holdem.blueprint.mccfr.settings import MccfrRun
+from sparring.holdem.blueprint.settings import HoldemSettings
 from sparring.holdem.cards.deck import RIVER
 from sparring.holdem.entry import holdem_of
 from sparring.holdem.rules.betting import ACTOR, STREET, owed, top
@@ -21,7 +23,6 @@ from sparring.holdem.rules.table import SEATS, Table
 from sparring.holdem.search.streets import NO_SEARCH
 from sparring.kernels.arrays import Array, Arrays
 from sparring.players.specs import ModelSpec
-from sparring.runs.settings import AlphaZeroRun, MccfrRun
 
 BOTZONE = Table(first_to_act=["small_blind"] * 4)
 MOST_BYTES = 4 * 2**20  # of a zip that Botzone takes
@@ -72,7 +73,7 @@ def _table_with_its_tree(settings: MccfrRun, table: Array, searches: bool) -> Ar
 
 def _checked_table(spec: ModelSpec, any_order: bool) -> Table:
     settings = spec.model.settings
-    if isinstance(settings, AlphaZeroRun) or settings.game != HOLDEM:
+    if not isinstance(settings, HoldemSettings):
         raise InputError(f"a Botzone bot plays {HOLDEM}, and {spec.name} plays {settings.game}")
     table = settings.holdem
     usable = BOTZONE.model_copy(update={"first_to_act": ["small_blind", *table.first_to_act[1:]]})

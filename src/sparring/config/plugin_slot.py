@@ -1,0 +1,20 @@
+"""A setting that may name a plug-in."""
+
+from operator import attrgetter
+from typing import NamedTuple
+
+from sparring.config.section import Section
+
+
+class PluginSlot(NamedTuple):
+    key: str
+    built_in: tuple[str, ...]  # its values that name none
+    options: str  # the section that holds the plug-in's own settings
+    noun: str
+    group: str  # of entry points
+    is_for_play: bool = False  # a trained agent needs it too
+
+    def chosen(self, settings: Section) -> str:
+        """The plug-in's name, or ""."""
+        name: str = attrgetter(self.key)(settings)
+        return "" if name in self.built_in else name

@@ -1,0 +1,1 @@
+"""Deep CFR in hold'em."""

@@ -1,0 +1,49 @@
+"""The settings of a run of AlphaZero, in any board game."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+from sparring.algorithms.alphazero.settings import PLUGIN_SLOTS, AlphaZeroSettings
+from sparring.errors import InputError
+from sparring.games.player import MatchKind
+from sparring.runs.settings import Demand, Settings
+
+if TYPE_CHECKING:
+    from sparring.algorithms.algorithm import Algorithm
+
+
+class AlphaZeroRun(AlphaZeroSettings, Settings):
+    match_kinds = (MatchKind.BOARD,)
+    weight_keys = ("network.", "network_options.")
+    steered_keys = ("search.simulations", "selfplay.games", "training.samples_per_insert")
+    plugin_slots = PLUGIN_SLOTS
+
+    def build_algorithm(self) -> "Algorithm":
+        from sparring.algorithms.alphazero.algorithm import AlphaZero
+
+        return AlphaZero(self, self.game_entry())
+
+    def demand(self) -> Demand:
+        if self.network.kind == "sparse":
+            return Demand(0.18, 4, 0.45)
+        return Demand(0.25, 8, 0.05, fills_a_gpu=True, scales_by_rank=True)
+
+    def inherited(self) -> Mapping[str, Any]:
+        return {"network": self.network.model_dump(include={"width", "extra_features"})}
+
+    def wants_gpu(self) -> bool:
+        return super().wants_gpu() and self.network.kind != "sparse"
+
+    def check_can_learn(self) -> None:
+        if self.network.kind == "sparse" and self.game_entry().board_game().encoding.has_counts():
+            raise InputError(
+                f"positions of {self.game} are counts, and the sparse network sees only whether "
+                "each is zero; add --set network.kind=resnet --set network.blocks=2"
+            )
+
+    def with_plugin_defaults(self) -> Self:
+        if not any(slot.chosen(self) for slot in PLUGIN_SLOTS):
+            return self
+        from sparring.algorithms.alphazero.plugins.loading import complete_options  # imports NumPy
+
+        return self.model_copy(update=complete_options(self))

@@ -1,0 +1,26 @@
+"""What the settings of a run of Deep CFR are in every game."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, ClassVar
+
+from sparring.algorithms.deepcfr.settings import DeepCfrSettings
+from sparring.runs.settings import Settings
+
+
+class DeepCfrRun(DeepCfrSettings, Settings):
+    own_defaults: ClassVar[Mapping[str, Any]] = MappingProxyType(
+        {
+            "services": {"max_backlog": 5_000_000},
+            "evaluation": {"opponents": ["random"], "games": 10_000},
+        }
+    )
+    weight_keys: ClassVar[tuple[str, ...]] = ("network.",)
+    checkpoint_keys: ClassVar[tuple[str, ...]] = ("training.variant", "training.memory")
+    steered_keys = ("traversal.traversals", "traversal.unit")
+
+    def inherited(self) -> Mapping[str, Any]:
+        return {"network": {"width": self.network.width}}
+
+    def iteration_limit(self) -> int:
+        return self.training.iterations
