@@ -72,9 +72,11 @@ def described(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return f"out of memory ({error})" if str(error) else "out of memory"
     if isinstance(error, OSError) and error.strerror:
-        return printable(f"cannot use {error.filename}: " * bool(error.filename) + error.strerror)
+        if error.filename:
+            return printable(f"cannot use {error.filename}: {error.strerror}")
+        return printable(error.strerror)
     return str(error)
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -89,7 +89,8 @@ def _kept(command: str, output: Path | None, *, wanted: bool) -> Iterator[Path |
         yield None
         return
     new = Path("runs", f"{command}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
-    folder, again = output or new, "the same command" + f" with --output {new}" * (not output)
+    folder = output or new
+    again = "the same command" if output else f"the same command with --output {new}"
     try:
         with resumable(folder, again):
             yield folder

@@ -75,7 +75,8 @@ class HoldemApi:
             return {**hand.view(), "hand": request.hand, "outdated": outdated}
 
     def chart(self, request: OpponentRequest) -> ChartReply:
-        table = (agent := self._player(request)).betting.table
+        agent = self._player(request)
+        table = agent.betting.table
         return {
             "big_blind": table.big_blind,
             "first": table.first_to_act[0].replace("_", " "),
@@ -83,7 +84,8 @@ class HoldemApi:
         }
 
     def _player(self, request: OpponentRequest) -> StrategyPlayer:
-        check_game(folder := self._catalog.run(request.run), "holdem")
+        folder = self._catalog.run(request.run)
+        check_game(folder, "holdem")
         predictor = self._opponents.predictor(folder, request.opponent)
         algorithm = folder.stored()[1].build_algorithm()
         player = algorithm.player(MatchKind.HOLDEM, predictor, 1)

@@ -100,7 +100,7 @@ def match(
     )
     store = _store(output, keeps_texts=pgn is not None or phh is not None)
     players = _players([a, b], store, config, engines, llms)
-    arena = arena_of(players, game and text("game", game), default=XIANGQI)
+    arena = arena_of(players, game, default=XIANGQI)
     event = Match(arena, players, _with_book(config, arena, book, book_plies), store)
     valuer = _judge(judge, arena)
     inputs = [Path(player.name) for player in players] + ([Path(book)] if book else [])
@@ -153,11 +153,12 @@ def tournament(
     """
     if isinstance(players, str | bytes) or not isinstance(players, Iterable):
         raise InputError(f'players must be a list, as in ["greedy", "random"], not {players!r:.60}')
-    check_player_count(len(players := list(players)))
+    players = list(players)
+    check_player_count(len(players))
     config = _play_config(games, simulations, seed, clock, move_timeout, workers)
     store = _store(output)
     specs = _players(players, store, config, engines, llms)
-    arena = arena_of(specs, game and text("game", game), default=XIANGQI)
+    arena = arena_of(specs, game, default=XIANGQI)
     zero = specs[players.index(anchor)].label if anchor in players else str(anchor or "")
     entries = entries_of(arena, specs, gauntlet=bool(gauntlet), anchor=zero)
     event = Tournament(arena, entries, _with_book(config, arena, book, book_plies), store)

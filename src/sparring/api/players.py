@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from sparring.api.agent import Agent
-from sparring.api.arguments import PathLike
+from sparring.api.arguments import PathLike, text
 from sparring.errors import InputError, NotFoundError
 from sparring.games.registry import OPENSPIEL
 from sparring.llm.chat_model import Llms
@@ -53,8 +53,9 @@ def announce(player: PlayerSpec) -> None:
         tell(f"{player.name} is version {model.version}, after {model.samples:,} samples")
 
 
-def arena_of(players: Sequence[PlayerSpec], named: str | None, default: str) -> Arena[Any]:
+def arena_of(players: Sequence[PlayerSpec], game: str | None, default: str) -> Arena[Any]:
     """The first model's, unless another game is named."""
+    named = text("game", game) if game else None
     trained = [player.model.settings for player in players if isinstance(player, ModelSpec)]
     if trained and named in (None, trained[0].game, trained[0].preset):
         return run_arena(trained[0], players)

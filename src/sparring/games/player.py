@@ -16,9 +16,9 @@ Turn_contra = TypeVar("Turn_contra", contravariant=True)
 class MatchKind(StrEnum):
     """Each has one game loop, and its own record of what a player sees on its turn."""
 
-    BOARD = "board"  # nothing hidden and no chance: `games.player.Turn`
-    HOLDEM = "holdem"  # `games.poker.player.HoldemTurn`
-    OPENSPIEL = "openspiel"  # chance or hidden information: `games.openspiel.player.SpielTurn`
+    BOARD = "board"  # nothing hidden and no chance: `games.turn.Turn`
+    HOLDEM = "holdem"  # `holdem.player.HoldemTurn`
+    OPENSPIEL = "openspiel"  # chance or hidden information: `openspiel.player.SpielTurn`
     LARGE = "large"  # the same, in a game too large to learn, and so with no observations
 
 
@@ -100,3 +100,8 @@ class OutsidePlayer(Player[Any]):
     def knows(self, ending: str) -> bool:
         """Whether it knows the rule of that ending. If not, it cannot lose by it."""
         return True
+
+
+def seat_sign(seat: int) -> int:
+    """What turns seat 0's result into that seat's, and back."""
+    return 1 if seat == 0 else -1

@@ -16,7 +16,8 @@ def distinct(keys: Array) -> tuple[Ints, Ints]:
     """
     words = np.ascontiguousarray(keys if keys.ndim == 2 else keys[:, None], np.int64)
     first, places = np.empty((2, len(keys)), np.int32)
-    slots = np.full(2 << (bits := len(keys).bit_length()), EMPTY, np.int32)
+    bits = len(keys).bit_length()
+    slots = np.full(2 << bits, EMPTY, np.int32)
     return first[: _number(words, slots, 63 - bits, first, places)], places
 
 

@@ -45,7 +45,8 @@ def play_hands(
     while (going := np.flatnonzero(states[:, STATUS] == GOING).astype(np.int32)).size:
         actions = np.full(len(deals), ILLEGAL, np.int32)
         for seat, player in enumerate(seats):
-            if (rows := going[states[going, ACTOR] == seat]).size:
+            rows = going[states[going, ACTOR] == seat]
+            if rows.size:
                 holes, boards = holes_at(deals[rows], seat), deals[rows, 4:]
                 cards = visible_cards_of(holes, boards, states[rows, STREET])
                 actions[rows] = player.act(HoldemTurn(rows, states[rows], cards))

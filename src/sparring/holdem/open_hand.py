@@ -4,6 +4,7 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from sparring.games.player import seat_sign
 from sparring.holdem.cards.deck import (
     BOARD_SIZES,
     CATEGORIES,
@@ -110,7 +111,7 @@ class OpenHand:
         if not going:
             first, second = (self._strength(number) for number in (0, 1))
             chips = self._betting.winnings(state, np.array([(np.sign(first - second) + 1) / 2]))
-            won = int(chips[0]) * (1 - 2 * seat)
+            won = int(chips[0]) * seat_sign(seat)
             for player, gain in ((view["you"], won), (view["agent"], -won)):
                 player["stack"] += player["put"] + gain
             view["won"] = won

@@ -42,7 +42,8 @@ def keeping_the_nuts(options: Options, visible_cards: Array) -> Options:
     """A hole that nothing beats calls where it would have folded. A fold is the first action, and
     a call the second."""
     rows, probs = np.flatnonzero(options.actions[:, 0] == FOLD), options.probs.copy()
-    if len(rows := rows[are_nuts(visible_cards[rows])]):
+    rows = rows[are_nuts(visible_cards[rows])]
+    if len(rows):
         probs[rows, 1] += probs[rows, 0]
         probs[rows, 0] = 0
     return Options(options.actions, probs)

@@ -10,6 +10,7 @@ import numpy as np
 from sparring.algorithms.alphazero.player import SearchPlayer
 from sparring.errors import InputError
 from sparring.games.opening import Opening, begin_at
+from sparring.games.player import seat_sign
 from sparring.games.turn import Turn
 from sparring.matches.arena import Arena
 from sparring.matches.records import GameRecord
@@ -79,7 +80,7 @@ class Judge:
 
     def _judged(self, game: PlayedGame, now: Opening, after: Opening) -> JudgedMove:
         here, best = self._known[now], self._after_best(now)
-        sign = 1 if here.mover == 0 else -1
+        sign = seat_sign(here.mover)
         by_a = here.mover == game.record.number % 2
         loss = max(sign * (self._known[best].value - self._known[after].value), 0)
         return JudgedMove(
@@ -113,7 +114,7 @@ class Judge:
             for row, legal in enumerate(np.split(now.moves, np.cumsum(now.counts)[:-1])):
                 names = {action: env.move_text(row, action) for action in legal.tolist()}
                 mover = int(now.players[row])
-                value = (1 - 2 * mover) * float(values[row])
+                value = seat_sign(mover) * float(values[row])
                 self._known[part[row]] = _Appraisal(mover, value, best.get(row), names)
 
 

@@ -94,7 +94,10 @@ def _random_lines(game: Game, count: int, rng: np.random.Generator) -> dict[byte
 
 def _random(game: Game, rng: np.random.Generator) -> Iterator[tuple[bytes, Opening]]:
     seen: set[bytes] = set()
-    while (lines := _random_lines(game, DRAWN_AT_ONCE, rng)).keys() - seen:
+    while True:
+        lines = _random_lines(game, DRAWN_AT_ONCE, rng)
+        if lines.keys() <= seen:
+            return
         seen.update(lines)
         yield from ((key, Opening("", tuple(path.tolist()))) for key, path in lines.items())
 
@@ -109,12 +112,13 @@ def _from_book(
             opening = game.opening(line.fen, line.moves[: book.plies])
         except InputError as error:
             raise InputError(f"{line.place}: {error}") from None
-        if (now := begin_at(rules, [opening]).observe(ROW)).endings[0]:
+        now = begin_at(rules, [opening]).observe(ROW)
+        if now.endings[0]:
             finished.append(line)
         else:
             yield now.observations.tobytes() + now.players.tobytes(), opening
     if len(finished) == len(book.lines):
-        hint = "; lower --book-plies" * bool(finished[0].moves)
+        hint = "; lower --book-plies" if finished[0].moves else ""
         raise InputError(
             f"{finished[0].place}: the game has ended, and no other line goes on{hint}"
         )

@@ -49,9 +49,8 @@ class AgentPolicy(Policy):  # type: ignore[misc]
         super().__init__(self._notation.game, [0, 1])
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
-        if (theirs := state.get_game()).get_parameters() != self.game.get_parameters() or (
-            theirs.get_type().short_name != self.game.get_type().short_name
-        ):
+        theirs = state.get_game()
+        if _identity(theirs) != _identity(self.game):
             raise InputError(f"this agent plays {self.game}, not {theirs}")
         if state.current_player() < 0 or player_id not in (None, state.current_player()):
             return {}
@@ -64,6 +63,10 @@ class AgentPolicy(Policy):  # type: ignore[misc]
         }
         total = sum(probs.values())
         return {action: prob / total for action, prob in probs.items()}
+
+
+def _identity(game: Any) -> tuple[str, Any]:
+    return game.get_type().short_name, game.get_parameters()
 
 
 class PolicyBot(pyspiel.Bot):  # type: ignore[misc]

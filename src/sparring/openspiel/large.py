@@ -56,7 +56,8 @@ class StateDeals:
     def _settle(self, deals: Ints) -> Steps:
         steps = Steps(deals.copy(), np.zeros(len(deals), np.float32))
         for row, deal in enumerate(deals):
-            while (state := self._states[deal]).is_chance_node():
+            state = self._states[deal]
+            while state.is_chance_node():
                 outcomes, chances = zip(*state.chance_outcomes(), strict=True)
                 state.apply_action(self._chance[deal].choices(outcomes, chances)[0])
             if state.is_terminal():

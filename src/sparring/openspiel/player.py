@@ -58,7 +58,8 @@ def play_out(deals: PlayableDeals, seats: Sequence[Player[SpielTurn]]) -> Array:
         here = deals.observe(rows, nodes[rows])
         actions = np.zeros(len(rows), np.intp)
         for seat, player in enumerate(seats):
-            if (mine := here.players == seat).any():
+            mine = here.players == seat
+            if mine.any():
                 due, places = mine[here.infosets], np.cumsum(mine) - 1
                 seen = places[here.infosets[due]], here.observations[mine], here.legal[mine]
                 states = functools.cache(functools.partial(_states, deals, nodes[rows[due]]))

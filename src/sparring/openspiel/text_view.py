@@ -5,6 +5,7 @@ from typing import Any
 import pyspiel
 
 from sparring.games.situation import Situation, move_name, named_moves
+from sparring.openspiel.entry import MARKED_X_AND_O
 
 CARDS = ("Jack", "Queen", "King")
 RULES = {
@@ -36,7 +37,8 @@ def situation(state: Any) -> Situation:
     )
     seat = f"You are player {player}, of players 0 and 1."
     if kind.information == pyspiel.GameType.Information.PERFECT_INFORMATION:
-        seat += f" You play {'xo'[player]}." * (name in ("connect_four", "tic_tac_toe"))
+        if name in MARKED_X_AND_O:
+            seat += f" You play {'xo'[player]}."
         return Situation(rules, f"{board_text(state)}\n{seat}", _history(state), moves)
     lines, history = [seat], None
     if name in ("kuhn_poker", "leduc_poker"):
@@ -51,7 +53,10 @@ def situation(state: Any) -> Situation:
 
 def board_text(state: Any) -> str:
     """Of a game that hides nothing."""
-    return str(state).rstrip() + "\n0123456" * (_usual_name(state.get_game()) == "connect_four")
+    board = str(state).rstrip()
+    if _usual_name(state.get_game()) == "connect_four":
+        return f"{board}\n0123456"
+    return board
 
 
 def flaw_of_view(game: Any) -> str | None:
@@ -65,7 +70,8 @@ def flaw_of_view(game: Any) -> str | None:
 def forfeit_payoff(state: Any) -> float:
     """Player 0's, if the mover gives up: in Kuhn and Leduc a fold, and elsewhere the worst loss."""
     game, player = state.get_game(), state.current_player()
-    lost = 1 if (name := _usual_name(game)) == "kuhn_poker" else -game.min_utility()
+    name = _usual_name(game)
+    lost = 1 if name == "kuhn_poker" else -game.min_utility()
     if name == "leduc_poker":
         lost = LEDUC_STACK - state.money()[player]
     return float(lost if player else -lost)
@@ -99,7 +105,8 @@ def _leduc(state: Any) -> tuple[str, list[str]]:
     cards = f"Your card: {CARDS[state.private_card(player) // 2]}\nPot: {state.pot()} chips"
     moves = _by_turn([LEDUC_MOVES[action] for action in state.round1()], player)
     if state.round() == 2:
-        cards += f"\nPublic card: {(public := CARDS[state.public_card() // 2])}"
+        public = CARDS[state.public_card() // 2]
+        cards += f"\nPublic card: {public}"
         second = _by_turn([LEDUC_MOVES[action] for action in state.round2()], player)
         moves += [f"the public card is a {public}", *second]
     return cards, moves

@@ -46,6 +46,7 @@ def _play(game: Any, rng: random.Random, actions: list[int]) -> str | None:
                 state.observation_tensor()
         actions.append(rng.choice(choices))
         state.apply_action(actions[-1])
-    if not math.isclose(sum(returns := state.returns()), 0, abs_tol=1e-6):
+    returns = state.returns()
+    if not math.isclose(sum(returns), 0, abs_tol=1e-6):
         return f"the returns {list(returns)} do not sum to 0"
     return None

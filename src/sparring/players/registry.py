@@ -141,7 +141,8 @@ def _options(name: str, listed: str, allowed: OptionRules, more: str = "") -> di
         if key not in allowed:
             choices = f"it takes {', '.join(allowed)}" if allowed else "it takes none"
             raise InputError(f"{quoted(name)} has no option {quoted(key)}; {choices}{more}")
-        if callable(rule := allowed[key]):
+        rule = allowed[key]
+        if callable(rule):
             options[key] = rule(value)
             continue
         low, high = rule

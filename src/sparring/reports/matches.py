@@ -76,11 +76,12 @@ def loss_lines(judge: str, losses: Sequence[ValueLoss]) -> list[str]:
             continue
         figure = "{:.3f} [{:.3f}, {:.3f}]".format(loss.mean, *loss.interval)
         lines.append(f"  {loss.player}: {figure} over {counted(loss.moves_judged, 'move')}")
-        lines += [
-            f"    game {move.game}{f' against {move.opponent}' * (len(losses) > 2)}, ply "
-            f"{move.ply + 1}: {move.move} lost {move.loss:.3f}; better was {move.better}"
-            for move in loss.worst[:WORST_SHOWN]
-        ]
+        for move in loss.worst[:WORST_SHOWN]:
+            game = f"game {move.game}"
+            if len(losses) > 2:
+                game += f" against {move.opponent}"
+            verdict = f"{move.move} lost {move.loss:.3f}; better was {move.better}"
+            lines.append(f"    {game}, ply {move.ply + 1}: {verdict}")
     return lines
 
 

@@ -12,7 +12,7 @@ BOUNDS = {"lower": "may be higher", "upper": "may be lower", "either": "may be h
 def tournament_lines(result: TournamentResult) -> list[str]:
     is_board, cells = bool(result.anchor), cross_table(result)
     played = counted(result.games, "game" if is_board else "hand")
-    zero = f"; {result.anchor} is at 0" * is_board
+    zero = f"; {result.anchor} is at 0" if is_board else ""
     rows = [["", "player", *(["Elo [95%]", "score"] if is_board else ["mbb/hand [95%]"])]]
     rows[0] += ["games" if is_board else "hands", "forfeits"]
     for rank, rating in enumerate(result.ratings, start=1):
@@ -22,7 +22,8 @@ def tournament_lines(result: TournamentResult) -> list[str]:
             [str(rank), rating.player, *figures, f"{rating.games:,}", f"{rating.forfeits:,}"]
         )
     lines = [f"{result.game}: {played}{zero}", *forfeit_lines(result), *aligned(rows)]
-    if len(names := [rating.player for rating in result.ratings]) <= MOST_COLUMNS:
+    names = [rating.player for rating in result.ratings]
+    if len(names) <= MOST_COLUMNS:
         form = ".1%" if is_board else "+,.0f"
         table = [["", "against", *map(str, range(1, len(names) + 1))]]
         for rank, name in enumerate(names, start=1):

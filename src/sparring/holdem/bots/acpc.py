@@ -21,8 +21,12 @@ def play(match: RemoteMatch, address: tuple[str, int], tell: Callable[[str], Non
     with _connected(address, tell) as connection, connection.makefile("rb") as lines:
         try:
             connection.sendall(b"VERSION:2.0.0\r\n")
-            while (data := lines.readline(MAX_LINE)).endswith(b"\n") or len(data) == MAX_LINE:
-                if (line := data.decode(errors="replace").strip())[:1] in "#;":
+            while True:
+                data = lines.readline(MAX_LINE)
+                if not data.endswith(b"\n") and len(data) < MAX_LINE:
+                    break  # the dealer has hung up
+                line = data.decode(errors="replace").strip()
+                if not line or line.startswith(("#", ";")):
                     continue
                 if not (found := STATE.fullmatch(line)):
                     raise SparringError(f"{quoted(line)} is no state of heads-up ACPC poker")

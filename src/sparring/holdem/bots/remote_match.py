@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparring.errors import SparringError, quoted
-from sparring.games.player import NewGames, Player
+from sparring.games.player import NewGames, Player, seat_sign
 from sparring.holdem.cards.deck import (
     BITS,
     BOARD_SIZES,
@@ -133,7 +133,7 @@ class RemoteMatch:
 
     def finish(self, won: int | None = None) -> None:
         """`won` is the player's chips, if the other side says; otherwise the cards decide."""
-        sign = 1 - 2 * self.seat
+        sign = seat_sign(self.seat)
         if won is None:
             won = sign * int(self.betting.winnings(self.state, self._equity())[0])
         self.winnings.append(won)
@@ -141,7 +141,8 @@ class RemoteMatch:
         self._most_put = np.maximum(self._most_put, [ours, theirs])
         if self._log:
             number = len(self.winnings)
-            hand = Hand(self.names[::sign], self._deal, self._actions, sign * won)
+            by_seat = self.names if self.seat == 0 else self.names[::-1]
+            hand = Hand(by_seat, self._deal, self._actions, sign * won)
             self._log.add([format_hand(self.betting, hand, number)], again=True)
 
     def result(self) -> BotResult:

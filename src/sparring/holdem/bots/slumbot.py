@@ -58,9 +58,11 @@ class Client:
         except ValueError:
             is_valid = False
         if not is_valid:
-            raise InputError(f"--url must be as https://slumbot.com/api, not {quoted(url)}")
+            raise InputError(f"--url must be as https://slumbot.com/slumbot/api, not {quoted(url)}")
         self.tell = tell
-        self._url = url.rstrip("/") + "/api" * (not parts.path.strip("/"))
+        self._url = url.rstrip("/")
+        if not parts.path.strip("/"):
+            self._url += "/api"
         self._token: str | None = None
 
     def new_hand(self) -> Reply:
@@ -130,7 +132,8 @@ def _play_hand(match: RemoteMatch, client: Client, reply: Reply) -> None:
         raise SparringError("the reply to new_hand has no hole_cards; is --url Slumbot's API?")
     while True:
         match.follow(reply.action, raise_letter="b")
-        holes = [hole, "".join(reply.bot_hole_cards or ())][:: 1 - 2 * match.seat]
+        its_hole = "".join(reply.bot_hole_cards or ())
+        holes = [hole, its_hole] if match.seat == 0 else [its_hole, hole]
         match.see(holes, "".join(reply.board))
         if reply.winnings is not None:
             return match.finish(reply.winnings)

@@ -36,7 +36,8 @@ def parse_action(betting: Betting, state: Ints, text: str) -> Ints:
     actions = np.array([action], np.int32)
     if not betting.are_legal(state, actions)[0]:
         legal = ["fold", "call"] if owed(state)[0] else ["check"]
-        legal += [] if most == ILLEGAL else [f"r{least}" + f" to r{most}" * (least < most)]
+        if most != ILLEGAL:
+            legal.append(f"r{least} to r{most}" if least < most else f"r{least}")
         raise InputError(
             f"{quoted(text)} is not legal; choose from {', '.join(legal)} "
             "(an amount is the total for the hand)"
@@ -109,7 +110,8 @@ def _multiple(item: str) -> float:
 
 
 def _distinct(name: str, sizes: Sequence[float], most: int) -> list[float]:
-    if len(distinct := sorted(set(sizes))) > most:
+    distinct = sorted(set(sizes))
+    if len(distinct) > most:
         raise InputError(f"{name} may have at most {most} sizes, not {len(distinct)}")
     return distinct
 

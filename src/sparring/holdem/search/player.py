@@ -59,7 +59,8 @@ class SearchingStrategy:
 
     def options(self, memories: Ints, states: Ints, features: Array) -> Options:
         early, parts = states[:, STREET] < self._resolver.first_street, []
-        if (rows := np.flatnonzero(early)).size:
+        rows = np.flatnonzero(early)
+        if rows.size:
             hands = self._blueprint_memories(memories[rows]), states[rows], features[rows, VISIBLE:]
             parts.append((rows, self._blueprint.options(*hands)))
         keys = np.column_stack([memories, features[:, 2:VISIBLE]])

@@ -44,7 +44,8 @@ def grow_subgame(
     betting: Betting, state: Ints, sizes: Sizes, later: Sizes, dead: float = 0
 ) -> Subgame:
     """`later` are the river's sizes, if the state is on the turn."""
-    trunk = grow_street(betting, state, street := int(state[0, STREET]), sizes, dead)
+    street = int(state[0, STREET])
+    trunk = grow_street(betting, state, street, sizes, dead)
     if street == RIVER:
         return Subgame(trunk, None)
     leaves = trunk.states[trunk.layout.leaves]

@@ -99,7 +99,8 @@ def _units(name: str, chips: float, scale: int) -> int:
     least, most = 2 / scale, MAX_CHIPS // 2 // scale
     if not least <= chips <= most:
         raise InputError(f"{name} must be from {least:g} to {most:,} chips, not {chips:,.10g}")
-    if not math.isclose(units := round(chips * scale), chips * scale):
+    units = round(chips * scale)
+    if not math.isclose(units, chips * scale):
         raise InputError(f"{name} may have two decimals, not {chips}")
     return units
 

@@ -47,7 +47,8 @@ def rank_holes(holes: Array, board: Array) -> RankedHoles:
     """Those of the holes that the board leaves possible."""
     mask = int(BITS[board].sum())
     holes = holes[HOLE_MASKS[holes] & mask == 0]
-    _strengths(HOLE_MASKS[holes] | mask, strengths := np.empty(len(holes), np.int64))
+    strengths = np.empty(len(holes), np.int64)
+    _strengths(HOLE_MASKS[holes] | mask, strengths)
     order, padding = np.argsort(strengths, kind="stable"), LANES - len(holes) % LANES
     ranked = np.concatenate([np.full(padding, NO_HOLE), holes[order]]).astype(np.int32)
     ends = padding + np.flatnonzero(np.diff(strengths[order], prepend=-1, append=-2))
@@ -69,7 +70,8 @@ def showdown_values(boards: list[RankedHoles], ranges: Array) -> Array:
     rows, scratch = np.arange(count, dtype=np.int32), new_scratch()
     terminals = Terminals(rows, np.stack([rows, rows]), np.ones((2, count), np.float32))
     for ranked in boards:
-        score_showdowns(terminals, ranked, work := weights.take(ranked.holes, axis=1), scratch, 0)
+        work = weights.take(ranked.holes, axis=1)
+        score_showdowns(terminals, ranked, work, scratch, 0)
         total[:, ranked.holes] += work
     return np.asarray(total[: len(ranges), :NO_HOLE], np.float64)
 

@@ -61,7 +61,8 @@ class StreetTree(NamedTuple):
         return slice(first, first + int(self.layout.counts[node]))
 
     def child(self, node: int, action: int) -> int | None:
-        found = np.flatnonzero(self.actions[children := self.children(node)] == action)
+        children = self.children(node)
+        found = np.flatnonzero(self.actions[children] == action)
         return children.start + int(found[0]) if len(found) else None
 
 
@@ -71,7 +72,8 @@ def grow_street(
     """`dead` is chips in the pot that neither state's seat has put in."""
     states, bets = roots, (owed(roots) > 0).astype(np.intp)
     earlier = top(roots) - owed(roots)  # what each seat put in before this street's bets
-    nodes: Array = np.arange(count := len(roots))
+    count = len(roots)
+    nodes: Array = np.arange(count)
     levels: list[tuple[Array, ...]] = [
         (states, np.full(count, ILLEGAL), nodes, np.stack([nodes, nodes], axis=1))
     ]

@@ -29,7 +29,8 @@ class EngineSearch:
 
     def warm_up(self, limits: SearchLimits) -> None:
         """For searches with such limits, so that no kernel or memory is loaded on the clock."""
-        (env := XiangqiEnv(1)).set_up(0, "", ["b0c2", "b9c7", "c2b0", "c7b9"] * 2)
+        env = XiangqiEnv(1)
+        env.set_up(0, "", ["b0c2", "b9c7", "c2b0", "c7b9"] * 2)
         moves, search = env.observe(ROW).moves.tolist(), self._suited_to(limits, on_the_clock=False)
         for _ in range(2):  # through a repetition, and then a reused tree
             search.think(

@@ -103,7 +103,8 @@ def _is_safe(board: Array, seen: AttackMap, side: int, square: int, own_tally: i
     """To land on. `own_tally` is what the piece that lands adds to the square's tally now."""
     defenders, supported = seen.tallies[1 - side, square], seen.tallies[side, square] != own_tally
     unguarded = (defenders == 0) | (supported & (defenders & BUT_THE_GENERAL == 0))
-    return bool(unguarded & ((1 - 2 * side) * board[square] <= 0))
+    sign = 1 - 2 * side  # of its pieces, without a branch
+    return bool(unguarded & (sign * board[square] <= 0))
 
 
 @kernel
@@ -142,5 +143,6 @@ def _safe_steps(board: Array, seen: AttackMap, side: int, general: int) -> int:
     for index in range(4):
         target = SIDED_STEPS[1 - side, GENERAL, general, index, 0]
         if target < SQUARES:
-            count += ((1 - 2 * side) * board[target] >= 0) & (seen.tallies[side, target] == 0)
+            sign = 1 - 2 * side
+            count += (sign * board[target] >= 0) & (seen.tallies[side, target] == 0)
     return count

@@ -37,12 +37,15 @@ def greeting(protocol: str) -> str:
 
 def _announcements(protocol: str) -> Iterator[str]:
     for option in OPTIONS:
-        if name := option.ucci if protocol == "ucci" else option.uci and f"name {option.uci}":
-            if option.limits:
-                low, high = option.limits
-                yield f"option {name} type spin default {option.default} min {low} max {high}"
-            else:
-                yield f"option {name} type check default {str(bool(option.default)).lower()}"
+        name = option.ucci if protocol == "ucci" else option.uci
+        if not name:
+            continue
+        head = f"option {name}" if protocol == "ucci" else f"option name {name}"
+        if option.limits:
+            low, high = option.limits
+            yield f"{head} type spin default {option.default} min {low} max {high}"
+        else:
+            yield f"{head} type check default {str(bool(option.default)).lower()}"
 
 
 def read_setting(words: list[str]) -> tuple[Option, int] | None:

@@ -39,7 +39,8 @@ def read_position(words: list[str]) -> XiangqiEnv:
         raise InputError(
             f"expected 'position startpos|fen FEN [moves ...]' in at most {MAX_LINE} bytes"
         )
-    (env := XiangqiEnv(1)).set_up(0, " ".join(start[1:]), moves)
+    env = XiangqiEnv(1)
+    env.set_up(0, " ".join(start[1:]), moves)
     return env
 
 

@@ -65,7 +65,8 @@ class Engine:
             self._greet(command)
         elif command == "go":
             self._release(patient=True)
-            self._tasks.append(task := Task(words))
+            task = Task(words)
+            self._tasks.append(task)
             self._work = self._pool.submit(self._go, words, task)
         elif command not in IGNORED:
             self._work = self._pool.submit(self._obey, command, words)
@@ -209,6 +210,7 @@ def _perft(env: XiangqiEnv, depth: int, task: Task) -> int:
     for move in env.observe(ROW).moves:
         if task.stopped:
             raise StoppedError("perft was stopped")
-        (child := env.copy_of(0)).play(ROW, np.array([move]))
+        child = env.copy_of(0)
+        child.play(ROW, np.array([move]))
         leaves += _perft(child, depth - 1, task)
     return leaves

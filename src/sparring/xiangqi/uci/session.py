@@ -63,11 +63,13 @@ def run_engine(name: str) -> None:
     from sparring.players.registry import model_spec
     from sparring.xiangqi.uci.protocol import Engine
 
-    model, options = (spec := model_spec(name)).model, spec.options
+    spec = model_spec(name)
+    model = spec.model
     if model.settings.game != "xiangqi":
         raise InputError(f"{name} was trained on {model.settings.game}; an engine plays xiangqi")
     print(f"playing version {model.version} of {name}", file=sys.stderr)
-    engine, console.is_loading = Engine(model, console.say, options), False
+    engine = Engine(model, console.say, spec.options)
+    console.is_loading = False
     try:
         for line in console:
             if line.is_answered:

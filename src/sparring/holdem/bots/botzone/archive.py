@@ -43,10 +43,12 @@ def bot_archive(spec: ModelSpec, *, any_order: bool) -> bytes:
     }
     used = (f"{POLICY}.", f"{CARD_MODEL}.", *CENTROIDS)
     weights = {name: array for name, array in spec.model.weights.items() if name.startswith(used)}
-    if isinstance(run := spec.model.settings, MccfrRun):
+    run = spec.model.settings
+    if isinstance(run, MccfrRun):
         weights |= _table_with_its_tree(run, weights[POLICY_TABLE], searches_the_river(spec))
-    np.savez(stored := io.BytesIO(), **weights)  # type: ignore[arg-type]
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    stored, packed = io.BytesIO(), io.BytesIO()
+    np.savez(stored, **weights)  # type: ignore[arg-type]
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("__main__.py", MAIN)
         archive.writestr("settings.json", json.dumps(settings))
         archive.writestr("weights.npz", stored.getvalue())

@@ -47,7 +47,8 @@ class Deepening:
     def __init__(self, network: Network, table: Array, margins: Margins) -> None:
         self.lines: list[Line] = []  # best first
         self.depth = 0  # the last that was searched to its end
-        self._stack = new_stack(width := len(network.bias))
+        width = len(network.bias)
+        self._stack = new_stack(width)
         self._context = Context(self._stack, network, new_activations(width), table, margins)
 
     @property

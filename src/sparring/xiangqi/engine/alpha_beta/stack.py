@@ -119,7 +119,8 @@ def play(stack: Stack, features: Array, ply: int, move: int) -> None:
     child[SQUARES - 1 - target], child[SQUARES - 1 - source] = -board[source], 0
 
     before, after = stack.plies[ROOT + ply], stack.plies[ROOT + ply + 1]
-    sign, real = 1 - 2 * before["side"], turn_move(move) if before["side"] else move
+    sign = -1 if before["side"] else 1
+    real = turn_move(move) if before["side"] else move
     mover, victim = KINDS + sign * board[source], KINDS + sign * board[target]
     after["key"] = before["key"] ^ _change(KEYS, mover, victim, real)
     attackers = stack.frames[ply]["attackers"] ^ _change(ATTACKER_KEYS, mover, victim, real)

@@ -66,12 +66,14 @@ class State(NamedTuple):
 
     def trained_choices(self, sizes: Sizes) -> List[Tuple[int, int]]:
         """Those of the agent's own tree, each with its place among the policy's outputs."""
-        choices = [(0, FOLD)] * (self.owed > 0) + [(1, CALL)]
+        choices = [(0, FOLD), (1, CALL)] if self.owed else [(1, CALL)]
         for place in sizes.kept[min(self.bets, len(sizes.kept) - 1)]:
             total = max(round(self.top * (1 + 2 * sizes.pots[place])), self.top + self.least_raise)
             if choices[-1][1] < total < STACK:
                 choices.append((place + 2, total))
-        return choices + [(len(sizes.pots) + 2, STACK)] * (self.top < STACK)
+        if self.top < STACK:
+            choices.append((len(sizes.pots) + 2, STACK))
+        return choices
 
 
 Step = Tuple[State, int]  # an action, and the state before it
