@@ -1,17 +1,15 @@
-"""The alpha-beta search beside release a5f9e74's tree search, on a network that it trained."""
+"""The alpha-beta search's speed beside Pikafish's, and what a second thread gains."""
 
 import re
-import shlex
 import statistics
 import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.programs import program
-from benchmarks.stack import SPARRING
+from benchmarks.stack import SPARRING, Stack
 from benchmarks.table import Row
-from benchmarks.timed_matches import GAMES, timed_match
-from sparring.ratings.elo import expected_score
+from benchmarks.timed_matches import timed_match
 
 MINUTES, TURNS = 10, 3
 POSITIONS = [
@@ -50,16 +48,6 @@ def speed(run: Path) -> Row:
     )
 
 
-def against_release(run: Path, games: int = GAMES) -> Row:
-    # That release takes its overhead off a movetime, and would think for half as long.
-    players = f"{run}:movetime=100", "released:movetime=100,option.Move Overhead=0"
-    # A match tries UCCI first, which has no movetime, so the engine must not hear that greeting.
-    uci_only = 'grep --line-buffered -v ^ucci$ | exec "$0" engine "$1"'
-    engine = f"released={shlex.join(['sh', '-c', uci_only, program('RELEASED'), str(run)])}"
-    what, pgn = "Against a5f9e74's search at 100 ms", run.with_name("released.pgn")
-    return timed_match(what, pgn, players, expected_score(300), "--engine", engine, games=games)
-
-
 def two_threads(run: Path) -> Row:
     players = f"{run}:movetime=100,threads=2", f"{run}:movetime=100"
     what, pgn = "Two threads against one at 100 ms", run.with_name("threads.pgn")
@@ -68,6 +56,7 @@ def two_threads(run: Path) -> Row:
 
 def rows(run: Path) -> Iterator[Row]:
     program("PIKAFISH")
-    train = [program("RELEASED"), "train", "xiangqi", f"--run={run}", f"--minutes={MINUTES}"]
-    subprocess.run([*train, "--port=0"], stdout=subprocess.DEVNULL, check=True)
-    yield from (measure(run) for measure in (speed, against_release, two_threads))
+    with Stack("xiangqi", run, "--minutes", MINUTES) as stack:
+        stack.wait()
+    yield speed(run)
+    yield two_threads(run)

@@ -1,12 +1,11 @@
-"""Tabular MCCFR, Deep CFR and release a5f9e74's Deep CFR, each trained alone and with no search."""
+"""Tabular MCCFR and Deep CFR, each trained alone and with no search."""
 
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.programs import program
-from benchmarks.stack import SPARRING, Stack, sparring_json
+from benchmarks.stack import Stack, sparring_json
 from benchmarks.table import Row
 from sparring.runs.checkpoints import MODEL
 from sparring.runs.folder import RunFolder
@@ -14,13 +13,11 @@ from sparring.runs.folder import RunFolder
 HANDS, LBR_HANDS = 200_000, 2000
 
 
-def _trained(
-    preset: str, run: Path, marks: Sequence[int], command: Sequence[str] = SPARRING
-) -> dict[int, Path]:
+def _trained(preset: str, run: Path, marks: Sequence[int]) -> dict[int, Path]:
     """Its model after so many minutes. Each mark resumes the run, and pays for another start-up."""
     models = {}
     for done, minutes in zip((0, *marks), marks, strict=False):
-        with Stack(preset, run, "--minutes", minutes - done, program=command) as stack:
+        with Stack(preset, run, "--minutes", minutes - done) as stack:
             stack.wait()
         newest = RunFolder(run).checkpoints.paths()[-1] / MODEL
         models[minutes] = Path(shutil.copy(newest, f"{run}-{minutes}.safetensors"))
@@ -34,7 +31,7 @@ def _figure(result: dict[str, Any], key: str) -> str:
 def head_to_head(what: str, ours: Path, theirs: Path | str, target: bool = True) -> Row:
     found = sparring_json("match", ours, theirs, "--games", HANDS)
     figure, won = _figure(found, "mbb_per_hand"), found["interval"][0] > 0
-    return Row(f"{what}, mbb/hand", figure, "", "above 0" * target, won)
+    return Row(f"{what}, mbb/hand", figure, "", "above 0" if target else "", won)
 
 
 def alone(name: str, model: Path) -> Iterator[Row]:
@@ -44,13 +41,9 @@ def alone(name: str, model: Path) -> Iterator[Row]:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    released = _trained("holdem", folder / "released", [30], [program("RELEASED")])[30]
     deep = _trained("holdem", folder / "deep", [10])[10]
     tabular = _trained("holdem-blueprint", folder / "tabular", [3, 10, 30])
-    yield head_to_head("holdem-blueprint, 10 minutes, from a5f9e74's 30", tabular[10], released)
-    yield head_to_head("holdem, 10 minutes, from a5f9e74's 30", deep, released, target=False)
     yield head_to_head("holdem-blueprint, 3 minutes, from holdem's 10", tabular[3], deep)
     for minutes, model in tabular.items():
         yield from alone(f"holdem-blueprint, {minutes} minutes,", model)
     yield from alone("holdem, 10 minutes,", deep)
-    yield from alone("a5f9e74's holdem, 30 minutes,", released)

@@ -5,7 +5,6 @@ import sys
 
 PROGRAMS = {
     "PIKAFISH": "a build of Pikafish-HCE (skystarspython/Pikafish-HCE)",
-    "RELEASED": "the `sparring` command of release a5f9e74",
     "ACPC_SERVER": "the folder project_acpc_server, with its dealer and example player built",
     "PYTHON_36": "a Python 3.6 that has NumPy",
     "POSTFLOP_SOLVER": "a program that takes BOARD BETS RAISES TARGET, solves that spot on one "

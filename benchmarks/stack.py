@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,10 +32,8 @@ def sparring_json(*words: object) -> Any:
 
 
 class Stack:
-    def __init__(
-        self, preset: str, run: Path, *flags: object, program: Sequence[str] = SPARRING
-    ) -> None:
-        command = [*program, "train", preset, "--run", str(run), "--port", "0", *map(str, flags)]
+    def __init__(self, preset: str, run: Path, *flags: object) -> None:
+        command = [*SPARRING, "train", preset, "--run", str(run), "--port", "0", *map(str, flags)]
         self._address = RunFolder(run).learner_address
         self.launcher = psutil.Popen(command, stdout=subprocess.DEVNULL)
         self.peak_memory = 0
