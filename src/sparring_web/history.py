@@ -6,13 +6,17 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from sparring.errors import InputError
+from sparring.storage.upgrade import Kind, upgrade
+
 MOST_POINTS = 600
 USUAL_STEP, LONG_STEP = 5, 120  # seconds between lines
 
 
 class History:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, kind: Kind) -> None:
         self._path = path
+        self._kind = kind
         self._lock = threading.Lock()
         self._start()
 
@@ -30,11 +34,15 @@ class History:
             file.seek(self._offset)
             while (line := file.readline()).endswith(b"\n"):
                 self._first, self._offset = self._first or line, self._offset + len(line)
-                with contextlib.suppress(ValueError, TypeError, AttributeError):
+                with contextlib.suppress(InputError, ValueError, TypeError, KeyError):
                     self._add(json.loads(line, parse_constant=lambda _: None))
-        return self._kept + [self._last] * bool((self._count - 1) % self._stride)
+        if (self._count - 1) % self._stride:
+            return [*self._kept, self._last]
+        return list(self._kept)
 
-    def _add(self, record: dict[str, Any]) -> None:
+    def _add(self, stored: dict[str, Any]) -> None:
+        record = upgrade(self._kind, stored | {"previous": self._last}, self._path)
+        del record["previous"]
         if record.get("time"):
             record["minutes"] = self._last.get("minutes", 0) + self._seconds_trained(record) / 60
         if self._count % self._stride == 0:
@@ -46,16 +54,7 @@ class History:
     def _seconds_trained(self, record: dict[str, Any]) -> float:
         """Since the line before."""
         usual = max(self._step, USUAL_STEP)
-        if (step := record.get("seconds")) is not None:
-            # Where every version is slow, a long step is no pause.
-            paused = step > max(LONG_STEP, 3 * usual)
-        else:
-            # An earlier release wrote only the clock. A learner that has just started has no
-            # throughput yet, so such a line may follow a stop, and counts as one usual step.
-            step = max(record["time"] - self._last.get("time", record["time"]), 0)
-            if paused := step > LONG_STEP:
-                step = usual
-            elif record.get("samples_per_second") == 0:
-                step = min(step, usual)
-        self._step = step
-        return 0 if paused else float(step)
+        self._step = record["seconds"]
+        # Where every version is slow, a long step is no pause.
+        paused = self._step > max(LONG_STEP, 3 * usual)
+        return 0 if paused else self._step

@@ -11,6 +11,7 @@ from sparring.runs.folder import RATINGS
 from sparring.runs.ratings import spread_ratings
 from sparring.runs.status import find_status, status_json
 from sparring.runtime.reports import as_dict
+from sparring.storage.upgrade import Kind
 from sparring.training.evaluator.elo_curve import elo_curve
 from sparring_web.catalog import Catalog
 from sparring_web.history import History
@@ -84,17 +85,17 @@ class RunApi:
 
     def history(self, request: RunRequest) -> HistoryReply:
         folder = self._catalog.run(request.run)
-        ratings = _history(folder.evaluator / RATINGS).lines()
+        ratings = _history(folder.evaluator / RATINGS, Kind.OTHER).lines()
         return {
-            "metrics": _history(folder.metrics).lines(),
+            "metrics": _history(folder.metrics, Kind.METRICS).lines(),
             "ratings": ratings,
             "elo_curve": _elo_curve(folder.evaluator, repr(ratings[-1:])),
         }
 
 
 @functools.lru_cache(maxsize=16)
-def _history(path: Path) -> History:
-    return History(path)
+def _history(path: Path, kind: Kind) -> History:
+    return History(path, kind)
 
 
 @functools.lru_cache(maxsize=16)

@@ -5,16 +5,17 @@ import pytest
 from sparring.runs.folder import RunFolder
 from sparring.runs.progress import Progress
 from sparring.storage.files import append_line
+from sparring.storage.upgrade import FORMAT, Kind
 from sparring.training.learner.run_logger import RunLogger
 from sparring_web.history import MOST_POINTS, History
 from tests.builders import tiny_settings
 
 
 def test_a_long_history_is_thinned_evenly_keeps_its_newest_line_and_skips_idle_time(tmp_path):
-    history = History(path := tmp_path / "metrics.jsonl")
+    history = History(path := tmp_path / "metrics.jsonl", Kind.METRICS)
     assert history.lines() == []
     for number in range(3001):
-        append_line(path, {"time": 1 + 6 * number + 10**5 * (number > 1000), "version": number})
+        append_line(path, {"time": 1, "seconds": 10**5 if number == 1001 else 6, "version": number})
         if number % 701 == 0:
             assert history.lines()[-1]["version"] == number
     with path.open("a") as file:
@@ -23,12 +24,12 @@ def test_a_long_history_is_thinned_evenly_keeps_its_newest_line_and_skips_idle_t
     assert [line["version"] for line in lines] == list(range(0, 3001, 8))
     assert len(lines) <= MOST_POINTS
     assert round(lines[-1]["minutes"]) == 300
-    path.write_text('{"version": 7}\n')
-    assert history.lines() == [{"version": 7}]
+    path.write_text('{"format": 2, "version": 7}\n')
+    assert history.lines() == [{"format": FORMAT, "version": 7}]
 
 
 def seconds_charted(path):
-    return [60 * line["minutes"] for line in History(path).lines()]
+    return [60 * line["minutes"] for line in History(path, Kind.METRICS).lines()]
 
 
 def test_the_time_between_two_learners_is_not_charted(tmp_path, monkeypatch):
@@ -54,7 +55,9 @@ def test_slow_versions_are_charted_and_a_long_pause_is_not(tmp_path):
 def test_a_stop_in_an_earlier_releases_file_counts_as_one_step_at_most(tmp_path):
     lines = [(1, 0), (7, 50), (13, 50), (100, 0), (106, 50), (5000, 0), (5100, 0), (5106, 50)]
     for now, rate in lines:
-        append_line(tmp_path / "metrics.jsonl", {"time": now, "samples_per_second": rate})
+        append_line(
+            tmp_path / "metrics.jsonl", {"format": 1, "time": now, "samples_per_second": rate}
+        )
     assert seconds_charted(tmp_path / "metrics.jsonl") == pytest.approx(
-        [0, 6, 12, 18, 24, 24, 30, 36]
+        [0, 6, 12, 18, 24, 24, 29, 35]
     )

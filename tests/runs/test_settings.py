@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from sparring.config.setting_tables import flattened
+from sparring.config.setting_tables import flattened, read_toml
 from sparring.errors import InputError
 from sparring.runs.settings import validated
-from sparring.runs.sources import preset_names, read_overrides
+from sparring.runs.sources import PRESETS, preset_names, read_overrides
 from sparring.training.evaluator.rating import available_opponents
 from tests.commands import command
 from tests.known import unpacked
@@ -111,7 +111,7 @@ def test_a_wrong_poker_setting_is_named(preset, change, cause):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "parts"), [("alphazero", [1, 5]), ("deepcfr", [2, 5]), ("mccfr", [3, 4, 5])]
+    ("algorithm", "parts"), [("alphazero", [1, 5, 6]), ("deepcfr", [2, 5]), ("mccfr", [3, 4, 5])]
 )
 def test_the_manual_lists_every_setting_with_its_default(algorithm, parts):
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text().split("\n## ")
@@ -134,9 +134,46 @@ def test_a_card_model_that_has_been_fitted_cannot_be_changed(tmp_path):
 def test_the_settings_of_every_preset_validate_without_torch_or_numba():
     code = """
 import sys
-from sparring.runs.sources import preset_names, read_overrides
+from sparring.runs.sources import PRESETS, preset_names, read_overrides
 for name in preset_names():
     read_overrides(name).fresh()
 sys.exit(" ".join({"torch", "numba"} & sys.modules.keys()) or 0)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "preset"),
+    [
+        ("", "xiangqi"),
+        ('game = "connect_four"\nsearch.root_moves = 7', "connect_four"),
+        ('algorithm = "deepcfr"', "leduc"),
+        ('algorithm = "deepcfr"\ngame = "holdem"', "holdem"),
+        ('algorithm = "mccfr"', "holdem-blueprint"),
+        ('game = "holdem"', "holdem-blueprint"),
+    ],
+)
+def test_a_file_without_a_preset_gets_its_games_best_recipe(text, preset, tmp_path):
+    (path := tmp_path / "mine.toml").write_text(text)
+    settings = read_overrides(str(path)).fresh()
+    assert settings.differences(read_overrides(preset).fresh()).keys() == {"preset"}
+    assert settings.services.replicas == settings.services.threads == "auto"
+
+
+def test_a_game_without_a_preset_gets_nothing_that_only_xiangqi_has():
+    settings = read_overrides(None, ["game=othello"]).fresh()
+    assert available_opponents(settings, {}) == ["random", "greedy", "first", "best"]
+    assert (settings.selfplay.material_weight, settings.selfplay.max_plies) == (0, 500)
+
+
+@pytest.mark.parametrize("name", preset_names())
+def test_a_preset_holds_only_what_differs_from_the_defaults(name):
+    preset = read_toml(PRESETS / f"{name}.toml")
+    chosen = {key: preset.pop(key) for key in ("algorithm", "game")}
+    defaults = flattened(validated(chosen, name).model_dump())
+    assert [key for key, value in flattened(preset).items() if defaults[key] == value] == []
+
+
+def test_a_key_that_a_surplus_would_override_turns_it_off_without_a_preset_too():
+    assert not read_overrides(None, ["search.simulations=32"]).fresh().services.spend_surplus
+    assert read_overrides(None, ["search.root_moves=4"]).fresh().services.spend_surplus

@@ -6,7 +6,6 @@ import pytest
 
 from sparring.errors import InputError
 from sparring.runs import sizing
-from sparring.runs.settings import validated
 from sparring.runs.sources import read_overrides
 from sparring.training.inference.batcher import Batcher
 from tests.launcher import Launcher
@@ -31,9 +30,9 @@ def test_a_plan_fills_the_cores_and_little_more(preset):
         assert 0.85 * cores <= plan.selfplay + plan.inference + plan.threads <= cores + 2
 
 
-def test_given_numbers_stand_and_a_stored_run_keeps_one_of_each():
+def test_given_numbers_stand_and_settings_without_a_preset_fill_the_machine():
     assert planned("xiangqi", 16, "services.replicas=2", "services.threads=5")[2::3] == (2, 5)
-    assert sizing.size_run(validated({"services": {"cores": 64}}, "run.json"))[2:] == (1, 1, 1, 1)
+    assert planned(None, 64) == planned("xiangqi", 64)
     with pytest.raises(
         InputError, match=r'services\.threads: should be 1 to 256, or "auto", not 0'
     ):

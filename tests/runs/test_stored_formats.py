@@ -9,6 +9,7 @@ import pytest
 import sparring
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.algorithms.algorithm import Question
+from sparring.config.setting_tables import flattened
 from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import read_model
 from sparring.runs.sources import read_overrides
@@ -36,7 +37,7 @@ def test_a_stored_run_shows_its_progress_and_its_weights_mean_what_they_did(
     status, model = find_status(str(run)), find_model(str(run))
     assert (status.version, status.samples) == (known["version"], known["samples"])
     assert status.rating.best_version == find_model(f"{run}:best").version
-    assert History(RunFolder(run).metrics).lines()
+    assert History(RunFolder(run).metrics, Kind.METRICS).lines()
     assert all(read_model(path).run_id == model.run_id for path in run.glob("evaluator/**/*.safe*"))
 
     question = Question("", simulations=1, **known["question"])
@@ -45,6 +46,46 @@ def test_a_stored_run_shows_its_progress_and_its_weights_mean_what_they_did(
     assert {move: probs[move] for move in known["shares"]} == pytest.approx(
         known["shares"], abs=1e-4
     )
+
+
+UNSTATED_BY_A5F9E74 = {
+    "services.inference_replicas": 1,
+    "services.threads": 1,
+    "services.cores": 0,
+    "services.spend_surplus": False,
+    "checkpoints.milestones_mb": 512,
+    "evaluation.ladder": [],
+}
+OLD_ALPHAZERO = {
+    "network.extra_features": False,
+    "training.decay_samples": 0,
+    "training.averaging": 0.0,
+    "training.muon": False,
+    "training.extra_loss": "",
+}
+
+
+@pytest.mark.parametrize(
+    ("stored", "name", "unstated"),
+    [
+        (STORED, "xiangqi", UNSTATED_BY_A5F9E74 | OLD_ALPHAZERO),
+        (STORED, "connect_four", UNSTATED_BY_A5F9E74 | OLD_ALPHAZERO),
+        (STORED, "kuhn", UNSTATED_BY_A5F9E74),
+        (STORED, "holdem", UNSTATED_BY_A5F9E74 | {"holdem.raise_choices": []}),
+        (STORED_LATER, "xiangqi", {"training.extra_loss": ""}),
+        (STORED_LATER, "blueprint", {}),
+    ],
+)
+def test_a_stored_run_keeps_its_own_settings_whatever_todays_defaults_are(
+    stored, name, unstated, tmp_path
+):
+    run = unpacked(name, tmp_path, stored)
+    had = json.loads((run / "run.json").read_text())["settings"]
+    if name == "kuhn":  # which never read them
+        del had["holdem"], had["cards"]
+    resumed = RunFolder(run).plan(read_overrides(had["preset"]), None)
+    assert flattened(resumed.settings.model_dump()) == flattened(had) | unstated
+    assert find_model(str(run)).settings == resumed.settings
 
 
 @pytest.mark.parametrize("name", ANSWERS)

@@ -36,7 +36,7 @@ class OpenSpielEntry(GameEntry):
     )
     algorithms = MappingProxyType(
         {
-            "alphazero": "sparring.runs.alphazero:AlphaZeroRun",
+            "alphazero": "sparring.openspiel.settings:SpielAlphaZeroRun",
             "deepcfr": "sparring.openspiel.deepcfr.settings:SpielDeepCfrRun",
         }
     )

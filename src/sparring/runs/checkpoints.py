@@ -14,7 +14,7 @@ from sparring.errors import InputError
 from sparring.kernels.arrays import Arrays
 from sparring.runs.progress import Progress
 from sparring.storage.files import PARTIAL, read_json, rename_durably, write_json, write_whole
-from sparring.storage.upgrade import FORMAT
+from sparring.storage.upgrade import FORMAT, Kind, upgrade
 
 MANIFEST, MODEL, TRAINER = "checkpoint.json", "model.safetensors", "trainer.safetensors"
 
@@ -47,7 +47,7 @@ class CheckpointStore:
 
     def manifest(self, path: Path) -> Manifest:
         try:
-            return Manifest.model_validate(read_json(path / MANIFEST))
+            return Manifest.model_validate(read_json(path / MANIFEST, kind=Kind.CHECKPOINT))
         except ValidationError:
             raise InputError(
                 f"{path / MANIFEST} is damaged: it lacks what it should hold"
@@ -76,8 +76,8 @@ class CheckpointStore:
         self, path: Path, manifest: Manifest
     ) -> tuple[TrainerState, Iterator[Arrays]]:
         """What `Checkpointable.restore` takes."""
-        state = TrainerState(safetensors.numpy.load_file(path / TRAINER), manifest.trainer)
-        return state, (safetensors.numpy.load_file(self._memory / n) for n in manifest.memory)
+        state = TrainerState(_read(path / TRAINER, Kind.TRAINER), manifest.trainer)
+        return state, (_read(self._memory / name, Kind.OTHER) for name in manifest.memory)
 
     def save(
         self,
@@ -134,6 +134,14 @@ class CheckpointStore:
 
 def _encode(arrays: Arrays) -> bytes:
     return safetensors.numpy.save(dict(arrays), {"format": str(FORMAT)})
+
+
+def _read(path: Path, kind: Kind) -> Arrays:
+    with safetensors.safe_open(path, "numpy") as file:
+        stored_format = int(file.metadata()["format"])
+    record = {"format": stored_format, "arrays": safetensors.numpy.load_file(path)}
+    arrays: Arrays = upgrade(kind, record, path)["arrays"]
+    return arrays
 
 
 def _write(path: Path, data: bytes) -> dict[str, str]:

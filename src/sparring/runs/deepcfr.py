@@ -11,7 +11,8 @@ from sparring.runs.settings import Settings
 class DeepCfrRun(DeepCfrSettings, Settings):
     own_defaults: ClassVar[Mapping[str, Any]] = MappingProxyType(
         {
-            "services": {"max_backlog": 5_000_000},
+            # Networks this small gain nothing from a GPU.
+            "services": {"max_backlog": 5_000_000, "device": "cpu"},
             "evaluation": {"opponents": ["random"], "games": 10_000},
         }
     )

@@ -188,9 +188,8 @@ class RunFolder:
     def announced(self) -> Announced:
         if not self._announced.exists():
             return Announced(0, 0, {})
-        record = read_json(self._announced, "version", "samples")
-        streams, cleared = record.get("streams", {}), record.get("cleared", False)
-        return Announced(record["version"], record["samples"], streams, cleared)
+        record = read_json(self._announced, *Announced._fields, kind=Kind.ANNOUNCED)
+        return Announced(*(record[field] for field in Announced._fields))
 
     def note_announced(self, version: int, samples: int, epoch: str = "") -> None:
         others = [item for item in self.announced().streams.items() if item[0] != epoch]

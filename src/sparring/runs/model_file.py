@@ -56,11 +56,12 @@ def decode_model(data: bytes, source: str) -> StoredModel:
         raise InputError(f"{source} is damaged, or is not a safetensors file: {error}") from None
     try:
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        about = upgrade(Kind.MODEL, json.loads(header["__metadata__"]["sparring"]), source)
+        stored = json.loads(header["__metadata__"]["sparring"])
+        about = upgrade(Kind.MODEL, stored | {"weights": weights}, source)
         settings = validated(about["settings"], source)
         origin = about["run_id"], about["version"], about["samples"]
-        model = StoredModel(*origin, settings, weights, about.get("untrained", False))
-        intact = about["sha256"] == _digest(weights)
+        model = StoredModel(*origin, settings, about["weights"], about["untrained"])
+        intact = about["sha256"] == model.digest()
     except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(f"{source} is a safetensors file, but not a Sparring model") from None
     if not intact:

@@ -40,14 +40,17 @@ def note_publisher(keys: RunKeys, folder: RunFolder, epoch: str, version: int) -
 
 def check_owner(keys: RunKeys, folder: RunFolder) -> None:
     """Refuses a Redis on which another copy of the folder trains, or has trained."""
-    note = json.loads(keys.client.call("GET", keys.key(KEY)) or "{}")
-    newest = note.get("version") or max(WeightStream(keys).versions(), default=0)
-    announced = folder.announced()  # second, since a live learner writes this one first
-    known = announced.streams.get(note["epoch"], 0) if note and announced.streams else None
-    other = Path(note.get("folder", folder.path))
+    # Redis is read before the folder, since a live learner writes to the folder first.
+    if text := keys.client.call("GET", keys.key(KEY)):
+        note = json.loads(text)
+        other, newest = Path(note["folder"]), note["version"]
+        known = folder.announced().streams.get(note["epoch"], 0)
+    else:
+        other, newest = folder.path, max(WeightStream(keys).versions(), default=0)
+        known = folder.announced().version
     if _holds_copy(other, folder, keys.run_id):
         cause = f"by another learner, in {other}"
-    elif newest > (announced.version if known is None else known):
+    elif newest > known:
         cause = f"by another learner, up to a version {newest} that {folder.path} did not make"
     else:
         return

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Final, Literal, Name
 
 from pydantic import Field, PlainValidator, model_validator
 
-from sparring.algorithms.alphazero.settings import EVERY_KEY
 from sparring.config.plugin_slot import PluginSlot
 from sparring.config.section import Section
 from sparring.config.setting_tables import flattened, merged, parsed, table_of
@@ -54,19 +53,19 @@ class Demand(NamedTuple):
 
 class Services(Section):
     replicas: Annotated[int | Literal["auto"], _count_or_auto(0)] = Field(
-        1, description="selfplay processes that `train` starts, or `auto`"
+        AUTO, description="selfplay processes that `train` starts, or `auto`"
     )
     inference_replicas: Annotated[int | Literal["auto"], _count_or_auto(1)] = Field(
-        1, description="inference processes that `train` starts, or `auto`"
+        AUTO, description="inference processes that `train` starts, or `auto`"
     )
     threads: Annotated[int | Literal["auto"], _count_or_auto(1)] = Field(
-        1, description="the learner's threads, or `auto`"
+        AUTO, description="the learner's threads, or `auto`"
     )
     cores: int = Field(
         0, ge=0, le=4096, description="the cores that `auto` plans for; 0 means all that it may use"
     )
     spend_surplus: bool = Field(
-        False, description="self-play that the learner has no time for goes into better samples"
+        True, description="self-play that the learner has no time for goes into better samples"
     )
     lanes: int = Field(
         2,
@@ -200,7 +199,7 @@ class Settings(Section):
 
     def differences(self, other: "Settings") -> dict[str, tuple[Any, Any]]:
         """By dotted key: (the value here, the value there), as a message shows them."""
-        here, there = (flattened(run.model_dump(context=EVERY_KEY)) for run in (self, other))
+        here, there = (flattened(run.model_dump()) for run in (self, other))
         keys = [key for key, had in here.items() if there.get(key, had) != had]
         return {key: (_shown(here[key]), _shown(there[key])) for key in keys}
 

@@ -17,6 +17,24 @@ Record = dict[str, Any]
 
 VERIFIER_FAILURES = {"verifier_crashed", "verifier_stopped", "no_score", "bad_score"}
 
+UNSTATED_IN_1: Mapping[str, Record] = {
+    "services": {"inference_replicas": 1, "threads": 1, "cores": 0, "spend_surplus": False},
+    "checkpoints": {"milestones_mb": 512},
+    "evaluation": {"ladder": []},
+    "holdem": {"raise_choices": []},
+}
+"""Settings that a run of format 1 may lack, with the values that it ran by."""
+
+UNSTATED_IN_ALPHAZERO_1: Mapping[str, Record] = {
+    "network": {"extra_features": False},
+    "training": {"decay_samples": 0, "averaging": 0.0, "muon": False, "extra_loss": ""},
+    "network_options": {},
+    "loss_options": {},
+    "search_options": {},
+}
+
+USUAL_STEP_IN_1, LONG_STEP_IN_1 = 5, 120  # seconds between two lines of metrics
+
 
 class Kind(Enum):
     GAMES = auto()  # a line of a tournament's games.jsonl
@@ -27,7 +45,11 @@ class Kind(Enum):
     TOURNAMENT = auto()  # tournament.json
     EXPERIMENT = auto()  # experiment.json
     RUN = auto()  # run.json, and the spec on Redis
-    MODEL = auto()  # a model file's header
+    MODEL = auto()  # a model file's header, with its `weights`
+    ANNOUNCED = auto()  # announced.json
+    CHECKPOINT = auto()  # checkpoint.json
+    TRAINER = auto()  # the `arrays` of a checkpoint's trainer
+    METRICS = auto()  # a line of metrics.jsonl, with the `previous` line as it was upgraded
     OTHER = auto()  # whatever has had one shape in every format
 
 
@@ -48,6 +70,11 @@ def upgrade(kind: Kind, record: Record, source: object) -> Record:
             except (AttributeError, KeyError, TypeError, ValueError):
                 raise InputError(f"{source} is damaged: it lacks what it should hold") from None
     return record | {"format": FORMAT}
+
+
+def chunk_format(stated: int) -> int:
+    """A chunk of format 1 has no such field, which protobuf reads as 0."""
+    return stated or 1
 
 
 def _games_from_1(line: Record) -> Record:
@@ -127,9 +154,55 @@ def _experiment_from_1(experiment: Record) -> Record:
 
 
 def _settings_from_1(settings: Record) -> Record:
-    """Format 1 gave hold'em's sections to Deep CFR in every game."""
+    unstated = dict(UNSTATED_IN_1)
+    if settings["algorithm"] == "alphazero":
+        unstated |= UNSTATED_IN_ALPHAZERO_1
+    complete = settings | {name: old | settings.get(name, {}) for name, old in unstated.items()}
+    # Format 1 gave hold'em's sections to Deep CFR in every game.
     unused = () if settings["game"] == "holdem" else ("holdem", "cards")
-    return {name: table for name, table in settings.items() if name not in unused}
+    return {name: table for name, table in complete.items() if name not in unused}
+
+
+def _model_from_1(model: Record) -> Record:
+    weights = _without_module_prefix(model["weights"])
+    return {"untrained": False} | _run_from_1(model) | {"weights": weights}
+
+
+def _trainer_from_1(trainer: Record) -> Record:
+    return trainer | {"arrays": _without_module_prefix(trainer["arrays"])}
+
+
+def _without_module_prefix(arrays: Record) -> Record:
+    """Format 1 put it before the names in a plug-in's network. The order of the names, which a
+    model's digest depends on, is the same without it."""
+    return {re.sub(r"^(newest\.)?module\.", r"\1", name): array for name, array in arrays.items()}
+
+
+def _announced_from_1(announced: Record) -> Record:
+    return {"streams": {}, "cleared": False} | announced
+
+
+def _checkpoint_from_1(checkpoint: Record) -> Record:
+    notes = checkpoint["trainer"]
+    if "debt" in notes:  # AlphaZero's
+        notes = {"owed_for": 0, "studied": 0, "effort": 1.0} | notes
+    elif "barrier" in notes:  # Deep CFR's
+        notes = {"effort": 1.0, "open_effort": 1.0} | notes
+    return checkpoint | {"trainer": notes}
+
+
+def _metrics_from_1(line: Record) -> Record:
+    """A line of format 1 may have only the clock, which also ran while the run was stopped."""
+    if "seconds" in line:
+        return line
+    previous = line["previous"]
+    seconds = max(line["time"] - previous.get("time", line["time"]), 0)
+    if seconds > LONG_STEP_IN_1:
+        seconds = 0
+    elif line.get("samples_per_second") == 0:  # its learner has just started
+        usual = max(previous.get("seconds", 0), USUAL_STEP_IN_1)
+        seconds = min(seconds, usual)
+    return line | {"seconds": seconds}
 
 
 def _without_code_from_1(record: Record) -> Record:
@@ -147,7 +220,11 @@ STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
         Kind.TOURNAMENT: _without_code_from_1,
         Kind.EXPERIMENT: _experiment_from_1,
         Kind.RUN: _run_from_1,
-        Kind.MODEL: _run_from_1,
+        Kind.MODEL: _model_from_1,
+        Kind.ANNOUNCED: _announced_from_1,
+        Kind.CHECKPOINT: _checkpoint_from_1,
+        Kind.TRAINER: _trainer_from_1,
+        Kind.METRICS: _metrics_from_1,
     },
 }
 """By the format that they start from. Each leads to the next."""

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from sparring.v1 import array_pb2 as sparring_dot_v1_dot_array__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19sparring/v1/streams.proto\x12\x0bsparring.v1\x1a\x17sparring/v1/array.proto\";\n\x07RunSpec\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\r\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x10\n\x08settings\x18\x03 \x01(\t\"\x81\x01\n\x05\x43hunk\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x10\n\x08producer\x18\x02 \x01(\t\x12\x10\n\x08sequence\x18\x03 \x01(\x04\x12\x0f\n\x07samples\x18\x04 \x01(\r\x12\x0f\n\x07version\x18\x05 \x01(\r\x12\"\n\x06\x61rrays\x18\x06 \x03(\x0b\x32\x12.sparring.v1.Array\"(\n\x08WorkUnit\x12\x0b\n\x03key\x18\x01 \x03(\r\x12\x0f\n\x07version\x18\x02 \x01(\r\"h\n\x06\x45\x66\x66ort\x12/\n\x06values\x18\x01 \x03(\x0b\x32\x1f.sparring.v1.Effort.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"?\n\rWeightVersion\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\r\n\x05parts\x18\x02 \x01(\r\x12\x0e\n\x06sha256\x18\x03 \x01(\t\"\x9f\x01\n\x07Replica\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12,\n\x04load\x18\x02 \x03(\x0b\x32\x1e.sparring.v1.Replica.LoadEntry\x12\x17\n\x0frefused_version\x18\x03 \x01(\r\x12\x0f\n\x07trouble\x18\x04 \x01(\t\x1a+\n\tLoadEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19sparring/v1/streams.proto\x12\x0bsparring.v1\x1a\x17sparring/v1/array.proto\";\n\x07RunSpec\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\r\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12\x10\n\x08settings\x18\x03 \x01(\t\"\x91\x01\n\x05\x43hunk\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x10\n\x08producer\x18\x02 \x01(\t\x12\x10\n\x08sequence\x18\x03 \x01(\x04\x12\x0f\n\x07samples\x18\x04 \x01(\r\x12\x0f\n\x07version\x18\x05 \x01(\r\x12\"\n\x06\x61rrays\x18\x06 \x03(\x0b\x32\x12.sparring.v1.Array\x12\x0e\n\x06\x66ormat\x18\x07 \x01(\r\"(\n\x08WorkUnit\x12\x0b\n\x03key\x18\x01 \x03(\r\x12\x0f\n\x07version\x18\x02 \x01(\r\"h\n\x06\x45\x66\x66ort\x12/\n\x06values\x18\x01 \x03(\x0b\x32\x1f.sparring.v1.Effort.ValuesEntry\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\"?\n\rWeightVersion\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\r\n\x05parts\x18\x02 \x01(\r\x12\x0e\n\x06sha256\x18\x03 \x01(\t\"\x9f\x01\n\x07Replica\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12,\n\x04load\x18\x02 \x03(\x0b\x32\x1e.sparring.v1.Replica.LoadEntry\x12\x17\n\x0frefused_version\x18\x03 \x01(\r\x12\x0f\n\x07trouble\x18\x04 \x01(\t\x1a+\n\tLoadEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,17 +39,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RUNSPEC']._serialized_start=67
   _globals['_RUNSPEC']._serialized_end=126
   _globals['_CHUNK']._serialized_start=129
-  _globals['_CHUNK']._serialized_end=258
-  _globals['_WORKUNIT']._serialized_start=260
-  _globals['_WORKUNIT']._serialized_end=300
-  _globals['_EFFORT']._serialized_start=302
-  _globals['_EFFORT']._serialized_end=406
-  _globals['_EFFORT_VALUESENTRY']._serialized_start=361
-  _globals['_EFFORT_VALUESENTRY']._serialized_end=406
-  _globals['_WEIGHTVERSION']._serialized_start=408
-  _globals['_WEIGHTVERSION']._serialized_end=471
-  _globals['_REPLICA']._serialized_start=474
-  _globals['_REPLICA']._serialized_end=633
-  _globals['_REPLICA_LOADENTRY']._serialized_start=590
-  _globals['_REPLICA_LOADENTRY']._serialized_end=633
+  _globals['_CHUNK']._serialized_end=274
+  _globals['_WORKUNIT']._serialized_start=276
+  _globals['_WORKUNIT']._serialized_end=316
+  _globals['_EFFORT']._serialized_start=318
+  _globals['_EFFORT']._serialized_end=422
+  _globals['_EFFORT_VALUESENTRY']._serialized_start=377
+  _globals['_EFFORT_VALUESENTRY']._serialized_end=422
+  _globals['_WEIGHTVERSION']._serialized_start=424
+  _globals['_WEIGHTVERSION']._serialized_end=487
+  _globals['_REPLICA']._serialized_start=490
+  _globals['_REPLICA']._serialized_end=649
+  _globals['_REPLICA_LOADENTRY']._serialized_start=606
+  _globals['_REPLICA_LOADENTRY']._serialized_end=649
 # @@protoc_insertion_point(module_scope)

@@ -52,12 +52,15 @@ class Chunk(google.protobuf.message.Message):
     SAMPLES_FIELD_NUMBER: builtins.int
     VERSION_FIELD_NUMBER: builtins.int
     ARRAYS_FIELD_NUMBER: builtins.int
+    FORMAT_FIELD_NUMBER: builtins.int
     run_id: builtins.str
     producer: builtins.str
     sequence: builtins.int
     samples: builtins.int
     version: builtins.int
     """The newest weights that the producer had seen."""
+    format: builtins.int
+    """As in `RunSpec`. A chunk may outlast the spec that it was made under."""
     @property
     def arrays(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[sparring.v1.array_pb2.Array]: ...
     def __init__(
@@ -69,8 +72,9 @@ class Chunk(google.protobuf.message.Message):
         samples: builtins.int = ...,
         version: builtins.int = ...,
         arrays: collections.abc.Iterable[sparring.v1.array_pb2.Array] | None = ...,
+        format: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["arrays", b"arrays", "producer", b"producer", "run_id", b"run_id", "samples", b"samples", "sequence", b"sequence", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["arrays", b"arrays", "format", b"format", "producer", b"producer", "run_id", b"run_id", "samples", b"samples", "sequence", b"sequence", "version", b"version"]) -> None: ...
 
 global___Chunk = Chunk
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class XiangqiEntry(GameEntry):
     arenas = MappingProxyType({MatchKind.BOARD: BOARD_ARENA})
     baselines = BOARD_BASELINES
-    algorithms = MappingProxyType({"alphazero": "sparring.runs.alphazero:AlphaZeroRun"})
+    algorithms = MappingProxyType({"alphazero": "sparring.xiangqi.settings:XiangqiRun"})
     loaded_model = "sparring.xiangqi.loaded_model:LoadedXiangqiModel"
     model_options = MappingProxyType({"movetime": MOVETIMES, "threads": (1, MAX_THREADS)})
     engine_player = "sparring.xiangqi.uci.outside_player:EnginePlayer"

@@ -1,6 +1,7 @@
 """Plug-ins in one process. Each class here is installed under its name in lower case."""
 
 import itertools
+import json
 import sys
 import types
 from pathlib import Path
@@ -8,18 +9,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
 from torch import nn
 
 import sparring
 from sparring.algorithms.alphazero.samples import checked_samples
 from sparring.errors import InputError
+from sparring.games.registry import load_game
 from sparring.plugins import LossPlugin, NetworkPlugin, SearchPlugin, SearchResult
-from sparring.runs.folder import RunFolder
+from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.hardware import check_hardware
 from sparring.runs.model_file import StoredModel
 from sparring.runs.progress import Progress
 from sparring.runs.sources import read_overrides
 from tests.builders import TINY, Flat, random_experience, tiny_model, tiny_settings
+from tests.known import STORED_LATER, unpacked
 
 EXAMPLE = Path(__file__).parents[3] / "examples/plugins"
 MLP = ["network.kind=mlp", "network_options.hidden=8"]
@@ -155,10 +159,44 @@ def test_a_faulty_plugin_is_named_before_a_folder_is_made(changes, cause, tmp_pa
     assert not (tmp_path / "run").exists()
 
 
-def test_a_run_without_plugins_stores_none_of_their_keys():
-    stored = tiny_settings().model_dump_json()
-    assert "options" not in stored
-    assert "extra_loss" not in stored
+def own_mlp(weights, plane_shape, num_actions):
+    from my_plugins.learning import Mlp
+
+    module = Mlp(hidden=8).build(plane_shape, num_actions)
+    module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    return module
+
+
+def test_a_model_files_weights_load_into_the_plugins_own_module(tmp_path):
+    model = tiny_model(*MLP, "game=tic_tac_toe", "training.averaging=0.1", preset="connect_four")
+    (path := tmp_path / "model.safetensors").write_bytes(model.encode())
+    game = load_game("tic_tac_toe")
+    module = own_mlp(load_file(path), game.encoding.plane_shape, 9)
+    start = game.env(1).observe(np.zeros(1, np.int32))
+    logits, _ = module(torch.tensor(game.encoding.planes(start.observations)).float())
+    priors = [move.prior for move in sparring.load(path).analyze(simulations=1).moves]
+    assert sorted(priors) == pytest.approx(sorted(logits[0].softmax(0).tolist()), abs=1e-5)
+
+
+def test_a_plugin_run_that_b5440a0_stored_plays_as_it_did_and_trains_on(tmp_path):
+    folder = RunFolder(unpacked("plugin", tmp_path, STORED_LATER))
+    known = json.loads((STORED_LATER / "plugin.json").read_text())
+    model = find_model(str(folder.path))
+    assert (model.version, model.digest()) == (known["version"], known["sha256"])
+    moves = sparring.load(folder.path).analyze(simulations=1).moves
+    assert {move.move: move.prior for move in moves} == pytest.approx(known["priors"], abs=1e-5)
+    own_mlp(model.weights, load_game("tic_tac_toe").encoding.plane_shape, 9)
+
+    algorithm = folder.plan(read_overrides(None), None).settings.build_algorithm()
+    trainer = algorithm.trainer(model.weights, "cpu", 0)
+    path, manifest = folder.checkpoints.verified_newest()
+    trainer.restore(*folder.checkpoints.trainer_state(path, manifest))
+    stored, restored = load_file(path / "trainer.safetensors"), trainer.state().arrays
+    assert {"module.policy.bias.exp_avg", "newest.module.policy.bias"} <= stored.keys()
+    for name, array in stored.items():
+        assert np.array_equal(restored[name.replace("module.", "")], array), name
+    trainer.train()
+    assert trainer.state().notes["steps"] == manifest.trainer["steps"] + 1
 
 
 def test_a_trained_run_keeps_its_networks_options_and_may_change_its_search(tmp_path):

@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from sparring.algorithms.alphazero.plugins.loading import NETWORK
-from sparring.algorithms.alphazero.plugins.network import PluginNet
+from sparring.algorithms.alphazero.plugins.network import PluginNet, own_module
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings
 from sparring.errors import InputError
 from sparring.games.game import Encoding
@@ -38,8 +38,9 @@ def build_network(
             network = ResNet(encoding, shape.width, shape.blocks, mixed=mixed)
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     if weights is not None:
+        tensors = {name: torch.tensor(array) for name, array in weights.items()}
         try:
-            network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
+            own_module(network).load_state_dict(tensors)
         except RuntimeError as error:
             cause = " ".join(str(error).split())[:300]
             raise InputError(f"the weights do not fit the network: {cause}") from None

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from sparring.algorithms.alphazero.averaging import WeightAverage
 from sparring.algorithms.alphazero.loss import Batch, NetworkOutput
+from sparring.algorithms.alphazero.plugins.network import own_module
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.algorithms.alphazero.settings import Training
 from sparring.algorithms.alphazero.sparse_gradient import SparseGradient
@@ -43,12 +44,13 @@ class GuardedOptimiser:
         by_muon = (
             [network.hidden.weight] if settings.muon and isinstance(network, SparseNet) else []
         )
-        self._adam = Adam(network, settings.weight_decay, settings.gradient_clip, by_muon)
+        module = own_module(network)
+        self._adam = Adam(module, settings.weight_decay, settings.gradient_clip, by_muon)
         self._sharded = ShardedNetwork(network, compute.ranks) if compute.ranks else None
         self._by_hand = None
         if isinstance(network, SparseNet) and not (extra_loss or compute.ranks):
             self._by_hand = SparseGradient(network, settings, compute.threads)
-        self._average = WeightAverage(network, settings.averaging)
+        self._average = WeightAverage(module, settings.averaging)
         self._live = [*network.state_dict().values(), *self._adam.tensors.values()]
         self._live += self._average.tensors.values() if settings.averaging else ()
         self._kept = [tensor.clone() for tensor in self._live]

@@ -1,12 +1,9 @@
-"""AlphaZero's settings."""
+"""AlphaZero's settings. The defaults are the best that are known for Xiangqi on a CPU."""
 
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import (
     Field,
-    SerializationInfo,
-    SerializerFunctionWrapHandler,
-    model_serializer,
     model_validator,
 )
 
@@ -34,9 +31,6 @@ SEARCH_SLOT = PluginSlot(
 )
 PLUGIN_SLOTS = (NETWORK_SLOT, LOSS_SLOT, SEARCH_SLOT)
 
-EVERY_KEY = {"every_key": True}
-"""As the `context` of `model_dump`, it keeps the plug-ins' keys even if they are unused."""
-
 
 class Network(Section):
     kind: str = Field(
@@ -46,14 +40,14 @@ class Network(Section):
         description="`sparse` (CPU only), `resnet` (CUDA if present), or a plug-in's name",
     )
     width: int = Field(
-        128,
+        256,
         ge=8,
         le=2048,
         description="the sparse network's embedding size, or the ResNet's channels",
     )
     blocks: int = Field(0, ge=0, le=100, description="the number of residual blocks in the ResNet")
     extra_features: bool = Field(
-        False, description="the sparse network also sees, in Xiangqi, how exposed each general is"
+        True, description="the sparse network also sees, in Xiangqi, how exposed each general is"
     )
 
     def sparse_inputs(self, encoding: "Encoding") -> "Encoding":
@@ -131,15 +125,15 @@ class Selfplay(Section):
 
 
 class Training(Section):
-    batch_size: int = Field(512, ge=2, le=65_536, description="samples per gradient step")
+    batch_size: int = Field(1024, ge=2, le=65_536, description="samples per gradient step")
     samples_per_insert: float = Field(
-        2.0,
+        3.0,
         ge=0,
         le=1000,
         description="samples trained on per sample ingested; 0 removes the rate limit",
     )
     window: int = Field(
-        500_000,
+        1_000_000,
         ge=2,
         le=200_000_000,
         description="the replay buffer holds this many of the newest samples",
@@ -160,10 +154,12 @@ class Training(Section):
         4096, ge=1, description="samples to ingest before the first gradient step"
     )
     steps_per_version: int = Field(
-        50, ge=1, description="gradient steps between two published weight versions"
+        120, ge=1, description="gradient steps between two published weight versions"
     )
+    # The rate decays without an end, and an average of the weights plays, so a run may stop at
+    # any time.
     learning_rate: float = Field(
-        1.5e-3, gt=0, le=10, description="AdamW's learning rate after the warm-up"
+        4.5e-3, gt=0, le=10, description="AdamW's learning rate after the warm-up"
     )
     final_learning_rate: float = Field(
         1.5e-4,
@@ -172,17 +168,17 @@ class Training(Section):
         description="the learning rate at the end of the schedule, and after it",
     )
     schedule_samples: int = Field(
-        5_000_000,
+        0,
         ge=0,
         description="the rate falls linearly over the second half of this many samples; 0 is never",
     )
     decay_samples: int = Field(
-        0,
+        2_000_000,
         ge=0,
         description="the rate is divided by `sqrt(1 + samples / decay_samples)`; 0 turns that off",
     )
     averaging: float = Field(
-        0.0,
+        0.015,
         ge=0,
         le=1,
         description="publish an average of the weights over this fraction of all steps; 0 is off",
@@ -192,7 +188,7 @@ class Training(Section):
     )
     weight_decay: float = Field(0.01, ge=0, le=1, description="AdamW's weight decay")
     muon: bool = Field(
-        False, description="update the sparse network's hidden layer by Muon instead of AdamW"
+        True, description="update the sparse network's hidden layer by Muon instead of AdamW"
     )
     value_weight: float = Field(
         8.0, gt=0, le=1000, description="the weight of the value loss; the policy loss has weight 1"
@@ -266,15 +262,3 @@ class AlphaZeroSettings(Section):
             if getattr(self, slot.options) and not slot.chosen(self):
                 raise ValueError(f"{slot.options} needs {slot.key} to name a plug-in")
         return self
-
-    @model_serializer(mode="wrap")
-    def _without_unused_plugins(
-        self, dump: SerializerFunctionWrapHandler, info: SerializationInfo
-    ) -> dict[str, Any]:
-        """A release that has no plug-ins would refuse their keys, even if they were empty."""
-        tables: dict[str, Any] = dump(self)
-        if info.context == EVERY_KEY:
-            return tables
-        if not self.training.extra_loss:
-            del tables["training"]["extra_loss"]
-        return {name: table for name, table in tables.items() if table != {}}

@@ -47,14 +47,14 @@ def scheduled_rate(settings: Training, samples: int, steps: int) -> float:
 
 
 class Notes(BaseModel):
-    """The trainer's part of checkpoint.json. Older runs lack the fields that have defaults."""
+    """The trainer's part of checkpoint.json."""
 
     ingested: int
     steps: int
     debt: float
-    owed_for: int = 0
-    studied: int = 0  # samples of pretraining
-    effort: float = 1.0
+    owed_for: int
+    studied: int  # samples of pretraining
+    effort: float
     multiplier: float
     rollbacks: int
     rng: dict[str, JsonValue]

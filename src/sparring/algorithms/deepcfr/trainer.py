@@ -48,8 +48,8 @@ class Notes(BaseModel):
     ingested: int
     policy_due: bool
     polished: bool  # the final fit is done
-    effort: float = 1.0
-    open_effort: float = 1.0  # of the units that are out
+    effort: float
+    open_effort: float  # of the units that are out
     rng: dict[str, JsonValue]
     barrier: BarrierNotes
     memories: dict[str, ReservoirNotes]

@@ -1,5 +1,6 @@
 """The settings that every way of training a blueprint has."""
 
+from types import MappingProxyType
 from typing import Literal
 
 from pydantic import Field
@@ -7,6 +8,13 @@ from pydantic import Field
 from sparring.config.section import Section
 from sparring.holdem.entry import HoldemEntry
 from sparring.holdem.rules.table import Table
+
+BLUEPRINT_DEFAULTS = MappingProxyType(
+    {
+        "holdem": {"raise_choices": [1]},
+        "evaluation": {"opponents": ["random", "always-call", "equity"], "games": 20_000},
+    }
+)
 
 
 class CardFit(Section):

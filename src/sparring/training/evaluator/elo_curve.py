@@ -69,7 +69,7 @@ def _games_of(ratings: Sequence[Rating]) -> _Games:
 
 
 def _pairs(match: MatchResult) -> list[float]:
-    """An earlier release stored only the games' results, which are then taken as independent."""
+    """Where a rating has only the games' results, they are taken as independent."""
     if match.pair_scores:
         return list(match.pair_scores)
     games = [match.losses, match.draws, match.wins]

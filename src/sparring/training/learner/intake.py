@@ -7,6 +7,7 @@ from sparring.errors import InputError
 from sparring.runs.progress import Progress
 from sparring.runtime.bus.experience import Entry
 from sparring.runtime.wire import decoded, unpack
+from sparring.storage.upgrade import Kind, chunk_format, upgrade
 from sparring.v1.streams_pb2 import Chunk
 
 REMEMBERED_PRODUCERS, LONGEST_PRODUCER = 4096, 100
@@ -24,7 +25,9 @@ def take_in(
     progress.cursor = entry.id
     try:
         chunk = _new_chunk(entry, run_id, progress.sequences)
-        progress.samples += trainer.ingest(unpack(chunk.arrays), current=chunk.version >= current)
+        record = {"format": chunk_format(chunk.format), "arrays": unpack(chunk.arrays)}
+        arrays = upgrade(Kind.OTHER, record, "the chunk")["arrays"]
+        progress.samples += trainer.ingest(arrays, current=chunk.version >= current)
         progress.chunks += 1
         return chunk
     except InputError as error:

@@ -16,6 +16,7 @@ from sparring.runtime.load import HELD, Load
 from sparring.runtime.outages import RETRY_SECONDS, Outages
 from sparring.runtime.rpc.remote_predictor import RemotePredictor
 from sparring.runtime.wire import pack
+from sparring.storage.upgrade import FORMAT
 from sparring.training.attachment import Attachment
 from sparring.training.selfplay.work_claim import WorkClaim
 from sparring.v1.streams_pb2 import Chunk
@@ -69,6 +70,7 @@ class Lane:
     def _hand_in(self, experience: Experience) -> bool:
         self._sequence += 1
         chunk = Chunk(
+            format=FORMAT,
             run_id=self._attachment.keys.run_id,
             producer=self._id.hex,
             sequence=self._sequence,

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from sparring.algorithms.alphazero.loss import Batch, NetworkOutput
 from sparring.algorithms.alphazero.plugins.actions import dense_cells, policy_size
-from sparring.algorithms.alphazero.plugins.network import PluginNet, planes_on
+from sparring.algorithms.alphazero.plugins.network import own_module, planes_on
 from sparring.errors import InputError
 from sparring.games.game import Encoding
 from sparring.networks.policies import ILLEGAL_LOGIT
@@ -17,7 +17,7 @@ class PluginLoss:
         self._plugin = plugin
         self._encoding = encoding
         self._actions = policy_size(encoding)
-        self._network = network.module if isinstance(network, PluginNet) else network
+        self._network = own_module(network)
 
     def __call__(self, batch: Batch, output: NetworkOutput) -> Tensor:
         samples, device = batch.samples, output.values.device

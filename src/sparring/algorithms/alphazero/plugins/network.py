@@ -42,6 +42,11 @@ class PluginNet(nn.Module):
         return outputs[0].flatten()[legal].float(), outputs[1].float()
 
 
+def own_module(network: nn.Module) -> nn.Module:
+    """The module as its author built it. Whatever is stored has the names that it has there."""
+    return network.module if isinstance(network, PluginNet) else network
+
+
 class PluginForward:
     def __init__(self, network: PluginNet) -> None:
         self.device = str(network.device)

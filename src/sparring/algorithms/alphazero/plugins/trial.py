@@ -54,6 +54,7 @@ def _try_training(settings: AlphaZeroSettings, game: Game, roots: Positions) -> 
     from sparring.algorithms.alphazero.loss import Batch
     from sparring.algorithms.alphazero.network import build_network
     from sparring.algorithms.alphazero.plugins.loss import PluginLoss
+    from sparring.algorithms.alphazero.plugins.network import own_module
     from sparring.networks.adam import to_arrays
 
     uniform = np.repeat(1 / roots.counts, roots.counts).astype(np.float16)
@@ -68,7 +69,8 @@ def _try_training(settings: AlphaZeroSettings, game: Game, roots: Positions) -> 
                 raise InputError("its outputs are not finite")
             total.backward()  # type: ignore[no-untyped-call]
             # As inference will: a new module, the saved weights, and a batch that may be of one.
-            served = build_network(settings, game.encoding, to_arrays(network.state_dict()), "cpu")
+            weights = to_arrays(own_module(network).state_dict())
+            served = build_network(settings, game.encoding, weights, "cpu")
             one = roots.select(ROW)
             served.eval()(one.observations, one.counts, one.moves)
     else:

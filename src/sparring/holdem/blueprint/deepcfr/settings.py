@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from sparring.config.setting_tables import merged
 from sparring.games.player import MatchKind
-from sparring.holdem.blueprint.settings import HoldemSettings
+from sparring.holdem.blueprint.settings import BLUEPRINT_DEFAULTS, HoldemSettings
 from sparring.runs.deepcfr import DeepCfrRun
 from sparring.runs.settings import Demand
 
@@ -16,10 +16,25 @@ if TYPE_CHECKING:
 
 MAX_UNIT = 2000
 
+RECIPE = {
+    "network": {"width": 128},
+    "traversal": {"traversals": 1200, "unit": 600, "thinning": 0.3},
+    "training": {
+        "memory": 4_000_000,
+        "batch_size": 256,
+        "advantage_steps": 70,
+        "policy_steps": 40,
+        "final_policy_steps": 2500,
+        "learning_rate": 2e-3,
+        "schedule_iterations": 1500,
+    },
+}
+"""For a CPU."""
+
 
 class HoldemDeepCfrRun(HoldemSettings, DeepCfrRun):
     match_kinds = (MatchKind.HOLDEM,)
-    own_defaults = merged(DeepCfrRun.own_defaults, {"traversal": {"traversals": 1200, "unit": 600}})
+    own_defaults = merged(merged(DeepCfrRun.own_defaults, BLUEPRINT_DEFAULTS), RECIPE)
     weight_keys = (*DeepCfrRun.weight_keys, "holdem.")
     checkpoint_keys = (*DeepCfrRun.checkpoint_keys, "cards.")
 

@@ -1,15 +1,15 @@
 """The settings of a run of tabular MCCFR."""
 
 from collections.abc import Mapping
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
 from sparring.config.section import Section
+from sparring.config.setting_tables import merged
 from sparring.errors import InputError
 from sparring.games.player import MatchKind
-from sparring.holdem.blueprint.settings import HoldemSettings
+from sparring.holdem.blueprint.settings import BLUEPRINT_DEFAULTS, HoldemSettings
 from sparring.runs.settings import Demand, Settings
 
 if TYPE_CHECKING:
@@ -52,11 +52,13 @@ class Training(Section):
 
 class MccfrRun(HoldemSettings, Settings):
     match_kinds = (MatchKind.HOLDEM,)
-    own_defaults = MappingProxyType(
+    own_defaults = merged(
+        BLUEPRINT_DEFAULTS,
         {
-            "services": {"max_backlog": 300_000, "device": "cpu"},
-            "evaluation": {"opponents": ["random"], "games": 10_000},
-        }
+            "services": {"max_backlog": 300_000, "device": "cpu", "spend_surplus": False},
+            "checkpoints": {"every_versions": 10},
+            "evaluation": {"share": 0.04},
+        },
     )
     weight_keys = ("holdem.", "buckets.")
     checkpoint_keys = ("cards.",)
