@@ -87,5 +87,8 @@ def _opponent(owed: int, least: int, chips: int, rng: random.Random) -> int:
     draw, raised = rng.random(), round(least * 8 ** rng.random() ** 2)
     if draw < 0.05 and owed:
         return FOLD
-    added = chips if draw > 0.98 else raised if draw > 0.7 else owed
-    return ALL_IN if added >= chips else added * (draw > 0.7)
+    if draw > 0.98:
+        return ALL_IN
+    if draw > 0.7:
+        return ALL_IN if raised >= chips else raised
+    return ALL_IN if owed >= chips else 0

@@ -32,7 +32,7 @@ def match(run: Path, protocol: str) -> Row:
         Contestant(find_engines([])[FAIRY], "ucci") as fairy,
     ):
         games = [
-            (side, play_game([ours, fairy][:: 1 - 2 * side], CLOCK, opening))
+            (side, play_game([fairy, ours] if side else [ours, fairy], CLOCK, opening))
             for opening in OPENINGS
             for side in (0, 1)
         ]

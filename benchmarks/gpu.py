@@ -44,7 +44,8 @@ def rows(folder: Path) -> Iterator[Row]:
     device = torch.cuda.get_device_name() if HAS_GPU else "none, so this is a rehearsal"
     yield Row("GPU", device, f"torch {torch.__version__}", "", True)
     for preset in REHEARSAL:
-        yield from _train(preset, run := folder / preset)
+        run = folder / preset
+        yield from _train(preset, run)
         yield from _rating(preset, sparring_json("status", run))
         yield from _bare_network(preset, find_model(str(run)))
 

@@ -30,7 +30,7 @@ def on_the_river(run: Path, search: str, bets: str, spots: int = SPOTS) -> Row:
     found, most = sparring_json("exploit", f"{run}:search={search}", *flags), RIVER_TARGETS[bets]
     figure = "{:.2%} [{:.2%}, {:.2%}]".format(found["river_exploitability"], *found["interval"])
     what = f"search={search}: a best response with bets of {bets}, over {spots} rivers"
-    target = f"under {most:.0%}" * (search == "river")
+    target = f"under {most:.0%}" if search == "river" else ""
     return Row(what, figure, "", target, found["river_exploitability"] < most)
 
 
@@ -38,14 +38,16 @@ def against_lbr(run: Path, search: str, hands: int = HANDS) -> Row:
     found = sparring_json("exploit", f"{run}:search={search}", "--bets", "fcpa", "--hands", hands)
     figure = "{:+,.0f} [{:+,.0f}, {:+,.0f}]".format(found["lbr_mbb_per_hand"], *found["interval"])
     what = f"search={search}: mbb/hand to local best response (fcpa), over {hands:,} hands"
-    return Row(what, figure, "", "under 0" * (search == "turn"), found["lbr_mbb_per_hand"] < 0)
+    return Row(
+        what, figure, "", "under 0" if search == "turn" else "", found["lbr_mbb_per_hand"] < 0
+    )
 
 
 def against_blueprint(run: Path, search: str, hands: int = 2 * HANDS) -> Row:
     found = sparring_json("match", f"{run}:search={search}", run, "--games", hands)
     figure = "{:+,.0f} [{:+,.0f}, {:+,.0f}]".format(found["mbb_per_hand"], *found["interval"])
     what = f"search={search}: mbb/hand from itself without search, over {hands:,} hands"
-    return Row(what, figure, "", "above 0" * (search == "turn"), found["interval"][0] > 0)
+    return Row(what, figure, "", "above 0" if search == "turn" else "", found["interval"][0] > 0)
 
 
 class _Timed(StrategyPlayer):
@@ -62,14 +64,16 @@ def decision_times(run: Path, hands: int = TIMED_HANDS) -> Iterator[Row]:
     seat = Seat(specs[0].model.settings.game_entry(), MatchKind.HOLDEM)
     agent, plain = (spec.start(seat) for spec in specs)
     assert isinstance(agent, StrategyPlayer)
-    (timed := _Timed(agent.betting, agent.strategy)).seconds = defaultdict(list)
+    timed = _Timed(agent.betting, agent.strategy)
+    timed.seconds = defaultdict(list)
     for number, deal in enumerate(shuffled_deals(hands, rng)):
         seats = [plain, timed] if number % 2 else [timed, plain]
         for player in seats:
             player.restart(NewGames.drawn(1, rng))
         play_hands(agent.betting, seats, deal[None])
     for street, most in SECONDS.items():
-        median, count = statistics.median(times := timed.seconds[street]), len(times)
+        times = timed.seconds[street]
+        median, count = statistics.median(times), len(times)
         what = f"Seconds for a decision on the {STREETS[street]}, the median of {count}"
         yield Row(what, f"{median:.2f}", f"at most {max(times):.2f}", f"{most}", median < most)
 

@@ -64,7 +64,8 @@ def two_nodes(run: Path) -> Row:
 
 def _train_on_two_nodes(run: Path) -> None:
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    (home := run.with_name("redis")).mkdir(parents=True)
+    home = run.with_name("redis")
+    home.mkdir(parents=True)
     redis = subprocess.Popen(server_command(home, 6379), stdin=subprocess.PIPE, stdout=sys.stderr)
     assert redis.stdin
     redis.stdin.write(server_input(""))

@@ -31,7 +31,8 @@ class Contestant:
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
         )
         self._ask(protocol, f"{protocol}ok")
-        self._ask("setoption usemillisec true\n" * (protocol == "ucci") + "isready", "readyok")
+        option = "setoption usemillisec true\n" if protocol == "ucci" else ""
+        self._ask(f"{option}isready", "readyok")
 
     def __enter__(self) -> Self:
         return self
@@ -40,7 +41,8 @@ class Contestant:
         self._process.communicate("quit\n")
 
     def begin(self) -> None:
-        self._ask("ucinewgame\n" * (self._protocol == "uci") + "isready", "readyok")
+        new_game = "ucinewgame\n" if self._protocol == "uci" else ""
+        self._ask(f"{new_game}isready", "readyok")
 
     def move(self, fen: str, moves: Sequence[str], left: Sequence[float], gain: float) -> str:
         (red, black), step = (max(round(1000 * s), 1) for s in left), round(1000 * gain)
@@ -48,7 +50,9 @@ class Contestant:
         if self._protocol == "ucci":
             black_moves = (fen.split()[1] == "b") != len(moves) % 2
             go = f"go time {black if black_moves else red} increment {step}"
-        position = f"position fen {fen}" + f" moves {' '.join(moves)}" * bool(moves)
+        position = f"position fen {fen}"
+        if moves:
+            position += f" moves {' '.join(moves)}"
         return [*self._ask(f"{position}\n{go}", "bestmove", "nobestmove").split(), ""][1]
 
     def _ask(self, lines: str, *endings: str) -> str:

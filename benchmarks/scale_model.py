@@ -21,9 +21,11 @@ def _ready_and_paused(stack: Stack, run: Path) -> Sizing:
     stack.wait_until_training(0)
     stack.learner.Pause(PauseRequest())
     sizing = size_run(RunFolder(run).stored()[1])
-    while (status := stack.status()).replicas < sizing.selfplay or len(
-        status.inference_addresses
-    ) < sizing.inference:
+    while True:
+        status = stack.status()
+        inference = len(status.inference_addresses)
+        if status.replicas >= sizing.selfplay and inference >= sizing.inference:
+            break
         time.sleep(1)
     return sizing
 

@@ -63,7 +63,8 @@ class Server:
 
     async def complete(self, request: web.Request) -> web.Response:
         began, body, script = time.monotonic(), await request.json(), self._script
-        if (adapter := self._adapters.get(body["model"])) and (adapter / "script.json").exists():
+        adapter = self._adapters.get(body["model"])
+        if adapter and (adapter / "script.json").exists():
             script = _script_of(adapter)
         prompt = self._tokenizer.decode(body["prompt"], skip_special_tokens=False)
         if "<|im_start|>" not in prompt:
@@ -92,7 +93,8 @@ class Server:
         return web.json_response(SHAPES["completion"] | {"choices": [choice]})
 
     async def chat(self, request: web.Request) -> web.Response:
-        self.log(chat=(body := await request.json()))
+        body = await request.json()
+        self.log(chat=body)
         moves = body["messages"][-1]["content"].partition("Legal moves: ")[2].split("\n")[0]
         said = self._script.get("chat", f"Final answer: {moves.split(', ')[0]}")
         return web.json_response({"choices": [{"message": {"role": "assistant", "content": said}}]})

@@ -58,8 +58,10 @@ class Stack:
         return reply
 
     def wait_until_training(self, replicas: int = 1) -> None:
-        while (status := self.status()).replicas < replicas or not status.metrics:
+        status = self.status()
+        while status.replicas < replicas or not status.metrics:
             time.sleep(1)
+            status = self.status()
 
     def save(self) -> None:
         self.learner.SaveCheckpoint(pb.SaveCheckpointRequest())

@@ -19,7 +19,8 @@ WORKERS, TURN_SECONDS = 2, 1.0  # so slow that start-up on the shared cores coun
 
 def _sweep(folder: Path, name: str, count: int, *, kill: bool = False) -> tuple[float, object]:
     """Its seconds, start-up included, and its scores."""
-    words = ["eval", "run", "--tasks", folder / "bundle", "--output", output := folder / name]
+    output = folder / name
+    words = ["eval", "run", "--tasks", folder / "bundle", "--output", output]
     words += ["--model", folder / "model", "--launch", shlex.join(SCRIPTED_VLLM)]
     command, began = [*SPARRING, *map(str, words), f"--set=workers={WORKERS}"], time.monotonic()
     ranks = ({"INFER_NNODES": str(count), "VC_TASK_INDEX": str(rank)} for rank in range(count))

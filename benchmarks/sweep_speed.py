@@ -42,7 +42,8 @@ def _sweep(folder: Path, bundle: Path, seconds: float, *flags: object) -> tuple[
     """The share of the workers' time, from first request to last reply, that the server spent
     on turns; and the sweep's peak resident memory."""
     model = write_checkpoint(folder / "model", {"": TURNS}, seconds=seconds)
-    url = f"http://127.0.0.1:{(port := free_port(Listener('127.0.0.1', 0)))}"
+    port = free_port(Listener("127.0.0.1", 0))
+    url = f"http://127.0.0.1:{port}"
     serve = [*SCRIPTED_VLLM, str(model), "--port", str(port), "--served-model-name", "model"]
     words = ["eval", "run", "--tasks", bundle, "--output", folder / "out", "--model", model]
     words += ["--endpoint", f"{url}/v1", "--set", f"workers={WORKERS}"]

@@ -17,6 +17,7 @@ def print_table(rows: Iterable[Row]) -> bool:
     print("| Measure | Sparring | Beside | Target | Met |\n|---|---|---|---|---|", flush=True)
     verdicts = []
     for row in rows:
-        verdicts.append("" if not row.target else "yes" if row.met else "NO")
+        verdict = "yes" if row.met else "NO"
+        verdicts.append(verdict if row.target else "")
         print(f"| {' | '.join(row[:4])} | {verdicts[-1]} |", flush=True)
     return "NO" not in verdicts

@@ -41,7 +41,8 @@ def stored_games(output: Path) -> list[str]:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    with Stack("xiangqi", run := folder / "run", "--samples", 300_000) as stack:
+    run = folder / "run"
+    with Stack("xiangqi", run, "--samples", 300_000) as stack:
         stack.wait()
     yield from speeds(run, folder)
     yield kills(run, folder)
@@ -73,9 +74,10 @@ def speed(effort: str, words: Sequence[str], folder: Path) -> Row:
 
 
 def kills(run: Path, folder: Path) -> Row:
+    killed = folder / "killed"
     rng, words, kept = (
         random.Random(0),
-        command(searching(run, 320), killed := folder / "killed"),
+        command(searching(run, 320), killed),
         [],
     )
     for _ in range(KILLS):
@@ -83,7 +85,8 @@ def kills(run: Path, folder: Path) -> Row:
             time.sleep(rng.uniform(2, 6))
             tournament.kill()
         kept.append(len(stored_games(killed)) if (killed / "games.jsonl").exists() else 0)
-    for output in (killed, calm := folder / "calm"):
+    calm = folder / "calm"
+    for output in (killed, calm):
         subprocess.run(command(searching(run, 320), output), stdout=subprocess.DEVNULL, check=True)
     same = stored_games(killed) == stored_games(calm)
     same &= (killed / "results.json").read_bytes() == (calm / "results.json").read_bytes()

@@ -54,7 +54,8 @@ def write_checkpoint(folder: Path, replies: dict[str, list[Any]], **script: Any)
 
 def write_adapter(checkpoint: Path, replies: dict[str, list[Any]] | None, **config: Any) -> Path:
     """As verl's merger leaves one. Without replies, it changes nothing that the server says."""
-    (folder := checkpoint / "lora_adapter").mkdir(exist_ok=True)
+    folder = checkpoint / "lora_adapter"
+    folder.mkdir(exist_ok=True)
     settings = {"r": 24, "lora_alpha": 48, "target_modules": ["q_proj"]} | config
     (folder / "adapter_config.json").write_text(json.dumps(settings))
     tensors = {"lora_A": np.frombuffer(json.dumps(replies).encode(), np.uint8)}

@@ -29,7 +29,8 @@ class Cost(NamedTuple):
 
 
 def rows(run: Path) -> Iterator[Row]:
-    (folder := run / "files").mkdir(parents=True)
+    folder = run / "files"
+    folder.mkdir(parents=True)
     games = random_games()
     for number, game in enumerate(itertools.islice(games, FILES)):
         (folder / f"{number}.pgn").write_bytes(format_pgn(game, "chinese").encode("gbk"))
@@ -42,7 +43,8 @@ def rows(run: Path) -> Iterator[Row]:
         "200 a second",
         FILES / cost.seconds >= 200,
     )
-    with (collection := run / "collection.pgns").open("wb") as file:
+    collection = run / "collection.pgns"
+    with collection.open("wb") as file:
         while file.tell() < MEGABYTES * 2**20:
             file.write(format_pgn(next(games)).encode())
     cost = imported(collection, run / "one")
@@ -69,7 +71,8 @@ def random_games() -> Iterator[Record]:
     rng = np.random.default_rng(0)
     while True:
         replay = Replay()
-        while len(replay.moves) < PLIES and len(moves := replay.now.moves):
+        while len(replay.moves) < PLIES and len(replay.now.moves):
+            moves = replay.now.moves
             replay.take(int(moves[rng.integers(len(moves))]))
         yield replay.record(TAGS, "1-0")
 

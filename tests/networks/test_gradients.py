@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from sparring.algorithms.alphazero.loss import Batch
+from sparring.algorithms.alphazero.loss import TrainingBatch
 from sparring.algorithms.alphazero.network import build_network
 from sparring.algorithms.alphazero.samples import checked_samples
 from sparring.algorithms.alphazero.sparse_gradient import SparseGradient
@@ -12,7 +12,7 @@ from sparring.games.registry import load_game
 from sparring.networks.compute import Compute
 from sparring.networks.perceptron.loss import cross_entropy, squared_error
 from sparring.networks.perceptron.network import Perceptron, PerceptronConfig
-from sparring.networks.perceptron.samples import Samples
+from sparring.networks.perceptron.samples import WeightedSamples
 from tests.builders import random_experience, tiny_settings
 
 CPU = torch.device("cpu")
@@ -28,7 +28,7 @@ def test_the_sparse_networks(threads, smoothing):
     samples.policy[:] *= rng.uniform(0, 2, len(samples.policy))
     torch.manual_seed(0)
     network = build_network(settings, game.encoding, None, "cpu")
-    batch = Batch(samples, smoothing, CPU)
+    batch = TrainingBatch(samples, smoothing, CPU)
     policy, value = batch.losses(batch.evaluate(network))
     total = policy + settings.training.value_weight * value
     expected = torch.autograd.grad(total, list(network.parameters()))
@@ -49,7 +49,7 @@ def perceptron_and_samples(loss, count, threads=1):
     config = PerceptronConfig(7, 4, np.asarray, width=9, depth=2, batch_size=50, gradient_clip=0.1)
     network = Perceptron("net", config, loss, CPU, Compute(threads))
     network.load({k: rng.normal(size=w.shape) for k, w in network.weights().items()})
-    return network, Samples(inputs.astype(np.float32), targets, weights.astype(np.float32))
+    return network, WeightedSamples(inputs.astype(np.float32), targets, weights.astype(np.float32))
 
 
 @pytest.mark.parametrize("loss", [squared_error, cross_entropy])

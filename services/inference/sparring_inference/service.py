@@ -83,7 +83,8 @@ class InferenceService:
         self, request: pb.InferenceServiceGetStatusRequest, _: grpc.ServicerContext
     ) -> pb.InferenceServiceGetStatusResponse:
         run = self.run
-        if not run or not (predictor := run.slot.current):
+        predictor = run.slot.current if run else None
+        if not run or not predictor:
             return pb.InferenceServiceGetStatusResponse(run_id=run.id if run else "", version=0)
         return pb.InferenceServiceGetStatusResponse(
             run_id=run.id,

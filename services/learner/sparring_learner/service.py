@@ -66,7 +66,8 @@ class LearnerService:
     ) -> Iterator[pb.WatchMetricsResponse]:
         sent = 0
         while context.is_active() and not self._stop.is_set():
-            if (learner := self._learner) and learner.version > sent:
+            learner = self._learner
+            if learner and learner.version > sent:
                 sent, progress = learner.version, learner.progress
                 yield pb.WatchMetricsResponse(
                     version=sent, samples=progress.samples, metrics=progress.metrics
@@ -108,8 +109,10 @@ class LearnerService:
             )
         monitor, snapshot = learner.monitor, learner.monitor.snapshot
         status = status_of(self._run.id, self._run.settings, learner.version, learner.progress)
-        active = learner.trainer.can_train() or (monitor.rate > 0 and learner.progress.metrics)
-        status.state = "paused" if self._paused else "training" if active else "waiting"
+        is_fed = monitor.rate > 0 and bool(learner.progress.metrics)
+        status.state = "training" if learner.trainer.can_train() or is_fed else "waiting"
+        if self._paused:
+            status.state = "paused"
         if learner.is_finished():
             status.state = "finished"
         if (fitted := learner.final_fit) is not None:
@@ -158,7 +161,8 @@ class LearnerService:
                         learner.step()
                 if self._paused:
                     self._stop.wait(POLL_SECONDS)
-            if self._learner and (asking := self._saves.qsize()):
+            asking = self._saves.qsize()
+            if self._learner and asking:
                 saved = learner.save()  # one serves all who asked before it
                 for _ in range(asking):
                     self._saves.get().set_result(saved)

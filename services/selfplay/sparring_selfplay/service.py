@@ -61,7 +61,8 @@ def serve(
         attachment = attach(client, run_id, stop)
         keys, outages = attachment.keys, Outages(stop)
         predictor = RemotePredictor(target, keys.run_id)
-        load = Load(lanes := attachment.settings.services.lanes)
+        lanes = attachment.settings.services.lanes
+        load = Load(lanes)
         service.run_id = keys.run_id
         service.lanes = [Lane(attachment, predictor, load, stop) for _ in range(lanes)]
         with running(stop, *(lane.run for lane in service.lanes)):

@@ -14,7 +14,7 @@ from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runtime.progress import ProgressCallback
 from sparring.storage.files import read_json, write_json, write_whole
-from sparring.training.launcher.train import Observation, TrainConfig, run_training
+from sparring.training.launcher.train import LiveRun, TrainConfig, run_training
 from sparring.v1.learner_pb2 import SaveCheckpointRequest
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 
@@ -53,7 +53,7 @@ class Trial:
             record = read_json(note, "spent", "samples")
             self._spent, self._samples = record["spent"], record["samples"]
 
-        def until(seen: Observation) -> bool:
+        def until(seen: LiveRun) -> bool:
             self._charge(seen)
             self._keep_due_model(seen.learner)
             on_progress(min(self._spent / self._marks[-1], 1))
@@ -77,7 +77,7 @@ class Trial:
         while RunFolder(self.config.run).is_held() and time.monotonic() < deadline:
             time.sleep(0.05)
 
-    def _charge(self, seen: Observation) -> None:
+    def _charge(self, seen: LiveRun) -> None:
         """The clock runs only once the run has new samples, so that neither a start nor redoing
         what a crash undid is charged."""
         samples, now = seen.status.samples, time.monotonic()

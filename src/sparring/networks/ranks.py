@@ -58,8 +58,9 @@ class Ranks:
     def jobs(self) -> Iterator[tuple[str, Arrays]]:
         """On the other ranks: what rank 0 announces, until it dismisses them."""
         while True:
+            size = torch.tensor([0])
             with _failures_named():
-                distributed.broadcast(size := torch.tensor([0]), 0, self._idle)
+                distributed.broadcast(size, 0, self._idle)
             data = self.share(torch.empty(int(size), dtype=torch.uint8))
             arrays = safetensors.numpy.load(data.numpy().tobytes())
             if (job := arrays.pop(JOB).tobytes().decode()) == DISMISSED:

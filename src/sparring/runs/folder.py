@@ -101,7 +101,8 @@ class RunFolder:
         settings.build_algorithm()
         if not learned:
             settings.check_can_learn()
-        if (imported := self.imports.game()) not in ("", settings.game):
+        imported = self.imports.game()
+        if imported not in ("", settings.game):
             raise InputError(f"{self.path} holds imported {imported} games; choose another --run")
         if settings.services.device.startswith("cuda"):
             from sparring.networks.devices import choose_device  # imports torch
@@ -111,12 +112,13 @@ class RunFolder:
         stores = self.path / "checkpoints", self.path / "memory", self.milestones.path
         check_trees_writable(*stores, self.games, self.events, self.metrics)
         run = Run(run_id, settings, stored, None, learned)
-        resumes = not run.starts_over() and self.checkpoints.verified_newest()
+        resumes = not run.starts_over() and self.checkpoints.verified_newest() is not None
         if learned and not resumes:
             raise InputError(f"the checkpoints of {self.path} are missing; choose another --run")
         if not (start or resumes) and stored and self.has_start():
             start, model = read_model(self._start), str(self._start)
-        if start and (cause := misfit(start.settings, settings)):
+        cause = misfit(start.settings, settings) if start else ""
+        if cause:
             raise InputError(
                 f"{model} was trained {cause}; --model needs the same game and network"
             )
@@ -125,7 +127,7 @@ class RunFolder:
     def has_learned(self) -> bool:
         """Whether it has published or saved weights that it trained."""
         store, announced = self.checkpoints, self.announced()
-        missing = announced.version and not announced.cleared and not store.paths()
+        missing = announced.version > 0 and not announced.cleared and not store.paths()
         if missing or self.metrics.exists():
             return True
         try:
@@ -240,7 +242,7 @@ def find_model(name: str) -> StoredModel:
     if not os.path.exists(name):  # noqa: PTH110  Path.exists raises on a name that is too long
         if folder and re.fullmatch("best|first|v[0-9]{1,10}", which):
             return _model_of(RunFolder(Path(folder)), which)
-        hint = "; a run takes :best, :first or a version such as :v13" * (":" in path.name)
+        hint = "; a run takes :best, :first or a version such as :v13" if ":" in path.name else ""
         raise NotFoundError(f"there is no run folder or checkpoint {name:.200}{hint}")
     if path.is_file():
         return read_model(path)

@@ -23,7 +23,8 @@ def check_hardware(run: Run, *, replicas: int | None) -> list[str]:
     """
     warnings = _check_capacity(run, replicas)
     # Second, because the trial builds the network, which may be what does not fit.
-    if isinstance(algorithm := run.settings.build_algorithm(), Extensible):
+    algorithm = run.settings.build_algorithm()
+    if isinstance(algorithm, Extensible):
         algorithm.try_plugins()
     return warnings
 
@@ -33,7 +34,8 @@ def _check_capacity(run: Run, replicas: int | None) -> list[str]:
     on_gpu = settings.wants_gpu() and not fallback
     parts = settings.build_algorithm().footprint()
     needs = _memory_needs(parts, settings.services.lanes, replicas, on_gpu=on_gpu)
-    warnings, total = [fallback] if fallback else [], LEARNER_BYTES + needs.total()
+    warnings = [fallback] if fallback else []
+    total = LEARNER_BYTES + needs.total()
     if total <= (limit := memory_limit()):
         return warnings
     values = flattened(settings.model_dump())
@@ -78,14 +80,13 @@ def _memory_needs(
     parts: Footprint, lanes: int, replicas: int | None, *, on_gpu: bool
 ) -> Counter[tuple[str, ...]]:
     """Bytes of main memory, by the settings that decide them."""
-    copies = [
-        (parts.weights, SAVING_COPIES + TRAINING_COPIES * (not on_gpu)),
-        (parts.training, not on_gpu),
-        (parts.replay, 1),
-    ]
+    copies = [(parts.weights, SAVING_COPIES), (parts.replay, 1)]
+    if not on_gpu:
+        copies += [(parts.weights, TRAINING_COPIES), (parts.training, 1)]
     if replicas is not None:
-        copies += [(parts.weights, SERVING_COPIES), (parts.inference, not on_gpu)]
-        copies += [(_replica(parts, lanes), replicas)]
+        copies += [(parts.weights, SERVING_COPIES), (_replica(parts, lanes), replicas)]
+        if not on_gpu:
+            copies += [(parts.inference, 1)]
     needs = Counter[tuple[str, ...]]()
     for need, count in copies:
         needs[need.settings] += count * need.bytes

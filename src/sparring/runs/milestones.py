@@ -24,8 +24,9 @@ class Milestones:
             return
         self.path.mkdir(exist_ok=True)
         write_whole(self.path / f"{version_name(version)}.safetensors", model)
-        while len(paths := self.paths()) > room:
-            paths[_least_missed(list(paths))].unlink()
+        paths = self.paths()
+        while len(paths) > room:
+            paths.pop(_least_missed(list(paths))).unlink()
 
     def clear(self) -> None:
         for path in self.paths().values():

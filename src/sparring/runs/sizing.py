@@ -24,9 +24,9 @@ class Sizing(NamedTuple):
     threads: int  # of each rank
 
     def line(self) -> str:
-        machine = counted(self.cores, "core") + f" and {counted(self.gpus, 'GPU')}" * bool(
-            self.gpus
-        )
+        machine = counted(self.cores, "core")
+        if self.gpus:
+            machine += f" and {counted(self.gpus, 'GPU')}"
         learner = "a learner" if self.learners == 1 else f"{self.learners} learner ranks, each"
         return (
             f"plan for {machine}: {counted(self.selfplay, 'selfplay replica')}, "
@@ -44,7 +44,8 @@ def size_run(settings: Settings, gpus: int = 0, learners: int | None = None) -> 
     """`gpus` are those that the run will use."""
     services, demand = settings.services, settings.demand()
     have = services.cores or cores()
-    learners = learners or max(gpus // GPUS_A_RANK * demand.scales_by_rank, 1)
+    if not learners:
+        learners = max(gpus // GPUS_A_RANK, 1) if demand.scales_by_rank else 1
     threads = services.threads
     if threads == AUTO:
         threads = max(min(round(have * demand.learner_share / learners), demand.most_threads), 1)
@@ -56,20 +57,15 @@ def size_run(settings: Settings, gpus: int = 0, learners: int | None = None) -> 
     elif gpus:  # a replica's one thread is full long before the GPU is
         inference = min(inference, SELFPLAY_A_GPU * gpus)
     lanes = services.lanes * settings.build_algorithm().footprint().lane.bytes
-    fitting = (
-        MEMORY_SHARE * memory_limit() / (REPLICA_BYTES * (selfplay + inference) + lanes * selfplay)
-    )
+    needed = REPLICA_BYTES * (selfplay + inference) + lanes * selfplay
+    fitting = MEMORY_SHARE * memory_limit() / needed
     share = min(fitting, MOST_REPLICAS / max(selfplay, inference), 1)
-    return Sizing(
-        have,
-        gpus,
-        math.ceil(share * selfplay) if services.replicas == AUTO else services.replicas,
-        math.ceil(share * inference)
-        if services.inference_replicas == AUTO
-        else services.inference_replicas,
-        learners,
-        threads,
-    )
+    replicas, inference_replicas = services.replicas, services.inference_replicas
+    if replicas == AUTO:
+        replicas = math.ceil(share * selfplay)
+    if inference_replicas == AUTO:
+        inference_replicas = math.ceil(share * inference)
+    return Sizing(have, gpus, replicas, inference_replicas, learners, threads)
 
 
 def concurrent_batches(settings: Settings) -> int:

@@ -41,16 +41,25 @@ def attach(client: Client, run_id: str | None, stop: threading.Event) -> Attachm
     outages = Outages(stop)
     while not stop.is_set():
         with outages.endured():
-            live = [found for found in live_runs(client) if run_id in (None, found)]
-            if len(live) > 1:
-                raise UnavailableError(f"runs {', '.join(live)} share this Redis; give --run-id")
-            if not live or not (settings := _settings(keys := RunKeys(client, live[0]))):
-                named = f"run {run_id}" if run_id else "the run"
-                raise UnavailableError(f"no learner has announced {named} yet")
-            label_logs(run_id=keys.run_id)
-            log.info("serving run %s (%s)", keys.run_id, settings.game)
-            return Attachment(keys, settings, pinned=run_id is not None)
+            return _attach_now(client, run_id)
     raise StoppedError("stopped before a run was found")
+
+
+def _attach_now(client: Client, run_id: str | None) -> Attachment:
+    live = [found for found in live_runs(client) if run_id in (None, found)]
+    if len(live) > 1:
+        raise UnavailableError(f"runs {', '.join(live)} share this Redis; give --run-id")
+    named = f"run {run_id}" if run_id else "the run"
+    unannounced = UnavailableError(f"no learner has announced {named} yet")
+    if not live:
+        raise unannounced
+    keys = RunKeys(client, live[0])
+    settings = _settings(keys)
+    if settings is None:
+        raise unannounced
+    label_logs(run_id=keys.run_id)
+    log.info("serving run %s (%s)", keys.run_id, settings.game)
+    return Attachment(keys, settings, pinned=run_id is not None)
 
 
 def _settings(keys: RunKeys) -> Settings | None:

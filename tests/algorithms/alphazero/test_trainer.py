@@ -3,11 +3,11 @@ import pytest
 import torch
 
 from sparring.algorithms.alphazero.averaging import WeightAverage
-from sparring.algorithms.alphazero.loss import Batch
+from sparring.algorithms.alphazero.loss import TrainingBatch
 from sparring.algorithms.alphazero.network import build_network
 from sparring.algorithms.alphazero.optimiser import GuardedOptimiser
 from sparring.algorithms.alphazero.samples import checked_samples
-from sparring.algorithms.alphazero.settings import Training
+from sparring.algorithms.alphazero.settings import AlphaZeroTraining
 from sparring.algorithms.alphazero.trainer import scheduled_rate
 from sparring.errors import InputError, SparringError
 from sparring.games.registry import load_game
@@ -83,7 +83,7 @@ def test_samples_per_insert_stays_within_its_band_and_never_deadlocks():
 
 
 def test_the_schedule_warms_up_falls_in_its_second_half_and_stays_at_the_floor():
-    settings = Training(
+    settings = AlphaZeroTraining(
         learning_rate=2e-3, final_learning_rate=2e-4, schedule_samples=1000, warmup_steps=20
     )
     points = [(0, 0), (0, 19), (500, 99), (750, 99), (1000, 99), (10**9, 99)]
@@ -92,7 +92,7 @@ def test_the_schedule_warms_up_falls_in_its_second_half_and_stays_at_the_floor()
 
 
 def test_a_rate_with_no_schedule_decays_without_end():
-    settings = Training(learning_rate=2e-3, schedule_samples=0, decay_samples=1000)
+    settings = AlphaZeroTraining(learning_rate=2e-3, schedule_samples=0, decay_samples=1000)
     rates = [scheduled_rate(settings, samples, 99) for samples in (0, 3000, 99_000, 9_999_000)]
     assert rates == pytest.approx([2e-3, 1e-3, 2e-4, 2e-5])
 
@@ -164,7 +164,7 @@ def test_bad_experience_is_refused_whole(column, spoil, reason):
 def test_label_smoothing_is_spread_over_legal_moves_only():
     one_hot = np.zeros_like(SAMPLES.policy)
     one_hot[offsets(SAMPLES.counts)[:-1]] = 1
-    batch = Batch(SAMPLES._replace(policy=one_hot), 0.05, torch.device("cpu"))
+    batch = TrainingBatch(SAMPLES._replace(policy=one_hot), 0.05, torch.device("cpu"))
     rest, top = 0.05 / SAMPLES.counts, 0.95 + 0.05 / SAMPLES.counts
     entropy = -(top * np.log(top) + (SAMPLES.counts - 1) * rest * np.log(rest)).mean()
     assert batch.target_entropy() == pytest.approx(entropy, rel=1e-4)

@@ -25,13 +25,13 @@ class SelfplayActor:
         self._settings = settings
         self._rng = np.random.default_rng(seed)
         self._trajectories = TrajectoryBuffer(game, settings.selfplay)
-        self._search = (
-            PluginSearch(plugin, game.encoding, predictor, self._rng)
-            if (plugin := SEARCH.load(settings))
-            else BuiltInSearch(
+        self._search: PluginSearch | BuiltInSearch
+        if plugin := SEARCH.load(settings):
+            self._search = PluginSearch(plugin, game.encoding, predictor, self._rng)
+        else:
+            self._search = BuiltInSearch(
                 settings.search, game, predictor, self._rng, self._trajectories.plies
             )
-        )
         games = self._wanted = settings.selfplay.games
         self._env, self._caps = game.env(games), np.zeros(games, np.int64)
         longest = settings.selfplay.opening_plies + settings.selfplay.max_plies
@@ -58,7 +58,8 @@ class SelfplayActor:
         self._play(rows, ply.played)
         self._positions = self._env.observe(rows)
         cut_off = (self._trajectories.plies[rows] >= self._caps[rows]) | (rows >= self._wanted)
-        if not len(over := rows[(self._positions.endings != 0) | cut_off]):
+        over = rows[(self._positions.endings != 0) | cut_off]
+        if not len(over):
             return None
         experience = self._trajectories.collect(over, self._positions.select(over))
         shown = {"game": self._played[over[0], : self._lengths[over[0]]].copy()}  # for people
@@ -89,10 +90,12 @@ class SelfplayActor:
         self._lengths[rows] = 0
         plies = self._rng.integers(self._settings.selfplay.opening_plies + 1, size=len(rows))
         positions = self._env.observe(rows)
-        while (going := np.flatnonzero(plies > 0)).size:
+        while (plies > 0).any():
+            going = np.flatnonzero(plies > 0)
             rows, plies = rows[going], plies[going] - 1
             self._play(rows, random_moves(positions.select(going), self._rng))
             positions = self._env.observe(rows)
-            if (ended := positions.endings != 0).any():
+            ended = positions.endings != 0
+            if ended.any():
                 self._env.reset(rows[ended])
                 plies[ended] = self._lengths[rows[ended]] = 0

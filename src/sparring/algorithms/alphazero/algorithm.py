@@ -8,7 +8,7 @@ from sparring.algorithms.algorithm import Actor, Analysis, Footprint, Question
 from sparring.algorithms.alphazero.actor import SelfplayActor
 from sparring.algorithms.alphazero.analysis import analyse
 from sparring.algorithms.alphazero.footprint import footprint
-from sparring.algorithms.alphazero.model import Forward, PolicyValueModel
+from sparring.algorithms.alphazero.model import PolicyValueForward, PolicyValueModel
 from sparring.algorithms.alphazero.player import SearchPlayer
 from sparring.algorithms.alphazero.plugins.trial import try_plugins
 from sparring.algorithms.alphazero.search.searcher import MODEL
@@ -37,7 +37,7 @@ class AlphaZero:
         try_plugins(self._settings, self.game)
 
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
-        forward: Forward
+        forward: PolicyValueForward
         shape = self._settings.network
         if shape.kind == "sparse":
             forward = SparseForward(shape.sparse_inputs(self.game.encoding), shape.width, weights)

@@ -8,7 +8,7 @@ import numpy as np
 from sparring.algorithms.algorithm import Footprint, MemoryNeed
 from sparring.algorithms.alphazero.plugins.loading import NETWORK
 from sparring.algorithms.alphazero.plugins.trial import blamed
-from sparring.algorithms.alphazero.settings import AlphaZeroSettings, Network
+from sparring.algorithms.alphazero.settings import AlphaZeroSettings, NetworkShape
 from sparring.games.game import Encoding, Game
 from sparring.networks.sparse.embeddings import POLICY_WIDTH, VALUE_WIDTH
 from sparring.plugins import NetworkPlugin
@@ -50,7 +50,7 @@ def footprint(settings: AlphaZeroSettings, game: Game) -> Footprint:
     )
 
 
-def _built_in(network: Network, encoding: Encoding) -> _NetworkBytes:
+def _built_in(network: NetworkShape, encoding: Encoding) -> _NetworkBytes:
     is_resnet = network.kind == "resnet"
     layer = FLOAT * network.width * (math.prod(encoding.plane_shape[1:]) if is_resnet else 1)
     return _NetworkBytes(
@@ -59,7 +59,7 @@ def _built_in(network: Network, encoding: Encoding) -> _NetworkBytes:
         # The backward pass keeps each layer's output before and after its activation.
         backward=layer * 2 * (2 * network.blocks + 1),
         forward_keys=("network.width",),
-        forward=layer * 3 * is_resnet,
+        forward=3 * layer if is_resnet else 0,
     )
 
 
@@ -74,7 +74,7 @@ def _plugin(
     return _NetworkBytes(keys, size.weights, size.all_layers, keys, size.largest_layer)
 
 
-def _parameters(network: Network, encoding: Encoding) -> int:
+def _parameters(network: NetworkShape, encoding: Encoding) -> int:
     """Those that grow with the width."""
     if network.kind == "resnet":
         return 9 * network.width * (encoding.plane_shape[0] + 2 * network.blocks * network.width)

@@ -27,7 +27,7 @@ class NetworkOutput:
         return float((old.exp() * (old - new.log_policy.detach())).sum(dim=1).mean())
 
 
-class Batch:
+class TrainingBatch:
     """Samples on a device, their moves padded to a rectangle."""
 
     def __init__(self, samples: Samples, smoothing: float, device: torch.device) -> None:

@@ -13,7 +13,7 @@ from sparring.runtime.predictor import concatenate_input, split_output
 INPUTS = ("observations", "counts", "moves")
 
 
-class Forward(Protocol):
+class PolicyValueForward(Protocol):
     device: str
 
     def __call__(self, observations: Array, counts: Ints, moves: Actions) -> tuple[Floats, Floats]:
@@ -40,7 +40,7 @@ def check_positions(game: Game, arrays: Arrays) -> int:
 
 
 class PolicyValueModel:
-    def __init__(self, game: Game, forward: Forward) -> None:
+    def __init__(self, game: Game, forward: PolicyValueForward) -> None:
         self.device = forward.device
         self.game = game
         self.forward = forward

@@ -30,7 +30,8 @@ class OfflineDataset:
 
 def _with_values(game: Game, part: Arrays) -> Samples:
     """A game without a result is valued as self-play values one that is cut off."""
-    unknown = np.isnan(values := column(part, "values", np.float32, None))
+    values = column(part, "values", np.float32, None)
+    unknown = np.isnan(values)
     samples = checked_samples(game, {**part, "values": np.nan_to_num(values)}, check_sums=True)
     samples.values[unknown] = material_value(game.encoding.material(samples.observations[unknown]))
     return samples

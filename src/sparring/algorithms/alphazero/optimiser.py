@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from sparring.algorithms.alphazero.averaging import WeightAverage
-from sparring.algorithms.alphazero.loss import Batch, NetworkOutput
+from sparring.algorithms.alphazero.loss import NetworkOutput, TrainingBatch
 from sparring.algorithms.alphazero.plugins.network import own_module
 from sparring.algorithms.alphazero.samples import Samples
-from sparring.algorithms.alphazero.settings import Training
+from sparring.algorithms.alphazero.settings import AlphaZeroTraining
 from sparring.algorithms.alphazero.sparse_gradient import SparseGradient
 from sparring.errors import SparringError
 from sparring.kernels.arrays import Arrays, row_argmax
@@ -31,8 +31,8 @@ class GuardedOptimiser:
     def __init__(
         self,
         network: nn.Module,
-        settings: Training,
-        extra_loss: Callable[[Batch, NetworkOutput], Tensor] | None = None,
+        settings: AlphaZeroTraining,
+        extra_loss: Callable[[TrainingBatch, NetworkOutput], Tensor] | None = None,
         compute: Compute = ALONE,
     ) -> None:
         self.multiplier = 1.0
@@ -64,7 +64,7 @@ class GuardedOptimiser:
         if self._by_hand and not measure:
             figures = self._by_hand(samples)
         else:
-            batch = Batch(samples, self._settings.label_smoothing, self._device)
+            batch = TrainingBatch(samples, self._settings.label_smoothing, self._device)
             before = batch.evaluate(self._sharded or self._network)
             figures = self._find_gradients(batch, before)
         norm = self._adam.clip_gradients()
@@ -130,7 +130,7 @@ class GuardedOptimiser:
         self._average.restore_newest(arrays)
         _copy(self._live, into=self._kept)
 
-    def _find_gradients(self, batch: Batch, output: NetworkOutput) -> dict[str, float]:
+    def _find_gradients(self, batch: TrainingBatch, output: NetworkOutput) -> dict[str, float]:
         """By autograd. Returns the losses."""
         policy_loss, value_loss = batch.losses(output)
         total = policy_loss + self._settings.value_weight * value_loss
@@ -181,7 +181,7 @@ def _copy(tensors: list[Tensor], *, into: list[Tensor]) -> None:
         target.copy_(source)
 
 
-def _effects(batch: Batch, before: NetworkOutput, after: NetworkOutput) -> dict[str, float]:
+def _effects(batch: TrainingBatch, before: NetworkOutput, after: NetworkOutput) -> dict[str, float]:
     return {
         "kl": before.divergence_to(after),
         "entropy": after.entropy(),

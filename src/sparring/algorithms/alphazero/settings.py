@@ -32,7 +32,7 @@ SEARCH_SLOT = PluginSlot(
 PLUGIN_SLOTS = (NETWORK_SLOT, LOSS_SLOT, SEARCH_SLOT)
 
 
-class Network(Section):
+class NetworkShape(Section):
     kind: str = Field(
         "sparse",
         min_length=1,
@@ -124,7 +124,7 @@ class Selfplay(Section):
     )
 
 
-class Training(Section):
+class AlphaZeroTraining(Section):
     batch_size: int = Field(1024, ge=2, le=65_536, description="samples per gradient step")
     samples_per_insert: float = Field(
         3.0,
@@ -241,10 +241,10 @@ class AlphaZeroSettings(Section):
     game: str = Field(
         "xiangqi", max_length=500, description="`xiangqi`, or an OpenSpiel game string"
     )
-    network: Network = Network()
+    network: NetworkShape = NetworkShape()
     search: Search = Search()
     selfplay: Selfplay = Selfplay()
-    training: Training = Training()
+    training: AlphaZeroTraining = AlphaZeroTraining()
     # Only the plug-in can validate these, and a process imports only the plug-ins that it runs.
     network_options: dict[str, Any] = Field({}, description="the network plug-in's own settings")
     loss_options: dict[str, Any] = Field({}, description="the loss plug-in's own settings")

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from sparring.algorithms.alphazero.samples import Samples
-from sparring.algorithms.alphazero.settings import Training
+from sparring.algorithms.alphazero.settings import AlphaZeroTraining
 from sparring.games.game import Features
 from sparring.kernels.arrays import Array, Arrays, Floats, aligned_zeros, offsets
 from sparring.kernels.compiled import kernel, vector_kernel
@@ -38,7 +38,7 @@ class _Firing(NamedTuple):
 class SparseGradient:
     """Each thread takes some of a batch's rows, and has its own gradients."""
 
-    def __init__(self, network: SparseNet, settings: Training, threads: int) -> None:
+    def __init__(self, network: SparseNet, settings: AlphaZeroTraining, threads: int) -> None:
         self._network, self._settings = network, settings
         self._weights = {name: w.detach().numpy() for name, w in network.named_parameters()}
         self._table = aligned_zeros(self._weights["features"].shape, np.float32)
@@ -97,7 +97,8 @@ class SparseGradient:
     ) -> tuple[float, Floats]:
         """Its loss, and the gradient for the queries."""
         inputs = self._weights["moves"], queries, samples.counts, features.moves
-        embeddings.score_moves(*inputs, logits := np.empty(len(samples.moves), np.float32))
+        logits = np.empty(len(samples.moves), np.float32)
+        embeddings.score_moves(*inputs, logits)
         targets = torch.from_numpy(samples.policy).float().numpy()  # NumPy's own is slow
         if smoothing := self._settings.label_smoothing:
             targets += smoothing * ((1 / samples.counts).repeat(samples.counts) - targets)
@@ -105,9 +106,8 @@ class SparseGradient:
         slopes = np.exp(logits)
         loss = _cross_entropy(slopes, targets, samples.counts, 1 / batch_size) - logits @ targets
         out["moves"].fill(0)
-        embeddings.score_moves_gradient(
-            inputs, slopes, out["moves"], back := np.empty_like(queries)
-        )
+        back = np.empty_like(queries)
+        embeddings.score_moves_gradient(inputs, slopes, out["moves"], back)
         return float(loss) / batch_size, back
 
     def _value_head(
@@ -116,7 +116,8 @@ class SparseGradient:
         """Its loss, and the gradient for its units."""
         weight, bias = self._weights["value.weight"][0], self._weights["value.bias"]
         gains = np.float32(LEAK) + np.float32(1 - LEAK) * (units > 0)
-        values = np.tanh((levels := units * gains) @ weight + bias)
+        levels = units * gains
+        values = np.tanh(levels @ weight + bias)
         errors = values - samples.values
         slopes = 2 * self._settings.value_weight / batch_size * errors * (1 - values * values)
         out["value.weight"][0], out["value.bias"][0] = slopes @ levels, slopes.sum()

@@ -14,7 +14,7 @@ from sparring.algorithms.alphazero.optimiser import GuardedOptimiser
 from sparring.algorithms.alphazero.plugins.loading import LOSS
 from sparring.algorithms.alphazero.plugins.loss import PluginLoss
 from sparring.algorithms.alphazero.samples import Samples, checked_samples
-from sparring.algorithms.alphazero.settings import AlphaZeroSettings, Training
+from sparring.algorithms.alphazero.settings import AlphaZeroSettings, AlphaZeroTraining
 from sparring.algorithms.alphazero.surplus import Surplus
 from sparring.algorithms.trainer import (
     Checkpointable,
@@ -35,7 +35,7 @@ RECENT_GAMES = 1000
 OUTCOMES = ("draws", "first_player_wins", "first_player_losses", "cut_off")
 
 
-def scheduled_rate(settings: Training, samples: int, steps: int) -> float:
+def scheduled_rate(settings: AlphaZeroTraining, samples: int, steps: int) -> float:
     """A warm-up, an endless inverse-square-root decay, and a linear fall to the final rate."""
     rate = settings.learning_rate
     if settings.decay_samples:
@@ -46,7 +46,7 @@ def scheduled_rate(settings: Training, samples: int, steps: int) -> float:
     return rate * min(1, (steps + 1) / max(1, settings.warmup_steps))
 
 
-class Notes(BaseModel):
+class AlphaZeroNotes(BaseModel):
     """The trainer's part of checkpoint.json."""
 
     ingested: int
@@ -120,7 +120,9 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         count = len(samples.counts)
         shortfall = max(self._settings.min_samples - len(self._memory), 0)
         self._memory.add(samples)
-        self._owed_for = count + self._owed_for * (self._debt >= self._settings.batch_size)
+        if self._debt < self._settings.batch_size:
+            self._owed_for = 0
+        self._owed_for += count
         self._debt += max(count - shortfall, 0) * self._surplus.samples_per_insert()
         self._ingested += count
         self._unsaved += count
@@ -161,7 +163,7 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         return self._optimiser.weights()
 
     def state(self) -> TrainerState:
-        notes = Notes(
+        notes = AlphaZeroNotes(
             ingested=self._ingested,
             steps=self._steps,
             debt=self._debt,
@@ -183,7 +185,7 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         return self._memory.newest(size)._asdict(), len(sizes)
 
     def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
-        notes = Notes.model_validate(state.notes)
+        notes = AlphaZeroNotes.model_validate(state.notes)
         self._ingested, self._steps, self._debt = notes.ingested, notes.steps, notes.debt
         self._pretrained, self._owed_for = notes.studied, notes.owed_for
         self._optimiser.multiplier, self._optimiser.rollbacks = notes.multiplier, notes.rollbacks

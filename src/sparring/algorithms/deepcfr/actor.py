@@ -15,7 +15,7 @@ from sparring.algorithms.trainer import Unit
 from sparring.errors import UnitError
 from sparring.games.hidden import Decisions, HiddenGame
 from sparring.kernels.arrays import Arrays, Floats, column, concatenate
-from sparring.networks.perceptron.samples import Samples
+from sparring.networks.perceptron.samples import WeightedSamples
 from sparring.runtime.predictor import Predictor, predict_rows
 
 
@@ -64,7 +64,7 @@ class TraversalActor:
         return match_regrets(advantages, decisions.legal, decisions.scales)
 
 
-def _thinned(samples: Samples, effort: float, rng: np.random.Generator) -> Samples:
+def _thinned(samples: WeightedSamples, effort: float, rng: np.random.Generator) -> WeightedSamples:
     """So that `effort` times the units give the learner no more to read. A sample of fewer visits
     than that is kept by chance, and then stands for those that were not."""
     if effort == 1 or len(samples.weights) <= FEW_SAMPLES:

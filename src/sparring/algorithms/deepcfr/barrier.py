@@ -12,9 +12,10 @@ from sparring.algorithms.trainer import Unit
 from sparring.errors import InputError
 from sparring.games.hidden import Encoding
 from sparring.kernels.arrays import Arrays, column, concatenate
-from sparring.networks.perceptron.samples import Samples, samples_in
+from sparring.networks.perceptron.samples import WeightedSamples, samples_in
 
 HELD = "held"
+NOT_OPEN = "a work unit that is not open"
 
 
 class Totals(BaseModel):
@@ -39,7 +40,7 @@ class Barrier:
         self._held: dict[int, Arrays] = {}
 
     def missing(self) -> list[Unit]:
-        count = (self.units,) * (self.units > self._settings.units())
+        count = (self.units,) if self.units > self._settings.units() else ()
         chunks = (chunk for chunk in range(self.units) if chunk not in self._held)
         return [(self.iteration, self.player, chunk, *count) for chunk in chunks]
 
@@ -55,10 +56,12 @@ class Barrier:
         A restarted learner does not know how many units it had issued, so it goes by theirs.
         """
         unit = read_unit(column(arrays, "unit", np.int32, None).tolist(), self._settings)
-        units = min(unit.units, self.units) if unit and self._held else unit.units if unit else 0
-        is_now = unit and (unit.iteration, unit.player) == (self.iteration, self.player)
-        if not (unit and is_now) or (chunk := unit.chunk) >= units or chunk in self._held:
-            raise InputError("a work unit that is not open")
+        if unit is None or (unit.iteration, unit.player) != (self.iteration, self.player):
+            raise InputError(NOT_OPEN)
+        chunk = unit.chunk
+        units = min(unit.units, self.units) if self._held else unit.units
+        if chunk >= units or chunk in self._held:
+            raise InputError(NOT_OPEN)
         if not current:
             raise InputError("made with the wrong weight version")
         deals = column(arrays, "deals", np.uint8, self._settings.unit_size(chunk), None)
@@ -74,7 +77,7 @@ class Barrier:
         }
         return len(advantages.weights) + len(strategies.weights)
 
-    def release(self, next_effort: float) -> tuple[Samples, Samples]:
+    def release(self, next_effort: float) -> tuple[WeightedSamples, WeightedSamples]:
         """Advantages and strategies, in an order that does not depend on who finished first."""
         units = [self._held.pop(chunk) for chunk in sorted(self._held)]
         for unit in units:
@@ -111,7 +114,7 @@ class Barrier:
             if chunk < self.units and len(unit["deals"]) == self._settings.unit_size(chunk)
         }
 
-    def _joined(self, units: list[Arrays], prefix: str) -> Samples:
+    def _joined(self, units: list[Arrays], prefix: str) -> WeightedSamples:
         """In a small game, extra units then make the targets better and not more."""
         samples = concatenate([samples_in(unit, prefix) for unit in units])
         is_small = len(samples.weights) <= FEW_SAMPLES * len(units)

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from sparring.algorithms.deepcfr.samples import no_samples
 from sparring.games.hidden import Encoding
 from sparring.kernels.arrays import Arrays
-from sparring.networks.perceptron.samples import Samples, samples_in
+from sparring.networks.perceptron.samples import WeightedSamples, samples_in
 
 MOST_SEGMENTS = 64
 
@@ -32,13 +32,13 @@ class Reservoir:
     def __len__(self) -> int:
         return min(self._seen, len(self._changed))
 
-    def samples(self) -> Samples:
-        return Samples(*(array[: len(self)] for array in self._slots))
+    def samples(self) -> WeightedSamples:
+        return WeightedSamples(*(array[: len(self)] for array in self._slots))
 
     def nbytes(self) -> int:
         return sum(array[: len(self)].nbytes for array in (*self._slots, self._changed))
 
-    def add(self, samples: Samples, rng: np.random.Generator) -> None:
+    def add(self, samples: WeightedSamples, rng: np.random.Generator) -> None:
         """Vitter's Algorithm R. Where two draw one slot, the later stays, as it would in a loop."""
         places = self._seen + np.arange(len(samples.weights))
         slots = np.where(places < len(self._changed), places, rng.integers(places + 1))

@@ -7,7 +7,7 @@ import numpy as np
 from sparring.algorithms.average_policy import POLICY
 from sparring.games.hidden import Encoding, checked_observations
 from sparring.kernels.arrays import Array, Arrays
-from sparring.networks.perceptron.forward import Forward
+from sparring.networks.perceptron.forward import PerceptronForward
 from sparring.runtime.predictor import RowModel
 
 ADVANTAGES = "advantages"
@@ -20,7 +20,7 @@ class _GameModel(RowModel):
     ) -> None:
         shape = (encoding.num_features, encoding.num_actions)
         self._encoding = encoding
-        self._networks = [Forward(weights, name, shape, device) for name in names]
+        self._networks = [PerceptronForward(weights, name, shape, device) for name in names]
         self.device = self._networks[0].device
 
     def check(self, inputs: Arrays) -> int:
@@ -37,7 +37,8 @@ class AdvantageModel(_GameModel):
         players = self._encoding.players(observations)
         advantages = np.empty((len(players), self._encoding.num_actions), np.float32)
         for player, network in enumerate(self._networks):
-            if (rows := np.flatnonzero(players == player)).size:
+            rows = np.flatnonzero(players == player)
+            if rows.size:
                 advantages[rows] = network(observations.take(rows, axis=0), self._encoding.parts)
         return {"advantages": advantages}
 

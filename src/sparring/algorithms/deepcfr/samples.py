@@ -5,21 +5,21 @@ import numpy as np
 from sparring.errors import InputError
 from sparring.games.hidden import Encoding, checked_observations
 from sparring.kernels.arrays import Arrays, column
-from sparring.networks.perceptron.samples import Samples
+from sparring.networks.perceptron.samples import WeightedSamples
 from sparring.networks.policies import are_distributions
 
 FEW_SAMPLES = 1000  # in a unit. So few mean a small game, whose units meet the same situations
 
 
-def no_samples(encoding: Encoding, count: int = 0) -> Samples:
-    return Samples(
+def no_samples(encoding: Encoding, count: int = 0) -> WeightedSamples:
+    return WeightedSamples(
         np.zeros((count, encoding.observation_size), encoding.observation_dtype),
         np.zeros((count, encoding.num_actions), np.float16),
         np.zeros(count, np.float32),
     )
 
 
-def merged(samples: Samples) -> Samples:
+def merged(samples: WeightedSamples) -> WeightedSamples:
     """One sample for each information set, with its visits summed and its targets averaged."""
     keys = np.hstack([samples.observations.view(np.uint8), np.isnan(samples.targets)])
     _, first, places = np.unique(keys.view(f"V{keys.shape[1]}").ravel(), True, True)
@@ -27,10 +27,12 @@ def merged(samples: Samples) -> Samples:
     sums = np.zeros((len(first), samples.targets.shape[1]), np.float32)
     np.add.at(sums, places, samples.targets * samples.weights[:, None])
     targets = (sums / weights[:, None]).astype(np.float16)
-    return Samples(samples.observations[first], targets, weights)
+    return WeightedSamples(samples.observations[first], targets, weights)
 
 
-def checked_samples(encoding: Encoding, arrays: Arrays, prefix: str, player: int) -> Samples:
+def checked_samples(
+    encoding: Encoding, arrays: Arrays, prefix: str, player: int
+) -> WeightedSamples:
     """One player's samples from outside, or `InputError` with one of a few fixed reasons."""
     observations = checked_observations(encoding, arrays, f"{prefix}.observations")
     count = len(observations)
@@ -42,10 +44,10 @@ def checked_samples(encoding: Encoding, arrays: Arrays, prefix: str, player: int
         raise InputError("a target is not finite")
     if not ((weights >= 1) & (weights < 2**31)).all():
         raise InputError("a sample's weight is not a number of visits")
-    return Samples(observations, targets, weights)
+    return WeightedSamples(observations, targets, weights)
 
 
-def check_probs(samples: Samples) -> None:
+def check_probs(samples: WeightedSamples) -> None:
     probs = np.fmax(samples.targets.astype(np.float32), 0)
     if (samples.targets < 0).any() or not are_distributions(probs.sum(axis=1)):
         raise InputError("a strategy does not sum to 1")

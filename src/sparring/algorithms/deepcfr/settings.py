@@ -10,7 +10,7 @@ from sparring.config.section import Section
 MAX_UNITS = 2000
 
 
-class Network(Section):
+class PerceptronShape(Section):
     width: int = Field(64, ge=8, le=4096, description="units in each hidden layer")
     depth: int = Field(3, ge=1, le=16, description="the number of hidden layers")
 
@@ -47,7 +47,7 @@ class Traversal(Section):
         return min(self.unit, self.traversals - chunk % self.units() * self.unit)
 
 
-class Training(Section):
+class DeepCfrTraining(Section):
     variant: Literal["bootstrapped", "reservoir"] = Field(
         "bootstrapped",
         description="`bootstrapped` is Deep DCFR+; `reservoir` is the original Deep CFR",
@@ -105,6 +105,6 @@ class DeepCfrSettings(Section):
     game: str = Field(
         "leduc_poker", max_length=500, description="`holdem`, or an OpenSpiel game string"
     )
-    network: Network = Network()
+    network: PerceptronShape = PerceptronShape()
     traversal: Traversal = Traversal()
-    training: Training = Training()
+    training: DeepCfrTraining = DeepCfrTraining()

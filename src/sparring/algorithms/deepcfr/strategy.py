@@ -29,7 +29,8 @@ def _match(advantages: Floats, legal: Array, scales: Floats, probs: Floats) -> N
             best = max(best, advantage * scales[row, action] if legal[row, action] else best)
         if total == 0:
             for action, advantage in enumerate(advantages[row]):
-                out[action] = legal[row, action] and advantage * scales[row, action] == best
+                is_best = advantage * scales[row, action] == best
+                out[action] = 1 if legal[row, action] and is_best else 0
                 total += out[action]
         for action in range(len(out)):
             out[action] /= total

@@ -14,7 +14,7 @@ from sparring.algorithms.average_policy import POLICY
 from sparring.algorithms.deepcfr.barrier import Barrier, BarrierNotes
 from sparring.algorithms.deepcfr.memory import Reservoir, ReservoirNotes
 from sparring.algorithms.deepcfr.model import ADVANTAGE_NETWORKS
-from sparring.algorithms.deepcfr.settings import MAX_UNITS, DeepCfrSettings, Training
+from sparring.algorithms.deepcfr.settings import MAX_UNITS, DeepCfrSettings, DeepCfrTraining
 from sparring.algorithms.surplus import adjusted
 from sparring.algorithms.trainer import (
     Checkpointable,
@@ -31,10 +31,10 @@ from sparring.algorithms.trainer import (
 from sparring.games.hidden import Encoding
 from sparring.kernels.arrays import Array, Arrays
 from sparring.networks.compute import Compute
-from sparring.networks.perceptron.forward import Forward
+from sparring.networks.perceptron.forward import PerceptronForward
 from sparring.networks.perceptron.loss import cross_entropy, squared_error
 from sparring.networks.perceptron.network import Perceptron, PerceptronConfig
-from sparring.networks.perceptron.samples import Samples
+from sparring.networks.perceptron.samples import WeightedSamples
 from sparring.runtime.progress import ProgressCallback
 
 NETWORKS = (*ADVANTAGE_NETWORKS, POLICY)
@@ -42,7 +42,7 @@ STEPS_A_REPORT = 50
 BUSY_TARGET = 0.5  # below this share of the time, the learner waits too long for extra units
 
 
-class Notes(BaseModel):
+class DeepCfrNotes(BaseModel):
     """The trainer's part of checkpoint.json."""
 
     ingested: int
@@ -55,7 +55,7 @@ class Notes(BaseModel):
     memories: dict[str, ReservoirNotes]
 
 
-def falling_rates(training: Training, steps: int, iteration: int = 0) -> Array:
+def falling_rates(training: DeepCfrTraining, steps: int, iteration: int = 0) -> Array:
     """For one fit. It falls in a line, from a start that falls geometrically over the schedule."""
     start, end = training.learning_rate, training.final_learning_rate
     if training.schedule_iterations:
@@ -174,7 +174,7 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
         return self._fixed | {k: v for n in self._networks.values() for k, v in n.weights().items()}
 
     def state(self) -> TrainerState:
-        notes = Notes(
+        notes = DeepCfrNotes(
             ingested=self._ingested,
             policy_due=self._policy_due,
             polished=self._finalized,
@@ -192,7 +192,7 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
         return {name: array for part in parts for name, array in part.items()}, max(counts)
 
     def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
-        notes = Notes.model_validate(state.notes)
+        notes = DeepCfrNotes.model_validate(state.notes)
         self._ingested, self._rng.bit_generator.state = notes.ingested, notes.rng
         self._policy_due, self._finalized = notes.policy_due, notes.polished
         self._barrier.restore(state.arrays, notes.barrier, notes.open_effort)
@@ -205,13 +205,15 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
             for memory in self._memories.values():
                 memory.restore_segment(segment)
 
-    def _remember(self, name: str, samples: Samples, weight: float) -> None:
+    def _remember(self, name: str, samples: WeightedSamples, weight: float) -> None:
         self._memories[name].add(
             samples._replace(weights=samples.weights * float(weight)), self._rng
         )
 
-    def _bootstrapped(self, name: str, samples: Samples, iteration: int) -> Samples:
-        previous = Forward(self._networks[name].weights(), name, self._shape, str(self._device))
+    def _bootstrapped(self, name: str, samples: WeightedSamples, iteration: int) -> WeightedSamples:
+        previous = PerceptronForward(
+            self._networks[name].weights(), name, self._shape, str(self._device)
+        )
         regrets = np.maximum(previous(samples.observations, self._encoding.parts), 0)
         discount = (iteration - 1) ** 2 / ((iteration - 1) ** 2 + 1)
         return samples._replace(targets=discount * regrets + samples.targets)
@@ -222,7 +224,7 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
     def _fit_policy(self, rates: Array) -> None:
         self._fit(POLICY, self._memories[POLICY].samples(), rates)
 
-    def _fit(self, name: str, samples: Samples, rates: Array) -> None:
+    def _fit(self, name: str, samples: WeightedSamples, rates: Array) -> None:
         if len(rates) and len(samples.weights) and self._ingested >= self._settings.min_samples:
             mean = self._networks[name].fit(samples, rates, self._rng)
             self._losses["policy_loss" if name == POLICY else "advantage_loss"] = mean

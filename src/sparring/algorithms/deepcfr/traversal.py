@@ -9,7 +9,7 @@ from sparring.errors import InputError
 from sparring.games.hidden import ENDED, Deals, Decisions
 from sparring.kernels.arrays import Array, Floats
 from sparring.kernels.compiled import kernel
-from sparring.networks.perceptron.samples import Samples
+from sparring.networks.perceptron.samples import WeightedSamples
 
 MAX_NODES = 20_000_000
 
@@ -18,8 +18,8 @@ Strategy = Callable[[Decisions], Floats]
 
 
 class TraversalSamples(NamedTuple):
-    advantages: list[Samples]  # the traverser's
-    strategies: list[Samples]  # the opponent's
+    advantages: list[WeightedSamples]  # the traverser's
+    strategies: list[WeightedSamples]  # the opponent's
     nodes: int  # decision points visited
 
 
@@ -137,6 +137,6 @@ def _back_up(level: _Level, worth: Floats, regrets: Floats, visits: Floats) -> N
                 regrets[infoset, action] += value - worth[row]
 
 
-def _samples(decisions: Decisions, met: Array, targets: Floats, visits: Floats) -> Samples:
+def _samples(decisions: Decisions, met: Array, targets: Floats, visits: Floats) -> WeightedSamples:
     marked = np.where(decisions.legal.take(met, axis=0), targets, np.nan).astype(np.float16)
-    return Samples(decisions.observations.take(met, axis=0), marked, visits[met])
+    return WeightedSamples(decisions.observations.take(met, axis=0), marked, visits[met])

@@ -40,7 +40,8 @@ def analyse_hand(game: Holdem, predictor: Predictor, question: Question) -> Anal
     state, translations = _follow(game, question)
     if state[0, STATUS] != GOING:
         return Analysis([], None, "fold" if state[0, STATUS] == FOLDED else "showdown")
-    if len(hole := parse_cards(question.hole)) != 2:
+    hole = parse_cards(question.hole)
+    if len(hole) != 2:
         raise InputError('hole must be the two cards of the player to act, as in "AsKd"')
     cards = visible_cards_of(np.array([hole]), _board(question, state, hole), state[0, STREET])
     actions, probs = _policy(game, predictor, state, translations, cards)

@@ -17,7 +17,7 @@ from sparring.holdem.cards.features import NUM_CARD_FEATURES, card_features
 from sparring.kernels.arrays import Array, Arrays
 from sparring.networks.perceptron.loss import cross_entropy
 from sparring.networks.perceptron.network import Perceptron, PerceptronConfig
-from sparring.networks.perceptron.samples import Samples
+from sparring.networks.perceptron.samples import WeightedSamples
 
 RUNOUTS = 8  # a label; sampled ones are unbiased, so many rough labels beat a few exact ones
 LABELS_A_PREFLOP_RUNOUT = 25
@@ -30,7 +30,9 @@ def fit_card_model(settings: CardFit, device: torch.device, seed: int) -> Arrays
     rng = np.random.default_rng(seed)
     visible_cards = random_visible_cards(settings.labels, rng)
     labels = histograms(visible_cards, RUNOUTS, rng)[0]
-    samples = Samples(card_features(visible_cards), labels, np.ones(len(labels), np.float32))
+    samples = WeightedSamples(
+        card_features(visible_cards), labels, np.ones(len(labels), np.float32)
+    )
     network = Perceptron(CARD_MODEL, NETWORK, cross_entropy, device)
     rates = np.linspace(FIRST_RATE, LAST_RATE, settings.steps)
     network.fit(samples, rates, rng)

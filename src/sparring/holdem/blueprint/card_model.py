@@ -13,7 +13,7 @@ from sparring.holdem.cards.deck import UNSEEN, are_visible_cards
 from sparring.holdem.cards.equity import BINS, standings
 from sparring.holdem.cards.features import NUM_CARD_FEATURES, card_features
 from sparring.kernels.arrays import Array, Arrays, column
-from sparring.networks.perceptron.forward import Forward
+from sparring.networks.perceptron.forward import PerceptronForward
 from sparring.runtime.predictor import RowModel
 
 PREFLOP, ERROR = f"{CARD_MODEL}.preflop", f"{CARD_MODEL}.error"
@@ -33,7 +33,7 @@ def card_metrics(weights: Arrays) -> dict[str, float]:
 
 class CardModel(RowModel):
     def __init__(self, weights: Arrays, device: str) -> None:
-        self._network = Forward(weights, CARD_MODEL, (NUM_CARD_FEATURES, BINS), device)
+        self._network = PerceptronForward(weights, CARD_MODEL, (NUM_CARD_FEATURES, BINS), device)
         self._preflop = column(weights, PREFLOP, np.float32, 169, BINS)
         self.device = self._network.device
 
@@ -47,7 +47,8 @@ class CardModel(RowModel):
         preflop, river = observations[:, 2] == UNSEEN, observations[:, 6] != UNSEEN
         histograms = np.zeros((len(observations), BINS), np.float32)
         histograms[preflop] = self._preflop[hole_classes(observations[preflop])]
-        if (between := ~preflop & ~river).any():
+        between = ~preflop & ~river
+        if between.any():
             logits = self._network(observations[between], lambda rows: whole(card_features(rows)))
             histograms[between] = softmax(logits)
         equities = histograms @ CENTRES

@@ -97,12 +97,13 @@ class HoldemEncoding:
 
     def parts(self, observations: Array) -> list[Part]:
         """A traversal shows each view at many nodes, and each node under many deals."""
-        words = np.zeros((len(observations), -(-OBSERVATION_SIZE // 8)), np.int64)
+        words = np.zeros((len(observations), math.ceil(OBSERVATION_SIZE / 8)), np.int64)
         words.view(np.uint8)[:, VISIBLE:OBSERVATION_SIZE] = observations[:, VISIBLE:]
         first, view_rows = distinct(words)
         views = np.zeros((len(first), F_STREET), np.float32)
         _describe_views(observations.take(first, axis=0), views)
-        first, node_rows = distinct(nodes := nodes_in(observations))
+        nodes = nodes_in(observations)
+        first, node_rows = distinct(nodes)
         betting = np.zeros((len(first), self.num_features), np.float32)
         _describe_betting(self._tree, self._stack, self._turns, nodes[first], betting)
         return [Part(views, view_rows), Part(betting[:, F_STREET:], node_rows)]
@@ -177,7 +178,7 @@ def _describe_betting(tree: Tree, stack: int, turns: int, nodes: Array, features
             turn = F_HISTORY + 2 * (turns * street + before[ACTED])
             out[turn], out[turn + 1] = 0.5, size
             if size > 0:
-                tally = F_RAISES + 4 * street + 2 * (actor != me)
+                tally = F_RAISES + 4 * street + (0 if actor == me else 2)
                 out[tally] += 0.5
                 out[tally + 1] += size
             node = tree.parents[node]

@@ -1,5 +1,6 @@
 """A perceptron's forward pass from stored weights: NumPy on the CPU, torch on a GPU."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -14,11 +15,14 @@ SHARING_ROWS = 8192  # whose features are made together
 BLOCK_ROWS = 512  # at once, so that their activations stay in the cache
 
 
-class Forward:
+class PerceptronForward:
     def __init__(self, weights: Arrays, name: str, shape: tuple[int, int], device: str) -> None:
         """`shape` is the inputs and outputs that the game needs."""
         layers: list[tuple[Any, Any]] = []
-        while (key := f"{name}.{2 * len(layers)}") + ".weight" in weights:
+        for place in itertools.count(step=2):  # a ReLU lies between two layers
+            key = f"{name}.{place}"
+            if f"{key}.weight" not in weights:
+                break
             layers.append((weights[f"{key}.weight"].T.copy(), weights[f"{key}.bias"]))
         if not layers or (len(layers[0][0]), len(layers[-1][1])) != shape:
             raise InputError(f"the weights of {name} do not fit this game")
@@ -30,7 +34,8 @@ class Forward:
 
             from sparring.networks.devices import choose_device
 
-            if (chosen := choose_device(device)).type != "cpu":
+            chosen = choose_device(device)
+            if chosen.type != "cpu":
                 self.device = str(chosen)
                 layers = [
                     (torch.tensor(w).to(chosen), torch.tensor(b).to(chosen)) for w, b in layers

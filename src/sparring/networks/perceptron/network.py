@@ -15,7 +15,7 @@ from sparring.kernels.arrays import Array, Arrays, Floats
 from sparring.networks.adam import FlatAdam, to_arrays
 from sparring.networks.compute import ALONE, Compute
 from sparring.networks.perceptron.loss import Loss
-from sparring.networks.perceptron.samples import Samples, samples_in
+from sparring.networks.perceptron.samples import WeightedSamples, samples_in
 from sparring.networks.ranks import shaped_like
 
 ROWS_AT_ONCE = 1024  # small batches are prepared several at a time
@@ -66,7 +66,7 @@ class Perceptron:
         self._named.load_state_dict({k: torch.tensor(weights[k]) for k in self._named.state_dict()})
 
     @torch.inference_mode()
-    def fit(self, samples: Samples, rates: Array, rng: np.random.Generator) -> float:
+    def fit(self, samples: WeightedSamples, rates: Array, rng: np.random.Generator) -> float:
         """Carries on from the present weights, a step at each rate. Returns the mean loss."""
         total, gradients = torch.zeros((), device=self._device), self._found[:-1]
         batches = self._batches(samples, len(rates), rng)
@@ -87,7 +87,9 @@ class Perceptron:
         """Another rank's part in one step of rank 0's fit."""
         self._find_gradients(self._own_rows(samples_in(batch, self._name)))
 
-    def _batches(self, samples: Samples, steps: int, rng: np.random.Generator) -> Iterator[Batch]:
+    def _batches(
+        self, samples: WeightedSamples, steps: int, rng: np.random.Generator
+    ) -> Iterator[Batch]:
         count, size = len(samples.weights), self._config.batch_size
         rows = rng.integers(count, size=(steps, size)) if count > size else np.arange(count)[None]
         if self._ranks:
@@ -104,12 +106,12 @@ class Perceptron:
             ):
                 yield from zip(*(tensor.split(size) for tensor in block), strict=True)  # type: ignore[no-untyped-call]
 
-    def _own_rows(self, samples: Samples) -> Batch:
+    def _own_rows(self, samples: WeightedSamples) -> Batch:
         assert self._ranks
         rows = self._ranks.rows(len(samples.weights))
-        return self._prepared(Samples(*(array[rows] for array in samples)))
+        return self._prepared(WeightedSamples(*(array[rows] for array in samples)))
 
-    def _prepared(self, samples: Samples) -> Batch:
+    def _prepared(self, samples: WeightedSamples) -> Batch:
         arrays = self._config.features(samples.observations), samples.targets, samples.weights
         inputs, targets, weights = (torch.from_numpy(array).to(self._device) for array in arrays)
         targets = targets.float()
@@ -136,7 +138,7 @@ class Perceptron:
             self._ranks.collect(self._found)
 
 
-def _drawn(samples: Samples, rows: Array) -> Samples:
+def _drawn(samples: WeightedSamples, rows: Array) -> WeightedSamples:
     """The batches of rows [N, B], end to end. The weights of each sum to 1."""
     weights = samples.weights[rows]
     shares = weights / weights.sum(axis=1, keepdims=True)

@@ -80,7 +80,8 @@ class Batcher:
         with self.load.doing(BUSY):
             outcomes = _outcomes(batch)
         BATCH_SECONDS.observe(time.monotonic() - began)
-        BATCH_ROWS.observe(rows := sum(request.rows for request in batch))
+        rows = sum(request.rows for request in batch)
+        BATCH_ROWS.observe(rows)
         with self._lock:
             self.rows += rows
             self.requests += len(batch)

@@ -33,7 +33,8 @@ class AnalysisThrottle:
             used, charged = time.thread_time() - charged, time.thread_time()
             until = time.monotonic() + (self._budget.spend(used) if self._is_contended() else 0)
             while is_wanted():
-                if (rest := until - time.monotonic()) <= 0 or not self._is_contended():
+                rest = until - time.monotonic()
+                if rest <= 0 or not self._is_contended():
                     return
                 time.sleep(min(rest, POLL_SECONDS))
             raise StoppedError("the client has gone")

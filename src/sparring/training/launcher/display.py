@@ -124,7 +124,9 @@ class Display:
 def _bars(values: list[float], low: float, high: float) -> str:
     """On a scale that covers `low`, `high` and every value."""
     low, high = min([low, *values]), max([high, *values])
-    shown = values[:: -math.ceil(len(values) / TREND_LENGTH) or 1][::-1]
+    stride = max(math.ceil(len(values) / TREND_LENGTH), 1)
+    first = (len(values) - 1) % stride  # so that the newest is shown
+    shown = values[first::stride]
     return "".join(BARS[round((v - low) / (high - low or 1) * (len(BARS) - 1))] for v in shown)
 
 

@@ -3,12 +3,9 @@
 import contextlib
 import itertools
 import os
-import secrets
-import shlex
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from sparring.errors import InputError, SparringError, UnavailableError
 from sparring.runs.folder import Run, RunFolder
@@ -17,10 +14,10 @@ from sparring.runs.sizing import Sizing
 from sparring.runs.status import stored_status
 from sparring.runtime import access
 from sparring.runtime.bus.client import Client, RunKeys
-from sparring.runtime.bus.embedded import server_command, server_input
 from sparring.runtime.processes.supervisor import Child, Supervisor
 from sparring.runtime.rpc.listener import LOOPBACK, Listener, free_port
 from sparring.storage.files import is_locked, locked
+from sparring.training.launcher.own_redis import OwnRedis
 
 SERVICES = ("inference", "learner", "evaluator")
 STOP_SECONDS = 8
@@ -56,8 +53,9 @@ def find_addresses(wiring: Wiring, sizing: Sizing) -> Addresses:
     """Checks that the ports are free, and that the TLS files will do."""
     access.read_access().check_reachable_as(LOOPBACK)
     port, redis = wiring.port, wiring.redis
-    wanted = {name: port and port + offset for offset, name in enumerate(SERVICES)}
-    wanted |= {} if redis else {"redis": 0}
+    wanted = {name: port + offset if port else 0 for offset, name in enumerate(SERVICES)}
+    if not redis:
+        wanted["redis"] = 0
     taken: list[int] = []
     for number in [*wanted.values(), *[0] * (sizing.inference - 1)]:
         while (found := free_port(Listener(LOOPBACK, number))) in taken:
@@ -88,8 +86,9 @@ def _page_listener(wiring: Wiring, taken: Collection[int]) -> Listener:
         if free_port(Listener(LOOPBACK, wiring.ui_port), "--ui-port") in taken and wiring.ui_port:
             raise InputError(f"--port and --ui-port both need {wiring.ui_port}; move one")
         return Listener(LOOPBACK, wiring.ui_port)
+    usual = Listener(LOOPBACK, USUAL_PAGE_PORT)
     with contextlib.suppress(InputError):
-        if wiring.port and free_port(usual := Listener(LOOPBACK, USUAL_PAGE_PORT)) not in taken:
+        if wiring.port and free_port(usual) not in taken:
             return usual
     return Listener(LOOPBACK, 0)
 
@@ -113,7 +112,7 @@ def claimed(folder: RunFolder, run: Run) -> Iterator[None]:
         yield
 
 
-class Services:
+class ServiceProcesses:
     """The processes of one `sparring train`."""
 
     def __init__(
@@ -123,6 +122,7 @@ class Services:
         sizing: Sizing,
         addresses: Addresses,
         wiring: Wiring,
+        redis: OwnRedis | None,
         tell: Callable[[str], None],
     ) -> None:
         self._folder = folder
@@ -132,26 +132,18 @@ class Services:
         variables |= {"SPARRING_REDIS": addresses.redis, "SPARRING_RUN_ID": run.id}
         variables["SPARRING_LOG_FORMAT"] = wiring.log_format
         self._redis = []
-        self.replica_command = ""  # that adds one, if the Redis is ours
-        if "redis" in addresses.ports:
-            folder.redis.mkdir(exist_ok=True)
-            if not (password := access.read_secret(access.REDIS_PASSWORD)):
-                password = variables[access.REDIS_PASSWORD] = secrets.token_hex()
-                _write_privately(folder.redis_password, password)
-                named = shlex.quote(str(folder.redis_password.absolute()))
-                self.replica_command = f"{access.PASSWORD_FILE}={named} "
-            self.replica_command += (
-                f"sparring serve selfplay --redis {addresses.redis} "
-                f"--inference={addresses.of('inference')}"
-            )
-            command = server_command(folder.redis, addresses.ports["redis"])
-            self._redis = [Child("redis", command, server_input(password))]
+        if redis:
+            if redis.password_file:  # or else the user's own variable holds it
+                variables[access.REDIS_PASSWORD] = redis.password
+            self._redis = [redis.child()]
         self._supervisor = Supervisor(folder.logs, variables, tell)
         self._metrics_ports = itertools.count(wiring.metrics_port or 0)
         self._sizing, ports = sizing, addresses.ports
         # In the order of their metrics' ports.
         self._inference = [self._inference_replica(0, ports["inference"])]
-        flags = [f"--run={folder.path}", *[f"--learners={sizing.learners}"] * (sizing.learners > 1)]
+        flags = [f"--run={folder.path}"]
+        if sizing.learners > 1:
+            flags += [f"--learners={sizing.learners}"]
         self._learner = Child("learner", self._command("learner", ports["learner"], *flags))
         flags = [f"--folder={folder.evaluator}", *(f"--engine={text}" for text in wiring.engines)]
         flags += [f"--llm={text}" for text in wiring.llms]
@@ -196,11 +188,10 @@ class Services:
     def close(self) -> None:
         """Kill whatever still runs."""
         self._supervisor.stop(self._supervisor.children, lambda _: False)
-        with contextlib.suppress(OSError):
-            self._folder.redis_password.unlink()
 
     def _inference_replica(self, number: int, port: int) -> Child:
-        name, variables = "inference" + f"-{number + 1}" * bool(number), {}
+        name = f"inference-{number + 1}" if number else "inference"
+        variables = {}
         if self._sizing.gpus > 1:
             visible = os.environ.get(VISIBLE_GPUS) or ",".join(map(str, range(self._sizing.gpus)))
             variables[VISIBLE_GPUS] = visible.split(",")[self._sizing.inference_gpu(number)]
@@ -208,16 +199,11 @@ class Services:
 
     def _command(self, service: str, port: int, *flags: str) -> list[str]:
         words = [sys.executable, "-P", "-m", "sparring_cli", "serve", service, *flags]
-        words += ["--port", str(port)] * bool(port)
+        if port:
+            words += ["--port", str(port)]
         if self._wiring.metrics_port:
             words += ["--metrics-port", str(next(self._metrics_ports))]
         return words
-
-
-def _write_privately(path: Path, secret: str) -> None:
-    path.unlink(missing_ok=True)  # one that is there may be open to others
-    path.touch(0o600, exist_ok=False)
-    path.write_text(secret)
 
 
 def _is_soon(waited: float) -> bool:

@@ -26,9 +26,10 @@ from sparring.storage.files import check_trees_writable, disk_watched
 from sparring.training.evaluator.archive import Archive
 from sparring.training.evaluator.rating import available_opponents, rate
 from sparring.training.launcher.display import Display
+from sparring.training.launcher.own_redis import own_redis
 from sparring.training.launcher.services import (
     Addresses,
-    Services,
+    ServiceProcesses,
     Wiring,
     check_idle,
     check_redis,
@@ -50,7 +51,7 @@ PageServer = Callable[[Path, Listener], contextlib.AbstractContextManager[str]]
 """Serves a run's web page, and gives its URL."""
 
 
-class Observation(NamedTuple):
+class LiveRun(NamedTuple):
     status: Status
     cpu_seconds: float  # of the services and Redis, in this call
     learner: grpc.Channel
@@ -68,7 +69,7 @@ class TrainConfig:
     learners: int | None = None  # ranks; by default, as many as suit the GPUs
     to_stderr: bool = False  # of the progress
     quiet: bool = False
-    until: Callable[[Observation], bool] | None = None  # called often; true stops the run
+    until: Callable[[LiveRun], bool] | None = None  # called often; true stops the run
 
 
 class Ended(NamedTuple):
@@ -77,14 +78,14 @@ class Ended(NamedTuple):
     stop_signal: int  # that ended it, or 0
 
 
-class Plan(NamedTuple):
+class TrainingPlan(NamedTuple):
     run: Run
     engines: Engines
     sizing: Sizing
     warnings: list[str]
 
 
-def plan_training(folder: RunFolder, config: TrainConfig) -> Plan:
+def plan_training(folder: RunFolder, config: TrainConfig) -> TrainingPlan:
     """Refuses a run that could not begin. It writes nothing."""
     check_idle(folder)
     run, engines = folder.plan(config.overrides, config.model), find_engines(config.wiring.engines)
@@ -92,13 +93,14 @@ def plan_training(folder: RunFolder, config: TrainConfig) -> Plan:
     available_opponents(run.settings, engines)
     find_llms(config.wiring.llms)
     sizing = size_run(run.settings, gpus_for(run.settings), config.learners)
-    sizing = sizing._replace(selfplay=sizing.selfplay * config.selfplay)
+    if not config.selfplay:
+        sizing = sizing._replace(selfplay=0)
     check_data_parallel(run.settings, sizing.learners)
     if sizing.learners > sizing.gpus > 0:
         raise InputError(
             f"each of {sizing.learners} learners needs a GPU, and it has {sizing.gpus}"
         )
-    return Plan(run, engines, sizing, check_hardware(run, replicas=sizing.selfplay))
+    return TrainingPlan(run, engines, sizing, check_hardware(run, replicas=sizing.selfplay))
 
 
 def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> Ended:
@@ -121,25 +123,27 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
         claimed(folder, run),
         serve_page(folder.path, addresses.page) if serve_page else contextlib.nullcontext() as page,
         open_channel(addresses.of("learner")) as channel,
+        own_redis(folder, addresses.ports.get("redis")) as redis,
         contextlib.closing(
-            Services(folder, run, sizing, addresses, config.wiring, display.tell)
+            ServiceProcesses(folder, run, sizing, addresses, config.wiring, redis, display.tell)
         ) as services,
     ):
         _introduce(folder, run, config, addresses, display)
         display.tell(sizing.line())
-        if services.replica_command:
-            display.tell(f"add a replica with: {services.replica_command}")
+        if redis:
+            command = redis.replica_command(addresses.redis, addresses.of("inference"))
+            display.tell(f"add a replica with: {command}")
         if page:
-            display.tell(f"watch it{', and play it,' * (run.settings.game in PLAYABLE)} at {page}")
+            uses = "watch it, and play it," if run.settings.game in PLAYABLE else "watch it"
+            display.tell(f"{uses} at {page}")
         for warning in warnings:
             display.tell(f"warning: {warning}")
         poller = StatusPoller(channel, addresses.of("learner"), display)
 
         def goal(status: Status) -> bool:
-            seen = config.until and config.until(
-                Observation(status, services.cpu_seconds(), channel)
-            )
-            return bool(seen) or is_reached(status)
+            if config.until and config.until(LiveRun(status, services.cpu_seconds(), channel)):
+                return True
+            return is_reached(status)
 
         with display.live():
             try:
@@ -160,11 +164,12 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
 
 def _goal(folder: RunFolder, config: TrainConfig, replicas: int) -> Callable[[Status], bool]:
     # With a Redis of our own and no replica, nothing else will ever come.
-    alone = not (replicas or config.wiring.redis) and folder.imports.folders()
+    alone = not (replicas or config.wiring.redis) and bool(folder.imports.folders())
 
     def is_reached(status: Status) -> bool:
-        enough = config.samples and status.samples >= config.samples
-        return bool(enough or status.state == "finished" or (alone and status.state == "waiting"))
+        if config.samples and status.samples >= config.samples:
+            return True
+        return status.state == "finished" or (alone and status.state == "waiting")
 
     return is_reached
 
@@ -188,7 +193,7 @@ def _introduce(
 
 
 def _watch(
-    services: Services,
+    services: ServiceProcesses,
     poller: StatusPoller,
     interrupts: Interrupts,
     deadline: float,

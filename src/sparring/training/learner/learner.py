@@ -95,7 +95,8 @@ class Learner:
         self._logger.log_rating(self.monitor.rating)
         # Before the ledger, because a lane writes its chunk and only then removes its unit.
         idle = not self._publisher.has_work_out()
-        if self._published and (ledger := self._stream.ledger()).epoch == self.progress.epoch:
+        ledger = self._stream.ledger() if self._published else None
+        if ledger and ledger.epoch == self.progress.epoch:
             self._unblock(ledger, idle)
         else:
             self._join()
@@ -183,7 +184,8 @@ class Learner:
     def _train(self) -> None:
         too_long = self._checkpointer.is_stream_too_long()
         was_pretraining = self._roles.is_pretraining()
-        if self.trainer.can_train() and (metrics := self.trainer.train()):
+        metrics = self.trainer.train() if self.trainer.can_train() else None
+        if metrics:
             self.progress.metrics = dict(metrics)
             self._reader.current_version = self.version + 1
             due = self._checkpointer.is_due(self.version + 1)

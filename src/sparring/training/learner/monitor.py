@@ -51,8 +51,10 @@ class RunMonitor:
 
     def observe(self) -> None:
         self.lease.renew()
-        stream = ExperienceStream(keys := self.lease.run)
-        if (ledger := stream.ledger()).epoch:
+        keys = self.lease.run
+        stream = ExperienceStream(keys)
+        ledger = stream.ledger()
+        if ledger.epoch:
             self.written[ledger.epoch] = ledger.written
             self.ledger = ledger
         self.snapshot = RunSnapshot(

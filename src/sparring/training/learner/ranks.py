@@ -91,7 +91,8 @@ def _pass_on(stop: threading.Event) -> None:
 def check_data_parallel(settings: Settings, ranks: int) -> None:
     if ranks == 1:
         return
-    if not isinstance(algorithm := settings.build_algorithm(), DataParallel):
+    algorithm = settings.build_algorithm()
+    if not isinstance(algorithm, DataParallel):
         raise InputError(f"{settings.algorithm} has no gradients to share; use one learner")
     if (rows := algorithm.batch_size()) < 2 * ranks:
         raise InputError(f"training.batch_size is {rows}, too few for {ranks} learners to share")
@@ -117,7 +118,8 @@ def leading(ranks: "Ranks | None", settings: Settings) -> Iterator[None]:
 
 def follow(ranks: "Ranks") -> None:
     """Until rank 0 dismisses it. It needs neither Redis nor the run's folder."""
-    _, first = next(jobs := ranks.jobs())
+    jobs = ranks.jobs()
+    _, first = next(jobs)
     settings = validated(json.loads(first[SETTINGS].tobytes()), "rank 0")
     algorithm = settings.build_algorithm()
     assert isinstance(algorithm, DataParallel)

@@ -88,5 +88,6 @@ class ExperienceReader:
 
     def _lose(self, samples: int, cause: str) -> None:
         self._progress.lost_samples += samples
-        loss = f"; at least {samples:,} samples since the last checkpoint are lost" * (samples > 0)
-        log.warning("%s%s", cause, loss, extra={"lost_samples": samples})
+        if samples > 0:
+            cause += f"; at least {samples:,} samples since the last checkpoint are lost"
+        log.warning("%s", cause, extra={"lost_samples": samples})

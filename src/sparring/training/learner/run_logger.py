@@ -32,7 +32,8 @@ class RunLogger:
         self._rated = 0
 
     def log_version(self, version: int, progress: Progress, flow: Mapping[str, float]) -> None:
-        if not progress.metrics or (now := time.monotonic()) < self._next_line:
+        now = time.monotonic()
+        if not progress.metrics or now < self._next_line:
             return
         self._next_line = now + LINE_SECONDS
         figures = {"samples": progress.samples, **flow}
@@ -61,7 +62,8 @@ class RunLogger:
             tags = {"Event": "Self-play", "Red": player, "Black": player}
             text = self._algorithm.record(unpack(chunk.arrays), tags)
         if text:
-            (folder := self._folder.games).mkdir(exist_ok=True)
+            folder = self._folder.games
+            folder.mkdir(exist_ok=True)
             earlier = self._folder.recent_games()
             number = int(earlier[-1].stem) + 1 if earlier else 1
             write_whole(folder / f"{number:08d}.pgn", text.encode())

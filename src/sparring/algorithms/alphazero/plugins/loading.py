@@ -69,11 +69,10 @@ def _find(kind: PluginKind[Any], name: str) -> type[Section]:
         choices = [*filter(None, kind.slot.built_in), *installed]
         close = difflib.get_close_matches(name, choices, n=1)
         hint = f"did you mean {close[0]}? If not, install" if close else "install"
+        others = f", or choose from {', '.join(choices)}" if choices else ""
         raise InputError(
             f"{kind.slot.key} = {quoted(name)} names a {kind.slot.noun} plug-in that is not "
-            f"installed; {hint} the package that adds it to {kind.slot.group}"
-            + f", or choose from {', '.join(choices)}"
-            * bool(choices)
+            f"installed; {hint} the package that adds it to {kind.slot.group}{others}"
         )
     found, source = load_entry_point(kind.slot.group, name, kind.slot.noun)
     if not (isinstance(found, type) and issubclass(found, kind.base)):

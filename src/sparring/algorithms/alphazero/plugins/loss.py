@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from sparring.algorithms.alphazero.loss import Batch, NetworkOutput
+from sparring.algorithms.alphazero.loss import NetworkOutput, TrainingBatch
 from sparring.algorithms.alphazero.plugins.actions import dense_cells, policy_size
 from sparring.algorithms.alphazero.plugins.network import own_module, planes_on
 from sparring.errors import InputError
@@ -19,7 +19,7 @@ class PluginLoss:
         self._actions = policy_size(encoding)
         self._network = own_module(network)
 
-    def __call__(self, batch: Batch, output: NetworkOutput) -> Tensor:
+    def __call__(self, batch: TrainingBatch, output: NetworkOutput) -> Tensor:
         samples, device = batch.samples, output.values.device
         indices = dense_cells(self._encoding, samples.counts, samples.moves)
         cells = tuple(torch.from_numpy(index).to(device) for index in indices)

@@ -36,7 +36,8 @@ class PluginSearch:
         result = self._plugin.search(nodes, tree.expand, self._rng)
         _check_shapes(result, len(rows), policy_size(self._encoding))
         policy = result.policy[dense_cells(self._encoding, roots.counts, roots.moves)]
-        if not (policy.min() >= 0 and are_distributions(sums := row_sums(policy, roots.counts))):
+        sums = row_sums(policy, roots.counts)
+        if not (policy.min() >= 0 and are_distributions(sums)):
             raise InputError("each row of the search's policy must sum to 1 over its legal actions")
         if not (np.abs(result.values) <= 1 + 1e-4).all():  # allows for rounding
             raise InputError("the search's values must be between -1 and 1")

@@ -51,7 +51,7 @@ def blamed(label: str, plugin: object) -> Iterator[None]:
 def _try_training(settings: AlphaZeroSettings, game: Game, roots: Positions) -> None:
     import torch
 
-    from sparring.algorithms.alphazero.loss import Batch
+    from sparring.algorithms.alphazero.loss import TrainingBatch
     from sparring.algorithms.alphazero.network import build_network
     from sparring.algorithms.alphazero.plugins.loss import PluginLoss
     from sparring.algorithms.alphazero.plugins.network import own_module
@@ -60,7 +60,7 @@ def _try_training(settings: AlphaZeroSettings, game: Game, roots: Positions) -> 
     uniform = np.repeat(1 / roots.counts, roots.counts).astype(np.float16)
     targets = np.linspace(-1, 1, TRIAL_GAMES, dtype=np.float32)
     samples = Samples(roots.observations, roots.counts, targets, roots.moves, uniform)
-    batch = Batch(samples, 0, torch.device("cpu"))
+    batch = TrainingBatch(samples, 0, torch.device("cpu"))
     if plugin := NETWORK.load(settings):
         with blamed(NETWORK.label(settings), plugin):
             network = build_network(settings, game.encoding, None, "cpu")

@@ -13,7 +13,7 @@ from sparring.algorithms.alphazero.search.tree import (
     UNPROVEN,
     WIN,
     Leaves,
-    Tree,
+    SearchTrees,
     back_up,
     expect,
     next_untried,
@@ -30,7 +30,7 @@ class Rule(NamedTuple):
 
 
 @kernel
-def descend(tree: Tree, rule: Rule, left: Array, out: Leaves) -> int:
+def descend(tree: SearchTrees, rule: Rule, left: Array, out: Leaves) -> int:
     """Returns the number of leaves. `left` counts down each root's simulations, and each root
     has an equal share of `out`. A simulation that needs no network is finished here."""
     found, width = 0, len(out.games) // len(left)
@@ -49,7 +49,7 @@ def descend(tree: Tree, rule: Rule, left: Array, out: Leaves) -> int:
 
 
 @kernel
-def _wanted(tree: Tree, root: int, rule: Rule, left: int) -> int:
+def _wanted(tree: SearchTrees, root: int, rule: Rule, left: int) -> int:
     """The visits that the moves of the present round have had."""
     if not rule.gumbel or left == 0:
         return 0
@@ -58,7 +58,7 @@ def _wanted(tree: Tree, root: int, rule: Rule, left: int) -> int:
 
 
 @kernel
-def _simulate(tree: Tree, root: int, edge: int, rule: Rule, out: Leaves, place: int) -> int:
+def _simulate(tree: SearchTrees, root: int, edge: int, rule: Rule, out: Leaves, place: int) -> int:
     """From that edge on: 1 if it put a leaf at that place, 0 if it needs none, NONE if stuck."""
     index, path, depth = root, out.paths[place], 0
     while edge != NONE:
@@ -77,7 +77,7 @@ def _simulate(tree: Tree, root: int, edge: int, rule: Rule, out: Leaves, place: 
 
 
 @kernel
-def _pick_first(tree: Tree, root: int, rule: Rule, wanted: int) -> int:
+def _pick_first(tree: SearchTrees, root: int, rule: Rule, wanted: int) -> int:
     node, untried = tree.nodes[root], next_untried(tree, root)
     if node["proof"] != UNPROVEN:
         if node["proof"] != WIN or node["distance"] == 1:
@@ -93,7 +93,7 @@ def _pick_first(tree: Tree, root: int, rule: Rule, wanted: int) -> int:
 
 
 @kernel
-def _pick_next(tree: Tree, index: int, rule: Rule) -> int:
+def _pick_next(tree: SearchTrees, index: int, rule: Rule) -> int:
     if tree.nodes[index]["lined_up"] == 0:
         set_priors(tree, index)
     untried = next_untried(tree, index)

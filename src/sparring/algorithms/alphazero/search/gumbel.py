@@ -11,7 +11,7 @@ import numpy as np
 from sparring.algorithms.alphazero.search.tree import (
     LOSS,
     NONE,
-    Tree,
+    SearchTrees,
     edge_proof,
     edge_value,
     edge_visits,
@@ -42,7 +42,7 @@ def halving_schedule(root_moves: int, simulations: int) -> Array:
 
 
 @kernel
-def value_transform(tree: Tree, index: int, scale: float) -> tuple[float, float, float]:
+def value_transform(tree: SearchTrees, index: int, scale: float) -> tuple[float, float, float]:
     """The paper's sigma at a node, as (gain, top, untried).
 
     A tried edge's bonus is gain * (value - top), and `untried` is that of all the others.
@@ -66,7 +66,7 @@ def value_transform(tree: Tree, index: int, scale: float) -> tuple[float, float,
 
 
 @kernel
-def pick_at_root(tree: Tree, index: int, wanted: int, scale: float) -> int:
+def pick_at_root(tree: SearchTrees, index: int, wanted: int, scale: float) -> int:
     """Sequential halving: the best tried move of those with `wanted` visits, or the nearest."""
     node = tree.nodes[index]
     gain, top, _ = value_transform(tree, index, scale)
@@ -82,7 +82,7 @@ def pick_at_root(tree: Tree, index: int, wanted: int, scale: float) -> int:
 
 
 @kernel
-def pick_below_root(tree: Tree, index: int, scale: float) -> int:
+def pick_below_root(tree: SearchTrees, index: int, scale: float) -> int:
     """The move whose share of visits lags furthest behind the improved policy."""
     node = tree.nodes[index]
     first, untried = node["first"], node["first"] + node["tried"]

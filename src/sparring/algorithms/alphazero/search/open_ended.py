@@ -12,7 +12,7 @@ import numpy as np
 from sparring.algorithms.alphazero.search.reroot import reroot
 from sparring.algorithms.alphazero.search.searcher import Searcher
 from sparring.algorithms.alphazero.search.summary import summarise
-from sparring.algorithms.alphazero.search.tree import LOSS, NODE, UNPROVEN, WIN, Tree
+from sparring.algorithms.alphazero.search.tree import LOSS, NODE, UNPROVEN, WIN, SearchTrees
 from sparring.algorithms.alphazero.settings import Search
 from sparring.games.game import MAX_PATH, ROW, BatchedEnv, Game, Positions
 from sparring.kernels.arrays import Arrays
@@ -24,7 +24,7 @@ WIDEST_WAVE, VISITS_A_WIDTH = 32, 16  # a small tree has too few lines for a wid
 EDGE_BYTES, EDGES_A_NODE = 14, 40
 
 
-class Line(NamedTuple):
+class SearchedLine(NamedTuple):
     actions: list[int]
     value: float  # for the side to move
     visits: int
@@ -89,22 +89,25 @@ class OpenSearch(Searcher):
     def is_proven(self) -> bool:
         return bool(self._tree.nodes[0]["proof"] != UNPROVEN)
 
-    def lines(self, env: BatchedEnv, count: int) -> list[Line]:
+    def lines(self, env: BatchedEnv, count: int) -> list[SearchedLine]:
         """Best first; only the first may be of a move that was never tried."""
         root = self._tree.nodes[0]
         summary = summarise(self._tree, self._rule, 1, int(root["count"]))
         best, children = int(summary.best[0]), self._children(0)
         if best >= root["tried"]:
-            return [Line([int(summary.moves[best])], float(root["raw_value"]), 0, 0)]
+            return [SearchedLine([int(summary.moves[best])], float(root["raw_value"]), 0, 0)]
         order = sorted(children, key=lambda action: self._merit(children[action]), reverse=True)
         order.sort(key=lambda action: action != summary.moves[best])
         return [self._line(env, action, children[action]) for action in order[:count]]
 
-    def _line(self, env: BatchedEnv, action: int, index: int) -> Line:
+    def _line(self, env: BatchedEnv, action: int, index: int) -> SearchedLine:
         node, actions = self._tree.nodes[index], [action]
         proof = int(node["proof"] * node["sign"]) if node["proof"] != UNPROVEN else UNPROVEN
         value = float(node["total"] / node["visits"] * node["sign"]) if proof == UNPROVEN else proof
-        while len(actions) < MAX_PATH and (children := self._children(index)):
+        while len(actions) < MAX_PATH:
+            children = self._children(index)
+            if not children:
+                break
             action, index = max(children.items(), key=lambda child: self._merit(child[1]))
             actions.append(action)
         mate = proof * (int(node["distance"]) + 1) if proof in (WIN, LOSS) else 0
@@ -113,7 +116,7 @@ class OpenSearch(Searcher):
                 ROW, np.array([actions], np.uint16), np.array([len(actions)], "i4")
             )
             actions += last.moves[self._game.winning_moves(last)][:1].tolist()
-        return Line(actions, value, int(node["visits"]), mate)
+        return SearchedLine(actions, value, int(node["visits"]), mate)
 
     def _merit(self, index: int) -> tuple[int, int, int]:
         """Of a node to its parent's player: the quickest win, the most visits, the slowest loss."""
@@ -122,7 +125,7 @@ class OpenSearch(Searcher):
         return decided, -decided * int(node["distance"]), int(node["visits"])
 
     def _children(self, index: int) -> dict[int, int]:
-        tree: Tree = self._tree
+        tree: SearchTrees = self._tree
         first, tried = int(tree.nodes[index]["first"]), int(tree.nodes[index]["tried"])
         edges = slice(first, first + tried)
         return dict(zip(tree.actions[edges].tolist(), tree.children[edges].tolist(), strict=True))

@@ -4,7 +4,7 @@ import math
 
 from sparring.algorithms.alphazero.search.tree import (
     NONE,
-    Tree,
+    SearchTrees,
     edge_value,
     edge_visits,
     is_settled,
@@ -16,7 +16,7 @@ AWAITED_DISCOUNT = 0.3  # an awaited leaf counts as a visit that came out this m
 
 
 @kernel
-def pick(tree: Tree, index: int, untried: int, exploration: float) -> int:
+def pick(tree: SearchTrees, index: int, untried: int, exploration: float) -> int:
     """An edge that is not settled, or NONE. `untried` is the best of those, or NONE."""
     node = tree.nodes[index]
     reach = exploration * math.sqrt(node["visits"] + node["awaited"])

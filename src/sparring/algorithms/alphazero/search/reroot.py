@@ -1,12 +1,12 @@
 """Keeps the part of a tree that is still in play."""
 
-from sparring.algorithms.alphazero.search.tree import NONE, Tree
+from sparring.algorithms.alphazero.search.tree import NONE, SearchTrees
 from sparring.kernels.arrays import Array
 from sparring.kernels.compiled import kernel
 
 
 @kernel
-def reroot(tree: Tree, root: int, places: Array) -> tuple[int, int]:
+def reroot(tree: SearchTrees, root: int, places: Array) -> tuple[int, int]:
     """Move a node and all below it to the front; returns the nodes and edges kept.
 
     `places` has room for every node. Parents stand before their children, and edges in their

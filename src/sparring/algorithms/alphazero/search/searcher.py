@@ -11,7 +11,7 @@ from sparring.algorithms.alphazero.search.tree import (
     NONE,
     Evaluated,
     Leaves,
-    Tree,
+    SearchTrees,
     attach,
 )
 from sparring.algorithms.alphazero.settings import Search
@@ -47,7 +47,7 @@ class Searcher:
             float(settings.value_scale if gumbel else settings.exploration),
             halving_schedule(settings.root_moves, settings.simulations if gumbel else 0),
         )
-        self._tree = Tree(*(np.empty(0, dtype) for dtype in (NODE, "u2", "f4", "f4", "i4")))
+        self._tree = SearchTrees(*(np.empty(0, dtype) for dtype in (NODE, "u2", "f4", "f4", "i4")))
         self._nodes = self._edges = 0
 
     def search(self, env: BatchedEnv, rows: Ints, roots: Positions) -> Summary:
@@ -112,7 +112,7 @@ class Searcher:
         for array, needed in zip(self._tree, (nodes, edges, edges, edges, edges), strict=True):
             grown.append(np.empty(max(len(array), needed * 3 // 2), array.dtype))
             grown[-1][: len(array)] = array
-        self._tree = Tree(*grown)
+        self._tree = SearchTrees(*grown)
 
     def _weigh_roots(self, counts: Ints, keys: Floats, priors: Floats) -> None:
         keys -= np.repeat(np.maximum.reduceat(keys, offsets(counts)[:-1]), counts)

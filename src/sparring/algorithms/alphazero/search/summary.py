@@ -12,7 +12,7 @@ from sparring.algorithms.alphazero.search.tree import (
     LOSS,
     UNPROVEN,
     WIN,
-    Tree,
+    SearchTrees,
     edge_proof,
     edge_value,
     edge_visits,
@@ -40,7 +40,7 @@ class Summary(NamedTuple):
         return np.where(np.isnan(values), self.raw_values, values)
 
 
-def summarise(tree: Tree, rule: Rule, roots: int, moves: int) -> Summary:
+def summarise(tree: SearchTrees, rule: Rule, roots: int, moves: int) -> Summary:
     summary = Summary(
         tree.actions[:moves].copy(),
         tree.priors[:moves].copy(),
@@ -56,7 +56,7 @@ def summarise(tree: Tree, rule: Rule, roots: int, moves: int) -> Summary:
 
 
 @kernel
-def _summarise(tree: Tree, rule: Rule, out: Summary) -> None:
+def _summarise(tree: SearchTrees, rule: Rule, out: Summary) -> None:
     for root in range(len(out.best)):
         node = tree.nodes[root]
         for edge in range(node["first"], node["first"] + node["tried"]):
@@ -67,7 +67,7 @@ def _summarise(tree: Tree, rule: Rule, out: Summary) -> None:
 
 
 @kernel
-def _best_move(tree: Tree, root: int, rule: Rule, out: Summary) -> int:
+def _best_move(tree: SearchTrees, root: int, rule: Rule, out: Summary) -> int:
     """The quickest win; else the most visited move that is not lost; else the slowest loss."""
     node = tree.nodes[root]
     gain, top, _ = value_transform(tree, root, rule.constant)
@@ -89,7 +89,7 @@ def _best_move(tree: Tree, root: int, rule: Rule, out: Summary) -> int:
 
 
 @kernel
-def _set_policy(tree: Tree, root: int, rule: Rule, out: Summary) -> None:
+def _set_policy(tree: SearchTrees, root: int, rule: Rule, out: Summary) -> None:
     """Gumbel's improved policy or PUCT's visit shares, over the moves that proofs leave open."""
     node = tree.nodes[root]
     first, end = node["first"], node["first"] + node["count"]

@@ -38,7 +38,7 @@ NODE = np.dtype(
 )
 
 
-class Tree(NamedTuple):
+class SearchTrees(NamedTuple):
     nodes: Array  # of NODE
     actions: Array  # [edges]
     keys: Array  # [edges], logits; at a root, with its noise. Untried edges go in this order.
@@ -67,7 +67,7 @@ class Evaluated(NamedTuple):
 
 
 @kernel
-def attach(tree: Tree, parents: Array, leaves: Evaluated, node: int, edge: int) -> None:
+def attach(tree: SearchTrees, parents: Array, leaves: Evaluated, node: int, edge: int) -> None:
     """Add the leaves from index `node` on, their edges being in place from `edge` on."""
     first_edge = edge
     for index, parent in enumerate(parents):
@@ -102,7 +102,7 @@ def _has_win(leaves: Evaluated, first: int, count: int) -> bool:
 
 
 @kernel
-def expect(tree: Tree, parent: int, change: int) -> None:
+def expect(tree: SearchTrees, parent: int, change: int) -> None:
     """Count a leaf into the present wave, or out of it."""
     tree.nodes[parent]["fresh"] += change
     while parent != NONE:
@@ -111,7 +111,7 @@ def expect(tree: Tree, parent: int, change: int) -> None:
 
 
 @kernel
-def back_up(tree: Tree, index: int) -> None:
+def back_up(tree: SearchTrees, index: int) -> None:
     """Count one visit to a node and all above it, passing on whatever is now proven."""
     node = tree.nodes[index]
     value = node["raw_value"]
@@ -130,7 +130,7 @@ def back_up(tree: Tree, index: int) -> None:
 
 
 @kernel
-def _prove(tree: Tree, index: int) -> None:
+def _prove(tree: SearchTrees, index: int) -> None:
     """A node is won if one move wins, and otherwise proven once all of its moves are."""
     node = tree.nodes[index]
     complete, best, distance = node["tried"] == node["count"], LOSS, 0
@@ -145,31 +145,31 @@ def _prove(tree: Tree, index: int) -> None:
 
 
 @kernel
-def edge_proof(tree: Tree, edge: int) -> int:
+def edge_proof(tree: SearchTrees, edge: int) -> int:
     child = tree.nodes[tree.children[edge]]
     return UNPROVEN if child["proof"] == UNPROVEN else int(child["proof"] * child["sign"])
 
 
 @kernel
-def edge_value(tree: Tree, edge: int) -> float:
+def edge_value(tree: SearchTrees, edge: int) -> float:
     child = tree.nodes[tree.children[edge]]
     value = child["total"] / child["visits"] if child["proof"] == UNPROVEN else child["proof"]
     return float(value * child["sign"])
 
 
 @kernel
-def edge_visits(tree: Tree, edge: int) -> int:
+def edge_visits(tree: SearchTrees, edge: int) -> int:
     return int(tree.nodes[tree.children[edge]]["visits"])
 
 
 @kernel
-def is_settled(tree: Tree, edge: int) -> bool:
+def is_settled(tree: SearchTrees, edge: int) -> bool:
     """Won or lost for certain, so that another visit would teach nothing."""
     return abs(edge_proof(tree, edge)) == 1
 
 
 @kernel
-def set_priors(tree: Tree, index: int) -> None:
+def set_priors(tree: SearchTrees, index: int) -> None:
     first = tree.nodes[index]["first"]
     end = first + tree.nodes[index]["count"]
     top, total = tree.keys[first], 0.0
@@ -183,7 +183,7 @@ def set_priors(tree: Tree, index: int) -> None:
 
 
 @kernel
-def next_untried(tree: Tree, index: int) -> int:
+def next_untried(tree: SearchTrees, index: int) -> int:
     """Of the edges that are neither tried nor awaited, the one with the highest key, or NONE."""
     node = tree.nodes[index]
     place = node["tried"] + node["fresh"]

@@ -16,15 +16,15 @@ from sparring.runtime.predictor import Predictor, predict_rows
 RUNOUTS = (128, 128, EXACT, EXACT)  # by street. Their noise adds a little variance, and no bias
 
 
-class Deals(NamedTuple):
+class BucketedDeals(NamedTuple):
     buckets: Array  # [D, seat, street] uint16
     edges: Array  # [D, street] float16: the share of a stake that seat 0 wins by checking down
 
-    def swapped(self) -> "Deals":
-        return Deals(self.buckets[:, ::-1], -self.edges)
+    def swapped(self) -> "BucketedDeals":
+        return BucketedDeals(self.buckets[:, ::-1], -self.edges)
 
 
-def checked_deals(arrays: Arrays, bucket_counts: Array) -> Deals:
+def checked_deals(arrays: Arrays, bucket_counts: Array) -> BucketedDeals:
     """From outside, or `InputError` with one of a few fixed reasons."""
     buckets = column(arrays, "buckets", np.uint16, None, 2, len(STREETS))
     edges = column(arrays, "edges", np.float16, len(buckets), len(STREETS))
@@ -32,7 +32,7 @@ def checked_deals(arrays: Arrays, bucket_counts: Array) -> Deals:
         raise InputError("a bucket is not one of this run")
     if not (np.abs(edges) <= 1).all():
         raise InputError("an equity is not between 0 and 1")
-    return Deals(buckets, edges)
+    return BucketedDeals(buckets, edges)
 
 
 class Dealer:
@@ -53,7 +53,7 @@ class Dealer:
         edges = (2 * np.stack(equities, axis=2) - 1).astype(np.float16)
         by_board = self._buckets(holes, boards)[:, pairs], edges
         # Deals that share a board are kept apart, or each would be learned from its neighbours.
-        deals = Deals(*(np.concatenate(array.swapaxes(0, 1)) for array in by_board))
+        deals = BucketedDeals(*(np.concatenate(array.swapaxes(0, 1)) for array in by_board))
         return Experience(deals._asdict(), len(deals.edges), len(deals.edges))
 
     def _buckets(self, holes: Array, boards: Array) -> Array:

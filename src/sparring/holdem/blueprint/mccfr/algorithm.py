@@ -12,7 +12,7 @@ from sparring.holdem.blueprint.card_model import CardModel
 from sparring.holdem.blueprint.encoding import CARD_MODEL
 from sparring.holdem.blueprint.mccfr.actor import Dealer
 from sparring.holdem.blueprint.mccfr.buckets import Abstraction, fit_centroids
-from sparring.holdem.blueprint.mccfr.layout import Layout
+from sparring.holdem.blueprint.mccfr.layout import TableLayout
 from sparring.holdem.blueprint.mccfr.model import BUCKETS, BucketModel, TableModel
 from sparring.holdem.blueprint.mccfr.settings import MccfrRun
 from sparring.holdem.blueprint.mccfr.trainer import MccfrTrainer
@@ -30,7 +30,7 @@ class Mccfr(HoldemAlgorithm):
         self.game = settings.game_entry().holdem()
         super().__init__(self.game, settings.cards)
         self._settings, self._counts = settings, settings.buckets.by_street()
-        self._layout = Layout(self.game, self._counts)
+        self._layout = TableLayout(self.game, self._counts)
 
     def footprint(self) -> Footprint:
         cells, deals = self._layout.size, self._settings.dealing.deals()

@@ -27,7 +27,8 @@ class Abstraction:
     def buckets(self, views: Array, streets: Array) -> Array:
         features, buckets = strength_features(views), np.zeros(len(views), np.uint16)
         for street, centroids in enumerate(self._centroids):
-            if (rows := np.flatnonzero(streets == street)).size:
+            rows = np.flatnonzero(streets == street)
+            if rows.size:
                 buckets[rows] = _nearest(features[rows], centroids)
         return buckets
 

@@ -12,7 +12,7 @@ from sparring.holdem.blueprint.game import Holdem
 from sparring.kernels.arrays import Array, offsets
 
 
-class Layout:
+class TableLayout:
     def __init__(self, game: Holdem, buckets: Sequence[int]) -> None:
         self.buckets = np.array(buckets)
         self.counts = game.legal.sum(axis=1)  # of each node's actions

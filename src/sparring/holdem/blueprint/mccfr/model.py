@@ -8,7 +8,7 @@ from sparring.holdem.blueprint.card_model import CardModel
 from sparring.holdem.blueprint.encoding import nodes_in, views_from, views_in
 from sparring.holdem.blueprint.game import Holdem
 from sparring.holdem.blueprint.mccfr.buckets import Abstraction
-from sparring.holdem.blueprint.mccfr.layout import Layout
+from sparring.holdem.blueprint.mccfr.layout import TableLayout
 from sparring.holdem.cards.deck import BOARD_SIZES, UNSEEN
 from sparring.kernels.arrays import Array, Arrays, column
 from sparring.runtime.predictor import RowModel
@@ -41,7 +41,7 @@ class TableModel(RowModel):
     device = "cpu"
 
     def __init__(
-        self, game: Holdem, layout: Layout, abstraction: Abstraction, weights: Arrays
+        self, game: Holdem, layout: TableLayout, abstraction: Abstraction, weights: Arrays
     ) -> None:
         self._game, self._layout, self._abstraction = game, layout, abstraction
         self._table = column(weights, POLICY_TABLE, np.uint8, layout.size)

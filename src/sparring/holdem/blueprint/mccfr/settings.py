@@ -37,7 +37,7 @@ class Dealing(Section):
         return self.boards * self.holes * (self.holes - 1) // 2
 
 
-class Training(Section):
+class MccfrTraining(Section):
     deals_per_version: int = Field(
         2_000_000, ge=1, description="the most deals between two published versions"
     )
@@ -68,7 +68,7 @@ class MccfrRun(HoldemSettings, Settings):
     )
     buckets: Buckets = Buckets()
     dealing: Dealing = Dealing()
-    training: Training = Training()
+    training: MccfrTraining = MccfrTraining()
 
     def build_algorithm(self) -> "Algorithm":
         from sparring.holdem.blueprint.mccfr.algorithm import Mccfr

@@ -11,18 +11,18 @@ from pydantic import BaseModel
 from sparring.algorithms.trainer import Checkpointable, Counting, Metrics, Trainer, TrainerState
 from sparring.holdem.blueprint.card_model import card_metrics
 from sparring.holdem.blueprint.game import Holdem
-from sparring.holdem.blueprint.mccfr.actor import Deals, checked_deals
-from sparring.holdem.blueprint.mccfr.layout import Layout
+from sparring.holdem.blueprint.mccfr.actor import BucketedDeals, checked_deals
+from sparring.holdem.blueprint.mccfr.layout import TableLayout
 from sparring.holdem.blueprint.mccfr.model import CERTAIN, POLICY_TABLE
-from sparring.holdem.blueprint.mccfr.settings import Training
-from sparring.holdem.blueprint.mccfr.traversal import Pass, Traverser
+from sparring.holdem.blueprint.mccfr.settings import MccfrTraining
+from sparring.holdem.blueprint.mccfr.traversal import TraversalPass, Traverser
 from sparring.kernels.arrays import Arrays, column
 
 TRAVERSALS_A_DEAL = 4  # each hole from each seat
 MILLION, PASS_DEALS = 1e6, 2250
 
 
-class Notes(BaseModel):
+class MccfrNotes(BaseModel):
     """The trainer's part of checkpoint.json."""
 
     deals: int = 0
@@ -36,9 +36,9 @@ class MccfrTrainer(Trainer, Checkpointable, Counting):
 
     def __init__(
         self,
-        settings: Training,
+        settings: MccfrTraining,
         game: Holdem,
-        layout: Layout,
+        layout: TableLayout,
         weights: Arrays,
         seed: int,
         threads: int,
@@ -49,7 +49,7 @@ class MccfrTrainer(Trainer, Checkpointable, Counting):
         self._traverser = Traverser(game, layout)
         self._tables = self._traverser.tables
         self._threads = ThreadPoolExecutor(threads, "traversal")
-        self._notes = Notes()
+        self._notes = MccfrNotes()
 
     def wants_experience(self) -> bool:
         return not self.can_train()
@@ -97,16 +97,16 @@ class MccfrTrainer(Trainer, Checkpointable, Counting):
         return {}, 1
 
     def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
-        self._notes = Notes.model_validate(state.notes)
+        self._notes = MccfrNotes.model_validate(state.notes)
         for name, table in self._tables._asdict().items():
             table[:] = column(state.arrays, name, table.dtype.type, len(table))
 
-    def _passes(self, deals: Deals) -> Iterator[Pass]:
+    def _passes(self, deals: BucketedDeals) -> Iterator[TraversalPass]:
         done = self._notes.deals
         weight, seeds = done / MILLION, np.random.default_rng([self._seed, done])
         # The noise in a regret grows with the root of the deals, so the threshold does too.
         stacks = (self._settings.pruning or math.inf) * math.sqrt(done / MILLION)
         starts = range(0, len(deals.edges), PASS_DEALS)
         for seated, seat, start in itertools.product((deals, deals.swapped()), (0, 1), starts):
-            part = Deals(*(array[start : start + PASS_DEALS] for array in seated))
-            yield Pass(part, seat, weight, -stacks * self._stack * weight, *seeds.spawn(1))
+            part = BucketedDeals(*(array[start : start + PASS_DEALS] for array in seated))
+            yield TraversalPass(part, seat, weight, -stacks * self._stack * weight, *seeds.spawn(1))

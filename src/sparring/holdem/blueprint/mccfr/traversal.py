@@ -11,8 +11,8 @@ import numpy as np
 
 from sparring.games.hidden import ENDED
 from sparring.holdem.blueprint.game import Holdem
-from sparring.holdem.blueprint.mccfr.actor import Deals
-from sparring.holdem.blueprint.mccfr.layout import Layout
+from sparring.holdem.blueprint.mccfr.actor import BucketedDeals
+from sparring.holdem.blueprint.mccfr.layout import TableLayout
 from sparring.holdem.cards.deck import STREETS
 from sparring.holdem.rules.betting import ACTOR, FOLD
 from sparring.kernels.arrays import Array, Floats, Ints
@@ -26,15 +26,15 @@ SKIPPED = -1.0  # in place of a pruned action's probability
 DRAW_BITS, MIXER = 24, 0x2545F4914F6CDD1D
 
 
-class Tables(NamedTuple):
+class RegretTables(NamedTuple):
     regrets: Floats
     sums: Array  # of the average strategy. In float32, hours of small additions would be lost
 
 
-class Pass(NamedTuple):
+class TraversalPass(NamedTuple):
     """One traversal of each of some deals."""
 
-    deals: Deals
+    deals: BucketedDeals
     first_traverser: int  # then the seats take turns, so that neither learns from a fixed rival
     weight: float
     threshold: float  # the regret below which an action is pruned
@@ -66,8 +66,8 @@ class _Visits(NamedTuple):
 class Traverser:
     """Threads may share one, and its tables. They take no locks, so a rare update is lost."""
 
-    def __init__(self, game: Holdem, layout: Layout) -> None:
-        self.tables = Tables(np.zeros(layout.size, np.float32), np.zeros(layout.size))
+    def __init__(self, game: Holdem, layout: TableLayout) -> None:
+        self.tables = RegretTables(np.zeros(layout.size, np.float32), np.zeros(layout.size))
         self._layout, self._shape = layout, game.legal.shape
         legal_first = np.argsort(~game.legal, axis=1, kind="stable")
         children = np.take_along_axis(game.tree.children, legal_first, axis=1)
@@ -75,7 +75,7 @@ class Traverser:
         forfeits = game.forfeits * game.legal[:, FOLD]
         self._nodes = np.column_stack([*fields, game.stakes, forfeits, children]).astype(np.int32)
 
-    def traverse(self, task: Pass) -> int:
+    def traverse(self, task: TraversalPass) -> int:
         """Returns how many decisions it visited."""
         deals, rng, count = task.deals, task.rng, len(task.deals.edges)
         how = _Pass(
@@ -93,7 +93,7 @@ class Traverser:
 
 
 @rare_kernel
-def _traverse(nodes: Ints, tables: Tables, how: _Pass, visits: _Visits) -> int:
+def _traverse(nodes: Ints, tables: RegretTables, how: _Pass, visits: _Visits) -> int:
     visited = 0
     for deal in range(len(how.rows)):
         count = _descend(nodes, tables, how, deal, visits)
@@ -103,13 +103,14 @@ def _traverse(nodes: Ints, tables: Tables, how: _Pass, visits: _Visits) -> int:
 
 
 @kernel
-def _descend(nodes: Ints, tables: Tables, how: _Pass, deal: int, visits: _Visits) -> int:
+def _descend(nodes: Ints, tables: RegretTables, how: _Pass, deal: int, visits: _Visits) -> int:
     """Lists the visits, and adds to the average strategy. Returns how many there are."""
     visit, fetched, count, traverser = 0, 0, 1, how.traversers[deal]
     while visit < count:
         for ahead in range(fetched, count):
             node = nodes[visits.nodes[ahead]]
             prefetch(tables.regrets, _cell(node, how, deal))
+            # Only the opponent's sums are added to. A product spares the loop a branch.
             prefetch(tables.sums, _cell(node, how, deal) * (node[SEAT] != traverser))
         fetched = count
         node, probs = nodes[visits.nodes[visit]], visits.probs[visit]

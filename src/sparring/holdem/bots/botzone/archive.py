@@ -12,7 +12,7 @@ from sparring.errors import InputError
 from sparring.games.registry import HOLDEM
 from sparring.holdem.blueprint.encoding import CARD_MODEL
 from sparring.holdem.blueprint.mccfr.buckets import CENTROIDS
-from sparring.holdem.blueprint.mccfr.layout import Layout
+from sparring.holdem.blueprint.mccfr.layout import TableLayout
 from sparring.holdem.blueprint.mccfr.model import POLICY_TABLE
 from sparring.holdem.blueprint.mccfr.settings import MccfrRun
 from sparring.holdem.blueprint.settings import HoldemSettings
@@ -62,7 +62,7 @@ def bot_archive(spec: ModelSpec, *, any_order: bool) -> bytes:
 def _table_with_its_tree(settings: MccfrRun, table: Array, searches: bool) -> Arrays:
     """A bot that searches needs no river rows, which are most of the table."""
     game = holdem_of(settings.game_entry())
-    layout, states = Layout(game, settings.buckets.by_street()), game.tree.states
+    layout, states = TableLayout(game, settings.buckets.by_street()), game.tree.states
     return {
         POLICY_TABLE: table[: -layout.blocks(table)[RIVER].size] if searches else table,
         "tree.actions": game.tree.actions,
