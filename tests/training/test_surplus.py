@@ -5,11 +5,12 @@ from sparring.algorithms.deepcfr.barrier import Barrier
 from sparring.algorithms.trainer import Supply
 from sparring.errors import InputError
 from sparring.networks.perceptron.samples import samples_in
-from sparring.runs.settings import validated
+from sparring.runs.folder import RunFolder
 from sparring.runs.sources import read_overrides
 from tests.builders import TINY_HOLDEM, Flat, LocalDeepCfr, random_experience, tiny_settings
 from tests.cluster import Cluster
 from tests.commands import command
+from tests.known import unpacked
 from tests.processes import eventually
 
 ON = "services.spend_surplus=true"
@@ -20,14 +21,14 @@ def supply_of(made, replicas=1):
     return Supply(replicas, 2, min(made, 1), max(1 - 1 / made, 0))
 
 
-def test_it_is_on_in_the_presets_and_off_for_stored_runs_and_for_keys_that_it_would_steer():
+def test_it_is_on_in_the_presets_and_off_for_stored_runs_and_for_keys_that_it_would_steer(tmp_path):
     def is_on(*changes, preset="xiangqi"):
         return read_overrides(preset, changes).fresh().services.spend_surplus
 
     assert all([is_on(), is_on("seed=1"), is_on(preset="leduc"), is_on("selfplay.games=9", ON)])
     assert not is_on("search.simulations=32")
     assert not is_on("traversal.traversals=500", preset="leduc")
-    assert not validated({"preset": "xiangqi"}, "run.json").services.spend_surplus
+    assert not RunFolder(unpacked("kuhn", tmp_path)).stored()[1].services.spend_surplus
     stored = read_overrides("xiangqi").fresh().model_dump()
     resumed = read_overrides(None, ["training.samples_per_insert=2"]).over(stored)
     assert not resumed.services.spend_surplus

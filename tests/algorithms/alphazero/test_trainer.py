@@ -84,7 +84,11 @@ def test_samples_per_insert_stays_within_its_band_and_never_deadlocks():
 
 def test_the_schedule_warms_up_falls_in_its_second_half_and_stays_at_the_floor():
     settings = AlphaZeroTraining(
-        learning_rate=2e-3, final_learning_rate=2e-4, schedule_samples=1000, warmup_steps=20
+        learning_rate=2e-3,
+        final_learning_rate=2e-4,
+        schedule_samples=1000,
+        decay_samples=0,
+        warmup_steps=20,
     )
     points = [(0, 0), (0, 19), (500, 99), (750, 99), (1000, 99), (10**9, 99)]
     rates = [scheduled_rate(settings, *point) for point in points]
