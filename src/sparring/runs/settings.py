@@ -17,7 +17,7 @@ from sparring.config.setting_tables import flattened, merged, parsed, table_of
 from sparring.errors import InputError
 from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind
-from sparring.games.registry import HOLDEM, XIANGQI, find_game
+from sparring.games.registry import ENTRIES, HOLDEM, XIANGQI, find_game
 
 if TYPE_CHECKING:
     from sparring.algorithms.algorithm import Algorithm
@@ -214,10 +214,11 @@ def settings_class(values: Mapping[str, Any], source: str) -> type[Settings]:
     algorithms = find_game(game).algorithms
     algorithm = values.get("algorithm", next(iter(algorithms)))
     if str(algorithm) not in algorithms:
-        raise InputError(
-            f"{source}: for {game:.60}, algorithm should be {' or '.join(algorithms)}, "
-            f"not {algorithm!r:.60}"
-        )
+        choices = " or ".join(algorithms)
+        cause = f"for {game:.60}, algorithm should be {choices}, not {algorithm!r:.60}"
+        if game in ENTRIES:  # each has a preset of its name
+            cause += f'; train {game}, or in a file write preset = "{game}"'
+        raise InputError(f"{source}: {cause}")
     found: type[Settings] = resolve_name(algorithms[algorithm])
     return found
 
