@@ -8,7 +8,8 @@ from sparring.holdem.bots.botzone.archive import MOST_BYTES, bot_archive, search
 from sparring.matches.exploiting import policy_table
 from sparring.matches.seating import run_arena
 from sparring.players.registry import model_spec
-from sparring.storage.files import check_output, write_whole
+from sparring.storage.files import write_whole
+from sparring.storage.output_file import check_output
 
 
 def run_export(run: str, form: str, output: Path, as_json: bool, *, force: bool) -> None:

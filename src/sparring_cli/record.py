@@ -5,7 +5,8 @@ import json
 import sys
 from pathlib import Path
 
-from sparring.storage.files import check_output, write_whole
+from sparring.storage.files import write_whole
+from sparring.storage.output_file import check_output
 from sparring.xiangqi.records.reading import read_records
 from sparring.xiangqi.records.replay import in_notation
 from sparring.xiangqi.records.writing import format_pgn

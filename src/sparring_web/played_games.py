@@ -18,8 +18,8 @@ from sparring.matches.records import GameRecord
 from sparring.matches.store import Names
 from sparring.matches.tables import JUDGED
 from sparring.openspiel.text_view import board_text
-from sparring.players.llm.replies import FOLDER, reply_file
-from sparring.storage.files import read_json, read_lines
+from sparring.players.llm.replies import FOLDER, reply_file, reply_ledger
+from sparring.storage.files import read_json
 
 REPLY_KEYS = ("prompt", "reply", "reasoning", "refusal")
 SIDES = {  # by seat
@@ -110,7 +110,7 @@ def sides_of(store: FolderStore, record: GameRecord) -> list[str]:
 def steps_of(store: FolderStore, pair: Names, record: GameRecord) -> list[Step]:
     said = defaultdict[tuple[int, str], list[dict[str, Any]]](list)
     for player, opponent in itertools.permutations(pair):
-        for line in read_lines(reply_file(store.path / FOLDER, player, opponent, record.number)):
+        for line in reply_ledger(reply_file(store.path / FOLDER, player, opponent, record.number)):
             said[line["turn"], player].append(line)
     if (conditions := store.conditions())["kind"] != MatchKind.BOARD:
         return [

@@ -6,7 +6,7 @@ from typing import NotRequired, TypedDict
 
 from sparring.matches.exploiting import exploit_method
 from sparring.runs.folder import RunFolder
-from sparring.storage.files import is_locked
+from sparring.storage.locks import is_locked
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 from sparring_web.names import shell_word
 

@@ -9,7 +9,7 @@ from sparring.errors import NotFoundError
 from sparring.matches.tables import RESULTS, read_results
 from sparring.reports.tournaments import forfeit_lines, remarks
 from sparring.runtime.reports import as_dict
-from sparring.storage.files import is_locked
+from sparring.storage.locks import is_locked
 from sparring_web.catalog import Catalog
 from sparring_web.judged import add_earlier_judgement
 from sparring_web.played_games import (

@@ -4,10 +4,10 @@ import pytest
 
 from sparring.runs.folder import RunFolder
 from sparring.runs.progress import Progress
-from sparring.storage.files import append_line
 from sparring.training.learner.run_logger import RunLogger
 from sparring_web.history import MOST_POINTS, History
 from tests.builders import tiny_settings
+from tests.ledgers import append_line
 
 
 def test_a_long_history_is_thinned_evenly_keeps_its_newest_line_and_skips_idle_time(tmp_path):

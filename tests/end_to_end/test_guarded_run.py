@@ -15,12 +15,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from sparring.errors import AccessError
 from sparring.runtime.bus.client import Client
 from sparring.runtime.rpc.channel import open_channel
-from sparring.storage.files import read_lines
 from sparring.v1 import evaluator_pb2, inference_pb2, learner_pb2, selfplay_pb2
 from tests.browser import browsing
 from tests.certificates import self_signed
 from tests.commands import command, command_json
 from tests.launcher import Launcher
+from tests.ledgers import read_lines
 from tests.processes import eventually, is_healthy, program, refusal
 
 TOKEN = "a-token-7f3a9c"

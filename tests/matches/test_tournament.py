@@ -83,7 +83,7 @@ def test_the_same_call_plays_nothing_and_a_new_player_only_its_own_games(calm, m
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"seed": 1}, "was played with seed = 0, not 1"),
+        ({"seed": 1}, "was begun with seed = 0, not 1"),
         ({"clock": "1+0.1"}, "clock = none, not 1\\+0.1"),
         ({"clock": "1 minute"}, "SECONDS\\+INCREMENT"),
         ({"game": "connect_four"}, "game = xiangqi, not connect_four"),

@@ -12,7 +12,7 @@ from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.progress import Progress
 from sparring.runs.sources import read_overrides
 from sparring.runs.status import find_status
-from sparring.storage.files import append_line, check_output, last_lines, read_lines
+from sparring.storage.output_file import check_output
 from tests.builders import RESNET, TINY, random_experience, tiny_model
 from tests.known import unpacked
 
@@ -170,16 +170,6 @@ def test_a_bad_model_file_is_refused_with_its_cause(tmp_path, name, content, cau
     (tmp_path / name).write_bytes(content(tiny_model()))
     with pytest.raises(InputError, match=cause):
         read_model(tmp_path / name)
-
-
-def test_a_line_that_a_crash_tore_costs_only_itself(tmp_path):
-    path = tmp_path / "log.jsonl"
-    append_line(path, {"n": 1})
-    path.write_bytes(path.read_bytes() + b'{"n": 2')
-    append_line(path, {"n": 3})
-    assert [line["n"] for line in read_lines(path)] == [1, 3]
-    path.write_bytes(path.read_bytes() + b'{"n": 4')
-    assert [[line["n"] for line in last_lines(path, n)] for n in (1, 2, 9)] == [[3], [1, 3], [1, 3]]
 
 
 def test_status_parses_only_the_last_rating(tmp_path, monkeypatch):

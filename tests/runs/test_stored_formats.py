@@ -13,12 +13,12 @@ from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import read_model
 from sparring.runs.sources import read_overrides
 from sparring.runs.status import find_status
-from sparring.storage.files import read_lines
 from sparring.storage.upgrade import FORMAT, Kind, upgrade
 from sparring_web.history import History
 from tests.chat_server import chat_server, first_move
 from tests.commands import command, command_json
 from tests.known import STORED, STORED_LATER, unpacked
+from tests.ledgers import read_lines
 from tests.processes import program
 from tests.sweeps import sweep
 

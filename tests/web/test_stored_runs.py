@@ -15,12 +15,13 @@ import sparring
 from sparring.holdem.open_hand import OpenHand
 from sparring.runs.folder import RunFolder
 from sparring.runtime.rpc.listener import Listener
-from sparring.storage.files import append_line, locked, read_lines
+from sparring.storage.locks import locked
 from sparring.sweep.report.page import page as report_page
 from sparring.xiangqi.records.reading import read_records
 from sparring_web.site import serving_page
 from tests.browser import PHONE, SIDEWAYS, chromium, cut_cells, is_in_view, sparring_ui, state, tab
 from tests.known import STORED_LATER, unpacked
+from tests.ledgers import append_line, read_lines
 from tests.processes import call_page
 
 MATE = ["h2e2", "a6a5", "e2e6", "a5a4", "b2b4", "a4a3", "b4e4"]

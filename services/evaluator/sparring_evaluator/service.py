@@ -21,7 +21,7 @@ from sparring.runtime.rpc.handlers import Slots
 from sparring.runtime.rpc.listener import Listener
 from sparring.runtime.rpc.server import serving
 from sparring.runtime.workers import running
-from sparring.storage.files import check_writable, disk_watched, locked
+from sparring.storage.locks import held_folder
 from sparring.training.attachment import UNATTACHED, Attachment, attach
 from sparring.v1 import evaluator_pb2 as pb
 from sparring_evaluator.evaluator import Evaluator
@@ -114,10 +114,8 @@ def serve(
     stop: threading.Event,
 ) -> None:
     client, folder, sweeps = Client(redis_url), config.folder, config.sweeps
-    check_writable(folder)
-    folder.mkdir(parents=True, exist_ok=True)
     busy = f"another evaluator is using {folder}; choose another --folder"
-    with disk_watched(folder), locked(folder, busy):
+    with held_folder(folder, busy):
         service = EvaluatorService(jobs := JobBook(folder / "jobs", stop), sweeps)
         descriptor = pb.DESCRIPTOR.services_by_name["EvaluatorService"]
         with (

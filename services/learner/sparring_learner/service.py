@@ -28,7 +28,8 @@ from sparring.runtime.outages import Outages
 from sparring.runtime.rpc.listener import Listener
 from sparring.runtime.rpc.server import Server, serving
 from sparring.runtime.workers import running
-from sparring.storage.files import disk_watched, write_whole
+from sparring.storage.disk import disk_watched
+from sparring.storage.files import write_whole
 from sparring.training.learner.bottleneck import judge
 from sparring.training.learner.learner import Learner
 from sparring.training.learner.monitor import RunMonitor

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sparring.api.arguments import PathLike, text
-from sparring.errors import InputError
 from sparring.games.registry import GameEntry
-from sparring.players.llm.replies import FOLDER, RECORD
-from sparring.storage.files import check_unused, check_writable, locked, read_json, write_json
+from sparring.players.llm.replies import FOLDER
+from sparring.storage.resumable_folder import REPLIES, ResumableFolder
 
 
 @contextlib.contextmanager
@@ -17,12 +16,6 @@ def kept_replies(output: PathLike | None, game: GameEntry) -> Iterator[Path | No
     if output is None:
         yield None
         return
-    check_writable(folder := Path(text("output", output)))
-    if not (record := folder / RECORD).is_file():
-        check_unused(folder, RECORD)
-        folder.mkdir(parents=True, exist_ok=True)
-        write_json(record, {"game": game.rules})
-    if (had := read_json(record, "game")["game"]) != game.rules:
-        raise InputError(f"{folder} holds replies in {had}; choose another --output")
-    with locked(folder, f"another command is writing in {folder}; choose another --output"):
-        yield folder / FOLDER
+    folder = ResumableFolder(Path(text("output", output)), REPLIES)
+    with folder.held({"game": game.rules}):
+        yield folder.path / FOLDER

@@ -4,7 +4,6 @@ import contextlib
 import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from sparring.config.plugin_code import code_digest
 from sparring.errors import InputError, SparringError
@@ -21,19 +20,9 @@ from sparring.runs.folder import RunFolder
 from sparring.runs.plugins import plugin_code
 from sparring.runs.settings import Settings, validated
 from sparring.runtime.progress import ProgressCallback
-from sparring.storage.files import (
-    check_unused,
-    check_writable,
-    disk_watched,
-    locked,
-    read_json,
-    write_json,
-)
-from sparring.storage.upgrade import Kind
+from sparring.storage.resumable_folder import EXPERIMENT, ResumableFolder, Terms
 from sparring.training.launcher.services import Wiring
 from sparring.training.launcher.train import TrainConfig, plan_training
-
-RECORD = "experiment.json"
 
 Stage = Callable[[str], contextlib.AbstractContextManager[ProgressCallback]]
 """Announces a part of the work, and gives what to tell of its progress."""
@@ -48,9 +37,8 @@ class Experiment:
         code_digest.cache_clear()  # the runs are other processes, which read the code as it is now
         self._output = output
         self._engines = engines
-        check_writable(output)
-        if not (output / RECORD).is_file():
-            check_unused(output, "experiment")
+        self._folder = ResumableFolder(output, EXPERIMENT)
+        self._folder.check({})  # the terms come from the variants, whose checks look inside it
         self._settings: dict[str, Settings] = {}
         for name in file.variants:
             with _blamed(f"{path}, variant {name}"):
@@ -64,13 +52,14 @@ class Experiment:
         file, output = self._file, self._output
         # Seed by seed, so that a machine whose speed drifts treats all variants alike.
         trials = {(v, s): self._trial(v, s) for s in file.seed_list() for v in file.variants}
-        reference = [self._trial(next(iter(file.variants)), REFERENCE_SEED)]
-        reference *= self._measurer.needs_reference
-        output.mkdir(parents=True, exist_ok=True)
-        busy = f"another experiment is running in {output}; choose another --output"
-        with disk_watched(output), locked(output, busy):
+        reference = []
+        if self._measurer.needs_reference:
+            reference.append(self._trial(next(iter(file.variants)), REFERENCE_SEED))
+        everyone = [*reference, *trials.values()]
+        with self._folder.held(self._terms()):
+            self._check_resumable()
             self._store()
-            for number, trial in enumerate(everyone := [*reference, *trials.values()], start=1):
+            for number, trial in enumerate(everyone, start=1):
                 if not trial.is_trained():
                     self._check_code_on_disk()
                     with stage(f"training {trial.name} ({number} of {len(everyone)})") as report:
@@ -80,7 +69,8 @@ class Experiment:
                 measured = [spec for specs in models.values() for spec in specs]
                 pool = [spec for trial in reference for spec in _players(trial)]
                 values = self._measurer.measure(measured, pool, report)
-            write_report(output, result := self._result(models, values))
+            result = self._result(models, values)
+            write_report(output, result)
         return result
 
     def _checked_variant(self, name: str) -> Settings:
@@ -97,7 +87,7 @@ class Experiment:
         self.warnings += [f"warning: {name}: {warning}" for warning in plan.warnings]
         return settings
 
-    def _terms(self) -> dict[str, Any]:
+    def _terms(self) -> Terms:
         """What every run in the folder has in common."""
         measure = self._file.measure
         return {
@@ -107,21 +97,12 @@ class Experiment:
             "measure.simulations": measure.simulations,
         }
 
-    def _stored(self) -> dict[str, Any]:
-        if not (path := self._output / RECORD).is_file():
-            return {"terms": self._terms(), "variants": {}, "code": {}}
-        return read_json(path, "terms", "variants", "code", kind=Kind.EXPERIMENT)
-
     def _check_resumable(self) -> None:
         """Seeds and variants may be added, but what has been trained cannot change."""
-        stored, output = self._stored(), self._output
-        for key, asked in self._terms().items():
-            if (had := stored["terms"].get(key)) != asked:
-                raise InputError(
-                    f"{output} was run with {key} = {had}, not {asked}; choose another --output"
-                )
+        self._folder.check(self._terms())
+        stored, output = self._folder.record(), self._output
         for name in (name for name in self._settings if name in stored["variants"]):
-            earlier = validated(stored["variants"][name], str(output / RECORD))
+            earlier = validated(stored["variants"][name], str(self._folder.record_path))
             for key, (had, asked) in earlier.differences(self._settings[name]).items():
                 raise InputError(
                     f"in {output}, {name} was trained with {key} = {had}, not {asked}; "
@@ -150,14 +131,15 @@ class Experiment:
         return any(models) or any(RunFolder(run).has_learned() for run in runs)
 
     def _store(self) -> None:
-        stored = self._stored()
+        stored = self._folder.record()
         for name, settings in self._settings.items():
             stored["variants"][name] = settings.model_dump()
             stored["code"][name] = plugin_code(settings, training=True)
-        write_json(self._output / RECORD, stored)
+        self._folder.update(stored)
 
     def _trial(self, variant: str, seed: int) -> Trial:
-        name = f"{variant}/{REFERENCE if seed == REFERENCE_SEED else f'seed-{seed}'}"
+        run = REFERENCE if seed == REFERENCE_SEED else f"seed-{seed}"
+        name = f"{variant}/{run}"
         config = TrainConfig(
             overrides=self._file.overrides(variant, seed),
             run=self._output / "runs" / name,
@@ -170,7 +152,8 @@ class Experiment:
     def _result(
         self, models: Mapping[tuple[str, int], Sequence[ModelSpec]], values: Mapping[str, float]
     ) -> ExperimentResult:
-        file, measurer, curves = self._file, self._measurer, []
+        file, measurer = self._file, self._measurer
+        curves = []
         for name in file.variants:
             by_milestone = zip(*(models[name, seed] for seed in file.seed_list()), strict=True)
             marked = zip(file.marks(), by_milestone, strict=True)

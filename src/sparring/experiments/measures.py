@@ -47,7 +47,8 @@ def choose_measurer(
     measure: Measure, settings: Settings, engines: Engines, output: Path
 ) -> Measurer:
     is_exact = not measure.pool and exploit_method(settings) == "exact"
-    if (measure.method or ("exploitability" if is_exact else "pool")) == "pool":
+    usual_method = "exploitability" if is_exact else "pool"
+    if (measure.method or usual_method) == "pool":
         return PoolMeasurer(measure, settings, engines, output / "tournament")
     if measure.pool:
         raise InputError('measure.pool needs measure.method = "pool"')
@@ -55,7 +56,8 @@ def choose_measurer(
 
 
 class ExploitMeasurer:
-    higher_is_better = needs_reference = False
+    higher_is_better = False
+    needs_reference = False
     remarks: Sequence[str] = ()
 
     def __init__(self, measure: Measure, settings: Settings, file: Path) -> None:
@@ -76,9 +78,8 @@ class ExploitMeasurer:
         for done, spec in enumerate(models):
             on_progress(done / len(models))
             if keys[spec.label] not in known:
-                known[keys[spec.label]] = getattr(
-                    exploit(self._arena, spec, self._config), self.key
-                )
+                found = exploit(self._arena, spec, self._config)
+                known[keys[spec.label]] = getattr(found, self.key)
                 write_json(self._file, {"values": known})
         return {label: known[key] for label, key in keys.items()}
 

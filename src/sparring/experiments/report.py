@@ -9,7 +9,8 @@ from rich.cells import cell_len, set_cell_size
 from sparring.errors import counted
 from sparring.experiments.results import ExperimentResult, VariantResult
 from sparring.experiments.statistics import LEAST_SEEDS, UNCLEAR
-from sparring.storage.files import write_csv, write_json, write_whole
+from sparring.storage.files import write_json, write_whole
+from sparring.storage.spreadsheets import write_csv
 
 PLOT = "curves.png"
 UNITS = {"cpu_minutes": "CPU-minutes", "minutes": "minutes", "samples": "samples"}
@@ -37,10 +38,8 @@ def report_text(result: ExperimentResult) -> str:
     widths = [max(map(cell_len, cells)) for cells in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     table = (f"| {' | '.join(map(set_cell_size, row, widths))} |" for row in rows)
-    way, seeds = (
-        "higher" if result.higher_is_better else "lower",
-        counted(len(result.seeds), "seed"),
-    )
+    way = "higher" if result.higher_is_better else "lower"
+    seeds = counted(len(result.seeds), "seed")
     title = (
         f"{result.game}: {result.measure_label}, after so many {UNITS[result.budget_unit]}; "
         f"{way} is better. Means over {seeds}."
@@ -49,7 +48,8 @@ def report_text(result: ExperimentResult) -> str:
 
 
 def _row(variant: VariantResult, measure: str) -> list[str]:
-    digits, (*earlier, last) = 4 * (measure == "exploitability"), variant.curve
+    digits = 4 if measure == "exploitability" else 0
+    *earlier, last = variant.curve
 
     def ranged(mean: float, interval: Sequence[float] | None, sign: str = "") -> str:
         figures = [f"{figure:{sign},.{digits}f}" for figure in (mean, *(interval or ()))]
@@ -68,7 +68,7 @@ def _remarks(result: ExperimentResult) -> Iterator[str]:
             "reached `training.iterations` first, so its curve is flat from there on. "
             "`training.iterations = 0` removes that limit."
         )
-    gaps = [gap for variant in result.variants if (gap := variant.difference_from_first)]
+    gaps = [v.difference_from_first for v in result.variants if v.difference_from_first]
     if len(gaps) > 1 and len(result.seeds) >= LEAST_SEEDS:
         yield (
             f"The {len(gaps)} verdicts are corrected for their number, so an interval that misses "
@@ -92,7 +92,8 @@ def _plot(result: ExperimentResult) -> bytes:
     from matplotlib.figure import Figure  # slow to import
 
     figure = Figure(figsize=(7.5, 4.2), layout="constrained")
-    axes, budgets = figure.subplots(), [point.budget for point in result.variants[0].curve]
+    axes = figure.subplots()
+    budgets = [point.budget for point in result.variants[0].curve]
     for variant in result.variants:
         (line,) = axes.plot(budgets, [p.mean for p in variant.curve], "o-", label=variant.name)
         axes.plot(
@@ -113,5 +114,6 @@ def _plot(result: ExperimentResult) -> bytes:
     axes.set_ylabel(result.measure_label, parse_math=False)
     axes.grid(alpha=0.3)
     figure.legend(loc="outside right upper", frameon=False)
-    figure.savefig(picture := io.BytesIO(), format="png", dpi=120)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=120)
     return picture.getvalue()

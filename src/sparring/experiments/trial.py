@@ -32,7 +32,8 @@ class Trial:
         self.folder = folder
         self._unit = unit
         self._marks = marks
-        self._spent, self._samples = 0.0, 0  # the most samples that its learner ever had
+        self._spent = 0.0
+        self._samples = 0  # the most samples that its learner ever had
         self._reading: float | None = None  # of the budget's clock, at the last observation
         self._next_note = 0.0
 

@@ -2,11 +2,10 @@
 
 import contextlib
 import hashlib
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sparring.errors import InputError, NotFoundError, printable
 from sparring.matches.records import GameRecord
@@ -16,21 +15,21 @@ from sparring.players.llm import replies
 from sparring.players.specs import ModelSpec, PlayerSpec
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.plugins import game_code
-from sparring.storage.files import (
-    append_line,
-    check_unused,
-    check_writable,
-    disk_watched,
-    locked,
-    read_json,
-    write_json,
-    write_whole,
-)
-from sparring.storage.upgrade import Kind, upgrade
+from sparring.storage.files import write_whole
+from sparring.storage.ledger import MALFORMED, Ledger
+from sparring.storage.resumable_folder import TOURNAMENT, ResumableFolder, Terms
+from sparring.storage.upgrade import Kind, Record
 from sparring.v1.results_pb2 import JudgedMove, TournamentResult
 
-RECORD, GAMES = "tournament.json", "games.jsonl"
+RECORD, GAMES = TOURNAMENT.record, "games.jsonl"
 MAX_GAMES = 10_000_000  # of one pairing
+
+
+class _Line(NamedTuple):
+    """Of the ledger: the games of one batch."""
+
+    names: Names
+    records: Sequence[GameRecord]
 
 
 class FolderStore(Store):
@@ -39,18 +38,17 @@ class FolderStore(Store):
         self.path = path
         self.replies = path / replies.FOLDER
         self.has_readers = True
-        # For each of a pairing's lines: the number of its first game, and where the line begins.
-        self._lines: defaultdict[Names, list[tuple[int, int]]] = defaultdict(list)
-
-    def holds_tournament(self) -> bool:
-        return (self.path / RECORD).is_file()
+        self._folder = ResumableFolder(path, TOURNAMENT)
+        self._ledger = Ledger(path / GAMES, Kind.GAMES, _parsed)
+        # For each of a pairing's lines: the number of its first game, and the line's offset.
+        self._places: defaultdict[Names, list[tuple[int, int]]] = defaultdict(list)
 
     def conditions(self) -> dict[str, Any]:
-        return dict(self._record()["conditions"])
+        return dict(self._folder.record()["terms"])
 
     def spelled_as_before(self, spec: str) -> str:
         """A shell completes `runs/a` to `runs/a/`, which must not make it a new player."""
-        known = self._record()["players"] if self.holds_tournament() else {}
+        known = self._folder.record()["players"]
         paths = [name.partition(":")[0] for name in known if self._copy_of(name).exists()]
         path, colon, rest = spec.partition(":")
         alike = (earlier for earlier in paths if earlier.rstrip("/") == path.rstrip("/"))
@@ -62,7 +60,8 @@ class FolderStore(Store):
         """One that keeps to the version which has played here, though its run has trained on."""
 
         def find(name: str) -> StoredModel:
-            if not (copy := self._copy_of(name)).exists() or name not in self._record()["players"]:
+            copy = self._copy_of(name)
+            if not copy.exists() or name not in self._folder.record()["players"]:
                 return find_model(name)
             played = read_model(copy)
             with contextlib.suppress(NotFoundError):
@@ -79,18 +78,9 @@ class FolderStore(Store):
 
         return find
 
-    def check(self, conditions: Mapping[str, object], players: Sequence[PlayerSpec]) -> None:
-        check_writable(self.path)
-        if not self.holds_tournament():
-            check_unused(self.path, "tournament", besides=(replies.FOLDER, replies.RECORD))
-            return
-        record = self._record()
-        for key, asked in conditions.items():
-            if (had := record["conditions"].get(key)) != asked:
-                raise InputError(
-                    f"{self.path} was played with {key} = {had}, not {asked}; "
-                    "give the same, or choose another --output"
-                )
+    def check(self, conditions: Terms, players: Sequence[PlayerSpec]) -> None:
+        self._folder.check(conditions)
+        record = self._folder.record()
         for player in players:
             if (had := record["players"].get(player.name)) not in (None, player.identity()):
                 raise InputError(
@@ -105,12 +95,8 @@ class FolderStore(Store):
                     )
 
     @contextlib.contextmanager
-    def held(
-        self, conditions: Mapping[str, object], players: Sequence[PlayerSpec]
-    ) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        busy = f"another tournament is being played in {self.path}; choose another --output"
-        with disk_watched(self.path), locked(self.path, busy):
+    def held(self, conditions: Terms, players: Sequence[PlayerSpec]) -> Iterator[None]:
+        with self._folder.held(conditions):
             self.check(conditions, players)
             self._enrol(conditions, players)
             self.read_games()
@@ -118,23 +104,21 @@ class FolderStore(Store):
 
     def add(self, names: Names, records: Sequence[GameRecord]) -> None:
         line = {"a": names[0], "b": names[1], "games": [_stored(record) for record in records]}
-        self._note(names, records, append_line(self.path / GAMES, line))
+        self._note(self._ledger.append(line), _Line(names, records))
 
     def texts(self, names: Names) -> Iterator[tuple[int, str]]:
         """They are read a line at a time, since a pairing may have millions."""
+        lines = Ledger(self._ledger.path, Kind.GAMES, _texts)
         given = bytearray()
-        for _, offset in sorted(self._lines[names]):
-            with (self.path / GAMES).open("rb") as file:
-                file.seek(offset)
-                line = upgrade(Kind.GAMES, json.loads(file.readline()), self.path / GAMES)
-            for game in line["games"]:
-                number = game["number"]
+        for _, offset in sorted(self._places[names]):
+            for number, text in lines.at(offset):
                 given.extend(bytes(max(number + 1 - len(given), 0)))
                 if not given[number]:
                     given[number] = True
-                    yield number, game.get("text", "")
+                    yield number, text
 
     def publish(self, result: TournamentResult, record_format: str, texts: Iterable[str]) -> None:
+        self._ledger.sync()  # no table may tell of a game that a power cut could still take
         write_tables(self.path, result)
         if self.keeps_texts and record_format:
             write_games(self.path, record_format, iter(texts))
@@ -144,26 +128,15 @@ class FolderStore(Store):
         write_tables(self.path, result)
 
     def read_games(self) -> None:
-        with contextlib.suppress(FileNotFoundError), (path := self.path / GAMES).open("rb") as file:
-            for number, text in enumerate(file, start=1):
-                try:
-                    line = json.loads(text)
-                except ValueError:
-                    continue  # a crash tore it, so its games are played again
-                try:
-                    line = upgrade(Kind.GAMES, line, f"{path}, line {number}")
-                    if records := [_restored(game) for game in line["games"]]:
-                        self._note((line["a"], line["b"]), records, file.tell() - len(text))
-                except (AttributeError, KeyError, TypeError, ValueError):
-                    raise InputError(f"{path} is damaged at line {number}; remove it") from None
+        for offset, line in self._ledger.with_offsets():
+            try:
+                if line.records:
+                    self._note(offset, line)
+            except MALFORMED:  # such as a result that is no number
+                raise self._ledger.damaged(offset) from None
 
-    def _record(self) -> dict[str, Any]:
-        return read_json(self.path / RECORD, "conditions", "players", "code", kind=Kind.TOURNAMENT)
-
-    def _enrol(self, conditions: Mapping[str, object], players: Sequence[PlayerSpec]) -> None:
-        if not self.holds_tournament():
-            write_json(self.path / RECORD, {"conditions": conditions, "players": {}, "code": {}})
-        record = self._record()
+    def _enrol(self, conditions: Terms, players: Sequence[PlayerSpec]) -> None:
+        record = self._folder.record()
         for player in players:
             if code := _code(conditions, player):
                 record["code"][player.name] = code
@@ -174,18 +147,18 @@ class FolderStore(Store):
                 copy.parent.mkdir(exist_ok=True)
                 write_whole(copy, player.model.encode())
             record["players"][player.name] = player.identity()
-        write_json(self.path / RECORD, record)
+        self._folder.update(record)
 
     def _copy_of(self, name: str) -> Path:
         key = hashlib.sha256(printable(name).encode()).hexdigest()[:16]
         return self.path / "models" / f"{key}.safetensors"
 
-    def _note(self, names: Names, records: Sequence[GameRecord], offset: int) -> None:
-        self._lines[names].append((records[0].number, offset))
-        self.sheets[names].add(records)
+    def _note(self, offset: int, line: _Line) -> None:
+        self._places[line.names].append((line.records[0].number, offset))
+        self.sheets[line.names].add(line.records)
 
 
-def _code(conditions: Mapping[str, object], player: PlayerSpec) -> dict[str, str]:
+def _code(conditions: Terms, player: PlayerSpec) -> dict[str, str]:
     return {**game_code(str(conditions["game"])), **player.code()}
 
 
@@ -194,6 +167,14 @@ def _stored(record: GameRecord) -> dict[str, object]:
     empty = GameRecord._field_defaults
     fields = zip(record._fields, record, strict=True)
     return {key: value for key, value in fields if key not in empty or value != empty[key]}
+
+
+def _parsed(line: Record) -> _Line:
+    return _Line((line["a"], line["b"]), [_restored(game) for game in line["games"]])
+
+
+def _texts(line: Record) -> list[tuple[int, str]]:
+    return [(game["number"], game.get("text", "")) for game in line["games"]]
 
 
 def _restored(game: Mapping[str, Any]) -> GameRecord:

@@ -10,7 +10,8 @@ from typing import BinaryIO, NamedTuple
 
 from sparring.config.text_files import LEGACY_ENCODINGS, as_text
 from sparring.errors import InputError
-from sparring.storage.files import check_output, disk_watched
+from sparring.storage.disk import disk_watched
+from sparring.storage.output_file import check_output
 
 
 class _Syntax(NamedTuple):

@@ -2,11 +2,12 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from sparring.matches.records import GameRecord, Scoresheet
 from sparring.players.specs import PlayerSpec
+from sparring.storage.resumable_folder import Terms
 from sparring.v1.results_pb2 import JudgedMove, TournamentResult
 
 Names = tuple[str, str]
@@ -23,13 +24,11 @@ class Store:
         self.sheets: defaultdict[Names, Scoresheet] = defaultdict(Scoresheet)
         self._texts: defaultdict[Names, dict[int, str]] = defaultdict(dict)
 
-    def check(self, conditions: Mapping[str, object], players: Sequence[PlayerSpec]) -> None:
+    def check(self, conditions: Terms, players: Sequence[PlayerSpec]) -> None:
         """Games under other conditions, or by another player of the same name, must not mix."""
 
     @contextlib.contextmanager
-    def held(
-        self, conditions: Mapping[str, object], players: Sequence[PlayerSpec]
-    ) -> Iterator[None]:
+    def held(self, conditions: Terms, players: Sequence[PlayerSpec]) -> Iterator[None]:
         """With its earlier games in `sheets`, and for this process alone."""
         yield
 

@@ -9,7 +9,8 @@ from google.protobuf.json_format import ParseDict
 from sparring.matches.game_files import entry
 from sparring.reports.tournaments import cross_table
 from sparring.runtime.reports import as_dict
-from sparring.storage.files import read_json, write_csv, write_json, write_parts
+from sparring.storage.files import read_json, write_json, write_parts
+from sparring.storage.spreadsheets import write_csv
 from sparring.v1.results_pb2 import JudgedMove, TournamentResult
 
 GAME_FILES = {"pgn": "games.pgn", "phh": "games.phhs"}
@@ -20,9 +21,11 @@ def write_tables(folder: Path, result: TournamentResult) -> None:
     write_json(folder / RESULTS, as_dict(result))
     measure = "elo" if result.anchor else "mbb_per_hand"
     extras = ("score", "bound") if result.anchor else ()
-    keys = ("player", measure, "low", "high", "games", "forfeits", *extras, "version")
-    keys += ("replies", "illegal_replies") * any(r.HasField("replies") for r in result.ratings)
-    keys += ("loss_a_move",) * bool(result.judge)
+    keys = ["player", measure, "low", "high", "games", "forfeits", *extras, "version"]
+    if any(rating.HasField("replies") for rating in result.ratings):
+        keys += ["replies", "illegal_replies"]
+    if result.judge:
+        keys += ["loss_a_move"]
     ratings = (
         as_dict(rating)
         | dict(zip(("low", "high"), rating.interval, strict=False))

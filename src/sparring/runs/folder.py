@@ -15,16 +15,10 @@ from sparring.runs.milestones import Milestones
 from sparring.runs.model_file import StoredModel, read_model
 from sparring.runs.settings import LASTING, SHAPING, Settings, validated
 from sparring.runs.sources import Overrides
-from sparring.storage.files import (
-    HARMLESS,
-    check_trees_writable,
-    check_writable,
-    is_locked,
-    locked,
-    read_json,
-    write_json,
-    write_whole,
-)
+from sparring.storage.disk import check_trees_writable, check_writable
+from sparring.storage.files import read_json, write_json, write_whole
+from sparring.storage.locks import is_locked, locked
+from sparring.storage.resumable_folder import HARMLESS
 
 FIRST, BEST, RATINGS = "first.safetensors", "best.safetensors", "ratings.jsonl"
 REMEMBERED_STREAMS = 100

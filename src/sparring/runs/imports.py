@@ -11,15 +11,9 @@ import safetensors.numpy
 
 from sparring.errors import InputError
 from sparring.kernels.arrays import Arrays
-from sparring.storage.files import (
-    PARTIAL,
-    disk_watched,
-    locked,
-    read_json,
-    rename_durably,
-    write_json,
-    write_whole,
-)
+from sparring.storage.disk import disk_watched
+from sparring.storage.files import PARTIAL, read_json, rename_durably, write_json, write_whole
+from sparring.storage.locks import locked
 from sparring.storage.upgrade import FORMAT
 
 MANIFEST, GAME = "import.json", "xiangqi"

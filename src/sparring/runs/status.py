@@ -15,7 +15,7 @@ from sparring.runs.settings import Settings
 from sparring.runtime.reports import as_dict
 from sparring.runtime.rpc.channel import open_channel
 from sparring.runtime.rpc.statuses import error_of
-from sparring.storage.files import is_locked
+from sparring.storage.locks import is_locked
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub

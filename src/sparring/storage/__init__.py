@@ -1,1 +1,1 @@
-"""What every stored record passes on its way in."""
+"""How things are kept on disk, so that a crash loses nothing and every release's files open."""

@@ -26,6 +26,7 @@ class Kind(Enum):
     SWEEP_GAMES = auto()  # what one model scored in a sweep's games
     TOURNAMENT = auto()  # tournament.json
     EXPERIMENT = auto()  # experiment.json
+    REPLIES = auto()  # replies.json
     OTHER = auto()  # whatever has had one shape in every format
 
 
@@ -120,6 +121,15 @@ def _without_code_from_1(record: Record) -> Record:
     return record | {"code": {}}
 
 
+def _tournament_from_1(record: Record) -> Record:
+    others = {key: value for key, value in record.items() if key != "conditions"}
+    return _without_code_from_1(others | {"terms": record["conditions"]})
+
+
+def _replies_from_1(record: Record) -> Record:
+    return {"terms": {"game": record["game"]}}
+
+
 STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
     1: {
         Kind.GAMES: _games_from_1,
@@ -127,7 +137,8 @@ STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
         Kind.SCORE: _score_from_1,
         Kind.SWEEP_REPORT: _sweep_report_from_1,
         Kind.SWEEP_GAMES: _sweep_games_from_1,
-        Kind.TOURNAMENT: _without_code_from_1,
+        Kind.TOURNAMENT: _tournament_from_1,
+        Kind.REPLIES: _replies_from_1,
         Kind.EXPERIMENT: _without_code_from_1,
     },
 }

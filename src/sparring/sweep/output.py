@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import TypedDict, cast
 
 from sparring.errors import InputError
-from sparring.storage.files import is_locked, locked, read_json, rename_durably, write_json
+from sparring.storage.files import read_json, rename_durably, write_json
+from sparring.storage.locks import is_locked, locked
 from sparring.sweep.nodes import any_node_runs, check_no_node_runs
 from sparring.sweep.sample_format import Fingerprint
 

@@ -41,7 +41,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Ledger:
+class StreamCounts:
     epoch: str
     written: int
     read: int
@@ -77,9 +77,9 @@ class ExperienceStream:
     def discard(self) -> None:
         self._call("DEL", self._ledger, self._stream)
 
-    def ledger(self) -> Ledger:
+    def ledger(self) -> StreamCounts:
         epoch, written, read = self._call("HMGET", self._ledger, "epoch", "written", "read")
-        return Ledger((epoch or b"").decode(), int(written or 0), int(read or 0))
+        return StreamCounts((epoch or b"").decode(), int(written or 0), int(read or 0))
 
     def read(self, cursor: str, *, count: int, block_ms: int) -> list[Entry]:
         block = ("BLOCK", block_ms) if block_ms else ()

@@ -15,7 +15,7 @@ import psutil
 
 from sparring.errors import InputError, SparringError
 from sparring.runtime.processes.die_with_parent import dying_with_parent
-from sparring.storage.files import check_room
+from sparring.storage.disk import check_room
 
 BAD_INPUT = 2
 MOST_FAILURES, FAILURE_WINDOW = 3, 120

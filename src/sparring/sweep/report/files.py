@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Mapping
 
 from sparring.llm.json_files import encoded
-from sparring.storage.files import csv_text, write_whole
+from sparring.storage.files import write_whole
+from sparring.storage.spreadsheets import csv_text
 from sparring.storage.upgrade import FORMAT
 from sparring.sweep.output import REPORTS, OutputFolder
 from sparring.sweep.report.curves import game_curves

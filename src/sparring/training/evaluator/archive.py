@@ -7,11 +7,12 @@ from pathlib import Path
 
 from sparring.errors import InputError, NotFoundError, UnavailableError, quoted
 from sparring.runs.checkpoints import version_name
-from sparring.runs.folder import BEST, FIRST, RATINGS, RunFolder, misfit
+from sparring.runs.folder import BEST, FIRST, RunFolder, misfit
 from sparring.runs.model_file import StoredModel, read_model
+from sparring.runs.ratings import rating_ledger
 from sparring.runs.settings import SHAPING, Settings
 from sparring.runtime.reports import as_dict
-from sparring.storage.files import append_line, write_whole
+from sparring.storage.files import write_whole
 from sparring.v1.results_pb2 import Rating
 
 
@@ -21,7 +22,8 @@ class Archive:
         self._models = folder / "models"
         self._named = {"first": folder / FIRST, "best": folder / BEST}
         self._writing = threading.Lock()
-        self._run = run if (run := RunFolder(folder.parent)).evaluator == folder else None
+        run = RunFolder(folder.parent)
+        self._run = run if run.evaluator == folder else None
         self._shape: Settings | None = None  # of the models kept
         if self._named["first"].exists() and (owner := self.find("first").run_id) != run_id:
             raise InputError(f"{folder} belongs to run {owner}, not {run_id}; choose another")
@@ -47,7 +49,7 @@ class Archive:
         write_whole(self._named["best"], model.encode())
 
     def record(self, rating: Rating) -> None:
-        append_line(self.folder / RATINGS, as_dict(rating))
+        rating_ledger(self.folder).append(as_dict(rating))
 
     def find(self, name: str) -> StoredModel:
         """`first`, `best`, or a kept version such as `v120`."""
@@ -60,9 +62,11 @@ class Archive:
                 f"there is no player {quoted(name)}; choose latest, best, first, a version such "
                 "as v120, a baseline such as random, or an engine given with --engine"
             )
-        if (path := self._path(int(name[1:]))).exists():
-            return read_model(path)
-        if (version := int(name[1:])) in (milestones := self.milestones()):
+        version = int(name[1:])
+        if self._path(version).exists():
+            return read_model(self._path(version))
+        milestones = self.milestones()
+        if version in milestones:
             return read_model(milestones[version])
         kept = ", ".join(f"v{version}" for version in sorted({*self._versions(), *milestones}))
         raise NotFoundError(f"version {name} is not kept; these are: {kept or 'none'}")

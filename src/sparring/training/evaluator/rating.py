@@ -74,8 +74,12 @@ def ladder_step(ladder: Sequence[str], last: Rating | None) -> list[str]:
     """The opponent to play, if there is one: a step up after a clear win, or down after a rout."""
     for match in last.matches if last else ():
         if match.b in ladder:
-            place = ladder.index(match.b) + (match.score >= STEP_UP) - (match.score <= STEP_DOWN)
-            return [ladder[min(max(place, 0), len(ladder) - 1)]]
+            place = ladder.index(match.b)
+            if match.score >= STEP_UP:
+                place = min(place + 1, len(ladder) - 1)
+            elif match.score <= STEP_DOWN:
+                place = max(place - 1, 0)
+            return [ladder[place]]
     return list(ladder[:1])
 
 
@@ -169,10 +173,12 @@ def _exploitation(player: ModelSpec, on_progress: ProgressCallback) -> Exploitat
     """Exact where it can be, else by local best response if that is wanted and the game has it."""
     settings = player.model.settings
     try:
-        config = (arena := run_arena(settings)).checked(ExploitConfig(seed=settings.seed))
-        if config.hands and not settings.evaluation.lbr_hands:
-            return None
-        hands = config.hands and settings.evaluation.lbr_hands
-        return exploit(arena, player, replace(config, hands=hands), on_progress)
+        arena = run_arena(settings)
+        config = arena.checked(ExploitConfig(seed=settings.seed))
+        if config.hands:
+            if not settings.evaluation.lbr_hands:
+                return None
+            config = replace(config, hands=settings.evaluation.lbr_hands)
+        return exploit(arena, player, config, on_progress)
     except InputError:
         return None

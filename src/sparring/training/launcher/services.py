@@ -20,7 +20,7 @@ from sparring.runtime.bus.client import Client, RunKeys
 from sparring.runtime.bus.embedded import server_command, server_input
 from sparring.runtime.processes.supervisor import Child, Supervisor
 from sparring.runtime.rpc.listener import LOOPBACK, Listener, free_port
-from sparring.storage.files import is_locked, locked
+from sparring.storage.locks import is_locked, locked
 
 SERVICES = ("inference", "learner", "evaluator")
 STOP_SECONDS = 8

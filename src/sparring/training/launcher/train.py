@@ -22,7 +22,7 @@ from sparring.runtime.processes.interrupts import Interrupts
 from sparring.runtime.progress_bar import progress_bar
 from sparring.runtime.rpc.channel import open_channel
 from sparring.runtime.rpc.listener import Listener
-from sparring.storage.files import check_trees_writable, disk_watched
+from sparring.storage.disk import check_trees_writable, disk_watched
 from sparring.training.evaluator.archive import Archive
 from sparring.training.evaluator.rating import available_opponents, rate
 from sparring.training.launcher.display import Display

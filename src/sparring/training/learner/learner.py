@@ -16,7 +16,7 @@ from sparring.runs.checkpoints import MODEL, Manifest
 from sparring.runs.folder import Run, RunFolder
 from sparring.runs.model_file import read_model
 from sparring.runs.progress import Progress
-from sparring.runtime.bus.experience import ExperienceStream, Ledger
+from sparring.runtime.bus.experience import ExperienceStream, StreamCounts
 from sparring.runtime.load import BUSY
 from sparring.training.learner.checkpointer import Checkpointer
 from sparring.training.learner.monitor import RunMonitor
@@ -157,7 +157,7 @@ class Learner:
         self._reader.join(epoch, next_version=self.version + 1)
         self._publish(checkpoint=not self._checkpointer.has_epoch(epoch))
 
-    def _unblock(self, ledger: Ledger, idle: bool) -> None:
+    def _unblock(self, ledger: StreamCounts, idle: bool) -> None:
         """See to whatever the other services could otherwise wait on for ever."""
         caught_up = self._reader.reconcile(ledger)
         can_trim = self._checkpointer.trimmed_to != self.progress.cursor

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 
 from sparring.runtime.bus import presence
-from sparring.runtime.bus.experience import ExperienceStream, Ledger
+from sparring.runtime.bus.experience import ExperienceStream, StreamCounts
 from sparring.runtime.load import Load
 from sparring.runtime.outages import Outages
 from sparring.training.learner.bottleneck import RunSnapshot
@@ -20,7 +20,7 @@ class RunMonitor:
     def __init__(self, lease: presence.Lease, samples: Callable[[], int | None]) -> None:
         self.lease = lease
         self.load = Load()
-        self.ledger = Ledger("", 0, 0)  # as last seen with an epoch
+        self.ledger = StreamCounts("", 0, 0)  # as last seen with an epoch
         # By epoch, since a new stream may be seen here before the learner has counted its loss.
         self.written: dict[str, int] = {}
         self.snapshot = RunSnapshot()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sparring.algorithms.trainer import Trainer
 from sparring.runs.progress import Progress
-from sparring.runtime.bus.experience import ExperienceStream, Ledger
+from sparring.runtime.bus.experience import ExperienceStream, StreamCounts
 from sparring.runtime.load import BUSY
 from sparring.training.learner.intake import samples_missed, take_in
 from sparring.training.learner.monitor import RunMonitor
@@ -62,7 +62,7 @@ class ExperienceReader:
         if entries:
             self._stream.mark_read(progress.position)
 
-    def reconcile(self, ledger: Ledger) -> bool:
+    def reconcile(self, ledger: StreamCounts) -> bool:
         """Correct the backlog that self-play waits on. Returns whether nothing is left to read."""
         progress = self._progress
         if ledger.written != progress.position and self._stream.ends_at(progress.cursor):

@@ -12,7 +12,9 @@ from sparring.errors import InputError
 from sparring.runs.folder import RunFolder
 from sparring.runs.progress import Progress
 from sparring.runtime.wire import unpack
-from sparring.storage.files import append_line, write_whole
+from sparring.storage.files import write_whole
+from sparring.storage.ledger import Ledger
+from sparring.storage.upgrade import Kind
 from sparring.v1.results_pb2 import Rating
 from sparring.v1.streams_pb2 import Chunk
 
@@ -26,6 +28,7 @@ class RunLogger:
     def __init__(self, folder: RunFolder, algorithm: Algorithm) -> None:
         self._algorithm = algorithm
         self._folder = folder
+        self._metrics = Ledger(folder.metrics, Kind.OTHER, dict)
         self._events: Any = None
         self._next_line = self._next_log = self._next_game = 0.0
         self._last_line = time.monotonic()
@@ -40,7 +43,7 @@ class RunLogger:
         seconds, self._last_line = round(now - self._last_line, 3), now
         line = {"time": time.time(), "seconds": seconds, "version": version}
         line |= {**figures, **progress.metrics}
-        append_line(self._folder.metrics, line)
+        self._metrics.append(line)
         scalars = {f"run/{name}": value for name, value in figures.items()}
         scalars |= {f"training/{name}": value for name, value in progress.metrics.items()}
         self._write(version, scalars)
