@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sparring.api.arguments import PathLike, text
-from sparring.games.registry import GameEntry
+from sparring.games.entry import GameEntry
 from sparring.players.llm.replies import FOLDER
 from sparring.storage.resumable_folder import REPLIES, ResumableFolder
 
