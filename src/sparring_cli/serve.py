@@ -169,9 +169,9 @@ def evaluator(
         from sparring.llm.chat_model import find_llms
         from sparring.players.registry import find_engines
         from sparring.runtime.rpc.listener import Listener
+        from sparring.training.evaluator.sweep_jobs import SweepJobs
         from sparring_evaluator.service import EvaluatorConfig, serve
-        from sparring_evaluator.sweep_requests import SweepHandler
 
-        sweeps = SweepHandler(sweep_folders or [], sweep_config)
+        sweeps = SweepJobs(sweep_folders or [], sweep_config)
         config = EvaluatorConfig(folder, find_engines(engines or []), find_llms(llms or []), sweeps)
         serve(Listener(host, port, metrics_port), redis, run_id, config, stop)

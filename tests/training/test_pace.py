@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from sparring_evaluator import pace
+from sparring.training.evaluator import pace
 
 
 def test_pacing_works_only_its_share_of_the_time(monkeypatch):

@@ -1,7 +1,5 @@
 """EvaluatorService."""
 
-import functools
-import logging
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,29 +10,24 @@ import grpc
 from sparring.errors import UnavailableError
 from sparring.llm.chat_model import Llms
 from sparring.players.registry import Engines
-from sparring.runs.folder import RunFolder
-from sparring.runs.hardware import cpu_fallback
-from sparring.runs.ownership import check_owner
 from sparring.runtime.bus.client import Client
-from sparring.runtime.outages import Outages
 from sparring.runtime.rpc.handlers import Slots
 from sparring.runtime.rpc.listener import Listener
 from sparring.runtime.rpc.server import serving
 from sparring.runtime.workers import running
 from sparring.storage.locks import held_folder
-from sparring.training.attachment import UNATTACHED, Attachment, attach
+from sparring.training.attachment import UNATTACHED
+from sparring.training.evaluator.evaluator import Evaluator
+from sparring.training.evaluator.jobs import JobBook
+from sparring.training.evaluator.joining import join_run
+from sparring.training.evaluator.sweep_jobs import SweepJobs
 from sparring.v1 import evaluator_pb2 as pb
-from sparring_evaluator.evaluator import Evaluator
-from sparring_evaluator.jobs import JobBook
-from sparring_evaluator.sweep_requests import SweepHandler
 
 LISTED_JOBS, MAX_SOLVES = 1000, 2
 
-log = logging.getLogger(__name__)
-
 
 class EvaluatorService:
-    def __init__(self, jobs: JobBook, sweeps: SweepHandler) -> None:
+    def __init__(self, jobs: JobBook, sweeps: SweepJobs) -> None:
         self.evaluator: Evaluator | None = None
         self._jobs = jobs
         self._sweeps = sweeps
@@ -43,23 +36,26 @@ class EvaluatorService:
     def StartMatch(
         self, request: pb.StartMatchRequest, _: grpc.ServicerContext
     ) -> pb.StartMatchResponse:
-        return pb.StartMatchResponse(job=self._attached().start_match(request))
+        job = self._attached().games.match_job(request)
+        return pb.StartMatchResponse(job=self._jobs.add(job))
 
     def StartTournament(
         self, request: pb.StartTournamentRequest, _: grpc.ServicerContext
     ) -> pb.StartTournamentResponse:
-        return pb.StartTournamentResponse(job=self._attached().start_tournament(request))
+        job = self._attached().games.tournament_job(request)
+        return pb.StartTournamentResponse(job=self._jobs.add(job))
 
     def StartExploit(
         self, request: pb.StartExploitRequest, _: grpc.ServicerContext
     ) -> pb.StartExploitResponse:
-        return pb.StartExploitResponse(job=self._attached().start_exploit(request))
+        job = self._attached().games.exploit_job(request)
+        return pb.StartExploitResponse(job=self._jobs.add(job))
 
     def StartSweep(
         self, request: pb.StartSweepRequest, _: grpc.ServicerContext
     ) -> pb.StartSweepResponse:
-        self._sweeps.check(request)
-        return pb.StartSweepResponse(job=self._jobs.add(pb.Job(sweep=request)))
+        job = self._sweeps.sweep_job(request)
+        return pb.StartSweepResponse(job=self._jobs.add(job))
 
     def GetJob(self, request: pb.GetJobRequest, _: grpc.ServicerContext) -> pb.GetJobResponse:
         return pb.GetJobResponse(job=self._jobs.get(request.id))
@@ -85,7 +81,7 @@ class EvaluatorService:
         return pb.ListRatingsResponse(ratings=evaluator.ratings, elo_curve=evaluator.elo_curve())
 
     def Solve(self, request: pb.SolveRequest, context: grpc.ServicerContext) -> pb.SolveResponse:
-        from sparring_evaluator.solving import solve  # brings in the solver
+        from sparring.training.evaluator.solving import solve  # brings in the solver
 
         with self._solves.taken():
             return solve(request, context.is_active)
@@ -103,7 +99,7 @@ class EvaluatorConfig:
     folder: Path
     engines: Engines
     llms: Llms
-    sweeps: SweepHandler
+    sweeps: SweepJobs
 
 
 def serve(
@@ -116,7 +112,8 @@ def serve(
     client, folder, sweeps = Client(redis_url), config.folder, config.sweeps
     busy = f"another evaluator is using {folder}; choose another --folder"
     with held_folder(folder, busy):
-        service = EvaluatorService(jobs := JobBook(folder / "jobs", stop), sweeps)
+        jobs = JobBook(folder, stop)
+        service = EvaluatorService(jobs, sweeps)
         descriptor = pb.DESCRIPTOR.services_by_name["EvaluatorService"]
         with (
             serving(descriptor, service, listener) as server,
@@ -124,31 +121,9 @@ def serve(
         ):
             if sweeps.folders:
                 server.set_healthy()
-            run = _run_around(folder)
-            attachment = attach(client, run_id or (run.stored()[0] if run else None), stop)
-            if run:
-                _check_owner(attachment, run, stop)
-            if warning := cpu_fallback(attachment.settings):
-                log.warning(warning)
+            attachment = join_run(client, run_id, folder, stop)
             evaluator = Evaluator(attachment, folder, config.engines, config.llms, jobs, stop)
             service.evaluator = evaluator
             server.set_healthy()
-            kinds = ("match", "tournament", "exploit")
-            measure = functools.partial(jobs.work_through, evaluator.do, *kinds)
-            with running(stop, evaluator.rate_new_versions, measure):
+            with running(stop, evaluator.rate_new_versions, evaluator.do_jobs):
                 evaluator.send_heartbeats()
-
-
-def _check_owner(attachment: Attachment, run: RunFolder, stop: threading.Event) -> None:
-    """A copy of a run must not keep the original's models and ratings."""
-    outages = Outages(stop)
-    while not stop.is_set():
-        with outages.endured():
-            check_owner(attachment.keys, run)
-            return
-
-
-def _run_around(folder: Path) -> RunFolder | None:
-    """What is kept inside a run's folder must be of that run, whichever has a learner now."""
-    run = RunFolder(folder.parent)
-    return run if folder == run.evaluator and run.holds_run() else None

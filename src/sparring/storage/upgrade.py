@@ -6,6 +6,7 @@ Past `upgrade`, no code knows that there was an earlier release.
 import re
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
 from sparring.errors import InputError
@@ -47,6 +48,11 @@ def upgrade(kind: Kind, record: Record, source: object) -> Record:
             except (AttributeError, KeyError, TypeError, ValueError):
                 raise InputError(f"{source} is damaged: it lacks what it should hold") from None
     return record | {"format": FORMAT}
+
+
+def loose_job_files(folder: Path) -> list[Path]:
+    """Format 1 kept each of the evaluator's jobs in a file. These come before its ledger."""
+    return sorted(folder.glob("[0-9]*.json"), key=lambda path: int(path.stem))
 
 
 def _games_from_1(line: Record) -> Record:

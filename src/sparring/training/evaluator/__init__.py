@@ -1,1 +1,1 @@
-"""The parts of the evaluator: its folder, the rating of a version, and the choice of the best."""
+"""The evaluator: it rates a run's versions, keeps the best, and does the jobs it is given."""

@@ -15,6 +15,8 @@ from sparring.runtime.reports import as_dict
 from sparring.storage.files import write_whole
 from sparring.v1.results_pb2 import Rating
 
+NO_WEIGHTS = "no weights have arrived yet; is the learner running?"
+
 
 class Archive:
     def __init__(self, folder: Path, run_id: str) -> None:
@@ -55,7 +57,7 @@ class Archive:
         """`first`, `best`, or a kept version such as `v120`."""
         if name in self._named:
             if not self._named[name].exists():
-                raise UnavailableError("no weights have arrived yet; is the learner running?")
+                raise UnavailableError(NO_WEIGHTS)
             return read_model(self._named[name])
         if not re.fullmatch("v[0-9]{1,10}", name):
             raise NotFoundError(

@@ -2,8 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import asdict, replace
 
 from sparring.algorithms.algorithm import MAX_SIMULATIONS
 from sparring.errors import InputError
@@ -17,65 +16,99 @@ from sparring.matches.match import Match
 from sparring.matches.openings import parse_book
 from sparring.matches.seating import run_arena
 from sparring.matches.store import Store
-from sparring.matches.tournament import Tournament, entries_of
+from sparring.matches.tournament import Tournament, check_player_count, entries_of
 from sparring.players.llm.replies import FOLDER
 from sparring.players.registry import Engines, PlayerRegistry
-from sparring.players.specs import PlayerSpec
+from sparring.players.specs import ModelSpec, PlayerSpec
 from sparring.ratings.sprt import parse_sprt
+from sparring.runs.model_file import StoredModel
 from sparring.runs.settings import Settings
+from sparring.runtime.bus.weights import WeightStream
 from sparring.runtime.progress import ProgressCallback
 from sparring.storage.files import write_parts
 from sparring.training.evaluator.archive import Archive
+from sparring.training.evaluator.jobs import JOBS_FOLDER
+from sparring.training.evaluator.weights import latest_model
 from sparring.v1.evaluator_pb2 import (
     Job,
     StartExploitRequest,
     StartMatchRequest,
     StartTournamentRequest,
 )
-from sparring.v1.results_pb2 import MatchResult
+from sparring.v1.results_pb2 import Exploitation, MatchResult
 
 DEFAULT_SIMULATIONS, MAX_OPENINGS = 64, 5000
 
 
 class GameJobs:
-    def __init__(self, settings: Settings, engines: Engines, llms: Llms, archive: Archive) -> None:
+    """A request becomes a job once it is checked, its players pinned and its defaults filled in."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        engines: Engines,
+        llms: Llms,
+        archive: Archive,
+        weights: WeightStream,
+    ) -> None:
         self._settings = settings
         self._engines = engines
         self._llms = llms
         self._archive = archive
-        self._folder = archive.folder / "jobs"
+        self._weights = weights
+        self._folder = archive.folder / JOBS_FOLDER
 
-    def checked_match(self, request: StartMatchRequest) -> StartMatchRequest:
-        """With its defaults filled in."""
-        checked = copy.copy(request)
-        checked.games = self._match(request, Store()).tournament.games
-        checked.simulations = self._config(request).simulations
-        return checked
+    def match_job(self, request: StartMatchRequest) -> Job:
+        match = copy.copy(request)
+        match.a = self._pinned(request.a, request.clock)
+        match.b = self._pinned(request.b, request.clock)
+        match.games = self._match(match, Store()).tournament.games
+        match.simulations = self._config(match).simulations
+        return Job(match=match)
 
-    def checked_tournament(self, request: StartTournamentRequest) -> StartTournamentRequest:
-        checked = copy.copy(request)
-        checked.games = self._tournament(request, Store()).games
-        checked.simulations = self._config(request).simulations
-        return checked
+    def tournament_job(self, request: StartTournamentRequest) -> Job:
+        check_player_count(len(request.players))
+        pinned = {text: self._pinned(text, request.clock) for text in request.players}
+        event = copy.copy(request)
+        # Two names may stand for one version, as "best" and "latest" often do.
+        event.players[:] = dict.fromkeys(pinned.values())
+        event.anchor = pinned.get(request.anchor, request.anchor)
+        event.games = self._tournament(event, Store()).games
+        event.simulations = self._config(event).simulations
+        return Job(tournament=event)
 
-    def check_exploit(self, text: str, config: ExploitConfig) -> None:
-        (player,) = self._players([text])
+    def exploit_job(self, request: StartExploitRequest) -> Job:
+        config = run_arena(self._settings).checked(_exploit_config(request))
+        pinned = self._pinned(request.player or "latest")
+        (player,) = self._players([pinned])
         check_exploit(run_arena(self._settings, [player]), player, config)
+        return Job(exploit=StartExploitRequest(player=pinned, **asdict(config)))
 
     def do(self, job: Job, on_progress: ProgressCallback) -> Job:
         if job.HasField("exploit"):
-            (player,), config = self._players([job.exploit.player]), exploit_config(job.exploit)
-            arena = run_arena(self._settings, [player])
-            return Job(
-                exploit_result=exploit(arena, player, config, on_progress, self._replies(job))
-            )
+            return Job(exploit_result=self._exploit(job, on_progress))
         if job.HasField("tournament"):
             event = self._tournament(job.tournament, FolderStore(self._folder / job.id))
             return Job(tournament_result=event.play(on_progress))
         return Job(match_result=self._play_match(job, on_progress))
 
-    def _replies(self, job: Job) -> Path:
-        return self._folder / job.id / FOLDER
+    def _pinned(self, text: str, clock: str = "") -> str:
+        """The player under a name that will mean the same after a restart."""
+        player = PlayerRegistry(self._engines, self._find, bool(clock), llms=self._llms).parse(text)
+        run_arena(self._settings, [player])
+        if not isinstance(player, ModelSpec):
+            return text
+        self._archive.keep(player.model)
+        return f"v{player.model.version}{text.removeprefix(player.name)}"
+
+    def _find(self, name: str) -> StoredModel:
+        return latest_model(self._weights) if name == "latest" else self._archive.find(name)
+
+    def _exploit(self, job: Job, on_progress: ProgressCallback) -> Exploitation:
+        (player,) = self._players([job.exploit.player])
+        arena = run_arena(self._settings, [player])
+        replies = self._folder / job.id / FOLDER
+        return exploit(arena, player, _exploit_config(job.exploit), on_progress, replies)
 
     def _play_match(self, job: Job, on_progress: ProgressCallback) -> MatchResult:
         """Its folder lets it resume. The texts of 100,000 hands would only fill the disk."""
@@ -118,7 +151,12 @@ class GameJobs:
         )
 
 
-def exploit_config(request: StartExploitRequest) -> ExploitConfig:
+def players_of(job: Job) -> list[str]:
+    named = [job.match.a, job.match.b, job.exploit.player, *job.tournament.players]
+    return [text for text in named if text]
+
+
+def _exploit_config(request: StartExploitRequest) -> ExploitConfig:
     return ExploitConfig(
         request.method,
         request.hands,

@@ -19,7 +19,7 @@ from sparring.v1 import evaluator_pb2 as pb
 log = logging.getLogger(__name__)
 
 
-class SweepHandler:
+class SweepJobs:
     def __init__(self, folders: Sequence[Path], config: Path | None) -> None:
         self.folders = [folder.resolve() for folder in folders]
         self._config = config
@@ -28,19 +28,13 @@ class SweepHandler:
         if folders or config:
             read_settings(os.environ, config, [])
 
-    def check(self, request: pb.StartSweepRequest) -> None:
-        """Makes the checks that are quick enough to run before the job is queued."""
-        settings = self._settings(request)
-        require_llm_extra()
-        from sparring.sweep.models import checked_models
-
-        for checkpoint in checked_models(settings).checkpoints:  # a training job's may be links
-            allowed_path(self.folders, str(checkpoint.path), "a model")
-        for task in read_bundle(settings.tasks):
-            allowed_path(self.folders, str(task.folder), "a task")
+    def sweep_job(self, request: pb.StartSweepRequest) -> pb.Job:
+        self._check(request)
+        return pb.Job(sweep=request)
 
     def do(self, job: pb.Job, on_progress: Callable[[float], None]) -> pb.Job:
-        self.check(request := job.sweep)  # a restart may have changed what is allowed
+        request = job.sweep
+        self._check(request)  # a restart may have changed what is allowed
         from sparring.sweep.callbacks import Callbacks
         from sparring.sweep.plan import plan_sweep
         from sparring.sweep.report.tables import verdict
@@ -48,7 +42,8 @@ class SweepHandler:
 
         plan = plan_sweep(self._settings(request))
         report = run_sweep(plan, Callbacks(lambda line: log.info("%s", line), on_progress))
-        if len(failures := report["failures"]) == len(plan.models.ready):
+        failures = report["failures"]
+        if len(failures) == len(plan.models.ready):
             raise SparringError("; ".join(f"{name}: {why}" for name, why in failures.items()))
         scores = [_score(model, failures.get(model["name"], "")) for model in report["models"]]
         result = pb.SweepResult(
@@ -58,6 +53,17 @@ class SweepHandler:
             floor=report["floor"]["mean_score"],
         )
         return pb.Job(sweep_result=result)
+
+    def _check(self, request: pb.StartSweepRequest) -> None:
+        """Makes the checks that are quick enough to run before the job is queued."""
+        settings = self._settings(request)
+        require_llm_extra()
+        from sparring.sweep.models import checked_models
+
+        for checkpoint in checked_models(settings).checkpoints:  # a training job's may be links
+            allowed_path(self.folders, str(checkpoint.path), "a model")
+        for task in read_bundle(settings.tasks):
+            allowed_path(self.folders, str(task.folder), "a task")
 
     def _settings(self, request: pb.StartSweepRequest) -> SweepSettings:
         if not self.folders:
@@ -76,7 +82,8 @@ class SweepHandler:
             "score": not request.no_score,
             "watch": False,  # a job must end
         }
-        given |= {"samples": request.samples} if request.samples else {}
+        if request.samples:
+            given["samples"] = request.samples
         return read_settings(os.environ, self._config, [given, *map(parse_assignment, request.set)])
 
 

@@ -1,6 +1,7 @@
-"""Jobs: kept on disk, and run one at a time in the order given."""
+"""Jobs: kept in a ledger, and run one at a time in the order given."""
 
 import copy
+import itertools
 import logging
 import threading
 from collections import Counter
@@ -12,8 +13,9 @@ from prometheus_client import Gauge
 
 from sparring.errors import LimitError, NotFoundError, SparringError, StoppedError, quoted
 from sparring.runtime.reports import as_dict
-from sparring.storage.files import read_json, write_json
-from sparring.storage.upgrade import FORMAT, Kind
+from sparring.storage.files import read_json
+from sparring.storage.ledger import Ledger
+from sparring.storage.upgrade import FORMAT, Kind, Record, loose_job_files
 from sparring.v1.evaluator_pb2 import (
     JOB_STATE_CANCELLED,
     JOB_STATE_DONE,
@@ -24,6 +26,8 @@ from sparring.v1.evaluator_pb2 import (
     JobState,
 )
 
+JOBS_FOLDER = "jobs"  # in the evaluator's
+LEDGER = "jobs.jsonl"
 OPEN = (JOB_STATE_QUEUED, JOB_STATE_RUNNING)
 MAX_OPEN_JOBS = 100
 POLL_SECONDS = 0.2
@@ -37,14 +41,16 @@ log = logging.getLogger(__name__)
 
 
 class JobBook:
-    def __init__(self, folder: Path, stop: threading.Event) -> None:
+    """Each change to a job adds a line with all of it, and its last line stands."""
+
+    def __init__(self, evaluator_folder: Path, stop: threading.Event) -> None:
+        folder = evaluator_folder / JOBS_FOLDER
         folder.mkdir(exist_ok=True)
-        self._folder = folder
+        self._ledger = Ledger(folder / LEDGER, Kind.JOB, _parsed)
         self._stop = stop
         self._lock = threading.Lock()
-        paths = sorted(folder.glob("[0-9]*.json"), key=lambda path: int(path.stem))
-        records = {path.stem: read_json(path, kind=Kind.JOB) for path in paths}
-        self._jobs = {name: ParseDict(job, Job(format=FORMAT)) for name, job in records.items()}
+        loose = (_parsed(read_json(path, kind=Kind.JOB)) for path in loose_job_files(folder))
+        self._jobs = {job.id: job for job in itertools.chain(loose, self._ledger)}
         for job in self._jobs.values():
             if job.state == JOB_STATE_RUNNING:
                 job.state, job.progress = JOB_STATE_QUEUED, 0
@@ -54,7 +60,8 @@ class JobBook:
         with self._lock:
             if sum(other.state in OPEN for other in self._jobs.values()) >= MAX_OPEN_JOBS:
                 raise LimitError(f"{MAX_OPEN_JOBS} jobs are waiting; cancel some or try later")
-            job.format, job.id = FORMAT, str(max(map(int, self._jobs), default=0) + 1)
+            last_id = max(map(int, self._jobs), default=0)
+            job.format, job.id = FORMAT, str(last_id + 1)
             job.state, job.progress = JOB_STATE_QUEUED, 0
             self._store(job)
             return copy.copy(job)
@@ -77,8 +84,10 @@ class JobBook:
     def watch(self, job_id: str, wanted: Callable[[], bool]) -> Iterator[Job]:
         sent = None
         while wanted() and not self._stop.is_set():
-            if (job := self.get(job_id)) != sent:
-                yield (sent := job)
+            job = self.get(job_id)
+            if job != sent:
+                sent = job
+                yield job
             if job.state not in OPEN:
                 return
             self._stop.wait(POLL_SECONDS)
@@ -115,12 +124,14 @@ class JobBook:
 
     def _update(self, job_id: str, change: Job) -> None:
         with self._lock:
-            if (job := copy.copy(self._jobs[job_id])).state in OPEN:
+            job = copy.copy(self._jobs[job_id])
+            if job.state in OPEN:
                 job.MergeFrom(change)
                 self._store(job)
 
     def _store(self, job: Job) -> None:
-        write_json(self._folder / f"{job.id}.json", as_dict(job))
+        self._ledger.append(as_dict(job))
+        self._ledger.sync()  # before a client hears of it
         self._jobs[job.id] = job
         self._count()
 
@@ -128,3 +139,10 @@ class JobBook:
         states = Counter(job.state for job in self._jobs.values())
         for name, state in JobState.items()[1:]:
             JOBS.labels(name.removeprefix("JOB_STATE_").lower()).set(states[state])
+
+
+def _parsed(record: Record) -> Job:
+    job = ParseDict(record, Job(format=FORMAT))
+    if not job.id.isdecimal():
+        raise ValueError(job.id)
+    return job

@@ -1,4 +1,4 @@
-"""The `Solve` RPC."""
+"""Solves the hold'em spot of a request."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,8 @@ def solve(request: SolveRequest, is_wanted: Callable[[], bool]) -> SolveResponse
     sizes = request.bets or Spot.bets, request.raises or Spot.raises
     target = request.target or Spot.target
     spot = Spot(request.board, request.pot, request.stack, *sizes, request.ranges, target)
-    (solver := SpotSolver(spot, SERVER_BYTES)).lines.to_decision(request.moves)
+    solver = SpotSolver(spot, SERVER_BYTES)
+    solver.lines.to_decision(request.moves)  # refuses bad moves before the work
     found = solver.solve(on_progress).to_dict(request.moves)
     at = found.pop("strategy")
     rows = zip(at["holes"], at["weights"], at["values"], at["probabilities"], strict=True)
