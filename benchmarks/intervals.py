@@ -20,11 +20,11 @@ from sparring.holdem.player import Options, StrategyPlayer
 from sparring.holdem.rules.betting import CALL, FOLD, Betting, owed
 from sparring.kernels.arrays import Array, Ints
 from sparring.matches.config import PlayConfig
-from sparring.matches.judge import Judge, PlayedGame, value_loss
+from sparring.matches.judge import Judge
+from sparring.matches.judgement import PlayedGame, value_loss
 from sparring.matches.openings import OPENING_PLIES
-from sparring.matches.records import Pairs
+from sparring.matches.records import Names, Pairs
 from sparring.matches.standings import standings
-from sparring.matches.store import Names
 from sparring.players.registry import model_spec
 from sparring.players.seat import Seat
 from sparring.players.specs import BaselineSpec

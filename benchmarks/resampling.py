@@ -11,8 +11,8 @@ from sparring.api.players import PlayerLike, arena_of, find_player
 from sparring.kernels.arrays import Array
 from sparring.matches.arena import Arena
 from sparring.matches.config import PlayConfig
-from sparring.matches.records import GameRecord
-from sparring.matches.store import Names, Store
+from sparring.matches.records import GameRecord, Names
+from sparring.matches.store import Store
 from sparring.matches.tournament import Tournament, entries_of
 from sparring.players.registry import find_engines
 from sparring.players.specs import PlayerSpec

@@ -14,8 +14,7 @@ from sparring.games.opening import Opening, begin_at
 from sparring.games.registry import find_game
 from sparring.matches.folder import GAMES, RECORD, FolderStore
 from sparring.matches.openings import OPENING_PLIES
-from sparring.matches.records import GameRecord
-from sparring.matches.store import Names
+from sparring.matches.records import GameRecord, Names
 from sparring.matches.tables import JUDGED
 from sparring.players.llm.replies import FOLDER, reply_file, reply_ledger
 from sparring.storage.files import read_json

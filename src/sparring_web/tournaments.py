@@ -1,17 +1,19 @@
 """A tournament's tables and games."""
 
+import functools
+from pathlib import Path
 from typing import Any, TypedDict
 
 from pydantic import Field
 
 from sparring.config.section import Section
 from sparring.errors import NotFoundError
-from sparring.matches.tables import RESULTS, read_results
+from sparring.matches.judgement import Judgement, add_judgement
+from sparring.matches.tables import JUDGED, RESULTS, read_judgement, read_results
 from sparring.reports.tournaments import forfeit_lines, remarks
 from sparring.runtime.reports import as_dict
 from sparring.storage.locks import is_locked
 from sparring_web.catalog import Catalog
-from sparring_web.judged import add_earlier_judgement
 from sparring_web.played_games import (
     ListedGame,
     Step,
@@ -62,11 +64,13 @@ class TournamentApi:
         self._catalog = catalog
 
     def results(self, request: TournamentRequest) -> ResultsReply:
-        playing = is_locked(folder := self._catalog.tournament(request.tournament))
+        folder = self._catalog.tournament(request.tournament)
+        playing = is_locked(folder)
         if not (folder / RESULTS).exists():
             return {"result": None, "remarks": [], "playing": playing}
         result = read_results(folder)
-        add_earlier_judgement(result, folder)
+        if not result.judge and (judgement := _judgement(folder)):
+            add_judgement(result, judgement, stored_games(folder).sheets)
         lines = [*forfeit_lines(result), *remarks(result)]
         return {"result": as_dict(result), "remarks": lines, "playing": playing}
 
@@ -88,3 +92,14 @@ class TournamentApi:
             "sides": sides_of(store, record),
             "steps": steps_of(store, pair, record),
         }
+
+
+def _judgement(folder: Path) -> Judgement | None:
+    path = folder / JUDGED
+    return _read_once(folder, path.stat().st_mtime_ns) if path.exists() else None
+
+
+@functools.lru_cache(maxsize=2)
+def _read_once(folder: Path, written: int) -> Judgement | None:
+    """The page asks every few seconds."""
+    return read_judgement(folder)

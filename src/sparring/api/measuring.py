@@ -120,7 +120,9 @@ def match(
         if files and any(event.tournament.texts()):
             for file in files:
                 file.add(event.tournament.texts())
-    judged = [JudgedMove(**as_dict(move)) for move in event.tournament.judged] if valuer else None
+    judged = None
+    if result.judge:
+        judged = [JudgedMove(**as_dict(move)) for move in event.tournament.judged]
     searched = config.simulations if result.HasField("score") else None
     return MatchResult.of(result, simulations=searched, seed=config.seed, judged_moves=judged)
 

@@ -48,6 +48,7 @@ class ValueLoss(_Result):
     interval: Sequence[float] | None = None
     moves_judged: int
     worst: Sequence[JudgedMove]
+    unjudged_games: int | None = None  # played after the judge had looked, so not in the figures
 
     @classmethod
     def of(cls, loss: pb.ValueLoss) -> Self:

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sparring.errors import InputError, NotFoundError, printable
-from sparring.matches.records import GameRecord
-from sparring.matches.store import Names, Store
-from sparring.matches.tables import write_games, write_judged, write_tables
+from sparring.matches.judgement import Judgement
+from sparring.matches.records import GameRecord, Names
+from sparring.matches.store import Store
+from sparring.matches.tables import read_judgement, write_games, write_judgement, write_tables
 from sparring.players.llm import replies
 from sparring.players.specs import ModelSpec, PlayerSpec
 from sparring.runs.model_file import StoredModel, read_model
@@ -19,7 +20,7 @@ from sparring.storage.files import write_whole
 from sparring.storage.ledger import MALFORMED, Ledger
 from sparring.storage.resumable_folder import TOURNAMENT, ResumableFolder, Terms
 from sparring.storage.upgrade import Kind, Record
-from sparring.v1.results_pb2 import JudgedMove, TournamentResult
+from sparring.v1.results_pb2 import TournamentResult
 
 RECORD, GAMES = TOURNAMENT.record, "games.jsonl"
 MAX_GAMES = 10_000_000  # of one pairing
@@ -100,6 +101,7 @@ class FolderStore(Store):
             self.check(conditions, players)
             self._enrol(conditions, players)
             self.read_games()
+            self.judgement = read_judgement(self.path)
             yield
 
     def add(self, names: Names, records: Sequence[GameRecord]) -> None:
@@ -123,8 +125,8 @@ class FolderStore(Store):
         if self.keeps_texts and record_format:
             write_games(self.path, record_format, iter(texts))
 
-    def publish_judged(self, result: TournamentResult, moves: Iterable[JudgedMove]) -> None:
-        write_judged(self.path, result.judge, moves)
+    def publish_judged(self, result: TournamentResult, judgement: Judgement) -> None:
+        write_judgement(self.path, judgement)
         write_tables(self.path, result)
 
     def read_games(self) -> None:

@@ -1,6 +1,5 @@
 """What each move of a board game cost, by a trained run's search."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -12,22 +11,13 @@ from sparring.errors import InputError
 from sparring.games.opening import Opening, begin_at
 from sparring.games.turn import Turn
 from sparring.matches.arena import Arena
-from sparring.matches.records import GameRecord
+from sparring.matches.judgement import PlayedGame
 from sparring.players.specs import ModelSpec
-from sparring.ratings.intervals import skewed_interval
 from sparring.runtime.predictor import Interruptible
 from sparring.runtime.progress import ProgressCallback
-from sparring.v1.results_pb2 import JudgedMove, ValueLoss
+from sparring.v1.results_pb2 import JudgedMove
 
-DEFAULT_SIMULATIONS, POSITIONS_AT_ONCE, WORST_MOVES = 800, 64, 5
-MOST_LOSS = 2  # a won game thrown away
-
-
-class PlayedGame(NamedTuple):
-    a: str
-    b: str
-    record: GameRecord  # from A's side
-    opening: Opening  # which neither player chose
+DEFAULT_SIMULATIONS, POSITIONS_AT_ONCE = 800, 64
 
 
 class _Appraisal(NamedTuple):
@@ -115,29 +105,3 @@ class Judge:
                 mover = int(now.players[row])
                 value = (1 - 2 * mover) * float(values[row])
                 self._known[part[row]] = _Appraisal(mover, value, best.get(row), names)
-
-
-def value_loss(
-    player: str, games: Sequence[PlayedGame], judged: Sequence[Sequence[JudgedMove]]
-) -> ValueLoss:
-    """The interval's unit is the opening, since the moves that follow one are not independent."""
-    by_opening = defaultdict[Opening, list[JudgedMove]](list)
-    for game, moves in zip(games, judged, strict=True):
-        by_opening[game.opening] += [move for move in moves if move.player == player]
-    own = [moves for moves in by_opening.values() if moves]
-    if not own:
-        return ValueLoss(player=player, moves_judged=0)
-    sums = np.array([sum(move.loss for move in moves) for moves in own])
-    counts = np.array([len(moves) for moves in own])
-    mean = float(sums.sum() / counts.sum())
-    # These have the ratio's mean and, to first order, its error.
-    shares = mean + (sums - mean * counts) / counts.mean()
-    low, high = skewed_interval(shares, 0, MOST_LOSS, reach=MOST_LOSS / counts.mean())
-    worst = sorted((move for moves in own for move in moves if move.loss), key=lambda m: -m.loss)
-    return ValueLoss(
-        player=player,
-        mean=round(mean, 4),
-        interval=[round(low, 4), round(high, 4)],
-        moves_judged=int(counts.sum()),
-        worst=worst[:WORST_MOVES],
-    )

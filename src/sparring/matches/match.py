@@ -34,7 +34,7 @@ class Match:
     def play(self, on_progress: ProgressCallback, judge: "Judge | None" = None) -> MatchResult:
         played = self.tournament.play(on_progress, judge)
         (match,) = played.matches
-        if judge:
+        if played.judge:
             losses = {rating.player: rating.value_loss for rating in played.ratings}
             match.judge = played.judge
             match.value_loss.extend([losses[match.a], losses[match.b]])

@@ -9,6 +9,9 @@ from sparring.kernels.arrays import Array
 
 NO_FORFEITS, NO_REPLIES = ("", ""), (0, 0)
 
+Names = tuple[str, str]
+"""Two players' labels, in alphabetical order, so that the order in a command does not matter."""
+
 
 class GameRecord(NamedTuple):
     """Games 2k and 2k + 1 are pair k, and share opening or deal k. A has seat 0 in the first."""

@@ -5,13 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from sparring.matches.records import GameRecord, Scoresheet
+from sparring.matches.judgement import Judgement
+from sparring.matches.records import GameRecord, Names, Scoresheet
 from sparring.players.specs import PlayerSpec
 from sparring.storage.resumable_folder import Terms
-from sparring.v1.results_pb2 import JudgedMove, TournamentResult
-
-Names = tuple[str, str]
-"""Two players' labels, in alphabetical order, so that the order in a command does not matter."""
+from sparring.v1.results_pb2 import TournamentResult
 
 
 class Store:
@@ -22,6 +20,7 @@ class Store:
         self.replies: Path | None = None  # the folder for LLMs'
         self.has_readers = False  # so that it wants its tables while the games go on
         self.sheets: defaultdict[Names, Scoresheet] = defaultdict(Scoresheet)
+        self.judgement: Judgement | None = None  # of an earlier call
         self._texts: defaultdict[Names, dict[int, str]] = defaultdict(dict)
 
     def check(self, conditions: Terms, players: Sequence[PlayerSpec]) -> None:
@@ -29,7 +28,7 @@ class Store:
 
     @contextlib.contextmanager
     def held(self, conditions: Terms, players: Sequence[PlayerSpec]) -> Iterator[None]:
-        """With its earlier games in `sheets`, and for this process alone."""
+        """With its earlier games in `sheets` and their `judgement`, and for this process alone."""
         yield
 
     def add(self, names: Names, records: Sequence[GameRecord]) -> None:
@@ -44,5 +43,5 @@ class Store:
     def publish(self, result: TournamentResult, record_format: str, texts: Iterable[str]) -> None:
         """Offer the tables and the games to people and their tools."""
 
-    def publish_judged(self, result: TournamentResult, moves: Iterable[JudgedMove]) -> None:
+    def publish_judged(self, result: TournamentResult, judgement: Judgement) -> None:
         """The same for a judge's opinions."""

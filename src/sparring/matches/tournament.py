@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from sparring.errors import InputError, quoted
 from sparring.matches.arena import Arena
 from sparring.matches.config import PlayConfig
+from sparring.matches.judgement import Judgement, PlayedGame, add_judgement
 from sparring.matches.records import Pairs
 from sparring.matches.runner import play_tasks
 from sparring.matches.schedule import Schedule, Task
@@ -67,7 +68,7 @@ class Tournament:
     ) -> None:
         config = config.checked(arena, entries.players, min(arena.default_games, USUAL_HANDS))
         self.games = config.games  # for each pair
-        self.judged: list[JudgedMove] = []  # once it has been played with a judge
+        self.judged: list[JudgedMove] = []  # of the games that count, if a judge has seen any
         self._arena = arena
         self._entries = entries
         self._config = config
@@ -172,22 +173,20 @@ class Tournament:
             result.matches[0].sprt.CopyFrom(self._test.result())
             if self._test.is_over:
                 result.planned_games = result.games
+        if self._store.judgement:
+            self.judged = add_judgement(result, self._store.judgement, self._store.sheets)
         self._store.publish(result, self._arena.game.record_format, self.texts())
         return result
 
     def _judge(
         self, judge: "Judge", result: TournamentResult, on_progress: ProgressCallback
     ) -> None:
-        from sparring.matches.judge import PlayedGame, value_loss
-
         games = [
             PlayedGame(a.label, b.label, record, self._schedule.openings[record.number // 2])
             for a, b in self._meetings()
             for record in self._pairs(a, b).details
         ]
-        judged = judge.judge(games, on_progress)
-        result.judge = judge.label
-        for rating in result.ratings:
-            rating.value_loss.CopyFrom(value_loss(rating.player, games, judged))
-        self.judged = [move for moves in judged for move in moves]
-        self._store.publish_judged(result, self.judged)
+        moves = [move for judged in judge.judge(games, on_progress) for move in judged]
+        judgement = Judgement(judge.label, moves)
+        self.judged = add_judgement(result, judgement, self._store.sheets)
+        self._store.publish_judged(result, judgement)

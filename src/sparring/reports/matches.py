@@ -45,6 +45,7 @@ def match_lines(match: MatchResult) -> list[str]:
         *sprt_lines(match),
         *_reply_lines(match),
         *(loss_lines(match.judge, match.value_loss) if match.judge else []),
+        *unjudged_lines(match.value_loss),
     ]
 
 
@@ -72,7 +73,7 @@ def loss_lines(judge: str, losses: Sequence[ValueLoss]) -> list[str]:
     lines = [f"value lost a move, by {judge} (a won game thrown away is 2):"]
     for loss in losses:
         if not loss.moves_judged:
-            lines.append(f"  {loss.player}: it made no move")
+            lines.append(f"  {loss.player}: it made no move that was judged")
             continue
         figure = "{:.3f} [{:.3f}, {:.3f}]".format(loss.mean, *loss.interval)
         lines.append(f"  {loss.player}: {figure} over {counted(loss.moves_judged, 'move')}")
@@ -82,6 +83,16 @@ def loss_lines(judge: str, losses: Sequence[ValueLoss]) -> list[str]:
             for move in loss.worst[:WORST_SHOWN]
         ]
     return lines
+
+
+def unjudged_lines(losses: Sequence[ValueLoss]) -> list[str]:
+    left_out = sum(loss.unjudged_games for loss in losses) // 2  # each game has two players
+    if not left_out:
+        return []
+    return [
+        f"The value lost leaves out {counted(left_out, 'game')} played since the judge looked; "
+        "give --judge again to value them all."
+    ]
 
 
 def _time_lines(match: MatchResult) -> list[str]:

@@ -2,7 +2,7 @@
 
 from sparring.errors import counted
 from sparring.reports.figures import aligned, illegal_text, mbb_text
-from sparring.reports.matches import forfeit_line, loss_lines, sprt_lines
+from sparring.reports.matches import forfeit_line, loss_lines, sprt_lines, unjudged_lines
 from sparring.v1.results_pb2 import MatchResult, PlayerRating, TournamentResult
 
 MOST_COLUMNS = 12  # of a cross table in a terminal
@@ -67,7 +67,7 @@ def remarks(result: TournamentResult) -> list[str]:
             lines.append(
                 f"{rating.player}: {illegal_text(rating.illegal_replies, rating.replies)}."
             )
-    return lines
+    return lines + unjudged_lines([rating.value_loss for rating in result.ratings])
 
 
 def _elo(rating: PlayerRating, anchor: str) -> str:

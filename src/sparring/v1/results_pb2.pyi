@@ -178,10 +178,13 @@ class ValueLoss(google.protobuf.message.Message):
     INTERVAL_FIELD_NUMBER: builtins.int
     MOVES_JUDGED_FIELD_NUMBER: builtins.int
     WORST_FIELD_NUMBER: builtins.int
+    UNJUDGED_GAMES_FIELD_NUMBER: builtins.int
     player: builtins.str
     mean: builtins.float
     """For a move, with [low, high] at 95%. Absent if it made no move."""
     moves_judged: builtins.int
+    unjudged_games: builtins.int
+    """Those of its games that were played after the judge had looked, and are not in these figures."""
     @property
     def interval(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
     @property
@@ -196,9 +199,10 @@ class ValueLoss(google.protobuf.message.Message):
         interval: collections.abc.Iterable[builtins.float] | None = ...,
         moves_judged: builtins.int | None = ...,
         worst: collections.abc.Iterable[global___JudgedMove] | None = ...,
+        unjudged_games: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_mean", b"_mean", "_moves_judged", b"_moves_judged", "mean", b"mean", "moves_judged", b"moves_judged"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_mean", b"_mean", "_moves_judged", b"_moves_judged", "interval", b"interval", "mean", b"mean", "moves_judged", b"moves_judged", "player", b"player", "worst", b"worst"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_mean", b"_mean", "_moves_judged", b"_moves_judged", "interval", b"interval", "mean", b"mean", "moves_judged", b"moves_judged", "player", b"player", "unjudged_games", b"unjudged_games", "worst", b"worst"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_mean", b"_mean"]) -> typing.Literal["mean"] | None: ...
     @typing.overload
