@@ -13,6 +13,7 @@ from google.protobuf.json_format import ParseDict
 
 import sparring
 from sparring.api.players import arena_of, find_player
+from sparring.api.results import UnsavedGamesError
 from sparring.errors import InputError, SparringError
 from sparring.games.registry import HOLDEM
 from sparring.llm.chat_model import find_llms
@@ -38,7 +39,15 @@ def run_match(
     options |= {"engines": find_engines(engines), "llms": find_llms(llms)}
     with_llm = any(text.partition(":")[0] in options["llms"] for text in (a, b))
     with _kept("match", output, wanted=with_llm or bool(options["judge"])) as folder:
-        result = sparring.match(a, b, output=folder, **options).to_dict()
+        try:
+            result = sparring.match(a, b, output=folder, **options)
+        except UnsavedGamesError as error:
+            _show_match(error.result.to_dict(), as_json)
+            raise
+    _show_match(result.to_dict(), as_json)
+
+
+def _show_match(result: dict[str, Any], as_json: bool) -> None:
     message = ParseDict(result, MatchResult(), ignore_unknown_fields=True)
     print(json.dumps(result) if as_json else "\n".join(match_lines(message)))
 

@@ -1,12 +1,17 @@
 """`--pgn`, `--phh` and `-o` lose nothing that a file held."""
 
+import errno
 import re
+import shutil
 import tomllib
 
 import pokerkit
 import pytest
 
 import sparring
+from sparring.errors import SparringError
+from sparring.matches.game_files import GameFile
+from sparring.runs.folder import find_model
 from sparring.xiangqi.records.reading import read_records
 from tests.builders import tiny_model
 from tests.commands import command, command_json
@@ -14,6 +19,7 @@ from tests.known import STORED_LATER, unpacked
 from tests.processes import contents
 
 MATCH = "match", "greedy", "random"
+SIDES = "Red", "White", "Black"
 OWN_GAME = '[Event "全国象棋个人赛"]\r\n[Red "胡荣华"]\r\n\r\n1. 炮二平五 {中炮} 马８进７ *'
 
 
@@ -104,6 +110,69 @@ def test_a_run_is_the_same_player_however_its_path_is_spelled(tmp_path, monkeypa
     for name in (run.name, f"./{run.name}"):
         command("match", name, "random", "--games=2", "--simulations=2", "--pgn=a.pgn")
     assert len(read_records(tmp_path / "a.pgn")) == 2
+
+
+def test_two_versions_of_a_run_have_two_names_and_one_version_has_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run, flags = unpacked("xiangqi", tmp_path), ("--games=2", "--simulations=2", "--pgn=a.pgn")
+    newest, first = (find_model(name).version for name in ("xiangqi", "xiangqi:first"))
+    assert newest != first
+    for name in ("xiangqi/", f"xiangqi:v{newest}", "xiangqi:first:simulations=3"):
+        command("match", name, "random", *flags)
+    model = run / "evaluator/first.safetensors"
+    for version in (7, 8):
+        model.write_bytes(tiny_model(version=version).encode())
+        command("match", "xiangqi:first", "xiangqi:first", *flags)
+    names = {game.tags[side] for game in read_records(tmp_path / "a.pgn") for side in SIDES}
+    versions = [newest, f"{first}:simulations=3", 7, "7 (2)", 8, "8 (2)"]
+    assert names == {"random", *(f"xiangqi:v{version}" for version in versions)}
+
+
+def test_hands_name_a_version_too_and_are_known_under_the_typed_name(tmp_path):
+    run, own = unpacked("holdem", tmp_path), tmp_path / "t/games.phhs"
+    options = {"games": 2, "output": own.parent}
+    sparring.match(run, "random", phh=tmp_path / "a.phhs", **options)
+    hand = tomllib.loads((tmp_path / "a.phhs").read_text())["1"]
+    assert hand["players"] == [f"{run}:v{find_model(str(run)).version}", "random"]
+    (copy := tmp_path / "b.phhs").write_bytes(own.read_bytes())
+    sparring.match(run, "random", phh=copy, **options)
+    assert copy.read_bytes() == own.read_bytes()
+
+
+@pytest.mark.parametrize(("player", "flag"), [("greedy", "--pgn"), ("equity", "--phh")])
+def test_the_score_is_shown_although_the_file_cannot_be_written(
+    player, flag, tmp_path, monkeypatch
+):
+    def fill_the_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    words, path = ("match", player, "random", "--games=2"), tmp_path / "a.phhs"
+    monkeypatch.setattr(GameFile, "_write", fill_the_disk)
+    for form in ([], ["--json"]):
+        said = command(*words, *form, flag, path, status=1)
+        assert said.stdout == command(*words, *form).stdout
+        assert f"the games were not added to {path}: the disk" in said.stderr
+
+
+def test_a_file_that_goes_in_mid_match_hides_neither_the_result_nor_a_stop(tmp_path):
+    def play(on_progress):
+        (folder := tmp_path / "gone").mkdir()
+
+        def remove_folder(share):
+            shutil.rmtree(folder, ignore_errors=True)
+            on_progress(share)
+
+        sparring.match("greedy", "random", games=256, pgn=folder / "a", on_progress=remove_folder)
+
+    def interrupt(share):
+        if share > 0.6:
+            raise KeyboardInterrupt
+
+    with pytest.raises(SparringError, match="the games were not added") as raised:
+        play(lambda _: None)
+    assert raised.value.result.games == 256
+    with pytest.raises(KeyboardInterrupt):
+        play(interrupt)
 
 
 def test_a_match_that_is_stopped_adds_the_games_that_it_finished(tmp_path):

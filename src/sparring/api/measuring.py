@@ -18,8 +18,8 @@ from sparring.api.arguments import (
     whole_number,
 )
 from sparring.api.players import PlayerLike, announce, arena_of, find_player
-from sparring.api.results import JudgedMove, MatchResult, TournamentResult
-from sparring.errors import InputError
+from sparring.api.results import JudgedMove, MatchResult, TournamentResult, UnsavedGamesError
+from sparring.errors import InputError, SparringError, described
 from sparring.games.clock import parse_clock
 from sparring.games.game import MAX_HISTORY
 from sparring.games.registry import HOLDEM, XIANGQI
@@ -77,7 +77,8 @@ def match(
 
     A player is an `Agent` or a spec, such as "runs/xiangqi:best", "greedy" or
     "fairy-stockfish:depth=3". There are 100 games by default, or 100,000 hands. `game` is needed
-    only if neither player has a network. `pgn` and `phh` name a file to add the games to.
+    only if neither player has a network. `pgn` and `phh` name a file to add the games to; if
+    that fails at the end, the error has the match's `result`.
     `on_progress` is called with the share done, in place of the bar that a terminal shows.
 
     In a board game, `sprt=(0, 10)` stops as soon as A is known to be 0 or else 10 Elo above B.
@@ -116,15 +117,19 @@ def match(
     try:
         with reported("games finished", on_progress) as report:
             result = event.play(report, valuer)
-    finally:
-        if files and any(event.tournament.texts()):
-            for file in files:
-                file.add(event.tournament.texts())
+    except BaseException:
+        if failure := _add_games(files, event.tournament):
+            tell(f"error: {failure}")  # what stopped the match is still the one to raise
+        raise
+    failure = _add_games(files, event.tournament)
     judged = None
     if result.judge:
         judged = [JudgedMove(**as_dict(move)) for move in event.tournament.judged]
     searched = config.simulations if result.HasField("score") else None
-    return MatchResult.of(result, simulations=searched, seed=config.seed, judged_moves=judged)
+    found = MatchResult.of(result, simulations=searched, seed=config.seed, judged_moves=judged)
+    if failure:
+        raise UnsavedGamesError(failure, found)
+    return found
 
 
 def tournament(
@@ -166,6 +171,17 @@ def tournament(
     valuer = _judge(judge, arena)
     with reported("games finished", on_progress) as report:
         return TournamentResult.of(event.play(report, valuer), seed=config.seed)
+
+
+def _add_games(files: Sequence[GameFile], event: Tournament) -> str:
+    """Returns why that failed, if it did."""
+    for file in files:
+        try:
+            if any(event.texts()):
+                file.add(event.texts(), event.players)
+        except (OSError, SparringError) as error:
+            return f"the games were not added to {file.path}: {described(error)}"
+    return ""
 
 
 def _store(output: PathLike | None, *, keeps_texts: bool = False) -> Store:

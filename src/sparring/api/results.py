@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from sparring.errors import SparringError
 from sparring.runtime.reports import as_dict
 from sparring.v1 import results_pb2 as pb
 
@@ -101,6 +102,17 @@ class MatchResult(_Result):
         if match.judge:
             fields["value_loss"] = [*map(ValueLoss.of, match.value_loss)]
         return cls(**fields, **more)
+
+
+class UnsavedGamesError(SparringError):
+    """A match was played to its end, but its games could not be added to their file."""
+
+    def __init__(self, message: str, result: MatchResult) -> None:
+        super().__init__(message)
+        self.result = result
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (*self.args, self.result)
 
 
 @dataclass(frozen=True, kw_only=True)

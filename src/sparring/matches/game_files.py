@@ -2,14 +2,16 @@
 
 import fcntl
 import hashlib
+import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from sparring.config.text_files import LEGACY_ENCODINGS, as_text
-from sparring.errors import InputError
+from sparring.errors import InputError, printable
+from sparring.players.specs import ModelSpec, PlayerSpec
 from sparring.storage.disk import disk_watched
 from sparring.storage.output_file import check_output
 
@@ -26,6 +28,9 @@ SYNTAXES = {
 }
 HAND_NUMBER = re.compile(r"""(?:\[\s*["']?|hand *= *)([0-9]{1,18})\b""")
 PATH_SPELLING = re.compile(r'(?<=")\./|(?<=\w)/(?=[":])')  # `./runs/a/` is the player `runs/a`
+PLAYERS_LINE = re.compile(r"(?m)^(?:\[(?:Red|White|Black) |players = ).*")
+QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+RUN_SUFFIX = re.compile(r":(best|first|v[0-9]+)$")
 BYTE_ORDERS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 
@@ -44,7 +49,7 @@ class GameFile:
         if path.suffix == ".gz":
             raise InputError(f"games are added as plain text, so name the file {path.stem}")
         check_output(path, inputs, adds=True)
-        self._path = path
+        self.path = path
         self._format = record_format
         self._syntax = SYNTAXES[record_format]
         self._held = _Held(set(), 0, "utf-8")
@@ -53,19 +58,32 @@ class GameFile:
             with path.open("rb") as file:
                 self._read(file)
 
-    def add(self, texts: Iterable[str], *, again: bool = False) -> None:
-        """A game that the file holds is left out, unless it was really played `again`."""
-        with disk_watched(self._path), self._path.open("a+b") as file:
+    def add(
+        self, texts: Iterable[str], players: Sequence[PlayerSpec] = (), *, again: bool = False
+    ) -> None:
+        """A game that the file holds is left out, unless it was really played `again`.
+        Each model among the `players` is named with its version."""
+        names = _lasting_names(players)
+        with disk_watched(self.path), self.path.open("a+b") as file:
             fcntl.flock(file, fcntl.LOCK_EX)  # two matches may share a file
             self._read(file)
-            plain = (PATH_SPELLING.sub("", text) for text in texts)
-            new = (text for text in plain if again or self._key(text) not in self._held.games)
+            new = self._new_games(texts, names, again)
             try:
                 self._write(file, new)
             except BaseException:
                 os.ftruncate(file.fileno(), self._size)
                 raise
             self._size = file.seek(0, os.SEEK_END)
+
+    def _new_games(
+        self, texts: Iterable[str], names: Mapping[str, str], again: bool
+    ) -> Iterator[str]:
+        for text in texts:
+            typed = PATH_SPELLING.sub("", text)
+            named = PATH_SPELLING.sub("", _renamed(text, names)) if names else typed
+            # The file may have it under the labels, as a tournament's own file has.
+            if again or self._held.games.isdisjoint(map(self._key, {typed, named})):
+                yield named
 
     def _write(self, file: BinaryIO, texts: Iterable[str]) -> None:
         number, encoding = self._held.last_number, self._held.encoding
@@ -87,7 +105,8 @@ class GameFile:
         size = file.seek(0, os.SEEK_END)
         if size == self._size:
             return
-        games, last_number = set(), 0
+        games = set()
+        last_number = 0
         try:
             text = as_text(file, LEGACY_ENCODINGS, errors="replace")
             for lines in self._games(text):
@@ -124,9 +143,33 @@ class GameFile:
 
     def _foreign(self) -> InputError:
         name = self._syntax.name
-        return InputError(
-            f"{self._path} is not {name}, so games cannot be added; name another file"
-        )
+        return InputError(f"{self.path} is not {name}, so games cannot be added; name another file")
+
+
+def _lasting_names(players: Sequence[PlayerSpec]) -> dict[str, str]:
+    """By label, both in quotes. `RUN` is another player tomorrow, and a rating tool goes by names."""
+    names: dict[str, str] = {}
+    for player in players:
+        if not isinstance(player, ModelSpec):
+            continue
+        typed = printable(player.name)
+        options = player.label.removeprefix(typed)
+        name = f"{RUN_SUFFIX.sub('', typed)}:v{player.model.version}{options}"
+        if _in_quotes(name) in names.values():  # as when `RUN` meets `RUN:best`
+            name += " (2)"
+        names[_in_quotes(player.label)] = _in_quotes(name)
+    return names
+
+
+def _in_quotes(name: str) -> str:
+    return json.dumps(name, ensure_ascii=False)  # PGN and PHH escape as JSON does
+
+
+def _renamed(game: str, names: Mapping[str, str]) -> str:
+    def renamed_line(line: re.Match[str]) -> str:
+        return QUOTED.sub(lambda name: names.get(name[0], name[0]), line[0])
+
+    return PLAYERS_LINE.sub(renamed_line, game)
 
 
 def entry(record_format: str, text: str, number: int) -> str:

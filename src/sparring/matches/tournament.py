@@ -67,6 +67,7 @@ class Tournament:
         self, arena: Arena[Any], entries: Entries, config: PlayConfig, store: Store
     ) -> None:
         config = config.checked(arena, entries.players, min(arena.default_games, USUAL_HANDS))
+        self.players = entries.players
         self.games = config.games  # for each pair
         self.judged: list[JudgedMove] = []  # of the games that count, if a judge has seen any
         self._arena = arena
