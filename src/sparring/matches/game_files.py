@@ -147,7 +147,7 @@ class GameFile:
 
 
 def _lasting_names(players: Sequence[PlayerSpec]) -> dict[str, str]:
-    """By label, both in quotes. `RUN` is another player tomorrow, and a rating tool goes by names."""
+    """By label, both in quotes. `RUN` is another player tomorrow, and Ordo goes by names."""
     names: dict[str, str] = {}
     for player in players:
         if not isinstance(player, ModelSpec):
