@@ -89,6 +89,9 @@ class FaultySpec(BaselineSpec):
     def kinds(self):
         return list(MatchKind)
 
+    def check(self, game):
+        """It plays every game."""
+
     def start(self, seat):
         return Faulty(self.name)
 
