@@ -61,9 +61,7 @@ class Ledger(Generic[EntryT]):
 
     def at(self, offset: int) -> EntryT:
         """The offset is one that `append` or `with_offsets` gave."""
-        with self.path.open("rb") as file:
-            file.seek(offset)
-            entry = self._entry(offset, file.readline())
+        entry = self._entry_at(offset)
         if entry is None:
             raise InputError(f"{self.path} was changed while it was in use")
         return entry
@@ -88,15 +86,12 @@ class Ledger(Generic[EntryT]):
 
     def spread(self, count: int) -> list[EntryT]:
         """So many of the first, so many of the last, and at most as many from evenly between."""
-        total = sum(1 for _ in self._lines())
-        between = range(count, total - count)
-        stride = max(math.ceil(len(between) / count), 1)
-        kept = between[::stride]
-        entries = (
-            self._entry(offset, line)
-            for place, (offset, line) in enumerate(self._lines())
-            if place not in between or place in kept
-        )
+        offsets = [offset for offset, _ in self._lines()]
+        if len(offsets) > 3 * count:
+            between = offsets[count:-count]
+            stride = math.ceil(len(between) / count)
+            offsets = [*offsets[:count], *between[::stride], *offsets[-count:]]
+        entries = map(self._entry_at, offsets)
         return [entry for entry in entries if entry is not None]
 
     def damaged(self, offset: int) -> InputError:
@@ -112,6 +107,11 @@ class Ledger(Generic[EntryT]):
             for line in file:
                 yield offset, line
                 offset += len(line)
+
+    def _entry_at(self, offset: int) -> EntryT | None:
+        with self.path.open("rb") as file:
+            file.seek(offset)
+            return self._entry(offset, file.readline())
 
     def _entry(self, offset: int, line: bytes) -> EntryT | None:
         """None for a torn line."""

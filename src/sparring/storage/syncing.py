@@ -10,6 +10,8 @@ from pathlib import Path
 
 from sparring.storage.files import sync
 
+GATHERING_SECONDS = 0.2
+
 
 class _Backlog:
     def __init__(self) -> None:
@@ -34,6 +36,7 @@ class _Backlog:
             for path in (*paths, *folders):
                 with contextlib.suppress(OSError):  # it may be gone; a bad disk fails the writer
                     sync(path)
+            threading.main_thread().join(GATHERING_SECONDS)  # a pause that never delays the exit
 
     def _take(self) -> set[Path]:
         with self._lock:
@@ -47,5 +50,5 @@ os.register_at_fork(after_in_child=_BACKLOG.clear)  # a child has none of the th
 
 
 def sync_soon(path: Path) -> None:
-    """Returns at once. Whatever is written during one sync shares the next."""
+    """Returns at once. All that is written during a sync, or just after it, shares the next."""
     _BACKLOG.add(path)
