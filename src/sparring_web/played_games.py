@@ -14,11 +14,10 @@ from sparring.games.opening import Opening, begin_at
 from sparring.games.registry import find_game
 from sparring.matches.folder import GAMES, RECORD, FolderStore
 from sparring.matches.openings import OPENING_PLIES
-from sparring.matches.records import GameRecord
-from sparring.matches.store import Names
+from sparring.matches.records import GameRecord, Names
 from sparring.matches.tables import JUDGED
-from sparring.players.llm.replies import FOLDER, reply_file
-from sparring.storage.files import read_json, read_lines
+from sparring.players.llm.replies import FOLDER, reply_file, reply_ledger
+from sparring.storage.files import read_json
 
 REPLY_KEYS = ("prompt", "reply", "reasoning", "refusal")
 
@@ -101,7 +100,7 @@ def sides_of(store: FolderStore, record: GameRecord) -> list[str]:
 def steps_of(store: FolderStore, pair: Names, record: GameRecord) -> list[Step]:
     said = defaultdict[tuple[int, str], list[dict[str, Any]]](list)
     for player, opponent in itertools.permutations(pair):
-        for line in read_lines(reply_file(store.path / FOLDER, player, opponent, record.number)):
+        for line in reply_ledger(reply_file(store.path / FOLDER, player, opponent, record.number)):
             said[line["turn"], player].append(line)
     conditions = store.conditions()
     if "book" not in conditions:  # its games begin with a deal, and only the replies are kept

@@ -6,6 +6,7 @@ Past `upgrade`, no code knows that there was an earlier release.
 import re
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
 from sparring.errors import InputError
@@ -50,6 +51,7 @@ class Kind(Enum):
     CHECKPOINT = auto()  # checkpoint.json
     TRAINER = auto()  # the `arrays` of a checkpoint's trainer
     METRICS = auto()  # a line of metrics.jsonl, with the `previous` line as it was upgraded
+    REPLIES = auto()  # replies.json
     OTHER = auto()  # whatever has had one shape in every format
 
 
@@ -75,6 +77,11 @@ def upgrade(kind: Kind, record: Record, source: object) -> Record:
 def chunk_format(stated: int) -> int:
     """A chunk of format 1 has no such field, which protobuf reads as 0."""
     return stated or 1
+
+
+def loose_job_files(folder: Path) -> list[Path]:
+    """Format 1 kept each of the evaluator's jobs in a file. These come before its ledger."""
+    return sorted(folder.glob("[0-9]*.json"), key=lambda path: int(path.stem))
 
 
 def _games_from_1(line: Record) -> Record:
@@ -210,6 +217,15 @@ def _without_code_from_1(record: Record) -> Record:
     return record | {"code": {}}
 
 
+def _tournament_from_1(record: Record) -> Record:
+    others = {key: value for key, value in record.items() if key != "conditions"}
+    return _without_code_from_1(others | {"terms": record["conditions"]})
+
+
+def _replies_from_1(record: Record) -> Record:
+    return {"terms": {"game": record["game"]}}
+
+
 STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
     1: {
         Kind.GAMES: _games_from_1,
@@ -217,7 +233,8 @@ STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
         Kind.SCORE: _score_from_1,
         Kind.SWEEP_REPORT: _sweep_report_from_1,
         Kind.SWEEP_GAMES: _sweep_games_from_1,
-        Kind.TOURNAMENT: _without_code_from_1,
+        Kind.TOURNAMENT: _tournament_from_1,
+        Kind.REPLIES: _replies_from_1,
         Kind.EXPERIMENT: _experiment_from_1,
         Kind.RUN: _run_from_1,
         Kind.MODEL: _model_from_1,

@@ -16,7 +16,7 @@ from sparring.runtime import access
 from sparring.runtime.bus.client import Client, RunKeys
 from sparring.runtime.processes.supervisor import Child, Supervisor
 from sparring.runtime.rpc.listener import LOOPBACK, Listener, free_port
-from sparring.storage.files import is_locked, locked
+from sparring.storage.locks import is_locked, locked
 from sparring.training.launcher.own_redis import OwnRedis
 
 SERVICES = ("inference", "learner", "evaluator")
