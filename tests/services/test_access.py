@@ -21,10 +21,9 @@ ESCAPED = "p%40ss%20%22w%2Ford%5C"
 @pytest.fixture
 def secure_redis(tmp_path):
     """Its URL, less the password."""
-    program("redis-server")
     (certificate, key), port = self_signed(tmp_path), any_port()
     tls = f"--tls-port {port} --tls-auth-clients no --tls-cert-file {certificate} --tls-key-file"
-    command = [*server_command(tmp_path, 0)[:-1], *tls.split(), key, "-"]
+    command = [program("redis-server"), *server_command(tmp_path, 0)[1:-1], *tls.split(), key, "-"]
     with subprocess.Popen(dying_with_parent(command), stdin=subprocess.PIPE) as server:
         server.stdin.write(server_input(PASSWORD))
         server.stdin.close()

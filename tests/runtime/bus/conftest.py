@@ -1,11 +1,10 @@
 import pytest
 
-from tests.processes import RedisServer, program
+from tests.processes import RedisServer
 
 
 @pytest.fixture(params=["embedded", "redis-server"])
 def redis(request, tmp_path):
-    installed = request.param != "embedded" and bool(program(request.param))
-    server = RedisServer(tmp_path / "redis", installed=installed)
+    server = RedisServer(tmp_path / "redis", installed=request.param != "embedded")
     yield server
     server.kill()

@@ -32,13 +32,22 @@ def test_redis_before_7_is_refused(monkeypatch):
         Client("redis://127.0.0.1").check_server()
 
 
-@pytest.mark.parametrize(("version", "used"), [("6.0.16", False), ("7.0.15", True), ("", False)])
-def test_a_server_on_the_path_is_used_only_if_it_is_new_enough(
-    tmp_path, monkeypatch, version, used
-):
-    (program := tmp_path / "redis-server").write_text(f"#!/bin/sh\necho Redis server v={version}")
+def test_a_server_on_the_path_is_never_used(tmp_path, monkeypatch):
+    (program := tmp_path / "redis-server").write_text("#!/bin/sh\necho Redis server v=7.0.15")
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     chosen = server_command(tmp_path, 1)[0]
-    assert (chosen == str(program)) == used
-    assert b" v=" in subprocess.check_output([chosen, "--version"])
+    assert subprocess.check_output([chosen, "--version"]).startswith(b"Valkey server v=")
+
+
+def test_the_embedded_server_opens_what_an_installed_one_stored(tmp_path):
+    installed = RedisServer(tmp_path / "redis", installed=True)
+    try:
+        entry = installed.client.call("XADD", "games", "*", "chunk", "moves")
+    finally:
+        installed.kill()
+    embedded = RedisServer(tmp_path / "redis")
+    try:
+        assert embedded.client.call("XRANGE", "games", "-", "+")[0][0] == entry
+    finally:
+        embedded.kill()
