@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from sparring.errors import NotFoundError, quoted
+from sparring.errors import NotFoundError, printable, quoted
 from sparring.matches.folder import RECORD
 from sparring.runs.folder import RunFolder
 from sparring.sweep.output import GAMES, OURS, STEP
-from sparring_web.names import shown_name
 
 DEPTH, MOST_FOLDERS = 3, 5000
 
@@ -30,7 +29,7 @@ class Catalog:
         for root in self.roots:
             for path, kind in _walk(root):
                 base = root.parent if len(self.roots) > 1 or path == root else root
-                _add_unique(found[kind], shown_name(path.relative_to(base)), path)
+                _add_unique(found[kind], printable(path.relative_to(base)), path)
         self.runs, self.sweeps, self.tournaments = found["run"], found["sweep"], found["tournament"]
 
     def run(self, name: str) -> RunFolder:

@@ -1,7 +1,5 @@
 """Names on disk that are not UTF-8, in forms that a browser and a shell can take."""
 
-import contextlib
-import os
 import re
 import shlex
 from pathlib import Path
@@ -19,19 +17,7 @@ def escaped(text: str) -> str:
     return UNDECODED.sub(lambda found: printable(found[0]), text)
 
 
-def shown_name(path: Path) -> str:
-    return "/".join(map(_shown_part, path.parts))
-
-
 def shell_word(path: Path) -> str:
     if not UNDECODED.search(text := str(path)):
         return shlex.quote(text)
     return "$'" + printable(re.sub(r"['\\]", r"\\\g<0>", text)) + "'"
-
-
-def _shown_part(name: str) -> str:
-    """An archive made on Chinese Windows unpacks with GBK names."""
-    if UNDECODED.search(name):
-        with contextlib.suppress(UnicodeError):
-            return os.fsencode(name).decode("gbk")
-    return printable(name)

@@ -108,7 +108,7 @@ def test_a_sweep_with_gbk_names_opens_and_shows_its_tie(browser, home, server):
     try:
         with tab(browser) as page:
             page.goto(f"{server.url}/#/all")
-            page.get_by_role("link", name="评测").click()
+            page.get_by_role("link", name=r"\xc6\xc0\xb2\xe2").click()
             expect(page.locator(".tag")).to_have_text(["tied for best"] * 2)
             page.get_by_role("link", name=r"\xc6\xc0\xb2\xe2").click()
             page.locator(".episode", has_text="1.00").last.click()

@@ -352,7 +352,7 @@ def test_a_run_whose_name_is_not_utf8_opens_and_its_command_finds_it(page, runs,
         (folder / "evaluator/ratings.jsonl").unlink()
     page.goto(f"{url}/#/all")
     found = set()
-    for name in ("象棋", "象棋 (2)", r"caf\xe9"):
+    for name in ("象棋", r"\xcf\xf3\xc6\xe5", r"caf\xe9"):
         page.get_by_role("link", name=name, exact=True).click()
         expect(state(page)).to_have_text("stopped")
         word = page.inner_text(".rating code").removeprefix("sparring exploit ")

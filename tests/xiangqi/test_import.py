@@ -188,11 +188,18 @@ def test_zeros_from_a_cut_download_cost_only_the_game_that_they_are_in(tmp_path,
     assert add(file, skip_bad=True)["games"] == 2
 
 
+def test_moves_in_a_mistaken_encoding_are_refused_with_the_way_out(tmp_path, add):
+    (file := tmp_path / "short.pgn").write_bytes("1. \u99ac\uff18\u9032\uff17".encode("gbk"))
+    with pytest.raises(InputError, match="read as cp950; if that is wrong, give --encoding"):
+        add(file)
+    assert add(file, encoding="gbk")["games"] == 1
+
+
 def test_a_damaged_byte_that_hides_the_encoding_is_named_with_the_way_out(tmp_path, add):
     moves = ["\u70ae\u4e8c\u5e73\u4e94", "\u70ae\u516b\u5e73\u4e94"]
     data = "".join(f'[Red "\u8bb8\u94f6\u5ddd"]\n1. {move} 1-0\n' for move in moves).encode()
     (file := tmp_path / "damaged.pgn").write_bytes(data[:7] + data[8:])
-    with pytest.raises(InputError, match="if that is wrong, give --encoding"):
+    with pytest.raises(InputError, match="or give --encoding"):
         add(file, skip_bad=True)
     assert (
         command_json("import", file, "--run", tmp_path / "r", "--encoding", "UTF-8")["games"] == 2
@@ -215,9 +222,11 @@ def test_a_folders_collections_libraries_and_site_files_are_found(tmp_path, add)
     assert [report[key] for key in ("files", "games", "left_out")] == [4, 6, 1]
 
 
-def test_a_game_that_reads_two_ways_is_imported_as_chosen_or_with_a_warning(tmp_path, add):
+def test_a_game_that_reads_two_ways_is_imported_only_as_chosen(tmp_path, add):
     (file := tmp_path / "a.pgn").write_text('[FEN "3k5/9/9/9/9/9/9/9/R8/R3K4 w"] a1b1')
-    assert "legal both ways" in add(file)["warnings"][0]
+    with pytest.raises(InputError, match=r"legal both ways.*--ranks.*\nnothing was added"):
+        add(file)
+    assert add(file, ranks="0-9")["games"] == 1
     assert [add(file, ranks="1-10")[key] for key in ("games", "warnings")] == [1, []]
 
 

@@ -1,39 +1,47 @@
-"""Text files as people save them. chardet names the encoding."""
+"""Text files as people save them."""
 
 import contextlib
 import gzip
 import io
-import re
 import tempfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, cast
 
-import chardet
-
 from sparring.errors import InputError
 
-# The fewer there are, the surer the choice: beside Windows-1252, a lone 旧 in GBK reads as ¾É.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "gb18030")
-LEGACY_ENCODINGS = (*ENCODINGS, "big5hkscs", "cp1252")  # for games, which old programs saved
+# Without a byte order mark, the first that fits is taken: a few Chinese words among much ASCII are
+# too little for statistics. Nearly all of Big5 fits GBK, so only GBK's common part comes before it.
+# The values are what the file is then read as.
+ENCODINGS = {
+    "utf-8": "utf-8",
+    "gb2312": "gb18030",
+    "cp950": "cp950",  # Big5, as Windows has it
+    "gb18030": "gb18030",
+    "cp1252": "cp1252",
+}
+BYTE_ORDER_MARK = "\ufeff"
+NOT_TEXT = "is not text in UTF-8, UTF-16, GBK or Big5; save it as UTF-8"
+EXAMINED_BYTES = 2**20
 GZIP_MAGIC = b"\x1f\x8b"
 MAX_PIPE_MEGABYTES = 32
-SAMPLE, BLOCK = 2**14, 2**18  # bytes
-ASCII = bytes(range(1, 128))
-ASCII_RUN = re.compile(b"[%b]{3,}|\0{3,}" % re.escape(ASCII))
+BLOCK = 2**18  # bytes
 
 
-def read_text(path: Path, *, limit_mb: int, encodings: Sequence[str] = ENCODINGS) -> str:
+def read_text(path: Path, *, limit_mb: int) -> str:
     """Lines end in a newline alone."""
-    with (
-        contextlib.suppress(UnicodeError),
-        opened(path, limit_mb=limit_mb) as file,
-        as_text(file, encodings) as decoded,
-    ):
-        if "\0" not in (text := decoded.read()):
-            return text
-    raise InputError(f"{path} is not text in UTF-8, UTF-16 or GBK; save it as UTF-8")
+    try:
+        with (
+            opened(path, limit_mb=limit_mb) as file,
+            io.TextIOWrapper(file, encoding_of(file)) as decoded,
+        ):
+            text = decoded.read()
+    except UnicodeError:
+        raise InputError(f"{path} {NOT_TEXT}") from None
+    if "\0" in text:
+        raise InputError(f"{path} {NOT_TEXT}")
+    return text.removeprefix(BYTE_ORDER_MARK)
 
 
 @contextlib.contextmanager
@@ -71,33 +79,18 @@ def _unpacked(packed: BinaryIO, path: Path, limit_mb: int) -> Iterator[BinaryIO]
         yield cast(BinaryIO, plain.file)
 
 
-def as_text(
-    file: BinaryIO, encodings: Sequence[str] = ENCODINGS, errors: str = "strict"
-) -> io.TextIOWrapper:
-    """The file from its start, decoded as it is read. Raises `UnicodeError` if it is binary."""
-    encoding = chardet.detect(
-        _sample(file),
-        max_bytes=SAMPLE,
-        include_encodings=encodings,
-        no_match_encoding="gb18030",
-        compat_names=False,
-    )["encoding"]
-    if not encoding:
+def encoding_of(file: BinaryIO) -> str:
+    """Leaves the file at its start. Raises `UnicodeError` if none of `ENCODINGS` fits."""
+    from bs4 import UnicodeDammit  # slow to import
+
+    file.seek(0)
+    start = b"".join(file.readlines(EXAMINED_BYTES))  # whole lines, so that no character is cut
+    file.seek(0)
+    # It complains of empty text. Any bytes fit Latin-1, so it never goes on to ask whichever
+    # detector happens to be installed.
+    found = UnicodeDammit(start + b"  ", user_encodings=[*ENCODINGS, "latin-1"])
+    if found.detector.sniffed_encoding:
+        return found.detector.sniffed_encoding
+    if found.original_encoding not in ENCODINGS:
         raise UnicodeError("the file is not text")
-    file.seek(0)
-    return io.TextIOWrapper(file, encoding, errors)
-
-
-def _sample(file: BinaryIO) -> bytes:
-    """The file's start, with its runs of ASCII or zeros cut short. They say nothing of the
-    encoding, may go on for megabytes, and would outweigh a few Chinese words."""
-    file.seek(0)
-    sample = b""
-    while len(sample) <= SAMPLE and (block := file.read(BLOCK)):
-        sample += ASCII_RUN.sub(_shortened, block if sample else block.lstrip(ASCII))
-    return sample
-
-
-def _shortened(run: re.Match[bytes]) -> bytes:
-    """Its first byte may end a GBK character, and UTF-16 needs its bytes kept in pairs."""
-    return run[0][:1].replace(b"\0", b" ") + b" " * (1 - len(run[0]) % 2)
+    return ENCODINGS[found.original_encoding]

@@ -2,13 +2,14 @@
 
 import fcntl
 import hashlib
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from sparring.config.text_files import LEGACY_ENCODINGS, as_text
+from sparring.config.text_files import BYTE_ORDER_MARK, encoding_of
 from sparring.errors import InputError
 from sparring.storage.files import check_output, disk_watched
 
@@ -25,7 +26,6 @@ SYNTAXES = {
 }
 HAND_NUMBER = re.compile(r"""(?:\[\s*["']?|hand *= *)([0-9]{1,18})\b""")
 PATH_SPELLING = re.compile(r'(?<=")\./|(?<=\w)/(?=[":])')  # `./runs/a/` is the player `runs/a`
-BYTE_ORDERS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 
 class _Held(NamedTuple):
@@ -88,15 +88,14 @@ class GameFile:
             return
         games, last_number = set(), 0
         try:
-            text = as_text(file, LEGACY_ENCODINGS, errors="replace")
-            for lines in self._games(text):
+            text = io.TextIOWrapper(file, encoding_of(file), errors="replace")
+            for lines in self._games(line.removeprefix(BYTE_ORDER_MARK) for line in text):
                 games.add(self._key("\n".join(lines)))
                 numbers = (int(found[1]) for found in map(HAND_NUMBER.match, lines) if found)
                 last_number = max(last_number, *numbers, 0)
         except UnicodeError:
             raise self._foreign() from None
-        mark = os.pread(file.fileno(), 2, 0)
-        encoding = BYTE_ORDERS.get(mark) or text.encoding.removesuffix("-sig")
+        encoding = text.encoding
         text.detach()
         self._held, self._size = _Held(games, last_number, encoding), size
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.config.text_files import LEGACY_ENCODINGS, read_text
+from sparring.config.text_files import read_text
 from sparring.errors import InputError
 from sparring.games.entry import GameEntry
 from sparring.games.game import ROW, Game
@@ -42,7 +42,7 @@ def read_book(game: GameEntry, path: Path, plies: int) -> Book:
     """A file of the game's records, or of one opening a line."""
     if (recorded := game.recorded_lines(path, MAX_BOOK_MEGABYTES)) is not None:
         return Book(recorded, plies)
-    text = read_text(path, limit_mb=MAX_BOOK_MEGABYTES, encodings=LEGACY_ENCODINGS)
+    text = read_text(path, limit_mb=MAX_BOOK_MEGABYTES)
     return parse_book(text.split("\n"), str(path), plies)
 
 

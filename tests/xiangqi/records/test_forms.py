@@ -11,7 +11,8 @@ import pyffish
 import pytest
 
 from sparring.errors import InputError
-from sparring.xiangqi.records import reading
+from sparring.games.game import MAX_HISTORY
+from sparring.xiangqi.records import reading, scanner
 from sparring.xiangqi.records.replay import Replay, replayed
 from sparring.xiangqi.rules.notation import START_FEN
 from tests.commands import command
@@ -158,13 +159,30 @@ def test_san_that_is_legal_both_ways_is_refused_until_the_ranks_are_chosen(read,
     assert "moves: a0a1" in command("record", save("1. Ra2"), "--ranks", "1-10").stdout
 
 
-def test_coordinates_that_are_legal_both_ways_are_iccs_with_a_warning(read):
-    text = '[FEN "3k5/9/9/9/9/9/9/9/R8/R3K4 w"]\na1b1'
-    (game,) = read(text)
-    assert game.moves == ["a1b1"]
-    assert re.search("a1b1 if ranks go from 0 to 9 and a0b0", game.warnings[0])
-    assert read(f'[Format "ICCS"]\n{text}')[0].warnings == []
-    assert read(text, "1-10")[0].moves == ["a0b0"]
+BOTH_WAYS = '[FEN "3k5/9/9/9/9/9/9/9/R8/R3K4 w"]\n1. a1b1 1-0\n'
+FROM_ZERO, FROM_ONE = '[Event "0"]\n1. h2e2 h9g7 *\n', '[Event "1"]\n1. h3e3 h10g8 *\n'
+IN_CHINESE, ILLEGAL = '[Event "c"]\n1. 炮二平五 *\n', '[Event "x"]\n1. h2e2 h2e2 *\n'
+
+
+@pytest.mark.parametrize("others", ["", BOTH_WAYS, IN_CHINESE, ILLEGAL, FROM_ZERO + FROM_ONE])
+def test_coordinates_that_are_legal_both_ways_are_refused_unless_something_settles_it(
+    read, stream, others
+):
+    refusal = "game 1: ply 1: a1b1 is ambiguous: .* a0b0 .*--ranks 0-9 .*Format"
+    assert re.search(refusal, stream(BOTH_WAYS + others)[0])
+    assert stream(f'[Format "ICCS"]\n{BOTH_WAYS}{others}')[0] == ["a1b1"]
+    assert read(BOTH_WAYS, "0-9")[0].moves == ["a1b1"]
+    assert read(BOTH_WAYS, "1-10")[0].moves == ["a0b0"]
+
+
+@pytest.mark.parametrize(("other", "move"), [(FROM_ZERO, "a1b1"), (FROM_ONE, "a0b0")])
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+def test_a_files_other_games_settle_its_ranks(stream, monkeypatch, other, move, encoding):
+    monkeypatch.setattr(reading, "BLOCK", 2**12)
+    monkeypatch.setattr(scanner, "LOOKAHEAD", 2**10)
+    padding = f"; {'x' * 99}\n" * 400  # the first game is judged before the rest has been read
+    text = BOTH_WAYS + IN_CHINESE + padding + other + BOTH_WAYS
+    assert stream(text.encode(encoding)) == [[move], ["h2e2"], MOVES[:2], [move]]
 
 
 @pytest.mark.parametrize(
@@ -246,10 +264,11 @@ def test_an_unclosed_variation_ends_at_the_next_games_tags(stream):
 
 
 def test_a_large_file_is_read_in_less_memory_than_it_has_bytes(save):
-    """Its first Chinese is at the end, and blocks end in the middle of games and of comments."""
+    """Its first Chinese comes late, and blocks end in the middle of games and of comments."""
     game = '[Event "e"]\n1. h2e2 {' + ("x" * 999 + "\n") * 90 + "} h9g7 1-0\n"
-    path = save((game * 200 + '[Red "柳大华"]\n1. 炮二平五 马8进7').encode("gbk"))
-    reading.read_records(FIELD / "dpxq_footer.txt")  # loads the kernels and chardet's tables
+    chinese = '[Red "柳大华"]\n1. 炮二平五 马8进7\n'
+    path = save((game * 10 + chinese + game * 189 + chinese).encode("gbk"))
+    reading.read_records(FIELD / "dpxq_footer.txt")  # loads the kernels and the decoder
     tracemalloc.start()
     try:
         games = reading.read_records(path)
@@ -292,6 +311,14 @@ def test_a_library_gives_the_games_that_cchess_finds_in_it(save, index_size):
     path = save(cbl([cbr(moves, comment="长" * 3000) for moves in lines], index_size))
     theirs = [game.dump_iccs_moves()[0] for game in cchess.read_from_cbl(path)["games"]]
     assert [game.moves for game in reading.read_records(path)] == theirs == lines
+
+
+@pytest.mark.parametrize("write", [xqf, cbr])
+def test_a_binary_record_may_have_as_many_moves_as_any_other(read, write):
+    moves = ["h0g2", "h9g7", "g2h0", "g7h9"] * (MAX_HISTORY // 4)
+    assert read(write(moves))[0].moves == moves
+    with pytest.raises(InputError, match=f"over the limit of {MAX_HISTORY} moves"):
+        read(write([*moves, "h0g2"]))
 
 
 def test_a_librarys_title_page_is_no_game_and_old_bytes_are_no_moves(stream):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sparring.config.text_files import LEGACY_ENCODINGS, opened, read_text
+from sparring.config.text_files import opened, read_text
 from sparring.games.opening import BookLine, Opening
 from sparring.xiangqi.records.reading import PGN_TAG, SUFFIXES, read_records, suffix_of
 from sparring.xiangqi.records.replay import Replay
@@ -14,9 +14,7 @@ from sparring.xiangqi.rules.notation import START_FEN
 def recorded_lines(path: Path, limit_mb: int) -> list[BookLine] | None:
     """None if the file is not one of records."""
     if suffix_of(path) not in SUFFIXES:
-        text = (
-            read_text(path, limit_mb=limit_mb, encodings=LEGACY_ENCODINGS) if path.is_file() else ""
-        )
+        text = read_text(path, limit_mb=limit_mb) if path.is_file() else ""
         if not PGN_TAG.search(text):
             return None
     with opened(path, limit_mb=limit_mb):

@@ -1,6 +1,7 @@
 """Checks the main lines of PGN and of pasted text, in any notation."""
 
-from collections.abc import Iterable, Iterator
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
 
 from sparring.errors import InputError, quoted
 from sparring.xiangqi.records.coordinates import FIRST_RANKS
@@ -9,38 +10,63 @@ from sparring.xiangqi.records.draft import Draft
 from sparring.xiangqi.records.replay import Record, Replay
 from sparring.xiangqi.records.splitting import split_games
 from sparring.xiangqi.records.tokens import result_of, result_warnings
-from sparring.xiangqi.rules.notation import ICCS
 
 
-def parse_pgn(blocks: Iterable[str], ranks: str | None = None) -> Iterator[Record | InputError]:
-    """`ranks`, a key of `FIRST_RANKS`, decides where a game is legal both ways."""
+def parse_pgn(
+    blocks: Iterable[str], ranks: str | None = None, ranks_of_file: Callable[[], set[str]] = set
+) -> Iterator[Record | InputError]:
+    """Where a game is legal both ways, `ranks` decides, which is a key of `FIRST_RANKS`. Without
+    it the file's other games do, if they agree: `ranks_of_file` gives their `ranks_used`."""
     for draft in split_games(blocks):
         try:
-            yield _judged(draft, ranks)
+            replays = _legal_readings(draft, ranks)
+            yield _record(draft, _chosen(replays, draft.moves, ranks, ranks_of_file))
         except InputError as error:
             yield error
 
 
-def _judged(draft: Draft, ranks: str | None) -> Record:
-    if draft.fault:
-        raise InputError(draft.fault)
-    tags = {tag.upper(): value.strip() for tag, value in draft.tags.items()}
-    is_iccs = tags.get("FORMAT", "").upper() == "ICCS"
-    replays = _legal_readings(draft, tags.get("FEN", ""), is_iccs and not ranks)
-    replay, warnings = _chosen(replays, draft.moves, ranks)
+def ranks_used(blocks: Iterable[str]) -> set[str]:
+    """How ranks are counted in those games that name squares and can be read only one way."""
+    used: set[str] = set()
+    # Whatever is refused here says nothing of ranks, and `parse_pgn` reports it.
+    with contextlib.suppress(InputError):
+        for draft in filter(_names_squares, split_games(blocks)):
+            with contextlib.suppress(InputError):
+                replays = _legal_readings(draft, None)
+                if len(replays) == 1:
+                    used.update(replays)
+    return used
+
+
+def _names_squares(draft: Draft) -> bool:
+    return not all(map(MOVE.fullmatch, draft.moves))
+
+
+def _tag(draft: Draft, name: str) -> str:
+    """Whatever the case of its name."""
+    return {tag.upper(): value for tag, value in draft.tags.items()}.get(name, "").strip()
+
+
+def _record(draft: Draft, replay: Replay) -> Record:
+    warnings = []
     if draft.last_remark:
         warnings.append(f"{quoted(draft.last_remark)} after the last move was read as a comment")
-    said = {result_of(draft.ending), result_of(tags.get("RESULT", ""))} - {""}
-    warnings += [] if said else result_warnings(tags.get("RESULT", ""))
+    said = {result_of(draft.ending), result_of(_tag(draft, "RESULT"))} - {""}
+    if not said:
+        warnings += result_warnings(_tag(draft, "RESULT"))
     return replay.record(draft.tags, said.pop() if len(said) == 1 else "*", warnings)
 
 
-def _legal_readings(draft: Draft, fen: str, is_iccs: bool) -> dict[str, Replay]:
+def _legal_readings(draft: Draft, chosen_ranks: str | None) -> dict[str, Replay]:
     """By the way that ranks are counted. With none, the error of the one that got furthest."""
+    if draft.fault:
+        raise InputError(draft.fault)
+    fen = _tag(draft, "FEN")
     replays = {ranks: Replay(fen, first_rank) for ranks, first_rank in FIRST_RANKS.items()}
     side = replays["0-9"].side
-    ten = any("10" in move for move in draft.moves)
-    if (is_iccs and not ten) or all(map(MOVE.fullmatch, draft.moves)):
+    has_ten = any("10" in move for move in draft.moves)
+    is_standard = _tag(draft, "FORMAT").upper() == "ICCS" and not has_ten and not chosen_ranks
+    if is_standard or not _names_squares(draft):
         del replays["1-10"]
     doubts = _misnumbered(draft.numbers, side) | _out_of_turn(draft.moves, side)
     errors = {}
@@ -67,23 +93,26 @@ def _play(replay: Replay, draft: Draft, doubts: dict[int, str]) -> None:
 
 
 def _chosen(
-    replays: dict[str, Replay], texts: list[str], ranks: str | None
-) -> tuple[Replay, list[str]]:
-    """The reading to keep, with its warnings. ICCS has a standard to go by, and SAN has none."""
+    replays: dict[str, Replay],
+    texts: list[str],
+    ranks: str | None,
+    ranks_of_file: Callable[[], set[str]],
+) -> Replay:
     if len(replays) == 1:
-        return next(iter(replays.values())), []
-    pairs = enumerate(zip(*(replay.moves for replay in replays.values()), strict=True))
-    differing = next(((ply, *moves) for ply, moves in pairs if len(set(moves)) > 1), None)
-    if ranks or not differing:
-        return replays[ranks or "0-9"], []
-    ply, from_zero, from_one = differing
-    doubt = (
-        f"ply {ply + 1}: {texts[ply]} is ambiguous: it is {from_zero} if ranks go from 0 to 9 and "
-        f"{from_one} if they go from 1 to 10, and the game is legal both ways"
+        return next(iter(replays.values()))
+    from_zero, from_one = replays["0-9"].moves, replays["1-10"].moves
+    if ranks or from_zero == from_one:
+        return replays[ranks or "0-9"]
+    used = ranks_of_file()
+    if len(used) == 1:
+        return replays[next(iter(used))]
+    ply = next(ply for ply in range(len(texts)) if from_zero[ply] != from_one[ply])
+    others = "the file's other games differ" if used else "no other game in the file tells which"
+    raise InputError(
+        f"ply {ply + 1}: {texts[ply]} is ambiguous: it is {from_zero[ply]} if ranks go from 0 to 9 "
+        f"and {from_one[ply]} if they go from 1 to 10. The game is legal both ways, and {others}; "
+        'give `record` or `import` --ranks 0-9 or --ranks 1-10, or for 0-9 add [Format "ICCS"]'
     )
-    if not all(ICCS.fullmatch(text) or MOVE.fullmatch(text) for text in texts):
-        raise InputError(f"{doubt}; choose --ranks 0-9 or --ranks 1-10")
-    return replays["0-9"], [f"{doubt}; it was read as the first, which --ranks 1-10 changes"]
 
 
 def _misnumbered(numbers: list[tuple[int, int]], first_side: int) -> dict[int, str]:

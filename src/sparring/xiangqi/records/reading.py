@@ -1,18 +1,20 @@
 """Any record file, by what is in it. Games are read one at a time, so a file may be large."""
 
+import contextlib
+import functools
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import BinaryIO
 
 from sparring.config import text_files
 from sparring.errors import InputError, quoted
 from sparring.xiangqi.records import dhtmlxq
 from sparring.xiangqi.records.binary import MAGIC, read_binary
 from sparring.xiangqi.records.coordinates import FIRST_RANKS
-from sparring.xiangqi.records.pgn import parse_pgn
+from sparring.xiangqi.records.pgn import parse_pgn, ranks_used
 from sparring.xiangqi.records.replay import Record
 
 SUFFIXES = (".pgn", ".pgns", ".wxf", ".ubb", ".xqf", ".cbr", ".cbl")
@@ -27,6 +29,7 @@ NAMED_ENCODINGS = {
 HEAD, BLOCK = 4096, 2**19  # bytes, characters
 TEXT_START = 16  # characters; a NUL after these is damage, as a cut download leaves
 PGN_TAG = re.compile(r'^[ \t]*\[\w+ "', re.MULTILINE)
+UNDECODED = "\ufffd"
 CBF = b"<ChineseChessRecord"
 
 
@@ -59,8 +62,7 @@ def stream_records(
                 if isinstance(found, InputError):
                     found = InputError(f"{path}, game {number}: {found}")
                 yield found
-                if not file.closed:  # text closes it on reading the last block
-                    on_progress(file.tell())
+                on_progress(file.tell())
         except InputError as error:
             raise InputError(f"{path}, from game {number + 1} on: {error}") from None
     if not number:
@@ -85,40 +87,59 @@ def _games(
     head = file.read(HEAD)
     for kind, magic in MAGIC.items():
         if head.startswith(magic) and b"\0" in head:
-            return read_binary(path, file, kind)
+            return read_binary(file, kind)
     if (kind := suffix_of(path)[1:]) in MAGIC:
         raise InputError(f"{path} does not begin as a file of the {kind.upper()} format does")
     if CBF in head:
         raise InputError(f"{path} is CBF, which cannot be read; export it as PGN")
-    # A damaged byte becomes U+FFFD, which no move holds, so it costs one game at the most.
-    text: TextIO
+    return _text_games(path, file, ranks, encoding)
+
+
+def _text_games(
+    path: Path, file: BinaryIO, ranks: str | None, named: str | None
+) -> Iterator[Record | InputError]:
     try:
-        if encoding:
-            file.seek(0)
-            text = io.TextIOWrapper(file, NAMED_ENCODINGS[encoding], errors="replace")
-        else:
-            text = text_files.as_text(file, text_files.LEGACY_ENCODINGS, errors="replace")
-        first = next(blocks := _blocks(text), "")
+        encoding = NAMED_ENCODINGS[named] if named else text_files.encoding_of(file)
+        blocks = _blocks(file, encoding)
+        first = next(blocks, "").removeprefix(text_files.BYTE_ORDER_MARK)
     except UnicodeError:
-        first = "\0"
+        raise InputError(f"{path} {text_files.NOT_TEXT}, or give --encoding") from None
     if "\0" in first[:TEXT_START]:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16, GBK or Big5; save it as UTF-8")
-    blocks = itertools.chain([first], blocks)
-    is_dhtmlxq = dhtmlxq.MARK.search(first) and not PGN_TAG.search(first)
-    games = dhtmlxq.parse_dhtmlxq(blocks) if is_dhtmlxq else parse_pgn(blocks, ranks)
-    if encoding or text.encoding.startswith("utf"):
-        return games
-    return (_with_encoding_hint(found, text.encoding) for found in games)
+        raise InputError(f"{path} {text_files.NOT_TEXT}")
+
+    @functools.cache
+    def ranks_of_file() -> set[str]:
+        place = file.tell()
+        with contextlib.closing(_blocks(file, encoding)) as again:
+            found = ranks_used(again)
+        file.seek(place)
+        return found
+
+    whole = itertools.chain([first], blocks)
+    if dhtmlxq.MARK.search(first) and not PGN_TAG.search(first):
+        games = dhtmlxq.parse_dhtmlxq(whole)
+    else:
+        games = parse_pgn(whole, ranks, ranks_of_file)
+    return games if named else (_with_encoding_hint(found, encoding) for found in games)
 
 
 def _with_encoding_hint(found: Record | InputError, encoding: str) -> Record | InputError:
     """One damaged byte is enough to make UTF-8 look like another encoding."""
-    if isinstance(found, InputError) and "is not a move" in str(found):
-        return InputError(f"{found} (read as {encoding}; if that is wrong, give --encoding)")
-    return found
+    if not isinstance(found, InputError) or "is not a move" not in str(found):
+        return found
+    if encoding.startswith("utf") and UNDECODED not in str(found):
+        return found
+    return InputError(f"{found} (read as {encoding}; if that is wrong, give --encoding)")
 
 
-def _blocks(text: TextIO) -> Iterator[str]:
-    with text:
+def _blocks(file: BinaryIO, encoding: str) -> Generator[str, None, None]:
+    """From the file's start, each of whole lines. The file stays open."""
+    file.seek(0)
+    # A damaged byte becomes UNDECODED, which no move holds, so it costs one game at the most.
+    text = io.TextIOWrapper(file, encoding, errors="replace")
+    try:
         while block := text.read(BLOCK):
             yield block + text.readline(BLOCK)
+    finally:
+        if not file.closed:
+            text.detach()
