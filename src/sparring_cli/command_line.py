@@ -14,7 +14,8 @@ def hide_password() -> None:
     words = list(sys.orig_argv)
     for place, word in enumerate(words):
         flagged = word.startswith("--redis=") or words[place - 1] == "--redis"
-        if not flagged or not (url := URL.fullmatch(word)):
+        url = URL.fullmatch(word)
+        if not flagged or not url:
             continue
         scheme, user, password, rest = url.groups()
         if password := password or "".join(OPTION.findall(rest)[:1]):

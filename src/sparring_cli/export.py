@@ -19,7 +19,8 @@ def run_export(run: str, form: str, output: Path, as_json: bool, *, force: bool)
     model = spec.model
     facts: dict[str, object]
     if form == "botzone":
-        if len(data := bot_archive(spec, any_order=force)) > MOST_BYTES:
+        data = bot_archive(spec, any_order=force)
+        if len(data) > MOST_BYTES:
             raise InputError(
                 f"it has {len(data) / 2**20:.1f} MB, and Botzone takes {MOST_BYTES // 2**20}; "
                 "export it with search=river, or train one with fewer buckets"

@@ -42,6 +42,6 @@ def run_import(
     if folder.is_held():
         print("It is being trained now, and will learn from them when it next starts.")
     elif done.games:
-        preset = (folder.holds_run() and folder.stored()[1].preset) or "xiangqi"
-        print(f"Next: sparring train {preset} --run {shlex.quote(str(run))}", end="")
+        preset = folder.stored()[1].preset if folder.holds_run() else ""
+        print(f"Next: sparring train {preset or 'xiangqi'} --run {shlex.quote(str(run))}", end="")
         print("   (with --selfplay 0 to learn from them alone)")

@@ -16,15 +16,18 @@ OTHER_PLAY = 0.2  # of its decisions that a hole makes otherwise than its kind, 
 
 
 def run_solve(spot: Spot, moves: Sequence[str], as_json: bool) -> None:
-    (solver := SpotSolver(spot)).lines.to_decision(moves)
+    solver = SpotSolver(spot)
+    solver.lines.to_decision(moves)
     with progress_bar("solving") as report:
         solution = solver.solve(report)
-    if (share := solution.exploitability / spot.pot) > spot.target:
+    share = solution.exploitability / spot.pot
+    if share > spot.target:
         tell(f"the target was not reached in {solution.iterations:,} iterations, the limit")
     if as_json:
         print(json.dumps(solution.to_dict(moves)))
         return
-    strategy, after = solution.at(moves), f" after {', '.join(moves)}" * bool(moves)
+    strategy = solution.at(moves)
+    after = f" after {', '.join(moves)}" if moves else ""
     began = strategy.weights.sum() / solver.holes[strategy.player]
     print(
         *aligned(_rows(strategy)),

@@ -95,7 +95,8 @@ def _compare(trajectory: Path, settings: SweepSettings) -> Outcome:
 
 
 def _audit(settings: SweepSettings) -> Outcome:
-    return (result := audit(settings)), wording.show_audit, result["complete"]
+    result = audit(settings)
+    return result, wording.show_audit, result["complete"]
 
 
 def _score(settings: SweepSettings) -> Outcome:

@@ -1,10 +1,8 @@
 """`solve`."""
 
-import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from sparring.api.arguments import SizesLike, reported, size_list, text
-from sparring.errors import InputError
+from sparring.api.arguments import SizesLike, number, range_list, reported, size_list, text
 from sparring.holdem.solver.solution import Solution
 from sparring.holdem.solver.spot import Spot, SpotSolver
 from sparring.runtime.progress import ProgressCallback
@@ -26,19 +24,14 @@ def solve(
     `bets` and `raises` are shares of the pot after calling; all-in is always a choice. `ranges`
     are the first player's and the second's, as in "QQ+,AKs,T9s:0.5"; by default, every hole.
     """
-    if isinstance(ranges, str) or not isinstance(ranges or (), Iterable):
-        raise InputError(f'ranges must be two strings, as in ["QQ+", "any"], not {ranges!r:.60}')
-    for name, number in (("pot", pot), ("stack", stack), ("target", target)):
-        if not isinstance(number, numbers.Real) or isinstance(number, bool):
-            raise InputError(f"{name} must be a number, not {number!r:.60}")
     spot = Spot(
         text("board", board),
-        float(pot),
-        float(stack),
+        number("pot", pot),
+        number("stack", stack),
         size_list("bets", bets),
         size_list("raises", raises),
-        [text("each range", each) for each in ranges or ()],
-        float(target),
+        range_list(ranges),
+        number("target", target),
     )
     solver = SpotSolver(spot)
     with reported("solving", on_progress) as report:

@@ -1,6 +1,5 @@
 """`train`."""
 
-import numbers
 import signal
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,12 +9,12 @@ from sparring.api.arguments import (
     EngineCommands,
     PathLike,
     engine_definitions,
-    plain,
+    number,
+    setting_changes,
     text,
     whole_number,
 )
 from sparring.api.results import TrainResult
-from sparring.errors import InputError
 from sparring.runs.sources import read_overrides
 from sparring.runs.status import status_json
 from sparring.training.launcher.services import Wiring
@@ -44,20 +43,17 @@ def train(
     interrupt saves the run and returns, with `interrupted` set; a second one ends the services
     at once and raises `KeyboardInterrupt`.
     """
-    if not isinstance(minutes, numbers.Real | None):
-        raise InputError(f"minutes must be a number, not {minutes!r:.60}")
-    if not isinstance(settings, Mapping | None):
-        raise InputError(f'settings must be a mapping, as in {{"seed": 1}}, not {settings!r:.60}')
+    changes = setting_changes(settings)
     replicas = None if selfplay is None else whole_number("selfplay", selfplay, 0)
-    changes = {key: plain(value) for key, value in (settings or {}).items()}
-    changes |= {"services.replicas": replicas} if replicas else {}
+    if replicas:
+        changes["services.replicas"] = replicas
     port = whole_number("port", port, 0, 65533)
     config = TrainConfig(
         overrides=read_overrides(text("preset", preset), values=changes),
         run=None if run is None else Path(text("run", run)),
         model=None if model is None else text("model", model),
         wiring=Wiring(redis=redis, port=port, engines=engine_definitions(engines)),
-        minutes=None if minutes is None else float(minutes),
+        minutes=None if minutes is None else number("minutes", minutes),
         samples=None if samples is None else whole_number("samples", samples, 1),
         selfplay=replicas != 0,
         learners=None if learners is None else whole_number("learners", learners, 1, 64),

@@ -21,6 +21,11 @@ QUOTED_OR_ODD_SPACE = re.compile(
     r"((?s:\"{3}.*?\"{3}|'{3}.*?'{3})|\"(?:\\.|[^\"\\\n])*\"|'[^'\n]*'|#[^\n]*)"
     r"|[\xa0\u2000-\u200b\u202f\u3000\ufeff]"
 )
+WANTED_OF_TEXT = {
+    "bool_parsing": "1, 0, True or False",
+    "int_parsing": "a whole number",
+    "float_parsing": "a number",
+}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -68,9 +73,12 @@ def flattened(tables: Mapping[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def parsed(kind: type[Kind], values: Mapping[str, Any], source: str, manual: str) -> Kind:
+def parsed(
+    kind: type[Kind], values: Mapping[str, Any], source: str, manual: str, *, strict: bool = True
+) -> Kind:
+    """Unless it is `strict`, a number or a truth may be given as text."""
     try:
-        return kind.model_validate(values)
+        return kind.model_validate(values, strict=None if strict else False)
     except ValidationError as error:
         causes = (_explain(details, kind, manual) for details in error.errors()[:5])
         raise InputError(f"{source}: {'; '.join(causes)}") from None
@@ -92,6 +100,8 @@ def _explain(error: ErrorDetails, kind: type[Section], manual: str) -> str:
         return f"{key} has no default, so it must be set"
     if error["type"] in ("model_type", "dict_type"):
         return f"{key} is a section, so it needs a key, as in {key}.KEY=VALUE"
+    if error["type"] in WANTED_OF_TEXT:
+        return f"{key} should be {WANTED_OF_TEXT[error['type']]}, not {error['input']!r:.60}"
     if error["type"] in ("too_long", "too_short"):
         return f"{key} {error['msg'].partition(' ')[2].replace(' after validation', '')}"
     return f"{key} {error['msg'].partition(' ')[2]}, not {error['input']!r:.60}"

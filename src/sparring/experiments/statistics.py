@@ -1,15 +1,21 @@
 """Means and differences over seeds, with 95% intervals. The seed is the unit."""
 
-import math
 import statistics
+import warnings
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sparring.experiments.results import Difference
-from sparring.ratings.intervals import standard_error, student_interval
-from sparring.ratings.significance import holm, is_real, student_p
+from sparring.ratings.intervals import LEVEL, standard_error, student_interval
+from sparring.ratings.significance import holm, is_real
 
 LEAST_SEEDS = 3  # for a verdict
 BETTER, WORSE, UNCLEAR, TOO_FEW = "better", "worse", "no clear difference", "too few seeds"
+
+
+class _Test(NamedTuple):
+    p: float
+    interval: list[float]
 
 
 def mean_interval(values: Sequence[float]) -> list[float] | None:
@@ -25,8 +31,8 @@ def differences(
     gaps = [statistics.fmean(values) - statistics.fmean(first) for values in variants]
     if len(first) < 2:
         return [Difference(mean=gap, interval=None, verdict=TOO_FEW) for gap in gaps]
-    tests = [(gap, *_welch(values, first)) for gap, values in zip(gaps, variants, strict=True)]
-    chances = holm([student_p(*test) for test in tests], len(tests))
+    tests = [_welch(values, first) for values in variants]
+    chances = holm([test.p for test in tests], len(tests))
     found = []
     for gap, test, chance in zip(gaps, tests, chances, strict=True):
         if len(first) < LEAST_SEEDS:
@@ -35,14 +41,21 @@ def differences(
             verdict = UNCLEAR
         else:
             verdict = BETTER if (gap > 0) == higher_is_better else WORSE
-        interval = list(student_interval(*test))
-        found.append(Difference(mean=gap, interval=interval, p_corrected=chance, verdict=verdict))
+        found.append(
+            Difference(mean=gap, interval=test.interval, p_corrected=chance, verdict=verdict)
+        )
     return found
 
 
-def _welch(values: Sequence[float], first: Sequence[float]) -> tuple[float, float]:
-    """A difference's standard error and degrees of freedom. Welch's, since a worse variant is
-    often a more erratic one too."""
-    parts = [standard_error(values) ** 2, standard_error(first) ** 2]
-    spread = sum(parts) ** 2 / sum(part * part for part in parts) if any(parts) else 1
-    return math.sqrt(sum(parts)), (len(values) - 1) * spread
+def _welch(values: Sequence[float], first: Sequence[float]) -> _Test:
+    """Welch's, since a worse variant is often a more erratic one too."""
+    from scipy.stats import ttest_ind  # slow to import
+
+    if len(set(values)) == len(set(first)) == 1:  # SciPy would divide by their spread
+        gap = values[0] - first[0]
+        return _Test(0.0 if gap else 1.0, [gap, gap])
+    # It warns of seeds that all give one value, as a variant that wins every game does.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        test = ttest_ind(values, first, equal_var=False)
+        low, high = test.confidence_interval(LEVEL)
+    return _Test(float(test.pvalue), [float(low), float(high)])

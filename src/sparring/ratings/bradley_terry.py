@@ -100,7 +100,9 @@ class _Likelihood(NamedTuple):
         return np.asarray(strengths + step)
 
     def maximised(self, strengths: Array, free: Array) -> Array:
-        for _ in range(MOST_STEPS * bool(len(free))):
+        if not len(free):
+            return strengths
+        for _ in range(MOST_STEPS):
             before, strengths = strengths, self.improved(strengths, free)
             if np.abs(strengths - before).max() < TOLERANCE:
                 break
@@ -133,9 +135,11 @@ class _Fit:
         likelihood, column = self._with_prior, self._covariance[player]
         half = Z * math.sqrt(self._variances[player])
         strengths = self.strengths + side * half * column / column[player]
+        if not profile:
+            return float(strengths[player])
         floor = likelihood.value(self.strengths) - half**2 / column[player] / 2
         others = np.delete(np.arange(len(strengths)), [0, player])
-        for _ in range(MOST_STEPS * profile):
+        for _ in range(MOST_STEPS):
             strengths = likelihood.maximised(strengths, others)
             step = (floor - likelihood.value(strengths)) / likelihood.gradient(strengths)[player]
             strengths += step * column / column[player]

@@ -13,14 +13,14 @@ PAIR_SCORES = np.linspace(0, 1, 5)  # the mean of two games
 
 
 @dataclass(frozen=True)
-class Estimate:
+class EloEstimate:
     score: float
     score_interval: tuple[float, float]
     elo: float
     elo_interval: tuple[float, float]
 
 
-def estimate(points: Array, distinct: float = 1) -> Estimate:
+def estimate(points: Array, distinct: float = 1) -> EloEstimate:
     """`points` [P, 2] holds 0, 0.5 or 1 for the two games of each opening.
 
     The unit is the pair, since its games are not independent. A pair that repeats another tells
@@ -30,7 +30,7 @@ def estimate(points: Array, distinct: float = 1) -> Estimate:
     low, high = score_interval(points.mean(axis=1), distinct)
     margin = 0.25 / points.size  # a clean sweep has no finite Elo; call it half a draw short
     elo = _elo(min(max(score, margin), 1 - margin))
-    return Estimate(score, (low, high), elo, (_elo(low), _elo(high)))
+    return EloEstimate(score, (low, high), elo, (_elo(low), _elo(high)))
 
 
 def expected_score(elo: float) -> float:

@@ -60,17 +60,19 @@ def _margin(count: int, squares: float, distance: float, weight: float) -> float
     """From the mean to one end, with one more value of that weight at that distance from it."""
     total, freedom = count + weight, count - 1
     variance = (squares + weight * count / total * distance**2) / (total - 1)
-    # Fisher's expansion of the t quantile, since SciPy takes longer to import than a short match.
-    t = Z + (Z**3 + Z) / (4 * freedom) + (5 * Z**5 + 16 * Z**3 + 3 * Z) / (96 * freedom**2)
-    return weight * distance / total + t * math.sqrt(variance / total)
+    return weight * distance / total + _student_quantile(freedom) * math.sqrt(variance / total)
 
 
 def student_interval(centre: float, error: float, freedom: float) -> Interval:
     """Of an estimate with that standard error, from values that are about normal."""
-    from scipy.special import stdtrit  # slow to import
-
-    half = float(stdtrit(freedom, (1 + LEVEL) / 2)) * error
+    half = _student_quantile(freedom) * error
     return centre - half, centre + half
+
+
+def _student_quantile(freedom: float) -> float:
+    from scipy.special import stdtrit  # slow to import, and a board game's match needs none
+
+    return float(stdtrit(freedom, (1 + LEVEL) / 2))
 
 
 def standard_error(values: Sequence[float] | Array) -> float:

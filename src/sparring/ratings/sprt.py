@@ -50,7 +50,9 @@ class Sprt:
 
     def result(self, llr: float) -> str:
         low, high = self.bounds
-        return "H0" if llr <= low else "H1" if llr >= high else UNDECIDED
+        if llr <= low:
+            return "H0"
+        return "H1" if llr >= high else UNDECIDED
 
 
 def parse_sprt(terms: str | Sequence[float]) -> Sprt:

@@ -69,7 +69,7 @@ def serving_http(
         thread = threading.Thread(target=server.run, args=([listening],), name="http", daemon=True)
         thread.start()
         try:
-            yield f"http{'s' * bool(tls)}://{listener.reached_at(port)}"
+            yield f"{'https' if tls else 'http'}://{listener.reached_at(port)}"
         finally:
             server.should_exit = True
             thread.join(5 * GRACE_SECONDS)

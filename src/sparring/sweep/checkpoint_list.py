@@ -34,7 +34,8 @@ def listed_checkpoints(settings: SweepSettings) -> list[Listed]:
     listed = [_listed(item, settings) for item in items]
     counts = Counter(model.name for model in listed)
     listed = [_named_by_step(model) if counts[model.name] > 1 else model for model in listed]
-    _check_count(len(names := names_of(listed)))
+    names = names_of(listed)
+    _check_count(len(names))
     prefixes = [f"{job.name or 'global'}_step_N" for job in listed if isinstance(job, TrainingJob)]
     for name, count in Counter([*prefixes, *names]).items():
         if count > 1:
@@ -70,10 +71,12 @@ def _listed(item: str, settings: SweepSettings) -> Listed:
     if _is_folder(str(path)) and not os.path.lexists(path / "config.json"):
         if STEP_FOLDER.fullmatch(path.name):
             return Checkpoint(_checked_name(name or path.name), merged_folder(path) or path)
-        if not step_folders(path) and (inner := min(path.glob("*/global_step_*"), default=None)):
+        has_steps = bool(step_folders(path))
+        inner = None if has_steps else min(path.glob("*/global_step_*"), default=None)
+        if inner:
             raise InputError(f"{path} holds training jobs; name one, such as {inner.parent}")
-        if settings.watch or step_folders(path):
-            return TrainingJob(name and _checked_name(name), path)
+        if settings.watch or has_steps:
+            return TrainingJob(_checked_name(name) if name else "", path)
     return Checkpoint(_checked_name(name or path.name), path)
 
 
@@ -84,12 +87,10 @@ def _default_name(model_id: str) -> str:
 
 def _checked_name(name: str) -> str:
     if not NAME.fullmatch(name) or name in RESERVED_NAMES:
-        raise InputError(
-            f"a checkpoint cannot be named {quoted(name)}; "
-            "give it a name of letters, digits, '.', '_' and '-', as NAME=PATH"
-            + ". An endpoint lists that name if it is its --served-model-name"
-            * ("/" in name)
-        )
+        way_out = "give it a name of letters, digits, '.', '_' and '-', as NAME=PATH"
+        if "/" in name:
+            way_out += ". An endpoint lists that name if it is its --served-model-name"
+        raise InputError(f"a checkpoint cannot be named {quoted(name)}; {way_out}")
     return name
 
 
@@ -118,4 +119,6 @@ def _is_folder(text: str) -> bool:
 def _unquoted(text: str) -> str:
     """The old script's lists are bash arrays, whose items people paste with their quotes."""
     inside = re.fullmatch(r"""\s*(?:"([^"]*)"|'([^']*)')\s*""", text)
-    return (inside[1] or inside[2] or "" if inside else text).strip()
+    if inside:
+        text = inside[1] or inside[2] or ""
+    return text.strip()

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from sparring.config.setting_tables import flattened, merged, parsed, read_toml, table_of
+from sparring.config.setting_tables import merged, parsed, read_toml, table_of
 from sparring.errors import InputError, quoted
 from sparring.llm.settings import SamplingSettings, VllmSettings
 from sparring.sweep.settings import SweepSettings
@@ -60,9 +60,6 @@ WITHOUT_EFFECT = (
     "NANOCLAW_KEEP_FAILED_WORKSPACES",
     "NANOCLAW_STRICT_RESULT_DIR",
 )
-TRUTHS = dict.fromkeys(("1", "true", "yes", "y", "on"), True) | dict.fromkeys(
-    ("0", "false", "no", "n", "off"), False
-)
 
 
 def read_settings(
@@ -90,7 +87,9 @@ def _rank(settings: VllmSettings, variables: Mapping[str, str]) -> int:
     if settings.nodes == 1:
         return -1
     given = [(name, variables.get(name, "").strip()) for name in RANK_VARIABLES]
-    for name, text in [("vllm.rank", str(settings.rank) * (settings.rank >= 0)), *given]:
+    if settings.rank >= 0:
+        given.insert(0, ("vllm.rank", str(settings.rank)))
+    for name, text in given:
         if text:
             if not re.fullmatch("[0-9]{1,9}", text) or int(text) >= settings.nodes:
                 raise InputError(
@@ -107,14 +106,15 @@ def ignored_variables(variables: Mapping[str, str]) -> list[str]:
 
 
 def _from_variables(variables: Mapping[str, str]) -> list[tuple[str, Mapping[str, Any]]]:
-    defaults, layers = flattened(SweepSettings().model_dump()), []
+    layers: list[tuple[str, Mapping[str, Any]]] = []
     for key, name in VARIABLES.items():
         text = variables.get(name, "").strip()
         if key == "agent.tool_config":
             text = _from_work_dir(text, variables.get("WORK_DIR", "").strip())
         if text and not (key == "agent.max_steps" and text.lower() in ("none", "null")):
-            layers.append((name, table_of(key, _value(name, text, defaults[key]))))
-    return list(layers)
+            given = parsed(SweepSettings, table_of(key, text), name, MANUAL, strict=False)
+            layers.append((name, given.model_dump(exclude_unset=True)))
+    return layers
 
 
 def _from_work_dir(path: str, work_dir: str) -> str:
@@ -122,18 +122,6 @@ def _from_work_dir(path: str, work_dir: str) -> str:
     if not path or path.startswith("~") or os.path.exists(path):  # noqa: PTH110
         return path
     return str(Path(work_dir, path))
-
-
-def _value(name: str, text: str, default: object) -> object:
-    try:
-        if isinstance(default, str):
-            return text
-        if isinstance(default, bool):
-            return TRUTHS[text.lower()]
-        return int(number) if (number := float(text)).is_integer() else number
-    except (KeyError, ValueError):
-        wanted = "1, 0, True or False" if isinstance(default, bool) else "a number"
-        raise InputError(f"{name} should be {wanted}, not {quoted(text)}") from None
 
 
 def _lines(text: str) -> list[str]:

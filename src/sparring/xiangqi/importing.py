@@ -10,7 +10,7 @@ from sparring.errors import InputError, NotFoundError
 from sparring.runs.folder import RunFolder
 from sparring.runtime.progress import ProgressCallback
 from sparring.xiangqi.records.ccz_arrays import DataSet, is_data_set
-from sparring.xiangqi.records.ccz_games import Games
+from sparring.xiangqi.records.ccz_games import DataSetGames
 from sparring.xiangqi.records.reading import (
     SUFFIXES,
     check_options,
@@ -68,7 +68,7 @@ def import_games(
                     notes["without_result"] += math.isnan(game_samples.values[0])
             batch.sources.append({"name": source.name, "games": batch.games - before})
         if refusals and not (skip_bad and reader.has_read):
-            hint = "; --skip-bad leaves out only what is refused" * (not skip_bad)
+            hint = "" if skip_bad else "; --skip-bad leaves out only what is refused"
             raise InputError("\n".join([*refusals, f"nothing was added{hint}"]))
     notes["already_there"] = batch.repeats
     return ImportResult(len(sources), batch.games, batch.samples, notes, refusals, reader.warnings)
@@ -104,7 +104,8 @@ class _Reader:
         """A data set that fails part of the way ends the import."""
         if source.is_dir() or is_data_set(source):
             try:
-                yield from (games := Games(DataSet(source)))
+                games = DataSetGames(DataSet(source))
+                yield from games
             except InputError as error:
                 raise InputError(f"{source}: {error}") from None
             self.notes.update(games.notes)

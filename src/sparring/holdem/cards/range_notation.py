@@ -52,7 +52,10 @@ def parse_range(text: str) -> Array:
 
 def class_name(hole: str) -> str:
     """As "AKo" for "AsKd"; likewise "AKs" and "AA"."""
-    return hole[::2] + ("" if hole[0] == hole[2] else "s" if hole[1] == hole[3] else "o")
+    high, high_suit, low, low_suit = hole
+    if high == low:
+        return high + low
+    return high + low + ("s" if high_suit == low_suit else "o")
 
 
 def _items(text: str) -> list[str]:
@@ -61,7 +64,8 @@ def _items(text: str) -> list[str]:
 
 def _item(text: str) -> _Item:
     name, colon, share = text.partition(":")
-    if not 0 <= (weight := parse_share(share) if colon else 1) <= 1:
+    weight = parse_share(share) if colon else 1
+    if not 0 <= weight <= 1:
         raise InputError(f"the weight in {quoted(text)} must be from 0 to 1")
     if 0 < weight < LEAST_WEIGHT:
         raise InputError(f"the weight in {quoted(text)} is under {LEAST_WEIGHT:g}; write 0")
@@ -78,12 +82,13 @@ def _holes(name: str) -> Array:
     word = name.upper().replace("10", "T")
     word = re.sub("^([4-9TJQKA])X([SO]?)$", r"\g<1>2\2+", word)  # any lower kicker
     if found := re.fullmatch(SPAN, word):
-        if (chosen := _classes(found)) is not None and chosen.any():
+        chosen = _classes(found)
+        if chosen is not None and chosen.any():
             return np.flatnonzero(chosen)
-    elif (found := re.fullmatch(rf"({HOLE})(?:(\+)|-({HOLE}))?", word)) and (
-        holes := _named_suits(found)
-    ):
-        return np.array(holes)
+    elif found := re.fullmatch(rf"({HOLE})(?:(\+)|-({HOLE}))?", word):
+        holes = _named_suits(found)
+        if holes:
+            return np.array(holes)
     raise InputError(
         f"{quoted(name)} is not part of a range; write items such as QQ+, AKs, KQo, A5s-A2s, "
         "AhKd or T9s:0.5, with commas between them"

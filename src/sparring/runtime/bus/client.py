@@ -105,7 +105,8 @@ class Client:
 
 def _check_kind(info: Mapping[str, str]) -> None:
     version = info.get("redis_version", "")
-    if (major := version.partition(".")[0]).isdecimal() and int(major) < OLDEST_REDIS:
+    major = version.partition(".")[0]
+    if major.isdecimal() and int(major) < OLDEST_REDIS:
         raise InputError(
             f"Redis is version {version}; use Redis {OLDEST_REDIS} or later, or Valkey"
         )

@@ -75,7 +75,8 @@ def withdraw_replica(run: RunKeys, role: str, address: str) -> None:
 def live_replicas(run: RunKeys, role: str = SELFPLAY) -> list[Replica]:
     keys = run.client.keys(run.key(f"{role}:*"))
     records = run.client.call("MGET", *keys) if keys else []
-    return [replica for record in records if (replica := decoded(Replica, record))]
+    replicas = (decoded(Replica, record) for record in records)
+    return [replica for replica in replicas if replica]
 
 
 def announce_effort(run: RunKeys, effort: Mapping[str, int]) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -80,7 +81,8 @@ class Supervisor:
         """
         for child in list(self.children):
             self._rotate_log(child)
-            if child.process is None or (status := child.process.poll()) is None:
+            status = child.process.poll() if child.process else None
+            if status is None:
                 continue
             if status == 0 and child.may_retire:
                 self.children.remove(child)
@@ -124,9 +126,12 @@ class Supervisor:
         return sum(self._cpu_seconds.values())
 
     def post_mortem(self, child: Child) -> str:
-        if child.process and (status := child.process.returncode) < 0:
-            hint = ", which is how the system ends a process when memory runs out" * (status == -9)
-            return f"{child.name} was killed by signal {-status}{hint} (see {self._log(child)})"
+        status = child.process.returncode if child.process else 0
+        if status < 0:
+            cause = f"{child.name} was killed by signal {-status}"
+            if status == -signal.SIGKILL:
+                cause += ", which is how the system ends a process when memory runs out"
+            return f"{cause} (see {self._log(child)})"
         lines = ["no message"]
         with contextlib.suppress(OSError), self._log(child).open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - 2000))
@@ -138,8 +143,9 @@ class Supervisor:
 
     def _rotate_log(self, child: Child) -> None:
         """The child keeps its file open, and appends."""
+        log = self._log(child)
         with contextlib.suppress(OSError):
-            if (log := self._log(child)).stat().st_size > MAX_LOG_BYTES:
+            if log.stat().st_size > MAX_LOG_BYTES:
                 shutil.copyfile(log, log.with_suffix(".log.1"))
                 os.truncate(log, 0)
 

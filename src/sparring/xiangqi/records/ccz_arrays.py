@@ -76,13 +76,15 @@ class DataSet:
     def probs(self, row: int) -> tuple[Array, Array]:
         """The moves that have any, from Red's side, and theirs."""
         probs = np.asarray(self._mcts[row], np.float64)
-        return MOVE_TABLE[columns := np.flatnonzero(probs)], probs[columns]
+        columns = np.flatnonzero(probs)
+        return MOVE_TABLE[columns], probs[columns]
 
     def _checked(self, start: int) -> Array:
         """One block's boards."""
 
         def require(sound: Array, flaw: Callable[[int], str] | str) -> None:
-            if len(bad := np.flatnonzero(~sound.reshape(len(sound), -1).all(axis=1))):
+            bad = np.flatnonzero(~sound.reshape(len(sound), -1).all(axis=1))
+            if len(bad):
                 cause = flaw if isinstance(flaw, str) else flaw(bad[0])
                 raise InputError(f"row {start + bad[0]}: {cause}")
 

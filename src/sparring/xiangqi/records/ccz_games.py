@@ -31,7 +31,7 @@ class _Line(NamedTuple):
     alone: bool  # the only way that fits to its position
 
 
-class Games:
+class DataSetGames:
     def __init__(self, data: DataSet) -> None:
         self.notes = Counter[str]()  # of games: "repaired", "mirrored", "ambiguous"
         self._data = data
@@ -86,7 +86,8 @@ class Games:
             after = _after(
                 replay.now.observations[:, :SQUARES], replay.now.moves, replay.now.counts
             )
-            if repeats[row] or not len(fitting := np.flatnonzero((after == view).all(axis=1))):
+            fitting = np.flatnonzero((after == view).all(axis=1))
+            if repeats[row] or not len(fitting):
                 return
             yield int(replay.now.moves[fitting[0]])
 
@@ -103,9 +104,11 @@ class Games:
                 views = _after(views, np.tile(moves, len(lines)), np.full(len(lines), len(moves)))
                 lines = [_Line((*a, move), alone) for a, alone in lines for move in moves.tolist()]
         stored = Setup(self._data.boards[rows.start], (len(rows) - 1) % 2).view
-        if not len(found := np.flatnonzero((views == stored).all(axis=1))):
+        found = np.flatnonzero((views == stored).all(axis=1))
+        if not len(found):
             raise InputError(f"row {rows[-1]}: the game found does not reach the stored board")
-        if not (line := lines[found[0]]).alone:
+        line = lines[found[0]]
+        if not line.alone:
             self.notes["ambiguous"] += 1
             return None
         self.notes["repaired"] += 1
@@ -116,10 +119,13 @@ class Games:
     ) -> tuple[Array, list[_Line], Array]:
         """The distinct positions whose legal moves are the row's, and those moves."""
         moves = self._data.probs(row)[0]
+        if side:
+            moves = NUM_ACTIONS - 1 - moves
         wanted = np.zeros(NUM_ACTIONS, bool)
-        wanted[moves := NUM_ACTIONS - 1 - moves if side else moves] = True
+        wanted[moves] = True
         seen = XiangqiEnv.observe_boards(views)
-        seen = seen.select(places := np.flatnonzero(seen.counts == len(moves)))
+        places = np.flatnonzero(seen.counts == len(moves))
+        seen = seen.select(places)
         if len(places):
             places = places[row_sums(wanted[seen.moves].astype(int), seen.counts) == len(moves)]
         ways = Counter(views[place].tobytes() for place in places)
@@ -133,12 +139,13 @@ class Games:
             moves, probs = self._data.probs(row)
             dense = np.zeros(NUM_ACTIONS)
             dense[NUM_ACTIONS - 1 - moves if replay.now.players[0] else moves] = probs
-            if np.count_nonzero(policy := dense[replay.now.moves]) < len(moves):
+            policy = dense[replay.now.moves]
+            if np.count_nonzero(policy) < len(moves):
                 dense[replay.now.moves] = 0
                 stray = format_move(replay.env.turned(0, int(dense.argmax())))
                 raise InputError(f"row {row}: mcts gives a share to {stray}, which is not legal")
             positions.append(replay.now)
-            policies.append(policy * (policy > LEAST_SHARE) / policy.sum())
+            policies.append(np.where(policy > LEAST_SHARE, policy, 0) / policy.sum())
             if (action := next(actions, None)) is None:
                 break
             replay.take(action)

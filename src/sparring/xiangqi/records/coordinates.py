@@ -21,7 +21,7 @@ _PARTS = re.compile(f"([a-i])?({_RANK})?([-x])?([a-i])({_RANK})")
 _KINDS = KIND_OF | {"g": ADVISOR}
 
 
-class Reading(NamedTuple):
+class SquareMove(NamedTuple):
     """What a move's text says, with squares as the mover sees the board."""
 
     kind: int | None
@@ -41,7 +41,7 @@ def meanings(
     return []
 
 
-def _fitting(said: Reading, board: list[int], legal: list[int]) -> Iterable[int]:
+def _fitting(said: SquareMove, board: list[int], legal: list[int]) -> Iterable[int]:
     if said.captures and not board[said.target]:
         return
     for rank in range(RANKS) if said.rank is None else [said.rank]:
@@ -52,7 +52,7 @@ def _fitting(said: Reading, board: list[int], legal: list[int]) -> Iterable[int]
 
 
 @functools.lru_cache(2**15)
-def _readings(text: str, first_rank: int, side: int) -> tuple[Reading, ...]:
+def _readings(text: str, first_rank: int, side: int) -> tuple[SquareMove, ...]:
     """C3e3 is SAN for the cannon on rank 3, or failing that the squares c3 and e3."""
     forms: list[tuple[int | None, str]] = []
     if re.fullmatch(PIECE_SAN, text):
@@ -63,7 +63,7 @@ def _readings(text: str, first_rank: int, side: int) -> tuple[Reading, ...]:
     return tuple(filter(None, readings))
 
 
-def _read(kind: int | None, squares: str, first_rank: int, side: int) -> Reading | None:
+def _read(kind: int | None, squares: str, first_rank: int, side: int) -> SquareMove | None:
     """None if a rank is off the board."""
 
     def seen(index: int, size: int) -> int:
@@ -76,4 +76,4 @@ def _read(kind: int | None, squares: str, first_rank: int, side: int) -> Reading
     if not all(0 <= rank < RANKS for rank in ranks):
         return None
     file, rank = files[0] if parts[1] else None, ranks[0] if parts[2] else None
-    return Reading(kind, file, rank, ranks[-1] * FILES + files[-1], parts[3] == "x")
+    return SquareMove(kind, file, rank, ranks[-1] * FILES + files[-1], parts[3] == "x")

@@ -68,8 +68,9 @@ def meanings(said: Description, board: list[int], legal: list[int]) -> list[int]
 def describe(board: list[int], move: int) -> Description:
     source = move // SQUARES
     kind, file, place = board[source], _file(source), 0
+    column = _column(board, kind, source % FILES)
     # Of two advisors or elephants on a file, one can only advance and the other only retreat.
-    if len(column := _column(board, kind, source % FILES)) > 1 and kind not in (ADVISOR, ELEPHANT):
+    if len(column) > 1 and kind not in (ADVISOR, ELEPHANT):
         named = {2: (FRONT, REAR), 3: (FRONT, MIDDLE, REAR)}.get(len(column), range(1, 6))
         place = named[column.index(source)]
         file = file if len(_doubled(board, kind)) > len(column) else 0
@@ -120,7 +121,7 @@ def _file(square: int) -> int:
 def _motion(kind: int, move: int) -> tuple[int, int]:
     source, target = divmod(move, SQUARES)
     ranks = target // FILES - source // FILES
-    straight = ranks and kind not in STRIDE
+    straight = ranks != 0 and kind not in STRIDE
     return (ranks > 0) - (ranks < 0), abs(ranks) if straight else _file(target)
 
 
@@ -137,7 +138,8 @@ def _doubled(board: list[int], kind: int) -> list[int]:
 
 def _places(board: list[int], source: int, *, among_files: bool) -> set[int]:
     """Every place that the piece may be said to have."""
-    if len(column := _column(board, board[source], source % FILES)) < 2:
+    column = _column(board, board[source], source % FILES)
+    if len(column) < 2:
         return set()
     index, last = column.index(source), len(column) - 1
     counted = _doubled(board, board[source]) if among_files else column

@@ -94,7 +94,8 @@ def _board(binit: str) -> Array:
     pieces = [sign * KIND_OF[letter] for sign in (1, -1) for letter in ARMY]
     for piece, digits in zip(pieces, re.findall("..", binit), strict=True):
         if digits != ABSENT:
-            if board[square := _square(digits)]:
+            square = _square(digits)
+            if board[square]:
                 raise InputError(f"binit puts two pieces on {digits}")
             board[square] = piece
     return board

@@ -41,6 +41,7 @@ def noted(draft: Draft, token: Token) -> Draft:
         tag = HEADERS.get(token["key"] or token["wxf_key"])
         draft = Draft() if tag in draft.tags and tag in ("Title", "Red") else draft
         draft.has_header = True
-        if tag and (value := (token["text"] or token["wxf_text"] or "").strip()):
+        value = (token["text"] or token["wxf_text"] or "").strip()
+        if tag and value:
             draft.tags[tag] = value
     return draft

@@ -107,7 +107,8 @@ class Replay:
             return found[0]
         setup = Setup(-self._view[::-1] if self.side else self._view, self.side)
         where = f"for {SIDES[self.side]} in {format_fen(setup).split()[0]}"
-        where += ", with ranks from 1 to 10" * self._first_rank
+        if self._first_rank:
+            where += ", with ranks from 1 to 10"
         if not found:
             raise InputError(f"{text} is not legal {where}")
         choices = " or ".join(map(self._iccs, found))
@@ -124,7 +125,9 @@ class Replay:
         self, tags: Mapping[str, str], declared: str = "*", warnings: Iterable[str] = ()
     ) -> Record:
         reason = referee.ENDINGS[self.now.endings[0]] or None
-        result = RESULTS[self.now.results[0] * (1 - 2 * self.side)] if reason else "*"
+        for_mover = self.now.results[0]
+        for_red = -for_mover if self.side else for_mover
+        result = RESULTS[for_red] if reason else "*"
         return Record(
             self.start_fen, list(self.moves), result, reason, dict(tags), declared, list(warnings)
         )
@@ -166,6 +169,7 @@ def in_notation(record: Record, notation: str) -> list[str]:
         return record.moves
     replay, texts = Replay(record.start_fen), []
     for move in record.moves:
-        texts.append(replay.text_of(action := replay.action_of(move), notation))
+        action = replay.action_of(move)
+        texts.append(replay.text_of(action, notation))
         replay.take(action)
     return texts

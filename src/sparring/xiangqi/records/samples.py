@@ -46,8 +46,9 @@ def samples_of(record: Record) -> GameSamples:
     for start in range(0, len(actions), MAX_PATH):
         path = actions[start : start + MAX_PATH]
         rows, depths = ROW.repeat(len(path)), np.arange(len(path), dtype=np.int32)
-        positions.append(seen := env.observe_after(rows, np.tile(path, (len(path), 1)), depths))
+        seen = env.observe_after(rows, np.tile(path, (len(path), 1)), depths)
+        positions.append(seen)
         policies.append(seen.moves == path.repeat(seen.counts))
         env.play(rows, path)
     for_red = dict(zip(RESULTS, (0, 1, -1), strict=True)).get(record.outcome, np.nan)
-    return samples_from(positions, for_red * (1.0 - 2 * players), policies)
+    return samples_from(positions, np.where(players, -for_red, for_red), policies)

@@ -85,7 +85,7 @@ class _Splitter:
             self._refuse("a comment's { is never closed")
 
     def _nest(self, word: str) -> None:
-        self._depth += (word == "(") - (word == ")")
+        self._depth += {"(": 1, ")": -1}.get(word, 0)
         if not 0 <= self._depth <= MAX_NESTING:
             self._refuse(f"a ) closes nothing, or variations nest over {MAX_NESTING} deep")
             self._depth = 0

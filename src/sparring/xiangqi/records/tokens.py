@@ -123,4 +123,5 @@ def precedes_first_move(token: Token) -> bool:
 
 
 def line_end(token: Token) -> int:
-    return token.string.find("\n", token.end()) % (len(token.string) + 1)
+    end = token.string.find("\n", token.end())
+    return len(token.string) if end < 0 else end
