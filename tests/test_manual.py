@@ -10,7 +10,7 @@ import typer.main
 from typer.testing import CliRunner
 
 from sparring.v1 import evaluator_pb2, inference_pb2, learner_pb2, selfplay_pb2
-from sparring_cli.main import app
+from sparring_cli.app import app
 from tests.builders import blueprint_model
 from tests.known import unpacked
 from tests.manual import DOCS, shown_commands

@@ -90,5 +90,9 @@ Ranks = Annotated[
 ]
 Encoding = Annotated[
     str | None,
-    Option(metavar="NAME", help="utf-8, utf-16, gbk, big5 or windows-1252.  [default: detected]"),
+    Option(
+        metavar="NAME",
+        parser=str.lower,
+        help="utf-8, utf-16, gbk, big5 or windows-1252.  [default: detected]",
+    ),
 ]

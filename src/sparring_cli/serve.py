@@ -1,4 +1,5 @@
-"""`sparring serve`: one service in the foreground, until SIGTERM, SIGHUP or Ctrl-C."""
+"""`sparring serve` and `ui`: one server in the foreground, until SIGTERM, SIGHUP or Ctrl-C. And
+`health`, which asks after one."""
 
 import contextlib
 import logging
@@ -175,3 +176,43 @@ def evaluator(
         sweeps = SweepHandler(sweep_folders or [], sweep_config)
         config = EvaluatorConfig(folder, find_engines(engines or []), find_llms(llms or []), sweeps)
         serve(Listener(host, port, metrics_port), redis, run_id, config, stop)
+
+
+def ui(
+    folders: Annotated[
+        list[Path] | None,
+        Argument(
+            help="A run, a tournament, a sweep, or folders above them.  [default: runs, or .]"
+        ),
+    ] = None,
+    host: Host = LOOPBACK,
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8080,
+    names: Annotated[
+        list[str] | None,
+        Option(
+            "--allow-host",
+            envvar="SPARRING_ALLOW_HOST",
+            metavar="NAME",
+            help="A name or address, besides localhost, by which browsers reach it; repeatable.",
+        ),
+    ] = None,
+) -> None:
+    """Serve the web page: watch runs, play their agents and read sweeps."""
+    with until_signalled("ui", Form.text) as stop:
+        from sparring.runtime.rpc.listener import Listener
+        from sparring_web.site import serving_page
+
+        shown = folders or [Path("runs" if Path("runs").is_dir() else ".")]
+        with serving_page(shown, Listener(host, port), names or []) as url:
+            print(f"the page is at {url}; Ctrl-C stops it", flush=True)
+            stop.wait()
+
+
+def health(
+    address: Annotated[str, Argument(help="A service's HOST:PORT.")],
+    alive: Annotated[bool, Option("--alive", help="Even if it is waiting for a run.")] = False,
+) -> None:
+    """Exit 0 if the service is serving, and 1 if not."""
+    from sparring.runtime.rpc.channel import ALIVE, check_health
+
+    check_health(address, ALIVE if alive else "")

@@ -107,6 +107,11 @@ def test_a_strategy_has_analyzes_answer_for_every_hole_that_the_board_allows(run
         ("train('kuhn', run='new', settings={'sede': 1})", "did you mean seed"),
         ("train('kuhn', run='new', settings={'training': {'batch_size': 0}})", "batch_size"),
         ("train('kuhn', run='new', minutes='1')", "minutes must be a number"),
+        ("train('kuhn', run='new', samples=True)", "samples must be a whole number"),
+        ("train('kuhn', run='new', settings={1: 2})", "settings must be a mapping"),
+        ("train('kuhn', run='new', engines=['mine'])", "engines must be a mapping"),
+        ("solve('Ks9h5d2c7s', pot='6', stack=9)", "pot must be a number"),
+        ("solve('Ks9h5d2c7s', pot=6, stack=9, ranges='AA')", "ranges must be two strings"),
     ],
 )
 def test_bad_input_raises_input_error_with_its_cause(runs, monkeypatch, call, cause):

@@ -128,7 +128,8 @@ def _transpose(
             return [_pointer(context, builder, kind, (array, row, start)) for row in wide]
 
         def mixed(low: Any, high: Any, step: int, shift: int) -> Any:
-            picks = [n + shift + (LANES - step) * bool(n & step) for n in range(LANES)]
+            # A shuffle numbers the lanes of `high` on from those of `low`.
+            picks = [shift + (LANES + n - step if n & step else n) for n in range(LANES)]
             return builder.shuffle_vector(low, high, ir.VectorType(INDEX, LANES)(picks))
 
         vectors = [builder.load(p, align=4) for p in pointers(source, rows, *arguments[:3])]

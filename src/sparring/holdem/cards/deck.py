@@ -79,15 +79,11 @@ def mask_of(cards: Array, start: int, stop: int) -> int:
 
 @kernel
 def board_size(visible: Array) -> int:
-    return (
-        0
-        if visible[2] == UNSEEN
-        else 3
-        if visible[5] == UNSEEN
-        else 4
-        if visible[6] == UNSEEN
-        else 5
-    )
+    if visible[2] == UNSEEN:
+        return 0
+    if visible[5] == UNSEEN:
+        return 3
+    return 4 if visible[6] == UNSEEN else 5
 
 
 @kernel

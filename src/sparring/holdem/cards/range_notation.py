@@ -52,10 +52,10 @@ def parse_range(text: str) -> Array:
 
 def class_name(hole: str) -> str:
     """As "AKo" for "AsKd"; likewise "AKs" and "AA"."""
-    high, high_suit, low, low_suit = hole
-    if high == low:
-        return high + low
-    return high + low + ("s" if high_suit == low_suit else "o")
+    ranks, suits = hole[::2], hole[1::2]
+    if ranks[0] == ranks[1]:
+        return ranks
+    return ranks + ("s" if suits[0] == suits[1] else "o")
 
 
 def _items(text: str) -> list[str]:
