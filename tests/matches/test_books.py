@@ -5,7 +5,7 @@ import pytest
 import sparring
 from sparring.errors import InputError
 from sparring.games.registry import find_game
-from sparring.matches.openings import choose_openings, read_book
+from sparring.matches.openings import choose_openings, parse_book, read_book
 from sparring.xiangqi.records.reading import read_records
 from tests.commands import command
 
@@ -25,6 +25,29 @@ def test_a_book_gives_its_distinct_openings_however_it_was_saved(tmp_path, name,
     openings = choose_openings(XIANGQI, 4, 0, read_book(XIANGQI, path, plies=2))
     wanted = {XIANGQI.opening("", ["h2e2", "h9g7"]), XIANGQI.opening(ENDGAME, ["d9d8"])}
     assert (set(openings), openings[:2]) == (wanted, openings[2:])
+
+
+@pytest.mark.parametrize("cell", ["{}", '"{}"'])
+@pytest.mark.parametrize("separator", [",", ";", "\t", ", ", "；"])
+def test_a_book_may_come_from_a_spreadsheet(cell, separator):
+    rows = [
+        ["h2e2", "h9g7"],
+        ["1. 炮二平五", "马8进7", ""],
+        [f"{CANNON} b - - 0 1", "h9g7"],
+        ["", ""],
+    ]
+    texts = [separator.join(map(cell.format, row)) for row in rows]
+    assert [(line.fen, line.moves) for line in parse_book(texts, "book").lines] == [
+        ("", ["h2e2", "h9g7"]),
+        ("", ["炮二平五", "马8进7"]),
+        (f"{CANNON} b", ["h9g7"]),
+    ]
+
+
+def test_comments_and_moves_with_commas_are_no_cells():
+    texts = ['h2e2 "h9g7 is usual"', "h2e2;good", "h2e2 ; h9g7", '"a title"', "x(0,1),o(h,1) 3,4"]
+    moves = [line.moves for line in parse_book(texts, "book").lines]
+    assert moves == [["h2e2"], ["h2e2"], ["h2e2"], ["x(0,1)", "o(h,1)", "3,4"]]
 
 
 @pytest.mark.parametrize(

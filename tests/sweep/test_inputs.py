@@ -1,3 +1,4 @@
+import csv
 import json
 import re
 from pathlib import Path
@@ -69,6 +70,22 @@ def test_settings_and_their_model_list_read_alike_however_they_were_saved(tmp_pa
     assert (settings.output, settings.budgets.user_turns) == ("结果", 3)
     found = {c.name: str(c.path) for c in listed_checkpoints(settings)}
     assert found == {"a": "/模型/第一步", "b": "/y", "c": "/z"}
+
+
+@pytest.mark.parametrize("separator", ["|", "\t", ",", ";"])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_a_model_list_may_come_from_a_spreadsheet(tmp_path, separator, quoting):
+    def listed(*rows):
+        with (path := tmp_path / "list.csv").open("w", newline="") as file:
+            csv.writer(file, delimiter=separator, quoting=quoting).writerows(rows)
+        return {
+            c.name: str(c.path) for c in listed_checkpoints(SweepSettings(model_list=str(path)))
+        }
+
+    rows = [("Name", "Path", ""), ("a", "/x/lr=1,b=2;c", ""), ("", "", ""), ("", "/y/b", "")]
+    assert listed(*rows, ("/z/c", "", "")) == {"a": "/x/lr=1,b=2;c", "b": "/y/b", "c": "/z/c"}
+    with pytest.raises(InputError, match="line 2 has 3 columns"):
+        listed(("a", "/x"), ("b", "/y", "the best"))
 
 
 def test_lists_in_variables_may_come_from_a_file_saved_on_windows():

@@ -24,6 +24,12 @@ DEFAULT_BOOK_PLIES, MAX_BOOK_MEGABYTES = 20, 32
 LINES_CHECKED = 1000  # of a book, even if fewer are needed
 # In quotes as EPD has them, in braces as PGN does, or to the end of the line.
 COMMENT = re.compile(r'"[^"]*"|\{[^}]*\}|(?:[#;]|(?<!\S)//).*')
+# A spreadsheet's cells. Its quotes and semicolons would otherwise turn moves into a comment.
+MOVE_OR_FEN = r'(?:(?:[0-9]+\.+ ?)?\w[\w.+=-]{2,4}[0-9一二三四五六七八九](?![^\s,;"])|\w+/\w+/\w+/)'
+QUOTED_CELL = re.compile(rf'(?:^|(?<=[\t,;])) *"({MOVE_OR_FEN}[^"]*)"')
+CELL_AFTER_FEN = re.compile(rf"^(\S+/\S+ [wrb](?: -| [0-9]+)*)[\t,;] *(?={MOVE_OR_FEN})")
+# Some games' moves hold commas, as 3,4 and x(0,1) do.
+SEPARATOR = re.compile(rf";(?={MOVE_OR_FEN})|(?:(?<![0-9]),|,(?![0-9]))(?![^()]*\))")
 RESULTS = ("1-0", "0-1", "1/2-1/2", "*")
 MOVE_NUMBER = re.compile(r"(?<!\S)[0-9]+\.+")
 
@@ -50,7 +56,7 @@ def parse_book(texts: Iterable[str], source: str, plies: int = DEFAULT_BOOK_PLIE
     """Each line is moves, a FEN or EPD, or `FEN moves ...`."""
     lines = []
     for number, text in enumerate(texts, start=1):
-        plain = COMMENT.sub(" ", unicodedata.normalize("NFKC", text))
+        plain = COMMENT.sub(" ", _without_cells(unicodedata.normalize("NFKC", text)))
         words = [word for word in MOVE_NUMBER.sub(" ", plain).split() if word not in RESULTS]
         words = list(
             itertools.dropwhile(("position", "fen", "startpos", "moves").__contains__, words)
@@ -66,6 +72,11 @@ def parse_book(texts: Iterable[str], source: str, plies: int = DEFAULT_BOOK_PLIE
     if not lines:
         raise InputError(f"{source} holds no opening")
     return Book(lines, plies)
+
+
+def _without_cells(line: str) -> str:
+    unquoted = QUOTED_CELL.sub(r"\1", line)
+    return SEPARATOR.sub(" ", CELL_AFTER_FEN.sub(r"\1 moves ", unquoted))
 
 
 def choose_openings(game: GameEntry, count: int, seed: int, book: Book | None) -> list[Opening]:

@@ -1,5 +1,6 @@
 """Reads the list of models that a sweep is given. Nothing is opened or downloaded yet."""
 
+import csv
 import dataclasses
 import os
 import re
@@ -19,15 +20,18 @@ from sparring.sweep.reference import Reference
 from sparring.sweep.settings import MAX_MODELS, SweepSettings
 from sparring.sweep.training_job import TrainingJob
 
+MAX_PATH_LENGTH = 4000
+SEPARATORS = "|\t,;"  # ours, and a spreadsheet's
+NAME_CELL = re.compile(rf'("?)[\w.-]*\1 *(?P<separator>[{SEPARATORS}])')
+EMPTY_CELLS = re.compile(rf'(?:^"")?(?:[{SEPARATORS}](?:"")?){{1,100}}$')
+
 Listed = Checkpoint | HubModel | Reference | TrainingJob
 
 
 def listed_checkpoints(settings: SweepSettings) -> list[Listed]:
     items = list(settings.models)
     if settings.model_list:
-        text = read_text(Path(settings.model_list).expanduser(), limit_mb=1)
-        lines = (line.strip() for line in text.split("\n"))
-        items += [line for line in lines if line and not line.startswith("#")]
+        items += _file_items(Path(settings.model_list).expanduser())
         if not items:
             raise InputError(f"{settings.model_list} lists no checkpoint")
     _check_count(len(items))
@@ -51,6 +55,32 @@ def names_of(listed: Iterable[Listed]) -> list[str]:
     ]
 
 
+def _file_items(path: Path) -> list[str]:
+    items = []
+    for number, line in enumerate(read_text(path, limit_mb=1).split("\n"), start=1):
+        row = EMPTY_CELLS.sub("", line.strip()).strip()
+        if not row or row.lstrip('"').startswith("#"):
+            continue
+        cells = _cells(row)
+        if len(cells) > 2:
+            raise InputError(
+                f"{path}, line {number} has {len(cells)} columns; give a name and a path"
+            )
+        is_heading = [cell.lower() for cell in cells] == ["name", "path"]
+        if not is_heading:
+            items.append("|".join(cells))
+    return items
+
+
+def _cells(row: str) -> list[str]:
+    """What follows the name tells the separator, since a path may hold the others."""
+    named = NAME_CELL.match(row)
+    if not named or len(row) > MAX_PATH_LENGTH or _is_folder(row):
+        return [row]
+    cells = next(csv.reader([row], delimiter=named["separator"], skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
 def _check_count(count: int) -> None:
     if count > MAX_MODELS:
         raise InputError(f"{count:,} checkpoints are over the limit of {MAX_MODELS:,}")
@@ -60,7 +90,7 @@ def _listed(item: str, settings: SweepSettings) -> Listed:
     """From `name|source`, `name=source` or a source."""
     is_unnamed_spec = names_chat_model(item) and not os.path.lexists(item)
     name, text = ("", item) if is_unnamed_spec else _name_and_path(item)
-    if not text or "\0" in text or len(text) > 4000:
+    if not text or "\0" in text or len(text) > MAX_PATH_LENGTH:
         raise InputError(f"the checkpoint {quoted(item)} needs a path")
     if names_chat_model(text) and not os.path.lexists(text):
         chat = parse_chat_model(text, find_llms(settings.llms))

@@ -21,6 +21,12 @@ CLASS = "([2-9TJQKA])([2-9TJQKA])([SO]?)"
 SPAN = rf"{CLASS}(?:(\+)|-{CLASS})?"
 HOLE = "(?:[2-9TJQKA][CDHS\u2660-\u2667][\ufe0e\ufe0f]?){2}"
 GROUP = re.compile(r"\[([0-9.]{1,9})\]([^][]*)\[/\1\]")  # with a weight in percent
+WEIGHT_COLUMN = re.compile(r" ?\t ?(?=(?:[01]|0,[0-9]+|[0-9]*\.[0-9]+|[0-9.]+%)(?![^\s,;]))")
+DECIMAL_COMMA = re.compile(r"[^\s,;]{0,20}:0,[0-9]+(?![^\s,;])")
+PLAINER = {
+    **dict.fromkeys(map(ord, "\u2010\u2013\u2014\u2212"), "-"),
+    **dict.fromkeys(map(ord, "\ufeff\u200b\"'\u201c\u201d"), " "),
+}
 
 
 class _Item(NamedTuple):
@@ -33,8 +39,7 @@ def parse_range(text: str) -> Array:
     """A weight from 0 to 1 for each of `HOLES`. An item within another is an exception to it."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"a range may have {MAX_CHARACTERS:,} characters, not {len(text):,}")
-    plain = unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\u2013", "-")
-    plain = GROUP.sub(_weighted, re.sub(r" ?([:-]) ?", r"\1", plain))
+    plain = GROUP.sub(_weighted, _as_typed(text))
     items = sorted(map(_item, dict.fromkeys(_items(plain))), key=lambda item: -len(item.holes))
     weights, setters = np.zeros(len(HOLES)), np.full(len(HOLES), -1)
     for number, item in enumerate(items):
@@ -56,6 +61,19 @@ def class_name(hole: str) -> str:
     if ranks[0] == ranks[1]:
         return ranks
     return ranks + ("s" if suits[0] == suits[1] else "o")
+
+
+def _as_typed(pasted: str) -> str:
+    """Without what files, web pages and spreadsheets add."""
+    text = unicodedata.normalize("NFKC", pasted).translate(PLAINER)
+    text = re.sub(r"[ \t]?([:-])[ \t]?", r"\1", re.sub(" +", " ", text).replace(" %", "%"))
+    text = WEIGHT_COLUMN.sub(":", text)
+    if found := DECIMAL_COMMA.search(text):
+        raise InputError(
+            f"{quoted(found[0])} is ambiguous: write a weight with a point, as in AKs:0.25, "
+            "or put a space after the comma"
+        )
+    return text
 
 
 def _items(text: str) -> list[str]:
