@@ -47,6 +47,9 @@ def test_a_difference_has_welchs_interval_and_needs_three_seeds():
     assert difference(other, first, higher_is_better=True).verdict == "better"
     assert difference([100, 100.1], first[:2], True).verdict == "too few seeds"
     assert difference([1.0] * 3, [1.0] * 3, True).verdict == "no clear difference"
+    certain = difference([1.0] * 3, [0.5] * 3, True)
+    assert (certain.interval, certain.verdict) == ([0.5, 0.5], "better")
+    assert differences([], first, True) == []
 
 
 def test_a_variant_is_seldom_told_from_itself():

@@ -3,6 +3,7 @@ import pytest
 
 import sparring
 from sparring.ratings.elo import NO_BOUND, estimate
+from sparring.ratings.intervals import student_interval
 from sparring.ratings.winnings import mbb_estimate
 
 
@@ -51,6 +52,10 @@ def test_a_match_of_100_hands_holds_the_truth_as_often_as_it_says():
         low, high = sparring.match("equity", "random", games=100, seed=seed).interval
         held += low <= truth <= high
     assert held >= 0.93 * 300
+
+
+def test_students_interval_has_the_tables_width_even_for_two_values():
+    assert student_interval(0, 1, 1) == pytest.approx((-12.706, 12.706), abs=0.001)
 
 
 def test_too_few_hands_say_nothing():

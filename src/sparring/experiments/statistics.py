@@ -29,9 +29,9 @@ def differences(
 ) -> list[Difference]:
     """Of each variant's values from the first's. The verdicts are corrected for their number."""
     gaps = [statistics.fmean(values) - statistics.fmean(first) for values in variants]
-    if len(first) < 2:
+    if len(first) < 2 or not variants:
         return [Difference(mean=gap, interval=None, verdict=TOO_FEW) for gap in gaps]
-    tests = [_welch(values, first) for values in variants]
+    tests = _welch(variants, first)
     chances = holm([test.p for test in tests], len(tests))
     found = []
     for gap, test, chance in zip(gaps, tests, chances, strict=True):
@@ -47,15 +47,19 @@ def differences(
     return found
 
 
-def _welch(values: Sequence[float], first: Sequence[float]) -> _Test:
+def _welch(variants: Sequence[Sequence[float]], first: Sequence[float]) -> list[_Test]:
     """Welch's, since a worse variant is often a more erratic one too."""
     from scipy.stats import ttest_ind  # slow to import
 
-    if len(set(values)) == len(set(first)) == 1:  # SciPy would divide by their spread
-        gap = values[0] - first[0]
-        return _Test(0.0 if gap else 1.0, [gap, gap])
-    # It warns of seeds that all give one value, as a variant that wins every game does.
+    # It warns of seeds that all give one value, as those of a variant that wins every game do.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        test = ttest_ind(values, first, equal_var=False)
-        low, high = test.confidence_interval(LEVEL)
-    return _Test(float(test.pvalue), [float(low), float(high)])
+        found = ttest_ind(variants, [first], axis=1, equal_var=False)
+        lows, highs = found.confidence_interval(LEVEL)
+    tests = []
+    for values, p, low, high in zip(variants, found.pvalue, lows, highs, strict=True):
+        if len(set(values)) == len(set(first)) == 1:  # SciPy has divided by their spread
+            gap = values[0] - first[0]
+            tests.append(_Test(0.0 if gap else 1.0, [gap, gap]))
+        else:
+            tests.append(_Test(float(p), [float(low), float(high)]))
+    return tests
