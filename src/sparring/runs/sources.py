@@ -1,6 +1,7 @@
 """Where settings come from: a preset, a TOML file and `--set`, each over the one before."""
 
 import contextlib
+import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +26,7 @@ class Overrides:
 
     def fresh(self, trained: Settings | None = None) -> Settings:
         """A run that starts from trained weights has their shape, unless it asks for another."""
-        base = read_toml(PRESETS / f"{self.preset}.toml") if self.preset else {}
+        base = _preset(self.preset) if self.preset else {}
         if trained and trained.algorithm == base.get("algorithm", trained.algorithm):
             base = merged(base, trained.inherited())
         try:
@@ -45,10 +46,16 @@ class Overrides:
         """Those that these changes suit, the ones of the game that they name first."""
         games = {}
         for name in sorted(preset_names(), key=lambda name: name != "leduc"):
+            base = _preset(name)
             with contextlib.suppress(InputError):
-                self.over(base := read_toml(PRESETS / f"{name}.toml"))
+                self.over(base)
                 games[name] = base["game"]
         return sorted(games, key=lambda name: games[name] != self.changes.get("game"))
+
+
+def _preset(name: str) -> dict[str, Any]:
+    """It is our own file, so a command need not wait to import what reads people's."""
+    return tomllib.loads((PRESETS / f"{name}.toml").read_text("utf-8"))
 
 
 def preset_names() -> list[str]:
