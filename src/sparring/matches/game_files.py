@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import io
 import json
 import os
 import re
@@ -9,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from sparring.config.text_files import LEGACY_ENCODINGS, as_text
+from sparring.config.text_files import BYTE_ORDER_MARK, encoding_of
 from sparring.errors import InputError, printable
 from sparring.players.specs import ModelSpec, PlayerSpec
 from sparring.storage.disk import disk_watched
@@ -31,7 +32,6 @@ PATH_SPELLING = re.compile(r'(?<=")\./|(?<=\w)/(?=[":])')  # `./runs/a/` is the 
 PLAYERS_LINE = re.compile(r"(?m)^(?:\[(?:Red|White|Black) |players = ).*")
 QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 RUN_SUFFIX = re.compile(r":(best|first|v[0-9]+)$")
-BYTE_ORDERS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 
 class _Held(NamedTuple):
@@ -108,15 +108,14 @@ class GameFile:
         games = set()
         last_number = 0
         try:
-            text = as_text(file, LEGACY_ENCODINGS, errors="replace")
-            for lines in self._games(text):
+            text = io.TextIOWrapper(file, encoding_of(file), errors="replace")
+            for lines in self._games(line.removeprefix(BYTE_ORDER_MARK) for line in text):
                 games.add(self._key("\n".join(lines)))
                 numbers = (int(found[1]) for found in map(HAND_NUMBER.match, lines) if found)
                 last_number = max(last_number, *numbers, 0)
         except UnicodeError:
             raise self._foreign() from None
-        mark = os.pread(file.fileno(), 2, 0)
-        encoding = BYTE_ORDERS.get(mark) or text.encoding.removesuffix("-sig")
+        encoding = text.encoding
         text.detach()
         self._held, self._size = _Held(games, last_number, encoding), size
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.config.text_files import LEGACY_ENCODINGS, read_text
+from sparring.config.text_files import read_text
 from sparring.errors import InputError
 from sparring.games.entry import GameEntry
 from sparring.games.game import ROW, Game
@@ -24,6 +24,12 @@ DEFAULT_BOOK_PLIES, MAX_BOOK_MEGABYTES = 20, 32
 LINES_CHECKED = 1000  # of a book, even if fewer are needed
 # In quotes as EPD has them, in braces as PGN does, or to the end of the line.
 COMMENT = re.compile(r'"[^"]*"|\{[^}]*\}|(?:[#;]|(?<!\S)//).*')
+# A spreadsheet's cells. Its quotes and semicolons would otherwise turn moves into a comment.
+MOVE_OR_FEN = r'(?:(?:[0-9]+\.+ ?)?\w[\w.+=-]{2,4}[0-9一二三四五六七八九](?![^\s,;"])|\w+/\w+/\w+/)'
+QUOTED_CELL = re.compile(rf'(?:^|(?<=[\t,;])) *"({MOVE_OR_FEN}[^"]*)"')
+CELL_AFTER_FEN = re.compile(rf"^(\S+/\S+ [wrb](?: -| [0-9]+)*)[\t,;] *(?={MOVE_OR_FEN})")
+# Some games' moves hold commas, as 3,4 and x(0,1) do.
+SEPARATOR = re.compile(rf";(?={MOVE_OR_FEN})|(?:(?<![0-9]),|,(?![0-9]))(?![^()]*\))")
 RESULTS = ("1-0", "0-1", "1/2-1/2", "*")
 MOVE_NUMBER = re.compile(r"(?<!\S)[0-9]+\.+")
 
@@ -42,7 +48,7 @@ def read_book(game: GameEntry, path: Path, plies: int) -> Book:
     """A file of the game's records, or of one opening a line."""
     if (recorded := game.recorded_lines(path, MAX_BOOK_MEGABYTES)) is not None:
         return Book(recorded, plies)
-    text = read_text(path, limit_mb=MAX_BOOK_MEGABYTES, encodings=LEGACY_ENCODINGS)
+    text = read_text(path, limit_mb=MAX_BOOK_MEGABYTES)
     return parse_book(text.split("\n"), str(path), plies)
 
 
@@ -50,7 +56,7 @@ def parse_book(texts: Iterable[str], source: str, plies: int = DEFAULT_BOOK_PLIE
     """Each line is moves, a FEN or EPD, or `FEN moves ...`."""
     lines = []
     for number, text in enumerate(texts, start=1):
-        plain = COMMENT.sub(" ", unicodedata.normalize("NFKC", text))
+        plain = COMMENT.sub(" ", _without_cells(unicodedata.normalize("NFKC", text)))
         words = [word for word in MOVE_NUMBER.sub(" ", plain).split() if word not in RESULTS]
         words = list(
             itertools.dropwhile(("position", "fen", "startpos", "moves").__contains__, words)
@@ -66,6 +72,11 @@ def parse_book(texts: Iterable[str], source: str, plies: int = DEFAULT_BOOK_PLIE
     if not lines:
         raise InputError(f"{source} holds no opening")
     return Book(lines, plies)
+
+
+def _without_cells(line: str) -> str:
+    unquoted = QUOTED_CELL.sub(r"\1", line)
+    return SEPARATOR.sub(" ", CELL_AFTER_FEN.sub(r"\1 moves ", unquoted))
 
 
 def choose_openings(game: GameEntry, count: int, seed: int, book: Book | None) -> list[Opening]:

@@ -1,6 +1,7 @@
 """Where settings come from: a preset, a TOML file and `--set`, each over the one before."""
 
 import contextlib
+import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,7 +59,8 @@ class Overrides:
 
 
 def _preset(name: str) -> dict[str, Any]:
-    return read_toml(PRESETS / f"{name}.toml")
+    """It is our own file, so a command need not wait to import what reads people's."""
+    return tomllib.loads((PRESETS / f"{name}.toml").read_text("utf-8"))
 
 
 def preset_names() -> list[str]:

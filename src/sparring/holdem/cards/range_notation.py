@@ -21,6 +21,12 @@ CLASS = "([2-9TJQKA])([2-9TJQKA])([SO]?)"
 SPAN = rf"{CLASS}(?:(\+)|-{CLASS})?"
 HOLE = "(?:[2-9TJQKA][CDHS\u2660-\u2667][\ufe0e\ufe0f]?){2}"
 GROUP = re.compile(r"\[([0-9.]{1,9})\]([^][]*)\[/\1\]")  # with a weight in percent
+WEIGHT_COLUMN = re.compile(r" ?\t ?(?=(?:[01]|0,[0-9]+|[0-9]*\.[0-9]+|[0-9.]+%)(?![^\s,;]))")
+DECIMAL_COMMA = re.compile(r"[^\s,;]{0,20}:0,[0-9]+(?![^\s,;])")
+PLAINER = {
+    **dict.fromkeys(map(ord, "\u2010\u2013\u2014\u2212"), "-"),
+    **dict.fromkeys(map(ord, "\ufeff\u200b\"'\u201c\u201d"), " "),
+}
 
 
 class _Item(NamedTuple):
@@ -33,8 +39,7 @@ def parse_range(text: str) -> Array:
     """A weight from 0 to 1 for each of `HOLES`. An item within another is an exception to it."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"a range may have {MAX_CHARACTERS:,} characters, not {len(text):,}")
-    plain = unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\u2013", "-")
-    plain = GROUP.sub(_weighted, re.sub(r" ?([:-]) ?", r"\1", plain))
+    plain = GROUP.sub(_weighted, _as_typed(text))
     items = sorted(map(_item, dict.fromkeys(_items(plain))), key=lambda item: -len(item.holes))
     weights, setters = np.zeros(len(HOLES)), np.full(len(HOLES), -1)
     for number, item in enumerate(items):
@@ -52,7 +57,23 @@ def parse_range(text: str) -> Array:
 
 def class_name(hole: str) -> str:
     """As "AKo" for "AsKd"; likewise "AKs" and "AA"."""
-    return hole[::2] + ("" if hole[0] == hole[2] else "s" if hole[1] == hole[3] else "o")
+    ranks, suits = hole[::2], hole[1::2]
+    if ranks[0] == ranks[1]:
+        return ranks
+    return ranks + ("s" if suits[0] == suits[1] else "o")
+
+
+def _as_typed(pasted: str) -> str:
+    """Without what files, web pages and spreadsheets add."""
+    text = unicodedata.normalize("NFKC", pasted).translate(PLAINER)
+    text = re.sub(r"[ \t]?([:-])[ \t]?", r"\1", re.sub(" +", " ", text).replace(" %", "%"))
+    text = WEIGHT_COLUMN.sub(":", text)
+    if found := DECIMAL_COMMA.search(text):
+        raise InputError(
+            f"{quoted(found[0])} is ambiguous: write a weight with a point, as in AKs:0.25, "
+            "or put a space after the comma"
+        )
+    return text
 
 
 def _items(text: str) -> list[str]:
@@ -61,7 +82,8 @@ def _items(text: str) -> list[str]:
 
 def _item(text: str) -> _Item:
     name, colon, share = text.partition(":")
-    if not 0 <= (weight := parse_share(share) if colon else 1) <= 1:
+    weight = parse_share(share) if colon else 1
+    if not 0 <= weight <= 1:
         raise InputError(f"the weight in {quoted(text)} must be from 0 to 1")
     if 0 < weight < LEAST_WEIGHT:
         raise InputError(f"the weight in {quoted(text)} is under {LEAST_WEIGHT:g}; write 0")
@@ -78,12 +100,13 @@ def _holes(name: str) -> Array:
     word = name.upper().replace("10", "T")
     word = re.sub("^([4-9TJQKA])X([SO]?)$", r"\g<1>2\2+", word)  # any lower kicker
     if found := re.fullmatch(SPAN, word):
-        if (chosen := _classes(found)) is not None and chosen.any():
+        chosen = _classes(found)
+        if chosen is not None and chosen.any():
             return np.flatnonzero(chosen)
-    elif (found := re.fullmatch(rf"({HOLE})(?:(\+)|-({HOLE}))?", word)) and (
-        holes := _named_suits(found)
-    ):
-        return np.array(holes)
+    elif found := re.fullmatch(rf"({HOLE})(?:(\+)|-({HOLE}))?", word):
+        holes = _named_suits(found)
+        if holes:
+            return np.array(holes)
     raise InputError(
         f"{quoted(name)} is not part of a range; write items such as QQ+, AKs, KQo, A5s-A2s, "
         "AhKd or T9s:0.5, with commas between them"
