@@ -175,7 +175,7 @@ class ExploitResult(_Result):
     # Of an LLM
     samples: int | None = None  # at each information state
     states: int | None = None
-    unanswered_states: int | None = None  # each counts as its first legal action
+    unanswered_states: int | None = None  # in each it forfeits, as in a match
     replies: int | None = None
     illegal_replies: int | None = None
     costliest: Sequence[CostlyState] | None = None

@@ -1,6 +1,8 @@
-"""The exact exploitability of an LLM's policy, as sampled at every information state."""
+"""The exact exploitability of an LLM's policy, as sampled at every information state.
 
-from collections.abc import Sequence
+Nobody moves for the model: where it runs out of retries it forfeits, as it would in a match.
+"""
+
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,8 @@ from sparring.v1.results_pb2 import CostlyState, Exploitation
 DEFAULT_SAMPLES, MAX_STATES, MAX_REQUESTS = 20, 2000, 1_000_000
 RESAMPLES, SOLVER_ITERATIONS, COSTLY_STATES = 1000, 150, 5
 MOSTLY = 0.5
+FORFEIT = -1  # its column in a policy
+DECIMALS = 6  # the tree holds chance's probabilities in 32 bits
 
 
 class SampledPolicy:
@@ -31,8 +35,10 @@ class SampledPolicy:
         check_listable(game)
         self._spiel, self._player, self._samples = game.spiel, player, samples or DEFAULT_SAMPLES
         self._game = game
-        self._names, _, self._legal, self._states = every_infoset(game)
-        if (count := len(self._names)) > MAX_STATES or count * self._samples > MAX_REQUESTS:
+        self._names, _, legal, self._states = every_infoset(game)
+        count, actions = legal.shape
+        self._shape = (count, actions + 1)  # of a policy
+        if count > MAX_STATES or count * self._samples > MAX_REQUESTS:
             raise InputError(
                 f"{game.name} has {count:,} information states, and each would be asked "
                 f"{self._samples:,} times; the limits are {MAX_STATES:,} states and "
@@ -43,7 +49,7 @@ class SampledPolicy:
         self, replies: Path | None, seed: int, on_progress: ProgressCallback
     ) -> Exploitation:
         counts, asked = self._sample(replies, on_progress)
-        unanswered = counts.sum(axis=1) == 0
+        unanswered = counts[:, FORFEIT] == self._samples
         found = Exploitation(
             player=self._player.label,
             method="exact",
@@ -51,41 +57,36 @@ class SampledPolicy:
             states=len(counts),
             unanswered_states=int(unanswered.sum()),
             replies=asked,
-            illegal_replies=asked - int(counts.sum()),
+            illegal_replies=asked - int(counts[:, :FORFEIT].sum()),
         )
         if unanswered.mean() > MOSTLY:
             return found
-        counts[unanswered, self._legal.argmax(axis=1)[unanswered]] = 1
-        probs = counts / counts.sum(axis=1, keepdims=True)
-        value = max(float(pyspiel.exploitability(self._spiel, self._table(probs))), 0.0)
-        measure, rng = SequenceForm(self._game).exploitability, np.random.default_rng(seed)
+
+        form, probs = SequenceForm(self._game), counts / self._samples
+        value = max(form.exploitability(probs), 0.0)
         equilibrium = self._equilibrium(on_progress)
-        # The first legal action stands in where it gave none. The figure must not come from that.
-        own_part = measure(np.where(unanswered[:, None], equilibrium, probs))
-        if unanswered.any() and value - own_part > MOSTLY * value:
-            return found
-        # Symmetric, because noise biases the figure upwards, and a resample's still further.
-        resampled = [measure(rng.multinomial(counts.sum(axis=1), probs)) for _ in range(RESAMPLES)]
-        half = float(np.quantile(np.abs(np.array(resampled) - measure(probs)), 0.95))
-        costs = np.zeros(len(probs))
-        for state in np.flatnonzero(np.abs(probs - equilibrium).max(axis=1) > 0.01):
-            mended = probs.copy()
-            mended[state] = equilibrium[state]
-            costs[state] = round(value - measure(mended), 6)
-        worst = np.argsort(-costs, kind="stable")[:COSTLY_STATES]
-        policy = pyspiel.TabularPolicy(self._table(probs))
-        values = pyspiel.expected_returns(self._spiel.new_initial_state(), policy, -1, True)
-        found.exploitability, found.first_player_value = round(value, 9), values[0]
-        found.interval.extend([round(max(value - half, 0), 9), round(value + half, 9)])
-        costly = (state for state in worst if costs[state] > 0)
-        found.costliest.extend(self._costly(n, costs[n], probs, equilibrium) for n in costly)
+        if unanswered.any():
+            of_its_answers = form.exploitability(np.where(unanswered[:, None], equilibrium, probs))
+            if value - of_its_answers > MOSTLY * value:
+                return found
+
+        half = self._half_width(form, probs, np.random.default_rng(seed))
+        found.exploitability = round(value, DECIMALS)
+        found.interval.extend(round(end, DECIMALS) for end in (max(value - half, 0), value + half))
+        found.first_player_value = round(form.first_player_value(probs), DECIMALS)
+        costs = _costs(form, probs, equilibrium)
+        for state in np.argsort(-costs, kind="stable")[:COSTLY_STATES]:
+            if costs[state] > 0:
+                found.costliest.append(self._costly(state, costs[state], probs, equilibrium))
         return found
 
     def _sample(self, replies: Path | None, on_progress: ProgressCallback) -> tuple[Array, int]:
-        """How often each action was the answer, and the number of replies."""
+        """How often each action, or a forfeit, was the answer; and the number of replies."""
         label, total = self._player.label, len(self._names) * self._samples
-        paths = [replies and reply_file(replies, label, "", n) for n in range(len(self._names))]
-        if not all(path and path.exists() for path in paths):
+        paths = [
+            reply_file(replies, label, "", n) if replies else None for n in range(len(self._names))
+        ]
+        if any(path is None or not path.exists() for path in paths):
             check_reachable(self._player.model)
         asked = (
             (situation(state), ReplyLog(path, {"player": label, "state": name}))
@@ -94,23 +95,24 @@ class SampledPolicy:
         asker: Asker = Asker(self._player.model, lambda: on_progress(asker.answered / total))
         answers = asker.ask(Decision(*pair, n) for pair in asked for n in range(self._samples))
         if failures := [answer.failure.message for answer in answers if answer.failure]:
-            kept = "; the replies so far are kept" * bool(replies)
+            kept = "; the replies so far are kept" if replies else ""
             raise SparringError(f"{label} left {len(failures):,} unanswered: {failures[0]}{kept}")
-        counts = np.zeros(self._legal.shape, np.int64)
+        counts = np.zeros(self._shape, np.int64)
         for number, answer in enumerate(answers):
-            if answer.action is not None:
-                counts[number // self._samples, answer.action] += 1
+            action = FORFEIT if answer.action is None else answer.action
+            counts[number // self._samples, action] += 1
         return counts, sum(answer.replies for answer in answers)
 
-    def _table(self, weights: Array) -> dict[str, Sequence[tuple[int, float]]]:
-        probs = (weights / weights.sum(axis=1, keepdims=True)).tolist()
-        return {
-            name: [(action, row[action]) for action, allowed in enumerate(legal) if allowed]
-            for name, row, legal in zip(self._names, probs, self._legal.tolist(), strict=True)
-        }
+    def _half_width(self, form: SequenceForm, probs: Array, rng: np.random.Generator) -> float:
+        """Symmetric, because noise biases the figure upwards, and a resample's still further."""
+        resampled = [
+            form.exploitability(rng.multinomial(self._samples, probs)) for _ in range(RESAMPLES)
+        ]
+        errors = np.abs(np.array(resampled) - form.exploitability(probs))
+        return float(np.quantile(errors, 0.95))
 
     def _equilibrium(self, on_progress: ProgressCallback) -> Array:
-        solver, probs = pyspiel.CFRPlusSolver(self._spiel), np.zeros(self._legal.shape)
+        solver, probs = pyspiel.CFRPlusSolver(self._spiel), np.zeros(self._shape)
         for _ in range(SOLVER_ITERATIONS):
             on_progress(1)
             solver.evaluate_and_update_policy()
@@ -126,6 +128,8 @@ class SampledPolicy:
             {move: round(float(policy[state, action]), 4) for move, action in seen.moves.items()}
             for policy in (probs, equilibrium)
         )
+        if forfeits := probs[state, FORFEIT]:
+            own["(forfeits)"] = round(float(forfeits), 4)
         lines = [line for line in seen.view.split("\n")[1:] if not line.startswith("Information")]
         lines += [f"after {', '.join(seen.history)}"] if seen.history else []
         return CostlyState(
@@ -135,3 +139,13 @@ class SampledPolicy:
             policy=own,
             equilibrium=better,
         )
+
+
+def _costs(form: SequenceForm, probs: Array, equilibrium: Array) -> Array:
+    """How far the exploitability would fall if one state alone were played as in equilibrium."""
+    value, costs = form.exploitability(probs), np.zeros(len(probs))
+    for state in np.flatnonzero(np.abs(probs - equilibrium).max(axis=1) > 0.01):
+        mended = probs.copy()
+        mended[state] = equilibrium[state]
+        costs[state] = round(value - form.exploitability(mended), DECIMALS)
+    return costs

@@ -1,7 +1,7 @@
 """Exploitability in the sequence form, for measuring many policies of one small game.
 
 A sequence is a player's last information state and the action that it took there. Sequence 0 is
-the empty one, and the others are numbered `1 + state * num_actions + action`.
+the empty one, and the others are numbered `1 + state * width + action`.
 """
 
 import numpy as np
@@ -9,21 +9,35 @@ import numpy as np
 from sparring.kernels.arrays import Array
 from sparring.openspiel.hidden import SpielGame
 from sparring.openspiel.infosets import every_infoset
+from sparring.openspiel.text_view import forfeit_payoff
 from sparring.openspiel.tree import CHANCE, TERMINAL
 
 
 class SequenceForm:
-    """Its states are numbered as `every_infoset` numbers them. It assumes perfect recall."""
+    """Its states are numbered as `every_infoset` numbers them. It assumes perfect recall.
+
+    A policy is proportional to `weights[state, action]`. The last column, after the game's own
+    actions, is the weight of a forfeit, which ends the hand as it would in a match.
+    """
 
     def __init__(self, game: SpielGame) -> None:
-        self._legal = every_infoset(game).legal
+        infosets = every_infoset(game)
+        self._legal = np.pad(infosets.legal, [(0, 0), (0, 1)])  # a best response never forfeits
         count, width = self._legal.shape
+        forfeit_payoffs = np.array([forfeit_payoff(state) for state in infosets.states])
         self._parents, depths = np.zeros(count, np.int64), np.zeros(count, np.int64)
         tree, nodes, ends = game.new_tree(), np.zeros(1, np.int32), []
         sequences, chances = np.zeros((1, 2), np.int64), np.ones(1)
         while len(nodes):
             over = tree.movers[nodes] == TERMINAL
             ends.append((sequences[over], chances[over] * tree.payoffs[nodes[over]]))
+
+            deciding = np.flatnonzero(tree.movers[nodes] >= 0)
+            movers, states = tree.movers[nodes[deciding]], tree.infosets[nodes[deciding]]
+            forfeited = sequences[deciding]
+            forfeited[np.arange(len(deciding)), movers] = 1 + states * width + (width - 1)
+            ends.append((forfeited, chances[deciding] * forfeit_payoffs[states]))
+
             rows, actions = np.nonzero(tree.probs[nodes])
             above, sequences = nodes[rows], sequences[rows]
             chances = chances[rows] * tree.probs[above, actions]
@@ -37,18 +51,28 @@ class SequenceForm:
         self._levels = [np.flatnonzero(depths == depth) for depth in range(depths.max() + 1)]
 
     def exploitability(self, weights: Array) -> float:
-        """Of the policy that is proportional to `weights[state, action]`."""
-        probs, reach = weights / weights.sum(axis=1, keepdims=True), np.ones(1 + weights.size)
-        for states in self._levels:
-            reach[1:].reshape(probs.shape)[states] = (
-                reach[self._parents[states], None] * probs[states]
-            )
+        reach = self._reach(weights)
         first, second = self._sequences.T
         # Both best responses at once: only the empty sequence is shared, and there they add up.
         values = np.bincount(first, self._payoffs * reach[second], len(reach))
         values -= np.bincount(second, self._payoffs * reach[first], len(reach))
         for states in reversed(self._levels):
-            choices = values[1:].reshape(probs.shape)[states]
+            choices = values[1:].reshape(weights.shape)[states]
             best = np.where(self._legal[states], choices, -np.inf).max(axis=1)
             np.add.at(values, self._parents[states], best)
         return float(values[0]) / 2
+
+    def first_player_value(self, weights: Array) -> float:
+        """When both players follow the policy."""
+        reach = self._reach(weights)
+        first, second = self._sequences.T
+        return float(np.sum(self._payoffs * reach[first] * reach[second]))
+
+    def _reach(self, weights: Array) -> Array:
+        """The chance that its player plays each sequence."""
+        probs = weights / weights.sum(axis=1, keepdims=True)
+        reach = np.ones(1 + weights.size)
+        by_state = reach[1:].reshape(probs.shape)
+        for states in self._levels:
+            by_state[states] = reach[self._parents[states], None] * probs[states]
+        return reach

@@ -529,8 +529,8 @@ class Exploitation(google.protobuf.message.Message):
     """What an exact best response takes on the river, as a share of the pot."""
     samples: builtins.int
     """Of an LLM, whose policy is sampled so many times at each information state. Its `interval`
-    is a bootstrap's. A state with no legal answer counts as the first legal action. If that is
-    most states, or gives most of the figure, there is no `exploitability` and no `interval`.
+    is a bootstrap's. A sample with no legal answer is a forfeit. If states with nothing else are
+    most states, or give most of the figure, there is no `exploitability` and no `interval`.
     """
     states: builtins.int
     unanswered_states: builtins.int

@@ -69,11 +69,19 @@ def silent_in(*states):
     return reply
 
 
-def test_a_state_without_a_legal_answer_counts_as_the_first_action_if_that_adds_little():
+def test_silence_before_a_bet_is_a_fold_and_gives_no_figure_if_it_makes_most_of_it():
     answered, silent = (kuhn_exploit(silent_in(*s), samples=1)[0] for s in ([], ["0b"]))
     assert (silent.exploitability, silent.unanswered_states) == (answered.exploitability, 1)
     folds_kings, _ = kuhn_exploit(silent_in("2b", "2pb"), samples=1)
     assert (folds_kings.exploitability, folds_kings.unanswered_states) == (None, 2)
+
+
+def test_nobody_checks_for_a_model_that_gives_no_legal_answer():
+    checks, silent = (kuhn_exploit(silent_in(*s), samples=1)[0] for s in ([], ["1p"]))
+    assert checks.exploitability == 0.25
+    # A jack can now check and beat the queen: half a chip more, in a third of one seat's hands.
+    assert silent.exploitability == pytest.approx(0.25 + 0.5 / 3 / 2, abs=1e-6)
+    assert {"Pass": 0, "Bet": 0, "(forfeits)": 1} in [state.policy for state in silent.costliest]
 
 
 def test_leduc_is_asked_at_each_state_and_agrees_with_openspiel():
@@ -95,7 +103,11 @@ def test_the_sequence_form_agrees_with_openspiel_on_a_random_policy(name):
         for state, row in zip(names, weights, strict=True)
     }
     expected = pyspiel.exploitability(game.spiel, table)
-    assert SequenceForm(game).exploitability(weights) == pytest.approx(expected, abs=1e-6)
+    form, never_forfeits = SequenceForm(game), np.pad(weights, [(0, 0), (0, 1)])
+    assert form.exploitability(never_forfeits) == pytest.approx(expected, abs=1e-6)
+    root, policy = game.spiel.new_initial_state(), pyspiel.TabularPolicy(table)
+    value = pyspiel.expected_returns(root, policy, -1, True)[0]
+    assert form.first_player_value(never_forfeits) == pytest.approx(value, abs=1e-6)
 
 
 def test_holdem_is_too_large_to_exploit_an_llm_in():
