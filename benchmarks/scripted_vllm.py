@@ -2,15 +2,17 @@
 
 A checkpoint's `script.json` may hold `replies` (for each text that a prompt may contain, what to
 say on each turn), `seconds` a turn, `statuses` to answer the first requests with, `crash_after` so
-many requests, `refuse_swap`, `ignore_swap`, `without` (routes that it lacks), and `log`, a file
-that gets a line for each request. In games it plays the first legal move, or says its `chat`. A
-LoRA adapter's folder may hold a script too; without one it has no effect. A prompt that is no
+many requests, `refuse_swap`, `ignore_swap`, `left_out` (parameters that a swap misses), `without`
+(routes that it lacks), and `log`, a file that gets a line for each request.
+In games it plays the first legal move, or says its `chat`.
+A LoRA adapter's folder may hold a script too; without one it has no effect. A prompt that is no
 conversation gets a probability that depends on the replies.
 """
 
 import argparse
 import asyncio
 import copy
+import hashlib
 import json
 import os
 import subprocess
@@ -25,6 +27,7 @@ from tokenizers import Tokenizer
 
 SHAPES = json.loads((Path(__file__).parent / "vllm_replies.json").read_text())
 CONTEXT = 40_000
+PARAMETERS = ("model.embed_tokens.weight", "model.norm.weight")
 
 
 class Server:
@@ -35,6 +38,7 @@ class Server:
         self._turns: list[tuple[float, float]] = []
         self._requests = 0
         self._paused = False
+        self._zeroed: set[str] = set()
         self._adapters = {module["name"]: Path(module["path"]) for module in options.lora_modules}
 
     def log(self, **record: Any) -> None:
@@ -104,7 +108,20 @@ class Server:
         script = _script_of(Path(order["kwargs"]["weights_path"]))
         if "ignore_swap" not in script:
             self._loaded = script
+            self._zeroed &= set(script.get("left_out", []))
         return web.json_response(SHAPES["reload"], status=500 if "refuse_swap" in script else 200)
+
+    async def check_weights(self, request: web.Request) -> web.Response:
+        if (await request.json())["action"] == "reset":
+            self._zeroed = set(PARAMETERS)
+            return web.json_response({"status": "reset"})
+        held = {name: b"\0" if name in self._zeroed else b"\1" for name in PARAMETERS}
+        held["lm_head.weight"] = b""  # as a CPU leaves a matrix that it has packed
+        checksums = {
+            f"dp0:pp0:pcp0:tp0:{name}": hashlib.sha256(data).hexdigest()
+            for name, data in held.items()
+        }
+        return web.json_response({"checksums": checksums})
 
     async def pause(self, request: web.Request) -> web.Response:
         self._paused = request.path == "/pause"
@@ -156,6 +173,7 @@ def main() -> None:
     if developing == "1":
         routes = {"/collective_rpc": server.reload, "/reset_prefix_cache": server.reset}
         routes |= {"/pause": server.pause, "/resume": server.pause}
+        routes["/weight_checker"] = server.check_weights
         for route in routes.keys() - set(_script_of(options.model).get("without", [])):
             app.router.add_post(route, routes[route])
     web.run_app(app, host=options.host, port=options.port, print=None, shutdown_timeout=0.1)

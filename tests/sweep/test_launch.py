@@ -87,7 +87,9 @@ def test_a_swap_is_made_while_paused_and_a_failed_one_leaves_an_endpoint_running
 
 
 def test_a_server_that_cannot_pause_is_swapped_all_the_same(tmp_path, places):
-    old = write_checkpoint(tmp_path / "old", WRONG, without=["/pause", "/resume"])
+    old = write_checkpoint(
+        tmp_path / "old", WRONG, without=["/pause", "/resume", "/weight_checker"]
+    )
     new = write_checkpoint(tmp_path / "new", RIGHT)
     report = sweep(*places, old, new, messages=(messages := []), vllm={"swap": "managed"})
     assert report["best"] == "new"

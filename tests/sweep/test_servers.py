@@ -120,6 +120,29 @@ def test_an_endpoint_must_list_the_name_unless_weights_are_swapped(tmp_path, pla
     assert "same probabilities after the swap" in report["failures"]["ignored"]
 
 
+def test_a_swap_that_loads_only_some_parameters_gives_no_score(tmp_path, places):
+    served, norm = write_checkpoint(tmp_path / "a", WRONG), "model.norm.weight"
+    partial = write_checkpoint(tmp_path / "partial", RIGHT, left_out=[norm])
+    with endpoint(served, "a") as url:
+        swapping = {"endpoints": [url], "swap": "always"}
+        for _ in range(2):  # the second time, the server has that parameter at zero already
+            report = sweep(*places, partial, vllm=swapping)
+            assert f"did not load 1 parameter, such as {norm}" in report["failures"]["partial"]
+    assert scores(report) == {"partial": None}
+
+
+def test_a_parameter_that_is_zero_in_the_checkpoint_is_not_taken_for_left_out(tmp_path, places):
+    norm = "model.norm.weight"
+    models = [
+        write_checkpoint(tmp_path / "a", WRONG),
+        write_checkpoint(tmp_path / "b", RIGHT, left_out=[norm]),
+    ]
+    for folder in models:
+        safetensors.numpy.save_file({norm: np.zeros(4)}, folder / "model.safetensors")
+    sweep(*places, *models, messages=(messages := []), vllm={"swap": "managed"})
+    assert any(line.startswith("b: swapped its weights") for line in messages)
+
+
 def test_a_server_that_restarts_after_a_swap_gives_no_sample_under_the_wrong_name(tmp_path, places):
     served, port = write_checkpoint(tmp_path / "a", WRONG), any_port()
     other = write_checkpoint(tmp_path / "b", RIGHT, seconds=60, log=str(log := tmp_path / "log"))

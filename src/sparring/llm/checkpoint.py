@@ -13,7 +13,7 @@ from sparring.errors import InputError
 from sparring.llm.adapter import FOLDER, Adapter
 from sparring.llm.digests import digest, file_digest, files_digest
 from sparring.llm.json_files import read_object
-from sparring.llm.tensors import tensors_in
+from sparring.llm.tensors import Tensor, tensors_in
 from sparring.storage.files import read_json, write_json
 
 TOKENIZER_FILES = (
@@ -63,6 +63,9 @@ class Checkpoint:
         paths = (path for pattern in WEIGHT_FILES for path in self.path.glob(pattern))
         return sorted(filter(Path.is_file, paths))
 
+    def tensors(self) -> list[Tensor]:
+        return sorted(t for path in self.path.glob("*.safetensors") for t in tensors_in(path))
+
     def weights_digest(self, cache: Path) -> str:
         """Of every byte. A file is read again only if its size, times or inode have changed."""
         if self.commit:
@@ -97,7 +100,7 @@ class Checkpoint:
         """A digest of all that a swap would silently leave as it was."""
         generation = self.path / "generation_config.json"
         stops = read_object(generation).get("eos_token_id") if generation.is_file() else None
-        tensors = sorted(t for path in self.path.glob("*.safetensors") for t in tensors_in(path))
+        tensors = self.tensors()
         # vLLM 0.32 on a CPU keeps the old output layer if that is tied to the embeddings.
         headless = not any("lm_head" in tensor.name for tensor in tensors)
         tied = headless or self.text_config.get("tie_word_embeddings")

@@ -1,6 +1,7 @@
 """One vLLM server, by its HTTP interface."""
 
 import contextlib
+import hashlib
 import os
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from sparring.llm.settings import VllmSettings
 
 # Shorter than a block of the prefix cache, so that both answers are computed in the same way.
 PROBE_PROMPT, PROBE_TOKENS = list(range(100, 108)), 4
+# On a CPU, vLLM packs a matrix for its kernels and leaves an empty parameter in its place.
+CHECKSUM_OF_NOTHING = hashlib.sha256().hexdigest()
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ class VllmClient:
             logprobs = choice["logprobs"]["token_logprobs"] if "logprobs" in fields else None
             whole = all(type(token) is int and 0 <= token < 2**31 for token in ids)
             if whole and 0 < len(ids) == len(logprobs or ids):
-                return Generation(ids[:max_tokens], logprobs and logprobs[:max_tokens])
+                return Generation(ids[:max_tokens], logprobs[:max_tokens] if logprobs else None)
         except (KeyError, IndexError, TypeError, AttributeError):
             pass
         raise RejectedError(
@@ -101,12 +104,36 @@ class VllmClient:
     async def swap(self, checkpoint: Path) -> None:
         """The prefix cache would otherwise go on serving the old weights' activations."""
         self._failed_connections_at_swap = self._failed_connections()
-        request = {"method": "reload_weights", "kwargs": {"weights_path": str(checkpoint)}}
         async with self._paused():
-            await self._call("/collective_rpc", request, 0, self._settings.start_timeout)
+            await self._load(checkpoint)
             cleared = await self._call("/reset_prefix_cache", {}, 2, 60)
         if isinstance(cleared, dict) and cleared.get("success") is False:
             raise SparringError(f"{self.url} could not clear its prefix cache: it is in use")
+
+    async def parameters_left_out(self, checkpoint: Path) -> set[str]:
+        """Sets every parameter to zero, loads the checkpoint, and names those that are still zero.
+
+        Raises `NotServedError`, with nothing changed, if the server has no `/weight_checker`.
+        """
+        async with self._paused():
+            await self._weight_checker("reset")
+            zeroed = (await self._weight_checker("checksum"))["checksums"]
+            await self._load(checkpoint)
+            loaded = (await self._weight_checker("checksum"))["checksums"]
+        # A key is the worker's place and then the name, as in `dp0:pp0:pcp0:tp1:lm_head.weight`.
+        return {
+            key.rpartition(":")[2]
+            for key, checksum in loaded.items()
+            if checksum == zeroed.get(key) and checksum != CHECKSUM_OF_NOTHING
+        }
+
+    async def _weight_checker(self, action: str) -> Any:
+        seconds = self._settings.start_timeout
+        return await self._call("/weight_checker", {"action": action}, 0, seconds)
+
+    async def _load(self, checkpoint: Path) -> None:
+        request = {"method": "reload_weights", "kwargs": {"weights_path": str(checkpoint)}}
+        await self._call("/collective_rpc", request, 0, self._settings.start_timeout)
 
     @contextlib.asynccontextmanager
     async def _paused(self) -> AsyncIterator[None]:

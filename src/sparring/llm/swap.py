@@ -1,6 +1,7 @@
 """Swaps weights into a running vLLM, and checks that they took effect.
 
-vLLM reports success even if it loaded no tensor, so only what it then generates can tell.
+vLLM reports success even if it loaded some of the tensors, or none. What it then generates tells
+whether anything changed, and its `/weight_checker` whether anything was left out.
 """
 
 import asyncio
@@ -8,9 +9,10 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from sparring.errors import SparringError
+from sparring.errors import SparringError, counted
 from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.client import Replica
+from sparring.llm.client import Replica, VllmClient
+from sparring.llm.http import NotServedError
 
 MOST_DETOURS = 2  # the first may hold the same numbers in other files
 
@@ -18,6 +20,13 @@ MOST_DETOURS = 2  # the first may hold the same numbers in other files
 async def swap_in(replica: Replica, checkpoint: Checkpoint, others: Sequence[Checkpoint]) -> None:
     """`others` are checkpoints that the server could load too."""
     replica.client.forget_swap()
+    await _swap_until_it_shows(replica, checkpoint, others)
+    await _check_nothing_left_out(replica.client, checkpoint)
+
+
+async def _swap_until_it_shows(
+    replica: Replica, checkpoint: Checkpoint, others: Sequence[Checkpoint]
+) -> None:
     if await _swap_shows(replica, checkpoint):
         return
     # It may have held these weights already. If so, other weights will show, and then these.
@@ -34,6 +43,23 @@ async def swap_in(replica: Replica, checkpoint: Checkpoint, others: Sequence[Che
         f"{replica.client.url} gives the same probabilities after the swap as before it; "
         "start vLLM with this checkpoint, and sweep it without --swap"
     )
+
+
+async def _check_nothing_left_out(client: VllmClient, checkpoint: Checkpoint) -> None:
+    """It sets the server's weights to zero, so it waits until the checkpoint is known to load."""
+    try:
+        still_zero = await client.parameters_left_out(checkpoint.path)
+    except NotServedError:
+        return
+    if still_zero and len(still_zero) > await asyncio.to_thread(_tensors_of_zeros, checkpoint):
+        raise SparringError(
+            f"{client.url} did not load {counted(len(still_zero), 'parameter')}, such as "
+            f"{min(still_zero)}; start vLLM with this checkpoint, and sweep it without --swap"
+        )
+
+
+def _tensors_of_zeros(checkpoint: Checkpoint) -> int:
+    return sum(tensor.is_zero() for tensor in checkpoint.tensors())
 
 
 async def _swap_shows(replica: Replica, checkpoint: Checkpoint) -> bool:

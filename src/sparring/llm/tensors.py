@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-LONGEST_HEADER, BLOCK = 100 * 2**20, 2**24
+LONGEST_HEADER, BLOCK = 100 * 2**20, 2**20
 
 
 class Tensor(NamedTuple):
@@ -17,11 +18,20 @@ class Tensor(NamedTuple):
 
     def digest(self) -> str:
         hashed = hashlib.sha256()
+        for block in self._blocks():
+            hashed.update(block)
+        return hashed.hexdigest()
+
+    def is_zero(self) -> bool:
+        return all(block.count(0) == len(block) for block in self._blocks())
+
+    def _blocks(self) -> Iterator[bytes]:
         with self.file.open("rb") as file:
             file.seek(self.start)
-            while block := file.read(min(max(self.end - file.tell(), 0), BLOCK)):
-                hashed.update(block)
-        return hashed.hexdigest()
+            for start in range(self.start, self.end, BLOCK):
+                if not (block := file.read(min(self.end - start, BLOCK))):
+                    return
+                yield block
 
 
 def tensors_in(path: Path) -> list[Tensor]:
