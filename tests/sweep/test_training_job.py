@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -170,6 +171,36 @@ def test_a_watch_follows_a_step_that_is_written_again_and_one_that_comes_and_goe
     with pytest.raises(SparringError, match="no checkpoint was evaluated"):
         sweep(bundle, output, tmp_path / "other", messages=(messages := []), **changes)
     assert any("made with other weights" in line for line in messages)
+
+
+def backdate(folder):
+    for path in folder.rglob("*"):
+        os.utime(path, (time.time() - 3600,) * 2)
+
+
+def test_a_step_that_is_saved_again_has_no_score_until_it_is_merged_again(tmp_path):
+    bundle, job = write_bundle(tmp_path / "bundle", a={}), tmp_path / "job"
+    merged, output = write_checkpoint(write_shards(job, 1) / "merged", SOLVE), tmp_path / "out"
+    backdate(job)
+    changes = {"watch": True, "watch_settle": 0.1, "watch_timeout": 0.3}
+
+    class Resuming(list):
+        def append(self, line):
+            if "the best is global_step_1" in line:
+                write_shards(job, 1)
+
+    for messages in (Resuming(), []):  # and a watch that begins afterwards
+        report = sweep(bundle, output, job, messages=messages, **changes)
+        assert (report["best"], report["models"][0]["mean_score"]) == (None, None)
+        assert "was saved again" in report["skipped"]["global_step_1"]
+    with pytest.raises(InputError, match=r"saved again .* verl\.model_merger"):
+        found(job)
+
+    write_checkpoint(merged, GIVE_UP)
+    report = sweep(bundle, output, job, **changes)
+    assert (report["skipped"], report["models"][0]["mean_score"]) == ({}, 0)
+    (kept,) = output.glob(".sparring/superseded/global_step_1/*/data_a_sample_0")
+    assert read(kept, "sparring_score")["score"] == 1
 
 
 def test_a_step_that_verl_deletes_before_its_turn_fails_alone(tmp_path):

@@ -13,6 +13,7 @@ TRACKER = "latest_checkpointed_iteration.txt"  # which verl writes after a step'
 EXPORT = "huggingface"  # verl's own, with weights only if it was asked to save them
 LORA_MARKS = (FOLDER, "lora_train_meta.json")  # beside the export; the second from verl 0.8
 DEEPEST = 3  # actor/model/huggingface, where Megatron saves from verl 0.9
+CLOCK_GRAIN = 2  # seconds, of the coarsest file systems
 SHARDS = {
     "FSDP": ("model_world_size_*_rank_*.pt", "*.distcp"),
     "Megatron": ("dist_ckpt/*.distcp", "model/dist_ckpt/*.distcp"),
@@ -45,6 +46,18 @@ def merged_folder(step: Path) -> Path | None:
     return min(merged, key=lambda folder: folder.name != EXPORT, default=None)
 
 
+def is_merge_outdated(step: Path, merged: Path) -> bool:
+    """A job that resumes from an earlier step saves this one again, and leaves the old merge."""
+    if merged.name == EXPORT:  # verl writes its own export with the shards
+        return False
+    patterns = (f"actor/{pattern}" for patterns in SHARDS.values() for pattern in patterns)
+    shards = [shard for pattern in patterns for shard in step.glob(pattern)]
+    own_files = [merged / "config.json", *merged.glob(f"{FOLDER}/*")]
+    own_files += [path for pattern in WEIGHT_FILES for path in merged.glob(pattern)]
+    merged_at = max(path.lstat().st_mtime for path in own_files)
+    return any(shard.lstat().st_mtime > merged_at + CLOCK_GRAIN for shard in shards)
+
+
 def is_raw_lora_export(folder: Path) -> bool:
     """Under LoRA, verl's own export is not the trained model in a form that vLLM loads."""
     if folder.name != EXPORT or (folder / FOLDER).is_dir():  # the merger has written over it
@@ -58,7 +71,8 @@ def merge_advice(path: Path) -> str:
     if path.name == EXPORT:
         actors = [path.parent.parent if path.parent.name == "model" else path.parent, *actors]
     for actor in actors:
-        if (adapter := actor / "model" / EXPORT / "adapter" / CONFIG).is_file():
+        adapter = actor / "model" / EXPORT / "adapter" / CONFIG
+        if adapter.is_file():
             return (
                 f"a LoRA adapter; copy the base model to {actor / 'merged'}, "
                 f"and {adapter.parent} into that as {FOLDER}"

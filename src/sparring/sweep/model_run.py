@@ -1,4 +1,4 @@
-"""What is left to do for one model, and this node's share of it."""
+"""Runs this node's share of one model's backlog."""
 
 import asyncio
 import contextlib
@@ -17,11 +17,13 @@ from sparring.llm.managed import ManagedServers
 from sparring.players.llm.replies import cut_off_warning
 from sparring.runtime.concurrency import run_polling
 from sparring.sweep import samples
+from sparring.sweep.backlog import Backlog
 from sparring.sweep.bundle import Task
+from sparring.sweep.fingerprints import index_entry
 from sparring.sweep.games.results import has_result
 from sparring.sweep.nodes import Nodes
 from sparring.sweep.output import STEP, IndexEntry, OutputFolder, rename_first
-from sparring.sweep.plan import Backlog, Plan
+from sparring.sweep.plan import Plan
 from sparring.sweep.policies import ChatPolicy, Policy, PromptBuilder, TokenPolicy
 from sparring.sweep.records import SampleSpec
 from sparring.sweep.rollouts import Rollouts
@@ -67,7 +69,7 @@ class ModelRun:
             context.on_message(f"{self.name} was written again; its old samples go to {kept_in}")
         if old := backlog.unfingerprinted:
             context.on_message(f"{self.name}: accepting {old:,} without a fingerprint")
-        self.entry = await asyncio.to_thread(context.plan.entry, self.model, context.output)
+        self.entry = await asyncio.to_thread(index_entry, context.plan, self.model, context.output)
         shared = self.entry["fingerprint"]
         self.pending = [
             dataclasses.replace(sample, fingerprint=shared | {"task": sample.task.digest})
@@ -101,7 +103,8 @@ class ModelRun:
 
     def _forget_what_is_done(self) -> None:
         """By other nodes."""
-        if (output := self._context.output).rank is None:
+        output = self._context.output
+        if output.rank is None:
             return
         if self._lacks_games and self.entry:
             self._lacks_games = not has_result(output.games(self.name, self.entry["games"]))
@@ -138,7 +141,8 @@ class ModelRun:
         if ready:
             episodes = context.rollouts.run(ready, self._policy(replicas), context.on_recorded)
             await run_polling(episodes, context.servers.check_alive)
-        if plays and (games := context.plan.games) and self.entry:
+        games = context.plan.games
+        if plays and games and self.entry:
             from sparring.sweep.games.playing import play_games
 
             context.on_message(f"{self.name}: playing its games")

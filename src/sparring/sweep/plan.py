@@ -1,30 +1,20 @@
-"""A sweep with all its inputs read and checked, and what is left to do of it."""
+"""A sweep with all its inputs read and checked."""
 
-import functools
-import itertools
 import re
 import sys
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sparring.config.setting_tables import flattened
 from sparring.errors import InputError
 from sparring.llm.chat_template import ChatTemplate
 from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.devices import Devices
-from sparring.llm.digests import digest
 from sparring.llm.process import launch_command
 from sparring.llm.urls import check_url
 from sparring.sweep.agent.prompts import read_prompts
 from sparring.sweep.agent.tool_config import read_tool_config
 from sparring.sweep.bundle import Task, read_bundle
-from sparring.sweep.games.results import has_result
-from sparring.sweep.models import Model, Models, checked_models
-from sparring.sweep.output import Conditions, IndexEntry, OutputFolder
-from sparring.sweep.records import SampleSpec
-from sparring.sweep.sample_format import Fingerprint
-from sparring.sweep.samples import Sample, State, inspect
+from sparring.sweep.models import Models, checked_models
+from sparring.sweep.output import OutputFolder
 from sparring.sweep.sandbox.policy import SandboxPolicy
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.sources import RANK_VARIABLES
@@ -32,18 +22,7 @@ from sparring.sweep.sources import RANK_VARIABLES
 if TYPE_CHECKING:
     from sparring.sweep.games.plan import GamePlan
 
-TOOL_SETTINGS = {"parser", "calls_per_turn", "allow_bash", "bash_filter"}
 OWN_SERVER = re.compile(r"https?://(localhost|127[.0-9]+|\[::1\])[:/]")
-
-
-@dataclass
-class Backlog:
-    model: Model
-    pending: list[SampleSpec] = field(default_factory=list)
-    kept: int = 0
-    unfingerprinted: int = 0
-    lacks_games: bool = False
-    superseded: dict[Path, Path] = field(default_factory=dict)  # where each such sample is to go
 
 
 def checked_sandbox_policy(settings: SweepSettings, tasks: list[Task]) -> SandboxPolicy:
@@ -54,7 +33,8 @@ def checked_sandbox_policy(settings: SweepSettings, tasks: list[Task]) -> Sandbo
     sandbox_policy = SandboxPolicy(settings.sandbox)
     sandbox_policy.check_hidden(task.folder for task in tasks)
     if settings.output:
-        sandbox_policy.check_hidden([output := OutputFolder(settings.output).path])
+        output = OutputFolder(settings.output).path
+        sandbox_policy.check_hidden([output])
         if inside := [task for task in tasks if output.is_relative_to(task.folder)]:
             raise InputError(f"{output} is inside the task {inside[0].id}; choose another --output")
     return sandbox_policy
@@ -89,117 +69,6 @@ class Plan:
         if not self.settings.vllm.endpoints:
             launch_command(self.settings.vllm)
 
-    def conditions(self) -> Conditions:
-        """What decides an episode, besides the checkpoint and the task."""
-        settings = self.settings
-        chosen = settings.model_dump(
-            include={"sampling": True, "budgets": True, "agent": TOOL_SETTINGS}
-        )
-        return flattened(chosen) | {
-            "the tool schemas": digest([self.tools.schemas, self.tools.defaults]),
-            "the prompts": digest([self.prompts.system, self.prompts.user]),
-            **({"the games": self.games.digest} if self.games else {}),
-        }
-
-    def agreement(self) -> dict[str, str]:
-        """Digests of what the nodes of one sweep must have in common."""
-        settings = self.settings
-        return {
-            "settings": digest([self.conditions(), settings.samples, settings.watch]),
-            "tasks": digest([[task.id, task.digest] for task in self.tasks]),
-            "checkpoints": digest([model.name for model in self.models.ready]),
-            "INFER_NNODES": str(settings.vllm.nodes),
-        }
-
-    def entry(self, model: Model, output: OutputFolder) -> IndexEntry:
-        """What the index holds once its turn has come."""
-        shared = self.fingerprint(model, output)
-        entry = IndexEntry(fingerprint=shared, conditions=self.conditions())
-        entry["token_exact"] = isinstance(model, Checkpoint)
-        if self.games:
-            parts = [shared[part] for part in ("weights", "tokenizer", "sampling")]
-            entry["games"] = digest([parts, self.games.digest])
-        return entry
-
-    def changes_since(self, entry: IndexEntry) -> str:
-        """From the conditions that the output's index has for a checkpoint."""
-        had = entry.get("conditions", {})
-        changed = [
-            (key, had[key], now)
-            for key, now in self.conditions().items()
-            if had.get(key, now) != now
-        ]
-        return ", ".join(f"{key} was {was} and is {now}" for key, was, now in changed)
-
-    def backlog(self, model: Model, output: OutputFolder, *, supersedes: bool) -> Backlog:
-        """With any samples beyond those asked for, which the report would otherwise mix in.
-
-        If the model `supersedes` what had its name, the samples of other weights are run again.
-        """
-        name, backlog = model.name, Backlog(model)
-        changes = self.changes_since(output.index()["models"].get(name, {}))
-        count = max(self.settings.samples, output.samples_on_disk(name))
-        shared = functools.cache(lambda: self.fingerprint(model, output))
-        for (index, task), number in itertools.product(enumerate(self.tasks), range(count)):
-            found = inspect(folder := output.sample(name, task.id, number))
-            if supersedes and found.fingerprint and found.is_of_other_checkpoint(shared()):
-                kept_in = output.superseded(name, found.fingerprint["weights"])
-                backlog.superseded[folder] = kept_in / folder.name
-                found = Sample(State.MISSING)
-            if found.fingerprint:
-                found = found.against(shared() | {"task": task.digest})
-            if self._must_run(found, str(folder), changes):
-                backlog.pending.append(SampleSpec(task, index, number, folder, {}))
-            else:
-                backlog.kept += 1
-                backlog.unfingerprinted += not found.fingerprint
-        if self.games:  # the weights are not read yet if there is nothing to compare them with
-            key = output.games(name, "").is_dir() and self.entry(model, output)["games"]
-            backlog.lacks_games = not key or not has_result(output.games(name, key))
-        return backlog
-
-    def fingerprint(self, model: Model, output: OutputFolder) -> Fingerprint:
-        """All but the task's part."""
-        settings = self.settings
-        tools = [
-            self.tools.schemas,
-            self.tools.defaults,
-            settings.agent.model_dump(include=TOOL_SETTINGS),
-        ]
-        if isinstance(model, Checkpoint):
-            weights, tokenizer = model.weights_digest(output.digests), model.tokenizer_digest
-            sampling: object = {k: float(v) for k, v in settings.sampling.model_dump().items()}
-            prompts = self.prompts
-        else:
-            weights, tokenizer = digest(["chat", model.chat.id]), "the server's"
-            sampling, prompts = sorted(model.chat.fields.items()), self.chat_prompts
-        return {
-            "weights": weights,
-            "tokenizer": tokenizer,
-            "tools": digest(tools),
-            "prompts": digest([prompts.system, prompts.user]),
-            "sampling": digest(sampling),
-            "budgets": digest(settings.budgets.model_dump()),
-        }
-
-    def _must_run(self, found: Sample, folder: str, changes: str) -> bool:
-        settings = self.settings
-        if found.state in (State.MISSING, State.SETUP_FAILED):
-            return True
-        if found.state == State.DAMAGED or not settings.resume:
-            if not settings.overwrite:
-                what = (
-                    f"is damaged ({found.why})" if settings.resume else "exists, resuming is off,"
-                )
-                raise InputError(f"{folder} {what} and OVERWRITE_OUTPUT is off")
-            return True
-        if found.state == State.OUTDATED and not settings.replace_other:
-            raise InputError(
-                f"{folder} was {found.why}{changes and f' ({changes})'}. Choose another name or "
-                "--output, or give --overwrite to redo every such sample"
-            )
-        return found.state == State.OUTDATED
-
 
 def checked_games(settings: SweepSettings) -> "GamePlan | None":
     if not settings.games.any:
@@ -210,7 +79,8 @@ def checked_games(settings: SweepSettings) -> "GamePlan | None":
 
 
 def _check_nodes(settings: SweepSettings) -> None:
-    if (vllm := settings.vllm).rank < 0:
+    vllm = settings.vllm
+    if vllm.rank < 0:
         raise InputError(
             f"INFER_NNODES is {vllm.nodes}, and this node has no rank; "
             f"set one of {', '.join(RANK_VARIABLES)}, or vllm.rank"

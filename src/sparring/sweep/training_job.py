@@ -7,7 +7,11 @@ from sparring.errors import InputError
 from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.checkpoint_files import validate_checkpoint
 from sparring.llm.settings import VllmSettings
-from sparring.llm.verl_output import merge_advice, merged_folder, step_folders
+from sparring.llm.verl_output import is_merge_outdated, merge_advice, merged_folder, step_folders
+
+
+class OutdatedMergeError(InputError):
+    """The merged weights in a step are those of shards that have since been replaced."""
 
 
 @dataclass(frozen=True)
@@ -38,5 +42,11 @@ class TrainingJob:
         if not (merged := merged_folder(folder)):
             advice = merge_advice(folder) or "files that are not Hugging Face weights"
             raise InputError(f"{name}: {folder} has only {advice}")
-        validate_checkpoint(found := Checkpoint(name, merged, known_step=step), settings)
+        if is_merge_outdated(folder, merged):
+            raise OutdatedMergeError(
+                f"{name}: {folder} was saved again after {merged} was made, and so has "
+                f"{merge_advice(folder)}. If it was only copied, touch {merged / 'config.json'}"
+            )
+        found = Checkpoint(name, merged, known_step=step)
+        validate_checkpoint(found, settings)
         return found

@@ -11,15 +11,16 @@ from sparring.errors import InputError
 from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.digests import digest
 from sparring.llm.settings import VllmSettings
-from sparring.llm.verl_output import last_saved_step, merged_folder, step_folders
-from sparring.sweep.training_job import TrainingJob
+from sparring.llm.verl_output import is_merge_outdated, last_saved_step, merged_folder, step_folders
+from sparring.sweep.training_job import OutdatedMergeError, TrainingJob
 
 LOOK_SECONDS = 2.0  # between two looks at a job's folder
+OUTDATED = "outdated"  # in place of a revision
 UNCONFIRMED = 6  # times as long a wait, for a step that verl has not yet called saved
 
 
 @dataclasses.dataclass
-class _Step:
+class _WatchedStep:
     job: TrainingJob
     number: int
     folder: Path
@@ -41,8 +42,9 @@ class Watcher:
         self.look_seconds = min(LOOK_SECONDS, settle_seconds / 2)
         self._settings = settings
         self._settle_seconds = settle_seconds
-        self._steps: dict[str, _Step] = {}  # all that were ever seen
+        self._steps: dict[str, _WatchedStep] = {}  # all that were ever seen
         self._lost: list[Checkpoint] = []
+        self._outdated: list[Checkpoint] = []
 
     @contextlib.contextmanager
     def noticing(self) -> Iterator[None]:
@@ -54,7 +56,8 @@ class Watcher:
                 self._notice()
 
         self._notice()
-        (thread := threading.Thread(target=keep_noticing)).start()
+        thread = threading.Thread(target=keep_noticing)
+        thread.start()
         try:
             yield
         finally:
@@ -68,7 +71,9 @@ class Watcher:
         steps = list(self._steps.values())  # a copy, as the other thread adds to them
         for step in sorted(steps, key=lambda step: (self.jobs.index(step.job), step.number)):
             with contextlib.suppress(OSError):  # the job is renaming or deleting its files
-                if self._is_still(step) and (checkpoint := self._untaken(step)):
+                if not self._is_still(step):
+                    continue
+                if checkpoint := self._untaken(step):
                     found.append(checkpoint)
         return found
 
@@ -77,22 +82,30 @@ class Watcher:
         self.waiting.pop(checkpoint.name, None)
 
     def job_of(self, name: str) -> TrainingJob | None:
-        return step.job if (step := self._steps.get(name)) else None
+        step = self._steps.get(name)
+        return step.job if step else None
 
     def take_lost(self) -> list[Checkpoint]:
         """Those whose weights were deleted before they were taken. Each is given once."""
         lost, self._lost = self._lost, []
         return lost
 
+    def take_outdated(self) -> list[Checkpoint]:
+        """Those that were saved again and wait for a new merge. Each is given once."""
+        outdated, self._outdated = self._outdated, []
+        return outdated
+
     def _notice(self) -> None:
         for job in self.jobs:
             with contextlib.suppress(OSError):
                 for number, folder in step_folders(job.path).items():
-                    step = self._steps.setdefault(job.name_of(number), _Step(job, number, folder))
+                    step = self._steps.setdefault(
+                        job.name_of(number), _WatchedStep(job, number, folder)
+                    )
                     if not step.had_weights and not step.taken and merged_folder(folder):
                         step.had_weights = True
 
-    def _is_still(self, step: _Step) -> bool:
+    def _is_still(self, step: _WatchedStep) -> bool:
         """By our own clock, since a file server's may differ."""
         if (files := _revision(step.folder)) != step.files:
             step.files, step.since = files, time.monotonic()
@@ -103,9 +116,11 @@ class Watcher:
             self.last_change = time.monotonic()
         return is_still
 
-    def _untaken(self, step: _Step) -> Checkpoint | None:
+    def _untaken(self, step: _WatchedStep) -> Checkpoint | None:
         name = step.job.name_of(step.number)
         if not (merged := merged_folder(step.folder)):
+            if step.taken == OUTDATED:
+                return None
             if step.taken:  # its scores outlive its files
                 self.waiting.pop(name, None)
                 return None
@@ -116,16 +131,19 @@ class Watcher:
                 self.waiting[name] = f"{name}: {step.folder} was deleted before it had weights"
                 return None
         revision = _revision(merged or step.folder)
-        if revision == step.taken:
+        if revision == step.taken and not is_merge_outdated(step.folder, merged or step.folder):
             return None
         try:
             checkpoint = step.job.checkpoint(name, step.number, self._settings)
         except InputError as error:
             self.waiting[name] = str(error)
+            if isinstance(error, OutdatedMergeError) and step.taken != OUTDATED:
+                step.taken = OUTDATED
+                self._outdated.append(Checkpoint(name, step.folder, known_step=step.number))
             return None
         return dataclasses.replace(checkpoint, revision=revision)
 
-    def _lose(self, name: str, step: _Step) -> None:
+    def _lose(self, name: str, step: _WatchedStep) -> None:
         lost = Checkpoint(name, step.folder, known_step=step.number, revision="deleted")
         self._lost.append(lost)
         self.take(lost)

@@ -1,0 +1,80 @@
+"""What is left to do for one model, given what the output folder holds."""
+
+import functools
+import itertools
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sparring.errors import InputError
+from sparring.sweep.fingerprints import changes_since, fingerprint, index_entry
+from sparring.sweep.games.results import has_result
+from sparring.sweep.models import Model
+from sparring.sweep.output import OutputFolder
+from sparring.sweep.plan import Plan
+from sparring.sweep.records import SampleSpec
+from sparring.sweep.samples import Sample, State, inspect
+from sparring.sweep.settings import SweepSettings
+
+
+@dataclass
+class Backlog:
+    model: Model
+    pending: list[SampleSpec] = field(default_factory=list)
+    kept: int = 0
+    unfingerprinted: int = 0
+    lacks_games: bool = False
+    superseded: dict[Path, Path] = field(default_factory=dict)  # where each such sample is to go
+
+
+def find_backlog(plan: Plan, model: Model, output: OutputFolder, *, supersedes: bool) -> Backlog:
+    """With any samples beyond those asked for, which the report would otherwise mix in.
+
+    If the model `supersedes` what had its name, the samples of other weights are run again.
+    """
+    name, backlog = model.name, Backlog(model)
+    changes = changes_since(plan, output.index()["models"].get(name, {}))
+    count = max(plan.settings.samples, output.samples_on_disk(name))
+    shared = functools.cache(lambda: fingerprint(plan, model, output))
+    for (index, task), number in itertools.product(enumerate(plan.tasks), range(count)):
+        folder = output.sample(name, task.id, number)
+        found = inspect(folder)
+        if supersedes and found.fingerprint and found.is_of_other_checkpoint(shared()):
+            kept_in = output.superseded(name, found.fingerprint["weights"])
+            backlog.superseded[folder] = kept_in / folder.name
+            found = Sample(State.MISSING)
+        if found.fingerprint:
+            found = found.against(shared() | {"task": task.digest})
+        if _must_run(plan.settings, found, folder, changes):
+            backlog.pending.append(SampleSpec(task, index, number, folder, {}))
+        else:
+            backlog.kept += 1
+            if not found.fingerprint:
+                backlog.unfingerprinted += 1
+    backlog.lacks_games = _lacks_games(plan, model, output)
+    return backlog
+
+
+def _lacks_games(plan: Plan, model: Model, output: OutputFolder) -> bool:
+    if not plan.games:
+        return False
+    if not output.games(model.name, "").is_dir():  # so the weights need not be read yet
+        return True
+    key = index_entry(plan, model, output)["games"]
+    return not has_result(output.games(model.name, key))
+
+
+def _must_run(settings: SweepSettings, found: Sample, folder: Path, changes: str) -> bool:
+    if found.state in (State.MISSING, State.SETUP_FAILED):
+        return True
+    if found.state == State.DAMAGED or not settings.resume:
+        if not settings.overwrite:
+            what = f"is damaged ({found.why})" if settings.resume else "exists, resuming is off,"
+            raise InputError(f"{folder} {what} and OVERWRITE_OUTPUT is off")
+        return True
+    if found.state == State.OUTDATED and not settings.replace_other:
+        why = f"{found.why} ({changes})" if changes else found.why
+        raise InputError(
+            f"{folder} was {why}. Choose another name or --output, "
+            "or give --overwrite to redo every such sample"
+        )
+    return found.state == State.OUTDATED
