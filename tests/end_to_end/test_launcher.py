@@ -1,6 +1,8 @@
 """`sparring train` under Ctrl-C and `kill -9`."""
 
 import re
+import socket
+import stat
 import subprocess
 import sys
 
@@ -12,10 +14,20 @@ from tests.launcher import Launcher, is_alive
 from tests.processes import eventually
 
 
+def check_redis_has_a_private_password(launcher):
+    with socket.create_connection(("127.0.0.1", int(launcher.ports["redis"]))) as connection:
+        connection.sendall(b"PING\r\n")
+        assert connection.recv(100).startswith(b"-NOAUTH")
+    file = launcher.run / "redis/password"
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    assert f"PASSWORD_FILE={file} sparring serve selfplay" in launcher.log.read_text()
+
+
 def test_ctrl_c_saves_and_the_same_command_resumes_even_after_kill_9_of_the_launcher(tmp_path):
     run = tmp_path / "run"
     with Launcher(run) as first:
         assert "trained by another process" in command(*first.words, status=2).stderr
+        check_redis_has_a_private_password(first)
         seen = first.status().samples
         first.interrupt()
     saved = command_json("status", run)

@@ -1,5 +1,7 @@
+import io
 import json
 import tomllib
+import urllib.error
 
 import pytest
 from pokerkit import HandHistory
@@ -60,3 +62,15 @@ def test_lost_replies_from_slumbot_lead_to_no_illegal_or_repeated_action(tmp_pat
     assert (found["hands"], found["chips"], server.illegal) == (80, sum(server.winnings), [])
     assert found["unfinished"] == done.stderr.count("left unfinished") > 0
     assert logged_winnings(log, "random") == server.winnings
+
+
+def test_slumbot_is_asked_at_the_address_that_its_own_client_uses(monkeypatch):
+    asked = []
+
+    def refuse(request, timeout):
+        asked.append(request.full_url)
+        raise urllib.error.HTTPError(request.full_url, 404, "", {}, io.BytesIO())
+
+    monkeypatch.setattr("urllib.request.urlopen", refuse)
+    command("bot", "slumbot", "random", status=1)
+    assert asked == ["https://slumbot.com/slumbot/api/new_hand"]
