@@ -7,6 +7,7 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 gc.set_threshold(100_000)
 
 import pytest
+from xdist.scheduler import LoadFileScheduling
 
 from tests.builders import tiny_model
 from tests.processes import RedisServer
@@ -27,7 +28,7 @@ LONGEST_FILES = [
     "faults/test_learner_mishaps.py",
     "end_to_end/test_launcher.py",
     "faults/test_random_requests.py",
-    "web/test_stored_runs.py",
+    "web/views",
     "end_to_end/test_live_holdem.py",
     "end_to_end/test_live_endings.py",
     "experiments/test_experiment.py",
@@ -40,6 +41,21 @@ LONGEST_FILES = [
     "sweep/test_servers.py",
     "sweep/test_sandbox.py",
 ]
+# Its files share a server and a browser, so they count as one file and go to one worker.
+SHARED_FOLDER = "tests/web/views"
+
+
+def file_of(nodeid):
+    return SHARED_FOLDER if nodeid.startswith(f"{SHARED_FOLDER}/") else nodeid.partition("::")[0]
+
+
+class FileScheduling(LoadFileScheduling):
+    def _split_scope(self, nodeid):
+        return file_of(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return FileScheduling(config, log)
 
 
 def pytest_configure(config):
@@ -51,7 +67,7 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     places = {f"tests/{name}": place for place, name in enumerate(LONGEST_FILES)}
-    items.sort(key=lambda item: places.get(item.nodeid.partition("::")[0], len(places)))
+    items.sort(key=lambda item: places.get(file_of(item.nodeid), len(places)))
 
 
 @pytest.fixture
