@@ -59,7 +59,9 @@ def show_check(result: PreflightResult) -> None:
         f"{len(tasks) - len(broken)} of {len(tasks)} tasks build and verify with the sandbox "
         f"{result['sandbox']}. Valid: {counted(len(result['models']), 'checkpoint')}."
     )
-    _show([*free, *broken, summary + " The other tasks would go unscored." * bool(broken)])
+    if broken:
+        summary += " The other tasks would go unscored."
+    _show([*free, *broken, summary])
 
 
 def show_comparison(result: Comparison) -> None:

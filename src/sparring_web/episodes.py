@@ -40,7 +40,8 @@ def turns_of(history: dict[str, Any]) -> list[Turn]:
         )
         turns.append({**call, "role": role, "text": text, "dropped": dropped, "not_run": ""})
     # A last turn that holds a call was followed by no tool, and no event says so.
-    if turns and (last := turns[-1])["role"] == "assistant" and CALL_TAG in last["text"]:
+    last = turns[-1] if turns else None
+    if last and last["role"] == "assistant" and CALL_TAG in last["text"]:
         unreadable = history.get("termination_reason") == ANSWERED
         last["not_run"] = "unreadable" if unreadable else "limit"
     return turns

@@ -24,7 +24,8 @@ def shown_name(path: Path) -> str:
 
 
 def shell_word(path: Path) -> str:
-    if not UNDECODED.search(text := str(path)):
+    text = str(path)
+    if not UNDECODED.search(text):
         return shlex.quote(text)
     return "$'" + printable(re.sub(r"['\\]", r"\\\g<0>", text)) + "'"
 

@@ -39,12 +39,13 @@ def rating_gap(folder: RunFolder, status: Status, closing: bool) -> RatingGap | 
             reasons += ["No version has been rated yet; the first rating will appear here."]
         elif status.state == "stopped":
             reasons += ["That version is being rated now."]
-    if lacking := rated and exploitable and not rating.HasField("exploitation"):
+    lacking = rated and exploitable and not rating.HasField("exploitation")
+    if lacking:
         reasons += ["It was rated without local best response (evaluation.lbr_hands = 0)."]
     if not reasons:
         return None
     gap: RatingGap = {"reason": " ".join(reasons), "command": ""}
-    follows = rated and settings.evaluation.share and not ended and not lacking
+    follows = rated and settings.evaluation.share > 0 and not ended and not lacking
     if follows or not folder.checkpoints.paths():
         return gap
     path = shell_word(folder.path)

@@ -24,7 +24,8 @@ class SameOriginOnly:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(Request(scope))
-        await (error_response(403, refusal) if refusal else self._app)(scope, receive, send)
+        app = error_response(403, refusal) if refusal else self._app
+        await app(scope, receive, send)
 
     def _refusal(self, request: Request) -> str:
         host, headers = request.headers.get("Host", "").lower(), request.headers

@@ -85,7 +85,8 @@ class SolverApi:
         return {}
 
     def show(self, request: ShowRequest) -> dict[str, Any]:
-        if not (solve := self._find(request.id)).solution.done():
+        solve = self._find(request.id)
+        if not solve.solution.done():
             return {"progress": solve.share}
         solution, lines = solve.solution.result(), solve.solver.lines
         moves = solve.playable(request.moves)
@@ -104,7 +105,8 @@ class SolverApi:
         return found | place | {"labels": _labels(lines, path), "all_in": all_in}
 
     def _find(self, name: str) -> _Solve:
-        if not (solve := self._solve) or solve.id != name or solve.stopped:
+        solve = self._solve
+        if not solve or solve.id != name or solve.stopped:
             raise NotFoundError("The server has another spot now, or has restarted; solve it again")
         return solve
 
@@ -137,4 +139,6 @@ def _labels(lines: Lines, path: list[Place]) -> list[str]:
     passive, verb = (["check"], "bet") if is_bet else (["fold", "call"], "raise to")
     actions = tree.actions[tree.children(node)].tolist()
     raises = [lines.chips(action - earlier) for action in actions if action > CALL]
-    return [*passive, *(f"{verb} {chips:,}" for chips in raises[:-1]), *["all in"] * bool(raises)]
+    if not raises:
+        return passive
+    return [*passive, *(f"{verb} {chips:,}" for chips in raises[:-1]), "all in"]

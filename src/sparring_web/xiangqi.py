@@ -118,7 +118,8 @@ class XiangqiApi:
         return _game_view(request.moves, format_pgn(dated(replayed("", request.moves), tags)))
 
     def think(self, request: SearchRequest) -> SearchReply:
-        check_game(folder := self._catalog.run(request.run), "xiangqi")
+        folder = self._catalog.run(request.run)
+        check_game(folder, "xiangqi")
         replay = replayed("", request.moves)
         with self._searches.taken():
             analysis = self._analysis(folder, request, replay.moves)
@@ -127,7 +128,8 @@ class XiangqiApi:
 
     def games(self, request: RunRequest) -> GamesReply:
         listed = []
-        for path in self._catalog.run(request.run).recent_games()[: -LISTED_GAMES - 1 : -1]:
+        newest = self._catalog.run(request.run).recent_games()[-LISTED_GAMES:]
+        for path in reversed(newest):
             with contextlib.suppress(InputError, FileNotFoundError):  # pruned this instant
                 listed.append(_listed(path, path.stat().st_mtime_ns))
         return {"games": listed}
@@ -183,7 +185,8 @@ def _game_view(moves: list[str], pgn: str) -> GameView:
     replay, plies = Replay(), []
     boards = [_board(replay)]
     for move in moves:
-        plies.append(_notations(replay, action := replay.action_of(move)))
+        action = replay.action_of(move)
+        plies.append(_notations(replay, action))
         replay.take(action)
         boards.append(_board(replay))
     record = replay.record({})

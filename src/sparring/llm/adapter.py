@@ -17,7 +17,7 @@ class Adapter:
     path: Path
 
     def weight_files(self) -> list[Path]:
-        return [path for name in WEIGHTS if (path := self.path / name).is_file()]
+        return [self.path / name for name in WEIGHTS if (self.path / name).is_file()]
 
     def files(self) -> list[Path]:
         return [*filter(Path.is_file, [self.path / CONFIG]), *self.weight_files()]
@@ -26,7 +26,8 @@ class Adapter:
         """The least --max-lora-rank that holds it."""
         config = read_object(self.path / CONFIG)
         ranks = [config.get("r", 0)]
-        if isinstance(by_module := config.get("rank_pattern"), dict):
+        by_module = config.get("rank_pattern")
+        if isinstance(by_module, dict):
             ranks += by_module.values()
         if not all(isinstance(rank, int) and rank > 0 for rank in ranks):
             raise InputError(f"{self.path / CONFIG} needs the adapter's rank, as `r`")
@@ -36,8 +37,10 @@ class Adapter:
         raise InputError(f"{self.path} has a rank over vLLM's {VLLM_RANKS[-1]}; {MERGE_HINT}")
 
     def check_servable(self) -> None:
-        config = read_object(path := self.path / CONFIG)
-        if not isinstance(alpha := config.get("lora_alpha"), int | float) or not alpha:
+        path = self.path / CONFIG
+        config = read_object(path)
+        alpha = config.get("lora_alpha")
+        if not isinstance(alpha, int | float) or not alpha:
             raise InputError(
                 f"{path} has lora_alpha {alpha!r:.20}, so the adapter would change nothing. "
                 "Some releases of verl's merger write 0; set it to the lora_alpha of training"

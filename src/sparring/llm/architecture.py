@@ -46,4 +46,5 @@ def _rope_factor(config: Config) -> float:
 
 
 def _counts(config: Config, *keys: str) -> dict[str, int]:
-    return {key: n for key in keys if isinstance(n := config.get(key), int) and n > 0}
+    given = {key: config.get(key) for key in keys}
+    return {key: n for key, n in given.items() if isinstance(n, int) and n > 0}

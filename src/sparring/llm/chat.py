@@ -89,7 +89,8 @@ class ChatClient:
 
     async def _call(self, route: str, body: bytes | None, retries: int, seconds: float) -> Any:
         url, variable = f"{self._model.url}/{route}", self._model.key_variable
-        if not (key := os.environ.get(variable, "").strip()).isprintable():
+        key = os.environ.get(variable, "").strip()
+        if not key.isprintable():
             raise AccessError(f"{variable} holds a line break or a control character")
         try:
             return await self._http.call(url, body, key=key, retries=retries, seconds=seconds)
@@ -102,7 +103,8 @@ def _read(reply: Any, seconds: float) -> ChatReply:
     if (reason := str(choice.get("finish_reason") or "")) in ("abort", "error"):
         raise RejectedError(f"the server ended a generation with {reason}")
     message = choice["message"]
-    if isinstance(content := message.get("content") or "", list):
+    content = message.get("content") or ""
+    if isinstance(content, list):
         content = "".join(part["text"] for part in content if part["type"] == "text")
     calls = [
         ToolCall(
@@ -111,13 +113,15 @@ def _read(reply: Any, seconds: float) -> ChatReply:
         for n, call in enumerate(message.get("tool_calls") or [])
     ]
     reasoning = message.get("reasoning") or message.get("reasoning_content") or ""
-    prompt, completion = (
-        count if type(count := usage.get(key)) is int else None
-        for key in ("prompt_tokens", "completion_tokens")
-    )
+    prompt, completion = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
     return ChatReply(
         str(content), str(reasoning), calls, reason, prompt, completion, seconds, message
     )
+
+
+def _count(usage: Any, key: str) -> int | None:
+    count = usage.get(key)
+    return count if type(count) is int else None
 
 
 def _arguments(call: Any) -> str:

@@ -32,9 +32,8 @@ class ChatTemplate:
         self._path = checkpoint
         self._backend.no_truncation()
         self._backend.no_padding()
-        if REPLY_PLACEHOLDER not in self._backend.decode(self.encode(REPLY_PLACEHOLDER)).replace(
-            " ", ""
-        ):
+        round_trip = self._backend.decode(self.encode(REPLY_PLACEHOLDER))
+        if REPLY_PLACEHOLDER not in round_trip.replace(" ", ""):
             raise InputError(
                 f"the tokenizer of {checkpoint} loses plain text, so its vocabulary is missing "
                 "or damaged; copy tokenizer.json from the base model"
@@ -63,7 +62,8 @@ class ChatTemplate:
     def observation_ids(self, observations: Sequence[str], last: int) -> list[int]:
         """What follows a reply whose last id was `last`, up to where the next reply begins."""
         text = self._after_reply([*map(self.masked, observations)]).partition(self._turn_end)[2]
-        return [self.turn_end] * (last != self.turn_end) + self.encode(text)
+        ending = [] if last == self.turn_end else [self.turn_end]
+        return ending + self.encode(text)
 
     def decode(self, ids: Sequence[int]) -> str:
         content = ids[:-1] if ids[-1] in (self.turn_end, self._tokenizer.eos_token_id) else ids

@@ -52,7 +52,8 @@ class Checkpoint:
 
     @functools.cached_property
     def adapter(self) -> Adapter | None:
-        return Adapter(folder) if os.path.lexists(folder := self.path / FOLDER) else None
+        folder = self.path / FOLDER
+        return Adapter(folder) if os.path.lexists(folder) else None
 
     @functools.cached_property
     def tokenizer_digest(self) -> str:
@@ -77,7 +78,8 @@ class Checkpoint:
         stamps = {path: _stamp(path) for path in files}
         if new := [path for path, stamp in stamps.items() if stamp not in known]:
             with ThreadPoolExecutor(8) as pool:
-                known |= zip(map(stamps.get, new), pool.map(file_digest, new), strict=True)  # type: ignore[arg-type]
+                for path, found in zip(new, pool.map(file_digest, new), strict=True):
+                    known[stamps[path]] = found
             if cache.parent.is_dir():
                 write_json(cache, {"digests": known})
         return digest([self.config, [known[stamp] for stamp in stamps.values()]])

@@ -57,7 +57,9 @@ def _check_folder(checkpoint: Checkpoint) -> None:
     read_object(path / "config.json")
     for index in path.glob("*.index.json"):
         shards = read_object(index).get("weight_map")
-        for shard in set(map(str, shards.values())) if weights and isinstance(shards, dict) else ():
+        if not weights or not isinstance(shards, dict):
+            continue
+        for shard in set(map(str, shards.values())):
             if not os.path.isfile(path / shard):  # noqa: PTH113
                 raise InputError(f"{path} lacks {quoted(shard)}")
 
@@ -91,7 +93,8 @@ def _check_weights(path: Path) -> None:
             break
     else:
         raise InputError(f"{path} has no weights: no *.safetensors or pytorch_model*.bin")
-    if (index := path / "model.safetensors.index.json").exists() and files[0].match("*.safe*"):
+    index = path / "model.safetensors.index.json"
+    if index.exists() and files[0].match("*.safe*"):
         shards = read_object(index).get("weight_map")
         if not isinstance(shards, dict) or not shards:
             raise InputError(f"{index} has no weight_map")

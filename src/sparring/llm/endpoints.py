@@ -28,11 +28,14 @@ class Endpoints:
 
     async def check(self, checkpoints: Sequence[Checkpoint]) -> None:
         """Before any episode: that each checkpoint is served, or could be swapped in."""
-        if checkpoints:
-            self._listed = []
-        for client in self._clients if checkpoints else []:
+        if not checkpoints:
+            return
+        self._listed = []
+        for client in self._clients:
             served = await client.models(FIRST_CONTACT_RETRIES)
-            self._listed += [Replica(client, m) for m in served[: 1 if self._swapping else None]]
+            if self._swapping:
+                served = served[:1]  # its base model
+            self._listed += [Replica(client, model) for model in served]
             if self._swapping and not await client.has_swap_route():
                 raise InputError(
                     f"{client.url} has no route for swapping weights; start it with "

@@ -23,13 +23,17 @@ class HubModel:
     def download(self, *, weights: bool) -> Checkpoint:
         """Into the Hub's own cache, unless it is there."""
         path = self._snapshot(self.revision, SMALL_FILES)
-        for pattern in WEIGHTS if weights else ():
-            if any(self._snapshot(path.name, [pattern], ignored="*/*").glob(pattern)):
-                break
-        if weights and (path / FOLDER).is_dir():
-            self._snapshot(path.name, [f"{FOLDER}/*"])
+        if weights:
+            self._download_weights(path)
         step = step_in(self.name, self.revision or "", self.repo)
         return Checkpoint(self.name, path, commit=path.name, known_step=step)
+
+    def _download_weights(self, snapshot: Path) -> None:
+        for pattern in WEIGHTS:
+            if any(self._snapshot(snapshot.name, [pattern], ignored="*/*").glob(pattern)):
+                break
+        if (snapshot / FOLDER).is_dir():
+            self._snapshot(snapshot.name, [f"{FOLDER}/*"])
 
     def _snapshot(
         self, revision: str | None, patterns: list[str], ignored: str | None = None
@@ -52,6 +56,7 @@ class HubModel:
 
 def hub_id(text: str) -> tuple[str, str | None] | None:
     """The repository and the revision. A folder wins, so `runs/mistyped` is never sent away."""
-    if os.path.lexists(text) or not (found := HUB_ID.fullmatch(text)):
+    found = HUB_ID.fullmatch(text)
+    if os.path.lexists(text) or not found:
         return None
     return None if Path(text).parent.is_dir() and not found[2] else (found[1], found[2])

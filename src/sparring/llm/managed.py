@@ -108,11 +108,13 @@ class ManagedServers:
         }
         arguments = [str(checkpoint.path)]
         arguments += [word for name, value in options.items() for word in (f"--{name}", str(value))]
-        arguments += ["--enforce-eager"] * settings.enforce_eager
+        if settings.enforce_eager:
+            arguments.append("--enforce-eager")
         swapping = {} if settings.swap == "never" else {"VLLM_SERVER_DEV_MODE": "1"}
         logs = [self._logs / f"{checkpoint.name}-{number}.log" for number in range(len(pins))]
         how = f"on {counted(len(pins), 'replica')}"
-        how += ", with its LoRA adapter" if checkpoint.adapter else ""
+        if checkpoint.adapter:
+            how += ", with its LoRA adapter"
         self._on_message(f"{checkpoint.name}: starting vLLM {how}; see {logs[0]}")
         for log in logs:
             log.touch()
@@ -138,9 +140,8 @@ class ManagedServers:
         deadline = time.monotonic() + self._settings.release_timeout
         while True:
             used = await asyncio.to_thread(self._devices.used_megabytes) or idle
-            if not (
-                busy := [name for name in used if used[name] > idle[name] + MEMORY_TOLERANCE_MB]
-            ):
+            busy = [name for name in used if used[name] > idle[name] + MEMORY_TOLERANCE_MB]
+            if not busy:
                 return
             if time.monotonic() > deadline:
                 raise SparringError(

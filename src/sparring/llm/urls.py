@@ -8,7 +8,7 @@ from sparring.errors import InputError, quoted
 def check_url(url: str, what: str, ending: str = "") -> None:
     try:
         parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         valid = False
     if "@" in url:

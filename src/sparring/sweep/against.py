@@ -69,8 +69,9 @@ def _task_of(saved: SavedTrajectory, plan: Plan) -> Task:
     if saved.prompt_ids and not said:
         said = plan.chat(plan.models.checkpoints[0]).decode(saved.prompt_ids)
     named = [task for task in plan.tasks if task.id == saved.task_id]
-    if not (found := named or [task for task in plan.tasks if task.prompt().strip() in said]):
-        which = f"{quoted(saved.task_id)} " * bool(saved.task_id)
+    found = named or [task for task in plan.tasks if task.prompt().strip() in said]
+    if not found:
+        which = f"{quoted(saved.task_id)} " if saved.task_id else ""
         raise InputError(f"the trajectory's task {which}is not in {plan.settings.tasks}")
     return max(found, key=lambda task: len(task.prompt()))
 

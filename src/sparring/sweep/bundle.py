@@ -59,7 +59,8 @@ def read_bundle(text: str) -> list[Task]:
     if not text:
         raise InputError("name the bundle with --tasks or BASE_TASKS")
     folder = Path(text).expanduser().resolve()
-    manifest = read_object(path := folder / MANIFEST)
+    path = folder / MANIFEST
+    manifest = read_object(path)
     if (found := manifest.get("format")) != BUNDLE_FORMAT:
         raise InputError(f"{path} has format {quoted(str(found))}, not {BUNDLE_FORMAT}")
     entries = manifest.get("tasks")
@@ -70,8 +71,9 @@ def read_bundle(text: str) -> list[Task]:
             f"{path}: task_count should be the number {len(entries)}, not {count!r:.20}"
         )
     tasks = [_task(folder, entry, f"{path}: task {n}") for n, entry in enumerate(entries, start=1)]
-    if (commonest := Counter(task.id for task in tasks).most_common(1)[0])[1] > 1:
-        raise InputError(f"{path} lists {commonest[0]} more than once")
+    commonest, times = Counter(task.id for task in tasks).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"{path} lists {commonest} more than once")
     return tasks
 
 
@@ -79,7 +81,8 @@ def _task(bundle: Path, entry: object, source: str) -> Task:
     name = entry.get("task_id") if isinstance(entry, dict) else None
     if not isinstance(entry, dict) or not isinstance(name, str) or not NAME.fullmatch(name):
         raise InputError(f"{source} needs a task_id of letters, digits, '.', '_' and '-'")
-    if not (folder := (bundle / name).resolve()).is_dir():
+    folder = (bundle / name).resolve()
+    if not folder.is_dir():
         raise InputError(f"{source} has no folder {bundle / name}")
     own = folder / "manifest.json"
     named = (read_object(own).get("files") if own.exists() else None) or {}
@@ -88,7 +91,8 @@ def _task(bundle: Path, entry: object, source: str) -> Task:
     paths = []
     for role, default in FILES.items():
         file = str(named.get(role) or default)
-        if "\0" in file or not (path := (folder / file).resolve()).is_relative_to(folder):
+        path = None if "\0" in file else (folder / file).resolve()
+        if path is None or not path.is_relative_to(folder):
             raise InputError(f"{folder}: the {role} {quoted(file)} is outside the task's folder")
         if not path.is_file():
             raise InputError(f"{folder} lacks its {role}, {quoted(file)}")

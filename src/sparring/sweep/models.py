@@ -45,7 +45,8 @@ class Models:
 
 def checked_models(settings: SweepSettings, *, required: bool = True) -> Models:
     models, vllm = Models(), settings.vllm
-    if not (listed := listed_checkpoints(settings)) and required:
+    listed = listed_checkpoints(settings)
+    if not listed and required:
         raise InputError(
             "name the checkpoints with --model NAME=PATH, --model-list or MODEL_PATH_LIST"
         )
@@ -54,7 +55,8 @@ def checked_models(settings: SweepSettings, *, required: bool = True) -> Models:
         validate_checkpoint(folder, vllm)
     for model in listed:
         if isinstance(model, HubModel):
-            validate_checkpoint(fetched := model.download(weights=vllm.loads_weights), vllm)
+            fetched = model.download(weights=vllm.loads_weights)
+            validate_checkpoint(fetched, vllm)
             models.ready.append(fetched)
         elif not isinstance(model, TrainingJob):
             models.ready.append(model)

@@ -66,7 +66,8 @@ class Nodes:
         self._folder.mkdir(exist_ok=True)
         self._read = {rank: (self._text(rank), time.monotonic()) for rank in self._others()}
         self._write()
-        thread = threading.Thread(target=self._beat, args=(stop := threading.Event(),))
+        stop = threading.Event()
+        thread = threading.Thread(target=self._beat, args=(stop,))
         thread.start()
         try:
             yield
@@ -196,7 +197,8 @@ def _node_files(folder: Path, rank: int | None = None) -> dict[int, bytes]:
     files = {}
     with contextlib.suppress(FileNotFoundError):
         for name in os.listdir(folder):  # noqa: PTH208
-            if (stem := name.removesuffix(".json")).isdecimal() and rank in (None, int(stem)):
+            stem = name.removesuffix(".json")
+            if stem.isdecimal() and rank in (None, int(stem)):
                 files[int(stem)] = (folder / name).read_bytes()
     return files
 

@@ -71,7 +71,8 @@ class TokenPolicy:
     ) -> Episode:
         settings, chat = self._plan.settings, self._prompts.chat
         prompt, budgets = self._prompts.ids(task), settings.budgets
-        if (context := replica.served.context) and context - len(prompt) < budgets.response_tokens:
+        context = replica.served.context
+        if context and context - len(prompt) < budgets.response_tokens:
             if context <= len(prompt):
                 raise RejectedError(f"its prompt does not fit the server's {context:,} tokens")
             budgets = budgets.model_copy(update={"response_tokens": context - len(prompt)})
@@ -93,7 +94,8 @@ class TokenPolicy:
             return PARSERS[settings.agent.parser](text, self._plan.tools.types)
 
         agent = Agent(chat, generate, parse, observe, settings.agent.calls_per_turn)
-        await run_episode(episode := Episode(prompt, budgets), agent)
+        episode = Episode(prompt, budgets)
+        await run_episode(episode, agent)
         return episode
 
 

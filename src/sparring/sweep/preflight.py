@@ -52,14 +52,14 @@ def preflight(plan: Plan, callbacks: Callbacks) -> PreflightResult:
             for model in plan.models.ready:
                 if isinstance(model, Reference):
                     await ChatClient(http, model.chat).check_reachable()
-            scoring = ScoringQueue(
-                output, sandbox := Sandbox(plan.sandbox_policy), plan.settings.judge, http
-            )
+            sandbox = Sandbox(plan.sandbox_policy)
+            scoring = ScoringQueue(output, sandbox, plan.settings.judge, http)
             job = scoring.score_all(plan.tasks, Workspaces(output, sandbox))
             return await run_polling(job, lambda: callbacks.on_progress(scoring.progress()))
 
     rows = []
-    with tempfile.TemporaryDirectory() as folder, (output := OutputFolder(folder)).claimed():
+    with tempfile.TemporaryDirectory() as folder, OutputFolder(folder).claimed():
+        output = OutputFolder(folder)
         builds = asyncio.run(main(output))
         for task in plan.tasks:
             floor = stored_score(output.floor(task.id))

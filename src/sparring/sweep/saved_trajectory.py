@@ -38,7 +38,8 @@ def read_trajectory(path: Path) -> SavedTrajectory:
     text = read_text(path, limit_mb=LIMIT_MB).lstrip()
     try:
         record = json.JSONDecoder().raw_decode(text)[0]  # of a dump, the first line
-        if (found := _parsed(record)).prompt or found.prompt_ids or found.prompt_text:
+        found = _parsed(record)
+        if found.prompt or found.prompt_ids or found.prompt_text:
             return found
     except json.JSONDecodeError as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
@@ -63,7 +64,7 @@ def _parsed(record: dict[str, Any]) -> SavedTrajectory:
         Observation(
             texts,
             end - start,
-            response and response[start:end],
+            response[start:end] if response else None,
             response[start - 1] if response else None,
         )
         for texts, (start, end) in zip(groups, _gaps(record), strict=False)

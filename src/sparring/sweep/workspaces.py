@@ -67,7 +67,8 @@ class Workspaces:
 
     async def _build(self, task: Task) -> Build:
         """A failure is not kept, so the next sweep tries again."""
-        if (cached := self._folder(task)).is_dir():
+        cached = self._folder(task)
+        if cached.is_dir():
             return self._kept(task)
         policy = self._sandbox.policy
         async with self._cores, staging(self._output) as folder:

@@ -76,4 +76,6 @@ function writeSoon() {
 
 history.scrollRestoration = "manual";
 addEventListener("scroll", writeSoon);
-addEventListener("click", (event) => event.target.closest("a[href^='#']") && write(), { capture: true });
+addEventListener("click", (event) => {
+  if (event.target.closest("a[href^='#']")) write();
+}, { capture: true });

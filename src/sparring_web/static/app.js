@@ -57,8 +57,11 @@ async function indexView(mayJump, signal) {
     return [];
   }
   const lists = h("div", { class: "stack" }, listing(index));
-  await keepFresh(signal, async () => update(lists, listing((index = await ask("run/index")))),
-    () => update(lists, listing({ ...index, runs: index.runs.map(unconfirmed) })));
+  async function refresh() {
+    index = await ask("run/index");
+    update(lists, listing(index));
+  }
+  await keepFresh(signal, refresh, () => update(lists, listing({ ...index, runs: index.runs.map(unconfirmed) })));
   return lists;
 }
 
@@ -92,7 +95,9 @@ async function runView(run, tab, signal) {
   let content;
   if (["play", "opening"].includes(shown) && !firstOpponent(status)) {
     content = card(null, note("This run has no weights yet. This view opens when it has."));
-    onstatus(() => firstOpponent(status) && !signal.aborted && show());
+    onstatus(async () => {
+      if (firstOpponent(status) && !signal.aborted) await show();
+    });
   } else {
     content = await views[shown][1]({ run, status, onstatus, signal });
   }
@@ -121,7 +126,11 @@ function tokenForm() {
 
 async function show() {
   leaving.abort();
-  const { signal } = (leaving = new AbortController());
+  leaving = new AbortController();
+  const { signal } = leaving;
+  const retry = () => {
+    if (!signal.aborted) show();
+  };
   let content = null;
   complain(null);
   announce();
@@ -138,7 +147,7 @@ async function show() {
   } catch (error) {
     if (error instanceof Locked) content = tokenForm();
     else if (!signal.aborted) complain(error);
-    if (error instanceof Unreachable) setTimeout(() => signal.aborted || show(), POLL_MILLISECONDS);
+    if (error instanceof Unreachable) setTimeout(retry, POLL_MILLISECONDS);
   }
   if (signal.aborted) return;
   put(main, content);

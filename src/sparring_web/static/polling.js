@@ -33,7 +33,9 @@ export async function keepFresh(signal, refresh, onlost = () => {}) {
       ({ closing, command } = await ask("page/watch", { id }));
       await refresh();
       seen = new Date();
-      if (!signal.aborted) (closing ? lost : announce)();
+      if (signal.aborted) return leave();
+      if (closing) lost();
+      else announce();
     } catch (error) {
       if (!signal.aborted) lost(error);
     }
@@ -49,7 +51,9 @@ export async function keepFresh(signal, refresh, onlost = () => {}) {
   if (signal.aborted) return;
   signal.addEventListener("abort", leave);
   addEventListener("pagehide", leave, { signal });
-  document.addEventListener("visibilitychange", () => document.hidden && leave(), { signal });
+  document.addEventListener("visibilitychange", () => {
+    if (document.hidden) leave();
+  }, { signal });
   ({ command } = await ask("page/watch", { id }).catch(() => ({ command })));
   if (signal.aborted) leave();
   else setTimeout(again, POLL_MILLISECONDS);

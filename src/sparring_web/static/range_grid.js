@@ -5,8 +5,10 @@ import { h, put } from "./dom.js";
 
 export const RANKS = [..."AKQJT98765432"];
 
-export const handName = (row, column) =>
-  RANKS[Math.min(row, column)] + RANKS[Math.max(row, column)] + (row < column ? "s" : row > column ? "o" : "");
+export function handName(row, column) {
+  if (row === column) return RANKS[row] + RANKS[column];
+  return row < column ? `${RANKS[row]}${RANKS[column]}s` : `${RANKS[column]}${RANKS[row]}o`;
+}
 
 export function actionColour(actions, allIn, action) {
   if (!action.startsWith("r")) return action === "fold" ? "#b9c3d1" : "#6cc08b";
@@ -31,7 +33,9 @@ export function drawRange(grid, cells = new Map(), colours = [], describe = () =
 
   function hand(name) {
     const cell = cells.get(name);
-    const point = () => cell && !held() && describe(name);
+    const point = () => {
+      if (cell && !held()) describe(name);
+    };
     const height = `${100 * (cell?.weight ?? 1)}%`;
     const bars = cell?.probs.map((prob, index) => h("i", { style: { flexGrow: prob, height, background: colours[index] } }));
     const handlers = { onclick: () => press(name), onpointerenter: point, onfocus: point };

@@ -80,6 +80,8 @@ export async function replayView({ run, onstatus, signal }) {
     });
   }
   await refresh();
-  onstatus((status) => status.stale || refresh());
+  onstatus(async (status) => {
+    if (!status.stale) await refresh();
+  });
   return [empty, viewer];
 }

@@ -91,7 +91,9 @@ export async function solverView({ signal }) {
   async function open(moves, record = setOptions) {
     const mine = ++turn;
     const isCurrent = () => mine === turn && !signal.aborted;
-    const again = (milliseconds) => setTimeout(() => isCurrent() && open(moves, record), milliseconds);
+    const again = (milliseconds) => setTimeout(() => {
+      if (isCurrent()) open(moves, record);
+    }, milliseconds);
     try {
       const found = await ask("solver/show", { id: kept.id, moves });
       if (!isCurrent()) return;

@@ -48,7 +48,8 @@ function actions(hand, act) {
 
 function verdict({ won }) {
   if (won == null) return "Your turn";
-  return won > 0 ? `You win ${whole(won)}` : won < 0 ? `You lose ${whole(-won)}` : "The pot is split";
+  if (won === 0) return "The pot is split";
+  return won > 0 ? `You win ${whole(won)}` : `You lose ${whole(-won)}`;
 }
 
 export async function tableView(view) {

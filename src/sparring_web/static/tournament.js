@@ -34,7 +34,11 @@ function ratingsCard(tournament, { ratings, anchor }) {
     const ranged = rating.interval && rating.player !== anchor;
     return [
       h("td", { class: "prose" }, rating.player, rating.version != null && h("small", {}, `version ${whole(rating.version)}`)),
-      value == null ? "–" : [h("b", {}, signed(value)), ranged && h("small", {}, span(rating.interval, anchor ? eloBound : signed)), rating.bound && h("small", {}, BOUNDS[rating.bound])],
+      value == null ? "–" : [
+        h("b", {}, signed(value)),
+        ranged && h("small", {}, span(rating.interval, anchor ? eloBound : signed)),
+        rating.bound && h("small", {}, BOUNDS[rating.bound]),
+      ],
       h("td", { class: "interval" }, rating.interval && intervalBar(value, rating.interval, range)),
       ...(anchor ? [rating.score == null ? "–" : percent(rating.score)] : []),
       whole(rating.games),
@@ -83,7 +87,8 @@ function judgeCard(tournament, { ratings, judge }) {
 function shown(tournament, { result, remarks, playing }) {
   if (!result) return card(null, note("No game has finished yet."));
   const tile = (label, value) => h("div", { class: "tile", "data-tile": label }, h("span", {}, label), h("b", {}, value));
-  const state = playing ? "playing" : result.games < result.planned_games ? "stopped" : "finished";
+  const ending = result.games < result.planned_games ? "stopped" : "finished";
+  const state = playing ? "playing" : ending;
   return [
     h("div", { class: "tiles" }, tile(result.game, state), tile("Players", whole(result.ratings.length)),
       tile(result.anchor ? "Games" : "Hands", `${whole(result.games)} of ${whole(result.planned_games)}`)),

@@ -51,5 +51,5 @@ class LlmPlayer(OutsidePlayer):
 
     def _log(self, number: int) -> ReplyLog:
         folder, opponent = self._seat.replies, self._seat.opponent
-        path = folder and reply_file(folder, self._label, opponent, number)
+        path = reply_file(folder, self._label, opponent, number) if folder else None
         return ReplyLog(path, {"player": self._label, "opponent": opponent, "game": number})

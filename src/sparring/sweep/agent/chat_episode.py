@@ -21,8 +21,9 @@ async def run_chat_episode(
     messages: list[dict[str, Any]] = list(prompt)
 
     async def turn() -> str:
-        _count(episode, reply := await complete(messages, episode.max_tokens()))
-        thinking = reply.reasoning and f"<think>\n{reply.reasoning}\n</think>\n\n"
+        reply = await complete(messages, episode.max_tokens())
+        _count(episode, reply)
+        thinking = f"<think>\n{reply.reasoning}\n</think>\n\n" if reply.reasoning else ""
         episode.add_turn(thinking + reply.content, reply.completion_tokens or 0)
         if limit := episode.limit_reached():
             return limit

@@ -84,7 +84,9 @@ class Episode:
 
     async def run_calls(self, calls: Sequence[Call], observe: Observe, most: int) -> list[str]:
         """Those of the last turn. Returns the observations."""
-        if (turn := self.events[-1])["type"] == "assistant" and (dropped := calls[most:]):
+        turn = self.events[-1]
+        dropped = calls[most:]
+        if turn["type"] == "assistant" and dropped:
             turn["dropped_calls"] = [{"name": c.name, "arguments": c.arguments} for c in dropped]
         observations = []
         for call in calls[:most]:
@@ -107,7 +109,8 @@ async def run_episode(episode: Episode, agent: Agent) -> None:
 async def _turn(episode: Episode, agent: Agent) -> str:
     reply = await agent.generate(episode.prompt_ids + episode.response_ids, episode.max_tokens())
     episode.append(reply.ids, 1, reply.logprobs)
-    episode.add_turn(text := agent.chat.decode(reply.ids), len(reply.ids))
+    text = agent.chat.decode(reply.ids)
+    episode.add_turn(text, len(reply.ids))
     if limit := episode.limit_reached():
         return limit
     if not (calls := agent.parse(text)):

@@ -71,7 +71,7 @@ def _typed(text: str, kind: str) -> Any:
         return text.lower() == "true"
     readers: dict[str, list[Callable[[str], Any]]] = {
         "integer": [int],
-        "number": [lambda text: int(value) if (value := float(text)).is_integer() else value],
+        "number": [_number],
         "object": [json.loads, ast.literal_eval],
         "array": [ast.literal_eval],
     }
@@ -79,6 +79,11 @@ def _typed(text: str, kind: str) -> Any:
         with contextlib.suppress(*UNREADABLE):
             return _storable(read(text))
     return text
+
+
+def _number(text: str) -> float:
+    value = float(text)
+    return int(value) if value.is_integer() else value
 
 
 def _storable(value: Any, depth: int = 0) -> Any:

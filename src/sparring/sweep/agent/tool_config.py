@@ -80,14 +80,16 @@ def _defaults(tool: str, given: dict[str, Any], path: Path) -> dict[str, float]:
     if tool not in DEFAULTS:
         return {}
     key, parameter, usual = DEFAULTS[tool]
-    if type(value := given.get(key, usual)) not in (int, float) or not value > 0:
+    value = given.get(key, usual)
+    if type(value) not in (int, float) or not value > 0:
         raise InputError(f"{path}: {key} should be a number above 0, not {value!r:.40}")
     return {parameter: value}
 
 
 def _load(path: Path) -> dict[str, Any]:
     try:
-        values = [document := yaml.safe_load(read_text(path, limit_mb=1))]
+        document = yaml.safe_load(read_text(path, limit_mb=1))
+        values = [document]
         for value in values:
             inner = value.values() if isinstance(value, dict) else value
             values += inner if isinstance(value, dict | list) else []

@@ -55,10 +55,12 @@ class Toolbox:
         forms = [
             key for key in ("command", "script", "path") if str(arguments.get(key, "")).strip()
         ]
-        if len(forms) != 1 or not isinstance(text := arguments[forms[0]], str):
+        text = arguments[forms[0]] if len(forms) == 1 else None
+        if not isinstance(text, str):
             raise ToolError("give exactly one of command, script and path, as text")
         try:
-            if not (seconds := min(float(arguments["timeout"]), MAX_SECONDS)) > 0:
+            seconds = min(float(arguments["timeout"]), MAX_SECONDS)
+            if not seconds > 0:
                 raise ValueError
         except (TypeError, ValueError, OverflowError):
             raise ToolError("timeout must be a number of seconds above 0") from None
@@ -77,7 +79,8 @@ class Toolbox:
             found, script = await self._file_tool("read_file", whole, 2 * MAX_SCRIPT_BYTES)
             if not found:
                 raise ToolError(script.removeprefix("Error: "))
-            if (path := f"./{text.strip()}").endswith(".py"):
+            path = f"./{text.strip()}"
+            if path.endswith(".py"):
                 return [python, path], bash_filter.python_violation(script)
             return [*BASH, path], bash_filter.shell_violation(script)
         if form == "command" and (code := bash_filter.here_document(text)):
@@ -91,7 +94,7 @@ def _described(result: ExecResult, command: str) -> str:
     stdout, stderr = _text(result.stdout), _text(result.stderr)
     if stdout is None or stderr is None:
         raise ToolError(f"bash {result.limit_hit or 'wrote output that is not UTF-8 text'}")
-    parts = filter(None, (stdout, stderr and f"[stderr]\n{stderr}"))
+    parts = filter(None, (stdout, f"[stderr]\n{stderr}" if stderr else ""))
     output = "\n\n".join(parts) or "(no output)"
     if len(output) > BASH_CHARACTERS:
         output = f"{output[:BASH_CHARACTERS]}\n...(truncated)"

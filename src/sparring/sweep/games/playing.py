@@ -33,7 +33,8 @@ async def play_games(
     def climb(player: LlmSpec, check: Check) -> None:
         played = _play_ladder(plan, player, folder / LADDER, output, check)
         ratings = {rating.player: rating for rating in played.ratings}
-        tallies.append(own := ratings[player.label])
+        own = ratings[player.label]
+        tallies.append(own)
         scores["ladder"] = Ladder(
             value=own.elo,
             interval=list(own.interval),
@@ -47,12 +48,14 @@ async def play_games(
     def measure(game: str, player: LlmSpec, check: Check) -> None:
         replies = folder / f"replies-{digest(game)}"
         arena, config = plan.small_games[game], plan.exploit_config
-        tallies.append(found := exploit(arena, player, config, lambda _: check(), replies))
+        found = exploit(arena, player, config, lambda _: check(), replies)
+        tallies.append(found)
         if found.HasField("exploitability"):
             estimates[game] = Estimate(value=found.exploitability, interval=list(found.interval))
 
     jobs = [functools.partial(measure, game, seated(next(chats))) for game in plan.small_games]
-    jobs += [functools.partial(climb, seated(next(chats)))] * bool(plan.ladder)
+    if plan.ladder:
+        jobs.append(functools.partial(climb, seated(next(chats))))
     await gather_or_cancel(map(run_in_thread, jobs))
     scores["exploitability"] = {g: estimates[g] for g in plan.small_games if g in estimates}
     scores["replies"] = sum(tally.replies for tally in tallies)
@@ -72,6 +75,7 @@ def _play_ladder(
         return event.play(lambda _: check())
 
     if len(plan.ladder) > 1 and not folder.exists():
-        play(plan.ladder, shared := output.own / f"{LADDER}-{plan.digest}")
+        shared = output.own / f"{LADDER}-{plan.digest}"
+        play(plan.ladder, shared)
         rename_first(Path(shutil.copytree(shared, output.new_staging() / LADDER)), folder)
     return play([*plan.ladder, player], folder)

@@ -20,7 +20,8 @@ def score_curve(report: Report) -> Curve:
         for model in report["models"]
         if (score := model["mean_score"]) is not None
     }
-    levels = {"doing nothing": floor} if (floor := report["floor"]["mean_score"]) else {}
+    floor = report["floor"]["mean_score"]
+    levels = {"doing nothing": floor} if floor else {}
     return Curve(title="Score", key="mean_score", decimals=3, points=points, levels=levels)
 
 

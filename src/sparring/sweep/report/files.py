@@ -41,7 +41,8 @@ def _csv(report: Report) -> str:
         row["token_exact"] = model["token_exact"]
         for curve in game_curves(report):
             if point := curve["points"].get(model["name"]):
-                row[key := curve["key"]] = point["value"]
+                key = curve["key"]
+                row[key] = point["value"]
                 row |= zip((f"{key}:low", f"{key}:high"), point["interval"], strict=False)
     keys = list(dict.fromkeys(key for row in rows for key in row))
     return csv_text([keys, *([row.get(key) for key in keys] for row in rows)])
@@ -68,10 +69,10 @@ def _row(model: ModelReport) -> dict[str, object]:
         "scored": model["scored"],
         "unscored": model["unscored"],
         "mean_score_of_listed": model["mean_score_of_listed"],
-        "difference": gap and gap["mean"],
+        "difference": gap["mean"] if gap else None,
         "difference_low": gap_low,
         "difference_high": gap_high,
-        "p_corrected": gap and gap["p_corrected"],
-        "real": gap and gap["real"],
+        "p_corrected": gap["p_corrected"] if gap else None,
+        "real": gap["real"] if gap else None,
         **{prefix + key: value for prefix, group in groups.items() for key, value in group.items()},
     }

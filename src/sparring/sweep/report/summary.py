@@ -81,7 +81,8 @@ def _model(
             unfingerprinted += not sample.fingerprint
             for key in sample.summary.keys() & MEANS:
                 figures[key].append(sample.summary[key])
-        (unscored if record["score"] is None else zeroed).note(task, record)
+        causes = unscored if record["score"] is None else zeroed
+        causes.note(task, record)
         if (score := record["score"]) is not None:
             scores[task].append(score)
             if (of_listed := record.get("score_of_listed")) is not None:
@@ -121,7 +122,8 @@ def _model(
 
 
 def _floor(output: OutputFolder, task: str) -> float | None:
-    return stored["score"] if (stored := stored_score(output.floor(task))) else None
+    stored = stored_score(output.floor(task))
+    return stored["score"] if stored else None
 
 
 def _leaders(models: list[ModelReport]) -> list[ModelReport]:
@@ -148,16 +150,18 @@ def _differences(
     models: list[ModelReport], base: ModelReport | None, family: int
 ) -> dict[str, Difference]:
     """From the base, by name, corrected for a family of so many comparisons."""
-    found = {
-        model["name"]: difference
-        for model in models
-        if base
-        and model is not base
-        and (difference := statistics.paired(model["task_scores"], base["task_scores"]))
-    }
+    if base is None:
+        return {}
+    found = {}
+    for model in models:
+        if model is base:
+            continue
+        if difference := statistics.paired(model["task_scores"], base["task_scores"]):
+            found[model["name"]] = difference
     statistics.correct([*found.values()], family)
     return found
 
 
 def _mean(values: Iterable[float]) -> float | None:
-    return fmean(listed) if (listed := list(values)) else None
+    listed = list(values)
+    return fmean(listed) if listed else None

@@ -27,7 +27,8 @@ def verdict(report: Report) -> str:
     models = [model for model in report["models"] if model["ranked"]]
     if not models:
         phrases = [_score_phrase(model) for model in report["models"] if model["scored"]]
-        phrases = phrases or [_games_phrase(report)] * (not report["tasks"])
+        if not phrases and not report["tasks"]:
+            phrases = [_games_phrase(report)]
         return f"{'; '.join(phrases) or 'No sample has a score'}."
     if not report["best"]:
         if len(models) == 1:
@@ -37,8 +38,8 @@ def verdict(report: Report) -> str:
     claim = _score_phrase(best)
     if len(models) == 1:
         return f"{claim}."
-    others = (model for model in models if model is not best)
-    close = [m["name"] for m in others if not ((gap := m["difference_from_best"]) and gap["real"])]
+    gaps = {model["name"]: model["difference_from_best"] for model in models if model is not best}
+    close = [name for name, gap in gaps.items() if gap is None or not gap["real"]]
     if not close:
         return f"{claim}, the best, and its lead over every other checkpoint is real."
     rivals = "any other" if 1 < len(close) == len(models) - 1 else ", ".join(close)
@@ -50,7 +51,7 @@ def progress_line(report: Report, name: str) -> str:
     """Of the checkpoint that has just been added."""
     (model,) = (model for model in report["models"] if model["name"] == name)
     said = _score_phrase(model) if model["scored"] else f"{name} has no score"
-    best = f"; the best is {report['best']}" * bool(report["best"])
+    best = f"; the best is {report['best']}" if report["best"] else ""
     return f"{said}{best}. See {report['output']}/report.html"
 
 
@@ -120,7 +121,9 @@ def tables(report: Report) -> list[Table]:
         spread("Stop reasons", "stop_reasons", lambda count: str(count or 0)),
         spread("An episode's mean", "means", lambda mean: number(mean, ",.1f")),
     ]
-    found = [*found * bool(report["tasks"]), _games_table(report)]
+    if not report["tasks"]:
+        found = []
+    found.append(_games_table(report))
     return [table for table in found if len(table.header) > 1]
 
 
@@ -131,9 +134,8 @@ def _games_table(report: Report) -> Table:
         if not (point := curve["points"].get(name)):
             return NONE
         form = f".{curve['decimals']}f"
-        return number(point["value"], form) + f" {_span(point['interval'], form)}" * bool(
-            point["interval"]
-        )
+        value = number(point["value"], form)
+        return f"{value} {_span(point['interval'], form)}" if point["interval"] else value
 
     rows = [[m["name"], *(cell(curve, m["name"]) for curve in curves)] for m in report["models"]]
     return Table("Games", ["checkpoint", *(curve["title"] for curve in curves)], rows)
@@ -159,4 +161,5 @@ def _span(interval: list[float] | None, form: str = ".3f") -> str:
 def _difference(found: Difference | None) -> str:
     if not found:
         return NONE
-    return f"{found['mean']:+.3f} {_span(found['interval'], '+.3f')}{' real' * found['real']}"
+    text = f"{found['mean']:+.3f} {_span(found['interval'], '+.3f')}"
+    return f"{text} real" if found["real"] else text

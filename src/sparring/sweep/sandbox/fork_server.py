@@ -69,7 +69,8 @@ class ForkServer:
                 sent.callback(os.close, other)
                 return kept.enter_context(io.FileIO(own, mode))
 
-            if not (inlet := piped_input and pipe("wb")):
+            inlet = pipe("wb") if piped_input else None
+            if inlet is None:
                 descriptors.append(sent.enter_context(io.FileIO(os.devnull)).fileno())
             outlets, stdin = [pipe("rb"), pipe("rb")], None
             with contextlib.suppress(ConnectionError):  # a dead server gives no process id below

@@ -56,7 +56,8 @@ def _connect(listener: int, request_id: int, process: str, descriptor: int, port
 def _chmod(path: str, mode: int, folders: list[str]) -> None:
     handle = os.open(path, os.O_PATH)  # what is checked is then what is changed
     try:
-        real = os.readlink(held := f"/proc/self/fd/{handle}") + "/"
+        held = f"/proc/self/fd/{handle}"
+        real = os.readlink(held) + "/"
         if not any(real.startswith(folder + "/") for folder in folders):
             raise OSError(errno.EROFS, "")
         os.chmod(held, mode & 0o1777)

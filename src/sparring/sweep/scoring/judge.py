@@ -39,7 +39,8 @@ async def judge_proxy(
     token, key = secrets.token_hex(16), os.environ.get("MOCK_API_KEY", "")
 
     async def relay(request: web.BaseRequest) -> web.Response:
-        if not request.path.startswith(prefix := f"/{token}/v1/") or ".." in request.path:
+        prefix = f"/{token}/v1/"
+        if not request.path.startswith(prefix) or ".." in request.path:
             return web.Response(status=404)
         try:
             if not judge.url:

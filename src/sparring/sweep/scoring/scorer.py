@@ -93,7 +93,8 @@ def _prepare_copy(workspace: Path, copy: Path) -> None:
     try:
         copy_workspace(workspace, copy)
         remove_unsafe_entries(copy)
-        if (planted := copy / SCORE_FILE).is_dir() and not planted.is_symlink():
+        planted = copy / SCORE_FILE
+        if planted.is_dir() and not planted.is_symlink():
             remove_tree(planted)
         planted.unlink(missing_ok=True)
     except (SparringError, OSError) as error:
@@ -109,7 +110,9 @@ def _check_verifier_ran(task: Task, result: ExecResult) -> None:
         raise UnscoredError("verifier_broken", "something outside the sweep killed it")
     # A verifier may import a module that the model was asked to write.
     missing = MISSING_MODULE.match(summary)
-    lacks_library = missing and not re.search(rf"(?<![A-Za-z_]){missing[1]}\b", task.prompt(), re.A)
+    lacks_library = False
+    if missing:
+        lacks_library = not re.search(rf"(?<![A-Za-z_]){missing[1]}\b", task.prompt(), re.ASCII)
     is_malformed = summary.startswith("SyntaxError") and f"({task.verifier.name}, " in summary
     if lacks_library or is_malformed or summary.startswith("bwrap: "):
         raise UnscoredError("verifier_broken", summary)

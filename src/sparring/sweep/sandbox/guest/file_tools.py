@@ -25,7 +25,8 @@ def shortened(text: str, limit: int) -> str:
 
 
 def text_of(arguments: Arguments, name: str) -> str:
-    if not isinstance(value := arguments.get(name), str):
+    value = arguments.get(name)
+    if not isinstance(value, str):
         raise ToolError(f"{name} is required, as text")
     return value
 
@@ -53,30 +54,35 @@ def is_inside(path: Path) -> bool:
 
 
 def resolved(text: str) -> Path:
-    if not is_inside(path := relative(text)):
+    path = relative(text)
+    if not is_inside(path):
         raise ToolError(f"a link leads out of the workspace: {text}")
     return path.resolve().relative_to(Path.cwd())
 
 
 def existing_file(arguments: Arguments) -> Path:
-    if not (path := resolved(text_of(arguments, "path"))).is_file():
+    path = resolved(text_of(arguments, "path"))
+    if not path.is_file():
         raise ToolError(f"{'not a file' if path.exists() else 'no such file'}: {arguments['path']}")
     return path
 
 
 def files_matching(pattern: object) -> Iterator[Path]:
-    relative(glob := str(pattern or "").strip() or "**/*")
+    glob = str(pattern or "").strip() or "**/*"
+    relative(glob)
     return (path for path in sorted(Path().glob(glob)) if is_inside(path) and path.is_file())
 
 
 def listing(name: str, items: Iterable[object], arguments: Arguments, **first: str) -> str:
-    found = list(itertools.islice(items, (limit := limit_of(arguments)) + 1))
+    limit = limit_of(arguments)
+    found = list(itertools.islice(items, limit + 1))
     record = {**first, name: found[:limit], "truncated": len(found) > limit}
     return json.dumps(record, indent=2, ensure_ascii=False)
 
 
 def list_dir(arguments: Arguments) -> str:
-    if not (path := resolved(str(arguments.get("path") or "."))).exists():
+    path = resolved(str(arguments.get("path") or "."))
+    if not path.exists():
         raise ToolError(f"no such path: {arguments['path']}")
     paths = [path]
     if path.is_dir():
@@ -90,7 +96,8 @@ def list_dir(arguments: Arguments) -> str:
 
 def read_file(arguments: Arguments) -> str:
     with existing_file(arguments).open(encoding="utf-8", errors="replace") as file:
-        text = file.read((limit := limit_of(arguments)) + 1)
+        limit = limit_of(arguments)
+        text = file.read(limit + 1)
     return text if len(text) <= limit else f"{text[:limit]}\n... truncated after {limit} characters"
 
 
@@ -105,9 +112,13 @@ def write_file(arguments: Arguments) -> str:
 
 def edit_file(arguments: Arguments) -> str:
     old, new = text_of(arguments, "old_text"), text_of(arguments, "new_text")
-    text = (path := existing_file(arguments)).read_text(encoding="utf-8", errors="replace")
-    if not old or not (count := text.count(old)):
-        raise ToolError("old_text is not in the file" if old else "old_text is empty")
+    path = existing_file(arguments)
+    text = path.read_text(encoding="utf-8", errors="replace")
+    if not old:
+        raise ToolError("old_text is empty")
+    count = text.count(old)
+    if count == 0:
+        raise ToolError("old_text is not in the file")
     if count > 1 and not is_set(arguments, "replace_all"):
         raise ToolError(f"old_text occurs {count} times; give more of it, or set replace_all")
     path.write_bytes(text.replace(old, new).encode())
