@@ -8,8 +8,8 @@ from sparring.sweep.audit import Audit
 from sparring.sweep.models import ModelListing
 from sparring.sweep.output import REPORTS
 from sparring.sweep.preflight import PreflightResult
-from sparring.sweep.report.format import Report
-from sparring.sweep.report.tables import Table, cautions, number, tables, verdict
+from sparring.sweep.report.format import SweepReport
+from sparring.sweep.report.tables import ReportTable, cautions, number, tables, verdict
 
 SHOWN_PROBLEMS = 10
 AUDIT_COLUMNS: Final = (
@@ -28,7 +28,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
-def show_report(report: Report, *, written: bool = True) -> None:
+def show_report(report: SweepReport, *, written: bool = True) -> None:
     lines = [line for table in tables(report) for line in _table_lines(table)]
     lines += [*cautions(report), "", verdict(report)]
     for name, why in report.get("failures", {}).items():
@@ -88,7 +88,7 @@ def show_audit(result: Audit) -> None:
     rows = [
         [model["name"], *(str(model[key]) for key in AUDIT_COLUMNS)] for model in result["models"]
     ]
-    lines = _table_lines(Table("Samples", ["checkpoint", *AUDIT_COLUMNS], rows))
+    lines = _table_lines(ReportTable("Samples", ["checkpoint", *AUDIT_COLUMNS], rows))
     for model in result["models"]:
         for problem in model["problems"][:SHOWN_PROBLEMS]:
             said = f"{model['name']}/{problem['sample']}: {problem['state']}: {problem['why']}"
@@ -98,7 +98,7 @@ def show_audit(result: Audit) -> None:
     _show([*lines, ending])
 
 
-def _table_lines(table: Table) -> list[str]:
+def _table_lines(table: ReportTable) -> list[str]:
     rows = [table.header, *table.rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [

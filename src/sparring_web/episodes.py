@@ -7,36 +7,36 @@ CALL_TAG = "<tool_call>"
 ANSWERED = "completed_no_tool_call"
 
 
-class Call(TypedDict):
+class ShownCall(TypedDict):
     tool: str | None
     arguments: dict[str, str]
 
 
-class Turn(Call):
+class ShownTurn(ShownCall):
     role: str
     text: str
-    dropped: list[Call]
+    dropped: list[ShownCall]
     not_run: str  # why its last call was not: "unreadable", "limit" or ""
 
 
-def turns_of(history: dict[str, Any]) -> list[Turn]:
+def turns_of(history: dict[str, Any]) -> list[ShownTurn]:
     """Its messages, each tool's with the arguments of the call."""
     messages, events = (_objects(history.get(key)) for key in ("messages", "events"))
     by_role = {
         role: iter([event for event in events if event.get("type") == role])
         for role in ("assistant", "tool")
     }
-    turns: list[Turn] = []
+    turns: list[ShownTurn] = []
     for message in messages:
         role = str(message.get("role"))
         event = next(by_role[role], {}) if role in by_role else {}
         dropped = [
-            Call(tool=_text(call.get("name")), arguments=_arguments(call))
+            ShownCall(tool=_text(call.get("name")), arguments=_arguments(call))
             for call in _objects(event.get("dropped_calls"))
         ]
         text, call = (
             _text(message.get("content")),
-            Call(tool=event.get("tool"), arguments=_arguments(event)),
+            ShownCall(tool=event.get("tool"), arguments=_arguments(event)),
         )
         turns.append({**call, "role": role, "text": text, "dropped": dropped, "not_run": ""})
     # A last turn that holds a call was followed by no tool, and no event says so.

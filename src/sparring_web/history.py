@@ -32,8 +32,7 @@ class History:
                 self._first, self._offset = self._first or line, self._offset + len(line)
                 with contextlib.suppress(ValueError, TypeError, AttributeError):
                     self._add(json.loads(line, parse_constant=lambda _: None))
-        last_is_kept = (self._count - 1) % self._stride == 0
-        return list(self._kept) if last_is_kept else [*self._kept, self._last]
+        return self._kept + [self._last] * bool((self._count - 1) % self._stride)
 
     def _add(self, record: dict[str, Any]) -> None:
         if record.get("time"):

@@ -14,11 +14,11 @@ from sparring.sweep.extra import require_llm_extra
 from sparring.sweep.games.results import LADDER
 from sparring.sweep.output import OURS, REPORTS, OutputFolder
 from sparring.sweep.report.curves import Curve, game_curves
-from sparring.sweep.report.format import Report
+from sparring.sweep.report.format import SweepReport
 from sparring.sweep.report.tables import cautions, verdict
 from sparring.sweep.sample_format import Score
 from sparring_web.catalog import Catalog
-from sparring_web.episodes import Turn, turns_of
+from sparring_web.episodes import ShownTurn, turns_of
 from sparring_web.names import escaped
 
 
@@ -40,7 +40,7 @@ class ActivityReply(TypedDict):
     written: float  # when the report or the index last changed
 
 
-class ReportReply(Report):
+class ReportReply(SweepReport):
     verdict: str
     cautions: list[str]
     running: bool
@@ -49,11 +49,11 @@ class ReportReply(Report):
     ladders: dict[str, str]  # each model's, by its name as a tournament
 
 
-class Outcome(Score):
+class EpisodeOutcome(Score):
     summary: dict[str, object]
 
 
-class ListedEpisode(Outcome):
+class ListedEpisode(EpisodeOutcome):
     number: int
 
 
@@ -66,8 +66,8 @@ class TaskReply(TypedDict):
     models: list[ModelEpisodes]
 
 
-class EpisodeReply(Outcome):
-    turns: list[Turn]
+class EpisodeReply(EpisodeOutcome):
+    turns: list[ShownTurn]
     folder: str
 
 
@@ -138,23 +138,23 @@ class Sweeps:
         return OutputFolder(str(self._catalog.sweep(asked.sweep)))
 
 
-def _report(output: OutputFolder, running: bool) -> Report:
+def _report(output: OutputFolder, running: bool) -> SweepReport:
     """The stored one, unless a sweep has begun since it was written."""
     stored, index = output.path / REPORTS[0], output.path / OURS / "sweep.json"
     begun = index.stat().st_mtime if index.exists() else 0
     if stored.exists() and not running and begun <= stored.stat().st_mtime:
         report = read_json(stored, "models", "floor", kind=Kind.SWEEP_REPORT)
         if not report.pop("stale", False):
-            return cast(Report, report)
+            return cast(SweepReport, report)
     require_llm_extra()
     from sparring.sweep.report.summary import summarise
 
     return summarise(output)
 
 
-def _outcome(folder: Path, fingerprint: dict[str, str]) -> Outcome:
+def _outcome(folder: Path, fingerprint: dict[str, str]) -> EpisodeOutcome:
     sample = samples.inspect(folder).against(fingerprint)
     score: Score = {"score": None, "cause": str(sample.state), "detail": sample.why}
-    if sample.state == samples.State.COMPLETE:
+    if sample.state == samples.SampleState.COMPLETE:
         score = samples.stored_score(folder / samples.SCORE) or score | {"cause": "not_scored"}
     return {**score, "summary": dict(sample.summary)}

@@ -52,7 +52,7 @@ class SearchRequest(OpponentRequest, MovesRequest):
     movetime: int = Field(0, ge=0)  # milliseconds, in place of the simulations
 
 
-class GameRequest(RunRequest):
+class SelfPlayGameRequest(RunRequest):
     number: int
 
 
@@ -92,7 +92,7 @@ class StoredGame(GameView, GameSummary):
     """A self-play game."""
 
 
-class GamesReply(TypedDict):
+class SelfPlayGamesReply(TypedDict):
     games: list[GameSummary]  # newest first
 
 
@@ -126,7 +126,7 @@ class XiangqiApi:
         candidates = [_candidate(replay, move) for move in analysis.moves[:CANDIDATES]]
         return {"version": analysis.version, "candidates": candidates}
 
-    def games(self, request: RunRequest) -> GamesReply:
+    def games(self, request: RunRequest) -> SelfPlayGamesReply:
         listed = []
         newest = self._catalog.run(request.run).recent_games()[-LISTED_GAMES:]
         for path in reversed(newest):
@@ -134,7 +134,7 @@ class XiangqiApi:
                 listed.append(_listed(path, path.stat().st_mtime_ns))
         return {"games": listed}
 
-    def game(self, request: GameRequest) -> StoredGame:
+    def game(self, request: SelfPlayGameRequest) -> StoredGame:
         for path in self._catalog.run(request.run).recent_games():
             if int(path.stem) == request.number:
                 record = read_records(path)[0]

@@ -6,7 +6,7 @@ from transformers import AutoTokenizer
 from benchmarks.toy_checkpoints import answer, call, toy_tokenizer, write_checkpoint
 from sparring.llm.chat_template import ChatTemplate
 from sparring.llm.client import Generation
-from sparring.sweep.agent.episode import Agent, Episode, run_episode
+from sparring.sweep.agent.episode import Episode, TokenAgent, run_episode
 from sparring.sweep.agent.parsers import qwen3_coder
 from sparring.sweep.agent.tool_config import read_tool_config
 from sparring.sweep.settings import Budgets
@@ -38,7 +38,7 @@ def episode_of(checkpoint, replies, observations, calls_per_turn=1, **budgets):
         return next(observations)
 
     episode = Episode(chat.prompt_ids(OPENING, TOOLS.schemas), Budgets(**budgets))
-    agent = Agent(
+    agent = TokenAgent(
         chat, generate, lambda text: qwen3_coder(text, TOOLS.types), observe, calls_per_turn
     )
     asyncio.run(run_episode(episode, agent))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from sparring.errors import InputError, quoted
-from sparring.sweep.bundle import Task
+from sparring.sweep.bundle import BundleTask
 from sparring.sweep.plan import Plan
 from sparring.sweep.policies import PromptBuilder
 from sparring.sweep.saved_trajectory import SavedTrajectory, read_trajectory
@@ -63,7 +63,7 @@ def compare_with_training(plan: Plan, file: Path) -> Comparison:
     )
 
 
-def _task_of(saved: SavedTrajectory, plan: Plan) -> Task:
+def _task_of(saved: SavedTrajectory, plan: Plan) -> BundleTask:
     """By its id, or else by its text."""
     said = "".join([saved.prompt_text, *(message["content"] for message in saved.prompt)])
     if saved.prompt_ids and not said:
@@ -82,7 +82,9 @@ class _Comparer:
         self.not_compared: list[str] = []
         self._schemas, self._prompts, self._chat = plan.tools.schemas, prompts, prompts.chat
 
-    def differences(self, saved: SavedTrajectory, task: Task) -> Iterator[TokenDifference | None]:
+    def differences(
+        self, saved: SavedTrajectory, task: BundleTask
+    ) -> Iterator[TokenDifference | None]:
         chat, ours = self._chat, self._prompts.ids(task)
         if theirs := saved.prompt_ids:
             self.compared.append("the prompt's token ids")

@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import TypedDict
 
-from sparring.sweep.bundle import Task, read_bundle
+from sparring.sweep.bundle import BundleTask, read_bundle
 from sparring.sweep.checkpoint_list import listed_checkpoints, names_of
 from sparring.sweep.output import OutputFolder
-from sparring.sweep.samples import State, inspect
+from sparring.sweep.samples import SampleState, inspect
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.training_job import TrainingJob
 
@@ -15,7 +15,7 @@ LISTED_PROBLEMS = 1000
 
 class SampleProblem(TypedDict):
     sample: str  # its folder's name
-    state: State
+    state: SampleState
     why: str
 
 
@@ -58,25 +58,29 @@ def audit(settings: SweepSettings) -> Audit:
     }
 
 
-def _audit_model(output: OutputFolder, name: str, tasks: list[Task], count: int) -> ModelAudit:
+def _audit_model(
+    output: OutputFolder, name: str, tasks: list[BundleTask], count: int
+) -> ModelAudit:
     tally, problems = Counter[str](), list[SampleProblem]()
     shared = output.index()["models"].get(name, {}).get("fingerprint", {})
     for task in tasks:
         for number in range(count):
             folder = output.sample(name, task.id, number)
             found = inspect(folder).against(shared | {"task": task.digest})
-            tally["without_fingerprint"] += found.state == State.COMPLETE and not found.fingerprint
+            tally["without_fingerprint"] += (
+                found.state == SampleState.COMPLETE and not found.fingerprint
+            )
             tally[found.state] += 1
-            if found.state != State.COMPLETE:
+            if found.state != SampleState.COMPLETE:
                 problems.append({"sample": folder.name, "state": found.state, "why": found.why})
     return ModelAudit(
         name=name,
         expected=len(tasks) * count,
-        complete=tally[State.COMPLETE],
-        setup_failed=tally[State.SETUP_FAILED],
-        missing=tally[State.MISSING],
-        damaged=tally[State.DAMAGED],
-        outdated=tally[State.OUTDATED],
+        complete=tally[SampleState.COMPLETE],
+        setup_failed=tally[SampleState.SETUP_FAILED],
+        missing=tally[SampleState.MISSING],
+        damaged=tally[SampleState.DAMAGED],
+        outdated=tally[SampleState.OUTDATED],
         without_fingerprint=tally["without_fingerprint"],
         problems=problems[:LISTED_PROBLEMS],
     )

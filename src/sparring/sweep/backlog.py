@@ -12,7 +12,7 @@ from sparring.sweep.models import Model
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import Plan
 from sparring.sweep.records import SampleSpec
-from sparring.sweep.samples import Sample, State, inspect
+from sparring.sweep.samples import Sample, SampleState, inspect
 from sparring.sweep.settings import SweepSettings
 
 
@@ -41,7 +41,7 @@ def find_backlog(plan: Plan, model: Model, output: OutputFolder, *, supersedes: 
         if supersedes and found.fingerprint and found.is_of_other_checkpoint(shared()):
             kept_in = output.superseded(name, found.fingerprint["weights"])
             backlog.superseded[folder] = kept_in / folder.name
-            found = Sample(State.MISSING)
+            found = Sample(SampleState.MISSING)
         if found.fingerprint:
             found = found.against(shared() | {"task": task.digest})
         if _must_run(plan.settings, found, folder, changes):
@@ -64,17 +64,17 @@ def _lacks_games(plan: Plan, model: Model, output: OutputFolder) -> bool:
 
 
 def _must_run(settings: SweepSettings, found: Sample, folder: Path, changes: str) -> bool:
-    if found.state in (State.MISSING, State.SETUP_FAILED):
+    if found.state in (SampleState.MISSING, SampleState.SETUP_FAILED):
         return True
-    if found.state == State.DAMAGED or not settings.resume:
+    if found.state == SampleState.DAMAGED or not settings.resume:
         if not settings.overwrite:
             what = f"is damaged ({found.why})" if settings.resume else "exists, resuming is off,"
             raise InputError(f"{folder} {what} and OVERWRITE_OUTPUT is off")
         return True
-    if found.state == State.OUTDATED and not settings.replace_other:
+    if found.state == SampleState.OUTDATED and not settings.replace_other:
         why = f"{found.why} ({changes})" if changes else found.why
         raise InputError(
             f"{folder} was {why}. Choose another name or --output, "
             "or give --overwrite to redo every such sample"
         )
-    return found.state == State.OUTDATED
+    return found.state == SampleState.OUTDATED

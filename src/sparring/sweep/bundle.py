@@ -19,7 +19,7 @@ NO_CATEGORY = "uncategorised"
 
 
 @dataclass(frozen=True)
-class Task:
+class BundleTask:
     id: str
     category: str
     folder: Path
@@ -55,7 +55,7 @@ class Task:
         return path.relative_to(self.folder).parts
 
 
-def read_bundle(text: str) -> list[Task]:
+def read_bundle(text: str) -> list[BundleTask]:
     if not text:
         raise InputError("name the bundle with --tasks or BASE_TASKS")
     folder = Path(text).expanduser().resolve()
@@ -77,7 +77,7 @@ def read_bundle(text: str) -> list[Task]:
     return tasks
 
 
-def _task(bundle: Path, entry: object, source: str) -> Task:
+def _task(bundle: Path, entry: object, source: str) -> BundleTask:
     name = entry.get("task_id") if isinstance(entry, dict) else None
     if not isinstance(entry, dict) or not isinstance(name, str) or not NAME.fullmatch(name):
         raise InputError(f"{source} needs a task_id of letters, digits, '.', '_' and '-'")
@@ -97,6 +97,6 @@ def _task(bundle: Path, entry: object, source: str) -> Task:
         if not path.is_file():
             raise InputError(f"{folder} lacks its {role}, {quoted(file)}")
         paths.append(path)
-    return Task(
+    return BundleTask(
         name, str(entry.get("source_category") or "").strip() or NO_CATEGORY, folder, *paths
     )

@@ -18,10 +18,10 @@ from sparring.players.llm.replies import cut_off_warning
 from sparring.runtime.concurrency import run_polling
 from sparring.sweep import samples
 from sparring.sweep.backlog import Backlog
-from sparring.sweep.bundle import Task
+from sparring.sweep.bundle import BundleTask
 from sparring.sweep.fingerprints import index_entry
 from sparring.sweep.games.results import has_result
-from sparring.sweep.nodes import Nodes
+from sparring.sweep.nodes import SweepNodes
 from sparring.sweep.output import STEP, IndexEntry, OutputFolder, rename_first
 from sparring.sweep.plan import Plan
 from sparring.sweep.policies import ChatPolicy, Policy, PromptBuilder, TokenPolicy
@@ -36,7 +36,7 @@ class SweepContext:
 
     plan: Plan
     output: OutputFolder
-    nodes: Nodes
+    nodes: SweepNodes
     http: HttpClient
     servers: Endpoints | ManagedServers
     builds: Mapping[str, Build]
@@ -97,7 +97,7 @@ class ModelRun:
             self._lacks_games &= not plays
         return bool(mine or plays)
 
-    def _problem(self, task: Task) -> str:
+    def _problem(self, task: BundleTask) -> str:
         error = self._context.builds[task.id].error
         return error or (self._prompts.problem(task) if self._prompts else "")
 
@@ -114,9 +114,9 @@ class ModelRun:
 
     def _lacks(self, sample: SampleSpec) -> bool:
         found = samples.inspect(sample.folder).against(sample.fingerprint)
-        if found.state == samples.State.SETUP_FAILED:
+        if found.state == samples.SampleState.SETUP_FAILED:
             return found.why != self._problems[sample.task.id] or not found.why
-        return found.state != samples.State.COMPLETE
+        return found.state != samples.SampleState.COMPLETE
 
     def _move_superseded(self, mine: Sequence[SampleSpec]) -> None:
         for sample in mine:

@@ -36,7 +36,7 @@ class NodeState(TypedDict):
     failed_builds: dict[str, str]  # the error, by task
 
 
-class Nodes:
+class SweepNodes:
     """With one node, it writes no file and all work is its own."""
 
     def __init__(

@@ -12,7 +12,7 @@ from sparring.llm.process import launch_command
 from sparring.llm.urls import check_url
 from sparring.sweep.agent.prompts import read_prompts
 from sparring.sweep.agent.tool_config import read_tool_config
-from sparring.sweep.bundle import Task, read_bundle
+from sparring.sweep.bundle import BundleTask, read_bundle
 from sparring.sweep.models import Models, checked_models
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.sandbox.policy import SandboxPolicy
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 OWN_SERVER = re.compile(r"https?://(localhost|127[.0-9]+|\[::1\])[:/]")
 
 
-def checked_sandbox_policy(settings: SweepSettings, tasks: list[Task]) -> SandboxPolicy:
+def checked_sandbox_policy(settings: SweepSettings, tasks: list[BundleTask]) -> SandboxPolicy:
     if sys.platform != "linux":
         raise InputError("sweeps need Linux")
     if settings.judge.url:

@@ -11,10 +11,10 @@ from sparring.llm.checkpoint import Checkpoint
 from sparring.llm.client import Generation, Replica
 from sparring.llm.http import HttpClient, RejectedError
 from sparring.sweep.agent.chat_episode import run_chat_episode
-from sparring.sweep.agent.episode import Agent, Episode, Observe, run_episode
+from sparring.sweep.agent.episode import Episode, Observe, TokenAgent, run_episode
 from sparring.sweep.agent.parsers import PARSERS, Call
 from sparring.sweep.agent.prompts import Prompts
-from sparring.sweep.bundle import Task
+from sparring.sweep.bundle import BundleTask
 from sparring.sweep.plan import Plan
 
 REFILL_SECONDS = 0.03
@@ -24,7 +24,9 @@ class Policy(Protocol):
     @property
     def templates(self) -> Prompts: ...
 
-    async def episode(self, task: Task, observe: Observe, requests: asyncio.Semaphore) -> Episode:
+    async def episode(
+        self, task: BundleTask, observe: Observe, requests: asyncio.Semaphore
+    ) -> Episode:
         """It holds one of `requests` for each generation."""
 
 
@@ -39,13 +41,13 @@ class PromptBuilder:
         self._max_tokens = plan.settings.budgets.prompt_tokens
         self._ids: dict[str, list[int]] = {}
 
-    def ids(self, task: Task) -> list[int]:
+    def ids(self, task: BundleTask) -> list[int]:
         if task.id not in self._ids:
             messages = self.templates.messages(self.chat.masked(task.prompt()))
             self._ids[task.id] = self.chat.prompt_ids(messages, self._schemas)
         return self._ids[task.id]
 
-    def problem(self, task: Task) -> str:
+    def problem(self, task: BundleTask) -> str:
         if (count := len(self.ids(task))) <= self._max_tokens:
             return ""
         return f"prompt: {count:,} tokens, over the limit of {self._max_tokens:,}"
@@ -57,7 +59,9 @@ class TokenPolicy:
         self._plan, self._prompts, self._replicas = plan, prompts, replicas
         self._load = Counter[int]()
 
-    async def episode(self, task: Task, observe: Observe, requests: asyncio.Semaphore) -> Episode:
+    async def episode(
+        self, task: BundleTask, observe: Observe, requests: asyncio.Semaphore
+    ) -> Episode:
         # An episode stays on one replica, whose cache holds its prefix.
         chosen = min(range(len(self._replicas)), key=self._load.__getitem__)
         self._load[chosen] += 1
@@ -67,7 +71,7 @@ class TokenPolicy:
             self._load[chosen] -= 1
 
     async def _on(
-        self, replica: Replica, task: Task, observe: Observe, requests: asyncio.Semaphore
+        self, replica: Replica, task: BundleTask, observe: Observe, requests: asyncio.Semaphore
     ) -> Episode:
         settings, chat = self._plan.settings, self._prompts.chat
         prompt, budgets = self._prompts.ids(task), settings.budgets
@@ -93,7 +97,7 @@ class TokenPolicy:
         def parse(text: str) -> list[Call]:
             return PARSERS[settings.agent.parser](text, self._plan.tools.types)
 
-        agent = Agent(chat, generate, parse, observe, settings.agent.calls_per_turn)
+        agent = TokenAgent(chat, generate, parse, observe, settings.agent.calls_per_turn)
         episode = Episode(prompt, budgets)
         await run_episode(episode, agent)
         return episode
@@ -107,7 +111,9 @@ class ChatPolicy:
         self._plan, self._model, self._client = plan, model, ChatClient(http, model)
         self._own_limit = asyncio.Semaphore(model.concurrency)
 
-    async def episode(self, task: Task, observe: Observe, requests: asyncio.Semaphore) -> Episode:
+    async def episode(
+        self, task: BundleTask, observe: Observe, requests: asyncio.Semaphore
+    ) -> Episode:
         settings, fields = self._plan.settings, self._model.fields
         key = "max_completion_tokens" if "max_completion_tokens" in fields else "max_tokens"
 

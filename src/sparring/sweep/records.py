@@ -8,12 +8,12 @@ from sparring.llm.chat_template import Message
 from sparring.llm.json_files import encoded
 from sparring.sweep import samples
 from sparring.sweep.agent.episode import COMPLETED, Episode
-from sparring.sweep.bundle import Task
+from sparring.sweep.bundle import BundleTask
 from sparring.sweep.sample_format import (
+    ConversationHistory,
     EpisodeSummary,
     Event,
     Fingerprint,
-    History,
     Metadata,
     ToolEvent,
     Trajectory,
@@ -25,7 +25,7 @@ from sparring.sweep.workspaces import Build
 class SampleSpec:
     """A sample that a sweep should hold."""
 
-    task: Task
+    task: BundleTask
     index: int  # of the task in the bundle
     number: int
     folder: Path
@@ -73,7 +73,7 @@ def records_of(
     metadata["tool_call_count"] = len(calls)
     messages = [*prompt, *map(_message, episode.events)]
     completed = episode.reason == COMPLETED
-    history: History = {
+    history: ConversationHistory = {
         "task_id": sample.task.id,
         "status": "completed" if completed else "failed",
         "final_answer": messages[-1]["content"] if completed else None,

@@ -14,12 +14,12 @@ from sparring.sweep.agent.file_tool_pool import FileToolPool
 from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.fingerprints import agreement
 from sparring.sweep.model_run import ModelRun, SweepContext
-from sparring.sweep.nodes import POLL_SECONDS, Nodes
+from sparring.sweep.nodes import POLL_SECONDS, SweepNodes
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import Plan
 from sparring.sweep.records import SampleSpec
 from sparring.sweep.report.files import make_report, write_report
-from sparring.sweep.report.format import Report
+from sparring.sweep.report.format import SweepReport
 from sparring.sweep.report.tables import progress_line
 from sparring.sweep.rollouts import Rollouts
 from sparring.sweep.roster import Roster
@@ -30,13 +30,15 @@ from sparring.sweep.watcher import Watcher
 from sparring.sweep.workspaces import Build, Workspaces
 
 
-def run_sweep(plan: Plan, callbacks: Callbacks) -> Report:
+def run_sweep(plan: Plan, callbacks: Callbacks) -> SweepReport:
     """Returns the report, with `failures` and `skipped`: why, for each model that has one."""
     vllm = plan.settings.vllm
     output = OutputFolder(plan.settings.output, vllm.rank if vllm.nodes > 1 else None)
-    nodes = Nodes(output.nodes, output.rank or 0, vllm.nodes, vllm.node_timeout, agreement(plan))
+    nodes = SweepNodes(
+        output.nodes, output.rank or 0, vllm.nodes, vllm.node_timeout, agreement(plan)
+    )
 
-    async def main() -> Report:
+    async def main() -> SweepReport:
         def poll() -> None:
             nodes.check()
             callbacks.on_progress(sweep.progress())
@@ -50,7 +52,7 @@ def run_sweep(plan: Plan, callbacks: Callbacks) -> Report:
         return asyncio.run(main())
 
 
-def sweep_succeeded(report: Report) -> bool:
+def sweep_succeeded(report: SweepReport) -> bool:
     """Whether every model finished, and the output holds at least one episode or game."""
     played = any(model["stop_reasons"] or model.get("games") for model in report["models"])
     return played and not report["failures"]
@@ -61,7 +63,7 @@ class _Sweep:
         self,
         plan: Plan,
         output: OutputFolder,
-        nodes: Nodes,
+        nodes: SweepNodes,
         http: HttpClient,
         on_message: Callable[[str], None],
     ) -> None:
@@ -95,7 +97,7 @@ class _Sweep:
         total = sum(run.total for run in self._roster.runs)
         return min(self._recorded * self._nodes.count / max(total, 1), 1)
 
-    async def run(self) -> Report:
+    async def run(self) -> SweepReport:
         plan = self._plan
         await self._nodes.join(self._on_message)
         for why in plan.models.skipped.values():

@@ -77,7 +77,7 @@ class Metadata(TypedDict):
     summary: NotRequired[EpisodeSummary]
 
 
-class History(EpisodeSummary, Conversation):
+class ConversationHistory(EpisodeSummary, Conversation):
     """conversation_history.json."""
 
     task_id: str

@@ -25,7 +25,7 @@ REMEMBERED_ENTRIES = 50
 CHECKPOINT_PARTS = {"weights", "tokenizer"}  # of a fingerprint
 
 
-class State(enum.StrEnum):
+class SampleState(enum.StrEnum):
     COMPLETE = "complete"
     SETUP_FAILED = "setup_failed"
     MISSING = "missing"
@@ -35,14 +35,14 @@ class State(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Sample:
-    state: State
+    state: SampleState
     why: str = ""
     fingerprint: Fingerprint | None = None  # legacy samples have none
     # An EpisodeSummary; for a legacy sample, its stop reason and whatever numbers it recorded.
     summary: Mapping[str, Any] = field(default_factory=dict)
 
     def differs_in(self, wanted: Mapping[str, str]) -> list[str]:
-        had = self.fingerprint if self.state == State.COMPLETE else None
+        had = self.fingerprint if self.state == SampleState.COMPLETE else None
         return [part for part, value in wanted.items() if had and had.get(part) != value]
 
     def is_of_other_checkpoint(self, wanted: Mapping[str, str]) -> bool:
@@ -51,7 +51,9 @@ class Sample:
     def against(self, wanted: Mapping[str, str]) -> "Sample":
         """Outdated, if these parts of its fingerprint are not as they should be."""
         parts = self.differs_in(wanted)
-        return Sample(State.OUTDATED, f"made with other {', '.join(parts)}") if parts else self
+        return (
+            Sample(SampleState.OUTDATED, f"made with other {', '.join(parts)}") if parts else self
+        )
 
 
 def publish(
@@ -80,31 +82,31 @@ def publish(
 
 
 def is_recorded(folder: Path, fingerprint: Fingerprint) -> bool:
-    return inspect(folder).against(fingerprint).state == State.COMPLETE
+    return inspect(folder).against(fingerprint).state == SampleState.COMPLETE
 
 
 def inspect(folder: Path) -> Sample:
     if not os.path.lexists(folder):
-        return Sample(State.MISSING)
+        return Sample(SampleState.MISSING)
     try:
         metadata = _object(folder / METADATA)
         if ours := "fingerprint" in metadata:
             metadata = upgrade(Kind.OTHER, metadata, folder / METADATA)
         fingerprint = dict(metadata["fingerprint"]) if ours else None
         if metadata.get("status") == SETUP_FAILED:
-            return Sample(State.SETUP_FAILED, str(metadata.get("setup_error")), fingerprint)
+            return Sample(SampleState.SETUP_FAILED, str(metadata.get("setup_error")), fingerprint)
         if metadata.get("status") != READY:
             raise ValueError(f"its status is {metadata.get('status')!r:.40}")
         if not (folder / WORKSPACE).is_dir():
             raise ValueError(f"it has no {WORKSPACE}")
         summary = _verified_summary(folder, metadata) if ours else _legacy_summary(folder)
     except OSError as error:
-        return Sample(State.DAMAGED, f"{Path(error.filename or '').name}: {error.strerror}")
+        return Sample(SampleState.DAMAGED, f"{Path(error.filename or '').name}: {error.strerror}")
     except (KeyError, TypeError, AttributeError):
-        return Sample(State.DAMAGED, f"{METADATA} was altered")
+        return Sample(SampleState.DAMAGED, f"{METADATA} was altered")
     except ValueError as error:
-        return Sample(State.DAMAGED, str(error))
-    return Sample(State.COMPLETE, "", fingerprint, summary)
+        return Sample(SampleState.DAMAGED, str(error))
+    return Sample(SampleState.COMPLETE, "", fingerprint, summary)
 
 
 def stored_score(path: Path) -> Score | None:

@@ -13,8 +13,8 @@ from sparring.errors import SparringError
 from sparring.runtime.concurrency import gather_or_cancel
 from sparring.runtime.machine import cores
 from sparring.storage.files import read_json, write_json
-from sparring.sweep.bundle import Task
-from sparring.sweep.nodes import POLL_SECONDS, Nodes
+from sparring.sweep.bundle import BundleTask
+from sparring.sweep.nodes import POLL_SECONDS, SweepNodes
 from sparring.sweep.output import OutputFolder, remove_tree, rename_first
 from sparring.sweep.sample_format import BuilderRecord
 from sparring.sweep.sandbox.policy import GUEST, ExecSpec
@@ -34,11 +34,13 @@ class Workspaces:
         self._sandbox = sandbox
         self._cores = asyncio.Semaphore(cores())
 
-    async def build_all(self, tasks: Sequence[Task]) -> dict[str, Build]:
+    async def build_all(self, tasks: Sequence[BundleTask]) -> dict[str, Build]:
         builds = await gather_or_cancel(map(self._build, tasks))
         return {task.id: build for task, build in zip(tasks, builds, strict=True)}
 
-    async def build_shared(self, tasks: Sequence[Task], nodes: Nodes) -> dict[str, Build]:
+    async def build_shared(
+        self, tasks: Sequence[BundleTask], nodes: SweepNodes
+    ) -> dict[str, Build]:
         """Each node builds its share, and waits for the rest."""
         builds: dict[str, Build] = {}
         while True:
@@ -58,14 +60,14 @@ class Workspaces:
             builds |= await self.build_all(mine)
             nodes.state["failed_builds"] = {name: b.error for name, b in builds.items() if b.error}
 
-    def _folder(self, task: Task) -> Path:
+    def _folder(self, task: BundleTask) -> Path:
         return self._output.workspaces / f"{task.id}-{task.digest}"
 
-    def _kept(self, task: Task) -> Build:
+    def _kept(self, task: BundleTask) -> Build:
         record = cast(BuilderRecord, read_json(self._folder(task) / "builder.json"))
         return Build(self._folder(task) / "workspace", record)
 
-    async def _build(self, task: Task) -> Build:
+    async def _build(self, task: BundleTask) -> Build:
         """A failure is not kept, so the next sweep tries again."""
         cached = self._folder(task)
         if cached.is_dir():

@@ -17,7 +17,7 @@ Observe = Callable[[Call], Awaitable[str]]
 
 
 @dataclass(frozen=True)
-class Agent:
+class TokenAgent:
     chat: ChatTemplate
     generate: Callable[[Sequence[int], int], Awaitable[Generation]]  # at most so many ids
     parse: Callable[[str], list[Call]]
@@ -102,11 +102,11 @@ class Episode:
         self.seconds = round(time.monotonic() - began, 3)
 
 
-async def run_episode(episode: Episode, agent: Agent) -> None:
+async def run_episode(episode: Episode, agent: TokenAgent) -> None:
     await episode.run(lambda: _turn(episode, agent))
 
 
-async def _turn(episode: Episode, agent: Agent) -> str:
+async def _turn(episode: Episode, agent: TokenAgent) -> str:
     reply = await agent.generate(episode.prompt_ids + episode.response_ids, episode.max_tokens())
     episode.append(reply.ids, 1, reply.logprobs)
     text = agent.chat.decode(reply.ids)

@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from sparring.sweep.games.results import Estimate
-from sparring.sweep.report.format import Report
+from sparring.sweep.report.format import SweepReport
 
 
 class Curve(TypedDict):
@@ -14,7 +14,7 @@ class Curve(TypedDict):
     levels: dict[str, float]  # to compare them with, by name
 
 
-def score_curve(report: Report) -> Curve:
+def score_curve(report: SweepReport) -> Curve:
     points = {
         model["name"]: Estimate(value=score, interval=model["interval"] or [])
         for model in report["models"]
@@ -25,7 +25,7 @@ def score_curve(report: Report) -> Curve:
     return Curve(title="Score", key="mean_score", decimals=3, points=points, levels=levels)
 
 
-def game_curves(report: Report) -> list[Curve]:
+def game_curves(report: SweepReport) -> list[Curve]:
     curves: dict[str, Curve] = {}
 
     def curve(title: str, key: str, decimals: int) -> Curve:

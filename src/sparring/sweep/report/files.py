@@ -8,16 +8,16 @@ from sparring.storage.files import csv_text, write_whole
 from sparring.storage.upgrade import FORMAT
 from sparring.sweep.output import REPORTS, OutputFolder
 from sparring.sweep.report.curves import game_curves
-from sparring.sweep.report.format import ModelReport, Report
+from sparring.sweep.report.format import ModelReport, SweepReport
 from sparring.sweep.report.page import page
 from sparring.sweep.report.summary import summarise
 
 
-def make_report(output: OutputFolder) -> Report:
+def make_report(output: OutputFolder) -> SweepReport:
     return {"format": FORMAT, **summarise(output)}
 
 
-def write_report(output: OutputFolder) -> Report:
+def write_report(output: OutputFolder) -> SweepReport:
     report = make_report(output)
     texts = (_csv(report), page(report))
     contents = [encoded(report, indent=2), *(text.encode(errors="replace") for text in texts)]
@@ -26,7 +26,9 @@ def write_report(output: OutputFolder) -> Report:
     return report
 
 
-def refresh_report(output: OutputFolder, on_message: Callable[[str], None]) -> tuple[Report, bool]:
+def refresh_report(
+    output: OutputFolder, on_message: Callable[[str], None]
+) -> tuple[SweepReport, bool]:
     """The report, and whether its files were written: in a read-only folder they are not."""
     if os.access(output.path, os.W_OK):
         return write_report(output), True
@@ -35,7 +37,7 @@ def refresh_report(output: OutputFolder, on_message: Callable[[str], None]) -> t
     return report, False
 
 
-def _csv(report: Report) -> str:
+def _csv(report: SweepReport) -> str:
     rows = [_row(model) | {"floor": report["floor"]["mean_score"]} for model in report["models"]]
     for row, model in zip(rows, report["models"], strict=True):
         row["token_exact"] = model["token_exact"]

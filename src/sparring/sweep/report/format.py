@@ -6,7 +6,7 @@ from sparring.sweep.games.results import GameScores
 from sparring.sweep.output import Conditions
 
 
-class Difference(TypedDict):
+class ScoreDifference(TypedDict):
     """One checkpoint's score minus another's, paired by task."""
 
     mean: float
@@ -39,8 +39,8 @@ class ModelReport(TypedDict):
     token_exact: bool  # False for a reference row
     games: GameScores | None
     ranked: bool
-    difference_from_first: Difference | None
-    difference_from_best: Difference | None
+    difference_from_first: ScoreDifference | None
+    difference_from_best: ScoreDifference | None
 
 
 class Floor(TypedDict):
@@ -51,7 +51,7 @@ class Floor(TypedDict):
     task_scores: dict[str, float | None]
 
 
-class Report(TypedDict):
+class SweepReport(TypedDict):
     format: NotRequired[int]
     output: str
     tasks: int

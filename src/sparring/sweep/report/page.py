@@ -4,9 +4,9 @@ from html import escape
 
 from sparring.errors import counted
 from sparring.sweep.report.curves import game_curves, score_curve
-from sparring.sweep.report.format import Report
+from sparring.sweep.report.format import SweepReport
 from sparring.sweep.report.plot import plot
-from sparring.sweep.report.tables import Table, cautions, tables, verdict
+from sparring.sweep.report.tables import ReportTable, cautions, tables, verdict
 
 STYLE = """
 :root { color-scheme: light dark; --line: #8884; --ink: #2f6fde; }
@@ -37,7 +37,7 @@ METHOD = (
 )
 
 
-def page(report: Report) -> str:
+def page(report: SweepReport) -> str:
     best = report["tied_for_best"] or ([report["best"]] if report["best"] else [])
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
@@ -53,7 +53,7 @@ def page(report: Report) -> str:
     return "\n".join(parts)
 
 
-def _table(table: Table, best: list[str]) -> str:
+def _table(table: ReportTable, best: list[str]) -> str:
     def row(cells: list[str]) -> str:
         opening = '<tr class="best">' if cells[0] in best else "<tr>"
         labelled = (

@@ -5,7 +5,7 @@ from html import escape
 from typing import NamedTuple
 
 from sparring.sweep.report.curves import Curve
-from sparring.sweep.report.format import Report
+from sparring.sweep.report.format import SweepReport
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 860, 340, 56, 24, 16, 52
 MOST_GRID_LINES, LINE_HEIGHT = 12, 15
@@ -18,7 +18,7 @@ class _Point(NamedTuple):
     interval: list[float]
 
 
-def plot(report: Report, curve: Curve) -> str:
+def plot(report: SweepReport, curve: Curve) -> str:
     """Against training step if every checkpoint has its own, else in the order of the list.
     A reference row is a level line."""
     found = curve["points"]

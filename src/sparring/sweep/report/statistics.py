@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 
 from sparring.ratings.intervals import LEVEL, standard_error, student_interval
 from sparring.ratings.significance import holm, is_real, student_p
-from sparring.sweep.report.format import Difference
+from sparring.sweep.report.format import ScoreDifference
 
 PASS_MARK = 0.999
 
@@ -26,7 +26,7 @@ def interval(values: Sequence[float], least: float, most: float) -> list[float]:
     return [max(low, least), min(high, most)]
 
 
-def paired(ours: TaskMeans, theirs: TaskMeans) -> Difference | None:
+def paired(ours: TaskMeans, theirs: TaskMeans) -> ScoreDifference | None:
     """Over the tasks that both have a score for."""
     if not (gaps := [ours[task] - theirs[task] for task in ours if task in theirs]):
         return None
@@ -38,7 +38,7 @@ def paired(ours: TaskMeans, theirs: TaskMeans) -> Difference | None:
     return {"mean": mean, "interval": interval(gaps, -1, 1), "tasks": len(gaps), "p": chance}
 
 
-def correct(comparisons: Sequence[Difference], family: int) -> None:
+def correct(comparisons: Sequence[ScoreDifference], family: int) -> None:
     """Holm's method: adds `p_corrected` and `real`, given how many comparisons there could be."""
     corrected = holm([comparison["p"] for comparison in comparisons], family)
     for comparison, chance in zip(comparisons, corrected, strict=True):

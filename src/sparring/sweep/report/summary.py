@@ -9,16 +9,16 @@ from sparring.sweep.bundle import NO_CATEGORY
 from sparring.sweep.games.results import stored_result
 from sparring.sweep.output import IndexEntry, OutputFolder
 from sparring.sweep.report import statistics
-from sparring.sweep.report.format import Difference, ModelReport, Report
+from sparring.sweep.report.format import ModelReport, ScoreDifference, SweepReport
 from sparring.sweep.sample_format import Score
-from sparring.sweep.samples import SCORE, State, inspect, stored_score
+from sparring.sweep.samples import SCORE, SampleState, inspect, stored_score
 
 RANKED_SHARE = 0.8  # of the tasks that the most complete checkpoint has scores for
 ROUNDING = 1e-9  # means that differ by less are equal
 MEANS = ("response_tokens", "assistant_tokens", "assistant_turns", "tool_call_count")
 
 
-def summarise(output: OutputFolder) -> Report:
+def summarise(output: OutputFolder) -> SweepReport:
     names, index = output.models(), output.index()
     tasks: dict[str, str] = index["tasks"] or {
         task: NO_CATEGORY for name in names for task, _ in output.samples_of(name)
@@ -75,7 +75,7 @@ def _model(
         folder = output.sample(name, task, number)
         sample = inspect(folder).against(entry.get("fingerprint", {}))
         record = Score(score=None, cause=str(sample.state), detail=sample.why)
-        if sample.state == State.COMPLETE:
+        if sample.state == SampleState.COMPLETE:
             record = stored_score(folder / SCORE) or Score(score=None, cause="not_scored")
             reasons[sample.summary["termination_reason"]] += 1
             unfingerprinted += not sample.fingerprint
@@ -148,7 +148,7 @@ def _beats_floor(model: ModelReport, floors: Mapping[str, float | None]) -> bool
 
 def _differences(
     models: list[ModelReport], base: ModelReport | None, family: int
-) -> dict[str, Difference]:
+) -> dict[str, ScoreDifference]:
     """From the base, by name, corrected for a family of so many comparisons."""
     if base is None:
         return {}

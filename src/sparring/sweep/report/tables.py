@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from sparring.errors import counted
 from sparring.sweep.report.curves import Curve, game_curves
-from sparring.sweep.report.format import Difference, ModelReport, Report
+from sparring.sweep.report.format import ModelReport, ScoreDifference, SweepReport
 
 Breakdown = Literal[
     "pass_at_k", "categories", "zeroed_by_cause", "unscored_by_cause", "stop_reasons", "means"
@@ -17,13 +17,13 @@ NOT_TOKEN_EXACT = (
 )
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
 
 
-def verdict(report: Report) -> str:
+def verdict(report: SweepReport) -> str:
     models = [model for model in report["models"] if model["ranked"]]
     if not models:
         phrases = [_score_phrase(model) for model in report["models"] if model["scored"]]
@@ -47,7 +47,7 @@ def verdict(report: Report) -> str:
     return f"{claim}, {place}, but these tasks cannot tell it from {rivals}."
 
 
-def progress_line(report: Report, name: str) -> str:
+def progress_line(report: SweepReport, name: str) -> str:
     """Of the checkpoint that has just been added."""
     (model,) = (model for model in report["models"] if model["name"] == name)
     said = _score_phrase(model) if model["scored"] else f"{name} has no score"
@@ -55,7 +55,7 @@ def progress_line(report: Report, name: str) -> str:
     return f"{said}{best}. See {report['output']}/report.html"
 
 
-def cautions(report: Report) -> list[str]:
+def cautions(report: SweepReport) -> list[str]:
     models, floor, lines = report["models"], report["floor"], []
     if floor["tasks"]:
         over = counted(floor["tasks"], "task")
@@ -90,7 +90,7 @@ def cautions(report: Report) -> list[str]:
     return [*lines, *zeroed.values(), *unscored.values()]
 
 
-def tables(report: Report) -> list[Table]:
+def tables(report: SweepReport) -> list[ReportTable]:
     models = report["models"]
     header = ["checkpoint", "score", "95% interval", f"against {report['first'] or 'the first'}"]
     rows = [
@@ -107,13 +107,13 @@ def tables(report: Report) -> list[Table]:
 
     def spread(
         title: str, key: Breakdown, cell: Callable[[float | None], str], prefix: str = ""
-    ) -> Table:
+    ) -> ReportTable:
         columns = list(dict.fromkeys(column for model in models for column in model[key]))
         cells = [[m["name"], *(cell(m[key].get(column)) for column in columns)] for m in models]
-        return Table(title, ["checkpoint", *(prefix + column for column in columns)], cells)
+        return ReportTable(title, ["checkpoint", *(prefix + column for column in columns)], cells)
 
     found = [
-        Table("Scores", [*header, "tasks", "samples scored"], rows),
+        ReportTable("Scores", [*header, "tasks", "samples scored"], rows),
         spread("Tasks passed in full", "pass_at_k", number, "pass@"),
         spread("Scores by category", "categories", number),
         spread("Scored 0 as the verifier failed", "zeroed_by_cause", lambda count: str(count or 0)),
@@ -127,7 +127,7 @@ def tables(report: Report) -> list[Table]:
     return [table for table in found if len(table.header) > 1]
 
 
-def _games_table(report: Report) -> Table:
+def _games_table(report: SweepReport) -> ReportTable:
     curves = game_curves(report)
 
     def cell(curve: Curve, name: str) -> str:
@@ -138,10 +138,10 @@ def _games_table(report: Report) -> Table:
         return f"{value} {_span(point['interval'], form)}" if point["interval"] else value
 
     rows = [[m["name"], *(cell(curve, m["name"]) for curve in curves)] for m in report["models"]]
-    return Table("Games", ["checkpoint", *(curve["title"] for curve in curves)], rows)
+    return ReportTable("Games", ["checkpoint", *(curve["title"] for curve in curves)], rows)
 
 
-def _games_phrase(report: Report) -> str:
+def _games_phrase(report: SweepReport) -> str:
     played = sum(bool(model["games"]) for model in report["models"])
     return f"This sweep has no tasks, and {counted(played, 'model')} finished its games"
 
@@ -158,7 +158,7 @@ def _span(interval: list[float] | None, form: str = ".3f") -> str:
     return f"[{interval[0]:{form}}, {interval[1]:{form}}]" if interval else NONE
 
 
-def _difference(found: Difference | None) -> str:
+def _difference(found: ScoreDifference | None) -> str:
     if not found:
         return NONE
     text = f"{found['mean']:+.3f} {_span(found['interval'], '+.3f')}"

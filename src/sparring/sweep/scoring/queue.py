@@ -9,7 +9,7 @@ from sparring.llm.http import HttpClient
 from sparring.runtime.concurrency import gather_or_cancel
 from sparring.runtime.machine import cores
 from sparring.sweep import samples
-from sparring.sweep.bundle import Task
+from sparring.sweep.bundle import BundleTask
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.scoring.scorer import Scorer
@@ -25,7 +25,7 @@ class ScoringQueue:
     ) -> None:
         self._output = output
         self._scorer = Scorer(output, sandbox, judge, http)
-        self._queue = asyncio.Queue[tuple[Task, Path, Path] | None]()
+        self._queue = asyncio.Queue[tuple[BundleTask, Path, Path] | None]()
         self._workers = max(cores(), MIN_WORKERS)
         self._added: set[str] = set()
         self._done = 0
@@ -33,12 +33,12 @@ class ScoringQueue:
     def progress(self) -> float:
         return self._done / max(len(self._added), 1)
 
-    def add_sample(self, task: Task, folder: Path) -> None:
+    def add_sample(self, task: BundleTask, folder: Path) -> None:
         self._add(task, folder / samples.WORKSPACE, folder / samples.SCORE)
 
     async def add_all(
         self,
-        tasks: Sequence[Task],
+        tasks: Sequence[BundleTask],
         builds: Mapping[str, Build],
         models: Sequence[str],
         *,
@@ -46,16 +46,16 @@ class ScoringQueue:
     ) -> None:
         """Queues the untouched workspaces and complete samples; scored ones only if `again`."""
 
-        def is_wanted(task: Task, file: Path) -> bool:
+        def is_wanted(task: BundleTask, file: Path) -> bool:
             return str(file) not in self._added and (again or self._scorer.needs_score(task, file))
 
-        def wanted_of(model: str) -> list[tuple[Task, Path]]:
+        def wanted_of(model: str) -> list[tuple[BundleTask, Path]]:
             return [
                 (by_name[name], folder)
                 for (name, _), folder in self._output.samples_of(model).items()
                 if name in by_name
                 and is_wanted(by_name[name], folder / samples.SCORE)
-                and samples.inspect(folder).state == samples.State.COMPLETE
+                and samples.inspect(folder).state == samples.SampleState.COMPLETE
             ]
 
         by_name = {task.id: task for task in tasks}
@@ -68,7 +68,7 @@ class ScoringQueue:
                 self.add_sample(task, folder)
 
     async def score_all(
-        self, tasks: Sequence[Task], workspaces: Workspaces, models: Sequence[str] = ()
+        self, tasks: Sequence[BundleTask], workspaces: Workspaces, models: Sequence[str] = ()
     ) -> dict[str, Build]:
         """Build the tasks, and score their floors and those models' samples anew."""
         builds = await workspaces.build_all(tasks)
@@ -99,6 +99,6 @@ class ScoringQueue:
 
         await gather_or_cancel(worker() for _ in range(self._workers))
 
-    def _add(self, task: Task, workspace: Path, file: Path) -> None:
+    def _add(self, task: BundleTask, workspace: Path, file: Path) -> None:
         self._added.add(str(file))
         self._queue.put_nowait((task, workspace, file))

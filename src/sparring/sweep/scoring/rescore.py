@@ -10,14 +10,14 @@ from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import checked_sandbox_policy
 from sparring.sweep.report.files import write_report
-from sparring.sweep.report.format import Report
+from sparring.sweep.report.format import SweepReport
 from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.scoring.queue import ScoringQueue
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.workspaces import Workspaces
 
 
-def rescore(settings: SweepSettings, callbacks: Callbacks) -> Report:
+def rescore(settings: SweepSettings, callbacks: Callbacks) -> SweepReport:
     output, listed = OutputFolder(settings.output), read_bundle(settings.tasks)
     sampled = {name for model in output.models() for name, _ in output.samples_of(model)}
     if not (tasks := [task for task in listed if task.id in sampled]):

@@ -15,7 +15,7 @@ from sparring.llm.digests import digest
 from sparring.llm.http import HttpClient
 from sparring.llm.json_files import read_object
 from sparring.storage.files import write_json
-from sparring.sweep.bundle import Task
+from sparring.sweep.bundle import BundleTask
 from sparring.sweep.output import OutputFolder, remove_tree
 from sparring.sweep.sample_format import Score
 from sparring.sweep.samples import stored_score
@@ -46,7 +46,7 @@ class Scorer:
         self._judge = judge
         self._http = http
 
-    def needs_score(self, task: Task, file: Path) -> bool:
+    def needs_score(self, task: BundleTask, file: Path) -> bool:
         """Unless the file holds a score from this verifier and judge."""
         stored = stored_score(file)
         return (
@@ -55,7 +55,7 @@ class Scorer:
             or stored["verifier"] != self._verifier_digest(task)
         )
 
-    async def score(self, task: Task, workspace: Path, file: Path) -> Score:
+    async def score(self, task: BundleTask, workspace: Path, file: Path) -> Score:
         async with staging(self._output) as folder:
             spec = ExecSpec(folder / "workspace", folder / "home", [task.folder])
             try:
@@ -69,11 +69,11 @@ class Scorer:
         await asyncio.to_thread(write_json, file, stamped)
         return record
 
-    def _verifier_digest(self, task: Task) -> str:
+    def _verifier_digest(self, task: BundleTask) -> str:
         judge = self._judge.model if task.may_ask_judge else ""
         return digest([task.verifier_digest, task.digest, judge])
 
-    async def _verify(self, task: Task, spec: ExecSpec) -> ExecResult:
+    async def _verify(self, task: BundleTask, spec: ExecSpec) -> ExecResult:
         policy = self._sandbox.policy
         words = [policy.python, "-B", str(task.verifier), str(spec.workspace)]
         if not task.may_ask_judge:
@@ -101,7 +101,7 @@ def _prepare_copy(workspace: Path, copy: Path) -> None:
         raise UnscoredError("workspace_unreadable", str(error)) from None
 
 
-def _check_verifier_ran(task: Task, result: ExecResult) -> None:
+def _check_verifier_ran(task: BundleTask, result: ExecResult) -> None:
     """Raises if the machine or the task's own code kept it from judging any work at all."""
     if result.limit_hit or not result.code:
         return
