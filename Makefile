@@ -13,7 +13,7 @@ endif
 QUICK_TESTS := tests/test_*.py tests/algorithms tests/api tests/config tests/games tests/kernels \
 	tests/openspiel tests/runs tests/runtime tests/xiangqi/records tests/xiangqi/rules \
 	tests/holdem/test_cards.py tests/holdem/test_rules.py tests/networks/test_adam.py \
-	tests/sweep/test_checkpoints.py tests/sweep/test_episode.py tests/sweep/test_inputs.py \
+	tests/llm/test_checkpoints.py tests/sweep/test_episode.py tests/sweep/test_inputs.py \
 	tests/sweep/test_parsers.py --ignore=tests/api/test_documented_code.py \
 	--ignore=tests/api/test_training.py --ignore=tests/algorithms/deepcfr/test_trainer.py
 

@@ -16,7 +16,7 @@ from benchmarks.table import Row
 from benchmarks.toy_checkpoints import SCRIPTED_VLLM, answer, call, write_checkpoint
 from sparring.runtime.processes.die_with_parent import dying_with_parent
 from sparring.runtime.rpc.listener import Listener, free_port
-from sparring.sweep.bundle import MANIFEST
+from sparring.sweep.tasks.bundle import MANIFEST
 
 EXAMPLES = Path(__file__).parents[1] / "examples/bundle"
 TASKS, WORKERS, TURN_SECONDS, CHECKPOINTS = 200, 32, 0.5, 18

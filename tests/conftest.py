@@ -38,7 +38,7 @@ LONGEST_FILES = [
     "holdem/exploit/test_best_responses.py",
     "matches/test_one_path.py",
     "sweep/test_scoring.py",
-    "sweep/test_servers.py",
+    "llm/test_servers.py",
     "sweep/test_sandbox.py",
 ]
 # Its files share a server and a browser, so they count as one file and go to one worker.

@@ -19,14 +19,14 @@ from sparring.sweep.agent.file_tool_pool import FileToolPool
 from sparring.sweep.agent.parsers import Call
 from sparring.sweep.agent.tool_config import read_tool_config
 from sparring.sweep.agent.toolbox import Toolbox
-from sparring.sweep.bundle import BUNDLE_FORMAT, MANIFEST
 from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.plan import plan_sweep
 from sparring.sweep.run import run_sweep
 from sparring.sweep.sandbox.policy import ExecSpec, SandboxPolicy
 from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.settings import SandboxSettings
-from sparring.sweep.sources import read_settings
+from sparring.sweep.sources import RANK_VARIABLES, VARIABLES, read_settings
+from sparring.sweep.tasks.bundle import BUNDLE_FORMAT, MANIFEST
 from tests.processes import any_port, eventually
 
 EXAMPLES = Path(__file__).parents[1] / "examples/bundle"
@@ -130,3 +130,14 @@ def passes_the_old_audit(sample):
     files = [read(sample, name) for name in names]
     objects = all(isinstance(file, dict) for file in files)
     return (sample / "workspace_after").is_dir() and objects and files[0]["status"] == "ready"
+
+
+@pytest.fixture(autouse=True)
+def without_sweep_variables(monkeypatch):
+    for name in list(os.environ):
+        if (
+            name in (*VARIABLES.values(), *RANK_VARIABLES)
+            or name.startswith("MODEL_")
+            or "VISIBLE_DEVICES" in name
+        ):
+            monkeypatch.delenv(name)

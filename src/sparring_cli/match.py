@@ -15,7 +15,7 @@ import sparring
 from sparring.api.players import arena_of, find_player
 from sparring.errors import InputError, SparringError
 from sparring.games.registry import HOLDEM
-from sparring.llm.chat_model import find_llms
+from sparring.llm.chat.model import find_llms
 from sparring.players.llm.replies import FOLDER, cut_off_warning
 from sparring.players.registry import find_engines
 from sparring.players.specs import has_llm

@@ -166,7 +166,7 @@ def evaluator(
 ) -> None:
     """Rate new weights, and play matches and run sweeps on request."""
     with until_signalled("evaluator", log_format) as stop:
-        from sparring.llm.chat_model import find_llms
+        from sparring.llm.chat.model import find_llms
         from sparring.players.registry import find_engines
         from sparring.runtime.rpc.listener import Listener
         from sparring_evaluator.service import EvaluatorConfig, serve

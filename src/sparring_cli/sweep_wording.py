@@ -4,12 +4,12 @@ from typing import Final
 
 from sparring.errors import counted
 from sparring.sweep.against import Comparison
-from sparring.sweep.audit import Audit
 from sparring.sweep.models import ModelListing
 from sparring.sweep.output import REPORTS
 from sparring.sweep.preflight import PreflightResult
 from sparring.sweep.report.format import SweepReport
 from sparring.sweep.report.tables import ReportTable, cautions, number, tables, verdict
+from sparring.sweep.tasks.audit import Audit
 
 SHOWN_PROBLEMS = 10
 AUDIT_COLUMNS: Final = (

@@ -15,7 +15,6 @@ from sparring.errors import StoppedError
 from sparring.runtime.processes.interrupts import Interrupts
 from sparring.runtime.progress_bar import progress_bar
 from sparring.sweep.against import compare_with_training
-from sparring.sweep.audit import audit
 from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.file_errors import explaining_file_errors
 from sparring.sweep.models import checked_models
@@ -27,6 +26,7 @@ from sparring.sweep.run import run_sweep, sweep_succeeded
 from sparring.sweep.scoring.rescore import rescore
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.sources import ignored_variables, read_settings
+from sparring.sweep.tasks.audit import audit
 from sparring_cli import sweep_wording as wording
 
 FLAGS = {  # the setting behind each, where its name is another

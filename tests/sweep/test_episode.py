@@ -4,8 +4,8 @@ import pytest
 from transformers import AutoTokenizer
 
 from benchmarks.toy_checkpoints import answer, call, toy_tokenizer, write_checkpoint
-from sparring.llm.chat_template import ChatTemplate
-from sparring.llm.client import Generation
+from sparring.llm.checkpoints.chat_template import ChatTemplate
+from sparring.llm.vllm.client import Generation
 from sparring.sweep.agent.episode import Episode, TokenAgent, run_episode
 from sparring.sweep.agent.parsers import qwen3_coder
 from sparring.sweep.agent.tool_config import read_tool_config

@@ -9,11 +9,11 @@ from sparring.config.setting_tables import flattened, parse_assignment
 from sparring.errors import InputError
 from sparring.sweep.agent.prompts import read_prompts
 from sparring.sweep.agent.tool_config import DEFAULT_TOOLS, read_tool_config
-from sparring.sweep.bundle import MANIFEST, read_bundle
 from sparring.sweep.checkpoint_list import listed_checkpoints
 from sparring.sweep.plan import plan_sweep
 from sparring.sweep.settings import AgentSettings, SweepSettings
 from sparring.sweep.sources import VARIABLES, read_settings
+from sparring.sweep.tasks.bundle import MANIFEST, read_bundle
 from tests.commands import command
 from tests.sweeps import write_bundle
 

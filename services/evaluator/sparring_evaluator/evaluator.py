@@ -9,7 +9,7 @@ from pathlib import Path
 from prometheus_client import Gauge, Summary
 
 from sparring.errors import InputError, UnavailableError, UnplayedError
-from sparring.llm.chat_model import Llms
+from sparring.llm.chat.model import Llms
 from sparring.matches.seating import run_arena
 from sparring.matches.tournament import check_player_count
 from sparring.players.registry import Engines, PlayerRegistry

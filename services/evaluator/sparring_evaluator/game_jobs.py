@@ -8,7 +8,7 @@ from pathlib import Path
 from sparring.algorithms.algorithm import MAX_SIMULATIONS
 from sparring.errors import InputError
 from sparring.games.clock import parse_clock
-from sparring.llm.chat_model import Llms
+from sparring.llm.chat.model import Llms
 from sparring.matches.config import PlayConfig
 from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.exploiting import check_exploit, exploit

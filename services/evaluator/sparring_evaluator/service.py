@@ -10,7 +10,7 @@ from pathlib import Path
 import grpc
 
 from sparring.errors import UnavailableError
-from sparring.llm.chat_model import Llms
+from sparring.llm.chat.model import Llms
 from sparring.players.registry import Engines
 from sparring.runs.folder import RunFolder
 from sparring.runs.hardware import cpu_fallback

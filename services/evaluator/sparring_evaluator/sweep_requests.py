@@ -9,11 +9,11 @@ from pathlib import Path
 from sparring.config.setting_tables import parse_assignment
 from sparring.errors import InputError, SparringError
 from sparring.sweep.allowlist import allowed_path, check_changes
-from sparring.sweep.bundle import read_bundle
 from sparring.sweep.extra import require_llm_extra
 from sparring.sweep.report.format import ModelReport
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.sources import read_settings
+from sparring.sweep.tasks.bundle import read_bundle
 from sparring.v1 import evaluator_pb2 as pb
 
 log = logging.getLogger(__name__)

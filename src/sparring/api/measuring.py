@@ -23,7 +23,7 @@ from sparring.errors import InputError
 from sparring.games.clock import parse_clock
 from sparring.games.game import MAX_HISTORY
 from sparring.games.registry import HOLDEM, XIANGQI
-from sparring.llm.chat_model import find_llms
+from sparring.llm.chat.model import find_llms
 from sparring.matches.arena import Arena
 from sparring.matches.config import MAX_WORKERS, PlayConfig
 from sparring.matches.folder import FolderStore

@@ -8,7 +8,7 @@ from sparring.api.agent import Agent
 from sparring.api.arguments import PathLike, text
 from sparring.errors import InputError, NotFoundError
 from sparring.games.registry import OPENSPIEL
-from sparring.llm.chat_model import Llms
+from sparring.llm.chat.model import Llms
 from sparring.matches.arena import Arena
 from sparring.matches.seating import choose_arena, run_arena
 from sparring.players.baselines import baseline_names, games_played_by

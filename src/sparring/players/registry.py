@@ -11,7 +11,7 @@ from sparring.algorithms.algorithm import MAX_SIMULATIONS
 from sparring.errors import InputError, NotFoundError, printable, quoted
 from sparring.games.entry import MOVETIMES, OptionRules
 from sparring.games.registry import entry_classes
-from sparring.llm.chat_model import Llms, names_chat_model, parse_chat_model, without_transport
+from sparring.llm.chat.model import Llms, names_chat_model, parse_chat_model, without_transport
 from sparring.players.baselines import is_reserved_baseline, work_option
 from sparring.players.engines.options import PREFIX, read_engine_options
 from sparring.players.engines.session import LIMITS

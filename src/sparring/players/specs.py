@@ -12,7 +12,7 @@ from sparring.errors import InputError
 from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind, Player
 from sparring.games.registry import XIANGQI, entry_classes
-from sparring.llm.chat_model import ChatModel
+from sparring.llm.chat.model import ChatModel
 from sparring.players.baselines import games_played_by, kinds_played_by
 from sparring.players.engines.options import EngineOptions
 from sparring.players.engines.session import EngineSession

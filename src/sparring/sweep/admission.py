@@ -5,7 +5,7 @@ import itertools
 import time
 
 from sparring.errors import InputError, SparringError
-from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.sweep.model_run import SweepContext
 from sparring.sweep.roster import Roster
 from sparring.sweep.scoring.queue import ScoringQueue

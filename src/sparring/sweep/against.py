@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TypedDict
 
 from sparring.errors import InputError, quoted
-from sparring.sweep.bundle import BundleTask
 from sparring.sweep.plan import Plan
 from sparring.sweep.policies import PromptBuilder
 from sparring.sweep.saved_trajectory import SavedTrajectory, read_trajectory
+from sparring.sweep.tasks.bundle import BundleTask
 
 CONTEXT_TOKENS, SHOWN_TOKENS = 20, 12
 PROMPT_ADVICE = (

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from sparring.config.text_files import read_text
 from sparring.errors import InputError, quoted
-from sparring.llm.chat_model import find_llms, names_chat_model, parse_chat_model
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.hub import HubModel, hub_id
-from sparring.llm.verl_output import STEP_FOLDER, merged_folder, step_folders
-from sparring.sweep.bundle import NAME
+from sparring.llm.chat.model import find_llms, names_chat_model, parse_chat_model
+from sparring.llm.checkpoints.checkpoint import Checkpoint
+from sparring.llm.checkpoints.hub import HubModel, hub_id
+from sparring.llm.checkpoints.verl_output import STEP_FOLDER, merged_folder, step_folders
 from sparring.sweep.output import RESERVED_NAMES
 from sparring.sweep.reference import Reference
 from sparring.sweep.settings import MAX_MODELS, SweepSettings
+from sparring.sweep.tasks.bundle import NAME
 from sparring.sweep.training_job import TrainingJob
 
 Listed = Checkpoint | HubModel | Reference | TrainingJob

@@ -1,7 +1,7 @@
 """What decides a sweep's results, in digests that tell whether stored ones still hold."""
 
 from sparring.config.setting_tables import flattened
-from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.digests import digest
 from sparring.sweep.models import Model
 from sparring.sweep.output import Conditions, IndexEntry, OutputFolder

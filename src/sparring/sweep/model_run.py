@@ -8,17 +8,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sparring.errors import counted
-from sparring.llm.chat_model import ChatModel
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.client import Replica
-from sparring.llm.endpoints import Endpoints
+from sparring.llm.chat.model import ChatModel
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.http import HttpClient
-from sparring.llm.managed import ManagedServers
+from sparring.llm.vllm.client import Replica
+from sparring.llm.vllm.endpoints import Endpoints
+from sparring.llm.vllm.managed import ManagedServers
 from sparring.players.llm.replies import cut_off_warning
 from sparring.runtime.concurrency import run_polling
 from sparring.sweep import samples
 from sparring.sweep.backlog import Backlog
-from sparring.sweep.bundle import BundleTask
 from sparring.sweep.fingerprints import index_entry
 from sparring.sweep.games.results import has_result
 from sparring.sweep.nodes import SweepNodes
@@ -27,7 +26,8 @@ from sparring.sweep.plan import Plan
 from sparring.sweep.policies import ChatPolicy, Policy, PromptBuilder, TokenPolicy
 from sparring.sweep.records import SampleSpec
 from sparring.sweep.rollouts import Rollouts
-from sparring.sweep.workspaces import Build
+from sparring.sweep.tasks.bundle import BundleTask
+from sparring.sweep.tasks.workspaces import Build
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import TypedDict
 
 from sparring.errors import InputError
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.checkpoint_files import validate_checkpoint
-from sparring.llm.hub import HubModel
+from sparring.llm.checkpoints.checkpoint import Checkpoint
+from sparring.llm.checkpoints.hub import HubModel
+from sparring.llm.checkpoints.validation import validate_checkpoint
 from sparring.sweep.checkpoint_list import listed_checkpoints
 from sparring.sweep.reference import Reference
 from sparring.sweep.settings import SweepSettings

@@ -5,19 +5,19 @@ import sys
 from typing import TYPE_CHECKING
 
 from sparring.errors import InputError
-from sparring.llm.chat_template import ChatTemplate
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.devices import Devices
-from sparring.llm.process import launch_command
+from sparring.llm.checkpoints.chat_template import ChatTemplate
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.urls import check_url
+from sparring.llm.vllm.devices import Devices
+from sparring.llm.vllm.process import launch_command
 from sparring.sweep.agent.prompts import read_prompts
 from sparring.sweep.agent.tool_config import read_tool_config
-from sparring.sweep.bundle import BundleTask, read_bundle
 from sparring.sweep.models import Models, checked_models
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.sandbox.policy import SandboxPolicy
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.sources import RANK_VARIABLES
+from sparring.sweep.tasks.bundle import BundleTask, read_bundle
 
 if TYPE_CHECKING:
     from sparring.sweep.games.plan import GamePlan

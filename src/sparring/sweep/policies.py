@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from sparring.llm.chat import ChatClient, ChatReply
-from sparring.llm.chat_model import ChatModel
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.client import Generation, Replica
+from sparring.llm.chat.client import ChatClient, ChatReply
+from sparring.llm.chat.model import ChatModel
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.http import HttpClient, RejectedError
+from sparring.llm.vllm.client import Generation, Replica
 from sparring.sweep.agent.chat_episode import run_chat_episode
 from sparring.sweep.agent.episode import Episode, Observe, TokenAgent, run_episode
 from sparring.sweep.agent.parsers import PARSERS, Call
 from sparring.sweep.agent.prompts import Prompts
-from sparring.sweep.bundle import BundleTask
 from sparring.sweep.plan import Plan
+from sparring.sweep.tasks.bundle import BundleTask
 
 REFILL_SECONDS = 0.03
 

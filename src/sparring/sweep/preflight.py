@@ -5,9 +5,9 @@ import tempfile
 from typing import TypedDict
 
 from sparring.errors import SparringError
-from sparring.llm.chat import ChatClient
-from sparring.llm.endpoints import Endpoints
+from sparring.llm.chat.client import ChatClient
 from sparring.llm.http import open_http
+from sparring.llm.vllm.endpoints import Endpoints
 from sparring.runtime.concurrency import run_polling
 from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.output import OutputFolder
@@ -17,7 +17,7 @@ from sparring.sweep.reference import Reference
 from sparring.sweep.samples import stored_score
 from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.scoring.queue import ScoringQueue
-from sparring.sweep.workspaces import Build, Workspaces
+from sparring.sweep.tasks.workspaces import Build, Workspaces
 
 
 class TaskCheck(TypedDict):

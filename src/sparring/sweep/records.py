@@ -4,11 +4,10 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparring.llm.chat_template import Message
+from sparring.llm.checkpoints.chat_template import Message
 from sparring.llm.json_files import encoded
 from sparring.sweep import samples
 from sparring.sweep.agent.episode import COMPLETED, Episode
-from sparring.sweep.bundle import BundleTask
 from sparring.sweep.sample_format import (
     ConversationHistory,
     EpisodeSummary,
@@ -18,7 +17,8 @@ from sparring.sweep.sample_format import (
     ToolEvent,
     Trajectory,
 )
-from sparring.sweep.workspaces import Build
+from sparring.sweep.tasks.bundle import BundleTask
+from sparring.sweep.tasks.workspaces import Build
 
 
 @dataclass(frozen=True)

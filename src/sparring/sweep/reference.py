@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sparring.llm.chat_model import ChatModel
+from sparring.llm.chat.model import ChatModel
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from sparring.sweep.plan import Plan
 from sparring.sweep.policies import Policy
 from sparring.sweep.records import SampleSpec, metadata_of, records_of
 from sparring.sweep.sandbox.policy import ExecSpec
-from sparring.sweep.workspaces import Build, copy_workspace, staging, unlock
+from sparring.sweep.tasks.workspaces import Build, copy_workspace, staging, unlock
 
 
 class Rollouts:

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Sequence
 
 from sparring.errors import counted
-from sparring.llm.chat import ChatClient
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.endpoints import Endpoints
+from sparring.llm.chat.client import ChatClient
+from sparring.llm.checkpoints.checkpoint import Checkpoint
+from sparring.llm.vllm.endpoints import Endpoints
 from sparring.sweep.backlog import Backlog, find_backlog
 from sparring.sweep.fingerprints import changes_since, unmerged_entry
 from sparring.sweep.model_run import ModelRun, SweepContext

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sparring.errors import SparringError, counted, described
-from sparring.llm.endpoints import Endpoints
 from sparring.llm.http import HttpClient, open_http
-from sparring.llm.managed import ManagedServers
+from sparring.llm.vllm.endpoints import Endpoints
+from sparring.llm.vllm.managed import ManagedServers
 from sparring.runtime.concurrency import gather_or_cancel, run_polling
 from sparring.sweep.admission import Admission
 from sparring.sweep.agent.file_tool_pool import FileToolPool
@@ -26,8 +26,8 @@ from sparring.sweep.roster import Roster
 from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.scoring.queue import ScoringQueue
 from sparring.sweep.settings import SweepSettings
+from sparring.sweep.tasks.workspaces import Build, Workspaces
 from sparring.sweep.watcher import Watcher
-from sparring.sweep.workspaces import Build, Workspaces
 
 
 def run_sweep(plan: Plan, callbacks: Callbacks) -> SweepReport:

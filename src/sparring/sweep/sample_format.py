@@ -2,7 +2,7 @@
 
 from typing import Literal, NotRequired, TypedDict
 
-from sparring.llm.chat_template import Message
+from sparring.llm.checkpoints.chat_template import Message
 
 Fingerprint = dict[str, str]  # a digest for each part: weights, tokenizer, tools, task and so on
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sparring.config.text_files import read_text
 from sparring.errors import InputError
-from sparring.llm.chat_template import Message
+from sparring.llm.checkpoints.chat_template import Message
 from sparring.sweep.samples import TRAJECTORY
 
 LIMIT_MB = 256

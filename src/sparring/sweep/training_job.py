@@ -4,10 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.checkpoint_files import validate_checkpoint
+from sparring.llm.checkpoints.checkpoint import Checkpoint
+from sparring.llm.checkpoints.validation import validate_checkpoint
+from sparring.llm.checkpoints.verl_output import (
+    is_merge_outdated,
+    merge_advice,
+    merged_folder,
+    step_folders,
+)
 from sparring.llm.settings import VllmSettings
-from sparring.llm.verl_output import is_merge_outdated, merge_advice, merged_folder, step_folders
 
 
 class OutdatedMergeError(InputError):

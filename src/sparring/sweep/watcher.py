@@ -8,10 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.checkpoints.checkpoint import Checkpoint
+from sparring.llm.checkpoints.verl_output import (
+    is_merge_outdated,
+    last_saved_step,
+    merged_folder,
+    step_folders,
+)
 from sparring.llm.digests import digest
 from sparring.llm.settings import VllmSettings
-from sparring.llm.verl_output import is_merge_outdated, last_saved_step, merged_folder, step_folders
 from sparring.sweep.training_job import OutdatedMergeError, TrainingJob
 
 LOOK_SECONDS = 2.0  # between two looks at a job's folder

@@ -2,7 +2,7 @@ import pytest
 
 from sparring.errors import InputError
 from sparring.games.situation import Situation
-from sparring.llm.chat_model import find_llms, parse_chat_model
+from sparring.llm.chat.model import find_llms, parse_chat_model
 from sparring.players.llm.contract import prompt_for, read_answer
 
 SITUATION = Situation("Rules.", "View.", [], {"h2e2": 1, "bxc3": 2, "Bxc3": 3, "x(0 1)": 4})

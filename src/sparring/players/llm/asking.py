@@ -6,8 +6,8 @@ from typing import NamedTuple
 from sparring.errors import SparringError, described
 from sparring.games.player import Cause, Lapse
 from sparring.games.situation import Situation
-from sparring.llm.chat import ChatClient
-from sparring.llm.chat_model import ChatModel
+from sparring.llm.chat.client import ChatClient
+from sparring.llm.chat.model import ChatModel
 from sparring.llm.http import RejectedError, open_http
 from sparring.players.llm.contract import ATTEMPTS, prompt_for, read_answer
 from sparring.players.llm.replies import ReplyLog

@@ -6,7 +6,7 @@ import numpy as np
 
 from sparring.games.player import Cause, Lapse, NewGames, OutsidePlayer
 from sparring.kernels.arrays import Array, Ints
-from sparring.llm.chat_model import ChatModel
+from sparring.llm.chat.model import ChatModel
 from sparring.players.llm.asking import Asker, Decision
 from sparring.players.llm.contract import ATTEMPTS
 from sparring.players.llm.replies import ReplyLog, reply_file

@@ -5,8 +5,8 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from sparring.llm.chat import ChatReply, ToolCall
-from sparring.llm.chat_template import Message
+from sparring.llm.chat.client import ChatReply, ToolCall
+from sparring.llm.checkpoints.chat_template import Message
 from sparring.sweep.agent.episode import COMPLETED, Episode, Observe
 from sparring.sweep.agent.parsers import Call
 

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from sparring.llm.chat_template import ChatTemplate
-from sparring.llm.client import Generation
+from sparring.llm.checkpoints.chat_template import ChatTemplate
+from sparring.llm.vllm.client import Generation
 from sparring.sweep.agent.parsers import Call
 from sparring.sweep.sample_format import AssistantEvent, Event, ToolEvent
 from sparring.sweep.settings import Budgets

@@ -4,7 +4,7 @@ from typing import Any
 
 from sparring.errors import InputError
 from sparring.games.registry import XIANGQI
-from sparring.llm.chat_model import ChatModel
+from sparring.llm.chat.model import ChatModel
 from sparring.llm.digests import digest
 from sparring.matches.arena import Arena
 from sparring.matches.config import PlayConfig

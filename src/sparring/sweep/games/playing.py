@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from sparring.llm.chat_model import ChatModel
+from sparring.llm.chat.model import ChatModel
 from sparring.llm.digests import digest
 from sparring.matches.exploiting import exploit
 from sparring.matches.folder import FolderStore

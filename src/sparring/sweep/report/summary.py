@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from statistics import fmean
 
-from sparring.llm.checkpoint import step_in
-from sparring.sweep.bundle import NO_CATEGORY
+from sparring.llm.checkpoints.checkpoint import step_in
 from sparring.sweep.games.results import stored_result
 from sparring.sweep.output import IndexEntry, OutputFolder
 from sparring.sweep.report import statistics
 from sparring.sweep.report.format import ModelReport, ScoreDifference, SweepReport
 from sparring.sweep.sample_format import Score
 from sparring.sweep.samples import SCORE, SampleState, inspect, stored_score
+from sparring.sweep.tasks.bundle import NO_CATEGORY
 
 RANKED_SHARE = 0.8  # of the tasks that the most complete checkpoint has scores for
 ROUNDING = 1e-9  # means that differ by less are equal

@@ -9,12 +9,12 @@ from sparring.llm.http import HttpClient
 from sparring.runtime.concurrency import gather_or_cancel
 from sparring.runtime.machine import cores
 from sparring.sweep import samples
-from sparring.sweep.bundle import BundleTask
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.scoring.scorer import Scorer
 from sparring.sweep.settings import JudgeSettings
-from sparring.sweep.workspaces import Build, Workspaces
+from sparring.sweep.tasks.bundle import BundleTask
+from sparring.sweep.tasks.workspaces import Build, Workspaces
 
 MIN_WORKERS = 8  # a verifier that asks a judge mostly waits
 

@@ -5,7 +5,6 @@ import asyncio
 from sparring.errors import InputError
 from sparring.llm.http import open_http
 from sparring.runtime.concurrency import run_polling
-from sparring.sweep.bundle import read_bundle
 from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import checked_sandbox_policy
@@ -14,7 +13,8 @@ from sparring.sweep.report.format import SweepReport
 from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.scoring.queue import ScoringQueue
 from sparring.sweep.settings import SweepSettings
-from sparring.sweep.workspaces import Workspaces
+from sparring.sweep.tasks.bundle import read_bundle
+from sparring.sweep.tasks.workspaces import Workspaces
 
 
 def rescore(settings: SweepSettings, callbacks: Callbacks) -> SweepReport:

@@ -15,7 +15,6 @@ from sparring.llm.digests import digest
 from sparring.llm.http import HttpClient
 from sparring.llm.json_files import read_object
 from sparring.storage.files import write_json
-from sparring.sweep.bundle import BundleTask
 from sparring.sweep.output import OutputFolder, remove_tree
 from sparring.sweep.sample_format import Score
 from sparring.sweep.samples import stored_score
@@ -23,7 +22,8 @@ from sparring.sweep.sandbox.policy import GUEST, ExecSpec
 from sparring.sweep.sandbox.runner import ExecResult, Sandbox
 from sparring.sweep.scoring.judge import judge_proxy
 from sparring.sweep.settings import JudgeSettings
-from sparring.sweep.workspaces import copy_workspace, remove_unsafe_entries, staging
+from sparring.sweep.tasks.bundle import BundleTask
+from sparring.sweep.tasks.workspaces import copy_workspace, remove_unsafe_entries, staging
 
 SCORE_FILE, MAX_SCORE = "workplace_score.json", 100
 KILLED = 128

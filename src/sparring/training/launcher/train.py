@@ -11,7 +11,7 @@ from typing import NamedTuple
 import grpc
 
 from sparring.errors import InputError, SparringError, StoppedError, counted
-from sparring.llm.chat_model import find_llms
+from sparring.llm.chat.model import find_llms
 from sparring.players.registry import Engines, find_engines
 from sparring.runs.folder import Run, RunFolder, find_model
 from sparring.runs.hardware import check_hardware, gpus_for

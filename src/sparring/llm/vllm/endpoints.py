@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sparring.errors import InputError, SparringError
-from sparring.llm.adapter import MERGE_HINT
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.client import Replica, VllmClient
+from sparring.llm.checkpoints.adapter import MERGE_HINT
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.http import HttpClient
 from sparring.llm.settings import VllmSettings
-from sparring.llm.swap import swap_in
+from sparring.llm.vllm.client import Replica, VllmClient
+from sparring.llm.vllm.swap import swap_in
 from sparring.runtime.concurrency import gather_or_cancel
 
 FIRST_CONTACT_RETRIES = 2

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import TypedDict
 
-from sparring.sweep.bundle import BundleTask, read_bundle
 from sparring.sweep.checkpoint_list import listed_checkpoints, names_of
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.samples import SampleState, inspect
 from sparring.sweep.settings import SweepSettings
+from sparring.sweep.tasks.bundle import BundleTask, read_bundle
 from sparring.sweep.training_job import TrainingJob
 
 LISTED_PROBLEMS = 1000

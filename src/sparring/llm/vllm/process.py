@@ -12,10 +12,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sparring.errors import InputError, SparringError
-from sparring.llm.adapter import Adapter
-from sparring.llm.client import Replica, VllmClient
+from sparring.llm.checkpoints.adapter import Adapter
 from sparring.llm.http import HttpClient
 from sparring.llm.settings import VllmSettings
+from sparring.llm.vllm.client import Replica, VllmClient
 from sparring.runtime.processes.environment import users_environment
 from sparring.runtime.processes.reaper import with_reaper
 from sparring.runtime.rpc.listener import Listener, free_port

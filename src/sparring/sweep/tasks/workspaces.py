@@ -13,12 +13,12 @@ from sparring.errors import SparringError
 from sparring.runtime.concurrency import gather_or_cancel
 from sparring.runtime.machine import cores
 from sparring.storage.files import read_json, write_json
-from sparring.sweep.bundle import BundleTask
 from sparring.sweep.nodes import POLL_SECONDS, SweepNodes
 from sparring.sweep.output import OutputFolder, remove_tree, rename_first
 from sparring.sweep.sample_format import BuilderRecord
 from sparring.sweep.sandbox.policy import GUEST, ExecSpec
 from sparring.sweep.sandbox.runner import Sandbox
+from sparring.sweep.tasks.bundle import BundleTask
 
 
 @dataclass(frozen=True)

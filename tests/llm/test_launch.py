@@ -6,10 +6,10 @@ import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
-from sparring.llm.architecture import context_length
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.devices import Devices
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.settings import VllmSettings
+from sparring.llm.vllm.architecture import context_length
+from sparring.llm.vllm.devices import Devices
 from tests.commands import command
 from tests.sweeps import LAUNCH, endpoint, logged, sweep, write_bundle
 

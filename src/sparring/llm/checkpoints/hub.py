@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.llm.adapter import FOLDER
-from sparring.llm.checkpoint import Checkpoint, step_in
+from sparring.llm.checkpoints.adapter import FOLDER
+from sparring.llm.checkpoints.checkpoint import Checkpoint, step_in
 
 HUB_ID = re.compile(r"(\w[\w.-]{0,95}/\w[\w.-]{0,95})(?:@(\w[\w./-]{0,199}))?", re.ASCII)
 SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "*.tiktoken"]

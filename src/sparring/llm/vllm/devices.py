@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.llm.architecture import indivisible_heads
-from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.settings import VllmSettings
+from sparring.llm.vllm.architecture import indivisible_heads
 
 CUDA, ASCEND = "CUDA_VISIBLE_DEVICES", "ASCEND_RT_VISIBLE_DEVICES"
 USUAL_TENSOR_PARALLEL = (4, 2, 1)

@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from benchmarks.toy_checkpoints import answer, call, write_adapter, write_checkpoint
 from sparring.errors import InputError
-from sparring.llm.chat_template import ChatTemplate
+from sparring.llm.checkpoints.chat_template import ChatTemplate
 from sparring.sweep.models import checked_models
 from sparring.sweep.sources import read_settings
 from tests.sweeps import endpoint, logged, sweep, write_bundle

@@ -8,11 +8,11 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 from sparring.errors import InputError, quoted
-from sparring.llm.adapter import FOLDER, MERGE_HINT, Adapter
-from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.checkpoints.adapter import FOLDER, MERGE_HINT, Adapter
+from sparring.llm.checkpoints.checkpoint import Checkpoint
+from sparring.llm.checkpoints.verl_output import is_raw_lora_export, merge_advice
 from sparring.llm.json_files import read_object
 from sparring.llm.settings import VllmSettings
-from sparring.llm.verl_output import is_raw_lora_export, merge_advice
 
 VOCABULARIES = ("tokenizer.json", "*.model", "*.tiktoken", "tekken.json", "vocab.txt")
 LOADED_WEIGHTS = ("*.safetensors", "*.bin", "*.pt")  # vLLM takes the first kind that it finds

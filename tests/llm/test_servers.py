@@ -8,7 +8,7 @@ import safetensors.numpy
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
-from sparring.llm.checkpoint import Checkpoint
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from tests.processes import any_port, eventually
 from tests.sweeps import alive_with, endpoint, logged, read, sweep, write_bundle
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.llm.adapter import FOLDER, Adapter
+from sparring.llm.checkpoints.adapter import FOLDER, Adapter
+from sparring.llm.checkpoints.tensors import Tensor, tensors_in
 from sparring.llm.digests import digest, file_digest, files_digest
 from sparring.llm.json_files import read_object
-from sparring.llm.tensors import Tensor, tensors_in
 from sparring.storage.files import read_json, write_json
 
 TOKENIZER_FILES = (

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sparring.errors import SparringError, counted
-from sparring.llm.architecture import context_length
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.client import Replica
-from sparring.llm.devices import Devices
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.http import HttpClient
-from sparring.llm.process import VllmProcess
 from sparring.llm.settings import VllmSettings
-from sparring.llm.swap import swap_in
+from sparring.llm.vllm.architecture import context_length
+from sparring.llm.vllm.client import Replica
+from sparring.llm.vllm.devices import Devices
+from sparring.llm.vllm.process import VllmProcess
+from sparring.llm.vllm.swap import swap_in
 from sparring.runtime.concurrency import gather_or_cancel
 
 MEMORY_TOLERANCE_MB = 1024

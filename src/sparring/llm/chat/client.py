@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sparring.errors import AccessError, UnavailableError, quoted
-from sparring.llm.chat_model import ChatModel
+from sparring.llm.chat.model import ChatModel
 from sparring.llm.http import HttpClient, NotServedError, RefusedKeyError, RejectedError
 from sparring.llm.json_files import encoded
 

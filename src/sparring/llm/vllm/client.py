@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sparring.errors import SparringError
-from sparring.llm.adapter import MERGE_HINT
+from sparring.llm.checkpoints.adapter import MERGE_HINT
 from sparring.llm.http import HttpClient, NotServedError, RejectedError
 from sparring.llm.json_files import encoded
 from sparring.llm.settings import VllmSettings

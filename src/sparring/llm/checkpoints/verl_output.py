@@ -5,8 +5,8 @@ import re
 import shlex
 from pathlib import Path
 
-from sparring.llm.adapter import CONFIG, FOLDER
-from sparring.llm.checkpoint import WEIGHT_FILES
+from sparring.llm.checkpoints.adapter import CONFIG, FOLDER
+from sparring.llm.checkpoints.checkpoint import WEIGHT_FILES
 
 STEP_FOLDER = re.compile(r"global_step_([0-9]{1,12})")
 TRACKER = "latest_checkpointed_iteration.txt"  # which verl writes after a step's last file

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sparring.errors import SparringError, counted
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.client import Replica, VllmClient
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.http import NotServedError
+from sparring.llm.vllm.client import Replica, VllmClient
 
 MOST_DETOURS = 2  # the first may hold the same numbers in other files
 

@@ -1,0 +1,1 @@
+from tests.sweeps import without_sweep_variables  # noqa: F401
