@@ -16,7 +16,7 @@ from sparring.api.players import arena_of, find_player
 from sparring.api.results import UnsavedGamesError
 from sparring.errors import InputError, SparringError
 from sparring.games.registry import HOLDEM
-from sparring.llm.chat_model import find_llms
+from sparring.llm.chat.model import find_llms
 from sparring.players.llm.replies import FOLDER, cut_off_warning
 from sparring.players.registry import find_engines
 from sparring.players.specs import has_llm

@@ -52,7 +52,7 @@ class SearchRequest(OpponentRequest, MovesRequest):
     movetime: int = Field(0, ge=0)  # milliseconds, in place of the simulations
 
 
-class GameRequest(RunRequest):
+class SelfPlayGameRequest(RunRequest):
     number: int
 
 
@@ -92,7 +92,7 @@ class StoredGame(GameView, GameSummary):
     """A self-play game."""
 
 
-class GamesReply(TypedDict):
+class SelfPlayGamesReply(TypedDict):
     games: list[GameSummary]  # newest first
 
 
@@ -118,21 +118,23 @@ class XiangqiApi:
         return _game_view(request.moves, format_pgn(dated(replayed("", request.moves), tags)))
 
     def think(self, request: SearchRequest) -> SearchReply:
-        check_game(folder := self._catalog.run(request.run), "xiangqi")
+        folder = self._catalog.run(request.run)
+        check_game(folder, "xiangqi")
         replay = replayed("", request.moves)
         with self._searches.taken():
             analysis = self._analysis(folder, request, replay.moves)
         candidates = [_candidate(replay, move) for move in analysis.moves[:CANDIDATES]]
         return {"version": analysis.version, "candidates": candidates}
 
-    def games(self, request: RunRequest) -> GamesReply:
+    def games(self, request: RunRequest) -> SelfPlayGamesReply:
         listed = []
-        for path in self._catalog.run(request.run).recent_games()[: -LISTED_GAMES - 1 : -1]:
+        newest = self._catalog.run(request.run).recent_games()[-LISTED_GAMES:]
+        for path in reversed(newest):
             with contextlib.suppress(InputError, FileNotFoundError):  # pruned this instant
                 listed.append(_listed(path, path.stat().st_mtime_ns))
         return {"games": listed}
 
-    def game(self, request: GameRequest) -> StoredGame:
+    def game(self, request: SelfPlayGameRequest) -> StoredGame:
         for path in self._catalog.run(request.run).recent_games():
             if int(path.stem) == request.number:
                 record = read_records(path)[0]
@@ -183,7 +185,8 @@ def _game_view(moves: list[str], pgn: str) -> GameView:
     replay, plies = Replay(), []
     boards = [_board(replay)]
     for move in moves:
-        plies.append(_notations(replay, action := replay.action_of(move)))
+        action = replay.action_of(move)
+        plies.append(_notations(replay, action))
         replay.take(action)
         boards.append(_board(replay))
     record = replay.record({})

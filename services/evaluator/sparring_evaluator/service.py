@@ -8,7 +8,7 @@ from pathlib import Path
 import grpc
 
 from sparring.errors import UnavailableError
-from sparring.llm.chat_model import Llms
+from sparring.llm.chat.model import Llms
 from sparring.players.registry import Engines
 from sparring.runtime.bus.client import Client
 from sparring.runtime.rpc.handlers import Slots

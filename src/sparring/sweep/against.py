@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TypedDict
 
 from sparring.errors import InputError, quoted
-from sparring.sweep.bundle import Task
 from sparring.sweep.plan import Plan
 from sparring.sweep.policies import PromptBuilder
 from sparring.sweep.saved_trajectory import SavedTrajectory, read_trajectory
+from sparring.sweep.tasks.bundle import BundleTask
 
 CONTEXT_TOKENS, SHOWN_TOKENS = 20, 12
 PROMPT_ADVICE = (
@@ -63,14 +63,15 @@ def compare_with_training(plan: Plan, file: Path) -> Comparison:
     )
 
 
-def _task_of(saved: SavedTrajectory, plan: Plan) -> Task:
+def _task_of(saved: SavedTrajectory, plan: Plan) -> BundleTask:
     """By its id, or else by its text."""
     said = "".join([saved.prompt_text, *(message["content"] for message in saved.prompt)])
     if saved.prompt_ids and not said:
         said = plan.chat(plan.models.checkpoints[0]).decode(saved.prompt_ids)
     named = [task for task in plan.tasks if task.id == saved.task_id]
-    if not (found := named or [task for task in plan.tasks if task.prompt().strip() in said]):
-        which = f"{quoted(saved.task_id)} " * bool(saved.task_id)
+    found = named or [task for task in plan.tasks if task.prompt().strip() in said]
+    if not found:
+        which = f"{quoted(saved.task_id)} " if saved.task_id else ""
         raise InputError(f"the trajectory's task {which}is not in {plan.settings.tasks}")
     return max(found, key=lambda task: len(task.prompt()))
 
@@ -81,7 +82,9 @@ class _Comparer:
         self.not_compared: list[str] = []
         self._schemas, self._prompts, self._chat = plan.tools.schemas, prompts, prompts.chat
 
-    def differences(self, saved: SavedTrajectory, task: Task) -> Iterator[TokenDifference | None]:
+    def differences(
+        self, saved: SavedTrajectory, task: BundleTask
+    ) -> Iterator[TokenDifference | None]:
         chat, ours = self._chat, self._prompts.ids(task)
         if theirs := saved.prompt_ids:
             self.compared.append("the prompt's token ids")

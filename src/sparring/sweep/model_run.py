@@ -1,4 +1,4 @@
-"""What is left to do for one model, and this node's share of it."""
+"""Runs this node's share of one model's backlog."""
 
 import asyncio
 import contextlib
@@ -8,24 +8,26 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sparring.errors import counted
-from sparring.llm.chat_model import ChatModel
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.client import Replica
-from sparring.llm.endpoints import Endpoints
+from sparring.llm.chat.model import ChatModel
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.http import HttpClient
-from sparring.llm.managed import ManagedServers
+from sparring.llm.vllm.client import Replica
+from sparring.llm.vllm.endpoints import Endpoints
+from sparring.llm.vllm.managed import ManagedServers
 from sparring.players.llm.replies import cut_off_warning
 from sparring.runtime.concurrency import run_polling
 from sparring.sweep import samples
-from sparring.sweep.bundle import Task
+from sparring.sweep.backlog import Backlog
+from sparring.sweep.fingerprints import index_entry
 from sparring.sweep.games.results import has_result
-from sparring.sweep.nodes import Nodes
+from sparring.sweep.nodes import SweepNodes
 from sparring.sweep.output import STEP, IndexEntry, OutputFolder, rename_first
-from sparring.sweep.plan import Backlog, Plan
+from sparring.sweep.plan import Plan
 from sparring.sweep.policies import ChatPolicy, Policy, PromptBuilder, TokenPolicy
 from sparring.sweep.records import SampleSpec
 from sparring.sweep.rollouts import Rollouts
-from sparring.sweep.workspaces import Build
+from sparring.sweep.tasks.bundle import BundleTask
+from sparring.sweep.tasks.workspaces import Build
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class SweepContext:
 
     plan: Plan
     output: OutputFolder
-    nodes: Nodes
+    nodes: SweepNodes
     http: HttpClient
     servers: Endpoints | ManagedServers
     builds: Mapping[str, Build]
@@ -67,7 +69,7 @@ class ModelRun:
             context.on_message(f"{self.name} was written again; its old samples go to {kept_in}")
         if old := backlog.unfingerprinted:
             context.on_message(f"{self.name}: accepting {old:,} without a fingerprint")
-        self.entry = await asyncio.to_thread(context.plan.entry, self.model, context.output)
+        self.entry = await asyncio.to_thread(index_entry, context.plan, self.model, context.output)
         shared = self.entry["fingerprint"]
         self.pending = [
             dataclasses.replace(sample, fingerprint=shared | {"task": sample.task.digest})
@@ -95,13 +97,14 @@ class ModelRun:
             self._lacks_games &= not plays
         return bool(mine or plays)
 
-    def _problem(self, task: Task) -> str:
+    def _problem(self, task: BundleTask) -> str:
         error = self._context.builds[task.id].error
         return error or (self._prompts.problem(task) if self._prompts else "")
 
     def _forget_what_is_done(self) -> None:
         """By other nodes."""
-        if (output := self._context.output).rank is None:
+        output = self._context.output
+        if output.rank is None:
             return
         if self._lacks_games and self.entry:
             self._lacks_games = not has_result(output.games(self.name, self.entry["games"]))
@@ -111,9 +114,9 @@ class ModelRun:
 
     def _lacks(self, sample: SampleSpec) -> bool:
         found = samples.inspect(sample.folder).against(sample.fingerprint)
-        if found.state == samples.State.SETUP_FAILED:
+        if found.state == samples.SampleState.SETUP_FAILED:
             return found.why != self._problems[sample.task.id] or not found.why
-        return found.state != samples.State.COMPLETE
+        return found.state != samples.SampleState.COMPLETE
 
     def _move_superseded(self, mine: Sequence[SampleSpec]) -> None:
         for sample in mine:
@@ -138,7 +141,8 @@ class ModelRun:
         if ready:
             episodes = context.rollouts.run(ready, self._policy(replicas), context.on_recorded)
             await run_polling(episodes, context.servers.check_alive)
-        if plays and (games := context.plan.games) and self.entry:
+        games = context.plan.games
+        if plays and games and self.entry:
             from sparring.sweep.games.playing import play_games
 
             context.on_message(f"{self.name}: playing its games")

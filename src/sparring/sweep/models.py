@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import TypedDict
 
 from sparring.errors import InputError
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.checkpoint_files import validate_checkpoint
-from sparring.llm.hub import HubModel
+from sparring.llm.checkpoints.checkpoint import Checkpoint
+from sparring.llm.checkpoints.hub import HubModel
+from sparring.llm.checkpoints.validation import validate_checkpoint
 from sparring.sweep.checkpoint_list import listed_checkpoints
 from sparring.sweep.reference import Reference
 from sparring.sweep.settings import SweepSettings
@@ -45,7 +45,8 @@ class Models:
 
 def checked_models(settings: SweepSettings, *, required: bool = True) -> Models:
     models, vllm = Models(), settings.vllm
-    if not (listed := listed_checkpoints(settings)) and required:
+    listed = listed_checkpoints(settings)
+    if not listed and required:
         raise InputError(
             "name the checkpoints with --model NAME=PATH, --model-list or MODEL_PATH_LIST"
         )
@@ -54,7 +55,8 @@ def checked_models(settings: SweepSettings, *, required: bool = True) -> Models:
         validate_checkpoint(folder, vllm)
     for model in listed:
         if isinstance(model, HubModel):
-            validate_checkpoint(fetched := model.download(weights=vllm.loads_weights), vllm)
+            fetched = model.download(weights=vllm.loads_weights)
+            validate_checkpoint(fetched, vllm)
             models.ready.append(fetched)
         elif not isinstance(model, TrainingJob):
             models.ready.append(model)

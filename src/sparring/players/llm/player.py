@@ -6,7 +6,7 @@ import numpy as np
 
 from sparring.games.player import Cause, Lapse, NewGames, OutsidePlayer
 from sparring.kernels.arrays import Array, Ints
-from sparring.llm.chat_model import ChatModel
+from sparring.llm.chat.model import ChatModel
 from sparring.players.llm.asking import Asker, Decision
 from sparring.players.llm.contract import ATTEMPTS
 from sparring.players.llm.replies import ReplyLog, reply_file
@@ -51,5 +51,5 @@ class LlmPlayer(OutsidePlayer):
 
     def _log(self, number: int) -> ReplyLog:
         folder, opponent = self._seat.replies, self._seat.opponent
-        path = folder and reply_file(folder, self._label, opponent, number)
+        path = reply_file(folder, self._label, opponent, number) if folder else None
         return ReplyLog(path, {"player": self._label, "opponent": opponent, "game": number})

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from sparring.llm.chat_template import ChatTemplate
-from sparring.llm.client import Generation
+from sparring.llm.checkpoints.chat_template import ChatTemplate
+from sparring.llm.vllm.client import Generation
 from sparring.sweep.agent.parsers import Call
 from sparring.sweep.sample_format import AssistantEvent, Event, ToolEvent
 from sparring.sweep.settings import Budgets
@@ -17,7 +17,7 @@ Observe = Callable[[Call], Awaitable[str]]
 
 
 @dataclass(frozen=True)
-class Agent:
+class TokenAgent:
     chat: ChatTemplate
     generate: Callable[[Sequence[int], int], Awaitable[Generation]]  # at most so many ids
     parse: Callable[[str], list[Call]]
@@ -84,7 +84,9 @@ class Episode:
 
     async def run_calls(self, calls: Sequence[Call], observe: Observe, most: int) -> list[str]:
         """Those of the last turn. Returns the observations."""
-        if (turn := self.events[-1])["type"] == "assistant" and (dropped := calls[most:]):
+        turn = self.events[-1]
+        dropped = calls[most:]
+        if turn["type"] == "assistant" and dropped:
             turn["dropped_calls"] = [{"name": c.name, "arguments": c.arguments} for c in dropped]
         observations = []
         for call in calls[:most]:
@@ -100,14 +102,15 @@ class Episode:
         self.seconds = round(time.monotonic() - began, 3)
 
 
-async def run_episode(episode: Episode, agent: Agent) -> None:
+async def run_episode(episode: Episode, agent: TokenAgent) -> None:
     await episode.run(lambda: _turn(episode, agent))
 
 
-async def _turn(episode: Episode, agent: Agent) -> str:
+async def _turn(episode: Episode, agent: TokenAgent) -> str:
     reply = await agent.generate(episode.prompt_ids + episode.response_ids, episode.max_tokens())
     episode.append(reply.ids, 1, reply.logprobs)
-    episode.add_turn(text := agent.chat.decode(reply.ids), len(reply.ids))
+    text = agent.chat.decode(reply.ids)
+    episode.add_turn(text, len(reply.ids))
     if limit := episode.limit_reached():
         return limit
     if not (calls := agent.parse(text)):

@@ -9,16 +9,16 @@ from sparring.storage.spreadsheets import csv_text
 from sparring.storage.upgrade import FORMAT
 from sparring.sweep.output import REPORTS, OutputFolder
 from sparring.sweep.report.curves import game_curves
-from sparring.sweep.report.format import ModelReport, Report
+from sparring.sweep.report.format import ModelReport, SweepReport
 from sparring.sweep.report.page import page
 from sparring.sweep.report.summary import summarise
 
 
-def make_report(output: OutputFolder) -> Report:
+def make_report(output: OutputFolder) -> SweepReport:
     return {"format": FORMAT, **summarise(output)}
 
 
-def write_report(output: OutputFolder) -> Report:
+def write_report(output: OutputFolder) -> SweepReport:
     report = make_report(output)
     texts = (_csv(report), page(report))
     contents = [encoded(report, indent=2), *(text.encode(errors="replace") for text in texts)]
@@ -27,7 +27,9 @@ def write_report(output: OutputFolder) -> Report:
     return report
 
 
-def refresh_report(output: OutputFolder, on_message: Callable[[str], None]) -> tuple[Report, bool]:
+def refresh_report(
+    output: OutputFolder, on_message: Callable[[str], None]
+) -> tuple[SweepReport, bool]:
     """The report, and whether its files were written: in a read-only folder they are not."""
     if os.access(output.path, os.W_OK):
         return write_report(output), True
@@ -36,13 +38,14 @@ def refresh_report(output: OutputFolder, on_message: Callable[[str], None]) -> t
     return report, False
 
 
-def _csv(report: Report) -> str:
+def _csv(report: SweepReport) -> str:
     rows = [_row(model) | {"floor": report["floor"]["mean_score"]} for model in report["models"]]
     for row, model in zip(rows, report["models"], strict=True):
         row["token_exact"] = model["token_exact"]
         for curve in game_curves(report):
             if point := curve["points"].get(model["name"]):
-                row[key := curve["key"]] = point["value"]
+                key = curve["key"]
+                row[key] = point["value"]
                 row |= zip((f"{key}:low", f"{key}:high"), point["interval"], strict=False)
     keys = list(dict.fromkeys(key for row in rows for key in row))
     return csv_text([keys, *([row.get(key) for key in keys] for row in rows)])
@@ -69,10 +72,10 @@ def _row(model: ModelReport) -> dict[str, object]:
         "scored": model["scored"],
         "unscored": model["unscored"],
         "mean_score_of_listed": model["mean_score_of_listed"],
-        "difference": gap and gap["mean"],
+        "difference": gap["mean"] if gap else None,
         "difference_low": gap_low,
         "difference_high": gap_high,
-        "p_corrected": gap and gap["p_corrected"],
-        "real": gap and gap["real"],
+        "p_corrected": gap["p_corrected"] if gap else None,
+        "real": gap["real"] if gap else None,
         **{prefix + key: value for prefix, group in groups.items() for key, value in group.items()},
     }

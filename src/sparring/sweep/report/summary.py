@@ -4,21 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from statistics import fmean
 
-from sparring.llm.checkpoint import step_in
-from sparring.sweep.bundle import NO_CATEGORY
+from sparring.llm.checkpoints.checkpoint import step_in
 from sparring.sweep.games.results import stored_result
 from sparring.sweep.output import IndexEntry, OutputFolder
 from sparring.sweep.report import statistics
-from sparring.sweep.report.format import Difference, ModelReport, Report
+from sparring.sweep.report.format import ModelReport, ScoreDifference, SweepReport
 from sparring.sweep.sample_format import Score
-from sparring.sweep.samples import SCORE, State, inspect, stored_score
+from sparring.sweep.samples import SCORE, SampleState, inspect, stored_score
+from sparring.sweep.tasks.bundle import NO_CATEGORY
 
 RANKED_SHARE = 0.8  # of the tasks that the most complete checkpoint has scores for
 ROUNDING = 1e-9  # means that differ by less are equal
 MEANS = ("response_tokens", "assistant_tokens", "assistant_turns", "tool_call_count")
 
 
-def summarise(output: OutputFolder) -> Report:
+def summarise(output: OutputFolder) -> SweepReport:
     names, index = output.models(), output.index()
     tasks: dict[str, str] = index["tasks"] or {
         task: NO_CATEGORY for name in names for task, _ in output.samples_of(name)
@@ -75,13 +75,14 @@ def _model(
         folder = output.sample(name, task, number)
         sample = inspect(folder).against(entry.get("fingerprint", {}))
         record = Score(score=None, cause=str(sample.state), detail=sample.why)
-        if sample.state == State.COMPLETE:
+        if sample.state == SampleState.COMPLETE:
             record = stored_score(folder / SCORE) or Score(score=None, cause="not_scored")
             reasons[sample.summary["termination_reason"]] += 1
             unfingerprinted += not sample.fingerprint
             for key in sample.summary.keys() & MEANS:
                 figures[key].append(sample.summary[key])
-        (unscored if record["score"] is None else zeroed).note(task, record)
+        causes = unscored if record["score"] is None else zeroed
+        causes.note(task, record)
         if (score := record["score"]) is not None:
             scores[task].append(score)
             if (of_listed := record.get("score_of_listed")) is not None:
@@ -121,7 +122,8 @@ def _model(
 
 
 def _floor(output: OutputFolder, task: str) -> float | None:
-    return stored["score"] if (stored := stored_score(output.floor(task))) else None
+    stored = stored_score(output.floor(task))
+    return stored["score"] if stored else None
 
 
 def _leaders(models: list[ModelReport]) -> list[ModelReport]:
@@ -146,18 +148,20 @@ def _beats_floor(model: ModelReport, floors: Mapping[str, float | None]) -> bool
 
 def _differences(
     models: list[ModelReport], base: ModelReport | None, family: int
-) -> dict[str, Difference]:
+) -> dict[str, ScoreDifference]:
     """From the base, by name, corrected for a family of so many comparisons."""
-    found = {
-        model["name"]: difference
-        for model in models
-        if base
-        and model is not base
-        and (difference := statistics.paired(model["task_scores"], base["task_scores"]))
-    }
+    if base is None:
+        return {}
+    found = {}
+    for model in models:
+        if model is base:
+            continue
+        if difference := statistics.paired(model["task_scores"], base["task_scores"]):
+            found[model["name"]] = difference
     statistics.correct([*found.values()], family)
     return found
 
 
 def _mean(values: Iterable[float]) -> float | None:
-    return fmean(listed) if (listed := list(values)) else None
+    listed = list(values)
+    return fmean(listed) if listed else None

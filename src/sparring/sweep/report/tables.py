@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from sparring.errors import counted
 from sparring.sweep.report.curves import Curve, game_curves
-from sparring.sweep.report.format import Difference, ModelReport, Report
+from sparring.sweep.report.format import ModelReport, ScoreDifference, SweepReport
 
 Breakdown = Literal[
     "pass_at_k", "categories", "zeroed_by_cause", "unscored_by_cause", "stop_reasons", "means"
@@ -17,17 +17,18 @@ NOT_TOKEN_EXACT = (
 )
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
 
 
-def verdict(report: Report) -> str:
+def verdict(report: SweepReport) -> str:
     models = [model for model in report["models"] if model["ranked"]]
     if not models:
         phrases = [_score_phrase(model) for model in report["models"] if model["scored"]]
-        phrases = phrases or [_games_phrase(report)] * (not report["tasks"])
+        if not phrases and not report["tasks"]:
+            phrases = [_games_phrase(report)]
         return f"{'; '.join(phrases) or 'No sample has a score'}."
     if not report["best"]:
         if len(models) == 1:
@@ -37,8 +38,8 @@ def verdict(report: Report) -> str:
     claim = _score_phrase(best)
     if len(models) == 1:
         return f"{claim}."
-    others = (model for model in models if model is not best)
-    close = [m["name"] for m in others if not ((gap := m["difference_from_best"]) and gap["real"])]
+    gaps = {model["name"]: model["difference_from_best"] for model in models if model is not best}
+    close = [name for name, gap in gaps.items() if gap is None or not gap["real"]]
     if not close:
         return f"{claim}, the best, and its lead over every other checkpoint is real."
     rivals = "any other" if 1 < len(close) == len(models) - 1 else ", ".join(close)
@@ -46,15 +47,15 @@ def verdict(report: Report) -> str:
     return f"{claim}, {place}, but these tasks cannot tell it from {rivals}."
 
 
-def progress_line(report: Report, name: str) -> str:
+def progress_line(report: SweepReport, name: str) -> str:
     """Of the checkpoint that has just been added."""
     (model,) = (model for model in report["models"] if model["name"] == name)
     said = _score_phrase(model) if model["scored"] else f"{name} has no score"
-    best = f"; the best is {report['best']}" * bool(report["best"])
+    best = f"; the best is {report['best']}" if report["best"] else ""
     return f"{said}{best}. See {report['output']}/report.html"
 
 
-def cautions(report: Report) -> list[str]:
+def cautions(report: SweepReport) -> list[str]:
     models, floor, lines = report["models"], report["floor"], []
     if floor["tasks"]:
         over = counted(floor["tasks"], "task")
@@ -89,7 +90,7 @@ def cautions(report: Report) -> list[str]:
     return [*lines, *zeroed.values(), *unscored.values()]
 
 
-def tables(report: Report) -> list[Table]:
+def tables(report: SweepReport) -> list[ReportTable]:
     models = report["models"]
     header = ["checkpoint", "score", "95% interval", f"against {report['first'] or 'the first'}"]
     rows = [
@@ -106,13 +107,13 @@ def tables(report: Report) -> list[Table]:
 
     def spread(
         title: str, key: Breakdown, cell: Callable[[float | None], str], prefix: str = ""
-    ) -> Table:
+    ) -> ReportTable:
         columns = list(dict.fromkeys(column for model in models for column in model[key]))
         cells = [[m["name"], *(cell(m[key].get(column)) for column in columns)] for m in models]
-        return Table(title, ["checkpoint", *(prefix + column for column in columns)], cells)
+        return ReportTable(title, ["checkpoint", *(prefix + column for column in columns)], cells)
 
     found = [
-        Table("Scores", [*header, "tasks", "samples scored"], rows),
+        ReportTable("Scores", [*header, "tasks", "samples scored"], rows),
         spread("Tasks passed in full", "pass_at_k", number, "pass@"),
         spread("Scores by category", "categories", number),
         spread("Scored 0 as the verifier failed", "zeroed_by_cause", lambda count: str(count or 0)),
@@ -120,26 +121,27 @@ def tables(report: Report) -> list[Table]:
         spread("Stop reasons", "stop_reasons", lambda count: str(count or 0)),
         spread("An episode's mean", "means", lambda mean: number(mean, ",.1f")),
     ]
-    found = [*found * bool(report["tasks"]), _games_table(report)]
+    if not report["tasks"]:
+        found = []
+    found.append(_games_table(report))
     return [table for table in found if len(table.header) > 1]
 
 
-def _games_table(report: Report) -> Table:
+def _games_table(report: SweepReport) -> ReportTable:
     curves = game_curves(report)
 
     def cell(curve: Curve, name: str) -> str:
         if not (point := curve["points"].get(name)):
             return NONE
         form = f".{curve['decimals']}f"
-        return number(point["value"], form) + f" {_span(point['interval'], form)}" * bool(
-            point["interval"]
-        )
+        value = number(point["value"], form)
+        return f"{value} {_span(point['interval'], form)}" if point["interval"] else value
 
     rows = [[m["name"], *(cell(curve, m["name"]) for curve in curves)] for m in report["models"]]
-    return Table("Games", ["checkpoint", *(curve["title"] for curve in curves)], rows)
+    return ReportTable("Games", ["checkpoint", *(curve["title"] for curve in curves)], rows)
 
 
-def _games_phrase(report: Report) -> str:
+def _games_phrase(report: SweepReport) -> str:
     played = sum(bool(model["games"]) for model in report["models"])
     return f"This sweep has no tasks, and {counted(played, 'model')} finished its games"
 
@@ -156,7 +158,8 @@ def _span(interval: list[float] | None, form: str = ".3f") -> str:
     return f"[{interval[0]:{form}}, {interval[1]:{form}}]" if interval else NONE
 
 
-def _difference(found: Difference | None) -> str:
+def _difference(found: ScoreDifference | None) -> str:
     if not found:
         return NONE
-    return f"{found['mean']:+.3f} {_span(found['interval'], '+.3f')}{' real' * found['real']}"
+    text = f"{found['mean']:+.3f} {_span(found['interval'], '+.3f')}"
+    return f"{text} real" if found["real"] else text

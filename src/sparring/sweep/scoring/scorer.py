@@ -15,7 +15,6 @@ from sparring.llm.digests import digest
 from sparring.llm.http import HttpClient
 from sparring.llm.json_files import read_object
 from sparring.storage.files import write_json
-from sparring.sweep.bundle import Task
 from sparring.sweep.output import OutputFolder, remove_tree
 from sparring.sweep.sample_format import Score
 from sparring.sweep.samples import stored_score
@@ -23,7 +22,8 @@ from sparring.sweep.sandbox.policy import GUEST, ExecSpec
 from sparring.sweep.sandbox.runner import ExecResult, Sandbox
 from sparring.sweep.scoring.judge import judge_proxy
 from sparring.sweep.settings import JudgeSettings
-from sparring.sweep.workspaces import copy_workspace, remove_unsafe_entries, staging
+from sparring.sweep.tasks.bundle import BundleTask
+from sparring.sweep.tasks.workspaces import copy_workspace, remove_unsafe_entries, staging
 
 SCORE_FILE, MAX_SCORE = "workplace_score.json", 100
 KILLED = 128
@@ -46,7 +46,7 @@ class Scorer:
         self._judge = judge
         self._http = http
 
-    def needs_score(self, task: Task, file: Path) -> bool:
+    def needs_score(self, task: BundleTask, file: Path) -> bool:
         """Unless the file holds a score from this verifier and judge."""
         stored = stored_score(file)
         return (
@@ -55,7 +55,7 @@ class Scorer:
             or stored["verifier"] != self._verifier_digest(task)
         )
 
-    async def score(self, task: Task, workspace: Path, file: Path) -> Score:
+    async def score(self, task: BundleTask, workspace: Path, file: Path) -> Score:
         async with staging(self._output) as folder:
             spec = ExecSpec(folder / "workspace", folder / "home", [task.folder])
             try:
@@ -69,11 +69,11 @@ class Scorer:
         await asyncio.to_thread(write_json, file, stamped)
         return record
 
-    def _verifier_digest(self, task: Task) -> str:
+    def _verifier_digest(self, task: BundleTask) -> str:
         judge = self._judge.model if task.may_ask_judge else ""
         return digest([task.verifier_digest, task.digest, judge])
 
-    async def _verify(self, task: Task, spec: ExecSpec) -> ExecResult:
+    async def _verify(self, task: BundleTask, spec: ExecSpec) -> ExecResult:
         policy = self._sandbox.policy
         words = [policy.python, "-B", str(task.verifier), str(spec.workspace)]
         if not task.may_ask_judge:
@@ -93,14 +93,15 @@ def _prepare_copy(workspace: Path, copy: Path) -> None:
     try:
         copy_workspace(workspace, copy)
         remove_unsafe_entries(copy)
-        if (planted := copy / SCORE_FILE).is_dir() and not planted.is_symlink():
+        planted = copy / SCORE_FILE
+        if planted.is_dir() and not planted.is_symlink():
             remove_tree(planted)
         planted.unlink(missing_ok=True)
     except (SparringError, OSError) as error:
         raise UnscoredError("workspace_unreadable", str(error)) from None
 
 
-def _check_verifier_ran(task: Task, result: ExecResult) -> None:
+def _check_verifier_ran(task: BundleTask, result: ExecResult) -> None:
     """Raises if the machine or the task's own code kept it from judging any work at all."""
     if result.limit_hit or not result.code:
         return
@@ -109,7 +110,9 @@ def _check_verifier_ran(task: Task, result: ExecResult) -> None:
         raise UnscoredError("verifier_broken", "something outside the sweep killed it")
     # A verifier may import a module that the model was asked to write.
     missing = MISSING_MODULE.match(summary)
-    lacks_library = missing and not re.search(rf"(?<![A-Za-z_]){missing[1]}\b", task.prompt(), re.A)
+    lacks_library = False
+    if missing:
+        lacks_library = not re.search(rf"(?<![A-Za-z_]){missing[1]}\b", task.prompt(), re.ASCII)
     is_malformed = summary.startswith("SyntaxError") and f"({task.verifier.name}, " in summary
     if lacks_library or is_malformed or summary.startswith("bwrap: "):
         raise UnscoredError("verifier_broken", summary)

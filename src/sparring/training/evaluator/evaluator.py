@@ -7,7 +7,7 @@ from pathlib import Path
 from prometheus_client import Gauge, Summary
 
 from sparring.errors import InputError, UnplayedError
-from sparring.llm.chat_model import Llms
+from sparring.llm.chat.model import Llms
 from sparring.players.registry import Engines
 from sparring.reports.runs import rating_summary
 from sparring.runs.folder import misfit

@@ -6,10 +6,10 @@ import pytest
 
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.errors import InputError
-from sparring.llm.architecture import context_length
-from sparring.llm.checkpoint import Checkpoint
-from sparring.llm.devices import Devices
+from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.settings import VllmSettings
+from sparring.llm.vllm.architecture import context_length
+from sparring.llm.vllm.devices import Devices
 from tests.commands import command
 from tests.sweeps import LAUNCH, endpoint, logged, sweep, write_bundle
 
@@ -87,7 +87,9 @@ def test_a_swap_is_made_while_paused_and_a_failed_one_leaves_an_endpoint_running
 
 
 def test_a_server_that_cannot_pause_is_swapped_all_the_same(tmp_path, places):
-    old = write_checkpoint(tmp_path / "old", WRONG, without=["/pause", "/resume"])
+    old = write_checkpoint(
+        tmp_path / "old", WRONG, without=["/pause", "/resume", "/weight_checker"]
+    )
     new = write_checkpoint(tmp_path / "new", RIGHT)
     report = sweep(*places, old, new, messages=(messages := []), vllm={"swap": "managed"})
     assert report["best"] == "new"

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sparring.errors import InputError
-from sparring.llm.adapter import FOLDER, Adapter
+from sparring.llm.checkpoints.adapter import FOLDER, Adapter
+from sparring.llm.checkpoints.tensors import Tensor, tensors_in
 from sparring.llm.digests import digest, file_digest, files_digest
 from sparring.llm.json_files import read_object
-from sparring.llm.tensors import tensors_in
 from sparring.storage.files import read_json, write_json
 
 TOKENIZER_FILES = (
@@ -52,7 +52,8 @@ class Checkpoint:
 
     @functools.cached_property
     def adapter(self) -> Adapter | None:
-        return Adapter(folder) if os.path.lexists(folder := self.path / FOLDER) else None
+        folder = self.path / FOLDER
+        return Adapter(folder) if os.path.lexists(folder) else None
 
     @functools.cached_property
     def tokenizer_digest(self) -> str:
@@ -62,6 +63,9 @@ class Checkpoint:
     def weight_files(self) -> list[Path]:
         paths = (path for pattern in WEIGHT_FILES for path in self.path.glob(pattern))
         return sorted(filter(Path.is_file, paths))
+
+    def tensors(self) -> list[Tensor]:
+        return sorted(t for path in self.path.glob("*.safetensors") for t in tensors_in(path))
 
     def weights_digest(self, cache: Path) -> str:
         """Of every byte. A file is read again only if its size, times or inode have changed."""
@@ -74,7 +78,8 @@ class Checkpoint:
         stamps = {path: _stamp(path) for path in files}
         if new := [path for path, stamp in stamps.items() if stamp not in known]:
             with ThreadPoolExecutor(8) as pool:
-                known |= zip(map(stamps.get, new), pool.map(file_digest, new), strict=True)  # type: ignore[arg-type]
+                for path, found in zip(new, pool.map(file_digest, new), strict=True):
+                    known[stamps[path]] = found
             if cache.parent.is_dir():
                 write_json(cache, {"digests": known})
         return digest([self.config, [known[stamp] for stamp in stamps.values()]])
@@ -97,7 +102,7 @@ class Checkpoint:
         """A digest of all that a swap would silently leave as it was."""
         generation = self.path / "generation_config.json"
         stops = read_object(generation).get("eos_token_id") if generation.is_file() else None
-        tensors = sorted(t for path in self.path.glob("*.safetensors") for t in tensors_in(path))
+        tensors = self.tensors()
         # vLLM 0.32 on a CPU keeps the old output layer if that is tied to the embeddings.
         headless = not any("lm_head" in tensor.name for tensor in tensors)
         tied = headless or self.text_config.get("tie_word_embeddings")
