@@ -13,8 +13,10 @@ if TYPE_CHECKING:
     from sparring.api.measuring import tournament as tournament
     from sparring.api.results import ExploitResult as ExploitResult
     from sparring.api.results import MatchResult as MatchResult
+    from sparring.api.results import ReviewResult as ReviewResult
     from sparring.api.results import TournamentResult as TournamentResult
     from sparring.api.results import TrainResult as TrainResult
+    from sparring.api.reviewing import review as review
     from sparring.api.solving import solve as solve
     from sparring.api.training import train as train
     from sparring.errors import InputError as InputError
@@ -30,6 +32,8 @@ _MODULES = {
     "match": "api.measuring",
     "tournament": "api.measuring",
     "experiment": "api.experimenting",
+    "review": "api.reviewing",
+    "ReviewResult": "api.results",
     "solve": "api.solving",
     "Solution": "holdem.solver.solution",
     "SpotStrategy": "holdem.solver.solution",
@@ -52,6 +56,7 @@ __all__ = [
     "InputError",
     "MatchResult",
     "RangeStrategy",
+    "ReviewResult",
     "Solution",
     "SparringError",
     "SpotStrategy",
@@ -61,6 +66,7 @@ __all__ = [
     "exploit",
     "load",
     "match",
+    "review",
     "solve",
     "tournament",
     "train",

@@ -275,6 +275,26 @@ def record(
     show_records(file, notation.lower(), output, json, ranks, encoding and encoding.lower())
 
 
+@app.command()
+def review(
+    file: Annotated[Path, Argument(help="PGN, pasted text, DhtmlXQ, XQF, CBR or CBL.")],
+    judge: Annotated[
+        str, Option(metavar="RUN", help="A Xiangqi run. RUN:movetime=1000 looks deeper.")
+    ],
+    game: Annotated[
+        list[int] | None, Option(min=1, metavar="N", help="Only this game, from 1; repeatable.")
+    ] = None,
+    notation: Annotated[str, Option(metavar="iccs|wxf|chinese", help="To show.")] = "iccs",
+    ranks: Ranks = None,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Go through Xiangqi games, and show each mistake with the better line."""
+    from sparring_cli.review import run_review
+
+    run_review(file, judge, game, notation.lower(), ranks, encoding, json)
+
+
 @app.command("import")
 def import_games(
     paths: Annotated[

@@ -45,12 +45,22 @@ class Api:
     @functools.cached_property
     def _methods(self) -> dict[str, Callable[[Any], object]]:
         """Imported at the first call, so that a run whose page nobody opens pays nothing."""
-        from sparring_web import holdem, opponents, runs, solver, sweeps, tournaments, xiangqi
+        from sparring_web import (
+            holdem,
+            opponents,
+            review,
+            runs,
+            solver,
+            sweeps,
+            tournaments,
+            xiangqi,
+        )
 
         catalog, loaded = self._catalog, opponents.Opponents()
         parts = {
             "run": runs.RunApi(catalog, self._tabs),
             "xiangqi": xiangqi.XiangqiApi(catalog, loaded),
+            "review": review.ReviewApi(catalog, loaded),
             "holdem": holdem.HoldemApi(catalog, loaded),
             "solver": solver.SolverApi(),
             "tournament": tournaments.TournamentApi(catalog),

@@ -67,6 +67,7 @@ class Notations(TypedDict):
 class Board(TypedDict):
     squares: list[int]  # [90]
     check: bool
+    side: int  # to move
 
 
 class GameView(TypedDict):
@@ -115,7 +116,7 @@ class XiangqiApi:
 
     def follow(self, request: PositionRequest) -> GameView:
         tags = {"Event": "Against Sparring", "Red": request.red, "Black": request.black}
-        return _game_view(request.moves, format_pgn(dated(replayed("", request.moves), tags)))
+        return game_view(request.moves, format_pgn(dated(replayed("", request.moves), tags)))
 
     def think(self, request: SearchRequest) -> SearchReply:
         check_game(folder := self._catalog.run(request.run), "xiangqi")
@@ -136,11 +137,11 @@ class XiangqiApi:
         for path in self._catalog.run(request.run).recent_games():
             if int(path.stem) == request.number:
                 record = read_records(path)[0]
-                return {**_game_view(record.moves, format_pgn(record)), **_summary(path, record)}
+                return {**game_view(record.moves, format_pgn(record)), **_summary(path, record)}
         raise NotFoundError("that game has made way for newer ones")
 
     def _analysis(self, folder: RunFolder, request: SearchRequest, moves: list[str]) -> Analysis:
-        question = Question("", moves, request.simulations, movetime=request.movetime)
+        question = Question("", moves, request.simulations, movetime=request.movetime, lines=1)
         if request.opponent == LIVE:
             return _live_analysis(live_inference(folder), question)
         predictor = self._opponents.stored(folder, request.opponent)
@@ -152,7 +153,10 @@ class XiangqiApi:
 def _live_analysis(address: str, question: Question) -> Analysis:
     simulations = 0 if question.movetime else question.simulations
     request = AnalyzeRequest(
-        moves=question.moves, simulations=simulations, movetime=question.movetime
+        moves=question.moves,
+        simulations=simulations,
+        movetime=question.movetime,
+        lines=question.lines,
     )
     with open_channel(address) as channel:
         try:
@@ -179,8 +183,8 @@ def _listed(path: Path, written: int) -> GameSummary:
     return _summary(path, read_records(path)[0])
 
 
-def _game_view(moves: list[str], pgn: str) -> GameView:
-    replay, plies = Replay(), []
+def game_view(moves: list[str], pgn: str, fen: str = "") -> GameView:
+    replay, plies = Replay(fen), []
     boards = [_board(replay)]
     for move in moves:
         plies.append(_notations(replay, action := replay.action_of(move)))
@@ -201,7 +205,7 @@ def _game_view(moves: list[str], pgn: str) -> GameView:
 def _board(replay: Replay) -> Board:
     view = replay.now.observations[0]
     check = bool(in_check(view, find_general(view, 1)))
-    return {"squares": replay.env.setup(0).board.tolist(), "check": check}
+    return {"squares": replay.env.setup(0).board.tolist(), "check": check, "side": replay.side}
 
 
 def _notations(replay: Replay, action: int) -> Notations:

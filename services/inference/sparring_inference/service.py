@@ -7,7 +7,13 @@ import threading
 
 import grpc
 
-from sparring.algorithms.algorithm import DEFAULT_ANALYSIS_SIMULATIONS, MAX_SIMULATIONS, Question
+from sparring.algorithms.algorithm import (
+    DEFAULT_ANALYSIS_SIMULATIONS,
+    DEFAULT_LINES,
+    MAX_LINES,
+    MAX_SIMULATIONS,
+    Question,
+)
 from sparring.errors import (
     InputError,
     LimitError,
@@ -67,13 +73,22 @@ class InferenceService:
     ) -> pb.AnalyzeResponse:
         if request.simulations > MAX_SIMULATIONS:
             raise InputError(f"simulations must be at most {MAX_SIMULATIONS}")
+        if request.lines > MAX_LINES:
+            raise InputError(f"lines must be at most {MAX_LINES}")
         if request.simulations and request.movetime:
             raise InputError("give simulations or movetime, not both")
         run = self._attached()
         predictor = run.slot.take()
-        simulations = request.simulations or DEFAULT_ANALYSIS_SIMULATIONS
-        cards, effort = (request.hole, request.board), (request.movetime, request.search)
-        question = Question(request.fen, request.moves, simulations, *cards, *effort)
+        question = Question(
+            request.fen,
+            request.moves,
+            request.simulations or DEFAULT_ANALYSIS_SIMULATIONS,
+            hole=request.hole,
+            board=request.board,
+            movetime=request.movetime,
+            search=request.search,
+            lines=request.lines or DEFAULT_LINES,
+        )
         with self._analyses.taken(), self._throttle.throttled(context.is_active) as pause:
             model = loaded_model(run.game, run.algorithm, predictor, on_step=pause)
             analysis = model.analyse(question)

@@ -1,7 +1,7 @@
 """The parts that an algorithm hands to the four services, which know nothing else about it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -16,6 +16,7 @@ MAX_SIMULATIONS = 20_000
 
 DEFAULT_ANALYSIS_SIMULATIONS = 200
 MAX_MOVETIME = 60_000  # milliseconds, of one analysis
+DEFAULT_LINES, MAX_LINES = 3, 16
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Question:
     board: str = ""
     movetime: int = 0  # milliseconds, in place of the simulations
     search: str = ""  # hold'em: as the player option of that name
+    lines: int = DEFAULT_LINES  # board games: how many of the best moves get a `line`
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class RankedMove:
     value: float | None = None  # for the side that plays it; None if never tried
     proof: str = ""  # or "win", "draw", "loss"
     probability: float | None = None  # where the agent mixes its moves
+    line: Sequence[str] = field(default_factory=list)  # the move, and the play expected after it
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from typing import Any
 
 from sparring.algorithms.algorithm import (
     DEFAULT_ANALYSIS_SIMULATIONS,
+    DEFAULT_LINES,
+    MAX_LINES,
     MAX_SIMULATIONS,
     Analysis,
     Question,
@@ -48,12 +50,15 @@ class Agent:
         board: str = "",
         simulations: int | None = None,
         movetime: int | None = None,
+        lines: int = DEFAULT_LINES,
     ) -> Analysis:
         """Its evaluation of each move, best first, as the `Analyze` RPC gives it.
 
         `moves` are played from `fen`, or from the start. Hold'em also takes the `hole` cards of
         the player to act and the `board`. `simulations` is by default the spec's, or else 200.
-        In Xiangqi, `movetime` gives the engine's search so many milliseconds instead.
+        In Xiangqi, `movetime` gives the engine's search so many milliseconds instead, and the
+        moves may be in ICCS, WXF or Chinese. In a board game, the best `lines` moves each come
+        with the play that is expected after them.
         """
         if simulations is not None and movetime is not None:
             raise InputError("give simulations or movetime, not both")
@@ -68,6 +73,7 @@ class Agent:
             text("hole", hole),
             text("board", board),
             0 if movetime is None else whole_number("movetime", movetime, 1),
+            lines=whole_number("lines", lines, 1, MAX_LINES),
         )
         return self._model.analyse(question)
 
@@ -94,6 +100,7 @@ class Agent:
             hole=question.hole,
             board=question.board,
             simulations=question.simulations or None,
+            lines=1,
         )
 
 

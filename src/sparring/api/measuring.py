@@ -17,7 +17,7 @@ from sparring.api.arguments import (
     text,
     whole_number,
 )
-from sparring.api.players import PlayerLike, announce, arena_of, find_player
+from sparring.api.players import PlayerLike, announce, arena_of, find_player, judge_spec
 from sparring.api.results import JudgedMove, MatchResult, TournamentResult
 from sparring.errors import InputError
 from sparring.games.clock import parse_clock
@@ -33,7 +33,7 @@ from sparring.matches.openings import DEFAULT_BOOK_PLIES, read_book
 from sparring.matches.store import Store
 from sparring.matches.tables import GAME_FILES
 from sparring.matches.tournament import Tournament, check_player_count, entries_of
-from sparring.players.registry import find_engines, model_spec
+from sparring.players.registry import find_engines
 from sparring.players.seat import MOVE_TIMEOUT
 from sparring.players.specs import PlayerSpec
 from sparring.ratings.sprt import parse_sprt
@@ -198,8 +198,7 @@ def _judge(judge: Agent | PathLike | None, arena: Arena[Any]) -> "Judge | None":
         return None
     from sparring.matches.judge import Judge
 
-    spec = judge._spec if isinstance(judge, Agent) else model_spec(text("judge", judge))
-    return Judge(spec, arena)
+    return Judge(judge_spec(judge), arena)
 
 
 def _play_config(

@@ -12,7 +12,7 @@ from sparring.llm.chat_model import Llms
 from sparring.matches.arena import Arena
 from sparring.matches.seating import choose_arena, run_arena
 from sparring.players.baselines import baseline_names, games_played_by
-from sparring.players.registry import Engines, PlayerRegistry
+from sparring.players.registry import Engines, PlayerRegistry, model_spec
 from sparring.players.specs import BaselineSpec, ModelSpec, PlayerSpec
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
@@ -71,3 +71,7 @@ def _implied_game(players: Sequence[PlayerSpec], default: str) -> str:
         if len(games) == 1 and games != [default]:
             return games[0]
     return default
+
+
+def judge_spec(judge: Agent | PathLike) -> ModelSpec:
+    return judge._spec if isinstance(judge, Agent) else model_spec(text("judge", judge))

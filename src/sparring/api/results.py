@@ -3,10 +3,13 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sparring.runtime.reports import as_dict
 from sparring.v1 import results_pb2 as pb
+
+if TYPE_CHECKING:
+    from sparring.xiangqi.review import ReviewedGame
 
 
 class _Result:
@@ -200,3 +203,10 @@ class TrainResult:
         return self.run
 
     __str__ = __fspath__  # so that f"{run}:best" is a spec
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewResult(_Result):
+    judge: str
+    version: int  # of the judge's weights
+    games: Sequence["ReviewedGame"]

@@ -1,6 +1,7 @@
-"""What a player of a board game sees."""
+"""What a player of a board game sees, and what one that searches makes of it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from sparring.games.clock import TimeLeft
 from sparring.games.game import BatchedEnv, Positions
@@ -15,3 +16,15 @@ class Turn:
     rows: Ints  # [B]
     positions: Positions
     time_left: TimeLeft | None = None  # on a clock there is only one game
+
+
+class Appraisal(NamedTuple):
+    value: float  # for the side to move, from -1 to 1
+    line: tuple[int, ...]  # the best action, and the play that is expected after it
+
+
+@runtime_checkable
+class Appraiser(Protocol):
+    games_at_once: int  # that it gains from being given together
+
+    def appraise(self, turn: Turn) -> list[Appraisal]: ...

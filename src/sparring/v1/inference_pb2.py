@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from sparring.v1 import array_pb2 as sparring_dot_v1_dot_array__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsparring/v1/inference.proto\x12\x0bsparring.v1\x1a\x17sparring/v1/array.proto\"d\n\x0ePredictRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\r\x12\"\n\x06inputs\x18\x04 \x03(\x0b\x32\x12.sparring.v1.Array\"G\n\x0fPredictResponse\x12\x0f\n\x07version\x18\x01 \x01(\r\x12#\n\x07outputs\x18\x02 \x03(\x0b\x32\x12.sparring.v1.Array\"\x80\x01\n\x0e\x41nalyzeRequest\x12\x0b\n\x03\x66\x65n\x18\x01 \x01(\t\x12\r\n\x05moves\x18\x02 \x03(\t\x12\x13\n\x0bsimulations\x18\x03 \x01(\r\x12\x0c\n\x04hole\x18\x04 \x01(\t\x12\r\n\x05\x62oard\x18\x05 \x01(\t\x12\x10\n\x08movetime\x18\x06 \x01(\r\x12\x0e\n\x06search\x18\x07 \x01(\t\"\x98\x01\n\x0f\x41nalyzeResponse\x12&\n\x05moves\x18\x01 \x03(\x0b\x32\x17.sparring.v1.RankedMove\x12\x12\n\x05value\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07version\x18\x03 \x01(\r\x12\x0e\n\x06\x65nding\x18\x04 \x01(\t\x12\x13\n\x06\x65quity\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_valueB\t\n\x07_equity\"\xaf\x01\n\nRankedMove\x12\x0c\n\x04move\x18\x01 \x01(\t\x12\x13\n\x06visits\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x12\n\x05prior\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\x05value\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\r\n\x05proof\x18\x05 \x01(\t\x12\x18\n\x0bprobability\x18\x06 \x01(\x01H\x03\x88\x01\x01\x42\t\n\x07_visitsB\x08\n\x06_priorB\x08\n\x06_valueB\x0e\n\x0c_probability\"\"\n InferenceServiceGetStatusRequest\"\xd7\x01\n!InferenceServiceGetStatusResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x0e\n\x06\x64\x65vice\x18\x03 \x01(\t\x12\x0e\n\x06models\x18\x04 \x03(\t\x12\x15\n\x08requests\x18\x05 \x01(\x04H\x01\x88\x01\x01\x12\x14\n\x07\x62\x61tches\x18\x06 \x01(\x04H\x02\x88\x01\x01\x12\x11\n\x04rows\x18\x07 \x01(\x04H\x03\x88\x01\x01\x42\n\n\x08_versionB\x0b\n\t_requestsB\n\n\x08_batchesB\x07\n\x05_rows2\x8a\x02\n\x10InferenceService\x12\x44\n\x07Predict\x12\x1b.sparring.v1.PredictRequest\x1a\x1c.sparring.v1.PredictResponse\x12\x44\n\x07\x41nalyze\x12\x1b.sparring.v1.AnalyzeRequest\x1a\x1c.sparring.v1.AnalyzeResponse\x12j\n\tGetStatus\x12-.sparring.v1.InferenceServiceGetStatusRequest\x1a..sparring.v1.InferenceServiceGetStatusResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bsparring/v1/inference.proto\x12\x0bsparring.v1\x1a\x17sparring/v1/array.proto\"d\n\x0ePredictRequest\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\r\n\x05model\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\r\x12\"\n\x06inputs\x18\x04 \x03(\x0b\x32\x12.sparring.v1.Array\"G\n\x0fPredictResponse\x12\x0f\n\x07version\x18\x01 \x01(\r\x12#\n\x07outputs\x18\x02 \x03(\x0b\x32\x12.sparring.v1.Array\"\x8f\x01\n\x0e\x41nalyzeRequest\x12\x0b\n\x03\x66\x65n\x18\x01 \x01(\t\x12\r\n\x05moves\x18\x02 \x03(\t\x12\x13\n\x0bsimulations\x18\x03 \x01(\r\x12\x0c\n\x04hole\x18\x04 \x01(\t\x12\r\n\x05\x62oard\x18\x05 \x01(\t\x12\x10\n\x08movetime\x18\x06 \x01(\r\x12\x0e\n\x06search\x18\x07 \x01(\t\x12\r\n\x05lines\x18\x08 \x01(\r\"\x98\x01\n\x0f\x41nalyzeResponse\x12&\n\x05moves\x18\x01 \x03(\x0b\x32\x17.sparring.v1.RankedMove\x12\x12\n\x05value\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07version\x18\x03 \x01(\r\x12\x0e\n\x06\x65nding\x18\x04 \x01(\t\x12\x13\n\x06\x65quity\x18\x05 \x01(\x01H\x01\x88\x01\x01\x42\x08\n\x06_valueB\t\n\x07_equity\"\xbd\x01\n\nRankedMove\x12\x0c\n\x04move\x18\x01 \x01(\t\x12\x13\n\x06visits\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x12\n\x05prior\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\x05value\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\r\n\x05proof\x18\x05 \x01(\t\x12\x18\n\x0bprobability\x18\x06 \x01(\x01H\x03\x88\x01\x01\x12\x0c\n\x04line\x18\x07 \x03(\tB\t\n\x07_visitsB\x08\n\x06_priorB\x08\n\x06_valueB\x0e\n\x0c_probability\"\"\n InferenceServiceGetStatusRequest\"\xd7\x01\n!InferenceServiceGetStatusResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\rH\x00\x88\x01\x01\x12\x0e\n\x06\x64\x65vice\x18\x03 \x01(\t\x12\x0e\n\x06models\x18\x04 \x03(\t\x12\x15\n\x08requests\x18\x05 \x01(\x04H\x01\x88\x01\x01\x12\x14\n\x07\x62\x61tches\x18\x06 \x01(\x04H\x02\x88\x01\x01\x12\x11\n\x04rows\x18\x07 \x01(\x04H\x03\x88\x01\x01\x42\n\n\x08_versionB\x0b\n\t_requestsB\n\n\x08_batchesB\x07\n\x05_rows2\x8a\x02\n\x10InferenceService\x12\x44\n\x07Predict\x12\x1b.sparring.v1.PredictRequest\x1a\x1c.sparring.v1.PredictResponse\x12\x44\n\x07\x41nalyze\x12\x1b.sparring.v1.AnalyzeRequest\x1a\x1c.sparring.v1.AnalyzeResponse\x12j\n\tGetStatus\x12-.sparring.v1.InferenceServiceGetStatusRequest\x1a..sparring.v1.InferenceServiceGetStatusResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,15 +37,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PREDICTRESPONSE']._serialized_start=171
   _globals['_PREDICTRESPONSE']._serialized_end=242
   _globals['_ANALYZEREQUEST']._serialized_start=245
-  _globals['_ANALYZEREQUEST']._serialized_end=373
-  _globals['_ANALYZERESPONSE']._serialized_start=376
-  _globals['_ANALYZERESPONSE']._serialized_end=528
-  _globals['_RANKEDMOVE']._serialized_start=531
-  _globals['_RANKEDMOVE']._serialized_end=706
-  _globals['_INFERENCESERVICEGETSTATUSREQUEST']._serialized_start=708
-  _globals['_INFERENCESERVICEGETSTATUSREQUEST']._serialized_end=742
-  _globals['_INFERENCESERVICEGETSTATUSRESPONSE']._serialized_start=745
-  _globals['_INFERENCESERVICEGETSTATUSRESPONSE']._serialized_end=960
-  _globals['_INFERENCESERVICE']._serialized_start=963
-  _globals['_INFERENCESERVICE']._serialized_end=1229
+  _globals['_ANALYZEREQUEST']._serialized_end=388
+  _globals['_ANALYZERESPONSE']._serialized_start=391
+  _globals['_ANALYZERESPONSE']._serialized_end=543
+  _globals['_RANKEDMOVE']._serialized_start=546
+  _globals['_RANKEDMOVE']._serialized_end=735
+  _globals['_INFERENCESERVICEGETSTATUSREQUEST']._serialized_start=737
+  _globals['_INFERENCESERVICEGETSTATUSREQUEST']._serialized_end=771
+  _globals['_INFERENCESERVICEGETSTATUSRESPONSE']._serialized_start=774
+  _globals['_INFERENCESERVICEGETSTATUSRESPONSE']._serialized_end=989
+  _globals['_INFERENCESERVICE']._serialized_start=992
+  _globals['_INFERENCESERVICE']._serialized_end=1258
 # @@protoc_insertion_point(module_scope)

@@ -71,6 +71,7 @@ class AnalyzeRequest(google.protobuf.message.Message):
     BOARD_FIELD_NUMBER: builtins.int
     MOVETIME_FIELD_NUMBER: builtins.int
     SEARCH_FIELD_NUMBER: builtins.int
+    LINES_FIELD_NUMBER: builtins.int
     fen: builtins.str
     """Empty means the game's start position."""
     simulations: builtins.int
@@ -80,14 +81,19 @@ class AnalyzeRequest(google.protobuf.message.Message):
     board: builtins.str
     movetime: builtins.int
     """Xiangqi: milliseconds for the engine's search, in place of `simulations`; at most 60,000.
-    Only the best move then has a value, and none has visits.
+    Only the moves that get a line then have a value, and none has visits.
     """
     search: builtins.str
     """Hold'em: "river" or "turn", to solve the streets from that one on. Empty means "none"."""
+    lines: builtins.int
+    """Board games: how many of the best moves get a `line`. 0 means 3; at most 16. The lines share
+    the `movetime`, so 1 gives the strongest move.
+    """
     @property
     def moves(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """Played from `fen`, at most 2,000. Xiangqi moves are ICCS, as "h2e2". Hold'em's are "fold",
-        "check", "call", "allin" and raises such as "r300", which give the total for the hand.
+        """Played from `fen`, at most 2,000. Xiangqi moves are ICCS, WXF or Chinese, as "h2e2", "C2.5"
+        or "炮二平五". Hold'em's are "fold", "check", "call", "allin" and raises such as "r300", which
+        give the total for the hand.
         """
 
     def __init__(
@@ -100,8 +106,9 @@ class AnalyzeRequest(google.protobuf.message.Message):
         board: builtins.str = ...,
         movetime: builtins.int = ...,
         search: builtins.str = ...,
+        lines: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["board", b"board", "fen", b"fen", "hole", b"hole", "moves", b"moves", "movetime", b"movetime", "search", b"search", "simulations", b"simulations"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["board", b"board", "fen", b"fen", "hole", b"hole", "lines", b"lines", "moves", b"moves", "movetime", b"movetime", "search", b"search", "simulations", b"simulations"]) -> None: ...
 
 global___AnalyzeRequest = AnalyzeRequest
 
@@ -155,6 +162,7 @@ class RankedMove(google.protobuf.message.Message):
     VALUE_FIELD_NUMBER: builtins.int
     PROOF_FIELD_NUMBER: builtins.int
     PROBABILITY_FIELD_NUMBER: builtins.int
+    LINE_FIELD_NUMBER: builtins.int
     move: builtins.str
     visits: builtins.int
     prior: builtins.float
@@ -165,6 +173,10 @@ class RankedMove(google.protobuf.message.Message):
     """"win", "draw" or "loss" if the search proved it."""
     probability: builtins.float
     """Poker: how often the average policy plays it."""
+    @property
+    def line(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The move, and the play that the search expects after it."""
+
     def __init__(
         self,
         *,
@@ -174,9 +186,10 @@ class RankedMove(google.protobuf.message.Message):
         value: builtins.float | None = ...,
         proof: builtins.str = ...,
         probability: builtins.float | None = ...,
+        line: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_prior", b"_prior", "_probability", b"_probability", "_value", b"_value", "_visits", b"_visits", "prior", b"prior", "probability", b"probability", "value", b"value", "visits", b"visits"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_prior", b"_prior", "_probability", b"_probability", "_value", b"_value", "_visits", b"_visits", "move", b"move", "prior", b"prior", "probability", b"probability", "proof", b"proof", "value", b"value", "visits", b"visits"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_prior", b"_prior", "_probability", b"_probability", "_value", b"_value", "_visits", b"_visits", "line", b"line", "move", b"move", "prior", b"prior", "probability", b"probability", "proof", b"proof", "value", b"value", "visits", b"visits"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_prior", b"_prior"]) -> typing.Literal["prior"] | None: ...
     @typing.overload

@@ -1,12 +1,21 @@
 """A Xiangqi model in use. Given a time in place of simulations, it searches as the engine does."""
 
+import dataclasses
 from typing import Any
 
 from sparring.algorithms.algorithm import MAX_MOVETIME, Analysis, Question
 from sparring.errors import InputError
+from sparring.games.game import MAX_HISTORY
 from sparring.games.player import Player
 from sparring.players.loaded_model import LoadedModel
 from sparring.players.seat import Seat
+from sparring.xiangqi.records.replay import replayed
+
+
+def _in_iccs(question: Question) -> list[str]:
+    if len(question.moves) > MAX_HISTORY:
+        raise InputError(f"{len(question.moves)} moves are over the limit of {MAX_HISTORY}")
+    return replayed(question.fen, question.moves).moves
 
 
 class LoadedXiangqiModel(LoadedModel):
@@ -21,6 +30,7 @@ class LoadedXiangqiModel(LoadedModel):
         return TimedPlayer(self.predictor, self.options, self.on_step)
 
     def analyse(self, question: Question) -> Analysis:
+        question = dataclasses.replace(question, moves=_in_iccs(question))
         if not question.movetime:
             return super().analyse(question)
         if question.movetime > MAX_MOVETIME:

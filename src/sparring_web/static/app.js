@@ -10,6 +10,7 @@ import { playView } from "./play.js";
 import { POLL_MILLISECONDS, announce, keepFresh } from "./polling.js";
 import { progressView } from "./progress.js";
 import { replayView } from "./replay.js";
+import { reviewView } from "./review.js";
 import { solverView } from "./solver.js";
 import { sweepView } from "./sweep.js";
 import { tableView } from "./table.js";
@@ -17,7 +18,7 @@ import { tournamentView } from "./tournament.js";
 import { whole } from "./words.js";
 
 const VIEWS = {
-  xiangqi: { play: ["Play", playView], games: ["Self-play games", replayView] },
+  xiangqi: { play: ["Play", playView], review: ["Review", reviewView], games: ["Self-play games", replayView] },
   holdem: { play: ["Play", tableView], opening: ["Opening chart", openingView], solver: ["Solver", solverView] },
 };
 const [main, place, tabs] = ["main", "#place", "#tabs"].map((name) => document.querySelector(name));
@@ -90,7 +91,7 @@ async function runView(run, tab, signal) {
   const onstatus = (listener) => listeners.push(listener);
   const tell = () => Promise.all(listeners.map((listener) => listener(status)));
   let content;
-  if (["play", "opening"].includes(shown) && !firstOpponent(status)) {
+  if (["play", "review", "opening"].includes(shown) && !firstOpponent(status)) {
     content = card(null, note("This run has no weights yet. This view opens when it has."));
     onstatus(() => firstOpponent(status) && !signal.aborted && show());
   } else {

@@ -38,7 +38,7 @@ function scale(values, from, to, { log, pad = 0, count }) {
 
 export class Chart {
   // Options: x (the axis's name), form (of a value), include (values always in range), log, height,
-  // and named (if x counts things that the labels name).
+  // named (if x counts things that the labels name), and onpick (told of a click in place of holding it).
   constructor(title, options) {
     this.options = { form: brief, include: [], height: 220, ...options };
     this.series = [];
@@ -49,7 +49,7 @@ export class Chart {
     this.cursor = svg("line", { class: "cursor", y1: MARGIN.top, y2: this.options.height - MARGIN.bottom });
     this.plot = h("div", {
       class: "plot", style: { height: `${this.options.height}px` },
-      onclick: (event) => this.choose({ held: this.pointAt(event) }),
+      onclick: (event) => (options.onpick ?? ((held) => this.choose({ held })))(this.pointAt(event)),
       onpointermove: (event) => event.pointerType === "mouse" && this.choose({ pointed: this.pointAt(event) }),
       onpointerleave: () => this.choose({}),
     });
@@ -111,6 +111,12 @@ export class Chart {
     this.describe();
   }
 
+  // For a view that keeps the chosen point itself.
+  mark(point) {
+    this.held = point;
+    this.describe();
+  }
+
   // The legend gives each series' value at the chosen point, or else at the last, and the readout says where that is.
   describe() {
     const { form, x: axis, named } = this.options;
@@ -122,7 +128,7 @@ export class Chart {
     this.cursor.setAttribute("visibility", here && chosen ? "visible" : "hidden");
     if (here && this.across) this.cursor.setAttribute("transform", `translate(${this.across(here.x)})`);
     update(this.where, here && [h("b", {}, here.label), !named && ` · ${(here.x < 100 ? brief : whole)(here.x)} ${axis}`]);
-    this.release.hidden = !this.held;
+    this.release.hidden = !this.held || Boolean(this.options.onpick);
     update(this.legend, this.series.map(({ name, points, colour }) => {
       const point = like(points, here);
       const onclick = () => {

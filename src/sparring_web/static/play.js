@@ -1,6 +1,6 @@
 // Xiangqi against a checkpoint.
 
-import { countOption, setOptions } from "./address.js";
+import { countOption, link, setOptions, withOptions } from "./address.js";
 import { ask, guarded } from "./api.js";
 import { board, ending, ends, moveCells, reveal, taste, tasteChoices } from "./board.js";
 import { button, card, choice, download, followingList, h, note, put, randomId, remember, remembered, table, update } from "./dom.js";
@@ -170,6 +170,8 @@ export async function playView(view) {
       button("Hint", onBoard(guarded(() => think(true))), { disabled: !mayMove() || thinking }),
       button("New game", onBoard(startAgain), { class: game.reason && "primary" }),
       button("Download PGN", () => download("game.pgn", game.pgn), { disabled: !match.moves.length }),
+      match.moves.length > 0 &&
+        h("a", { class: "button", href: withOptions(link("run", run, "review"), { moves: match.moves.join("") }) }, "Review this game"),
       earlierGames(run, match.id),
       viewed !== null && button("Back to the game", () => look(match.moves.length), { class: "primary" }),
       agentIsDue() && !thinking && button("Try again", reply, { class: "primary" }));

@@ -54,7 +54,7 @@ class AlphaZero:
     def analyse(self, predictor: Predictor, question: Question) -> Analysis:
         if question.hole or question.board:
             raise InputError(f"{self.game.name} has no cards; give a fen and moves")
-        return analyse(self.game, predictor, question.fen, question.moves, question.simulations)
+        return analyse(self.game, predictor, question)
 
     def record(self, experience: Arrays, tags: Mapping[str, str]) -> str:
         return self._entry.format_game(column(experience, "game", np.uint16, None).tolist(), tags)

@@ -3,37 +3,58 @@
 import math
 from collections.abc import Sequence
 
-from sparring.algorithms.algorithm import Analysis, RankedMove
+import numpy as np
+
+from sparring.algorithms.algorithm import Analysis, Question, RankedMove
 from sparring.algorithms.alphazero.player import full_strength
 from sparring.algorithms.alphazero.search.summary import Summary
 from sparring.algorithms.alphazero.search.tree import DRAW, LOSS, WIN
-from sparring.games.game import ROW, Game
+from sparring.games.game import ROW, BatchedEnv, Game
 from sparring.runtime.predictor import Predictor
 
 PROOF_NAMES = {WIN: "win", DRAW: "draw", LOSS: "loss"}
 
 
-def analyse(
-    game: Game, predictor: Predictor, fen: str, moves: Sequence[str], simulations: int
-) -> Analysis:
-    env = game.env(1)
-    env.set_up(0, fen, moves)
+def analyse(game: Game, predictor: Predictor, question: Question) -> Analysis:
+    env = _set_up(game, question)
     root = env.observe(ROW)
     ending = game.endings[root.endings[0]]
     if not root.counts[0]:
         return Analysis([], float(root.results[0]), ending)
-    summary = full_strength(game, predictor, simulations).search(env, ROW, root)
-    ranked = [
-        RankedMove(
-            env.move_text(0, int(summary.moves[edge])),
-            int(summary.visits[edge]),
-            float(summary.priors[edge]),
-            None if math.isnan(summary.values[edge]) else float(summary.values[edge]),
-            PROOF_NAMES.get(summary.proofs[edge], ""),
+    searcher = full_strength(game, predictor, question.simulations)
+    summary = searcher.search(env, ROW, root)
+    ranked = []
+    for place, edge in enumerate(_best_first(summary)):
+        action, value = int(summary.moves[edge]), float(summary.values[edge])
+        line = []
+        if place < question.lines:
+            line = _texts(_set_up(game, question), searcher.line(0, action))
+        ranked.append(
+            RankedMove(
+                env.move_text(0, action),
+                visits=int(summary.visits[edge]),
+                prior=float(summary.priors[edge]),
+                value=None if math.isnan(value) else value,
+                proof=PROOF_NAMES.get(summary.proofs[edge], ""),
+                line=line,
+            )
         )
-        for edge in _best_first(summary)
-    ]
     return Analysis(ranked, float(summary.root_values()[0]), ending)
+
+
+def _set_up(game: Game, question: Question) -> BatchedEnv:
+    env = game.env(1)
+    env.set_up(0, question.fen, question.moves)
+    return env
+
+
+def _texts(env: BatchedEnv, actions: Sequence[int]) -> list[str]:
+    """It plays them."""
+    texts = []
+    for action in actions:
+        texts.append(env.move_text(0, action))
+        env.play(ROW, np.array([action], np.uint16))
+    return texts
 
 
 def _best_first(summary: Summary) -> list[int]:

@@ -22,7 +22,7 @@ PROOFS = {1: "win", 0: "", -1: "loss"}  # by the sign of the distance to mate
 def analyse_for(
     predictor: LocalPredictor, question: Question, on_step: Callable[[], None]
 ) -> Analysis:
-    """Only the best move has a value. The others follow by their priors."""
+    """Only the moves that get a line have a value. The others follow by their priors."""
     if question.hole or question.board:
         raise InputError("xiangqi has no cards; give a fen and moves")
     env = XiangqiEnv(1)
@@ -40,9 +40,12 @@ def analyse_for(
     search = EngineSearch(predictor, HASH_MEGABYTES)
     limits = SearchLimits(seconds=question.movetime / 1000)
     search.warm_up(limits)
-    line = search.think(env, root.moves.tolist(), limits, Task([], on_step)).variations[0]
-    best = line.moves[0]
-    proof = PROOFS[int(np.sign(line.mate))]
-    ranked = [RankedMove(best, prior=priors.pop(best), value=line.value, proof=proof)]
-    ranked += [RankedMove(m, prior=priors[m]) for m in sorted(priors, key=lambda m: -priors[m])]
-    return Analysis(ranked, line.value, ending, predictor.version)
+    thought = search.think(env, root.moves.tolist(), limits, Task([], on_step), question.lines)
+    ranked = []
+    for line in thought.variations:
+        move, proof = line.moves[0], PROOFS[int(np.sign(line.mate))]
+        prior = priors.pop(move)
+        ranked.append(RankedMove(move, prior=prior, value=line.value, proof=proof, line=line.moves))
+    others = sorted(priors, key=lambda move: -priors[move])
+    ranked += [RankedMove(move, prior=priors[move]) for move in others]
+    return Analysis(ranked, ranked[0].value, ending, predictor.version)

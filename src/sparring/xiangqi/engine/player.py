@@ -8,20 +8,21 @@ import numpy as np
 from sparring.games.clock import TimeLeft
 from sparring.games.game import ROW
 from sparring.games.player import Player
-from sparring.games.turn import Turn
+from sparring.games.turn import Appraisal, Turn
 from sparring.kernels.arrays import Actions
 from sparring.runtime.predictor import LocalPredictor
 from sparring.xiangqi.engine.limits import SearchLimits, seconds_for_move
 from sparring.xiangqi.engine.search import EngineSearch
 from sparring.xiangqi.engine.task import Task
 from sparring.xiangqi.rules.game import XiangqiEnv
-from sparring.xiangqi.rules.notation import parse_move
 
 HASH_MEGABYTES = 32
 OVERHEAD_SECONDS = 0.05  # kept back from a clock
 
 
 class TimedPlayer(Player[Turn]):
+    games_at_once = 1
+
     def __init__(
         self, predictor: LocalPredictor, options: Mapping[str, int], on_step: Callable[[], None]
     ) -> None:
@@ -31,14 +32,17 @@ class TimedPlayer(Player[Turn]):
         self._search.warm_up(SearchLimits())
 
     def act(self, turn: Turn) -> Actions:
+        return np.array([appraisal.line[0] for appraisal in self.appraise(turn)], np.uint16)
+
+    def appraise(self, turn: Turn) -> list[Appraisal]:
         assert isinstance(turn.env, XiangqiEnv)
-        actions = []
+        appraisals = []
         for row in turn.rows:
             task, env = Task([], self._on_step), turn.env.copy_of(row)
             allowed, limits = env.observe(ROW).moves.tolist(), self._limits(turn.time_left)
-            thought = self._search.think(env, allowed, limits, task)
-            actions.append(env.turned(0, parse_move(thought.variations[0].moves[0])))
-        return np.array(actions, np.uint16)
+            best = self._search.think(env, allowed, limits, task).variations[0]
+            appraisals.append(Appraisal(best.value, best.actions))
+        return appraisals
 
     def _limits(self, left: TimeLeft | None) -> SearchLimits:
         if not left:

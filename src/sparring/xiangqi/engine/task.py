@@ -14,6 +14,7 @@ FIRST_REPORT_SECONDS, REPORT_SECONDS = 0.25, 1.0
 
 class Variation(NamedTuple):
     moves: list[str]
+    actions: tuple[int, ...]  # the same, each as its mover sees it
     value: float
     mate: int  # in plies
     depth: int
@@ -69,4 +70,5 @@ def variation(
 ) -> Variation:
     # Sides take turns, so every other move is seen from across the board.
     seen = (NUM_ACTIONS - 1 - action if ply % 2 else action for ply, action in enumerate(actions))
-    return Variation([env.move_text(0, action) for action in seen], value, mate, depth)
+    moves = [env.move_text(0, action) for action in seen]
+    return Variation(moves, tuple(actions), value, mate, depth)

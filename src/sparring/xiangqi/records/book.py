@@ -6,8 +6,7 @@ from pathlib import Path
 from sparring.config.text_files import LEGACY_ENCODINGS, opened, read_text
 from sparring.games.opening import BookLine, Opening
 from sparring.xiangqi.records.reading import PGN_TAG, SUFFIXES, read_records, suffix_of
-from sparring.xiangqi.records.replay import Replay
-from sparring.xiangqi.records.tokens import normalised
+from sparring.xiangqi.records.replay import replayed
 from sparring.xiangqi.rules.notation import START_FEN
 
 
@@ -28,7 +27,5 @@ def recorded_lines(path: Path, limit_mb: int) -> list[BookLine] | None:
 
 
 def opening_of(fen: str, moves: Sequence[str]) -> Opening:
-    replay = Replay(fen)
-    for text in moves:
-        replay.play(normalised(text).strip())
+    replay = replayed(fen, moves)
     return Opening("" if replay.start_fen == START_FEN else replay.start_fen, tuple(replay.actions))

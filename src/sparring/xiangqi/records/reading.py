@@ -3,7 +3,7 @@
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -67,6 +67,11 @@ def stream_records(
         raise InputError(f"{path} holds no game: it has neither tags nor moves")
 
 
+def text_records(text: str) -> Iterator[Record | InputError]:
+    """Each game of text that somebody pasted, or why it is refused."""
+    return _parsed(text, [], None)
+
+
 def suffix_of(path: Path) -> str:
     """Before any `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
@@ -103,12 +108,16 @@ def _games(
         first = "\0"
     if "\0" in first[:TEXT_START]:
         raise InputError(f"{path} is not text in UTF-8, UTF-16, GBK or Big5; save it as UTF-8")
-    blocks = itertools.chain([first], blocks)
-    is_dhtmlxq = dhtmlxq.MARK.search(first) and not PGN_TAG.search(first)
-    games = dhtmlxq.parse_dhtmlxq(blocks) if is_dhtmlxq else parse_pgn(blocks, ranks)
+    games = _parsed(first, blocks, ranks)
     if encoding or text.encoding.startswith("utf"):
         return games
     return (_with_encoding_hint(found, text.encoding) for found in games)
+
+
+def _parsed(first: str, rest: Iterable[str], ranks: str | None) -> Iterator[Record | InputError]:
+    blocks = itertools.chain([first], rest)
+    is_dhtmlxq = dhtmlxq.MARK.search(first) and not PGN_TAG.search(first)
+    return dhtmlxq.parse_dhtmlxq(blocks) if is_dhtmlxq else parse_pgn(blocks, ranks)
 
 
 def _with_encoding_hint(found: Record | InputError, encoding: str) -> Record | InputError:

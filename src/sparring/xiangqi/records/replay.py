@@ -10,6 +10,7 @@ from sparring.errors import InputError, quoted
 from sparring.games.game import MAX_HISTORY, ROW, Positions
 from sparring.kernels.arrays import Array
 from sparring.xiangqi.records import coordinates, descriptive
+from sparring.xiangqi.records.tokens import normalised
 from sparring.xiangqi.rules import referee
 from sparring.xiangqi.rules.board import NUM_ACTIONS, SQUARES
 from sparring.xiangqi.rules.game import XiangqiEnv
@@ -153,15 +154,20 @@ def env_at(fen: str) -> XiangqiEnv:
 
 
 def replayed(fen: str, moves: Iterable[str]) -> Replay:
+    """The moves may be in any notation, as people type them."""
     replay = Replay(fen)
     for text in moves:
-        replay.play(text)
+        replay.play(normalised(text).strip())
     return replay
 
 
-def in_notation(record: Record, notation: str) -> list[str]:
+def check_notation(notation: str) -> None:
     if notation not in NOTATIONS:
         raise InputError(f"there is no notation {quoted(notation)}; choose {', '.join(NOTATIONS)}")
+
+
+def in_notation(record: Record, notation: str) -> list[str]:
+    check_notation(notation)
     if notation == "iccs":
         return record.moves
     replay, texts = Replay(record.start_fen), []

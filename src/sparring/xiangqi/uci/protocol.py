@@ -186,7 +186,7 @@ class Engine:
     def _report(self, thought: Thought) -> None:
         effort = f"nodes {thought.nodes} time {round(1000 * thought.seconds)}"
         effort += f" nps {round(thought.nodes / max(thought.seconds, 1e-3))}"
-        for number, (moves, value, mate, depth) in enumerate(thought.variations, start=1):
+        for number, (moves, _, value, mate, depth) in enumerate(thought.variations, start=1):
             score = str(round(1000 * value))
             if self.protocol == "uci":
                 score = f"mate {(mate + (mate > 0)) // 2}" if mate else f"cp {score}"

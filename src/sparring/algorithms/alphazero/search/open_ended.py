@@ -12,9 +12,9 @@ import numpy as np
 from sparring.algorithms.alphazero.search.reroot import reroot
 from sparring.algorithms.alphazero.search.searcher import Searcher
 from sparring.algorithms.alphazero.search.summary import summarise
-from sparring.algorithms.alphazero.search.tree import LOSS, NODE, UNPROVEN, WIN, Tree
+from sparring.algorithms.alphazero.search.tree import LOSS, NODE, UNPROVEN, WIN
 from sparring.algorithms.alphazero.settings import Search
-from sparring.games.game import MAX_PATH, ROW, BatchedEnv, Game, Positions
+from sparring.games.game import ROW, BatchedEnv, Game, Positions
 from sparring.kernels.arrays import Arrays
 from sparring.runtime.predictor import Prediction, Predictor
 
@@ -101,12 +101,9 @@ class OpenSearch(Searcher):
         return [self._line(env, action, children[action]) for action in order[:count]]
 
     def _line(self, env: BatchedEnv, action: int, index: int) -> Line:
-        node, actions = self._tree.nodes[index], [action]
+        node, actions = self._tree.nodes[index], self._line_from(action, index)
         proof = int(node["proof"] * node["sign"]) if node["proof"] != UNPROVEN else UNPROVEN
         value = float(node["total"] / node["visits"] * node["sign"]) if proof == UNPROVEN else proof
-        while len(actions) < MAX_PATH and (children := self._children(index)):
-            action, index = max(children.items(), key=lambda child: self._merit(child[1]))
-            actions.append(action)
         mate = proof * (int(node["distance"]) + 1) if proof in (WIN, LOSS) else 0
         if len(actions) == abs(mate) - 1:  # the last move was foreseen, and so never tried
             last = env.observe_after(
@@ -114,15 +111,3 @@ class OpenSearch(Searcher):
             )
             actions += last.moves[self._game.winning_moves(last)][:1].tolist()
         return Line(actions, value, int(node["visits"]), mate)
-
-    def _merit(self, index: int) -> tuple[int, int, int]:
-        """Of a node to its parent's player: the quickest win, the most visits, the slowest loss."""
-        node = self._tree.nodes[index]
-        decided = int(node["proof"] * node["sign"]) if node["proof"] in (WIN, LOSS) else 0
-        return decided, -decided * int(node["distance"]), int(node["visits"])
-
-    def _children(self, index: int) -> dict[int, int]:
-        tree: Tree = self._tree
-        first, tried = int(tree.nodes[index]["first"]), int(tree.nodes[index]["tried"])
-        edges = slice(first, first + tried)
-        return dict(zip(tree.actions[edges].tolist(), tree.children[edges].tolist(), strict=True))

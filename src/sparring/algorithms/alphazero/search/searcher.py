@@ -7,8 +7,10 @@ from sparring.algorithms.alphazero.search.gumbel import halving_schedule
 from sparring.algorithms.alphazero.search.summary import Summary, summarise
 from sparring.algorithms.alphazero.search.tree import (
     LEAST_PRIOR,
+    LOSS,
     NODE,
     NONE,
+    WIN,
     Evaluated,
     Leaves,
     Tree,
@@ -60,6 +62,30 @@ class Searcher:
         while np.count_nonzero(left) > stragglers:
             self._simulate(env, rows, left, leaves)
         return summarise(self._tree, self._rule, len(rows), len(roots.moves))
+
+    def line(self, root: int, action: int) -> list[int]:
+        """The action, and the play that the last search expects after it in one of its games."""
+        child = self._children(root).get(action)
+        return [action] if child is None else self._line_from(action, child)
+
+    def _line_from(self, action: int, index: int) -> list[int]:
+        actions = [action]
+        while len(actions) < MAX_PATH and (children := self._children(index)):
+            action, index = max(children.items(), key=lambda child: self._merit(child[1]))
+            actions.append(action)
+        return actions
+
+    def _merit(self, index: int) -> tuple[int, int, int]:
+        """Of a node to its parent's player: the quickest win, the most visits, the slowest loss."""
+        node = self._tree.nodes[index]
+        decided = int(node["proof"] * node["sign"]) if node["proof"] in (WIN, LOSS) else 0
+        return decided, -decided * int(node["distance"]), int(node["visits"])
+
+    def _children(self, index: int) -> dict[int, int]:
+        tree = self._tree
+        first, tried = int(tree.nodes[index]["first"]), int(tree.nodes[index]["tried"])
+        edges = slice(first, first + tried)
+        return dict(zip(tree.actions[edges].tolist(), tree.children[edges].tolist(), strict=True))
 
     def _set_root(self, roots: Positions) -> None:
         moves, self._nodes, self._edges = len(roots.moves), 0, 0

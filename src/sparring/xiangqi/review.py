@@ -1,0 +1,106 @@
+"""Goes through somebody's own games, and shows each mistake with the better line."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from sparring.matches.move_costs import MoveCost, MoveJudge, Stretch
+from sparring.runtime.progress import ProgressCallback
+from sparring.xiangqi.records.replay import Record, Replay, replayed
+from sparring.xiangqi.rules.notation import SIDES
+
+MOVETIME = 100  # milliseconds for each search. A move takes one or two
+MAX_GAMES = 200  # of one file, which take about an hour
+LONGEST_LINE = 8  # plies; beyond them a short search is guessing
+VERDICTS = {"blunder": 0.3, "mistake": 0.2, "inaccuracy": 0.1}  # by the least loss
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewedMove:
+    ply: int  # from 0
+    number: int  # as a record counts: Red's move and Black's answer share one
+    side: str  # "Red" or "Black"
+    move: str
+    value: float  # for that side after the move, from -1 to 1
+    loss: float
+    verdict: str  # "inaccuracy", "mistake", "blunder" or ""
+    better: str  # the judge's choice, or "" if the move lost nothing
+    line: list[str]  # that choice, and the play that is expected after it
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewedGame:
+    number: int  # in its file, from 1
+    red: str
+    black: str
+    result: str
+    start_fen: str
+    moves: list[ReviewedMove]
+
+
+def judge_options(given: Mapping[str, int]) -> Mapping[str, int]:
+    """The engine's search is far stronger than the tree's, so it is the default."""
+    return given if "simulations" in given else {"movetime": MOVETIME, **given}
+
+
+def player_names(record: Record) -> tuple[str, str]:
+    tags = {tag.upper(): value for tag, value in record.tags.items()}
+    return tags.get("RED") or tags.get("WHITE", ""), tags.get("BLACK", "")
+
+
+def review_game(
+    judge: MoveJudge, record: Record, number: int, notation: str, on_progress: ProgressCallback
+) -> ReviewedGame:
+    plies = range(len(record.moves))
+    red, black = player_names(record)
+    return ReviewedGame(
+        number=number,
+        red=red,
+        black=black,
+        result=record.outcome,
+        start_fen=record.start_fen,
+        moves=review_plies(judge, record, plies, [notation], on_progress)[notation],
+    )
+
+
+def review_plies(
+    judge: MoveJudge,
+    record: Record,
+    plies: range,
+    notations: Sequence[str],
+    on_progress: ProgressCallback,
+) -> dict[str, list[ReviewedMove]]:
+    """The same findings, written in each of the notations."""
+    actions = replayed(record.start_fen, record.moves[: plies.stop]).actions
+    (costs,) = judge.costs([Stretch(record.start_fen, actions, plies.start)], on_progress)
+    replay = replayed(record.start_fen, record.moves[: plies.start])
+    reviewed: dict[str, list[ReviewedMove]] = {notation: [] for notation in notations}
+    for cost in costs:
+        for notation in notations:
+            reviewed[notation].append(_reviewed(replay, actions[cost.ply], cost, notation))
+        replay.take(actions[cost.ply])
+    return reviewed
+
+
+def _reviewed(before: Replay, action: int, cost: MoveCost, notation: str) -> ReviewedMove:
+    line = _written(before, cost.line[:LONGEST_LINE], notation)
+    black_began = cost.ply % 2 != cost.mover
+    return ReviewedMove(
+        ply=cost.ply,
+        number=(cost.ply + black_began) // 2 + 1,
+        side=SIDES[cost.mover],
+        move=before.text_of(action, notation),
+        value=cost.value,
+        loss=cost.loss,
+        verdict=next((name for name, least in VERDICTS.items() if cost.loss >= least), ""),
+        better=line[0] if line else "",
+        line=line,
+    )
+
+
+def _written(before: Replay, actions: Sequence[int], notation: str) -> list[str]:
+    replay, texts = copy.deepcopy(before), []
+    for action in actions:
+        texts.append(replay.text_of(action, notation))
+        replay.take(action)
+    return texts
