@@ -1,4 +1,4 @@
-"""The options of the Xiangqi commands: `engine`, `record` and `import`."""
+"""The options of the Xiangqi commands: `engine`, `record`, `review` and `import`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -35,6 +35,25 @@ def record(
     from sparring_cli.record import show_records
 
     show_records(file, notation.lower(), output, json, ranks, encoding)
+
+
+def review(
+    file: Annotated[Path, Argument(help="PGN, pasted text, DhtmlXQ, XQF, CBR or CBL.")],
+    judge: Annotated[
+        str, Option(metavar="RUN", help="A Xiangqi run. RUN:movetime=1000 looks deeper.")
+    ],
+    game: Annotated[
+        list[int] | None, Option(min=1, metavar="N", help="Only this game, from 1; repeatable.")
+    ] = None,
+    notation: Annotated[str, Option(metavar="iccs|wxf|chinese", help="To show.")] = "iccs",
+    ranks: Ranks = None,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Go through Xiangqi games, and show each mistake with the better line."""
+    from sparring_cli.review import run_review
+
+    run_review(file, judge, game, notation.lower(), ranks, encoding, json)
 
 
 def import_games(

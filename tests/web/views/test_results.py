@@ -6,9 +6,9 @@ import shutil
 from playwright.sync_api import expect
 
 import sparring
-from sparring.storage.files import append_line, read_lines
 from sparring.sweep.report.page import page as report_page
 from tests.browser import cut_cells
+from tests.ledgers import append_line, read_lines
 from tests.processes import call_page
 from tests.web.views.copies import copied
 

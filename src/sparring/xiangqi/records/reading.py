@@ -69,6 +69,11 @@ def stream_records(
         raise InputError(f"{path} holds no game: it has neither tags nor moves")
 
 
+def text_records(text: str) -> Iterator[Record | InputError]:
+    """Each game of text that somebody pasted, or why it is refused."""
+    return _text_games("what was pasted", io.BytesIO(text.encode(errors="replace")), None, "utf-8")
+
+
 def suffix_of(path: Path) -> str:
     """Before any `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
@@ -96,7 +101,7 @@ def _games(
 
 
 def _text_games(
-    path: Path, file: BinaryIO, ranks: str | None, named: str | None
+    path: Path | str, file: BinaryIO, ranks: str | None, named: str | None
 ) -> Iterator[Record | InputError]:
     try:
         encoding = NAMED_ENCODINGS[named] if named else text_files.encoding_of(file)
