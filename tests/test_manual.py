@@ -42,7 +42,7 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 
 
 def test_every_command_that_is_shown_parses():
-    shown = [words for page in PAGES for words in shown_commands(page) if "[--run" not in words]
+    shown = [words for page in PAGES for words in shown_commands(page)]
     assert len(shown) > 30
     for words in shown:
         name = next(name for name in COMMANDS if shlex.join(words).startswith(name))
@@ -76,6 +76,28 @@ def test_a_session_that_is_shown_prints_what_it_says(tmp_path):
     script = f'sparring() {{ {shlex.join(SPARRING)} "$@"; }}\n{typed}'
     printed = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True)
     assert printed.splitlines() == [line for line in session.splitlines() if line[0] != "$"]
+
+
+def without_figures(line):
+    """Its words, since the last digits of a result may differ from one processor to another."""
+    return re.sub(r"[-+]?\d[\d,.]*", "0", line).split()
+
+
+@pytest.mark.parametrize("page", ["engines.md", "poker.md"])
+def test_a_guide_begins_with_a_command_and_what_it_prints(page):
+    if page == "engines.md":
+        program("fairy-stockfish")
+    session = re.search(r"```console\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)[1]
+    typed, *shown = session.splitlines()
+    done = CliRunner().invoke(app, typed.removeprefix("$ sparring "), catch_exceptions=False)
+    printed = [without_figures(line) for line in done.stdout.splitlines()]
+    whole_lines = [line for line in shown if "…" not in line]
+    assert [line for line in whole_lines if without_figures(line) not in printed] == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
 def test_the_public_surface_lists_every_command_and_rpc():
