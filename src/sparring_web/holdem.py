@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from sparring.config.section import Section
-from sparring.core.player import MatchKind
 from sparring.errors import NotFoundError, UnavailableError
-from sparring.games.poker.open_hand import HandView, OpenHand
-from sparring.games.poker.opening_chart import OpeningChart, opening_charts
-from sparring.games.poker.player import StrategyPlayer
-from sparring.search.limits import BEST_SEARCH, SEARCHES
-from sparring.search.subgame.player import searching
+from sparring.games.player import MatchKind
+from sparring.holdem.open_hand import HandView, OpenHand
+from sparring.holdem.opening_chart import OpeningChart, opening_charts
+from sparring.holdem.player import StrategyPlayer
+from sparring.holdem.search.player import searching
+from sparring.holdem.search.streets import BEST_SEARCH
 from sparring_web.catalog import Catalog
 from sparring_web.opponents import OpponentRequest, Opponents, check_game
 
@@ -55,7 +55,7 @@ class HoldemApi:
 
     def deal(self, request: DealRequest) -> HandReply:
         name, rng = secrets.token_hex(16), np.random.default_rng()
-        agent = searching(self._player(request), SEARCHES[BEST_SEARCH])
+        agent = searching(self._player(request), BEST_SEARCH)
         hand = OpenHand(agent.betting, agent.strategy, request.seat, rng)
         table = _Table(hand, threading.Lock())
         with self._lock:
@@ -75,7 +75,8 @@ class HoldemApi:
             return {**hand.view(), "hand": request.hand, "outdated": outdated}
 
     def chart(self, request: OpponentRequest) -> ChartReply:
-        table = (agent := self._player(request)).betting.table
+        agent = self._player(request)
+        table = agent.betting.table
         return {
             "big_blind": table.big_blind,
             "first": table.first_to_act[0].replace("_", " "),
@@ -83,7 +84,8 @@ class HoldemApi:
         }
 
     def _player(self, request: OpponentRequest) -> StrategyPlayer:
-        check_game(folder := self._catalog.run(request.run), "holdem")
+        folder = self._catalog.run(request.run)
+        check_game(folder, "holdem")
         predictor = self._opponents.predictor(folder, request.opponent)
         algorithm = folder.stored()[1].build_algorithm()
         player = algorithm.player(MatchKind.HOLDEM, predictor, 1)

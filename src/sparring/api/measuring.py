@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sparring.algorithms.algorithm import MAX_SIMULATIONS
 from sparring.api.agent import Agent
 from sparring.api.arguments import (
     EngineCommands,
@@ -18,10 +19,8 @@ from sparring.api.arguments import (
 )
 from sparring.api.players import PlayerLike, announce, arena_of, find_player
 from sparring.api.results import JudgedMove, MatchResult, TournamentResult
-from sparring.core.algorithm import MAX_SIMULATIONS
-from sparring.core.clock import parse_clock
-from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
+from sparring.games.clock import parse_clock
 from sparring.games.game import MAX_HISTORY
 from sparring.games.registry import HOLDEM, XIANGQI
 from sparring.llm.chat_model import find_llms
@@ -40,6 +39,7 @@ from sparring.players.specs import PlayerSpec
 from sparring.ratings.sprt import parse_sprt
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
+from sparring.runtime.progress import ProgressCallback
 from sparring.runtime.progress_bar import tell
 from sparring.runtime.reports import as_dict
 
@@ -100,7 +100,7 @@ def match(
     )
     store = _store(output, keeps_texts=pgn is not None or phh is not None)
     players = _players([a, b], store, config, engines, llms)
-    arena = arena_of(players, game and text("game", game), default=XIANGQI)
+    arena = arena_of(players, game, default=XIANGQI)
     event = Match(arena, players, _with_book(config, arena, book, book_plies), store)
     valuer = _judge(judge, arena)
     inputs = [Path(player.name) for player in players] + ([Path(book)] if book else [])
@@ -153,11 +153,12 @@ def tournament(
     """
     if isinstance(players, str | bytes) or not isinstance(players, Iterable):
         raise InputError(f'players must be a list, as in ["greedy", "random"], not {players!r:.60}')
-    check_player_count(len(players := list(players)))
+    players = list(players)
+    check_player_count(len(players))
     config = _play_config(games, simulations, seed, clock, move_timeout, workers)
     store = _store(output)
     specs = _players(players, store, config, engines, llms)
-    arena = arena_of(specs, game and text("game", game), default=XIANGQI)
+    arena = arena_of(specs, game, default=XIANGQI)
     zero = specs[players.index(anchor)].label if anchor in players else str(anchor or "")
     entries = entries_of(arena, specs, gauntlet=bool(gauntlet), anchor=zero)
     event = Tournament(arena, entries, _with_book(config, arena, book, book_plies), store)

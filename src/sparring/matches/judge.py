@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparring.algorithms.alphazero.player import SearchPlayer
-from sparring.core.player import MatchKind
-from sparring.core.predictor import Interruptible
-from sparring.core.progress import ProgressCallback
 from sparring.errors import InputError
 from sparring.games.opening import Opening, begin_at
-from sparring.games.player import Turn
+from sparring.games.player import seat_sign
+from sparring.games.turn import Turn
 from sparring.matches.arena import Arena
 from sparring.matches.records import GameRecord
 from sparring.players.specs import ModelSpec
 from sparring.ratings.intervals import skewed_interval
+from sparring.runtime.predictor import Interruptible
+from sparring.runtime.progress import ProgressCallback
 from sparring.v1.results_pb2 import JudgedMove, ValueLoss
 
 DEFAULT_SIMULATIONS, POSITIONS_AT_ONCE, WORST_MOVES = 800, 64, 5
@@ -43,9 +43,9 @@ class Judge:
     Both come from searches of the same size, so neither is favoured."""
 
     def __init__(self, spec: ModelSpec, arena: Arena[Any]) -> None:
-        if arena.kind != MatchKind.BOARD:
+        if "judge" not in arena.options:
             raise InputError(f"a judge is for board games; measure {arena.game.name} with exploit")
-        if spec.rules != arena.game.rules or MatchKind.BOARD not in spec.kinds:
+        if spec.rules != arena.game.rules or arena.kind not in spec.kinds:
             raise InputError(f"the judge {spec.label} is no AlphaZero run of {arena.game.rules}")
         if spec.options.keys() - {"simulations"}:
             raise InputError("a judge takes only the option simulations")
@@ -80,7 +80,8 @@ class Judge:
 
     def _judged(self, game: PlayedGame, now: Opening, after: Opening) -> JudgedMove:
         here, best = self._known[now], self._after_best(now)
-        sign, by_a = 1 - 2 * here.mover, here.mover == game.record.number % 2
+        sign = seat_sign(here.mover)
+        by_a = here.mover == game.record.number % 2
         loss = max(sign * (self._known[best].value - self._known[after].value), 0)
         return JudgedMove(
             player=game.a if by_a else game.b,
@@ -113,7 +114,7 @@ class Judge:
             for row, legal in enumerate(np.split(now.moves, np.cumsum(now.counts)[:-1])):
                 names = {action: env.move_text(row, action) for action in legal.tolist()}
                 mover = int(now.players[row])
-                value = (1 - 2 * mover) * float(values[row])
+                value = seat_sign(mover) * float(values[row])
                 self._known[part[row]] = _Appraisal(mover, value, best.get(row), names)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparring.core.player import MatchKind
-from sparring.games.registry import GameEntry
+from sparring.games.entry import GameEntry
+from sparring.games.player import MatchKind
 
 MOVE_TIMEOUT = 60.0
 

@@ -4,30 +4,32 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from sparring.algorithms.algorithm import Actor, Algorithm, Analysis, Footprint, Question
 from sparring.algorithms.average_policy import POLICY, AveragePolicy
 from sparring.algorithms.deepcfr.actor import TraversalActor
 from sparring.algorithms.deepcfr.footprint import footprint
 from sparring.algorithms.deepcfr.model import ADVANTAGES, AdvantageModel, PolicyModel
-from sparring.algorithms.deepcfr.player import BoardPolicyPlayer
 from sparring.algorithms.deepcfr.settings import DeepCfrSettings
-from sparring.algorithms.deepcfr.spiel_analysis import analyse_spiel
-from sparring.algorithms.holdem.algorithm import HoldemAlgorithm
-from sparring.algorithms.holdem.card_model import CardModel
-from sparring.core.algorithm import Actor, Algorithm, Analysis, Footprint, Question
-from sparring.core.arrays import Arrays
-from sparring.core.player import MatchKind, Player
-from sparring.core.predictor import Model, Predictor
-from sparring.core.trainer import ALONE, CheckpointableTrainer, Compute, Unit
+from sparring.algorithms.trainer import ALONE, CheckpointableTrainer, Compute, Unit
 from sparring.errors import InputError
 from sparring.games.hidden import HiddenGame
-from sparring.games.openspiel.player import PolicyPlayer
-from sparring.games.poker.encoding import CARD_MODEL
+from sparring.games.player import MatchKind, Player
+from sparring.holdem.blueprint.algorithm import HoldemAlgorithm
+from sparring.holdem.blueprint.card_model import CardModel
+from sparring.holdem.blueprint.encoding import CARD_MODEL
+from sparring.holdem.entry import holdem_of
+from sparring.kernels.arrays import Arrays
+from sparring.openspiel.deepcfr.analysis import analyse_spiel
+from sparring.openspiel.deepcfr.player import BoardPolicyPlayer
+from sparring.openspiel.entry import spiel_game_of
+from sparring.openspiel.player import PolicyPlayer
+from sparring.runtime.predictor import Model, Predictor
 
 MAX_UNIT_NODES = 2_000_000
 
 
 def deep_cfr(settings: DeepCfrSettings) -> Algorithm:
-    is_holdem = MatchKind.HOLDEM in settings.game_entry().kinds
+    is_holdem = MatchKind.HOLDEM in settings.game_entry().arenas
     return HoldemDeepCfr(settings) if is_holdem else SpielDeepCfr(settings)
 
 
@@ -59,7 +61,7 @@ class _DeepCfr(ABC):
         self, weights: Arrays | None, device: str, seed: int, compute: Compute = ALONE
     ) -> CheckpointableTrainer:
         from sparring.algorithms.deepcfr.trainer import DeepCfrTrainer
-        from sparring.algorithms.devices import choose_device, seed_torch
+        from sparring.networks.devices import choose_device, seed_torch
 
         seed_torch(seed)
         weights = weights or self._fixed_weights(device, seed)
@@ -72,7 +74,7 @@ class _DeepCfr(ABC):
 
     def follower(self, device: str, compute: Compute) -> Callable[[str, Arrays], None]:
         from sparring.algorithms.deepcfr.trainer import build_networks
-        from sparring.algorithms.devices import choose_device
+        from sparring.networks.devices import choose_device
 
         networks = build_networks(
             self._settings, self.game.encoding, choose_device(device), compute
@@ -86,7 +88,7 @@ class _DeepCfr(ABC):
 
 class HoldemDeepCfr(_DeepCfr, HoldemAlgorithm):
     def __init__(self, settings: DeepCfrSettings) -> None:
-        HoldemAlgorithm.__init__(self, settings.game_entry().holdem(), settings.cards)
+        HoldemAlgorithm.__init__(self, holdem_of(settings.game_entry()), settings.cards)
         _DeepCfr.__init__(self, settings, self._holdem)
 
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
@@ -98,7 +100,7 @@ class HoldemDeepCfr(_DeepCfr, HoldemAlgorithm):
 
 class SpielDeepCfr(_DeepCfr):
     def __init__(self, settings: DeepCfrSettings) -> None:
-        self._spiel = settings.game_entry().spiel_game()
+        self._spiel = spiel_game_of(settings.game_entry())
         super().__init__(settings, self._spiel)
         nodes = self._spiel.size.traversal
         if settings.traversal.unit_size(0) > (most := int(MAX_UNIT_NODES / max(nodes, 1))):

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from sparring.core.player import MatchKind
 from sparring.errors import InputError
-from sparring.exploits.config import ExploitConfig
 from sparring.games.registry import XIANGQI
 from sparring.llm.chat_model import ChatModel
 from sparring.llm.digests import digest
 from sparring.matches.arena import Arena
 from sparring.matches.config import PlayConfig
+from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.exploiting import check_exploit
 from sparring.matches.seating import choose_arena
 from sparring.matches.tournament import entries_of
@@ -45,7 +44,8 @@ class GamePlan:
         trained = (p.model.settings.game_entry() for p in self.ladder if isinstance(p, ModelSpec))
         named = self.settings.game
         game = game_named(named) if named else next(trained, game_named(XIANGQI))
-        if (arena := choose_arena(game, self.ladder)).kind != MatchKind.BOARD:
+        arena = choose_arena(game, self.ladder)
+        if not arena.has_elo:
             raise InputError(f"a ladder is for a board game; put {game.name} in games.exploit")
         entries_of(arena, [*self.ladder, llm])
         return arena
