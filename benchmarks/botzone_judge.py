@@ -13,7 +13,7 @@ FOLD, CALL, ALL_IN = -1, 0, -2
 KEEP_RUNNING = ">>>BOTZONE_REQUEST_KEEP_RUNNING<<<"
 
 
-class Bot:
+class BotProcess:
     """The process of player 0."""
 
     def __init__(self, command: Sequence[str], *, keeps_running: bool) -> None:
@@ -48,7 +48,7 @@ class Bot:
         self._process = None
 
 
-def play_hand(bot: Bot, number: int, rng: random.Random) -> int:
+def play_hand(bot: BotProcess, number: int, rng: random.Random) -> int:
     """Returns the last street on which there was betting."""
     deck, dealer = rng.sample(range(52), 7), number % 2
     chips, history = [STACK - 50] * 2, list[dict[str, Any]]()

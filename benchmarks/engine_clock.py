@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.referee import Clock, Contestant, play_game
-from benchmarks.stack import SPARRING, Stack
+from benchmarks.referee import Contestant, RefereeClock, play_game
+from benchmarks.stack import SPARRING, ServiceStack
 from benchmarks.table import Row
 from sparring.players.registry import FAIRY, find_engines
 
-CLOCK, MINUTES = Clock(2, 0.02), 2
+CLOCK, MINUTES = RefereeClock(2, 0.02), 2
 REDS = ("h2e2", "c3c4", "g0e2", "b0c2", "h2d2", "g3g4", "h2f2", "f0e1", "b2e2", "h0g2")
 OPENINGS = [[red, black] for red in REDS for black in ("h9g7", "g6g5", "b9c7", "c6c5", "c9e7")]
 
 
 def rows(run: Path) -> Iterator[Row]:
-    with Stack("xiangqi", run, "--minutes", MINUTES) as stack:
+    with ServiceStack("xiangqi", run, "--minutes", MINUTES) as stack:
         stack.wait()
     yield from matches(run)
 

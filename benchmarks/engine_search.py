@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.programs import program
-from benchmarks.stack import SPARRING, Stack
+from benchmarks.stack import SPARRING, ServiceStack
 from benchmarks.table import Row
 from benchmarks.timed_matches import timed_match
 
@@ -56,7 +56,7 @@ def two_threads(run: Path) -> Row:
 
 def rows(run: Path) -> Iterator[Row]:
     program("PIKAFISH")
-    with Stack("xiangqi", run, "--minutes", MINUTES) as stack:
+    with ServiceStack("xiangqi", run, "--minutes", MINUTES) as stack:
         stack.wait()
     yield speed(run)
     yield two_threads(run)

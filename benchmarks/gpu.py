@@ -17,7 +17,7 @@ import psutil
 import torch
 
 from benchmarks.scaling import METRICS_PORT, metric
-from benchmarks.stack import Stack, sparring_json, title
+from benchmarks.stack import ServiceStack, sparring_json, title
 from benchmarks.table import Row
 from sparring.kernels.arrays import Arrays
 from sparring.runs.folder import find_model
@@ -59,7 +59,7 @@ def _train(preset: str, run: Path) -> Iterator[Row]:
     changes = (word for change in small for word in ("--set", change))
     began, length = time.monotonic(), SECONDS[preset] if HAS_GPU else REHEARSAL_SECONDS
     flags = ["--minutes", length / 60, "--metrics-port", METRICS_PORT, *changes]
-    with Stack(preset, run, *flags) as stack:
+    with ServiceStack(preset, run, *flags) as stack:
         while not stack.status().metrics:
             time.sleep(1)
         ready, before, busy = time.monotonic(), _totals(stack), list[float]()
@@ -89,7 +89,7 @@ def _train(preset: str, run: Path) -> Iterator[Row]:
     yield Row(f"{preset}: peak resident memory", f"{stack.peak_memory / 1e9:.1f} GB", "", "", True)
 
 
-def _totals(stack: Stack) -> dict[str, float]:
+def _totals(stack: ServiceStack) -> dict[str, float]:
     status, cpu = stack.status(), dict[str, float]()
     for process in stack.launcher.children():
         cpu[title(process)] = cpu.get(title(process), 0) + sum(process.cpu_times()[:2])
@@ -101,14 +101,14 @@ def _totals(stack: Stack) -> dict[str, float]:
     }
 
 
-def _of_inference(stack: Stack, name: str) -> float:
+def _of_inference(stack: ServiceStack, name: str) -> float:
     """A metric, summed over the replicas."""
     commands = (p.cmdline() for p in stack.launcher.children() if title(p) == "inference")
     ports = (int(words[words.index("--metrics-port") + 1]) for words in commands)
     return sum(metric(port - METRICS_PORT, name) for port in ports)
 
 
-def _pin(stack: Stack, cores: list[int]) -> None:
+def _pin(stack: ServiceStack, cores: list[int]) -> None:
     for process in stack.processes():
         with contextlib.suppress(psutil.NoSuchProcess):
             for thread in process.threads():
@@ -116,7 +116,7 @@ def _pin(stack: Stack, cores: list[int]) -> None:
                     os.sched_setaffinity(thread.id, cores)
 
 
-def _rows_on(stack: Stack, cores: list[int]) -> float:
+def _rows_on(stack: ServiceStack, cores: list[int]) -> float:
     """A second, with the whole run held to those cores."""
     _pin(stack, cores)
     began, before = time.monotonic(), _of_inference(stack, "sparring_batch_rows_sum")

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.botzone_judge import Bot, play_hand
+from benchmarks.botzone_judge import BotProcess, play_hand
 from benchmarks.programs import program
-from benchmarks.stack import SPARRING, Stack
+from benchmarks.stack import SPARRING, ServiceStack
 from benchmarks.table import Row
 
 MODULE, MINUTES = "benchmarks.holdem_bots", 2
@@ -51,7 +51,7 @@ def on_botzone(run: Path, hands: int) -> Row:
     archive, rng = run.with_suffix(".zip"), random.Random(0)
     export = [*SPARRING, "export", str(run), "--format=botzone", "-o", str(archive)]
     subprocess.run(export, check=True, stdout=subprocess.DEVNULL)
-    bot = Bot([program("PYTHON_36"), str(archive)], keeps_running=True)
+    bot = BotProcess([program("PYTHON_36"), str(archive)], keeps_running=True)
     rivers = sum(play_hand(bot, number, rng) == 3 for number in range(hands))
     peak = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{bot.pid}/status").read_text())[0]) / 1024
     bot.close()
@@ -64,7 +64,7 @@ def rows(folder: Path) -> Iterator[Row]:
     for variable in ("ACPC_SERVER", "PYTHON_36"):
         program(variable)
     for preset in ("holdem-blueprint", "holdem-botzone"):
-        with Stack(preset, folder / preset, "--minutes", MINUTES) as stack:
+        with ServiceStack(preset, folder / preset, "--minutes", MINUTES) as stack:
             stack.wait()
     for search, hands in (("none", 10_000), ("river", 300), ("turn", 300)):
         yield at_the_dealer(f"{folder / 'holdem-blueprint'}:search={search}", hands, folder)

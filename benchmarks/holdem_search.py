@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.stack import Stack, sparring_json
+from benchmarks.stack import ServiceStack, sparring_json
 from benchmarks.table import Row
 from sparring.games.player import MatchKind, NewGames
 from sparring.holdem.arena import play_hands
@@ -79,7 +79,7 @@ def decision_times(run: Path, hands: int = TIMED_HANDS) -> Iterator[Row]:
 
 
 def rows(run: Path) -> Iterator[Row]:
-    with Stack("holdem-blueprint", run, "--minutes", MINUTES) as stack:
+    with ServiceStack("holdem-blueprint", run, "--minutes", MINUTES) as stack:
         stack.wait()
     yield from decision_times(run)
     with ThreadPoolExecutor(2) as cores:

@@ -11,7 +11,7 @@ import pyspiel
 import torch
 
 from benchmarks.meter import TURNS, Meter
-from benchmarks.stack import Stack
+from benchmarks.stack import ServiceStack
 from benchmarks.table import Row
 from sparring.algorithms.deepcfr.model import ADVANTAGE_NETWORKS
 from sparring.algorithms.deepcfr.strategy import match_regrets
@@ -92,7 +92,7 @@ def _torch_network(model: StoredModel, name: str) -> torch.nn.Module:
 
 
 def rows(run: Path) -> Iterator[Row]:
-    with Stack("holdem", run) as stack:
+    with ServiceStack("holdem", run) as stack:
 
         def count_at_next_barrier() -> float:
             before = stack.status().metrics["decision_nodes"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from benchmarks.stack import Stack, sparring_json
+from benchmarks.stack import ServiceStack, sparring_json
 from benchmarks.table import Row
 from sparring.runs.checkpoints import MODEL
 from sparring.runs.folder import RunFolder
@@ -17,7 +17,7 @@ def _trained(preset: str, run: Path, marks: Sequence[int]) -> dict[int, Path]:
     """Its model after so many minutes. Each mark resumes the run, and pays for another start-up."""
     models = {}
     for done, minutes in zip((0, *marks), marks, strict=False):
-        with Stack(preset, run, "--minutes", minutes - done) as stack:
+        with ServiceStack(preset, run, "--minutes", minutes - done) as stack:
             stack.wait()
         newest = RunFolder(run).checkpoints.paths()[-1] / MODEL
         models[minutes] = Path(shutil.copy(newest, f"{run}-{minutes}.safetensors"))

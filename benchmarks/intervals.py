@@ -8,7 +8,7 @@ import numpy as np
 import psutil
 
 from benchmarks.resampling import Figure, Population, coverage_row, population
-from benchmarks.stack import Stack
+from benchmarks.stack import ServiceStack
 from benchmarks.table import Row
 from sparring.api.players import arena_of, find_player
 from sparring.games.opening import Opening
@@ -58,7 +58,7 @@ class _ShoveOrFoldSpec(BaselineSpec):
 
 def rows(folder: Path) -> Iterator[Row]:
     for preset in ("xiangqi", "holdem-blueprint", "leduc"):
-        with Stack(preset, folder / preset, "--minutes", MINUTES) as stack:
+        with ServiceStack(preset, folder / preset, "--minutes", MINUTES) as stack:
             stack.wait()
     yield from board_rows(folder / "xiangqi")
     yield from poker_rows([str(folder / "leduc"), "cfr", "random"], "leduc")

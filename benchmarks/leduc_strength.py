@@ -9,7 +9,7 @@ from typing import Any
 
 import pyspiel
 
-from benchmarks.stack import Stack, sparring_json
+from benchmarks.stack import ServiceStack, sparring_json
 from benchmarks.table import Row
 
 GAME = "leduc_poker"
@@ -83,9 +83,11 @@ def rows(folder: Path) -> Iterator[Row]:
         tries = pool.starmap(peer, [(changes, short) for changes in PEER_TRIES])
     best = peer(PEER_TRIES[tries.index(min(tries))], long)
     for seed in SEEDS:
-        Stack("leduc", folder / str(seed), "--minutes", short, "--seed", seed).wait()
+        ServiceStack("leduc", folder / str(seed), "--minutes", short, "--seed", seed).wait()
     yield _row(folder, short, tries)
     # The three resume side by side, so each pays a second start-up and has a third of the machine.
-    for stack in [Stack("leduc", folder / str(seed), "--minutes", long - short) for seed in SEEDS]:
+    for stack in [
+        ServiceStack("leduc", folder / str(seed), "--minutes", long - short) for seed in SEEDS
+    ]:
         stack.wait()
     yield _row(folder, long, [best])

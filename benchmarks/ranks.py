@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.stack import SPARRING, Stack, set_flags, sparring_json
+from benchmarks.stack import SPARRING, ServiceStack, set_flags, sparring_json
 from benchmarks.table import Row
 from sparring.errors import SparringError
 from sparring.runs.status import find_status
@@ -28,7 +28,7 @@ def steps_a_second(run: Path, learners: int, batch: int) -> float:
         learners,
         *set_flags(*RESNET, f"training.batch_size={batch}", "evaluation.share=0"),
     )
-    with Stack("xiangqi", run, *flags) as stack:
+    with ServiceStack("xiangqi", run, *flags) as stack:
         stack.wait_until_training()
         players = [p for p in stack.processes() if {"selfplay", "inference"} & {*p.cmdline()}]
         for process in players:

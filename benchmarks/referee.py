@@ -11,13 +11,13 @@ import pyffish
 VARIANT = "xiangqi"
 
 
-class Clock(NamedTuple):
+class RefereeClock(NamedTuple):
     seconds: float
     increment: float
     enforced: bool = True
 
 
-class Outcome(NamedTuple):
+class RefereedGame(NamedTuple):
     red_points: float
     fault: tuple[int, str] | None  # the side, and "time" or "illegal move"
     plies: int
@@ -66,7 +66,9 @@ def _theirs(moves: Sequence[str]) -> list[str]:
     return [re.sub("[0-9]", lambda rank: str(int(rank[0]) + 1), move) for move in moves]
 
 
-def play_game(sides: Sequence[Contestant], clock: Clock, opening: Sequence[str]) -> Outcome:
+def play_game(
+    sides: Sequence[Contestant], clock: RefereeClock, opening: Sequence[str]
+) -> RefereedGame:
     """As a GUI does, it sends the position after the last capture and the moves since."""
     fen, moves, left = pyffish.start_fen(VARIANT), list(opening), [clock.seconds] * 2
     least, plies = list(left), len(moves)
@@ -78,15 +80,15 @@ def play_game(sides: Sequence[Contestant], clock: Clock, opening: Sequence[str])
         over, value = pyffish.is_optional_game_end(VARIANT, fen, played)
         if over or not legal:
             points = 0 if not legal else 0.5 + ((value > 0) - (value < 0)) / 2
-            return Outcome(1 - points if mover else points, None, plies, least)
+            return RefereedGame(1 - points if mover else points, None, plies, least)
         began = time.monotonic()
         move = sides[mover].move(fen, moves, left, clock.increment)
         left[mover] -= time.monotonic() - began
         least[mover] = min(least[mover], left[mover])
         if _theirs([move])[0] not in legal:
-            return Outcome(mover, (mover, "illegal move"), plies, least)
+            return RefereedGame(mover, (mover, "illegal move"), plies, least)
         if left[mover] < 0 and clock.enforced:
-            return Outcome(mover, (mover, "time"), plies, least)
+            return RefereedGame(mover, (mover, "time"), plies, least)
         left[mover] += clock.increment
         moves, plies = [*moves, move], plies + 1
         if pyffish.is_capture(VARIANT, fen, played, _theirs([move])[0]):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from benchmarks.slow_cores import slow_cores
-from benchmarks.stack import Stack, set_flags, sparring_json
+from benchmarks.stack import ServiceStack, set_flags, sparring_json
 from benchmarks.table import Row
 from sparring.runs.folder import RunFolder
 from sparring.runs.sizing import Sizing, size_run
@@ -16,7 +16,7 @@ MINUTES, GAMES, SIMULATIONS = 30, 400, 64
 FIXED = "services.cores=16", "services.inference_replicas=4"
 
 
-def _ready_and_paused(stack: Stack, run: Path) -> Sizing:
+def _ready_and_paused(stack: ServiceStack, run: Path) -> Sizing:
     """The services start at full speed, and the learner waits after its first version."""
     stack.wait_until_training(0)
     stack.learner.Pause(PauseRequest())
@@ -36,7 +36,7 @@ def side_by_side(preset: str, changes: Mapping[Path, Sequence[str]]) -> list[Pat
         stacks = {}
         for run, own in changes.items():
             stack = running.enter_context(
-                Stack(preset, run, *set_flags("evaluation.share=0", *own))
+                ServiceStack(preset, run, *set_flags("evaluation.share=0", *own))
             )
             stacks[stack] = _ready_and_paused(stack, run)
         for stack, sizing in stacks.items():

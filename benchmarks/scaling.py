@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.stack import Stack, set_flags, title
+from benchmarks.stack import ServiceStack, set_flags, title
 from benchmarks.table import Row
 from sparring.v1.learner_pb2 import PauseRequest
 
@@ -23,10 +23,10 @@ def metric(offset: int, name: str) -> float:
         return sum(s.value for family in families for s in family.samples if s.name == name)
 
 
-def started(preset: str, run: Path, replicas: int, *flags: str) -> Stack:
+def started(preset: str, run: Path, replicas: int, *flags: str) -> ServiceStack:
     quiet = ("--set", "evaluation.share=0", "--metrics-port", METRICS_PORT)
     plain = set_flags("services.cores=2", "services.spend_surplus=false")
-    return Stack(preset, run, "--selfplay", replicas, *quiet, *plain, *flags)
+    return ServiceStack(preset, run, "--selfplay", replicas, *quiet, *plain, *flags)
 
 
 def throughput(run: Path, replicas: int, *, paused: bool = False) -> float:
@@ -41,7 +41,7 @@ def throughput(run: Path, replicas: int, *, paused: bool = False) -> float:
         return (metric(0, "sparring_batch_rows_sum") - before) / (time.monotonic() - began)
 
 
-class Totals(NamedTuple):
+class Throughput(NamedTuple):
     samples: float
     rows: float
     network_seconds: float
@@ -50,9 +50,9 @@ class Totals(NamedTuple):
     cpu: dict[str, float]
 
 
-def totals(stack: Stack) -> Totals:
+def totals(stack: ServiceStack) -> Throughput:
     cpu = {title(process): sum(process.cpu_times()[:4]) for process in stack.launcher.children()}
-    return Totals(
+    return Throughput(
         metric(3, "sparring_sent_samples_total"),
         metric(0, "sparring_batch_rows_sum"),
         metric(0, "sparring_batch_seconds_sum"),

@@ -6,14 +6,14 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.stack import Stack, title
+from benchmarks.stack import ServiceStack, title
 
 CONTROLLER = Path("/sys/fs/cgroup/cpu")
 PERIOD, QUOTA = 8000, 1000  # microseconds; the kernel allows no smaller quota
 
 
 @contextlib.contextmanager
-def slow_cores(stack: Stack, cores: int, learner_threads: int) -> Iterator[None]:
+def slow_cores(stack: ServiceStack, cores: int, learner_threads: int) -> Iterator[None]:
     """Each process gets one slow core and the learner so many, out of `cores` for the whole run."""
     if not os.access(CONTROLLER / "tasks", os.W_OK):
         sys.exit(f"the scale model needs to write to cgroup v1's controller at {CONTROLLER}")

@@ -9,7 +9,7 @@ from statistics import median
 
 import psutil
 
-from benchmarks.stack import Stack, title
+from benchmarks.stack import ServiceStack, title
 from benchmarks.table import Row
 from sparring.runs.folder import RunFolder
 
@@ -45,7 +45,7 @@ def memory(process: psutil.Process) -> tuple[float, float]:
 def rows(run: Path) -> Iterator[Row]:
     """Medians, since a reading may fall in a checkpoint, which copies the new samples."""
     readings, folder = defaultdict[str, list[tuple[float, float]]](list), list[float]()
-    with Stack("xiangqi", run) as stack:
+    with ServiceStack("xiangqi", run) as stack:
         deadline = time.monotonic() + 60 * MINUTES
         while time.monotonic() < deadline:
             time.sleep(PERIOD)

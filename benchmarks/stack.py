@@ -31,7 +31,7 @@ def sparring_json(*words: object) -> Any:
     return json.loads(subprocess.check_output([*SPARRING, *map(str, words), "--json"]))
 
 
-class Stack:
+class ServiceStack:
     def __init__(self, preset: str, run: Path, *flags: object) -> None:
         command = [*SPARRING, "train", preset, "--run", str(run), "--port", "0", *map(str, flags)]
         self._address = RunFolder(run).learner_address

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.stack import SPARRING, Stack
+from benchmarks.stack import SPARRING, ServiceStack
 from benchmarks.table import Row
 
 KILLS, TURNS = 10, 3
@@ -42,7 +42,7 @@ def stored_games(output: Path) -> list[str]:
 
 def rows(folder: Path) -> Iterator[Row]:
     run = folder / "run"
-    with Stack("xiangqi", run, "--samples", 300_000) as stack:
+    with ServiceStack("xiangqi", run, "--samples", 300_000) as stack:
         stack.wait()
     yield from speeds(run, folder)
     yield kills(run, folder)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.stack import SPARRING, Stack
+from benchmarks.stack import SPARRING, ServiceStack
 from benchmarks.table import Row
 from sparring.xiangqi.records.replay import Record, Replay
 from sparring.xiangqi.records.writing import format_pgn
@@ -55,7 +55,7 @@ def rows(run: Path) -> Iterator[Row]:
         "200 a second",
         cost.games / cost.seconds >= 200,
     )
-    with Stack("xiangqi", run / "model", "--samples", 1) as stack:
+    with ServiceStack("xiangqi", run / "model", "--samples", 1) as stack:
         stack.wait()
     waits = [greeting_seconds(run / "model") for _ in range(GREETINGS)]
     yield Row(

@@ -12,7 +12,7 @@ import pyspiel
 from open_spiel.python.algorithms import mcts
 
 from benchmarks.meter import TURNS, Meter
-from benchmarks.stack import Stack
+from benchmarks.stack import ServiceStack
 from benchmarks.table import Row
 from sparring.algorithms.alphazero.search.searcher import Searcher
 from sparring.algorithms.alphazero.settings import Search
@@ -120,7 +120,7 @@ def one_process_selfplay(run: Path, games: int) -> Callable[[], int]:
 
 def selfplay_rows(run: Path) -> Iterator[Row]:
     """The `xiangqi` preset as it trains, beside the same actor and weights in this process."""
-    with Stack(
+    with ServiceStack(
         "xiangqi", run, "--set=services.cores=2", "--set=services.spend_surplus=false"
     ) as stack:
 

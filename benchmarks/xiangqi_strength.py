@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.programs import program
-from benchmarks.stack import Stack, sparring_json
+from benchmarks.stack import ServiceStack, sparring_json
 from benchmarks.table import Row
 from benchmarks.timed_matches import GAMES, timed_match
 from sparring.ratings.elo import expected_score
@@ -38,7 +38,7 @@ def described(model: Path, minutes: int) -> str:
 
 
 def train(run: Path, done: int, minutes: int) -> Row:
-    with Stack("xiangqi", run, "--minutes", minutes - done) as stack:
+    with ServiceStack("xiangqi", run, "--minutes", minutes - done) as stack:
         stack.wait()
     shutil.copy(RunFolder(run).checkpoints.paths()[-1] / MODEL, kept(run, minutes))
     return stack.memory_row()

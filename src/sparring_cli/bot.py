@@ -29,7 +29,7 @@ def run_acpc(
 def run_slumbot(
     player: str, url: str, hands: int, phh: Path | None, seed: int | None, as_json: bool
 ) -> None:
-    client = slumbot.Client(url, tell)
+    client = slumbot.SlumbotClient(url, tell)
     match = seated(find_player(player, {}), "Slumbot", phh, seed)
     if (rules := match.betting.table.rules()) != slumbot.RULES:
         raise InputError(f"Slumbot plays {slumbot.RULES}, and {player} {rules}")

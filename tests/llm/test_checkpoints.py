@@ -55,17 +55,25 @@ def test_an_endpoint_must_serve_the_adapter_and_not_its_base(tmp_path):
     places = write_bundle(tmp_path / "bundle", a={}), tmp_path / "out"
     model = write_checkpoint(tmp_path / "m", WRONG)
     module = json.dumps({"name": "tuned", "path": str(write_adapter(model, RIGHT))})
-    flags = ["--lora-modules", module, "--max-model-len", "9000"]
+    flags = ["--lora-modules", module]
     with endpoint(model, "m", flags=flags) as url:
         with pytest.raises(InputError, match="serves a base model under that name"):
             sweep(*places, model, vllm={"endpoints": [url]})
         with pytest.raises(InputError, match="which a swap leaves out; merge it"):
             sweep(*places, model, vllm={"endpoints": [url], "swap": "always"})
-        report = sweep(
-            *places, f"tuned={model}", messages=(messages := []), vllm={"endpoints": [url]}
-        )
+        report = sweep(*places, f"tuned={model}", vllm={"endpoints": [url]})
     assert report["models"][0]["mean_score"] == 1
-    assert any("context is 9,000" in line for line in messages)
+
+
+def test_a_server_whose_context_would_cut_episodes_short_scores_nothing(tmp_path):
+    places = write_bundle(tmp_path / "bundle", a={}), tmp_path / "out"
+    model = write_checkpoint(tmp_path / "m", RIGHT)
+    with endpoint(model, "m", flags=["--max-model-len", "9000"]) as url:
+        refused = sweep(*places, model, vllm={"endpoints": [url]})
+        assert "the server's context is 9,000 tokens" in refused["failures"]["m"]
+        assert not list(places[1].glob("m/step_1/*"))
+        report = sweep(*places, model, vllm={"endpoints": [url]}, budgets={"response_tokens": 1000})
+    assert report["models"][0]["mean_score"] == 1
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,8 @@ class Trial:
     def train(self, on_progress: ProgressCallback) -> None:
         """From where it was stopped. A signal to stop saves the run, and is then passed on."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        if (note := self.folder / SPENT).exists():
+        note = self.folder / SPENT
+        if note.exists():
             record = read_json(note, "spent", "samples")
             self._spent, self._samples = record["spent"], record["samples"]
 

@@ -57,6 +57,7 @@ class GameEntry:
     model_options: ClassVar[OptionRules] = MappingProxyType({})
     engine_player: ClassVar[Reference] = ""  # if outside engines play it
     spiel_notation: ClassVar[Reference] = "sparring.openspiel.agent_policy:SpielNotation"
+    is_playable_in_page: ClassVar[bool] = False
     record_format: ClassVar[str] = ""  # "pgn" or "phh", if its games can be saved
 
     sides = ("player 0", "player 1")

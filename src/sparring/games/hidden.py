@@ -43,7 +43,7 @@ def joined(parts: list[Part]) -> Floats:
     return np.hstack([part.features.take(part.rows, axis=0) for part in parts])
 
 
-class Encoding(Protocol):
+class HiddenEncoding(Protocol):
     """How networks see a game. Methods are safe on whatever `accepts` lets through."""
 
     observation_size: int
@@ -61,7 +61,7 @@ class Encoding(Protocol):
         """The same features, from left to right."""
 
 
-def checked_observations(encoding: Encoding, arrays: Arrays, name: str) -> Array:
+def checked_observations(encoding: HiddenEncoding, arrays: Arrays, name: str) -> Array:
     """Observations from outside, provided that compiled code can safely read them."""
     observations = column(arrays, name, encoding.observation_dtype, None, encoding.observation_size)
     if not encoding.accepts(observations):
@@ -88,7 +88,7 @@ class HiddenGame(Protocol):
     name: str
 
     @property
-    def encoding(self) -> Encoding: ...
+    def encoding(self) -> HiddenEncoding: ...
 
     def deals(self, count: int, rng: np.random.Generator, predictor: Predictor) -> Deals:
         """The predictor has any model that the game's observations need."""

@@ -23,7 +23,7 @@ from sparring.holdem.rules.betting import (
     STREET,
     Betting,
 )
-from sparring.holdem.rules.phh import Hand, format_hand, is_writable
+from sparring.holdem.rules.phh import PlayedHand, format_hand, is_writable
 from sparring.kernels.arrays import Array, Ints
 from sparring.matches.arena import Batch, PolicyTable
 from sparring.matches.duplicate import DEALS_A_BLOCK, DuplicateArena, a_sign, by_seat, dealers
@@ -117,7 +117,7 @@ class HoldemArena(DuplicateArena[HoldemTurn]):
             won = self._betting.winnings(states, street_equities(deals, RIVER, dealer))
             names = by_seat(batch.names, batch)
             for row, record in enumerate(records):
-                hand = Hand(names, deals[row], _line(actions[row]), int(won[row]))
+                hand = PlayedHand(names, deals[row], _line(actions[row]), int(won[row]))
                 text = format_hand(self._betting, hand, record.number + 1)
                 records[row] = record._replace(text=text)
         return records

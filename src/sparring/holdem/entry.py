@@ -31,6 +31,7 @@ class HoldemEntry(GameEntry):
     loaded_model = "sparring.holdem.loaded_model:LoadedHoldemModel"
     model_options = MappingProxyType({"search": first_searched_street})
     spiel_notation = "sparring.holdem.spiel_notation:HoldemNotation"
+    is_playable_in_page = True
     record_format = "phh"
     sides = ("the big blind", "the small blind")
 

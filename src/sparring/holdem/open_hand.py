@@ -50,7 +50,7 @@ class SeatView(TypedDict):
     holds: str | None  # the hand's category, at a showdown
 
 
-class Turn(TypedDict):
+class Choices(TypedDict):
     """The person's options. Amounts other than `to_call` are totals for the whole hand."""
 
     to_call: int
@@ -66,7 +66,7 @@ class HandView(TypedDict):
     history: list[PastAction]
     you: SeatView
     agent: SeatView
-    turn: NotRequired[Turn | None]  # while the hand goes on; None if the agent is to act
+    turn: NotRequired[Choices | None]  # while the hand goes on; None if the agent is to act
     won: NotRequired[int]  # by the person, once it is over
 
 
@@ -119,7 +119,7 @@ class OpenHand:
         least, most = (int(bound[0]) for bound in self._betting.raise_ranges(state))
         raises = None if most == ILLEGAL else [least, most]
         to_call = min(int(owed(state)[0]), view["you"]["stack"])
-        turn = Turn(to_call=to_call, top=int(top(state)[0]), raises=raises)
+        turn = Choices(to_call=to_call, top=int(top(state)[0]), raises=raises)
         view["turn"] = turn if state[0, ACTOR] == seat else None
         return view
 

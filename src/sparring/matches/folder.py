@@ -66,7 +66,8 @@ class FolderStore(Store):
                 return find_model(name)
             played = read_model(copy)
             with contextlib.suppress(NotFoundError):
-                if (now := find_model(name)).run_id != played.run_id:
+                now = find_model(name)
+                if now.run_id != played.run_id:
                     return now
                 if now.version != played.version:
                     tell(

@@ -256,7 +256,8 @@ def _model_of(run: RunFolder, which: str) -> StoredModel:
         if not named[which].exists():
             raise NotFoundError(f"{run.path} has no {which} model yet; leave out ':{which}'")
         return read_model(named[which])
-    if (version := int(which[1:])) in (kept := run.kept_models()):
+    version, kept = int(which[1:]), run.kept_models()
+    if version in kept:
         return read_model(kept[version])
     others = {
         model.version: model for model in map(read_model, filter(Path.exists, named.values()))

@@ -7,10 +7,11 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sparring.errors import counted
+from sparring.errors import InputError, counted
 from sparring.llm.chat.model import ChatModel
 from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.http import HttpClient
+from sparring.llm.vllm.architecture import context_length
 from sparring.llm.vllm.client import Replica
 from sparring.llm.vllm.endpoints import Endpoints
 from sparring.llm.vllm.managed import ManagedServers
@@ -139,7 +140,8 @@ class ModelRun:
         if isinstance(self.model, Checkpoint):
             replicas = await context.servers.serve(self.model)
         if ready:
-            episodes = context.rollouts.run(ready, self._policy(replicas), context.on_recorded)
+            policy = self._policy(replicas, ready)
+            episodes = context.rollouts.run(ready, policy, context.on_recorded)
             await run_polling(episodes, context.servers.check_alive)
         games = context.plan.games
         if plays and games and self.entry:
@@ -153,19 +155,33 @@ class ModelRun:
             if warning := await asyncio.to_thread(cut_off_warning, folder):
                 context.on_message(f"{self.name}: {warning}; see games.max_tokens")
 
-    def _policy(self, replicas: list[Replica]) -> Policy:
+    def _policy(self, replicas: list[Replica], ready: Sequence[SampleSpec]) -> Policy:
         context = self._context
         if not isinstance(self.model, Checkpoint):
             return ChatPolicy(context.plan, context.http, self.model.chat)
-        budgets = context.plan.settings.budgets
-        needed = budgets.prompt_tokens + budgets.response_tokens
-        if (least := min(replica.served.context or needed for replica in replicas)) < needed:
-            context.on_message(
-                f"{self.name}: the server's context is {least:,} tokens, and the budgets "
-                f"allow {needed:,}; an episode's response budget shrinks to fit"
-            )
         assert self._prompts
+        longest_prompt = max(len(self._prompts.ids(sample.task)) for sample in ready)
+        self._check_context(self.model, replicas, longest_prompt)
         return TokenPolicy(context.plan, self._prompts, replicas)
+
+    def _check_context(
+        self, checkpoint: Checkpoint, replicas: list[Replica], longest_prompt: int
+    ) -> None:
+        """Only the checkpoint's own limit may cut an episode short. A server's would make the
+        score depend on that machine's memory."""
+        needed = longest_prompt + self._context.plan.settings.budgets.response_tokens
+        served = min(replica.served.context or needed for replica in replicas)
+        possible = min(needed, context_length(checkpoint.text_config) or needed)
+        if served < possible:
+            raise InputError(
+                f"the server's context is {served:,} tokens, and an episode may need {possible:,}; "
+                "start it with a larger --max-model-len, or lower budgets.response_tokens"
+            )
+        if served < needed:
+            self._context.on_message(
+                f"{self.name}: its context is {served:,} tokens, and an episode may need "
+                f"{needed:,}; the response budget shrinks to fit"
+            )
 
     def _chat_models(self, replicas: list[Replica]) -> list[ChatModel]:
         settings = self._context.plan.settings

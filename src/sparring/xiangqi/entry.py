@@ -23,6 +23,7 @@ class XiangqiEntry(GameEntry):
     model_options = MappingProxyType({"movetime": MOVETIMES, "threads": (1, MAX_THREADS)})
     engine_player = "sparring.xiangqi.uci.outside_player:EnginePlayer"
     spiel_notation = "sparring.xiangqi.spiel_notation:XiangqiNotation"
+    is_playable_in_page = True
     record_format = "pgn"
     sides = ("Red", "Black")
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import sparring
-from benchmarks.botzone_judge import Bot as Process
+from benchmarks.botzone_judge import BotProcess as Process
 from benchmarks.botzone_judge import play_hand
 from sparring.holdem.bots.botzone.archive import bot_archive
 from sparring.holdem.bots.botzone.bot import cards
 from sparring.holdem.bots.botzone.bot.betting import State
-from sparring.holdem.bots.botzone.bot.protocol import Bot
+from sparring.holdem.bots.botzone.bot.protocol import BotProcess
 from sparring.holdem.bots.botzone.bot.river import River
 from sparring.holdem.cards.deck import BITS, HOLES, format_cards, parse_cards, strength
 from sparring.holdem.search.streets import NO_SEARCH
@@ -50,7 +50,7 @@ def test_the_bot_plays_the_agents_strategy(trained, board, moves, history, tmp_p
     (tmp_path / "model").write_bytes(model.encode())
     ours = sparring.load(tmp_path / "model").strategy(board=board, moves=moves)
     spec = ModelSpec("", "", {"search": NO_SEARCH}, model)
-    bot = Bot(io.BytesIO(bot_archive(spec, any_order=False)))
+    bot = BotProcess(io.BytesIO(bot_archive(spec, any_order=False)))
     request = {"my_id": 0, "public_cards": parse_cards(board)}
     request["history"] = [{"action": action} for action in history]
     for row in np.flatnonzero(ours.probabilities.any(axis=1))[::23]:

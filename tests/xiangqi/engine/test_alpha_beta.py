@@ -13,7 +13,7 @@ from sparring.xiangqi.engine.alpha_beta.stack import ROOT, new_stack, set_histor
 from sparring.xiangqi.engine.alpha_beta.table import new_table
 from sparring.xiangqi.engine.limits import SearchLimits
 from sparring.xiangqi.engine.search import EngineSearch
-from sparring.xiangqi.engine.task import Task
+from sparring.xiangqi.engine.task import SearchTask
 from sparring.xiangqi.records.replay import replayed
 from sparring.xiangqi.rules.game import Xiangqi, XiangqiEnv
 from sparring.xiangqi.rules.notation import parse_move
@@ -31,7 +31,7 @@ def think(predictor, fen, moves=(), only=None, lines=1, threads=1, **limits):
     (env := XiangqiEnv(1)).set_up(0, fen, moves)
     allowed = [env.turned(0, parse_move(only))] if only else env.observe(ROW).moves.tolist()
     search = EngineSearch(predictor, 1, threads)
-    return search.think(env, allowed, SearchLimits(**limits), Task([]), lines)
+    return search.think(env, allowed, SearchLimits(**limits), SearchTask([]), lines)
 
 
 @pytest.mark.parametrize("extra_features", [False, True])

@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from benchmarks.referee import Clock, Contestant, play_game
+from benchmarks.referee import Contestant, RefereeClock, play_game
 from sparring.runtime.machine import cores
 from sparring.runtime.processes.die_with_parent import dying_with_parent
 from sparring.xiangqi.records.replay import replayed
@@ -252,4 +252,4 @@ def test_any_commands_get_answers_and_leave_it_able_to_move(console):
 def test_an_outside_referee_gets_only_legal_moves(untrained, protocol):
     ours, fairy = [*SPARRING, "engine", str(untrained)], [program("fairy-stockfish")]
     with Contestant(ours, protocol) as red, Contestant(fairy, "ucci") as black:
-        assert play_game([red, black], Clock(0.5, 0.01, enforced=False), []).fault is None
+        assert play_game([red, black], RefereeClock(0.5, 0.01, enforced=False), []).fault is None

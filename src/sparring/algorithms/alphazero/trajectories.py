@@ -31,7 +31,7 @@ def td_targets(estimates: Array, players: Array, last: float, decay: float) -> l
     """TD(lambda) returns of one game, each for its mover. `last` is for player 0."""
     targets, future = [], last
     for estimate, player in zip(estimates[::-1].tolist(), players[::-1].tolist(), strict=True):
-        sign = 1 - 2 * player
+        sign = 1 if player == 0 else -1
         future = decay * future + (1 - decay) * sign * estimate
         targets.append(sign * future)
     return targets[::-1]
@@ -84,7 +84,8 @@ class TrajectoryBuffer:
         )
         self.plies[rows] = self._moves_written[rows] = 0
         # For each game: the first player's result, and an ending of 0 if it was cut off.
-        games = {"results": final.results * (1 - 2 * final.players), "endings": final.endings}
+        for_first_player = np.where(final.players == 0, final.results, -final.results)
+        games = {"results": for_first_player, "endings": final.endings}
         return Experience(samples._asdict() | games, samples=len(steps), games=len(rows))
 
     def _targets(self, row: int, final: Positions, index: int) -> Floats:

@@ -10,7 +10,7 @@ from sparring.algorithms.deepcfr.settings import MAX_UNITS, Traversal
 from sparring.algorithms.deepcfr.units import read_unit
 from sparring.algorithms.trainer import Unit
 from sparring.errors import InputError
-from sparring.games.hidden import Encoding
+from sparring.games.hidden import HiddenEncoding
 from sparring.kernels.arrays import Arrays, column, concatenate
 from sparring.networks.perceptron.samples import WeightedSamples, samples_in
 
@@ -31,7 +31,7 @@ class BarrierNotes(BaseModel):
 
 
 class Barrier:
-    def __init__(self, settings: Traversal, encoding: Encoding) -> None:
+    def __init__(self, settings: Traversal, encoding: HiddenEncoding) -> None:
         self.iteration, self.player = 1, 0
         self.units = settings.units()  # in this half of the iteration
         self.totals = Totals()

@@ -3,13 +3,13 @@
 from sparring.algorithms.algorithm import Footprint, MemoryNeed
 from sparring.algorithms.deepcfr.samples import no_samples
 from sparring.algorithms.deepcfr.settings import DeepCfrSettings
-from sparring.games.hidden import Encoding
+from sparring.games.hidden import HiddenEncoding
 
 FLOAT, NETWORKS = 4, 3
 SHAPE = ("network.width", "network.depth")
 
 
-def footprint(settings: DeepCfrSettings, encoding: Encoding) -> Footprint:
+def footprint(settings: DeepCfrSettings, encoding: HiddenEncoding) -> Footprint:
     training, width, depth = settings.training, settings.network.width, settings.network.depth
     parameters = width * (encoding.num_features + (depth - 1) * width + encoding.num_actions)
     sample = sum(array.nbytes for array in no_samples(encoding, 1))

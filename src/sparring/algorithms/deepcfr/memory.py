@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from sparring.algorithms.deepcfr.samples import no_samples
-from sparring.games.hidden import Encoding
+from sparring.games.hidden import HiddenEncoding
 from sparring.kernels.arrays import Arrays
 from sparring.networks.perceptron.samples import WeightedSamples, samples_in
 
@@ -22,7 +22,7 @@ class Reservoir:
     survive, each also holds as many again from a sweep round the memory: once the sweep has come
     full circle, older segments are not needed."""
 
-    def __init__(self, name: str, encoding: Encoding, capacity: int) -> None:
+    def __init__(self, name: str, encoding: HiddenEncoding, capacity: int) -> None:
         self._name = name
         self._slots = no_samples(encoding, capacity)
         self._changed = np.zeros(capacity, np.bool_)

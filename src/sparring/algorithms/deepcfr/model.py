@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sparring.algorithms.average_policy import POLICY
-from sparring.games.hidden import Encoding, checked_observations
+from sparring.games.hidden import HiddenEncoding, checked_observations
 from sparring.kernels.arrays import Array, Arrays
 from sparring.networks.perceptron.forward import PerceptronForward
 from sparring.runtime.predictor import RowModel
@@ -16,7 +16,7 @@ ADVANTAGE_NETWORKS = ("advantages_0", "advantages_1")
 
 class _GameModel(RowModel):
     def __init__(
-        self, encoding: Encoding, weights: Arrays, names: Sequence[str], device: str
+        self, encoding: HiddenEncoding, weights: Arrays, names: Sequence[str], device: str
     ) -> None:
         shape = (encoding.num_features, encoding.num_actions)
         self._encoding = encoding
@@ -30,7 +30,7 @@ class _GameModel(RowModel):
 class AdvantageModel(_GameModel):
     """Each player has a network, so that fitting one leaves the other's strategy as it was."""
 
-    def __init__(self, encoding: Encoding, weights: Arrays, device: str) -> None:
+    def __init__(self, encoding: HiddenEncoding, weights: Arrays, device: str) -> None:
         super().__init__(encoding, weights, ADVANTAGE_NETWORKS, device)
 
     def outputs(self, observations: Array) -> Arrays:
@@ -44,7 +44,7 @@ class AdvantageModel(_GameModel):
 
 
 class PolicyModel(_GameModel):
-    def __init__(self, encoding: Encoding, weights: Arrays, device: str) -> None:
+    def __init__(self, encoding: HiddenEncoding, weights: Arrays, device: str) -> None:
         super().__init__(encoding, weights, [POLICY], device)
 
     def outputs(self, observations: Array) -> Arrays:

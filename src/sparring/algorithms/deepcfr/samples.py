@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparring.errors import InputError
-from sparring.games.hidden import Encoding, checked_observations
+from sparring.games.hidden import HiddenEncoding, checked_observations
 from sparring.kernels.arrays import Arrays, column
 from sparring.networks.perceptron.samples import WeightedSamples
 from sparring.networks.policies import are_distributions
@@ -11,7 +11,7 @@ from sparring.networks.policies import are_distributions
 FEW_SAMPLES = 1000  # in a unit. So few mean a small game, whose units meet the same situations
 
 
-def no_samples(encoding: Encoding, count: int = 0) -> WeightedSamples:
+def no_samples(encoding: HiddenEncoding, count: int = 0) -> WeightedSamples:
     return WeightedSamples(
         np.zeros((count, encoding.observation_size), encoding.observation_dtype),
         np.zeros((count, encoding.num_actions), np.float16),
@@ -31,7 +31,7 @@ def merged(samples: WeightedSamples) -> WeightedSamples:
 
 
 def checked_samples(
-    encoding: Encoding, arrays: Arrays, prefix: str, player: int
+    encoding: HiddenEncoding, arrays: Arrays, prefix: str, player: int
 ) -> WeightedSamples:
     """One player's samples from outside, or `InputError` with one of a few fixed reasons."""
     observations = checked_observations(encoding, arrays, f"{prefix}.observations")

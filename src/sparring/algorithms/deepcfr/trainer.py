@@ -28,7 +28,7 @@ from sparring.algorithms.trainer import (
     Unit,
     WorkIssuer,
 )
-from sparring.games.hidden import Encoding
+from sparring.games.hidden import HiddenEncoding
 from sparring.kernels.arrays import Array, Arrays
 from sparring.networks.compute import Compute
 from sparring.networks.perceptron.forward import PerceptronForward
@@ -64,7 +64,7 @@ def falling_rates(training: DeepCfrTraining, steps: int, iteration: int = 0) -> 
 
 
 def build_networks(
-    settings: DeepCfrSettings, encoding: Encoding, device: torch.device, compute: Compute
+    settings: DeepCfrSettings, encoding: HiddenEncoding, device: torch.device, compute: Compute
 ) -> dict[str, Perceptron]:
     config = PerceptronConfig(
         encoding.num_features,
@@ -86,7 +86,7 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
     def __init__(
         self,
         settings: DeepCfrSettings,
-        encoding: Encoding,
+        encoding: HiddenEncoding,
         weights: Arrays,
         device: torch.device,
         seed: int,

@@ -7,6 +7,7 @@ import numpy as np
 
 from sparring.errors import InputError
 from sparring.games.hidden import ENDED, Deals, Decisions
+from sparring.games.player import seat_sign
 from sparring.kernels.arrays import Array, Floats
 from sparring.kernels.compiled import kernel
 from sparring.networks.perceptron.samples import WeightedSamples
@@ -50,7 +51,7 @@ def traverse(
         _back_up(level, below, regrets, visits)
 
         met = np.flatnonzero(visits * level.mine)
-        units = decisions.scales.take(met, axis=0) * (visits[met, None] * (1 - 2 * traverser))
+        units = decisions.scales.take(met, axis=0) * (visits[met, None] * seat_sign(traverser))
         collected.advantages.append(_samples(decisions, met, regrets[met] / units, visits))
         # The opponent's nodes are visited in proportion to its own reach, which is the weight
         # the average strategy needs.

@@ -31,7 +31,7 @@ from sparring.holdem.rules.betting import (
     Betting,
     top,
 )
-from sparring.holdem.rules.phh import Hand, format_hand
+from sparring.holdem.rules.phh import PlayedHand, format_hand
 from sparring.kernels.arrays import Array
 from sparring.matches.game_files import GameFile
 from sparring.ratings.winnings import mbb_estimate
@@ -142,7 +142,7 @@ class RemoteMatch:
         if self._log:
             number = len(self.winnings)
             by_seat = self.names if self.seat == 0 else self.names[::-1]
-            hand = Hand(by_seat, self._deal, self._actions, sign * won)
+            hand = PlayedHand(by_seat, self._deal, self._actions, sign * won)
             self._log.add([format_hand(self.betting, hand, number)], again=True)
 
     def result(self) -> BotResult:

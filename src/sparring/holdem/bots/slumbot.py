@@ -50,7 +50,7 @@ class _RefusedError(SparringError):
     pass
 
 
-class Client:
+class SlumbotClient:
     def __init__(self, url: str, tell: Callable[[str], None]) -> None:
         try:
             parts = urllib.parse.urlsplit(url)
@@ -62,7 +62,7 @@ class Client:
         self.tell = tell
         self._url = url.rstrip("/")
         if not parts.path.strip("/"):
-            self._url += "/api"
+            self._url += "/slumbot/api"
         self._token: str | None = None
 
     def new_hand(self) -> Reply:
@@ -110,7 +110,9 @@ class Client:
         return reply
 
 
-def play(match: RemoteMatch, client: Client, hands: int, on_progress: ProgressCallback) -> None:
+def play(
+    match: RemoteMatch, client: SlumbotClient, hands: int, on_progress: ProgressCallback
+) -> None:
     match.warm_up()
     in_a_row = 0
     while len(match.winnings) < hands:
@@ -126,7 +128,7 @@ def play(match: RemoteMatch, client: Client, hands: int, on_progress: ProgressCa
             client.tell(f"{error}; this hand is left unfinished")
 
 
-def _play_hand(match: RemoteMatch, client: Client, reply: Reply) -> None:
+def _play_hand(match: RemoteMatch, client: SlumbotClient, reply: Reply) -> None:
     match.begin(reply.client_pos)
     if not (hole := "".join(reply.hole_cards)):
         raise SparringError("the reply to new_hand has no hole_cards; is --url Slumbot's API?")

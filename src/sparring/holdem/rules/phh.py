@@ -24,7 +24,7 @@ from sparring.kernels.arrays import Array
 USUAL_ORDER = Table().first_to_act
 
 
-class Hand(NamedTuple):
+class PlayedHand(NamedTuple):
     players: Sequence[str]  # by seat
     cards: Array  # [9]
     actions: Sequence[int]
@@ -40,7 +40,7 @@ def check_writable(table: Table) -> None:
         raise InputError("PHH cannot describe a table with another holdem.first_to_act")
 
 
-def format_hand(betting: Betting, hand: Hand, number: int) -> str:
+def format_hand(betting: Betting, hand: PlayedHand, number: int) -> str:
     table = betting.table
     fields = {
         "variant": "NT",
@@ -56,7 +56,7 @@ def format_hand(betting: Betting, hand: Hand, number: int) -> str:
     return "".join(f"{key} = {json.dumps(v, ensure_ascii=False)}\n" for key, v in fields.items())
 
 
-def _actions(betting: Betting, hand: Hand) -> Iterator[str]:
+def _actions(betting: Betting, hand: PlayedHand) -> Iterator[str]:
     holes, board = [format_cards(hand.cards[:2]), format_cards(hand.cards[2:4])], hand.cards[4:]
 
     def dealt(street: int) -> str:

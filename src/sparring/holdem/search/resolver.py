@@ -17,14 +17,14 @@ from sparring.holdem.player import HoldemStrategy
 from sparring.holdem.rules.betting import ACTED, ACTOR, STREET, Betting
 from sparring.holdem.rules.translation import neighbours
 from sparring.holdem.solver.solver import GAMMA, Solver, grow_subgame
-from sparring.holdem.solver.tree import Sizes, StreetTree
+from sparring.holdem.solver.tree import BetSizes, StreetTree
 from sparring.kernels.arrays import Array, Floats, Ints
 
 SIZES = {
-    TURN: Sizes([(0.5, 1), (1,), ()]),
-    RIVER: Sizes([(0.5, 1, 2), (0.5, 1, 2), (1,), ()]),
+    TURN: BetSizes([(0.5, 1), (1,), ()]),
+    RIVER: BetSizes([(0.5, 1, 2), (0.5, 1, 2), (1,), ()]),
 }
-LOOKAHEAD = Sizes([(0.75,), (1,), ()], all_in=2)  # the river, as seen from the turn
+LOOKAHEAD = BetSizes([(0.75,), (1,), ()], all_in=2)  # the river, as seen from the turn
 ITERATIONS, RIVER_SAMPLES = {TURN: 160, RIVER: 200}, {TURN: 4, RIVER: 1}
 # No hole is impossible. These shares of a range are spread over all holes, and after an action
 # this much of the range before it is kept.

@@ -20,7 +20,7 @@ from sparring.holdem.solver.cfr import (
     descend,
 )
 from sparring.holdem.solver.terminals import NO_HOLE, new_scratch, rank_holes
-from sparring.holdem.solver.tree import Sizes, StreetTree, grow_street
+from sparring.holdem.solver.tree import BetSizes, StreetTree, grow_street
 from sparring.kernels.arrays import Array, Floats, Ints, aligned_zeros
 
 ALPHA, NEGATIVE_DISCOUNT, GAMMA = 1.5, 0.5, 3
@@ -41,7 +41,7 @@ class Subgame(NamedTuple):
 
 
 def grow_subgame(
-    betting: Betting, state: Ints, sizes: Sizes, later: Sizes, dead: float = 0
+    betting: Betting, state: Ints, sizes: BetSizes, later: BetSizes, dead: float = 0
 ) -> Subgame:
     """`later` are the river's sizes, if the state is on the turn."""
     street = int(state[0, STREET])

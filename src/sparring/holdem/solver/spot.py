@@ -17,7 +17,7 @@ from sparring.holdem.rules.table import MAX_CHIPS, Table
 from sparring.holdem.solver.lines import Lines
 from sparring.holdem.solver.solution import Solution
 from sparring.holdem.solver.solver import Solver, grow_subgame
-from sparring.holdem.solver.tree import Sizes
+from sparring.holdem.solver.tree import BetSizes
 from sparring.kernels.arrays import Array
 from sparring.runtime.machine import memory_limit
 from sparring.runtime.progress import ProgressCallback
@@ -67,7 +67,7 @@ class SpotSolver:
         self._ranges = _ranges(spot.ranges, self._board)
         self.holes = self._ranges.sum(axis=1)  # in each range, by weight
         raises, multiples = parse_raises(spot.raises, MAX_SIZES)
-        sizes = Sizes([parse_sizes("bets", spot.bets, MAX_SIZES), raises], multiples=multiples)
+        sizes = BetSizes([parse_sizes("bets", spot.bets, MAX_SIZES), raises], multiples=multiples)
         half, odd = divmod(pot, 2)
         betting = Betting(Table(small_blind=1, big_blind=2, stacks=[half + stack] * 2))
         state = betting.begin(1)

@@ -29,7 +29,7 @@ from sparring.kernels.lanes import LANES
 MAX_NODES = 500_000  # on one street
 
 
-class Sizes(NamedTuple):
+class BetSizes(NamedTuple):
     """In pots, from the smallest up."""
 
     levels: Sequence[Sequence[float]]  # for a street's first bet, its raise...; the last repeats
@@ -67,7 +67,7 @@ class StreetTree(NamedTuple):
 
 
 def grow_street(
-    betting: Betting, roots: Ints, street: int, sizes: Sizes, dead: float = 0
+    betting: Betting, roots: Ints, street: int, sizes: BetSizes, dead: float = 0
 ) -> StreetTree:
     """`dead` is chips in the pot that neither state's seat has put in."""
     states, bets = roots, (owed(roots) > 0).astype(np.intp)
@@ -118,7 +118,7 @@ def _is_open(states: Ints, street: int) -> Array:
 
 
 def _choices(
-    betting: Betting, states: Ints, bets: Array, earlier: Array, sizes: Sizes, dead: float
+    betting: Betting, states: Ints, bets: Array, earlier: Array, sizes: BetSizes, dead: float
 ) -> Ints:
     """Fold, call, each size and all-in, with `ILLEGAL` for those that are not on offer."""
     table = np.zeros((len(sizes.levels), max(map(len, sizes.levels))))

@@ -9,7 +9,7 @@ from sparring.algorithms.algorithm import Analysis, Question
 from sparring.algorithms.average_policy import AveragePolicy, ranked
 from sparring.errors import InputError, quoted
 from sparring.games.game import MAX_HISTORY
-from sparring.games.player import NewGames
+from sparring.games.player import NewGames, seat_sign
 from sparring.openspiel.hidden import SpielDeals, SpielGame
 from sparring.openspiel.player import PolicyPlayer, play_out
 from sparring.runtime.predictor import Predictor
@@ -37,7 +37,7 @@ def analyse_spiel(game: SpielGame, predictor: Predictor, question: Question) -> 
     probs = policy(here.observations, here.legal)[0]
     player = PolicyPlayer(policy)
     player.restart(NewGames.drawn(question.simulations, rng))
-    value = play_out(deals, [player, player]).mean() * (1 - 2 * state.current_player())
+    value = play_out(deals, [player, player]).mean() * seat_sign(state.current_player())
     return Analysis(ranked({n: probs[a] for n, a in _names(state).items()}), float(value), "")
 
 

@@ -44,8 +44,9 @@ class Archive:
 
     def keep(self, model: StoredModel) -> None:
         with self._writing:
-            if not (path := self._path(model.version)).exists():
-                write_whole(path, model.encode())
+            path = self._path(model.version)
+        if not path.exists():
+            write_whole(path, model.encode())
 
     def promote(self, model: StoredModel) -> None:
         write_whole(self._named["best"], model.encode())

@@ -25,7 +25,7 @@ from sparring.training.evaluator.archive import Archive
 from sparring.training.evaluator.elo_curve import elo_curve
 from sparring.training.evaluator.game_jobs import GameJobs, players_of
 from sparring.training.evaluator.jobs import OPEN, JobBook
-from sparring.training.evaluator.pace import Pace
+from sparring.training.evaluator.pace import DutyCycle
 from sparring.training.evaluator.rating import available_opponents, rate
 from sparring.training.evaluator.weights import published_model
 from sparring.v1.results_pb2 import EloCurve
@@ -108,7 +108,7 @@ class Evaluator:
         evaluation = self._settings.evaluation
         models = model.predictor(self._settings.services.device).models.values()
         on_cpu = all(part.device == "cpu" for part in models)
-        pace = Pace(evaluation.share * (cpu_limit() if on_cpu else 1), self._stop)
+        pace = DutyCycle(evaluation.share * (cpu_limit() if on_cpu else 1), self._stop)
         with RATING_SECONDS.time():
             rating = rate(model, self._archive, self._engines, pace.on_progress)
         RATED.set(model.version)

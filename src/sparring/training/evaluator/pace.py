@@ -9,7 +9,7 @@ from sparring.runtime.time_budget import TimeBudget
 SHORTEST_NAP = 0.05
 
 
-class Pace:
+class DutyCycle:
     """Sleeps in proportion to the wall time worked, which also covers an engine and a GPU."""
 
     def __init__(self, duty: float, stop: threading.Event) -> None:

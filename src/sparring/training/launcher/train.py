@@ -43,7 +43,6 @@ from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 POLL_SECONDS = 0.25
 WIND_DOWN_SECONDS, WIND_DOWN_SHARE = 10, 0.1  # of --minutes, kept for saving and the last rating
 FIRST_VERSION_SECONDS = 60  # past --minutes, so that even the shortest run has a checkpoint
-PLAYABLE = ("xiangqi", "holdem")  # in the web page
 ALL_DONE = "it has done all its iterations; raise training.iterations for more"
 
 
@@ -134,7 +133,8 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
             command = redis.replica_command(addresses.redis, addresses.of("inference"))
             display.tell(f"add a replica with: {command}")
         if page:
-            uses = "watch it, and play it," if run.settings.game in PLAYABLE else "watch it"
+            is_playable = run.settings.game_entry().is_playable_in_page
+            uses = "watch it, and play it," if is_playable else "watch it"
             display.tell(f"{uses} at {page}")
         for warning in warnings:
             display.tell(f"warning: {warning}")

@@ -11,7 +11,7 @@ from sparring.games.game import ROW
 from sparring.runtime.predictor import LocalPredictor
 from sparring.xiangqi.engine.limits import SearchLimits
 from sparring.xiangqi.engine.search import EngineSearch
-from sparring.xiangqi.engine.task import Task
+from sparring.xiangqi.engine.task import SearchTask
 from sparring.xiangqi.rules.game import XiangqiEnv
 from sparring.xiangqi.rules.referee import ENDINGS
 
@@ -40,7 +40,9 @@ def analyse_for(
     search = EngineSearch(predictor, HASH_MEGABYTES)
     limits = SearchLimits(seconds=question.movetime / 1000)
     search.warm_up(limits)
-    thought = search.think(env, root.moves.tolist(), limits, Task([], on_step), question.lines)
+    thought = search.think(
+        env, root.moves.tolist(), limits, SearchTask([], on_step), question.lines
+    )
     ranked = []
     for line in thought.variations:
         move, proof = line.moves[0], PROOFS[int(np.sign(line.mate))]

@@ -13,7 +13,7 @@ from sparring.kernels.arrays import Actions
 from sparring.runtime.predictor import LocalPredictor
 from sparring.xiangqi.engine.limits import SearchLimits, seconds_for_move
 from sparring.xiangqi.engine.search import EngineSearch
-from sparring.xiangqi.engine.task import Task
+from sparring.xiangqi.engine.task import SearchTask
 from sparring.xiangqi.rules.game import XiangqiEnv
 
 HASH_MEGABYTES = 32
@@ -38,7 +38,7 @@ class TimedPlayer(Player[Turn]):
         assert isinstance(turn.env, XiangqiEnv)
         appraisals = []
         for row in turn.rows:
-            task, env = Task([], self._on_step), turn.env.copy_of(row)
+            task, env = SearchTask([], self._on_step), turn.env.copy_of(row)
             allowed, limits = env.observe(ROW).moves.tolist(), self._limits(turn.time_left)
             best = self._search.think(env, allowed, limits, task).variations[0]
             appraisals.append(Appraisal(best.value, best.actions))

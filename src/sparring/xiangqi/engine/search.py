@@ -10,7 +10,7 @@ from sparring.runtime.predictor import LocalPredictor
 from sparring.xiangqi.engine.alpha_beta.engine import AlphaBetaSearch
 from sparring.xiangqi.engine.alpha_beta.table import new_table
 from sparring.xiangqi.engine.limits import SearchLimits
-from sparring.xiangqi.engine.task import Task, Thought
+from sparring.xiangqi.engine.task import SearchTask, Thought
 from sparring.xiangqi.engine.tree_search import TreeSearch
 from sparring.xiangqi.rules.game import XiangqiEnv
 
@@ -34,7 +34,7 @@ class EngineSearch:
         moves, search = env.observe(ROW).moves.tolist(), self._suited_to(limits, on_the_clock=False)
         for _ in range(2):  # through a repetition, and then a reused tree
             search.think(
-                env, moves, SearchLimits(simulations=8, depth=2), Task([]), 1, lambda _: None
+                env, moves, SearchLimits(simulations=8, depth=2), SearchTask([]), 1, lambda _: None
             )
         search.forget()
 
@@ -43,7 +43,7 @@ class EngineSearch:
         env: XiangqiEnv,
         allowed: Collection[int],
         limits: SearchLimits,
-        task: Task,
+        task: SearchTask,
         lines: int = 1,
         report: Callable[[Thought], None] = lambda _: None,
     ) -> Thought:

@@ -27,7 +27,7 @@ class Thought(NamedTuple):
     seconds: float
 
 
-class Task:
+class SearchTask:
     """One `go`, as the thread that searches and the thread that listens both see it."""
 
     def __init__(self, words: Collection[str], on_step: Callable[[], None] = lambda: None) -> None:
@@ -54,7 +54,7 @@ class Task:
 class Reporter:
     """Reports at growing intervals."""
 
-    def __init__(self, task: Task, report: Callable[[], None]) -> None:
+    def __init__(self, task: SearchTask, report: Callable[[], None]) -> None:
         self._began = task.began
         self._report = report
         self._due = task.began + FIRST_REPORT_SECONDS

@@ -18,7 +18,7 @@ from sparring.xiangqi.engine.limits import (
     SearchLimits,
     simulations_for_depth,
 )
-from sparring.xiangqi.engine.task import Reporter, Task, Thought, variation
+from sparring.xiangqi.engine.task import Reporter, SearchTask, Thought, variation
 from sparring.xiangqi.rules.game import Xiangqi, XiangqiEnv
 
 AFTER_A_PROOF = 2000  # simulations in search of a quicker win
@@ -37,7 +37,7 @@ class TreeSearch:
         env: XiangqiEnv,
         allowed: Collection[int],
         limits: SearchLimits,
-        task: Task,
+        task: SearchTask,
         lines: int,
         report: Callable[[Thought], None],
     ) -> Thought:

@@ -12,7 +12,7 @@ from sparring.runs.model_file import StoredModel
 from sparring.runtime.machine import cores, memory_limit
 from sparring.xiangqi.engine.limits import SearchLimits
 from sparring.xiangqi.engine.search import EngineSearch
-from sparring.xiangqi.engine.task import Task, Thought
+from sparring.xiangqi.engine.task import SearchTask, Thought
 from sparring.xiangqi.rules.game import XiangqiEnv
 from sparring.xiangqi.rules.moves import perft
 from sparring.xiangqi.rules.notation import parse_move
@@ -39,7 +39,7 @@ class Engine:
         self._env: XiangqiEnv | None = XiangqiEnv(1)
         self._banned: set[int] = set()
         self._pool = ThreadPoolExecutor(1)
-        self._tasks: list[Task] = []  # each `go` that has not been answered
+        self._tasks: list[SearchTask] = []  # each `go` that has not been answered
         self._unit_known = False
         # The first time on a machine this compiles, and `stop` and `quit` must be heard meanwhile.
         self._work: Future[None] = self._pool.submit(self._warm_up)
@@ -65,7 +65,7 @@ class Engine:
             self._greet(command)
         elif command == "go":
             self._release(patient=True)
-            task = Task(words)
+            task = SearchTask(words)
             self._tasks.append(task)
             self._work = self._pool.submit(self._go, words, task)
         elif command not in IGNORED:
@@ -131,7 +131,7 @@ class Engine:
             self._engine = EngineSearch(self._predictor, *sizes)
             self._engine.warm_up(SearchLimits())
 
-    def _go(self, words: list[str], task: Task) -> None:
+    def _go(self, words: list[str], task: SearchTask) -> None:
         answer = self._no_move()
         try:
             if not (env := self._env):
@@ -169,7 +169,7 @@ class Engine:
             self._say("info string every move is banned, so the ban is passed over")
         return allowed or legal
 
-    def _search(self, env: XiangqiEnv, order: Order, task: Task) -> str:
+    def _search(self, env: XiangqiEnv, order: Order, task: SearchTask) -> str:
         answer = ""
         if allowed := self._allowed(env, order):
             lines = self._options[options.MULTI_PV]
@@ -202,7 +202,7 @@ class Engine:
         return "nobestmove" if self.protocol == "ucci" else "bestmove (none)"
 
 
-def _perft(env: XiangqiEnv, depth: int, task: Task) -> int:
+def _perft(env: XiangqiEnv, depth: int, task: SearchTask) -> int:
     """In parts of about a second, between which it can be stopped."""
     if depth <= PERFT_DEPTH_AT_ONCE:
         return perft(env.setup(0).view, depth)

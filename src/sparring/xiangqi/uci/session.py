@@ -18,7 +18,7 @@ FIRST_LINE_SECONDS = 0.25
 MAX_WAITING = 1000  # lines
 
 
-class Line(NamedTuple):
+class InputLine(NamedTuple):
     text: str
     is_answered: bool
 
@@ -26,14 +26,14 @@ class Line(NamedTuple):
 class Console:
     def __init__(self) -> None:
         self.is_loading = True
-        self._lines = queue.Queue[Line | None](MAX_WAITING)
+        self._lines = queue.Queue[InputLine | None](MAX_WAITING)
         self._speaking = threading.Lock()
         self._has_heard = threading.Event()
         threading.Thread(target=self._listen, daemon=True).start()
         # Loading a library holds the interpreter's lock, which would keep the greeting waiting.
         self._has_heard.wait(FIRST_LINE_SECONDS)
 
-    def __iter__(self) -> Iterator[Line]:
+    def __iter__(self) -> Iterator[InputLine]:
         return iter(self._lines.get, None)
 
     def say(self, line: str) -> None:
@@ -48,7 +48,7 @@ class Console:
                 has_gone |= command in ("go", "quit")
                 if greets := self.is_loading and not has_gone and command in PROTOCOLS:
                     self.say(greeting(command))
-                self._lines.put(Line(command if greets else text, greets))
+                self._lines.put(InputLine(command if greets else text, greets))
                 self._has_heard.set()
         except BrokenPipeError:
             pass  # the GUI has gone, which ends the input too

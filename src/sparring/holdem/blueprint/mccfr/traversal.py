@@ -178,7 +178,7 @@ def _ascend(
 ) -> None:
     """Finds the gains from the last visit to the first, and adds to the traverser's regrets."""
     edges, traverser = how.edges[deal], how.traversers[deal]
-    weight = np.float32(how.weight * (1 - 2 * traverser))
+    weight = np.float32(how.weight if traverser == 0 else -how.weight)
     for visit in range(count - 1, -1, -1):
         node, probs, gains = nodes[visits.nodes[visit]], visits.probs[visit], visits.gains[visit]
         edge = edges[node[STREET]]

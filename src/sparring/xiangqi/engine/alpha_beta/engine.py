@@ -13,7 +13,7 @@ from sparring.xiangqi.engine.alpha_beta.network import quantised
 from sparring.xiangqi.engine.alpha_beta.ordering import Margins
 from sparring.xiangqi.engine.alpha_beta.table import AGES
 from sparring.xiangqi.engine.limits import MAX_DEPTH, SearchLimits
-from sparring.xiangqi.engine.task import Reporter, Task, Thought, variation
+from sparring.xiangqi.engine.task import Reporter, SearchTask, Thought, variation
 from sparring.xiangqi.rules.game import XiangqiEnv
 
 HURRIED_NODES = 200_000  # that a search may go on for after `quit`
@@ -42,7 +42,7 @@ class AlphaBetaSearch:
         env: XiangqiEnv,
         allowed: Collection[int],
         limits: SearchLimits,
-        task: Task,
+        task: SearchTask,
         lines: int,
         report: Callable[[Thought], None],
     ) -> Thought:

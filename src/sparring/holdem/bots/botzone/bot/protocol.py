@@ -15,7 +15,7 @@ from .blueprint import Blueprint
 from .cards import Array, Board, hole_number, showdowns
 from .networks import Networks
 from .river import River
-from .table import TABLE, Table
+from .table import TABLE, BlueprintTable
 
 KEEP_RUNNING = ">>>BOTZONE_REQUEST_KEEP_RUNNING<<<"
 FOLDING, CALLING, ALL_IN = -1, 0, -2  # any other reply is the chips that a raise adds
@@ -54,7 +54,7 @@ class Bot:
         with zipfile.ZipFile(archive) as files:
             self._settings = json.loads(files.read("settings.json").decode())
             weights = dict(np.load(io.BytesIO(files.read("weights.npz"))))
-        self._networks = Table(weights) if TABLE in weights else Networks(weights)
+        self._networks = BlueprintTable(weights) if TABLE in weights else Networks(weights)
         self._hand = Hand(self._networks, self._settings, "")
 
     def policy(self, request: Request) -> Tuple[List[int], Array]:

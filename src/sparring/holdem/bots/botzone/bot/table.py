@@ -13,7 +13,7 @@ STREETS = ("preflop", "flop", "turn", "river")
 MISMATCH = 100.0
 
 
-class Table(Networks):
+class BlueprintTable(Networks):
     def policy(self, board: Board, path: Sequence[Step], state: State, places: List[int]) -> Array:
         weights, node = self._weights, self._node(path, state)
         centroids = weights["centroids." + STREETS[state.street]]

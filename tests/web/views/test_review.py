@@ -1,24 +1,10 @@
 """The page's review of a Xiangqi game, in a real browser."""
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.browser import PHONE, browsing, cut_cells, sparring_ui
-from tests.known import unpacked
+from tests.browser import cut_cells
 
 BLUNDERED = "1. 炮二平五 卒1进1 2. 炮五进四 卒1进1 3. 炮八进二 卒1进1 4. 炮八平五"
-
-
-@pytest.fixture(scope="module")
-def url(tmp_path_factory):
-    with sparring_ui(unpacked("xiangqi", tmp_path_factory.mktemp("runs")).parent) as server:
-        yield f"{server.url}/#/run/xiangqi"
-
-
-@pytest.fixture(scope="module")
-def page():
-    with browsing(**PHONE) as opened:
-        yield opened
 
 
 def paste(page, text):
@@ -26,8 +12,9 @@ def paste(page, text):
     page.get_by_role("button", name="Review").click()
 
 
-def test_a_pasted_game_shows_its_blunder_the_better_line_and_a_chart(url, page):
-    page.goto(f"{url}/review")
+def test_a_pasted_game_shows_its_blunder_the_better_line_and_a_chart(url, phone):
+    page = phone
+    page.goto(f"{url}/#/run/xiangqi/review")
     paste(page, "1. 炮二平五 马8进8")
     expect(page.locator("#alert")).to_contain_text("ply 2")
     paste(page, BLUNDERED)
@@ -53,7 +40,7 @@ def test_a_pasted_game_shows_its_blunder_the_better_line_and_a_chart(url, page):
 
 
 def test_a_game_just_played_is_reviewed_with_one_click(url, page):
-    page.goto(f"{url}/play")
+    page.goto(f"{url}/#/run/xiangqi/play")
     page.get_by_label("Search").select_option("16")
     for square in ("h2", "e2"):
         page.locator(f'[data-square="{square}"]').click()
