@@ -218,7 +218,7 @@ def test_validating_or_refusing_a_list_starts_and_writes_nothing(tmp_path):
 
 
 def test_the_manual_lists_every_setting_with_its_default_and_variable():
-    manual = (Path(__file__).parents[2] / "docs/sweep-settings.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/sweep-reference.md").read_text()
     rows = re.findall(r"^\| `([a-z_.]+)` \| `(.*?)` \| `?(\w*)`? *\|", manual, re.MULTILINE)
     assert [row[0] for row in rows] == list(flattened(SweepSettings().model_dump()))
     assert {key: variable for key, _, variable in rows if variable} == VARIABLES

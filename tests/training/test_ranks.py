@@ -95,7 +95,7 @@ def test_torchrun_leaves_the_learner_its_flags_in_the_manual_and_the_overlay():
         workload = next(found for found in manifests if found["kind"] == "StatefulSet")
         return workload["spec"]["template"]["spec"]["containers"][0]
 
-    manual = re.search("^torchrun [^`]*", (ROOT / "docs/scaling.md").read_text(), re.MULTILINE)[0]
+    manual = re.search("^torchrun [^`]*", (ROOT / "docs/operating.md").read_text(), re.MULTILINE)[0]
     overlay = " ".join(container("ranks")["command"] + container("base")["args"])
     for line in (manual.replace("\\", ""), re.sub(r"\$\(\w+\)", "1", overlay)):
         parsed = parse_args(line.split()[1:])

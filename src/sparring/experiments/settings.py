@@ -12,7 +12,7 @@ from sparring.config.setting_tables import merged, parsed, read_toml, table_of
 from sparring.errors import InputError, quoted
 from sparring.runs.sources import Overrides, read_overrides
 
-MANUAL = "docs/experiments.md"
+MANUAL = "docs/training.md"
 MAX_VARIANTS, MAX_SEEDS = 20, 50
 NAME = re.compile(r"[^\W_]([\w .,=+-]{0,58}[\w+])?")  # it names a folder, and a line in a legend
 REFERENCE = "reference"

@@ -1,4 +1,4 @@
-"""The `sampling` and `vllm` sections of settings. docs/sweep-settings.md lists them."""
+"""The `sampling` and `vllm` sections of settings. docs/sweep-reference.md lists them."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""A sweep's settings. docs/sweep-settings.md lists them with their environment variables."""
+"""A sweep's settings. docs/sweep-reference.md lists them with their environment variables."""
 
 from typing import Literal
 

@@ -12,7 +12,7 @@ from sparring.errors import InputError, quoted
 from sparring.llm.settings import SamplingSettings, VllmSettings
 from sparring.sweep.settings import SweepSettings
 
-MANUAL = "docs/sweep-settings.md"
+MANUAL = "docs/sweep-reference.md"
 VARIABLES = {
     "tasks": "BASE_TASKS",
     "output": "OUTPUT_ROOT",
