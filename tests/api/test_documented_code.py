@@ -47,7 +47,7 @@ def tutorial(tmp_path_factory):
     """The names that its Python defines, and the `folder` in which it was followed."""
     folder = tmp_path_factory.mktemp("tutorial")
     with contextlib.chdir(folder):
-        return follow("tutorial.md") | {"folder": folder}
+        return follow("training.md") | {"folder": folder}
 
 
 def test_the_tutorial_gives_the_figures_that_it_promises(tutorial):

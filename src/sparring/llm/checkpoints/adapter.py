@@ -9,7 +9,7 @@ from sparring.llm.json_files import read_object
 FOLDER, CONFIG = "lora_adapter", "adapter_config.json"
 WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
 VLLM_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # the values that --max-lora-rank takes
-MERGE_HINT = "merge it with PEFT's merge_and_unload(), as docs/sweeps.md shows"
+MERGE_HINT = "merge it with PEFT's merge_and_unload(), as docs/sweep-reference.md shows"
 
 
 @dataclass(frozen=True)

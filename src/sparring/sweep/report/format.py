@@ -1,4 +1,4 @@
-"""The keys of report.json. docs/sweeps.md says how each figure is computed."""
+"""The keys of report.json. docs/sweep-reference.md says how each figure is computed."""
 
 from typing import NotRequired, TypedDict
 
