@@ -16,7 +16,15 @@ from sparring.runtime.throughput import keep_freed_memory
 QUICK = ["xiangqi_speed", "holdem_speed", "holdem_memory", "sweep_speed"]
 LONG = ["xiangqi_strength", "leduc_strength", "holdem_strength", "scaling", "soak"]
 LONG += ["engine_search", "engine_clock", "install", "xiangqi_files", "gpu"]
-LONG += ["ratings", "intervals", "tournament", "solver", "holdem_search", "holdem_bots"]
+LONG += [
+    "ratings",
+    "intervals",
+    "llm_intervals",
+    "tournament",
+    "solver",
+    "holdem_search",
+    "holdem_bots",
+]
 LONG += ["ranks", "scale_model", "sweep_nodes"]
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)

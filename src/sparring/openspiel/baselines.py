@@ -68,13 +68,20 @@ class CfrPolicy:
         return np.array([_solved[key][observation.tobytes()] for observation in observations])
 
     def _solve(self) -> dict[bytes, Array]:
-        solver = pyspiel.CFRPlusSolver(self._game.spiel)
-        for _ in range(self._iterations):
-            self._on_step()
-            solver.evaluate_and_update_policy()
-        policy, (names, observations, legal, _) = solver.average_policy(), every_infoset(self._game)
-        probs = np.zeros(legal.shape)
-        for row, name in enumerate(names):
-            for action, prob in policy.get_state_policy(name):
-                probs[row, action] = prob
+        probs = cfr_average_policy(self._game, self._iterations, self._on_step)
+        observations = every_infoset(self._game).observations
         return {seen.tobytes(): row for seen, row in zip(observations, probs, strict=True)}
+
+
+def cfr_average_policy(game: SpielGame, iterations: int, on_step: Callable[[], None]) -> Array:
+    """[states, actions], in the order of `every_infoset`."""
+    solver = pyspiel.CFRPlusSolver(game.spiel)
+    for _ in range(iterations):
+        on_step()
+        solver.evaluate_and_update_policy()
+    policy, infosets = solver.average_policy(), every_infoset(game)
+    probs = np.zeros(infosets.legal.shape)
+    for row, name in enumerate(infosets.names):
+        for action, prob in policy.get_state_policy(name):
+            probs[row, action] = prob
+    return probs

@@ -3,14 +3,14 @@
 Nobody moves for the model: where it runs out of retries it forfeits, as it would in a match.
 """
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyspiel
 
 from sparring.errors import InputError, SparringError
 from sparring.kernels.arrays import Array
+from sparring.openspiel.baselines import cfr_average_policy
 from sparring.openspiel.hidden import SpielGame
 from sparring.openspiel.infosets import check_listable, every_infoset
 from sparring.openspiel.sequence_form import SequenceForm
@@ -18,11 +18,13 @@ from sparring.openspiel.text_view import situation
 from sparring.players.llm.asking import Asker, Decision, check_reachable
 from sparring.players.llm.replies import ReplyLog, reply_file
 from sparring.players.specs import LlmSpec
+from sparring.ratings.intervals import Z
 from sparring.runtime.progress import ProgressCallback
 from sparring.v1.results_pb2 import CostlyState, Exploitation
 
 DEFAULT_SAMPLES, MAX_STATES, MAX_REQUESTS = 20, 2000, 1_000_000
-RESAMPLES, SOLVER_ITERATIONS, COSTLY_STATES = 1000, 150, 5
+RESAMPLES, HALVINGS = 200, 40
+SOLVER_ITERATIONS, COSTLY_STATES = 150, 5
 MOSTLY = 0.5
 FORFEIT = -1  # its column in a policy
 DECIMALS = 6  # the tree holds chance's probabilities in 32 bits
@@ -33,7 +35,7 @@ class SampledPolicy:
 
     def __init__(self, game: SpielGame, player: LlmSpec, samples: int) -> None:
         check_listable(game)
-        self._spiel, self._player, self._samples = game.spiel, player, samples or DEFAULT_SAMPLES
+        self._player, self._samples = player, samples or DEFAULT_SAMPLES
         self._game = game
         self._names, _, legal, self._states = every_infoset(game)
         count, actions = legal.shape
@@ -64,15 +66,15 @@ class SampledPolicy:
 
         form, probs = SequenceForm(self._game), counts / self._samples
         value = max(form.exploitability(probs), 0.0)
-        equilibrium = self._equilibrium(on_progress)
+        equilibrium = equilibrium_of(self._game, lambda: on_progress(1))
         if unanswered.any():
             of_its_answers = form.exploitability(np.where(unanswered[:, None], equilibrium, probs))
             if value - of_its_answers > MOSTLY * value:
                 return found
 
-        half = self._half_width(form, probs, np.random.default_rng(seed))
+        interval = exploitability_interval(form, counts, np.random.default_rng(seed))
         found.exploitability = round(value, DECIMALS)
-        found.interval.extend(round(end, DECIMALS) for end in (max(value - half, 0), value + half))
+        found.interval.extend(round(end, DECIMALS) for end in interval)
         found.first_player_value = round(form.first_player_value(probs), DECIMALS)
         costs = _costs(form, probs, equilibrium)
         for state in np.argsort(-costs, kind="stable")[:COSTLY_STATES]:
@@ -103,25 +105,6 @@ class SampledPolicy:
             counts[number // self._samples, action] += 1
         return counts, sum(answer.replies for answer in answers)
 
-    def _half_width(self, form: SequenceForm, probs: Array, rng: np.random.Generator) -> float:
-        """Symmetric, because noise biases the figure upwards, and a resample's still further."""
-        resampled = [
-            form.exploitability(rng.multinomial(self._samples, probs)) for _ in range(RESAMPLES)
-        ]
-        errors = np.abs(np.array(resampled) - form.exploitability(probs))
-        return float(np.quantile(errors, 0.95))
-
-    def _equilibrium(self, on_progress: ProgressCallback) -> Array:
-        solver, probs = pyspiel.CFRPlusSolver(self._spiel), np.zeros(self._shape)
-        for _ in range(SOLVER_ITERATIONS):
-            on_progress(1)
-            solver.evaluate_and_update_policy()
-        policy: Any = solver.average_policy()
-        for row, name in enumerate(self._names):
-            for action, prob in policy.get_state_policy(name):
-                probs[row, action] = prob
-        return probs
-
     def _costly(self, state: int, cost: float, probs: Array, equilibrium: Array) -> CostlyState:
         seen = situation(self._states[state])
         own, better = (
@@ -139,6 +122,43 @@ class SampledPolicy:
             policy=own,
             equilibrium=better,
         )
+
+
+def equilibrium_of(game: SpielGame, on_step: Callable[[], None] = lambda: None) -> Array:
+    """As a policy of the sequence form, which never forfeits."""
+    return np.pad(cfr_average_policy(game, SOLVER_ITERATIONS, on_step), [(0, 0), (0, 1)])
+
+
+def exploitability_interval(
+    form: SequenceForm, counts: Array, rng: np.random.Generator
+) -> tuple[float, float]:
+    """Of the policy behind the counts, which have the same sum in every state.
+
+    A best response to the counts also exploits their noise, so its value errs high and gives the
+    upper end. One that has seen only half of them is no better than the true one against the other
+    half, so its value errs low and gives the lower end.
+    """
+    samples = int(counts[0].sum())
+    high = form.exploitability(counts)
+    if samples == 1:
+        return 0.0, max(high, 0.0)
+    halves = (_random_half(counts, rng) for _ in range(HALVINGS))
+    low = np.mean([form.response_value(half, counts - half) for half in halves])
+    resamples = (rng.multinomial(samples, counts / samples) for _ in range(RESAMPLES))
+    margin = Z * np.std([form.exploitability(resample) for resample in resamples])
+    return max(float(min(low, high) - margin), 0.0), max(float(high + margin), 0.0)
+
+
+def _random_half(counts: Array, rng: np.random.Generator) -> Array:
+    """Half of each state's answers, drawn without replacement, one action at a time."""
+    half = np.zeros_like(counts)
+    others = counts.sum(axis=1)
+    wanted = others // 2
+    for action, given in enumerate(counts.T):
+        others = others - given
+        half[:, action] = rng.hypergeometric(given, others, wanted)
+        wanted = wanted - half[:, action]
+    return half
 
 
 def _costs(form: SequenceForm, probs: Array, equilibrium: Array) -> Array:

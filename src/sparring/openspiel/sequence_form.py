@@ -51,15 +51,17 @@ class SequenceForm:
         self._levels = [np.flatnonzero(depths == depth) for depth in range(depths.max() + 1)]
 
     def exploitability(self, weights: Array) -> float:
-        reach = self._reach(weights)
-        first, second = self._sequences.T
-        # Both best responses at once: only the empty sequence is shared, and there they add up.
-        values = np.bincount(first, self._payoffs * reach[second], len(reach))
-        values -= np.bincount(second, self._payoffs * reach[first], len(reach))
+        return self.response_value(weights, weights)
+
+    def response_value(self, studied: Array, played: Array) -> float:
+        """What a best response to one policy wins from another, as the mean of both seats."""
+        expected, values = self._sequence_values(studied), self._sequence_values(played)
         for states in reversed(self._levels):
-            choices = values[1:].reshape(weights.shape)[states]
-            best = np.where(self._legal[states], choices, -np.inf).max(axis=1)
-            np.add.at(values, self._parents[states], best)
+            choices = expected[1:].reshape(studied.shape)[states]
+            best = np.where(self._legal[states], choices, -np.inf).argmax(axis=1)
+            chosen = 1 + states * studied.shape[1] + best
+            for totals in (expected, values):
+                np.add.at(totals, self._parents[states], totals[chosen])
         return float(values[0]) / 2
 
     def first_player_value(self, weights: Array) -> float:
@@ -67,6 +69,16 @@ class SequenceForm:
         reach = self._reach(weights)
         first, second = self._sequences.T
         return float(np.sum(self._payoffs * reach[first] * reach[second]))
+
+    def _sequence_values(self, weights: Array) -> Array:
+        """What each sequence wins from the policy in the hands that end right after it.
+
+        Both seats' are in one array: only the empty sequence is shared, and there they add up."""
+        reach = self._reach(weights)
+        first, second = self._sequences.T
+        of_first = np.bincount(first, self._payoffs * reach[second], len(reach))
+        of_second = np.bincount(second, -self._payoffs * reach[first], len(reach))
+        return np.asarray(of_first + of_second)
 
     def _reach(self, weights: Array) -> Array:
         """The chance that its player plays each sequence."""

@@ -10,6 +10,11 @@ import sparring
 from sparring.errors import InputError
 from sparring.games.registry import find_game
 from sparring.openspiel.infosets import every_infoset
+from sparring.openspiel.sampled_policy import (
+    DEFAULT_SAMPLES,
+    equilibrium_of,
+    exploitability_interval,
+)
 from sparring.openspiel.sequence_form import SequenceForm
 from tests.builders import tiny_model
 from tests.chat_server import chat_server, first_move, legal_moves
@@ -38,6 +43,20 @@ def test_a_kuhn_equilibrium_measures_next_to_nothing():
     assert 0 < found.exploitability < 0.03
     assert found.interval[0] <= found.exploitability < found.interval[1]
     assert (found.states, len(server.requests), len(set(server.prompts))) == (12, 6000, 12)
+
+
+def test_the_interval_holds_an_equilibrium_although_few_samples_make_it_look_exploitable():
+    game, rng = find_game("leduc_poker").spiel_game(), np.random.default_rng(0)
+    form, policy = SequenceForm(game), equilibrium_of(game)
+    truth = form.exploitability(policy)
+    for _ in range(4):
+        counts = rng.multinomial(DEFAULT_SAMPLES, policy)
+        low, high = exploitability_interval(form, counts, rng)
+        assert low <= truth < 0.1 < form.exploitability(counts) < high
+    uniform = np.pad(every_infoset(game).legal, [(0, 0), (0, 1)]).astype(float)
+    counts = rng.multinomial(DEFAULT_SAMPLES, uniform / uniform.sum(axis=1, keepdims=True))
+    low, high = exploitability_interval(form, counts, rng)
+    assert 2 < low < form.exploitability(uniform) < high < 2.7
 
 
 def test_always_passing_measures_exactly_one_and_its_replies_are_kept(tmp_path):
