@@ -14,7 +14,7 @@ def test_pacing_works_only_its_share_of_the_time(monkeypatch):
 
     clock = Clock()
     monkeypatch.setattr(pace.time, "monotonic", lambda: clock.now)
-    paced = pace.Pace(0.16, clock)
+    paced = pace.DutyCycle(0.16, clock)
     for _ in range(1000):
         clock.now += 0.003
         paced.on_progress()

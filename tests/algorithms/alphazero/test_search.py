@@ -3,6 +3,7 @@ import pyspiel
 import pytest
 from open_spiel.python.algorithms.minimax import alpha_beta_search
 
+from sparring.algorithms.algorithm import Question
 from sparring.algorithms.alphazero.analysis import analyse
 from sparring.algorithms.alphazero.search.gumbel import halving_schedule
 from sparring.algorithms.alphazero.search.searcher import Searcher
@@ -35,7 +36,9 @@ def position(fen, moves=()):
 @pytest.mark.parametrize("seed", range(5))
 def test_an_untrained_net_solves_the_known_mates(case, seed):
     simulations = {1: 1, 2: 800}[case["mate_in"]]
-    analysis = analyse(XIANGQI, tiny_model(seed=seed).predictor(), case["fen"], [], simulations)
+    analysis = analyse(
+        XIANGQI, tiny_model(seed=seed).predictor(), Question(case["fen"], [], simulations)
+    )
     assert analysis.moves[0].move in case["solutions"]
     assert (analysis.moves[0].proof, analysis.value) == ("win", 1)
 
@@ -66,9 +69,9 @@ def test_proofs_agree_with_openspiels_minimax_even_when_a_player_moves_twice(met
 
 def test_it_does_not_walk_into_mate_in_one():
     fen = "3aka3/9/9/9/4C4/C8/9/7r1/9/3K5 b - - 0 1"  # Red threatens a4e4
-    first, *_ = analyse(XIANGQI, Flat(), fen, [], 2000).moves
-    assert analyse(XIANGQI, Flat(), fen, ["h2i2"], 200).value == 1
-    assert analyse(XIANGQI, Flat(), fen, [first.move], 200).value < 1
+    first, *_ = analyse(XIANGQI, Flat(), Question(fen, [], 2000)).moves
+    assert analyse(XIANGQI, Flat(), Question(fen, ["h2i2"], 200)).value == 1
+    assert analyse(XIANGQI, Flat(), Question(fen, [first.move], 200)).value < 1
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -144,7 +147,7 @@ def test_root_noise_varies_puct_only_in_self_play():
 
 
 def test_a_root_that_is_a_repetition_still_gets_a_legal_move():
-    analysis = analyse(XIANGQI, Flat(), "", ["b0c2", "b9c7", "c2b0", "c7b9"] * 2, 50)
+    analysis = analyse(XIANGQI, Flat(), Question("", ["b0c2", "b9c7", "c2b0", "c7b9"] * 2, 50))
     assert (analysis.ending, len(analysis.moves)) == ("repetition", 44)
     assert analysis.moves[0].visits > 0
 

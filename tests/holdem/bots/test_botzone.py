@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 import sparring
-from benchmarks.botzone_judge import BotProcess as Process
-from benchmarks.botzone_judge import play_hand
+from benchmarks.botzone_judge import BotProcess, play_hand
 from sparring.holdem.bots.botzone.archive import bot_archive
 from sparring.holdem.bots.botzone.bot import cards
 from sparring.holdem.bots.botzone.bot.betting import State
-from sparring.holdem.bots.botzone.bot.protocol import BotProcess
+from sparring.holdem.bots.botzone.bot.protocol import Bot
 from sparring.holdem.bots.botzone.bot.river import River
 from sparring.holdem.cards.deck import BITS, HOLES, format_cards, parse_cards, strength
 from sparring.holdem.search.streets import NO_SEARCH
@@ -50,7 +49,7 @@ def test_the_bot_plays_the_agents_strategy(trained, board, moves, history, tmp_p
     (tmp_path / "model").write_bytes(model.encode())
     ours = sparring.load(tmp_path / "model").strategy(board=board, moves=moves)
     spec = ModelSpec("", "", {"search": NO_SEARCH}, model)
-    bot = BotProcess(io.BytesIO(bot_archive(spec, any_order=False)))
+    bot = Bot(io.BytesIO(bot_archive(spec, any_order=False)))
     request = {"my_id": 0, "public_cards": parse_cards(board)}
     request["history"] = [{"action": action} for action in history]
     for row in np.flatnonzero(ours.probabilities.any(axis=1))[::23]:
@@ -80,7 +79,7 @@ def test_the_zip_replies_legally_whether_it_is_kept_running_or_not(tmp_path):
     )
     rng = random.Random(0)
     for keeps_running, hands in ((True, sized(300)), (False, 1)):
-        bot = Process([sys.executable, "-I", str(archive)], keeps_running=keeps_running)
+        bot = BotProcess([sys.executable, "-I", str(archive)], keeps_running=keeps_running)
         streets = [play_hand(bot, number, rng) for number in range(hands)]
         bot.close()
         assert max(streets) > 0 or not keeps_running
@@ -102,7 +101,7 @@ def test_an_agent_of_the_other_order_is_exported_only_by_force(tmp_path):
     words = "export", unpacked("holdem", tmp_path), "--format=botzone", "-o", tmp_path / "bot.zip"
     assert "holdem-botzone, or add --force" in command(*words, status=2).stderr
     assert "with search=river" in command(*words, "--force").stdout
-    bot, rng = Process([sys.executable, str(words[-1])], keeps_running=True), random.Random(1)
+    bot, rng = BotProcess([sys.executable, str(words[-1])], keeps_running=True), random.Random(1)
     assert max(play_hand(bot, number, rng) for number in range(6)) > 0
     bot.close()
     with pytest.raises(sparring.InputError, match=r"Botzone plays .* stacks 900/900"):
