@@ -76,14 +76,19 @@ def export(
 
 def solve(
     board: Annotated[str, Option(help="Four cards for a turn or five for a river: Ks9h5d2c7s.")],
-    pot: Annotated[float, Option(help="In chips or big blinds.")],
-    stack: Annotated[float, Option(help="What each player has left.")],
+    pot: Annotated[str, Option(metavar="CHIPS", help="In chips or big blinds.")],
+    stack: Annotated[str, Option(metavar="CHIPS", help="What each player has left.")],
     bets: Annotated[
-        str, Option(metavar="SIZES", help="Shares of the pot. All-in is always a choice.")
-    ] = "0.5,1",
+        list[str] | None,
+        Option(metavar="SIZES", help="Shares of the pot, besides all-in.  [default: 0.5,1]"),
+    ] = None,
     raises: Annotated[
-        str, Option(metavar="SIZES", help="Shares of the pot after calling, 2.5x, or allin alone.")
-    ] = "1",
+        list[str] | None,
+        Option(
+            metavar="SIZES",
+            help="Shares of the pot after calling, 2.5x, or allin alone.  [default: 1]",
+        ),
+    ] = None,
     ranges: Annotated[
         tuple[str, str] | None,
         Option(metavar="FIRST SECOND", help="As QQ+,AKs,T9s:0.5.  [default: every hole]"),
@@ -97,10 +102,19 @@ def solve(
     json: Json = False,
 ) -> None:
     """Solve a hold'em turn or river: its value, and each hole's strategy and worth."""
+    from sparring.holdem.rules.notation import parse_chips
     from sparring.holdem.solver.spot import Spot
     from sparring_cli.solve import run_solve
 
-    spot = Spot(board, pot, stack, bets, raises, ranges or (), target)
+    spot = Spot(
+        board,
+        parse_chips("pot", pot),
+        parse_chips("stack", stack),
+        ",".join(bets or [Spot.bets]),
+        ",".join(raises or [Spot.raises]),
+        ranges or (),
+        target,
+    )
     run_solve(spot, moves.replace(",", " ").split(), json)
 
 

@@ -77,6 +77,7 @@ def _row_names(strategy: SpotStrategy) -> Array:
 def _summary(name: str, strategy: SpotStrategy, rows: Array) -> tuple[str, float, float, Array]:
     weights, values = strategy.weights[rows] + 1e-12, strategy.values[rows]
     known = ~np.isnan(values)
-    worth = np.average(values[known], weights=weights[known]) if known.any() else np.nan
+    deals = weights * strategy.meetings[rows]  # a hole that blocks the opponent is dealt less
+    worth = np.average(values[known], weights=deals[known]) if known.any() else np.nan
     probs = np.average(strategy.probabilities[rows], axis=0, weights=weights)
     return name, float(worth), float(weights.sum()), probs

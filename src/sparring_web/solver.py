@@ -15,6 +15,7 @@ from sparring.holdem.cards.deck import RANKS, SUITS, format_cards
 from sparring.holdem.cards.range_notation import parse_range
 from sparring.holdem.cards.ranges import facing, possible_holes
 from sparring.holdem.rules.betting import CALL, owed, top
+from sparring.holdem.rules.notation import parse_chips
 from sparring.holdem.solver.lines import Lines, Place
 from sparring.holdem.solver.solution import Solution
 from sparring.holdem.solver.spot import SERVER_BYTES, Spot, SpotSolver
@@ -23,12 +24,17 @@ from sparring.kernels.arrays import Array
 
 class SpotRequest(Section):
     board: str
-    pot: float
-    stack: float
+    pot: str  # as it was typed
+    stack: str
     bets: str
     raises: str
     ranges: list[str] = Field(min_length=2, max_length=2)
-    target: float
+    percent: str  # of the pot, to reach
+
+    def spot(self) -> Spot:
+        pot, stack = parse_chips("pot", self.pot), parse_chips("stack", self.stack)
+        target = parse_chips("the target", self.percent.removesuffix("%")) / 100
+        return Spot(self.board, pot, stack, self.bets, self.raises, self.ranges, target)
 
 
 class ShowRequest(Section):
@@ -73,7 +79,7 @@ class SolverApi:
 
     def start(self, request: SpotRequest) -> dict[str, str]:
         with self._lock:
-            solve = _Solve(Spot(**request.model_dump()))
+            solve = _Solve(request.spot())
             if self._solve:
                 self._solve.stopped = True
             self._solve = solve

@@ -13,7 +13,7 @@ from sparring.holdem.cards.deck import HOLES, NAMES, format_cards
 from sparring.holdem.cards.range_notation import class_name, parse_range
 from sparring.v1.evaluator_pb2 import SolveRequest
 from sparring.v1.evaluator_pb2_grpc import EvaluatorServiceStub
-from tests.commands import command
+from tests.commands import command, command_json
 from tests.processes import Service, eventually, refusal
 
 RIVER = {"board": "Ks9h5d2c7s", "pot": 2000, "stack": 19_000}
@@ -285,3 +285,17 @@ def test_the_command_the_rpc_and_python_agree(redis, tmp_path):
     assert (reply.value, reply.actions) == (ours["value"], ["fold", "call", "r5000", "r19000"])
     assert [hole.probabilities for hole in reply.strategy] == ours["strategy"]["probabilities"]
     assert "choose from check, r1000, r2000, r19000" in str(wrong)
+
+
+def test_amounts_and_repeated_sizes_are_read_as_players_type_them():
+    spot = "solve", "--board", "Ks9h5d2c7s", "--ranges", "QQ+,86s,QJs", "AK,99", "--stack", "19,000"
+    found = command_json(*spot, "--pot", "2,000bb", "--bets", 0.5, "--bets", 2)
+    assert found["strategy"]["actions"] == ["check", "r1000", "r4000", "r19000"]
+    assert "pot must be a number such as" in command(*spot, "--pot", "6,5", status=2).stderr
+
+
+def test_the_worth_of_the_whole_range_is_the_value_of_the_game():
+    spot = "--board", "Ks9h5d2c7s", "--pot", 2000, "--stack", 19000
+    printed = command("solve", *spot, "--ranges", "QQ+,86s,QJs", "AK,99").stdout
+    worth = re.search(r"all +\S+ +(\S+)", printed)[1]
+    assert float(worth) == pytest.approx(float(re.search(r"value (\S+)", printed)[1]), abs=0.06)

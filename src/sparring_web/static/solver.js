@@ -45,14 +45,15 @@ function mixCard(name, holes, labels, colours) {
 
 function field(name, value) {
   const [label, usual] = FIELDS[name];
-  const kind = typeof usual === "number" ? { type: "number", step: "any", required: true } : { spellcheck: "false" };
+  // The server reads the numbers, since a browser's number field turns 6,5 into 65.
+  const kind = typeof usual === "number" ? { inputmode: "decimal", required: true } : { spellcheck: "false" };
   const isWide = label.endsWith("range") || name === "board";
   return h("label", { class: isWide ? "choice wide" : "choice" }, h("span", {}, label), h("input", { name, value, ...kind }));
 }
 
 export async function solverView({ signal }) {
   // `typed` is what the form holds, and `solved` what it held when the solve `id` began.
-  const usual = Object.fromEntries(Object.entries(FIELDS).map(([name, [, value]]) => [name, value]));
+  const usual = Object.fromEntries(Object.entries(FIELDS).map(([name, [, value]]) => [name, String(value)]));
   const kept = remembered("solver", { typed: usual, solved: null, id: null });
   const save = (changes) => remember("solver", Object.assign(kept, changes));
   const [grid, figures, step, detail] = [h("div", { class: "range result" }), ...[1, 2, 3].map(() => h("div", { class: "result" }))];
@@ -155,8 +156,8 @@ export async function solverView({ signal }) {
     oninput();
     await discard();
     const [mine, solved] = [++turn, kept.typed];
-    const { board, pot, stack, bets, raises, first, second, percent: target } = solved;
-    const spot = { board, pot: Number(pot), stack: Number(stack), bets, raises, ranges: [first, second], target: target / 100 };
+    const { first, second, ...others } = solved;
+    const spot = { ...others, ranges: [first, second] };
     const { id } = await ask("solver/start", spot);
     if (mine !== turn) return;
     save({ id, solved });

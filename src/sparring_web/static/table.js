@@ -78,7 +78,7 @@ export async function tableView(view) {
 
   function draw() {
     const { hand, hands, chips } = session;
-    put(total, hands ? `${signed(chips / hand.big_blind, brief)} big blinds over ${counted(hands, "hand")}` : "No hand has been finished yet.");
+    put(total, hands ? `${signed(chips / hand.big_blind, brief)} ${Math.abs(chips) === hand.big_blind ? "big blind" : "big blinds"} over ${counted(hands, "hand")}` : "No hand has been finished yet.");
     if (!hand) return put(felt, h("div", { class: "middle" }, cards("", 5, "empty")));
     const pot = hand.won != null ? 2 * Math.min(hand.you.put, hand.agent.put) : hand.you.put + hand.agent.put;
     put(felt, seat(hand, "agent", "Agent"),

@@ -16,6 +16,7 @@ from sparring.kernels.arrays import Ints
 WORDS = {"f": FOLD, "fold": FOLD, "c": CALL, "call": CALL, "k": CALL, "x": CALL, "check": CALL}
 ALL_IN = ("", "a", "allin", "all-in", "none")  # in a list of sizes
 MOST_BARE_POTS = 5  # that a size without a % may be
+GROUPED_DIGITS = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?")
 
 
 def parse_action(betting: Betting, state: Ints, text: str) -> Ints:
@@ -120,3 +121,15 @@ def format_action(state: Ints, action: int) -> str:
     if action == CALL:
         return "call" if owed(state)[0] else "check"
     return "fold" if action == FOLD else f"r{action}"
+
+
+def parse_chips(name: str, text: str) -> float:
+    """As in 2000, 2,000 or 6.5bb. A comma that may be a decimal point is refused."""
+    plain = unicodedata.normalize("NFKC", text).strip().lower().removesuffix("bb").strip()
+    if GROUPED_DIGITS.fullmatch(plain):
+        plain = plain.replace(",", "")
+    try:
+        return float(plain)
+    except ValueError:
+        wanted = "a number such as 2000, 2,000 or 6.5"
+        raise InputError(f"{name} must be {wanted}, not {quoted(text)}") from None

@@ -28,6 +28,7 @@ class SpotStrategy:
     actions: list[str]  # [A]; an amount is the player's total since the spot began
     holes: list[str]  # [H]
     weights: Array  # [H], the weight in its range, times how often it plays this way
+    meetings: Array  # [H], the share of the opponent's range that is here, and fits its cards
     probabilities: Array  # [H, A]
     values: Array  # [H], in chips, as `Solution.value`; NaN if the opponent never comes here
 
@@ -76,8 +77,9 @@ class Solution:
         with self._lock:
             values = solver.values(seat) if river is None else solver.river_values(seat, river)
         theirs = ranges[1 - seat] / self._ranges[1 - seat].sum()
-        met = facing(theirs)[rows]
-        met[met <= 1e-4 * theirs.sum()] = np.nan  # the value would be mostly rounding
+        meetings = facing(theirs)[rows]
+        # Below this, the value would be mostly rounding.
+        met = np.where(meetings > 1e-4 * theirs.sum(), meetings, np.nan)
         return SpotStrategy(
             player=seat,
             board=format_cards(board),
@@ -85,6 +87,7 @@ class Solution:
             actions=self._lines.actions(path[-1]),
             holes=[format_cards(hole) for hole in HOLES[rows]],
             weights=ranges[seat, rows],
+            meetings=meetings,
             probabilities=solver.policy(node, river).T[rows],
             values=values[node, rows] / met / self._lines.scale,
         )

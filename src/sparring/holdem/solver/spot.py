@@ -48,10 +48,8 @@ class SpotSolver:
     """Its constructor checks everything, and takes no memory for the tables."""
 
     def __init__(self, spot: Spot, most_bytes: float = math.inf) -> None:
-        self._spot, self._board = (
-            spot,
-            np.array(parse_cards(re.sub(r"[][]", "", spot.board)), np.uint8),
-        )
+        self._spot = spot
+        self._board = np.array(parse_cards(re.sub(r"[][]", "", spot.board)), np.uint8)
         if len(self._board) not in BOARD_SIZES[-2:]:
             raise InputError(
                 f"the board must have 4 cards for a turn or 5 for a river, not {len(self._board)}"
@@ -98,7 +96,8 @@ def _units(name: str, chips: float, scale: int) -> int:
     """The betting is in whole units, of which a chip has `scale`."""
     least, most = 2 / scale, MAX_CHIPS // 2 // scale
     if not least <= chips <= most:
-        raise InputError(f"{name} must be from {least:g} to {most:,} chips, not {chips:,.10g}")
+        why = ", since a small or fractional spot is counted in hundredths" if scale > 1 else ""
+        raise InputError(f"{name} must be from {least:g} to {most:,} chips, not {chips:,.10g}{why}")
     units = round(chips * scale)
     if not math.isclose(units, chips * scale):
         raise InputError(f"{name} may have two decimals, not {chips}")
