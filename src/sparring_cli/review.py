@@ -1,20 +1,23 @@
 """`sparring review`."""
 
 import json
+import re
 import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sparring.api.reviewing import review
-from sparring.errors import counted, printable
-from sparring.xiangqi.review import VERDICTS, ReviewedGame, ReviewedMove
+from sparring.errors import InputError, counted, printable, quoted
+from sparring.xiangqi.review import TURNING_POINT, VERDICTS, ReviewedGame, ReviewedMove
 from sparring.xiangqi.rules.notation import SIDES
+
+GAME_SPAN = re.compile(r"(?P<first>[0-9]{1,9})(?:-(?P<last>[0-9]{1,9}))?")
 
 
 def run_review(
     file: Path,
     judge: str,
-    games: Sequence[int] | None,
+    games: Sequence[str] | None,
     notation: str,
     ranks: str | None,
     encoding: str | None,
@@ -23,7 +26,7 @@ def run_review(
     result = review(
         file,
         judge=judge,
-        games=games or None,
+        games=_numbers(games) if games else None,
         notation=notation,
         ranks=ranks,
         encoding=encoding,
@@ -44,13 +47,31 @@ def _game_lines(game: ReviewedGame) -> Iterator[str]:
     yield f"game {game.number}: {players}, {game.result}"
     for move in game.moves:
         if move.verdict:
-            number = f"{move.number}." if move.side == SIDES[0] else f"{move.number}..."
-            fall = f"from {move.value + move.loss:+.2f} to {move.value:+.2f}"
-            yield f"  {number:<6}{move.move}  {move.side}'s {move.verdict}, {fall}"
-            yield f"        better: {' '.join(move.line)}"
+            yield from _move_lines(move)
     for side in SIDES:
         if moves := [move for move in game.moves if move.side == side]:
             yield f"  {side}: {_tally(moves)}"
+
+
+def _move_lines(move: ReviewedMove) -> Iterator[str]:
+    number = f"{move.number}." if move.side == SIDES[0] else f"{move.number}..."
+    played = f"  {number:<5} {move.move}"
+    if move.verdict == TURNING_POINT:
+        swing = f"from {move.before:+.2f} to {move.value:+.2f} for {move.side}"
+        yield f"{played}  turning point, {swing}, which the judge had not foreseen"
+    else:
+        fall = f"from {move.value + move.loss:+.2f} to {move.value:+.2f}"
+        yield f"{played}  {move.side}'s {move.verdict}, {fall}"
+        yield f"        better: {' '.join(move.line)}"
+
+
+def _numbers(texts: Sequence[str]) -> Iterator[int]:
+    """From lists such as 1,3 and 2-5."""
+    for item in ",".join(texts).split(","):
+        span = GAME_SPAN.fullmatch(item.strip())
+        if not span:
+            raise InputError(f"--game takes numbers, as in 3, 1,4 or 2-5, not {quoted(item)}")
+        yield from range(int(span["first"]), int(span["last"] or span["first"]) + 1)
 
 
 def _tally(moves: Sequence[ReviewedMove]) -> str:

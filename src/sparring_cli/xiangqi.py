@@ -43,7 +43,7 @@ def review(
         str, Option(metavar="RUN", help="A Xiangqi run. RUN:movetime=1000 looks deeper.")
     ],
     game: Annotated[
-        list[int] | None, Option(min=1, metavar="N", help="Only this game, from 1; repeatable.")
+        list[str] | None, Option(metavar="NUMBERS", help="Only these, as in 3, 1,4 or 2-5.")
     ] = None,
     notation: Annotated[str, Option(metavar="iccs|wxf|chinese", help="To show.")] = "iccs",
     ranks: Ranks = None,

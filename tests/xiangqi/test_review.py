@@ -1,7 +1,14 @@
+from types import SimpleNamespace
+
 import pytest
 
 import sparring
+from sparring.games.player import seat_sign
+from sparring.games.registry import find_game
+from sparring.games.turn import Appraisal
+from sparring.matches.move_costs import MoveJudge
 from sparring.xiangqi.records.replay import replayed
+from sparring.xiangqi.review import review_game
 from tests.builders import holdem_model
 from tests.commands import command, command_json
 
@@ -78,11 +85,11 @@ def test_a_game_that_plays_on_past_a_repetition_is_reviewed_to_its_end(tmp_path,
 
 
 def test_moves_are_numbered_as_the_record_does_when_black_begins(tmp_path, judge):
-    fen = "rnbakabnr/9/1c5c1/p1p1p1p1p/9/9/P1P1P1P1P/1C2C4/9/RNBAKABNR b"
-    (tmp_path / "black.pgn").write_text(f'[FEN "{fen}"]\n\n1. ... H8+7 2. H2+3 R9.8 *\n')
+    fen = "rnbakabnr/9/1c5c1/p1p1p1p1p/9/9/P1P1P1P1P/1C2C4/9/RNBAKABNR b - - 0 12"
+    (tmp_path / "black.pgn").write_text(f'[FEN "{fen}"]\n\n12. ... H8+7 13. H2+3 R9.8 *\n')
     (game,) = sparring.review(tmp_path / "black.pgn", judge=judge, notation="wxf").games
     numbered = [(move.number, move.side, move.move) for move in game.moves]
-    assert numbered == [(1, "Black", "H8+7"), (2, "Red", "H2+3"), (2, "Black", "R9.8")]
+    assert numbered == [(12, "Black", "H8+7"), (13, "Red", "H2+3"), (13, "Black", "R9.8")]
 
 
 def test_a_chosen_game_is_reviewed_although_another_is_damaged(tmp_path, judge):
@@ -121,3 +128,32 @@ def test_analyze_gives_several_legal_lines_with_a_value_for_each(untrained, effo
         for move in moves[:count]:
             assert move.line[0] == move.move and -1 <= move.value <= 1
             replayed("", ["h2e2", *move.line])
+
+
+def test_a_swing_that_the_judge_did_not_foresee_is_a_turning_point():
+    class Shortsighted:
+        """It would play the game's own moves, and sees only at the third that Red has won."""
+
+        games_at_once = 1
+
+        def appraise(self, turn):
+            ply = len(turn.env.plies(0)) - 1
+            for_red = 0.9 if ply >= 3 else 0.0
+            return [Appraisal(for_red * seat_sign(ply % 2), (played.actions[ply],))]
+
+    played, game = replayed("", MOVES), find_game("xiangqi")
+    model = SimpleNamespace(game=game, player=lambda seat: Shortsighted())
+    record = replayed("", MOVES[:5]).record({})
+    moves = review_game(MoveJudge(lambda _: model, ""), record, 1, "iccs", lambda _: None).moves
+    assert [move.verdict for move in moves] == ["", "", "turning point", "", ""]
+    assert (moves[2].before, moves[2].value, moves[2].loss) == (0, 0.9, 0)
+
+
+def test_games_are_chosen_by_lists_and_spans_and_one_without_moves_is_refused(tmp_path, judge):
+    path = tmp_path / "five.pgn"
+    path.write_bytes(('[Red "a"]\n\n1. C2.5 *\n\n' * 4 + '[Red "b"]\n\n*\n').encode("utf-16-le"))
+    words = "review", path, "--judge", judge, "--encoding"
+    assert "give --encoding utf-16-le" in command(*words, "utf-16", status=2).stderr
+    games = command_json(*words, "utf-16-le", "--game", "1,3-4")["games"]
+    assert [game["number"] for game in games] == [1, 3, 4]
+    assert "no moves to review" in command(*words, "utf-16-le", "--game", 5, status=2).stderr

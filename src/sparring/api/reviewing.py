@@ -82,7 +82,7 @@ def _chosen(
         if numbers and number not in numbers:
             continue
         if isinstance(found, InputError):
-            raise found
+            raise InputError(f"{found}. To review only other games, choose them with --game")
         if len(records) == MAX_GAMES:
             raise InputError(f"{path} has over {MAX_GAMES} games; choose some with --game")
         records[number] = found
@@ -92,4 +92,6 @@ def _chosen(
             break
     if missing := numbers - records.keys():
         raise InputError(f"{path} has {counted(number, 'game')}, so no game {min(missing)}")
+    if not any(record.moves for record in records.values()):
+        raise InputError(f"{path} has no moves to review")
     return records

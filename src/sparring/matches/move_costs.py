@@ -39,7 +39,8 @@ class MoveCost(NamedTuple):
     ply: int  # from 0
     mover: int
     move: str
-    value: float  # for the mover, after the move
+    before: float  # the value for the mover, before the move
+    value: float  # and after it
     loss: float
     better: str  # "" if the move lost nothing
     line: tuple[int, ...]  # the better move's action, and the play that is expected after it
@@ -87,6 +88,7 @@ class MoveJudge:
             ply=len(now.actions),
             mover=here.mover,
             move=here.names[after.actions[-1]],
+            before=round(sign * here.value, DECIMALS) + 0.0,
             value=round(sign * played.value, DECIMALS) + 0.0,
             loss=loss + 0.0,
             better=here.names[here.line[0]] if loss else "",

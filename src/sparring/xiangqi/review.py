@@ -1,6 +1,7 @@
 """Goes through somebody's own games, and shows each mistake with the better line."""
 
 import copy
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,8 +12,11 @@ from sparring.xiangqi.rules.notation import SIDES
 
 MOVETIME = 100  # milliseconds for each search. A move takes one or two
 MAX_GAMES = 200  # of one file, which take about an hour
+MOVE_NUMBER = re.compile("[1-9][0-9]{0,3}")
 LONGEST_LINE = 8  # plies; beyond them a short search is guessing
 VERDICTS = {"blunder": 0.3, "mistake": 0.2, "inaccuracy": 0.1}  # by the least loss
+# The value moved by this much, although the judge knows no better move: it had not seen so far.
+TURNING_POINT, LEAST_SWING = "turning point", 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,9 +25,10 @@ class ReviewedMove:
     number: int  # as a record counts: Red's move and Black's answer share one
     side: str  # "Red" or "Black"
     move: str
-    value: float  # for that side after the move, from -1 to 1
+    before: float  # the value for that side before the move, from -1 to 1
+    value: float  # and after it
     loss: float
-    verdict: str  # "inaccuracy", "mistake", "blunder" or ""
+    verdict: str  # "inaccuracy", "mistake", "blunder", "turning point" or ""
     better: str  # the judge's choice, or "" if the move lost nothing
     line: list[str]  # that choice, and the play that is expected after it
 
@@ -44,8 +49,17 @@ def judge_options(given: Mapping[str, int]) -> Mapping[str, int]:
 
 
 def player_names(record: Record) -> tuple[str, str]:
-    tags = {tag.upper(): value for tag, value in record.tags.items()}
-    return tags.get("RED") or tags.get("WHITE", ""), tags.get("BLACK", "")
+    return _tag(record, "RED") or _tag(record, "WHITE"), _tag(record, "BLACK")
+
+
+def first_number(record: Record) -> int:
+    """Of its first move, which is the last of a FEN's six fields."""
+    fields = _tag(record, "FEN").split()[5:]
+    return int(fields[0]) if fields and MOVE_NUMBER.fullmatch(fields[0]) else 1
+
+
+def _tag(record: Record, name: str) -> str:
+    return {tag.upper(): value for tag, value in record.tags.items()}.get(name, "")
 
 
 def review_game(
@@ -77,25 +91,36 @@ def review_plies(
     reviewed: dict[str, list[ReviewedMove]] = {notation: [] for notation in notations}
     for cost in costs:
         for notation in notations:
-            reviewed[notation].append(_reviewed(replay, actions[cost.ply], cost, notation))
+            move = _reviewed(replay, actions[cost.ply], cost, notation, first_number(record))
+            reviewed[notation].append(move)
         replay.take(actions[cost.ply])
     return reviewed
 
 
-def _reviewed(before: Replay, action: int, cost: MoveCost, notation: str) -> ReviewedMove:
+def _reviewed(
+    before: Replay, action: int, cost: MoveCost, notation: str, first: int
+) -> ReviewedMove:
     line = _written(before, cost.line[:LONGEST_LINE], notation)
     black_began = cost.ply % 2 != cost.mover
     return ReviewedMove(
         ply=cost.ply,
-        number=(cost.ply + black_began) // 2 + 1,
+        number=first + (cost.ply + black_began) // 2,
         side=SIDES[cost.mover],
         move=before.text_of(action, notation),
+        before=cost.before,
         value=cost.value,
         loss=cost.loss,
-        verdict=next((name for name, least in VERDICTS.items() if cost.loss >= least), ""),
+        verdict=_verdict(cost),
         better=line[0] if line else "",
         line=line,
     )
+
+
+def _verdict(cost: MoveCost) -> str:
+    for verdict, least in VERDICTS.items():
+        if cost.loss >= least:
+            return verdict
+    return TURNING_POINT if abs(cost.value - cost.before) >= LEAST_SWING else ""
 
 
 def _written(before: Replay, actions: Sequence[int], notation: str) -> list[str]:

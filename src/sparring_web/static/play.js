@@ -1,11 +1,12 @@
 // Xiangqi against a checkpoint.
 
-import { countOption, link, setOptions, withOptions } from "./address.js";
+import { countOption, setOptions } from "./address.js";
 import { ask, guarded } from "./api.js";
 import { board, ending, ends, moveCells, reveal, taste, tasteChoices } from "./board.js";
 import { button, card, choice, download, followingList, h, note, put, randomId, remember, remembered, table, update } from "./dom.js";
 import { keepGame, keptGames } from "./kept_games.js";
 import { firstOpponent, opponentChoice } from "./opponents.js";
+import { reviewLink } from "./review_paste.js";
 import { fixed, percent, signed, whole } from "./words.js";
 
 // Simulations of the tree search, or milliseconds of the engine's, which is far stronger.
@@ -155,6 +156,11 @@ export async function playView(view) {
     return game.boards.at(-1).check ? "You are in check" : "Your move";
   }
 
+  function reviewAddress() {
+    const [red, black] = [0, 1].map((side) => playerOf(side, match.movers));
+    return reviewLink(run, { moves: match.moves, red, black, flipped: match.side === 1 });
+  }
+
   function draw() {
     const ply = viewed ?? match.moves.length;
     const thought = thoughtAt(match.thoughts, ply);
@@ -170,8 +176,7 @@ export async function playView(view) {
       button("Hint", onBoard(guarded(() => think(true))), { disabled: !mayMove() || thinking }),
       button("New game", onBoard(startAgain), { class: game.reason && "primary" }),
       button("Download PGN", () => download("game.pgn", game.pgn), { disabled: !match.moves.length }),
-      match.moves.length > 0 &&
-        h("a", { class: "button", href: withOptions(link("run", run, "review"), { moves: match.moves.join("") }) }, "Review this game"),
+      match.moves.length > 0 && h("a", { class: "button", href: reviewAddress() }, "Review this game"),
       earlierGames(run, match.id),
       viewed !== null && button("Back to the game", () => look(match.moves.length), { class: "primary" }),
       agentIsDue() && !thinking && button("Try again", reply, { class: "primary" }));

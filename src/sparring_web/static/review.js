@@ -1,14 +1,17 @@
 // A Xiangqi game, played here or pasted, with each mistake and the better line.
 
-import { countOption, link, option, setOptions, withOptions } from "./address.js";
+import { countOption, link, option, setOptions } from "./address.js";
 import { ask, guarded } from "./api.js";
 import { board, reveal, taste, tasteChoices } from "./board.js";
 import { Chart } from "./chart.js";
 import { button, card, followingList, h, note, put, remember, remembered, table, update } from "./dom.js";
 import { firstOpponent, opponentChoice } from "./opponents.js";
+import { pasteView } from "./review_paste.js";
 import { counted, fixed, signed } from "./words.js";
 
 const MARKS = { inaccuracy: "?!", mistake: "?", blunder: "??" };
+const TURNING_POINT = "turning point";
+const KEPT_REVIEWS = 6;
 const SIDES = ["Red", "Black"];
 const ICCS_LENGTH = 4;
 
@@ -22,38 +25,25 @@ function withoutLive(status) {
   return { ...status, opponents };
 }
 
-function pasteForm(run) {
-  const key = `pasted ${run}`;
-  const text = h("textarea", { rows: 10, "aria-label": "Game", required: true, oninput: () => remember(key, text.value) });
-  text.value = remembered(key, "");
-  const choices = h("div");
-  const address = ({ fen, moves, red, black }) => withOptions(link("run", run, "review"), { moves: moves.join(""), fen, red, black });
-  const read = guarded(async () => {
-    const games = (await ask("review/read", { text: text.value })).filter(({ moves }) => moves.length);
-    if (games.length === 1) location.hash = address(games[0]);
-    const rows = games.map((game) => [
-      h("a", { href: address(game) }, `${game.red || "Red"} against ${game.black || "Black"}`), game.result, String(game.moves.length),
-    ]);
-    put(choices, table(["Game", "Result", "Plies"], rows));
-  });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    read();
-  };
-  return card("Review a game",
-    note("Paste PGN, DhtmlXQ or plain moves, in Chinese, WXF or ICCS. For a game played here, press Review this game under Play."),
-    h("form", { class: "paste", onsubmit }, text, h("button", { class: "primary" }, "Review")), choices);
-}
-
 function opinion(verdict) {
-  const { side, value, loss, better, line, verdict: name } = written(verdict);
+  const { side, before, value, loss, better, line, verdict: name } = written(verdict);
   const after = `After it the position is worth ${valueText(value)} to ${side}, from −1 to 1.`;
   if (!name) return h("p", { class: "advice" }, after);
+  if (name === TURNING_POINT) {
+    return h("p", { class: "advice" }, `A turning point, which the judge had not foreseen: before it the value was ${valueText(before)}. ${after}`);
+  }
   return [
     h("p", { class: "advice" }, `This ${name} lost ${fixed(loss, 2)}. ${after} Better was `, h("b", {}, better), "."),
     h("p", { class: "variation" }, line.join(" ")),
     note("The bold arrow is the move played, and the faint one is the better move."),
   ];
+}
+
+const keptReviews = () => remembered("reviews", []);
+
+function keepReview(key, verdicts) {
+  const others = keptReviews().filter((kept) => kept.key !== key);
+  remember("reviews", [...others, { key, verdicts }].slice(-KEPT_REVIEWS));
 }
 
 function valuePoints(verdicts) {
@@ -69,17 +59,25 @@ async function gameReview({ run, status, onstatus, signal }, fen, moves) {
   if (!judge) return card(null, note("This run has no weights on disk yet. Reload after its first checkpoint."));
   const [left, title, about, mistakes] = [h("div"), h("h2", { class: "headline" }), h("div", { class: "stack" }), h("div")];
   const progress = h("p", { class: "note", "aria-live": "polite" });
-  const [list, showMoves] = followingList("row steps");
+  const [list, showMoves] = followingList("moves");
   // `at` is the ply whose move is shown, on the board as it was before that move.
   let [at, verdicts, searching] = [0, [], false];
   const chart = new Chart("Value for Red", {
     x: "plies", include: [-1, 1], form: valueText, named: true, height: 170, onpick: (point) => point && go(point.x - 1),
   });
+  const firstNumber = Number(fen.split(" ")[5]) || 1;
+  const nameOf = (side) => option(SIDES[side].toLowerCase()) || SIDES[side];
   const reviewKey = () => JSON.stringify([run, judge, status.opponents[judge], fen, moves]);
 
   function moveButton(notations, ply) {
     const label = `${notations[taste().notation]}${MARKS[verdicts[ply]?.iccs.verdict] ?? ""}`;
-    return button(label, () => go(ply), { class: "quiet", "data-key": `ply ${ply}`, "aria-current": ply === at && "step" });
+    const isRed = game.boards[ply].side === 0;
+    const number = firstNumber + Math.floor((ply + game.boards[0].side) / 2);
+    return [
+      (isRed || ply === 0) && h("span", {}, `${number}.`),
+      !isRed && ply === 0 && h("span", {}, "…"),
+      button(label, () => go(ply), { "data-key": `ply ${ply}`, "aria-current": ply === at && "step" }),
+    ];
   }
 
   function mistakeRow(move) {
@@ -87,17 +85,18 @@ async function gameReview({ run, status, onstatus, signal }, fen, moves) {
       reveal(left);
       go(move.ply);
     };
-    return [button(numbered(move), show, { class: "quiet" }), `${move.side}'s ${move.verdict}`, fixed(move.loss, 2), move.better];
+    const played = button(numbered(move), show, { class: "quiet" });
+    if (move.verdict === TURNING_POINT) return [played, TURNING_POINT, "–", "–"];
+    return [played, `${move.side}'s ${move.verdict}`, fixed(move.loss, 2), move.better];
   }
 
   function draw() {
     const position = game.boards[at];
     const verdict = verdicts[at];
-    const better = verdict?.iccs.verdict ? verdict.iccs.better : null;
+    const better = MARKS[verdict?.iccs.verdict] ? verdict.iccs.better : null;
     const arrows = [[better, 0], [moves[at], 1]].filter(([move]) => move);
-    put(left, board(position, { side: position.side, arrows }));
-    const mover = option(SIDES[position.side].toLowerCase()) || SIDES[position.side];
-    update(title, at < moves.length ? `${mover} plays ${game.plies[at][taste().notation]}` : "The last position");
+    put(left, board(position, { side: position.side, arrows, flipped: Boolean(option("flipped")) }));
+    update(title, at < moves.length ? `${SIDES[position.side]} plays ${game.plies[at][taste().notation]}` : "The last position");
     update(about, verdict && opinion(verdict));
     showMoves(game.plies.map(moveButton));
     const points = valuePoints(verdicts);
@@ -115,13 +114,17 @@ async function gameReview({ run, status, onstatus, signal }, fen, moves) {
     draw();
   }
 
+  function turnBoard() {
+    setOptions({ flipped: option("flipped") ? null : 1 });
+    draw();
+  }
+
   // It stops when the view is left or the judge changes. What it has found outlasts a reload.
   let searches = 0;
   const search = guarded(async () => {
     const [mine, key] = [++searches, reviewKey()];
     const isCurrent = () => mine === searches && !signal.aborted;
-    const kept = remembered("review", {});
-    verdicts = kept.key === key ? kept.verdicts : [];
+    verdicts = keptReviews().find((kept) => kept.key === key)?.verdicts ?? [];
     searching = true;
     try {
       while (isCurrent() && verdicts.length < moves.length) {
@@ -129,7 +132,7 @@ async function gameReview({ run, status, onstatus, signal }, fen, moves) {
         const more = await ask("review/verdicts", { run, opponent: judge, fen, moves, start: verdicts.length });
         if (!isCurrent()) return;
         verdicts = [...verdicts, ...more];
-        remember("review", { key, verdicts });
+        keepReview(key, verdicts);
       }
     } catch (error) {
       if (isCurrent()) throw error;
@@ -156,13 +159,14 @@ async function gameReview({ run, status, onstatus, signal }, fen, moves) {
   const controls = h("div", { class: "row" },
     button("‹", () => go(at - 1), { "aria-label": "Previous move" }),
     button("›", () => go(at + 1), { "aria-label": "Next move" }),
+    button("Turn the board", turnBoard),
     h("a", { class: "button", href: link("run", run, "review") }, "Paste another game"));
   return h("div", { class: "beside" }, left, h("div", { class: "stack" },
-    card(null, title, controls, progress, warning, about), chart.element, card("Mistakes", mistakes), card("Moves", list),
+    card(null, title, note(`${nameOf(0)} against ${nameOf(1)}, ${option("result") || game.result}`), controls, progress, warning, about), chart.element, card("Mistakes and turning points", mistakes), card("Moves", list),
     card(null, h("div", { class: "row" }, judges, tasteChoices(draw)))));
 }
 
 export function reviewView(view) {
   const moves = option("moves").match(new RegExp(`.{1,${ICCS_LENGTH}}`, "g"));
-  return moves ? gameReview(view, option("fen"), moves) : pasteForm(view.run);
+  return moves ? gameReview(view, option("fen"), moves) : pasteView(view.run);
 }

@@ -48,3 +48,19 @@ def test_a_game_just_played_is_reviewed_with_one_click(url, page):
     page.get_by_role("link", name="Review this game").click()
     expect(page.get_by_text("Reviewed 2 of 2 moves")).to_be_visible()
     expect(page.locator(".headline")).to_have_text("Red plays C2.5")
+    expect(page.get_by_text("You against Sparring, version")).to_be_visible()
+
+
+def test_a_bad_game_spoils_no_other_and_back_returns_to_the_list(url, page):
+    fen = "rnbakabnr/9/1c5c1/p1p1p1p1p/9/9/P1P1P1P1P/1C2C4/9/RNBAKABNR b - - 0 12"
+    games = ['[Red "a"]\n\n1. C2.5 H8+8 *', f'[Red "b"]\n[FEN "{fen}"]\n\n12... H8+7 13. H2+3 *']
+    page.goto(f"{url}/#/run/xiangqi/review")
+    paste(page, "\n\n".join(games))
+    expect(page.locator("tbody tr").first).to_contain_text("ply 2")
+    page.get_by_role("link", name="b against Black").click()
+    expect(page.locator(".moves > *")).to_contain_text(["12.", "…", "H8+7", "13.", "H2+3"])
+    expect(page.locator(".readout")).to_contain_text("12… H8+7")
+    page.go_back()
+    expect(page.locator("tbody tr")).to_have_count(2)
+    page.get_by_label("Game", exact=True).fill("another text")
+    expect(page.locator("tbody tr")).to_have_count(0)

@@ -168,7 +168,7 @@ IN_CHINESE, ILLEGAL = '[Event "c"]\n1. 炮二平五 *\n', '[Event "x"]\n1. h2e2 
 def test_coordinates_that_are_legal_both_ways_are_refused_unless_something_settles_it(
     read, stream, others
 ):
-    refusal = "game 1: ply 1: a1b1 is ambiguous: .* a0b0 .*--ranks 0-9 .*Format"
+    refusal = "game 1: ply 1: a1b1 is ambiguous: .* a0b0 .*ranks 0-9 or 1-10 .*Format"
     assert re.search(refusal, stream(BOTH_WAYS + others)[0])
     assert stream(f'[Format "ICCS"]\n{BOTH_WAYS}{others}')[0] == ["a1b1"]
     assert read(BOTH_WAYS, "0-9")[0].moves == ["a1b1"]

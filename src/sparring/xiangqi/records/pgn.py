@@ -111,7 +111,7 @@ def _chosen(
     raise InputError(
         f"ply {ply + 1}: {texts[ply]} is ambiguous: it is {from_zero[ply]} if ranks go from 0 to 9 "
         f"and {from_one[ply]} if they go from 1 to 10. The game is legal both ways, and {others}; "
-        'give --ranks 0-9 or --ranks 1-10, or for 0-9 add [Format "ICCS"]'
+        'choose ranks 0-9 or 1-10 (--ranks), or for 0-9 add [Format "ICCS"]'
     )
 
 

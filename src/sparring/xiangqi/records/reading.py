@@ -22,6 +22,7 @@ MAX_MEGABYTES = 1024
 NAMED_ENCODINGS = {
     "utf-8": "utf-8-sig",
     "utf-16": "utf-16",
+    "utf-16-le": "utf-16-le",  # without a byte order mark
     "gbk": "gb18030",
     "big5": "big5hkscs",
     "windows-1252": "cp1252",
@@ -69,9 +70,9 @@ def stream_records(
         raise InputError(f"{path} holds no game: it has neither tags nor moves")
 
 
-def text_records(text: str) -> Iterator[Record | InputError]:
+def text_records(text: str, ranks: str | None) -> Iterator[Record | InputError]:
     """Each game of text that somebody pasted, or why it is refused."""
-    return _text_games("what was pasted", io.BytesIO(text.encode(errors="replace")), None, "utf-8")
+    return _text_games("what was pasted", io.BytesIO(text.encode(errors="replace")), ranks, "utf-8")
 
 
 def suffix_of(path: Path) -> str:
@@ -108,6 +109,8 @@ def _text_games(
         blocks = _blocks(file, encoding)
         first = next(blocks, "").removeprefix(text_files.BYTE_ORDER_MARK)
     except UnicodeError:
+        if named:  # of those, only "utf-16" refuses any bytes
+            raise InputError(f"{path} has no byte order mark; give --encoding utf-16-le") from None
         raise InputError(f"{path} {text_files.NOT_TEXT}, or give --encoding") from None
     if "\0" in first[:TEXT_START]:
         raise InputError(f"{path} {text_files.NOT_TEXT}")
