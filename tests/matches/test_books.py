@@ -36,7 +36,8 @@ def test_a_book_may_come_from_a_spreadsheet(cell, separator):
         [f"{CANNON} b - - 0 1", "h9g7"],
         ["", ""],
     ]
-    texts = [separator.join(map(cell.format, row)) for row in rows]
+    texts = [f"sep={separator}", separator.join(map(cell.format, ["FEN", "Moves"]))]
+    texts += [separator.join(map(cell.format, row)) for row in rows]
     assert [(line.fen, line.moves) for line in parse_book(texts, "book").lines] == [
         ("", ["h2e2", "h9g7"]),
         ("", ["炮二平五", "马8进7"]),

@@ -86,6 +86,16 @@ def test_a_model_list_may_come_from_a_spreadsheet(tmp_path, separator, quoting):
     assert listed(*rows, ("/z/c", "", "")) == {"a": "/x/lr=1,b=2;c", "b": "/y/b", "c": "/z/c"}
     with pytest.raises(InputError, match="line 2 has 3 columns"):
         listed(("a", "/x"), ("b", "/y", "the best"))
+    assert listed(("Model", "Checkpoint"), ("a", "/x")) == {"a": "/x"}
+    with pytest.raises(InputError, match="line 1: put the names' column before"):
+        listed(("path", "name"), ("/x", "a"))
+
+
+def test_a_comment_may_follow_a_path_unless_it_is_part_of_a_folders_name(tmp_path):
+    (tmp_path / "run #2").mkdir()
+    (tmp_path / "list").write_text(f"a|/x  # old\nb|{tmp_path}/run #2\n")
+    found = listed_checkpoints(SweepSettings(model_list=str(tmp_path / "list")))
+    assert [str(model.path) for model in found] == ["/x", f"{tmp_path}/run #2"]
 
 
 def test_lists_in_variables_may_come_from_a_file_saved_on_windows():

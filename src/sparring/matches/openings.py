@@ -30,6 +30,7 @@ QUOTED_CELL = re.compile(rf'(?:^|(?<=[\t,;])) *"({MOVE_OR_FEN}[^"]*)"')
 CELL_AFTER_FEN = re.compile(rf"^(\S+/\S+ [wrb](?: -| [0-9]+)*)[\t,;] *(?={MOVE_OR_FEN})")
 # Some games' moves hold commas, as 3,4 and x(0,1) do.
 SEPARATOR = re.compile(rf";(?={MOVE_OR_FEN})|(?:(?<![0-9]),|,(?![0-9]))(?![^()]*\))")
+HEADINGS = {"sep=", "opening", "openings", "line", "lines", "move", "moves", "fen", "position"}
 RESULTS = ("1-0", "0-1", "1/2-1/2", "*")
 MOVE_NUMBER = re.compile(r"(?<!\S)[0-9]+\.+")
 
@@ -67,11 +68,16 @@ def parse_book(texts: Iterable[str], source: str, plies: int = DEFAULT_BOOK_PLIE
             moves = words[words.index("moves") + 1 :] if "moves" in words[:7] else []
             side = [word for word in words[1:2] if word != "moves"]
             lines.append(BookLine(" ".join([words[0], *side]), moves, place))
-        elif words:
+        elif words and (lines or not _is_heading(words)):
             lines.append(BookLine("", words, place))
     if not lines:
         raise InputError(f"{source} holds no opening")
     return Book(lines, plies)
+
+
+def _is_heading(words: Sequence[str]) -> bool:
+    """A spreadsheet's first row. Excel may put its `sep=,` before that."""
+    return all(word.lower() in HEADINGS for word in words)
 
 
 def _without_cells(line: str) -> str:

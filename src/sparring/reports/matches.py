@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sparring.errors import counted
 from sparring.ratings.elo import NO_BOUND
+from sparring.ratings.intervals import FEWEST_VALUES
 from sparring.reports.figures import illegal_text, mbb_text
 from sparring.v1.results_pb2 import MatchResult, ValueLoss
 
@@ -76,7 +77,10 @@ def loss_lines(judge: str, losses: Sequence[ValueLoss]) -> list[str]:
             lines.append(f"  {loss.player}: it made no move that was judged")
             continue
         figure = "{:.3f} [{:.3f}, {:.3f}]".format(loss.mean, *loss.interval)
-        lines.append(f"  {loss.player}: {figure} over {counted(loss.moves_judged, 'move')}")
+        line = f"  {loss.player}: {figure} over {counted(loss.moves_judged, 'move')}"
+        if list(loss.interval) == [0, 2]:
+            line += f"; a narrower interval takes {FEWEST_VALUES} openings or more"
+        lines.append(line)
         for move in loss.worst[:WORST_SHOWN]:
             game = f"game {move.game}"
             if len(losses) > 2:

@@ -216,7 +216,10 @@ def settings_class(values: Mapping[str, Any], source: str) -> type[Settings]:
     if str(algorithm) not in algorithms:
         choices = " or ".join(algorithms)
         cause = f"for {game:.60}, algorithm should be {choices}, not {algorithm!r:.60}"
-        if game in ENTRIES:  # each has a preset of its name
+        if "game" not in values:
+            known = {name: None for each in USUAL_GAMES for name in find_game(each).algorithms}
+            cause = f"algorithm should be {' or '.join(known)}, not {algorithm!r:.60}"
+        elif game in ENTRIES:  # each has a preset of its name
             cause += f'; train {game}, or in a file write preset = "{game}"'
         raise InputError(f"{source}: {cause}")
     found: type[Settings] = resolve_name(algorithms[algorithm])

@@ -29,8 +29,13 @@ class Risk(StrEnum):
 
     def refuse_unless_accepted(self, problem: str) -> None:
         """`problem` ends with the way to mend it."""
-        if self not in os.environ.get(ACCEPT, "").replace(",", " ").split():
-            raise InputError(f"{problem}, or accept that with {ACCEPT}={self}")
+        accepted = os.environ.get(ACCEPT, "").replace(",", " ").split()
+        if self in accepted:
+            return
+        message = f"{problem}, or accept that with {ACCEPT}={self}"
+        if unknown := [name for name in accepted if name not in list(Risk)]:
+            message += f". It now has {unknown[0]!r:.60}, which names no risk"
+        raise InputError(message)
 
 
 @dataclass(frozen=True)

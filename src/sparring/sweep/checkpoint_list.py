@@ -23,6 +23,8 @@ from sparring.sweep.training_job import TrainingJob
 MAX_PATH_LENGTH = 4000
 SEPARATORS = "|\t,;"  # ours, and a spreadsheet's
 NAME_CELL = re.compile(rf'("?)[\w.-]*\1 *(?P<separator>[{SEPARATORS}])')
+COMMENT = re.compile(r"(?<=\s)#.*")
+HEADINGS = {"name", "label", "model", "checkpoint", "path", "folder", "directory"}
 EMPTY_CELLS = re.compile(rf'(?:^"")?(?:[{SEPARATORS}](?:"")?){{1,100}}$')
 
 Listed = Checkpoint | HubModel | Reference | TrainingJob
@@ -56,9 +58,9 @@ def names_of(listed: Iterable[Listed]) -> list[str]:
 
 
 def _file_items(path: Path) -> list[str]:
-    items = []
+    items: list[str] = []
     for number, line in enumerate(read_text(path, limit_mb=1).split("\n"), start=1):
-        row = EMPTY_CELLS.sub("", line.strip()).strip()
+        row = EMPTY_CELLS.sub("", _without_comment(line.strip())).strip()
         if not row or row.lstrip('"').startswith("#"):
             continue
         cells = _cells(row)
@@ -66,10 +68,19 @@ def _file_items(path: Path) -> list[str]:
             raise InputError(
                 f"{path}, line {number} has {len(cells)} columns; give a name and a path"
             )
-        is_heading = [cell.lower() for cell in cells] == ["name", "path"]
+        titles = [cell.lower() for cell in cells]
+        is_heading = not items and set(titles) <= HEADINGS and not _is_folder(cells[-1])
+        if is_heading and titles[1:] == ["name"]:
+            raise InputError(f"{path}, line {number}: put the names' column before the paths'")
         if not is_heading:
             items.append("|".join(cells))
     return items
+
+
+def _without_comment(line: str) -> str:
+    """One follows a space, unless the line as it stands ends in a folder's name."""
+    is_path = any(_is_folder(cell) for cell in _cells(line)[-1:])
+    return line if is_path else COMMENT.sub("", line)
 
 
 def _cells(row: str) -> list[str]:

@@ -88,7 +88,7 @@ class Client:
         if info.get("aof_enabled") == "0" and info.get("connected_slaves", "0") == "0":
             Risk.FORGETFUL_REDIS.refuse_unless_accepted(
                 "Redis has appendonly off and no replica, so a restart would lose unread games; "
-                "run `redis-cli config set appendonly yes` and put that in its configuration"
+                "send it `config set appendonly yes` and put that in its configuration"
             )
         if read_secret(TOKEN) and not self._redis.connection_pool.connection_kwargs["password"]:
             Risk.OPEN_REDIS.refuse_unless_accepted(
