@@ -8,8 +8,7 @@ import psutil
 
 from benchmarks.table import Row
 from sparring.algorithms.deepcfr.memory import Reservoir
-from sparring.holdem.blueprint.game import Holdem
-from sparring.holdem.rules.table import Table
+from sparring.holdem.entry import holdem_of
 from sparring.kernels.arrays import concatenate
 from sparring.networks.perceptron.samples import samples_in
 from sparring.runs.sources import read_overrides
@@ -19,14 +18,14 @@ SAMPLES, TARGET = 10_000_000, 200
 
 
 def rows(_: Path) -> Iterator[Row]:
-    algorithm = (
-        read_overrides("holdem", ["cards.labels=1000", "cards.steps=1"]).fresh().build_algorithm()
-    )
+    settings = read_overrides("holdem", ["cards.labels=1000", "cards.steps=1"]).fresh()
+    algorithm = settings.build_algorithm()
     models = algorithm.models(algorithm.trainer(None, "cpu", 0).weights(), "cpu")
     unit = algorithm.actor(LocalPredictor(models, 1), [0], lambda: (1, 0, 0)).step()
     assert unit
     real = concatenate([samples_in(unit.arrays, kind) for kind in ("advantages", "strategies")])
-    encoding, rng, process = Holdem(Table()).encoding, np.random.default_rng(0), psutil.Process()
+    encoding = holdem_of(settings.game_entry()).encoding
+    rng, process = np.random.default_rng(0), psutil.Process()
     before = process.memory_info().rss
     memory = Reservoir("samples", encoding, SAMPLES)
     while len(memory) < SAMPLES:

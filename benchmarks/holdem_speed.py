@@ -16,10 +16,9 @@ from benchmarks.table import Row
 from sparring.algorithms.deepcfr.model import ADVANTAGE_NETWORKS
 from sparring.algorithms.deepcfr.strategy import match_regrets
 from sparring.holdem.blueprint.encoding import observations_of, views_of
-from sparring.holdem.blueprint.game import Holdem
 from sparring.holdem.cards.deck import STREETS, holes_at, shuffled_deals, visible_cards_of
+from sparring.holdem.entry import holdem_of
 from sparring.holdem.rules.betting import CALL, ILLEGAL
-from sparring.holdem.rules.table import Table
 from sparring.runs.folder import find_model
 from sparring.runs.model_file import StoredModel
 
@@ -32,7 +31,8 @@ class PlainTraverser:
     cached for the deal, our compiled features, and our table of bet sizes."""
 
     def __init__(self, model: StoredModel) -> None:
-        self._game, self._predictor = Holdem(Table()), model.predictor("cpu")
+        self._game = holdem_of(model.settings.game_entry())
+        self._predictor = model.predictor("cpu")
         self._spiel = pyspiel.load_game(pyspiel.hunl_game_string("fullgame"))
         self._networks = [_torch_network(model, name) for name in ADVANTAGE_NETWORKS]
         self._rng = np.random.default_rng(0)
