@@ -57,3 +57,12 @@ def test_other_opponents_count_beside_the_match_against_the_best():
     earlier = rating(2, ("greedy", [10, 0, 30, 0, 60]), ("best (v1)", [0, 0, 0, 0, 20]))
     assert beats_the_best([earlier, rating(3, lucky)], 2)
     assert not beats_the_best([earlier, rating(3, ("greedy", [25, 0, 50, 0, 25]), lucky)], 2)
+
+
+def test_games_against_a_version_that_has_two_names_count_once():
+    def rating(*names):
+        played = [MatchResult(b=b, score=0.5, pair_scores=[3, 0, 9, 0, 8]) for b in names]
+        return Rating(version=2, matches=played)
+
+    assert not beats_the_best([rating("best (v1)")], 1)
+    assert not beats_the_best([rating("first (v1)", "best (v1)")], 1)

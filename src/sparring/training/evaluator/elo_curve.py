@@ -58,9 +58,13 @@ def elo_curve(ratings: Sequence[Rating]) -> EloCurve:
 def _games_of(ratings: Sequence[Rating]) -> _Games:
     games = _Games({}, [], {})
     for rating in ratings:
+        met: set[_Player] = set()
         for match in (match for match in rating.matches if match.HasField("score")):
             own = OWN_VERSION.fullmatch(match.b)
             opponent = (int(own[1]), rating.simulations) if own else match.b
+            if opponent in met:  # as both `first` and `best`, say, in the very same games
+                continue
+            met.add(opponent)
             a = games.places.setdefault((rating.version, rating.simulations), len(games.places))
             b = games.places.setdefault(opponent, len(games.places))
             games.pairings.append(PairScores(a, b, _pairs(match)))
