@@ -18,7 +18,7 @@ from sparring.storage.upgrade import FORMAT, Kind, upgrade
 from sparring_web.history import History
 from tests.chat_server import chat_server, first_move
 from tests.commands import command, command_json
-from tests.known import STORED, STORED_LATER, unpacked
+from tests.known import STORED, STORED_2, STORED_LATER, unpacked
 from tests.ledgers import read_lines
 from tests.processes import program
 from tests.sweeps import sweep
@@ -27,6 +27,7 @@ ANSWERS = json.loads((STORED / "answers.json").read_text())
 LATER_ANSWERS = json.loads((STORED_LATER / "answers.json").read_text())
 RUNS = [(STORED, *item) for item in ANSWERS.items()]
 RUNS += [(STORED_LATER, *item) for item in LATER_ANSWERS.items()]
+RUNS += [(STORED_2, *item) for item in json.loads((STORED_2 / "answers.json").read_text()).items()]
 
 
 @pytest.mark.parametrize(("stored", "name", "known"), RUNS)
@@ -174,6 +175,22 @@ def test_a_stored_tournament_resumes_with_its_games_and_takes_more(name, words, 
     assert json.loads((folder / "tournament.json").read_text())["format"] == FORMAT
     for pgn in folder.glob("games.pgn"):
         assert pgn.read_text().count("[White ") == more["games"]
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("connect_four_tournament", "connect_four greedy random --simulations=4 --games=4"),
+        ("holdem_tournament", "equity always-call random --games=10"),
+    ],
+)
+def test_a_tournament_of_format_2_has_nothing_to_redo_and_the_same_figures(name, words, tmp_path):
+    folder = unpacked(name, tmp_path, STORED_2)
+    stored = json.loads((folder / "results.json").read_text())
+    lines = (folder / "games.jsonl").read_text()
+    found = command_json("tournament", *words.split(), "-o", folder, cwd=tmp_path)
+    assert (folder / "games.jsonl").read_text() == lines
+    assert (found["ratings"], found["games"]) == (stored["ratings"], stored["games"])
 
 
 def test_hands_that_were_stored_as_forfeits_for_want_of_memory_are_played_again(tmp_path):
