@@ -72,3 +72,8 @@ def test_a_model_and_a_real_engine_play_on_a_clock(untrained):
     found = sparring.match(f"{untrained}:movetime=2", fairy, clock="1+0.05", games=2)
     assert (found.games, found.forfeits[0]) == (2, 0)
     assert 0 < found.seconds_a_move[0] < found.seconds_a_move[1]
+
+
+def test_our_own_engine_is_told_its_movetime_and_not_a_clock_to_save_on(tmp_path):
+    told = orders(tmp_path, greeting="id name Sparring\n", spec="e:movetime=20")
+    assert told[0] == {"movetime": 20}

@@ -38,8 +38,9 @@ class EngineSession:
             fairy = next(filter(None, map(FAIRY_NAME.match, greeting)), None)
             self.knows_chases = not fairy or _is_recent_fairy(fairy[1] or "")
             self._speaks_ucci = "uciok" not in greeting
-            # Fairy-Stockfish takes UCI's commands and milliseconds in UCCI too, unannounced.
-            self._knows_uci = not self._speaks_ucci or bool(fairy)
+            # Both of these take UCI's commands and milliseconds in UCCI too, unannounced.
+            is_sparring = any(line.startswith("id name Sparring") for line in greeting)
+            self._knows_uci = not self._speaks_ucci or bool(fairy) or is_sparring
             has_milliseconds = any(line.startswith("option usemillisec ") for line in greeting)
             self._ticks_a_second = 1000 if self._knows_uci or has_milliseconds else 1
             if self._ticks_a_second == 1 and options.get("movetime", 0) % 1000:
