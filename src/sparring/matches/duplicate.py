@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from sparring.games.draws import Draws
-from sparring.games.player import NewGames
+from sparring.games.player import NewGames, seat_sign
 from sparring.kernels.arrays import Array
 from sparring.matches.arena import Arena, Batch, Pace, TurnT
 from sparring.matches.records import CrossTable, GameRecord, Pairs, pairs_of
@@ -80,7 +80,7 @@ def dealers(batch: Batch) -> Iterator[tuple[np.random.Generator, Array]]:
 
 def a_sign(batch: Batch) -> int:
     """What turns seat 0's winnings into A's, in a round."""
-    return 1 if batch.numbers[0] % 2 == 0 else -1
+    return seat_sign(batch.numbers[0] % 2)
 
 
 def by_seat(sides: Sequence[TurnT], batch: Batch) -> Sequence[TurnT]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sparring.matches.move_costs import MoveCost, MoveJudge, Stretch
 from sparring.runtime.progress import ProgressCallback
 from sparring.xiangqi.records.replay import Record, Replay, replayed
+from sparring.xiangqi.records.tokens import tag_value
 from sparring.xiangqi.rules.notation import SIDES
 
 MOVETIME = 100  # milliseconds for each search. A move takes one or two
@@ -49,17 +50,14 @@ def judge_options(given: Mapping[str, int]) -> Mapping[str, int]:
 
 
 def player_names(record: Record) -> tuple[str, str]:
-    return _tag(record, "RED") or _tag(record, "WHITE"), _tag(record, "BLACK")
+    red = tag_value(record.tags, "RED") or tag_value(record.tags, "WHITE")
+    return red, tag_value(record.tags, "BLACK")
 
 
 def first_number(record: Record) -> int:
     """Of its first move, which is the last of a FEN's six fields."""
-    fields = _tag(record, "FEN").split()[5:]
+    fields = tag_value(record.tags, "FEN").split()[5:]
     return int(fields[0]) if fields and MOVE_NUMBER.fullmatch(fields[0]) else 1
-
-
-def _tag(record: Record, name: str) -> str:
-    return {tag.upper(): value for tag, value in record.tags.items()}.get(name, "")
 
 
 def review_game(
@@ -89,9 +87,10 @@ def review_plies(
     (costs,) = judge.costs([Stretch(record.start_fen, actions, plies.start)], on_progress)
     replay = replayed(record.start_fen, record.moves[: plies.start])
     reviewed: dict[str, list[ReviewedMove]] = {notation: [] for notation in notations}
+    first = first_number(record)
     for cost in costs:
         for notation in notations:
-            move = _reviewed(replay, actions[cost.ply], cost, notation, first_number(record))
+            move = _reviewed(replay, actions[cost.ply], cost, notation, first)
             reviewed[notation].append(move)
         replay.take(actions[cost.ply])
     return reviewed

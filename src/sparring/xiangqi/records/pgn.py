@@ -9,7 +9,7 @@ from sparring.xiangqi.records.descriptive import MOVE, NUMERALS
 from sparring.xiangqi.records.draft import Draft
 from sparring.xiangqi.records.replay import Record, Replay
 from sparring.xiangqi.records.splitting import split_games
-from sparring.xiangqi.records.tokens import result_of, result_warnings
+from sparring.xiangqi.records.tokens import result_of, result_warnings, tag_value
 
 
 def parse_pgn(
@@ -43,8 +43,7 @@ def _names_squares(draft: Draft) -> bool:
 
 
 def _tag(draft: Draft, name: str) -> str:
-    """Whatever the case of its name."""
-    return {tag.upper(): value for tag, value in draft.tags.items()}.get(name, "").strip()
+    return tag_value(draft.tags, name).strip()
 
 
 def _record(draft: Draft, replay: Replay) -> Record:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 
 from sparring.errors import quoted
 from sparring.xiangqi.records.coordinates import PIECE_SAN, SOLDIER_SAN, SQUARE_PAIR
@@ -125,3 +126,8 @@ def precedes_first_move(token: Token) -> bool:
 def line_end(token: Token) -> int:
     end = token.string.find("\n", token.end())
     return len(token.string) if end < 0 else end
+
+
+def tag_value(tags: Mapping[str, str], name: str) -> str:
+    """Whatever the case in which the record wrote its name, which is given in capitals."""
+    return {tag.upper(): value for tag, value in tags.items()}.get(name, "")
