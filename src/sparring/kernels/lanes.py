@@ -1,7 +1,8 @@
 """Eight floats, or more, as one value in a kernel, with `+`, `-`, `*` and `/`.
 
 Numba vectorises only long loops, and many inner ones are short. Arrays here are
-two-dimensional, contiguous float32, and their indices are never checked.
+two-dimensional, contiguous float32, and their indices are never checked. `loader` and `store` also
+take int16, whose lanes have `+` and `-`.
 """
 
 import operator
@@ -31,9 +32,10 @@ class Lanes(Protocol):
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self, width: int) -> None:
-        super().__init__(f"Lanes{width}")
-        self.vector = ir.VectorType(ir.FloatType(), width)
+    def __init__(self, width: int, element: Any = types.float32) -> None:
+        super().__init__(f"Lanes{width}x{element}")
+        self.is_float = element == types.float32
+        self.vector = ir.VectorType(ir.FloatType() if self.is_float else ir.IntType(16), width)
 
 
 TYPE = _LanesType(LANES)
@@ -41,8 +43,10 @@ register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, 
 
 
 def _define_operator(function: Any, instruction: str) -> None:
-    def generate(_: Any, builder: Any, __: Any, operands: Any) -> Any:
-        return getattr(builder, instruction)(*operands, flags=FUSED)
+    def generate(_: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        if signature.return_type.is_float:
+            return getattr(builder, f"f{instruction}")(*operands, flags=FUSED)
+        return getattr(builder, instruction)(*operands)
 
     type_callable(function)(
         lambda _: lambda a, b: a if a == b and isinstance(a, _LanesType) else None
@@ -50,7 +54,7 @@ def _define_operator(function: Any, instruction: str) -> None:
     lower_builtin(function, _LanesType, _LanesType)(generate)
 
 
-for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+for _name, _instruction in {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div"}.items():
     _define_operator(getattr(operator, _name), _instruction)
     _define_operator(getattr(operator, f"i{_name}"), _instruction)
 
@@ -68,11 +72,11 @@ def loader(width: int) -> Callable[[Array, int, int], Lanes]:
 
     def load(_: Any, array: Any, row: Any, column: Any) -> Any:
         def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
-            return builder.load(_pointer(context, builder, array, arguments, kind.vector), align=4)
+            return builder.load(_pointer(context, builder, array, arguments, kind.vector), align=2)
 
+        kind = _LanesType(width, array.dtype)
         return kind(array, types.int64, types.int64), generate
 
-    kind = _LanesType(width)
     return cast(Callable[[Array, int, int], Lanes], intrinsic(load))
 
 
@@ -93,7 +97,7 @@ def spreader(width: int) -> Callable[[float], Lanes]:
 def _store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
         place = _pointer(context, builder, array, arguments[:3], value.vector)
-        builder.store(arguments[3], place, align=4)
+        builder.store(arguments[3], place, align=2)
         return context.get_dummy_value()
 
     return types.void(array, types.int64, types.int64, value), generate
@@ -110,11 +114,27 @@ def _lane_sum(_: Any, value: Any) -> Any:
     return types.float32(value), generate
 
 
+def _as_floats(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.sitofp(arguments[0], kind.vector)
+
+    kind = _LanesType(value.vector.count)
+    return kind(value), generate
+
+
+def _positive_bits(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        above = builder.icmp_signed(">", arguments[0], value.vector(None))
+        return builder.bitcast(above, ir.IntType(64))
+
+    return types.int64(value), generate
+
+
 def _if_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
 
-    return TYPE(TYPE, TYPE, TYPE, TYPE), generate
+    return then(a, b, then, otherwise), generate
 
 
 def _transpose(
@@ -150,6 +170,11 @@ load, spread = loader(LANES), spreader(LANES)
 store = cast(Callable[[Array, int, int, Lanes], None], intrinsic(_store))
 
 lane_sum = cast(Callable[[Lanes], float], intrinsic(_lane_sum))
+
+as_floats = cast(Callable[[Lanes], Lanes], intrinsic(_as_floats))
+
+positive_bits = cast(Callable[[Lanes], int], intrinsic(_positive_bits))
+"""A bit for each of 64 lanes of int16, which is set if it is above zero."""
 
 if_above = cast(Callable[[Lanes, Lanes, Lanes, Lanes], Lanes], intrinsic(_if_above))
 """In each lane, the third where the first is above the second, and else the fourth."""

@@ -1,8 +1,12 @@
 """The settings of a run of AlphaZero in Xiangqi."""
 
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from sparring.runs.alphazero import AlphaZeroRun
+
+if TYPE_CHECKING:
+    from sparring.algorithms.algorithm import Algorithm
 
 
 class XiangqiRun(AlphaZeroRun):
@@ -23,3 +27,8 @@ class XiangqiRun(AlphaZeroRun):
             },
         }
     )
+
+    def build_algorithm(self) -> "Algorithm":
+        from sparring.xiangqi.labels.algorithm import XiangqiAlphaZero
+
+        return XiangqiAlphaZero(self, self.game_entry())

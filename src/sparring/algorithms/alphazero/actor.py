@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
@@ -10,12 +11,18 @@ from sparring.algorithms.alphazero.plugins.loading import SEARCH
 from sparring.algorithms.alphazero.plugins.search import PluginSearch
 from sparring.algorithms.alphazero.search.selfplay import BuiltInSearch
 from sparring.algorithms.alphazero.settings import MAX_TREE_NODES, AlphaZeroSettings
-from sparring.algorithms.alphazero.trajectories import TrajectoryBuffer
+from sparring.algorithms.alphazero.trajectories import Ply, TrajectoryBuffer
 from sparring.algorithms.trainer import Effort
-from sparring.games.game import Game, Positions
+from sparring.games.game import BatchedEnv, Game, Positions
 from sparring.games.random_play import random_moves
 from sparring.kernels.arrays import Actions, Ints
 from sparring.runtime.predictor import Predictor
+
+
+class SelfplaySearch(Protocol):
+    def set_simulations(self, simulations: int) -> None: ...
+
+    def choose(self, env: BatchedEnv, rows: Ints, roots: Positions) -> Ply: ...
 
 
 class SelfplayActor:
@@ -25,13 +32,8 @@ class SelfplayActor:
         self._settings = settings
         self._rng = np.random.default_rng(seed)
         self._trajectories = TrajectoryBuffer(game, settings.selfplay)
-        self._search: PluginSearch | BuiltInSearch
-        if plugin := SEARCH.load(settings):
-            self._search = PluginSearch(plugin, game.encoding, predictor, self._rng)
-        else:
-            self._search = BuiltInSearch(
-                settings.search, game, predictor, self._rng, self._trajectories.plies
-            )
+        self._game = game
+        self._search = self._new_search(predictor)
         games = self._wanted = settings.selfplay.games
         self._env, self._caps = game.env(games), np.zeros(games, np.int64)
         longest = settings.selfplay.opening_plies + settings.selfplay.max_plies
@@ -39,6 +41,7 @@ class SelfplayActor:
             np.zeros((games, longest), np.uint16),
             np.zeros(games, np.intp),
         )
+        self._is_whole = np.ones(games, np.bool_)  # whether `_played` goes back to the start
         self._rows = np.zeros(0, np.int32)  # the games under way, which are always the first
         self._positions = self._add_games()
 
@@ -46,8 +49,7 @@ class SelfplayActor:
         search, games = self._settings.search, self._settings.selfplay.games
         simulations = min(effort.get("simulations") or search.simulations, MAX_SIMULATIONS)
         self._wanted = min(effort.get("games") or games, games, MAX_TREE_NODES // simulations)
-        if isinstance(self._search, BuiltInSearch):
-            self._search.set_simulations(simulations)
+        self._search.set_simulations(simulations)
 
     def step(self) -> Experience | None:
         if self._wanted > len(self._rows):
@@ -62,7 +64,8 @@ class SelfplayActor:
         if not len(over):
             return None
         experience = self._trajectories.collect(over, self._positions.select(over))
-        shown = {"game": self._played[over[0], : self._lengths[over[0]]].copy()}  # for people
+        whole = over[self._is_whole[over]][:1]  # for people to look at
+        shown = {"game": self._played[row, : self._lengths[row]].copy() for row in whole}
         self._caps[over] = self._settings.selfplay.max_plies
         self._open(over)
         self._positions = self._positions.replaced(over, self._env.observe(over))
@@ -70,6 +73,12 @@ class SelfplayActor:
             self._rows = rows[: self._wanted]
             self._positions = self._positions.select(self._rows)
         return dataclasses.replace(experience, arrays={**experience.arrays, **shown})
+
+    def _new_search(self, predictor: Predictor) -> SelfplaySearch:
+        if plugin := SEARCH.load(self._settings):
+            return PluginSearch(plugin, self._game.encoding, predictor, self._rng)
+        plies = self._trajectories.plies
+        return BuiltInSearch(self._settings.search, self._game, predictor, self._rng, plies)
 
     def _add_games(self) -> Positions:
         """They are cut off at random, so that samples flow from their first ply on."""
@@ -87,7 +96,7 @@ class SelfplayActor:
     def _open(self, rows: Ints) -> None:
         """Begin new games with a few random plies; without them only a few openings survive."""
         self._env.reset(rows)
-        self._lengths[rows] = 0
+        self._lengths[rows], self._is_whole[rows] = 0, True
         plies = self._rng.integers(self._settings.selfplay.opening_plies + 1, size=len(rows))
         positions = self._env.observe(rows)
         while (plies > 0).any():

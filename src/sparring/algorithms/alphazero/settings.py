@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 MAX_TREE_NODES = 4_000_000
 MAX_NAME = 100
+ALPHA_BETA = "alpha_beta"
 
 
 NETWORK_SLOT = PluginSlot(
@@ -27,7 +28,7 @@ NETWORK_SLOT = PluginSlot(
 )
 LOSS_SLOT = PluginSlot("training.extra_loss", ("",), "loss_options", "loss", "sparring.losses")
 SEARCH_SLOT = PluginSlot(
-    "search.method", ("gumbel", "puct"), "search_options", "search", "sparring.searches"
+    "search.method", ("gumbel", "puct", ALPHA_BETA), "search_options", "search", "sparring.searches"
 )
 PLUGIN_SLOTS = (NETWORK_SLOT, LOSS_SLOT, SEARCH_SLOT)
 
@@ -67,6 +68,12 @@ class Search(Section):
         ge=1,
         le=256,
         description="Gumbel: how many moves are sampled at the root for sequential halving",
+    )
+    random_moves: float = Field(
+        0.04,
+        ge=0,
+        le=1,
+        description="alpha-beta: the share of moves that are drawn from a flattened policy",
     )
     value_scale: float = Field(
         0.1,
@@ -109,6 +116,9 @@ class Selfplay(Section):
     )
     max_plies: int = Field(
         160, ge=2, le=2000, description="a self-play game is cut off after this many plies"
+    )
+    ending_share: float = Field(
+        0.0, ge=0, le=1, description="Xiangqi: the share of games that begin from a random ending"
     )
     td_lambda: float = Field(
         0.8,

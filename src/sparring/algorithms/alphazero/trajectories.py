@@ -20,6 +20,7 @@ class Ply(NamedTuple):
     policy: Array  # [M], the training target
     played: Actions  # [B]
     values: Array  # [B], the search's, for the side to move
+    strayed: Array | bool = False  # [B], whether the move was played only to explore
 
 
 def material_value(difference: Floats) -> Floats:
@@ -27,10 +28,11 @@ def material_value(difference: Floats) -> Floats:
     return np.float32(0.8) * np.tanh(difference / 4)
 
 
-def td_targets(estimates: Array, players: Array, last: float, decay: float) -> list[float]:
+def td_targets(estimates: Array, players: Array, last: float, decays: Array) -> list[float]:
     """TD(lambda) returns of one game, each for its mover. `last` is for player 0."""
     targets, future = [], last
-    for estimate, player in zip(estimates[::-1].tolist(), players[::-1].tolist(), strict=True):
+    backwards = (column[::-1].tolist() for column in (estimates, players, decays))
+    for estimate, player, decay in zip(*backwards, strict=True):
         sign = 1 if player == 0 else -1
         future = decay * future + (1 - decay) * sign * estimate
         targets.append(sign * future)
@@ -52,6 +54,7 @@ class TrajectoryBuffer:
         self._counts = np.zeros(games * plies, np.int32)
         self._players = np.zeros(games * plies, np.int8)
         self._values = np.zeros(games * plies, np.float32)
+        self._strayed = np.zeros(games * plies, np.bool_)
         self._move_starts = self._ply_starts * game.max_moves
         self._moves_written = np.zeros(games, np.int64)
         self._moves = untouched_zeros(games * plies * game.max_moves, np.uint16)
@@ -65,6 +68,7 @@ class TrajectoryBuffer:
         self._counts[steps] = positions.counts
         self._players[steps] = positions.players
         self._values[steps] = ply.values
+        self._strayed[steps] = ply.strayed
         cells = spans(self._move_starts[games] + self._moves_written[games], positions.counts)
         self._moves[cells] = ply.moves
         self._policy[cells] = ply.policy * (ply.policy > LEAST_SHARE)
@@ -101,5 +105,7 @@ class TrajectoryBuffer:
         else:
             last, player = estimates[-1], players[-1]
         for_first = float(-last if player else last)
-        targets = td_targets(estimates, players, for_first, self._settings.td_lambda)
+        # What follows a move that was played only to explore says nothing of the position before.
+        decays = self._settings.td_lambda * ~self._strayed[steps]
+        targets = td_targets(estimates, players, for_first, decays)
         return np.clip(np.array(targets, np.float32), -1, 1)

@@ -7,17 +7,9 @@ import numpy as np
 
 from sparring.games.game import FEATURES_A_MOVE, Features
 from sparring.kernels.arrays import Actions, Array, Floats, Ints
+from sparring.kernels.bitsets import holds, lowest, read, without_lowest
 from sparring.kernels.compiled import kernel
-from sparring.xiangqi.rules.attacks import (
-    CHEAPEST,
-    CHECKERS,
-    ENEMY,
-    ONE,
-    OWN,
-    AttackMap,
-    map_attacks,
-    new_attack_map,
-)
+from sparring.xiangqi.rules.attacks import ALL, ENEMY, OWN, AttackMap, map_attacks, new_attack_map
 from sparring.xiangqi.rules.board import (
     ADVISOR,
     CANNON,
@@ -137,7 +129,7 @@ def _pieces_exist(observations: Array) -> bool:
 
 
 @kernel
-def _piece_index(piece: int) -> int:
+def piece_index(piece: int) -> int:
     return abs(piece) - 1 + KINDS * (piece < 0)
 
 
@@ -148,7 +140,7 @@ def _draw_planes(observations: Array, planes: Array) -> None:
         filled = board[CLOCK_ENTRY] * SQUARES // CLOCK_LIMIT
         for square in range(SQUARES):
             if board[square] != 0:
-                planes[row, _piece_index(board[square]), square] = 1
+                planes[row, piece_index(board[square]), square] = 1
             planes[row, PIECES, square] = square < filled
             planes[row, PIECES + 1, square] = board[REPEATS_ENTRY] > 0
 
@@ -165,36 +157,57 @@ def _encode(
     bounds, active, described = out
     start, end = 0, 0
     for row, board in enumerate(observations):
-        for square in seen.pieces[: map_attacks(board, seen)]:
-            end = describe_piece(board[square], square, seen.tallies, active, end)
+        map_attacks(board, seen)
+        end = describe_pieces(board, seen, active, end)
+        end = describe_threats(board, seen, active, end)
         active[end] = REPEATED
         end += board[REPEATS_ENTRY] > 0
         if extra:
             end = describe_generals(board, seen, NUM_FEATURES, active, end)
         bounds[row + 1] = end
         for index in range(start, start + counts[row]):
-            describe_move(board, seen.tallies, moves[index], described[index])
+            own = described[index]
+            own[0], own[1], own[2], own[3] = describe_move(board, seen, moves[index])
         start += counts[row]
 
 
 @kernel
-def describe_piece(piece: int, square: int, tallies: Array, active: Array, end: int) -> int:
-    index, side = _piece_index(piece), int(piece < 0)
-    attacker, guarded = CHEAPEST[tallies[1 - side, square]], tallies[side, square] != 0
-    active[end] = index * SQUARES + square
-    active[end + 1] = THREATS + (index * KINDS + attacker - 1) * 2 + guarded
-    return end + 1 + int(attacker != 0)
+def describe_pieces(board: Array, seen: AttackMap, active: Array, end: int) -> int:
+    """Appends to `active[:end]`, as the next one does."""
+    pieces = read(seen["pieces"][OWN, ALL]) | read(seen["pieces"][ENEMY, ALL])
+    while pieces:
+        square, pieces = lowest(pieces), without_lowest(pieces)
+        active[end] = piece_index(board[square]) * SQUARES + square
+        end += 1
+    return end
 
 
 @kernel
-def describe_move(board: Array, tallies: Array, move: int, out: Array) -> None:
+def describe_threats(board: Array, seen: AttackMap, active: Array, end: int) -> int:
+    attacked = read(seen["pieces"][OWN, ALL]) & read(seen["once"][ENEMY])
+    attacked |= read(seen["pieces"][ENEMY, ALL]) & read(seen["once"][OWN])
+    while attacked:
+        square, attacked = lowest(attacked), without_lowest(attacked)
+        side = int(board[square] < 0)
+        attacker, guarded = seen["cheapest"][1 - side, square], seen["cheapest"][side, square] != 0
+        active[end] = THREATS + (piece_index(board[square]) * KINDS + attacker - 1) * 2 + guarded
+        end += 1
+    return end
+
+
+@kernel
+def describe_move(board: Array, seen: AttackMap, move: int) -> tuple[int, int, int, int]:
+    """The last of its features is odd, counted from ESCAPES, if it gives check directly."""
     source, target = move // SQUARES, move % SQUARES
-    kind, victim = max(board[source], 1), max(-board[target], 0)
+    kind, victim, cheapest = max(board[source], 1), max(-board[target], 0), seen["cheapest"]
     # The mover itself covers its target, unless it is a cannon that slides there.
-    supported = tallies[OWN, target] != ONE[kind] * ((victim > 0) | (kind != CANNON))
-    awaiting, pursuing = CHEAPEST[tallies[ENEMY, target]], CHEAPEST[tallies[ENEMY, source]]
-    guarded, checks = tallies[OWN, source] != 0, tallies[CHECKERS, target] & ONE[kind] != 0
-    out[0] = SLOTS[move]
-    out[1] = ARRIVALS + (kind - 1) * SQUARES + target
-    out[2] = TRADES + (((kind - 1) * 8 + victim) * 8 + awaiting) * 2 + supported
-    out[3] = ESCAPES + (((kind - 1) * 8 + pursuing) * 2 + guarded) * 2 + checks
+    slides = (victim == 0) & (kind == CANNON)
+    supported = holds(seen["twice"][OWN], target) | (slides & (cheapest[OWN, target] != 0))
+    awaiting, pursuing = cheapest[ENEMY, target], cheapest[ENEMY, source]
+    guarded, checks = cheapest[OWN, source] != 0, holds(seen["checking"][OWN, kind], target)
+    return (
+        SLOTS[move],
+        ARRIVALS + (kind - 1) * SQUARES + target,
+        TRADES + (((kind - 1) * 8 + victim) * 8 + awaiting) * 2 + supported,
+        ESCAPES + (((kind - 1) * 8 + pursuing) * 2 + guarded) * 2 + checks,
+    )

@@ -56,17 +56,17 @@ class Xiangqi:
 
 class XiangqiEnv:
     def __init__(self, count: int) -> None:
-        self._games = referee.new_games(count)
+        self.games = referee.new_games(count)
         self.reset(np.arange(count, dtype=np.int32))
 
     def reset(self, rows: Ints) -> None:
-        self._place(rows, _start())
+        self.place(rows, _start())
 
     def set_up(self, row: int, fen: str, moves: Sequence[str]) -> None:
         if len(moves) > MAX_HISTORY:
             raise InputError(f"{len(moves)} moves are over the limit of {MAX_HISTORY}")
         rows = np.array([row], np.int32)
-        self._place(rows, parse_fen(fen) if fen else _start())
+        self.place(rows, parse_fen(fen) if fen else _start())
         for ply, text in enumerate(moves, start=1):
             try:
                 action = self.turned(row, parse_move(text))
@@ -79,7 +79,7 @@ class XiangqiEnv:
             self.play(rows, np.array([action], np.uint16))
 
     def play(self, rows: Ints, actions: Actions) -> None:
-        referee.play(self._games, rows, actions)
+        referee.play(self.games, rows, actions)
 
     def observe(self, rows: Ints) -> Positions:
         return self.observe_after(rows, np.zeros((len(rows), 1), np.uint16), np.zeros_like(rows))
@@ -90,52 +90,52 @@ class XiangqiEnv:
         moves = np.empty(len(rows) * MAX_MOVES + ROOM, np.uint16)
         players, endings, results = np.empty((3, len(rows)), np.int8)
         report = referee.Report(observations, counts, moves, players, endings, results)
-        end = referee.observe_after(self._games, rows, paths, depths, report)
+        end = referee.observe_after(self.games, rows, paths, depths, report)
         if (endings == referee.REPETITION).any():
-            referee.judge_repetitions(self._games, rows, paths, depths, report)
+            referee.judge_repetitions(self.games, rows, paths, depths, report)
         return Positions(observations, counts, moves[:end], players, endings, results)
 
     @staticmethod
     def observe_boards(views: Array) -> Positions:
         """Boards [B, 90] with no history, each seen by its side to move."""
         env = XiangqiEnv(0)
-        env._games = referee.new_games(len(views))._replace(boards=np.ascontiguousarray(views))
+        env.games = referee.new_games(len(views))._replace(boards=np.ascontiguousarray(views))
         return env.observe(np.arange(len(views), dtype=np.int32))
 
     def move_text(self, row: int, action: int) -> str:
         return format_move(self.turned(row, action))
 
     def setup(self, row: int) -> Setup:
-        now = self._games.plies[row, self._games.last[row]]
-        return Setup(self._games.boards[row].copy(), int(now["side"]), int(now["clock"]))
+        now = self.games.plies[row, self.games.last[row]]
+        return Setup(self.games.boards[row].copy(), int(now["side"]), int(now["clock"]))
 
     def copy_of(self, row: int) -> "XiangqiEnv":
         """That one game, with its history."""
-        env, (boards, plies, last, _) = XiangqiEnv(0), self._games
-        env._games = env._games._replace(boards=boards[[row]], plies=plies[[row]], last=last[[row]])
+        env, (boards, plies, last, _) = XiangqiEnv(0), self.games
+        env.games = env.games._replace(boards=boards[[row]], plies=plies[[row]], last=last[[row]])
         return env
 
     def plies(self, row: int) -> Array:
         """The referee's record of each position so far, or at least of the last 128."""
-        return self._games.plies[row, : self._games.last[row] + 1]
+        return self.games.plies[row, : self.games.last[row] + 1]
 
     def since_last_capture(self, row: int) -> tuple[str, list[str]]:
         """The FEN at that point, or at the start, and the moves that followed."""
-        last, plies = self._games.last[row], self._games.plies[row]
+        last, plies = self.games.last[row], self.games.plies[row]
         first = max(last - plies[last]["clock"], 0)
-        board, moves = self._games.boards[row].copy(), plies["move"][first + 1 : last + 1].tolist()
+        board, moves = self.games.boards[row].copy(), plies["move"][first + 1 : last + 1].tolist()
         for source, target in (divmod(move, SQUARES) for move in reversed(moves)):
             board[source], board[target] = board[target], 0
         setup = Setup(board, int(plies[first]["side"]), int(plies[first]["clock"]))
         return format_fen(setup), [format_move(move) for move in moves]
 
-    def _place(self, rows: Ints, setup: Setup) -> None:
-        self._games.boards[rows] = setup.board
-        self._games.last[rows] = 0
+    def place(self, rows: Ints, setup: Setup) -> None:
+        self.games.boards[rows] = setup.board
+        self.games.last[rows] = 0
         # Keys are compared only within a game, so every game's may start at zero.
-        self._games.plies[rows, 0] = (0, 0, min(setup.clock, referee.CLOCK_LIMIT), 0, setup.side)
+        self.games.plies[rows, 0] = (0, 0, min(setup.clock, referee.CLOCK_LIMIT), 0, setup.side)
 
     def turned(self, row: int, move: int) -> int:
         """Converts either way between Red's view of a move and the mover's."""
-        black = self._games.plies["side"][row, self._games.last[row]]
+        black = self.games.plies["side"][row, self.games.last[row]]
         return NUM_ACTIONS - 1 - move if black else move

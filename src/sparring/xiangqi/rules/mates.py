@@ -1,9 +1,8 @@
 """Which moves win at once."""
 
 from sparring.kernels.arrays import Array
-from sparring.kernels.compiled import kernel, rare_kernel
+from sparring.kernels.compiled import rare_kernel
 from sparring.xiangqi.rules.board import (
-    FILES,
     SQUARES,
     find_general,
     make_move,
@@ -11,7 +10,7 @@ from sparring.xiangqi.rules.board import (
     turn_move,
     unmake_move,
 )
-from sparring.xiangqi.rules.moves import ANYWHERE, RELATIONS, add_legal_moves, in_check
+from sparring.xiangqi.rules.moves import add_legal_moves, in_check, may_check
 
 # A larger army is all but never stalemated, so against one only checks are tried.
 SMALL_ARMY = 5
@@ -31,16 +30,9 @@ def mark_mates(
             army += board[square] > 0
         for index in range(start, start + count):
             move = turn_move(moves[index])
-            if army <= SMALL_ARMY or _may_check(general, move):
+            if army <= SMALL_ARMY or may_check(general, move):
                 captured = make_move(board, move)
                 if army <= SMALL_ARMY or in_check(board, general):
                     out[index] = add_legal_moves(board, replies, 0) == 0
                 unmake_move(board, move, captured)
         start += count
-
-
-@kernel
-def _may_check(general: int, move: int) -> bool:
-    source, target = move // SQUARES, move % SQUARES
-    jump = abs((target // FILES - general // FILES) * (target % FILES - general % FILES)) == 2
-    return bool(jump | ((RELATIONS[general, source] | RELATIONS[general, target]) != ANYWHERE))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sparring.kernels.arrays import Array
+from sparring.kernels.bitsets import above, lowest, without_lowest
 from sparring.kernels.compiled import kernel
 from sparring.xiangqi.rules.board import (
     CANNON,
@@ -25,14 +26,14 @@ from sparring.xiangqi.rules.board import (
     unmake_move,
 )
 
-ROOM = MAX_MOVES + 17  # what listing one position's moves may write
+ROOM = MAX_MOVES + 1  # what listing one position's moves may write
 
 # Bits that relate a square to the general: one for each line from it, then these.
-HORSE_LEG, ANYWHERE = 16, 32
+HORSE_LEG, HORSE_POST = 16, 32
 
 
 def _relations() -> Array:
-    table = np.full((SQUARES, SQUARES), ANYWHERE, np.uint8)
+    table = np.zeros((SQUARES, SQUARES), np.uint8)
     for general in range(SQUARES):
         for line, stride in enumerate(STRIDES.tolist()):
             for distance in range(1, REACH[general, line] + 1):
@@ -40,6 +41,7 @@ def _relations() -> Array:
         for source, leg in HORSE_SOURCES[general]:
             if source != NOWHERE:
                 table[general, leg] |= HORSE_LEG
+                table[general, source] |= HORSE_POST
     return table
 
 
@@ -77,17 +79,30 @@ def in_check(board: Array, general: int) -> bool:
 
 
 @kernel
+def may_check(general: int, move: int) -> bool:
+    """False only if the move cannot attack a general on that square."""
+    return bool(RELATIONS[general, move // SQUARES] | RELATIONS[general, move % SQUARES])
+
+
+@kernel
+def is_safe(board: Array, general: int, move: int) -> bool:
+    """Whether the mover's general is out of check after the move."""
+    captured = make_move(board, move)
+    safe = not in_check(board, move % SQUARES if move // SQUARES == general else general)
+    unmake_move(board, move, captured)
+    return safe
+
+
+@kernel
 def _dangers(board: Array, general: int) -> int:
-    """The relations that a move's squares must have for it to leave the general in check."""
-    if in_check(board, general):
-        return ANYWHERE
+    """The relations that a move's squares must have for it to begin or to end a check."""
     dangers = 0
     for line in range(4):
         square, seen = general, 0
         for _ in range(REACH[general, line]):
             square += STRIDES[line]
             piece = board[square]
-            if piece == -CANNON or (seen == 1 and (piece == -CHARIOT or piece == -GENERAL)):
+            if piece == -CANNON or (seen <= 1 and (piece == -CHARIOT or piece == -GENERAL)):
                 dangers |= 1 << line
             seen += piece != 0
             if seen == 3:
@@ -132,16 +147,14 @@ def _add_steps(board: Array, source: int, out: Array, end: int) -> int:
 
 
 @kernel
-def _keep_safe(board: Array, general: int, dangers: int, out: Array, start: int, end: int) -> int:
-    kept = start
-    for index in range(start, end):
-        move = out[index]
+def _keep_safe(board: Array, general: int, out: Array, start: int, end: int) -> int:
+    dangers, checked, kept = _dangers(board, general), in_check(board, general), start
+    for move in out[start:end]:
         source, target = move // SQUARES, move % SQUARES
-        safe = True
-        if source == general or (RELATIONS[general, source] | RELATIONS[general, target]) & dangers:
-            captured = make_move(board, move)
-            safe = not in_check(board, target if source == general else general)
-            unmake_move(board, move, captured)
+        relations = RELATIONS[general, source] | RELATIONS[general, target]
+        safe = not checked
+        if (source == general) | (relations & dangers != 0) | (checked & (board[target] != 0)):
+            safe = is_safe(board, general, move)
         out[kept] = move
         kept += safe
     return kept
@@ -150,22 +163,14 @@ def _keep_safe(board: Array, general: int, dangers: int, out: Array, start: int,
 @kernel
 def add_legal_moves(board: Array, out: Array, end: int) -> int:
     """Append to `out`, which has ROOM more, and return its new end."""
-    general = find_general(board, 1)
-    dangers = _dangers(board, general)
-    # The pieces are listed first, in the spare room past the moves, and without a branch.
-    army = army_end = end + MAX_MOVES
-    for square in range(SQUARES):
-        out[army_end] = square
-        army_end += board[square] > 0
-    for source in out[army:army_end]:
-        kind, start = board[source], end
-        if kind == CHARIOT or kind == CANNON:
+    start, army = end, above(board, 0)
+    while army:
+        source, army = lowest(army), without_lowest(army)
+        if board[source] == CHARIOT or board[source] == CANNON:
             end = _add_slides(board, source, out, end)
         else:
             end = _add_steps(board, source, out, end)
-        if dangers or kind == GENERAL:
-            end = _keep_safe(board, general, dangers, out, start, end)
-    return end
+    return _keep_safe(board, find_general(board, 1), out, start, end)
 
 
 def perft(board: Array, depth: int) -> int:

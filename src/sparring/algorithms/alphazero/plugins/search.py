@@ -30,6 +30,9 @@ class PluginSearch:
         self._predictor = predictor
         self._rng = rng
 
+    def set_simulations(self, simulations: int) -> None:
+        """A plug-in decides its own effort."""
+
     def choose(self, env: BatchedEnv, rows: Ints, roots: Positions) -> Ply:
         tree = _Tree(self._encoding, self._predictor, env)
         nodes = tree.add(roots, rows.tolist(), [()] * len(rows))

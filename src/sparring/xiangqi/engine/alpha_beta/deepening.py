@@ -5,14 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sparring.kernels.arrays import Array
+from sparring.xiangqi.engine.alpha_beta.context import Context, set_root
+from sparring.xiangqi.engine.alpha_beta.margins import Margins
 from sparring.xiangqi.engine.alpha_beta.negamax import search
-from sparring.xiangqi.engine.alpha_beta.network import (
-    SCORE_SCALE,
-    Network,
-    new_activations,
-    piece_sums,
-)
-from sparring.xiangqi.engine.alpha_beta.ordering import Context, Margins
+from sparring.xiangqi.engine.alpha_beta.network import Network
 from sparring.xiangqi.engine.alpha_beta.stack import (
     INFINITE,
     MATE,
@@ -20,10 +16,9 @@ from sparring.xiangqi.engine.alpha_beta.stack import (
     MAX_STATIC,
     NO_MOVE,
     new_stack,
-    set_history,
 )
 
-NODES_A_SLICE = 400  # about half a millisecond
+NODES_A_SLICE = 700  # about half a millisecond
 FIRST_WINDOW, WINDOW_DEPTH = 20, 4
 
 
@@ -31,6 +26,7 @@ class Line(NamedTuple):
     actions: list[int]  # each as its mover sees it
     score: int
     depth: int
+    value: float  # from -1 to 1
 
     @property
     def mate(self) -> int:
@@ -38,18 +34,13 @@ class Line(NamedTuple):
         plies = MATE - abs(self.score)
         return 0 if abs(self.score) < MATE_BOUND else plies if self.score > 0 else -plies
 
-    @property
-    def value(self) -> float:
-        return math.tanh(self.score / SCORE_SCALE)
-
 
 class Deepening:
     def __init__(self, network: Network, table: Array, margins: Margins) -> None:
         self.lines: list[Line] = []  # best first
         self.depth = 0  # the last that was searched to its end
-        width = len(network.bias)
-        self._stack = new_stack(width)
-        self._context = Context(self._stack, network, new_activations(width), table, margins)
+        self._stack = new_stack(len(network.bias))
+        self._context = Context(self._stack, network, table, margins)
 
     @property
     def nodes(self) -> int:
@@ -59,10 +50,8 @@ class Deepening:
         self._stack.history[:] = self._stack.corrections[:] = self._stack.frames["killer"] = 0
 
     def set_root(self, board: Array, plies: Array, age: int) -> None:
-        stack, self.lines, self.depth = self._stack, [], 0
-        set_history(stack, board, plies)
-        stack.sums[0] = piece_sums(self._context.network, stack.boards[0])
-        stack.state["nodes"], stack.state["age"] = 0, age
+        self.lines, self.depth, self._stack.state["age"] = [], 0, age
+        set_root(self._context, board, plies)
 
     def slices(self, moves: Sequence[int], count: int, depths: range) -> Iterator[bool]:
         """Search for the best `count` of the moves. It pauses often, and yields whether it has just
@@ -81,12 +70,8 @@ class Deepening:
             alpha, beta = self.lines[place].score - window, self.lines[place].score + window
         while True:
             self._stack.state["ply"], self._stack.moves[0, : len(moves)] = 0, moves
-            root["alpha"], root["beta"], root["depth"], root["count"] = (
-                alpha,
-                beta,
-                depth,
-                len(moves),
-            )
+            root["alpha"], root["beta"] = alpha, beta
+            root["depth"], root["listed"] = depth, len(moves)
             root["table_move"] = (
                 self.lines[place].actions[0] if len(self.lines) > place else NO_MOVE
             )
@@ -108,4 +93,6 @@ class Deepening:
         root = self._stack.frames[0]
         if actions := self._stack.lines[0, : root["line_length"]].tolist():
             later = (line for line in self.lines[place:] if line.actions[0] != actions[0])
-            self.lines[place:] = [Line(actions, int(root["best"]), depth), *later]
+            score = int(root["best"])
+            value = math.tanh(score / float(self._context.network.score_scale[0]))
+            self.lines[place:] = [Line(actions, score, depth, value), *later]

@@ -5,23 +5,25 @@ a node each return its score, or NEXT to have its next move searched, or UNKNOWN
 up a child.
 """
 
-from sparring.kernels.arrays import Array
 from sparring.kernels.compiled import kernel, rare_kernel
-from sparring.xiangqi.engine.alpha_beta.correction import correction, note_error
-from sparring.xiangqi.engine.alpha_beta.network import value_head
-from sparring.xiangqi.engine.alpha_beta.ordering import (
-    Context,
-    activated,
-    has_sound_capture,
-    keep_sound_captures,
-    list_moves,
-    next_move,
-    reduction,
-    reward_cutoff,
-    skip_futile_moves,
+from sparring.xiangqi.engine.alpha_beta.captures import list_sound_captures
+from sparring.xiangqi.engine.alpha_beta.context import Context
+from sparring.xiangqi.engine.alpha_beta.correction import note_error
+from sparring.xiangqi.engine.alpha_beta.evaluation import evaluate
+from sparring.xiangqi.engine.alpha_beta.history import reward_cutoff
+from sparring.xiangqi.engine.alpha_beta.ordering import list_moves, next_move, set_moves, take_hint
+from sparring.xiangqi.engine.alpha_beta.pruning import reduction, skip_futile_moves
+from sparring.xiangqi.engine.alpha_beta.singular import (
+    DUE,
+    NO_TEST,
+    TESTING,
+    begin_test,
+    end_test,
+    plan_test,
 )
 from sparring.xiangqi.engine.alpha_beta.stack import (
     INFINITE,
+    MAJOR,
     MATE,
     MATE_BOUND,
     MAX_PLY,
@@ -36,29 +38,32 @@ from sparring.xiangqi.engine.alpha_beta.stack import (
     table_key,
 )
 from sparring.xiangqi.engine.alpha_beta.table import (
+    AGE,
     EXACT,
     LOWER,
     UPPER,
+    WAS_PV,
     bound_in,
     depth_in,
+    expect,
     move_in,
     packed,
     probe,
     score_in,
-    static_in,
     store,
+    was_pv,
 )
-from sparring.xiangqi.rules.board import CHARIOT, HORSE, SQUARES, find_general
-from sparring.xiangqi.rules.moves import in_check
-from sparring.xiangqi.rules.referee import CLOCK_LIMIT, has_attackers
+from sparring.xiangqi.rules.board import SQUARES
+from sparring.xiangqi.rules.referee import CLOCK_LIMIT
 
 NEXT = UNKNOWN + 1
+CLOSE = UNKNOWN + 2
 # A frame's stage: what its child is being searched for.
 NULL_MOVE, REDUCED, NULL_WINDOW, FULL_WINDOW = range(4)
-UNLISTED = -1  # as a count of moves
 FUTILE_DEPTH = 8  # the most at which a static score may stand for a search
-FADING_PLIES = 240  # a score fades to half by the no-capture limit, which urges progress
+RAZOR_DEPTH = 3
 TRUSTED_CLOCK = CLOCK_LIMIT - 20  # beyond it, a stored score may ignore the coming draw
+PLY_MASK = 127  # changes no ply, but spares each index the compiler's test for a negative one
 
 
 @rare_kernel
@@ -71,16 +76,18 @@ def search(context: Context, nodes: int) -> bool:
     ply = state["ply"]
     for _ in range(nodes):
         state["nodes"] += 1
-        score = _open(context, ply)
+        score = _open(context, ply & PLY_MASK)
         while score != UNKNOWN:
             if score == NEXT:
-                score = _descend(context, ply)
+                score = _descend(context, ply & PLY_MASK)
+            elif score == CLOSE:
+                score = _close(context, ply & PLY_MASK)
             elif ply == 0:
                 state["score"] = score
                 return True
             else:
                 ply -= 1
-                score = _resume(context, ply, -score)
+                score = _resume(context, ply & PLY_MASK, -score)
         ply += 1
     state["ply"] = ply
     return False
@@ -89,32 +96,38 @@ def search(context: Context, nodes: int) -> bool:
 @kernel
 def _open(context: Context, ply: int) -> int:
     stack, frame = context.stack, context.stack.frames[ply]
-    stack.state[0]["activated"], frame["line_length"] = -1, 0
-    frame["in_check"] = _is_checked(stack.boards[ply])
+    frame["line_length"] = 0
     frame["is_pv"] = frame["beta"] - frame["alpha"] > 1 or ply == 0
     data = probe(context.table, table_key(stack, ply))
     if ply > 0:
         score = _known_score(stack, ply, data)
         if score != UNKNOWN:
             return score
-        frame["table_move"], frame["count"] = move_in(data), UNLISTED
-    _evaluate(context, ply, data)
+    evaluate(context, ply, data)
     if ply == MAX_PLY - 1:
         return 0 if frame["in_check"] else int(frame["static"])
+
+    frame["was_pv"] = frame["is_pv"] or was_pv(data)
     frame["best"], frame["best_move"] = -INFINITE, NO_MOVE
     frame["tried"], frame["is_ordered"] = 0, False
-    if frame["in_check"] or ply == 0:
+    frame["test"], frame["extension"] = NO_TEST, 0
+    if ply == 0:
+        set_moves(stack, ply, frame["listed"])
         return NEXT
-    if frame["depth"] <= 0:
+    frame["table_move"] = move_in(data)
+    may_prune = not (frame["in_check"] or frame["is_pv"])
+    if may_prune and frame["depth"] <= RAZOR_DEPTH:
+        if frame["estimate"] + context.margins.razor * frame["depth"] < frame["alpha"] < MAX_STATIC:
+            frame["depth"] = 0
+    if frame["depth"] <= 0 and not frame["in_check"]:
         return _stand_pat(context, ply)
-    if frame["depth"] >= 4 and frame["table_move"] == NO_MOVE:
+
+    take_hint(stack, ply)
+    is_deep = frame["depth"] >= context.margins.unknown_depth
+    if is_deep and not (frame["has_hint"] or frame["in_check"]):
         frame["depth"] -= 1  # an unknown node is seldom an important one
-    return NEXT if frame["is_pv"] else _prune_early(context, ply)
-
-
-@rare_kernel
-def _is_checked(board: Array) -> bool:
-    return in_check(board, find_general(board, 1))
+    plan_test(context, ply, data)
+    return _prune_early(context, ply) if may_prune else NEXT
 
 
 @kernel
@@ -123,7 +136,7 @@ def _known_score(stack: Stack, ply: int, data: int) -> int:
     frame, now = stack.frames[ply], stack.plies[ROOT + ply]
     if now["clock"] >= CLOCK_LIMIT:
         return 0 if list_moves(stack.boards[ply], stack.moves[ply]) else ply - MATE
-    if now["captured"] and not has_attackers(stack.boards[ply]):
+    if frame["force"] + frame["their_force"] == 0:
         return 0
     score = repetition_score(stack, ply)
     if score != UNKNOWN:
@@ -145,100 +158,86 @@ def _from_root(score: int, plies: int) -> int:
 
 
 @kernel
-def _evaluate(context: Context, ply: int, data: int) -> None:
-    stack, frame = context.stack, context.stack.frames[ply]
-    if frame["in_check"]:
-        frame["static"], frame["raw_static"], frame["improving"] = -INFINITE, 0, False
-        return
-    raw = (
-        static_in(data)
-        if data
-        else value_head(context.network, context.seen, activated(context, ply))
-    )
-    frame["raw_static"] = min(max(raw, -MAX_STATIC), MAX_STATIC)
-    faded = 1 - stack.plies[ROOT + ply]["clock"] / FADING_PLIES
-    frame["static"] = int(frame["raw_static"] * faded + correction(stack, ply))
-    frame["improving"] = ply < 2 or frame["static"] > stack.frames[ply - 2]["static"]
-
-
-@kernel
 def _stand_pat(context: Context, ply: int) -> int:
     """At the horizon a side may stop, or make a capture that loses nothing."""
-    stack, frame = context.stack, context.stack.frames[ply]
-    frame["best"] = frame["static"]
-    if frame["best"] < frame["beta"]:
-        activated(context, ply)
-        if has_sound_capture(stack.boards[ply], context.seen.attacks):
-            frame["alpha"] = max(frame["alpha"], frame["best"])
-            frame["count"] = list_moves(stack.boards[ply], stack.moves[ply])
-            keep_sound_captures(stack, context.seen.attacks, ply)
-            return NEXT
-    return _close(context, ply)
+    frame = context.stack.frames[ply]
+    frame["best"] = frame["estimate"]
+    if frame["best"] >= frame["beta"]:
+        return CLOSE
+    frame["alpha"], frame["is_ordered"] = max(frame["alpha"], frame["best"]), True
+    count = list_sound_captures(context, ply)
+    set_moves(context.stack, ply, count)
+    return NEXT if count else CLOSE
 
 
 @kernel
 def _prune_early(context: Context, ply: int) -> int:
     """Reverse futility, and then the null move."""
     stack, frame, margins = context.stack, context.stack.frames[ply], context.margins
-    depth, surplus = frame["depth"], frame["static"] - frame["beta"]
+    depth, surplus = frame["depth"], frame["estimate"] - frame["beta"]
     if surplus < 0 or frame["beta"] < -MAX_STATIC:
         return NEXT
     margin = margins.reverse_futility * (depth - 0.5 * frame["improving"])
     if depth <= FUTILE_DEPTH and surplus >= margin:
         return int(frame["beta"] + surplus // 2)
-    if depth < 2 or stack.frames[ply - 1]["move"] == NO_MOVE or not _can_wait(stack.boards[ply]):
+    # With no horse, cannon or chariot, having to move may itself lose.
+    if depth < 2 or stack.frames[ply - 1]["move"] == NO_MOVE or frame["force"] < MAJOR:
         return NEXT
-    frame["stage"], frame["move"] = NULL_MOVE, NO_MOVE
+    if frame["static"] < frame["beta"]:
+        return NEXT
+    frame["stage"] = NULL_MOVE
     play_null(stack, ply)
-    skipped = int(margins.null_depth) + depth // 4 + min(surplus // 200, 2)
+    skipped = int(margins.null_depth + depth * margins.null_by_depth) + min(surplus // 200, 2)
     return _to_child(stack, ply, depth - 1 - skipped, frame["beta"] - 1, frame["beta"])
-
-
-@kernel
-def _can_wait(board: Array) -> bool:
-    """With no horse, cannon or chariot, having to move may itself lose."""
-    found = False
-    for square in range(SQUARES):
-        found |= (board[square] >= HORSE) & (board[square] <= CHARIOT)
-    return found
 
 
 @kernel
 def _descend(context: Context, ply: int) -> int:
     stack, frame = context.stack, context.stack.frames[ply]
-    if frame["count"] == UNLISTED:
-        frame["count"] = list_moves(stack.boards[ply], stack.moves[ply])
-        if frame["count"] == 0:
-            return ply - MATE
+    if frame["test"] == DUE:
+        begin_test(context, ply)
     is_horizon = frame["depth"] <= 0 and not frame["in_check"]
+    is_first = frame["tried"] == (frame["test"] == TESTING)
     while True:
         move = next_move(context, ply)
         if move == NO_MOVE:
-            return _close(context, ply)
+            return CLOSE if frame["listed"] else ply - MATE
         depth = reduced = frame["depth"] - 1
-        if is_horizon or frame["tried"] == 0:
+        if is_horizon or is_first:
             break
         reduced = max(depth - reduction(context, ply), 0)
         if not skip_futile_moves(context, ply, reduced):
             break
-    play(stack, context.network.features, ply, move)
-    extends = frame["tried"] < context.margins.extended_checks and ply < stack.frames[0]["depth"]
-    if extends and depth >= 0 and _is_checked(stack.boards[ply + 1]):
-        depth, reduced = depth + 1, reduced + 1
-    frame["move"], frame["child_depth"] = move, depth
+    play(stack, ply, move)
+    expect(context.table, table_key(stack, ply + 1))
+    extension = _extension(context, ply) if depth >= 0 else 0
+    stack.frames[ply + 1]["doubles"] = frame["doubles"] + (extension == 2)
+    frame["child_depth"] = depth = depth + extension
     frame["tried"] += 1
-    if is_horizon or frame["tried"] == 1:
+    if is_horizon or is_first:
         frame["stage"] = FULL_WINDOW
         return _to_child(stack, ply, depth, frame["alpha"], frame["beta"])
-    reduced = min(max(reduced, 1), depth)
+    reduced = min(max(reduced + extension, 1), depth)
     frame["stage"] = REDUCED if reduced < depth else NULL_WINDOW
     return _to_child(stack, ply, reduced, frame["alpha"], frame["alpha"] + 1)
 
 
 @kernel
+def _extension(context: Context, ply: int) -> int:
+    """In plies, for the move that was just played."""
+    frames, frame = context.stack.frames, context.stack.frames[ply]
+    if frame["tried"] == 0 and frame["extension"]:
+        return int(frame["extension"])
+    is_early = frame["tried"] < context.margins.extended_checks and ply < frames[0]["depth"]
+    return int(is_early and frames[ply + 1]["in_check"])
+
+
+@kernel
 def _to_child(stack: Stack, ply: int, depth: int, alpha: int, beta: int) -> int:
-    child = stack.frames[ply + 1]
+    frame, child = stack.frames[ply], stack.frames[ply + 1]
     child["depth"], child["alpha"], child["beta"] = max(depth, 0), -beta, -alpha
+    # A cut node is one that is expected to fail high.
+    child["is_cut"] = frame["stage"] == REDUCED or (beta - alpha == 1 and not frame["is_cut"])
     return UNKNOWN
 
 
@@ -251,6 +250,7 @@ def _resume(context: Context, ply: int, score: int) -> int:
         return NEXT if score < beta else int(beta) if score > MAX_STATIC else score
     if score > alpha and frame["stage"] == REDUCED:
         frame["stage"] = NULL_WINDOW
+        frame["child_depth"] += score > frame["best"] + context.margins.deeper
         return _to_child(stack, ply, frame["child_depth"], alpha, alpha + 1)
     if alpha < score < beta and frame["stage"] == NULL_WINDOW:
         frame["stage"] = FULL_WINDOW
@@ -264,8 +264,8 @@ def _resume(context: Context, ply: int, score: int) -> int:
     if score < beta:
         frame["alpha"] = score
         return NEXT
-    reward_cutoff(stack, ply)
-    return _close(context, ply)
+    reward_cutoff(context, ply, int(frame["test"] == TESTING))
+    return CLOSE
 
 
 @kernel
@@ -279,6 +279,9 @@ def _extend_line(stack: Stack, ply: int) -> None:
 @kernel
 def _close(context: Context, ply: int) -> int:
     stack, frame = context.stack, context.stack.frames[ply]
+    if frame["test"] == TESTING:
+        second = end_test(context, ply)
+        return second if second >= frame["beta"] else NEXT  # two moves cut off, so one surely does
     best, move = frame["best"], frame["best_move"]
     bound = LOWER if best >= frame["beta"] else UPPER if move == NO_MOVE else EXACT
     is_quiet = move == NO_MOVE or stack.boards[ply, move % SQUARES] == 0
@@ -288,7 +291,7 @@ def _close(context: Context, ply: int) -> int:
         note_error(stack, ply, best - frame["static"])
     move = frame["table_move"] if move == NO_MOVE else move
     if ply > 0:  # the root's moves may be only some of its own
-        age, score = stack.state[0]["age"], _from_root(best, ply)
-        data = packed(move, score, frame["raw_static"], frame["depth"], bound, age)
+        data = packed(move, _from_root(best, ply), frame["raw_static"], frame["depth"], bound)
+        data |= frame["was_pv"] << WAS_PV | stack.state[0]["age"] << AGE
         store(context.table, table_key(stack, ply), data)
     return int(best)

@@ -1,178 +1,180 @@
 """The sparse network, one position at a time.
 
 The first layer is in 16-bit integers. Its sum over the pieces is kept from each side's view and
-updated by each move; the threats and any extra features are added afresh. Only the units that are
-above zero reach the second layer, and the policy's half of that is computed only where moves must
-be ordered.
+updated by each move; the other features are added afresh. Only the units that are above zero reach
+the second layer, and the policy's half of that is computed only where moves must be ordered.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sparring.games.game import FEATURES_A_MOVE
 from sparring.kernels.arrays import Array, aligned
-from sparring.kernels.compiled import kernel, vector_kernel
-from sparring.kernels.simd import (
-    COLUMNS,
-    LANES,
-    add_weighted_rows,
+from sparring.kernels.bitsets import trailing_zeros
+from sparring.kernels.compiled import kernel, rare_kernel
+from sparring.kernels.lanes import (
+    Lanes,
+    as_floats,
+    if_above,
+    lane_sum,
+    loader,
     positive_bits,
-    trailing_zeros,
+    spreader,
+    store,
 )
 from sparring.networks.sparse.embeddings import LEAK, POLICY_WIDTH, VALUE_WIDTH
 from sparring.networks.sparse.forward import SparseForward
-from sparring.xiangqi.rules.attacks import AttackMap, map_attacks, new_attack_map
-from sparring.xiangqi.rules.board import KINDS, SQUARES
+from sparring.xiangqi.rules.attacks import AttackMap
+from sparring.xiangqi.rules.board import CANNON, CHARIOT, HORSE, KINDS, SQUARES
 from sparring.xiangqi.rules.encoding import (
     ESCAPES,
     NUM_FEATURES,
     REPEATED,
     describe_move,
-    describe_piece,
+    describe_threats,
 )
 from sparring.xiangqi.rules.general_safety import describe_generals
+from sparring.xiangqi.rules.notation import START_FEN, parse_fen
 
-assert POLICY_WIDTH == VALUE_WIDTH == COLUMNS
+assert POLICY_WIDTH == VALUE_WIDTH
 
-SCORE_SCALE = 1000  # a score is the value head's output before its tanh, times this
+PIECE = 500  # the score of being a horse, a cannon or a chariot ahead at the start, on average
+LEAST_PIECE = 0.15  # before the tanh, for a network that has yet to learn what a piece is worth
 MOST_FEATURES = 96  # 32 pieces, a threat on each, and up to 15 extra features for each general
+MOST_SUM = 32_000
 NOTHING = REPEATED  # the search judges repetition itself, so that row is free to hold zeros
+MOVER, OTHER, TOTAL = range(3)  # the rows of a position's sums
+QUERY, VALUE, OUTPUT, OUTPUT_BIAS, MOVE_SCALE = range(5)  # the rows of `Network.vectors`
+STRIP, WORD = 128, 64  # units that are summed at once, and that are tested at once
+
+load_strip, load_word = loader(STRIP), loader(WORD)
+load_head, spread_head = loader(VALUE_WIDTH), spreader(VALUE_WIDTH)
 
 
 class Network(NamedTuple):
-    """W is the width, padded to whole vectors."""
+    """W is the width, padded to whole strips."""
 
     features: Array  # [features, W] int16
     bias: Array  # [W] int16
     hidden: Array  # [2, W, 32], for the policy's query and for the value
-    hidden_bias: Array  # [2, 32]
-    value: Array  # [33], its weights and then its bias
-    moves: Array  # [move features, 32]
-
-
-class Activations(NamedTuple):
-    """What `activate` found in one position, for the heads to read."""
-
-    attacks: AttackMap
-    sums: Array  # [W] int16
-    units: Array  # [W], those above zero
-    levels: Array  # [W], how far
-    features: Array  # scratch
-    hidden: Array  # [32], scratch
+    vectors: Array  # [5, 32]
+    moves: Array  # [move features, 32] int16
+    score_scale: Array  # [1]; a score is the value head's output before its tanh, times this
 
 
 def quantised(forward: SparseForward) -> Network:
-    padding = (0, -len(forward.floor) % LANES)
+    padding = (0, -len(forward.floor) % STRIP)
     table, bias = np.pad(forward.table, ((0, 0), padding)), np.pad(-forward.floor, padding)
     hidden = np.pad(forward.hidden, (padding, (0, 0)))
     # Each unit has its own scale, at which no position can overflow it.
-    scale = 32_000 / np.maximum(MOST_FEATURES * np.abs(table).max(axis=0) + np.abs(bias), 1e-6)
+    scale = MOST_SUM / np.maximum(MOST_FEATURES * np.abs(table).max(axis=0) + np.abs(bias), 1e-6)
     features = np.rint(table * scale).astype(np.int16)
     features[NOTHING] = 0
-    heads = (hidden / scale[:, None]).reshape(-1, 2, COLUMNS).swapaxes(0, 1)
+    heads = (hidden / scale[:, None]).reshape(-1, 2, VALUE_WIDTH).swapaxes(0, 1)
+    move_scale = MOST_SUM / np.maximum(4 * np.abs(forward.moves).max(axis=0), 1e-6)
+    score_scale = PIECE / max(_worth_of_a_piece(forward), LEAST_PIECE)
+
+    vectors = np.zeros((5, VALUE_WIDTH), np.float32)
+    vectors[[QUERY, VALUE]] = (forward.hidden_bias + forward.floor @ forward.hidden).reshape(2, -1)
+    vectors[OUTPUT] = score_scale * forward.value_weight
+    vectors[OUTPUT_BIAS] = score_scale * forward.value_bias / VALUE_WIDTH
+    vectors[MOVE_SCALE] = 1 / move_scale
     return Network(
         aligned(features),
         np.rint(bias * scale).astype(np.int16),
         aligned(heads.astype(np.float32)),
-        (forward.hidden_bias + forward.floor @ forward.hidden).reshape(2, COLUMNS),
-        SCORE_SCALE * np.append(forward.value_weight, forward.value_bias),
-        forward.moves,
+        vectors,
+        aligned(np.rint(forward.moves * move_scale).astype(np.int16)),
+        np.array([score_scale], np.float32),
     )
 
 
-def new_activations(width: int) -> Activations:
-    return Activations(
-        new_attack_map(),
-        np.zeros(width, np.int16),
-        np.zeros(width, np.int32),
-        np.zeros(width, np.int16),
-        np.zeros(MOST_FEATURES, np.uint16),
-        np.zeros(COLUMNS, np.float32),
-    )
+def _worth_of_a_piece(forward: SparseForward) -> float:
+    start = parse_fen(START_FEN).board
+    squares = np.flatnonzero(np.isin(np.abs(start), (HORSE, CANNON, CHARIOT)))
+    observations = np.tile(np.pad(start, (0, 2)), (len(squares), 1))
+    observations[np.arange(len(squares)), squares] = 0
+    _, values = forward(observations, np.zeros(len(squares), np.int32), np.zeros(0, np.uint16))
+    before_tanh = np.arctanh(values.clip(-0.999, 0.999))
+    return float(np.mean(before_tanh * -np.sign(start[squares])))
 
 
-def piece_sums(network: Network, board: Array) -> Array:
-    """[2, W], from the view of the side to move and from the other's."""
-    sums = []
-    for view in (board, -board[::-1]):
-        squares = np.flatnonzero(view)
-        pieces = np.abs(view[squares]).astype(np.int64) - 1 + KINDS * (view[squares] < 0)
-        sums.append(network.bias + network.features[pieces * SQUARES + squares].sum(axis=0))
-    return np.array(sums, np.int16)
-
-
-@kernel
-def update_sums(features: Array, board: Array, move: int, before: Array, after: Array) -> None:
-    """For a move that has yet to be made on the board. The two views change places."""
-    source, target = move // SQUARES, move % SQUARES
-    mover, victim = board[source] - 1, -board[target] - 1
-    taken = (KINDS + victim) * SQUARES + target if victim >= 0 else NOTHING
-    left, reached = mover * SQUARES + source, mover * SQUARES + target
-    _shift(before[0], features[reached], features[left], features[taken], after[1])
-    last = (KINDS + mover + 1) * SQUARES - 1
-    taken = (victim + 1) * SQUARES - 1 - target if victim >= 0 else NOTHING
-    _shift(before[1], features[last - target], features[last - source], features[taken], after[0])
+@rare_kernel
+def sum_pieces(network: Network, board: Array, sums: Array) -> None:
+    """From both views, afresh."""
+    for unit, bias in enumerate(network.bias):
+        sums[MOVER, unit] = sums[OTHER, unit] = bias
+    for square in range(SQUARES):
+        if board[square]:
+            for view in range(2):
+                row = piece_feature(board[square], square, view)
+                for unit in range(0, len(network.bias), STRIP):
+                    added = load_strip(network.features, row, unit)
+                    store(sums, view, unit, load_strip(sums, view, unit) + added)
 
 
 @kernel
-def _shift(before: Array, added: Array, removed: Array, taken: Array, after: Array) -> None:
-    for unit in range(len(after)):
-        after[unit] = before[unit] + added[unit] - removed[unit] - taken[unit]
+def piece_feature(piece: int, square: int, view: int) -> int:
+    """Of a piece on the mover's board."""
+    if view == OTHER:
+        piece, square = -piece, SQUARES - 1 - square
+    return (abs(piece) - 1 + KINDS * (piece < 0)) * SQUARES + square if piece else NOTHING
 
 
-@vector_kernel
-def activate(features: Array, board: Array, sums: Array, out: Activations) -> int:
-    """Returns the number of units above zero. `sums` is the mover's view of the pieces."""
-    attacks, listed, total, threats = out.attacks, out.features, out.sums, 0
-    for square in attacks.pieces[: map_attacks(board, attacks)]:
-        end = describe_piece(board[square], square, attacks.tallies, listed, threats)
-        listed[threats] = listed[threats + 1]
-        threats = end - 1
+@kernel
+def update_sums(
+    features: Array, rows: tuple[int, int, int], view: int, before: Array, after: Array
+) -> None:
+    """One view before a move, which is the other view after it."""
+    reached, left, taken = rows
+    for unit in range(0, features.shape[1], STRIP):
+        total = load_strip(before, view, unit) + load_strip(features, reached, unit)
+        total = total - load_strip(features, left, unit) - load_strip(features, taken, unit)
+        store(after, 1 - view, unit, total)
+
+
+@rare_kernel
+def activate(features: Array, board: Array, seen: AttackMap, listed: Array, sums: Array) -> None:
+    """Sets the TOTAL of the sums from the MOVER's. `listed` is scratch."""
+    count = describe_threats(board, seen, listed, 0)
     if len(features) > NUM_FEATURES:
-        threats = describe_generals(board, attacks, NUM_FEATURES, listed, threats)
-    for unit in range(len(total)):
-        total[unit] = sums[unit]
-    for feature in listed[:threats]:
-        row = features[feature]
-        for unit in range(len(total)):
-            total[unit] += row[unit]
-    count = 0
-    for start in range(0, len(total), LANES):
-        bits = positive_bits(total, start)
-        while bits:
-            unit = start + trailing_zeros(bits)
-            out.units[count], out.levels[count] = unit, total[unit]
-            count, bits = count + 1, bits & (bits - 1)
-    return count
+        count = describe_generals(board, seen, NUM_FEATURES, listed, count)
+    for unit in range(0, features.shape[1], STRIP):
+        total = load_strip(sums, MOVER, unit)
+        for feature in listed[:count]:
+            total += load_strip(features, feature, unit)
+        store(sums, TOTAL, unit, total)
 
 
-@vector_kernel
-def value_head(network: Network, seen: Activations, count: int) -> int:
-    hidden, total = seen.hidden, network.value[COLUMNS]
-    for unit in range(COLUMNS):
-        hidden[unit] = network.hidden_bias[1, unit]
-    add_weighted_rows(network.hidden[1], seen.units, seen.levels, hidden, count)
-    for unit in range(COLUMNS):
-        total += network.value[unit] * max(hidden[unit], np.float32(LEAK) * hidden[unit])
-    return int(total)
+@kernel
+def _second_layer(network: Network, head: int, sums: Array) -> Lanes:
+    total, weights = load_head(network.vectors, head, 0), network.hidden[head]
+    for start in range(0, sums.shape[1], WORD):
+        firing = positive_bits(load_word(sums, TOTAL, start))
+        while firing:
+            unit = start + trailing_zeros(firing)
+            total += spread_head(sums[TOTAL, np.uint64(unit)]) * load_head(weights, unit, 0)
+            firing &= firing - 1
+    return total
 
 
-@vector_kernel
+@kernel
+def value_head(network: Network, sums: Array) -> int:
+    units = _second_layer(network, VALUE, sums)
+    levels = if_above(units, spread_head(0), units, spread_head(LEAK) * units)
+    terms = levels * load_head(network.vectors, OUTPUT, 0)
+    return int(lane_sum(terms + load_head(network.vectors, OUTPUT_BIAS, 0)))
+
+
+@kernel
 def policy_head(
-    network: Network, seen: Activations, count: int, board: Array, out: tuple[Array, Array, Array]
+    network: Network, sums: Array, board: Array, seen: AttackMap, out: tuple[Array, Array, Array]
 ) -> None:
     """`out` holds the moves, and takes each one's logit and whether it gives check directly."""
     moves, logits, checks = out
-    query, described = seen.hidden, seen.features[:FEATURES_A_MOVE]
-    for unit in range(COLUMNS):
-        query[unit] = network.hidden_bias[0, unit]
-    add_weighted_rows(network.hidden[0], seen.units, seen.levels, query, count)
+    query = _second_layer(network, QUERY, sums) * load_head(network.vectors, MOVE_SCALE, 0)
     for index, move in enumerate(moves):
-        describe_move(board, seen.attacks.tallies, move, described)
-        a, b = network.moves[described[0]], network.moves[described[1]]
-        c, d = network.moves[described[2]], network.moves[described[3]]
-        logit = np.float32(0)
-        for unit in range(COLUMNS):
-            logit += query[unit] * (a[unit] + b[unit] + c[unit] + d[unit])
-        logits[index], checks[index] = logit, (described[3] - ESCAPES) & 1
+        slot, arrival, trade, escape = describe_move(board, seen, move)
+        total = load_head(network.moves, slot, 0) + load_head(network.moves, arrival, 0)
+        total += load_head(network.moves, trade, 0) + load_head(network.moves, escape, 0)
+        logits[index], checks[index] = lane_sum(query * as_floats(total)), (escape - ESCAPES) & 1

@@ -4,20 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.kernels.arrays import Array
+from sparring.kernels.arrays import Array, aligned_zeros
 from sparring.kernels.compiled import kernel, rare_kernel
-from sparring.xiangqi.engine.alpha_beta.network import update_sums
+from sparring.xiangqi.engine.alpha_beta.network import MOST_FEATURES
+from sparring.xiangqi.rules.attacks import ATTACK_MAP
 from sparring.xiangqi.rules.board import (
+    CANNON,
     CHARIOT,
     HORSE,
     KINDS,
-    NUM_ACTIONS,
+    SOLDIER,
     SQUARES,
     copy_board,
+    find_general,
     turn_board,
     turn_move,
 )
-from sparring.xiangqi.rules.moves import ROOM
+from sparring.xiangqi.rules.moves import ROOM, in_check, may_check
 from sparring.xiangqi.rules.referee import CLOCK_LIMIT, KEYS, PLY, REMEMBERED, blame
 
 MAX_PLY = 96
@@ -37,24 +40,44 @@ ATTACKER_KEYS = (
     KEYS * np.isin(np.abs(np.arange(-KINDS, KINDS + 1)), range(HORSE, CHARIOT + 1))[:, None]
 )
 
+# A side's force counts its soldiers in the low bits, and its horses, cannons and chariots above.
+MAJOR = 16
+FORCES = np.zeros(KINDS + 1, np.uint8)
+FORCES[SOLDIER], FORCES[[HORSE, CANNON, CHARIOT]] = 1, MAJOR
+
+ARRIVALS = (KINDS + 1) * SQUARES  # [kind, target]; a null move is the first
+HISTORY_ROWS = SQUARES + 2 * ARRIVALS
+
 FRAME = np.dtype(
     [
-        *((name, "i4") for name in ("alpha", "beta", "depth", "best", "static", "raw_static")),
-        *((name, "i4") for name in ("move", "best_move", "table_move", "killer", "child_depth")),
-        ("stage", "i4"),
-        ("count", "i4"),  # of its moves
-        ("tried", "i4"),  # those that were searched, which are first in the list
-        ("reach", "i4"),  # plies back to the last capture or null move
-        ("line_length", "i4"),
+        # The position
         ("attackers", "u8"),  # the key of the horses, cannons and chariots alone
+        ("reach", "i4"),  # plies back to the last capture or null move
+        ("arrival", "u2"),  # of the move that led to it
+        ("earlier_arrival", "u2"),
+        *((name, "u1") for name in ("force", "their_force", "general", "their_general")),
+        ("in_check", "?"),
+        ("summed", "u1", (2,)),  # whether each view's sum is up to date
+        *((name, "?") for name in ("is_mapped", "is_activated")),
+        # Its search
+        *((name, "?") for name in ("is_pv", "was_pv", "is_cut", "improving", "is_ordered")),
+        ("has_hint", "?"),  # the table's move is to be searched first
+        *((name, "i4") for name in ("alpha", "beta", "depth", "best")),
+        *((name, "i4") for name in ("static", "raw_static", "estimate", "table_score")),
+        *((name, "u2") for name in ("move", "best_move", "table_move", "killer")),
+        *((name, "i4") for name in ("child_depth", "stage", "line_length")),
+        ("listed", "i4"),  # its moves
+        ("count", "u2"),  # those that have not been pruned
+        ("tried", "u2"),  # those that were searched, which are first in the list
         ("top_key", "f4"),
-        *((name, "?") for name in ("in_check", "is_pv", "improving", "is_ordered")),
+        # The test of whether the table's move is singular, and what it put aside
+        *((name, "i4") for name in ("test", "extension", "doubles")),
+        *((name, "i4") for name in ("own_alpha", "own_beta", "own_depth")),
     ],
     align=True,
 )
 
-STATE = np.dtype([(name, "i8") for name in ("ply", "nodes", "score", "age", "activated", "units")])
-"""`activated` is the ply that the activations are of, and `units` how many are above zero."""
+STATE = np.dtype([(name, "i8") for name in ("ply", "nodes", "score", "age")])
 
 
 class Stack(NamedTuple):
@@ -63,14 +86,16 @@ class Stack(NamedTuple):
     state: Array  # [1] of STATE
     frames: Array  # [MAX_PLY] of FRAME
     boards: Array  # [MAX_PLY, 90]
-    sums: Array  # [MAX_PLY, 2, W], of the network's first layer
+    attacks: Array  # [MAX_PLY] of ATTACK_MAP
+    sums: Array  # [MAX_PLY, 3, W], of the network's first layer
     plies: Array  # [ROOT + MAX_PLY] of the referee's PLY
     moves: Array  # [MAX_PLY, ROOM]
     keys: Array  # [MAX_PLY, ROOM], by which the moves are ordered
     checks: Array  # [MAX_PLY, ROOM], whether each gives check
     lines: Array  # [MAX_PLY, MAX_PLY], the best from each ply
-    history: Array  # [2, actions], from -1 to 1: how often a quiet move has cut off
+    history: Array  # [side, HISTORY_ROWS, ARRIVALS]
     corrections: Array  # [side, 2, CORRECTION_KEYS]
+    features: Array  # scratch
     scratch: Array  # [3, 90]
 
 
@@ -79,28 +104,44 @@ def new_stack(width: int) -> Stack:
         np.zeros(1, STATE),
         np.zeros(MAX_PLY, FRAME),
         np.zeros((MAX_PLY, SQUARES), np.int8),
-        np.zeros((MAX_PLY, 2, width), np.int16),
+        np.zeros(MAX_PLY, ATTACK_MAP),
+        aligned_zeros((MAX_PLY, 3, width), np.int16),
         np.zeros(ROOT + MAX_PLY, PLY),
         np.zeros((MAX_PLY, ROOM), np.uint16),
         np.zeros((MAX_PLY, ROOM), np.float32),
         np.zeros((MAX_PLY, ROOM), np.uint8),
         np.zeros((MAX_PLY, MAX_PLY), np.uint16),
-        np.zeros((2, NUM_ACTIONS), np.float32),
+        np.zeros((2, HISTORY_ROWS, ARRIVALS), np.int16),
         np.zeros((2, 2, CORRECTION_KEYS), np.float32),
+        np.zeros(MOST_FEATURES, np.uint16),
         np.zeros((3, SQUARES), np.int8),
     )
 
 
+@rare_kernel
 def set_history(stack: Stack, board: Array, plies: Array) -> None:
     """From the board as Red sees it, and the game's plies up to it."""
-    plies = plies[-ROOT - 1 :].copy()
-    # The referee's keys begin at zero in each game, and the table's must be the same in all.
-    pieces = board + KINDS, np.arange(SQUARES)
-    plies["key"] ^= np.bitwise_xor.reduce(KEYS[pieces]) ^ plies["key"][-1]
-    stack.frames["attackers"][0] = np.bitwise_xor.reduce(ATTACKER_KEYS[pieces])
-    stack.plies[ROOT + 1 - len(plies) : ROOT + 1] = plies
-    stack.boards[0] = -board[::-1] if plies[-1]["side"] else board
-    stack.frames["reach"][0] = min(plies[-1]["clock"], len(plies) - 1)
+    root, now, view = stack.frames[0], plies[len(plies) - 1], stack.boards[0]
+    if now["side"]:
+        turn_board(board, view)
+    else:
+        copy_board(board, view)
+    key = root["attackers"] = np.uint64(0)
+    root["force"] = root["their_force"] = 0
+    for square in range(SQUARES):
+        key ^= KEYS[board[square] + KINDS, square]
+        root["attackers"] ^= ATTACKER_KEYS[board[square] + KINDS, square]
+        root["force"] += FORCES[max(view[square], 0)]
+        root["their_force"] += FORCES[max(-view[square], 0)]
+
+    root["reach"] = min(now["clock"], len(plies) - 1)
+    for back in range(root["reach"] + 1):
+        stack.plies[ROOT - back] = plies[len(plies) - 1 - back]
+        # The referee's keys begin at zero in each game, and the table's must be the same in all.
+        stack.plies[ROOT - back]["key"] ^= key ^ now["key"]
+    root["general"], root["their_general"] = find_general(view, 1), find_general(view, -1)
+    root["in_check"] = in_check(view, root["general"])
+    root["is_mapped"] = root["is_activated"] = False
 
 
 @kernel
@@ -110,24 +151,30 @@ def table_key(stack: Stack, ply: int) -> int:
 
 
 @kernel
-def play(stack: Stack, features: Array, ply: int, move: int) -> None:
+def play(stack: Stack, ply: int, move: int) -> None:
     """Set up the next ply's position."""
-    board, child = stack.boards[ply], stack.boards[ply + 1]
+    frame, child = stack.frames[ply], stack.frames[ply + 1]
+    board, next_board = stack.boards[ply], stack.boards[ply + 1]
     source, target = move // SQUARES, move % SQUARES
-    update_sums(features, board, move, stack.sums[ply], stack.sums[ply + 1])
-    turn_board(board, child)
-    child[SQUARES - 1 - target], child[SQUARES - 1 - source] = -board[source], 0
+    kind, taken = abs(board[source]), abs(board[target])
+    _pass_turn(stack, ply, move)
+    next_board[SQUARES - 1 - target], next_board[SQUARES - 1 - source] = -kind, 0
+    child["arrival"] = kind * SQUARES + target
+    child["force"] -= FORCES[taken]
+    if source == frame["general"]:
+        child["their_general"] = SQUARES - 1 - target
+    if may_check(child["general"], turn_move(move)):
+        child["in_check"] = in_check(next_board, child["general"])
 
     before, after = stack.plies[ROOT + ply], stack.plies[ROOT + ply + 1]
     sign = -1 if before["side"] else 1
     real = turn_move(move) if before["side"] else move
-    mover, victim = KINDS + sign * board[source], KINDS + sign * board[target]
-    after["key"] = before["key"] ^ _change(KEYS, mover, victim, real)
-    attackers = stack.frames[ply]["attackers"] ^ _change(ATTACKER_KEYS, mover, victim, real)
-    stack.frames[ply + 1]["attackers"] = attackers
-    after["move"], after["captured"], after["side"] = real, victim - KINDS, 1 - before["side"]
-    after["clock"] = 0 if board[target] else min(before["clock"] + 1, CLOCK_LIMIT)
-    stack.frames[ply + 1]["reach"] = min(stack.frames[ply]["reach"] + 1, after["clock"])
+    mover, victim = KINDS + sign * kind, KINDS - sign * taken
+    after["key"] ^= _change(KEYS, mover, victim, real)
+    child["attackers"] ^= _change(ATTACKER_KEYS, mover, victim, real)
+    after["move"], after["captured"] = real, victim - KINDS
+    after["clock"] = 0 if taken else min(before["clock"] + 1, CLOCK_LIMIT)
+    child["reach"] = min(frame["reach"] + 1, after["clock"])
 
 
 @kernel
@@ -138,15 +185,24 @@ def _change(keys: Array, mover: int, victim: int, move: int) -> np.uint64:
 
 @kernel
 def play_null(stack: Stack, ply: int) -> None:
+    _pass_turn(stack, ply, NO_MOVE)
+
+
+@kernel
+def _pass_turn(stack: Stack, ply: int, move: int) -> None:
+    frame, child = stack.frames[ply], stack.frames[ply + 1]
     turn_board(stack.boards[ply], stack.boards[ply + 1])
-    for view in range(2):
-        sums, swapped = stack.sums[ply, view], stack.sums[ply + 1, 1 - view]
-        for unit in range(len(sums)):
-            swapped[unit] = sums[unit]
+    frame["move"] = move
+    child["attackers"], child["reach"] = frame["attackers"], 0
+    child["arrival"], child["earlier_arrival"] = 0, frame["arrival"]
+    child["force"], child["their_force"] = frame["their_force"], frame["force"]
+    child["general"] = SQUARES - 1 - frame["their_general"]
+    child["their_general"] = SQUARES - 1 - frame["general"]
+    child["in_check"] = child["is_mapped"] = child["is_activated"] = False
+    child["summed"][0] = child["summed"][1] = False
     before, after = stack.plies[ROOT + ply], stack.plies[ROOT + ply + 1]
     after["key"], after["clock"], after["side"] = before["key"], before["clock"], 1 - before["side"]
-    after["captured"] = stack.frames[ply + 1]["reach"] = 0
-    stack.frames[ply + 1]["attackers"] = stack.frames[ply]["attackers"]
+    after["captured"] = 0
 
 
 @kernel

@@ -7,11 +7,12 @@ import numpy as np
 
 from sparring.kernels.arrays import Array, untouched_zeros
 from sparring.kernels.compiled import kernel
+from sparring.kernels.prefetch import prefetch
 
 ENTRY_BYTES = 16
 UPPER, LOWER, EXACT = 1, 2, 3  # what a stored score is of the true one
 # The data's fields, by their lowest bit. Scores are stored with an offset.
-MOVE, SCORE, STATIC, DEPTH, BOUND, AGE = 0, 13, 29, 45, 53, 55
+MOVE, SCORE, STATIC, DEPTH, BOUND, WAS_PV, AGE = 0, 13, 29, 45, 53, 55, 56
 OFFSET, AGES = 2**15, 2**7
 KEPT_DEPTH = 3  # an entry of this search gives way only to one that is nearly as deep
 
@@ -22,6 +23,12 @@ def new_table(megabytes: int, *, on_the_clock: bool = False) -> Array:
     if on_the_clock:
         return untouched_zeros(2 * entries, np.int64).reshape(entries, 2)
     return np.full((entries, 2), 0, np.int64)
+
+
+@kernel
+def expect(table: Array, key: int) -> None:
+    """Have the position's entry fetched from memory, while other work goes on."""
+    prefetch(table, 2 * (key & (len(table) - 1)))
 
 
 @kernel
@@ -41,9 +48,9 @@ def store(table: Array, key: int, data: int) -> None:
 
 
 @kernel
-def packed(move: int, score: int, static: int, depth: int, bound: int, age: int) -> int:
+def packed(move: int, score: int, static: int, depth: int, bound: int) -> int:
     scores = (score + OFFSET) << SCORE | (static + OFFSET) << STATIC
-    return move | scores | depth << DEPTH | bound << BOUND | age << AGE
+    return move | scores | depth << DEPTH | bound << BOUND
 
 
 @kernel
@@ -69,3 +76,8 @@ def depth_in(data: int) -> int:
 @kernel
 def bound_in(data: int) -> int:
     return data >> BOUND & 3
+
+
+@kernel
+def was_pv(data: int) -> bool:
+    return bool(data >> WAS_PV & 1)
