@@ -27,7 +27,7 @@ from sparring.xiangqi.rules.moves import perft
 from sparring.xiangqi.rules.notation import START_FEN, parse_fen, parse_move
 
 SEARCH_GAMES, SEARCH_SIMULATIONS, SEARCH_PLIES = 256, 200, 10
-BATCH_SIZES = (256, 512, 1024, 2048, 4096)
+BATCH_SIZES = (256, 512, 1024, 2048)
 WARM_SAMPLES, WARM_PLIES = 600_000, 50
 SERVICE_SECONDS, POSITIONS_A_TURN = 6, 12_288
 
@@ -146,7 +146,7 @@ def selfplay_rows(run: Path) -> Iterator[Row]:
                 for games, play in local.items():
                     meters[games].time(play)
     games, best = max(((games, meter.rate) for games, meter in meters.items()), key=lambda m: m[1])
-    what, share = "Self-play positions at 16 simulations", services.rate / best
+    what, share = "Self-play positions", services.rate / best
     yield Row(f"{what}, one process", f"{best:,.0f}", f"best batch: {games}", "5,000", best >= 5000)
     figure = f"{services.rate:,.0f} ({share:.0%})"
     yield Row(f"{what}, gRPC and Redis", figure, f"one process {best:,.0f}", "85%", share >= 0.85)

@@ -35,6 +35,7 @@ TINY = [
 # waits for something else, and the learner then trains on them all.
 SHORT_BACKLOG = "services.max_backlog=500"
 TINY_RUN = [*TINY, SHORT_BACKLOG, "evaluation.ladder=[]"]
+BY_TREE = "search.method=gumbel"
 RESNET = ["network.kind=resnet", "network.blocks=1"]
 
 

@@ -7,7 +7,7 @@ from sparring.matches.exploiting import exploit
 from sparring.matches.seating import run_arena
 from sparring.xiangqi.engine.limits import SearchLimits
 from sparring.xiangqi.engine.search import EngineSearch
-from tests.builders import blueprint_model, holdem_model, spec_of, tiny_model
+from tests.builders import BY_TREE, blueprint_model, holdem_model, spec_of, tiny_model
 
 
 def exercise(model):
@@ -25,6 +25,8 @@ def main():
         if experience := actor.step():
             trainer.ingest(experience.arrays)
     trainer.train()
+    by_tree = tiny_model(BY_TREE).settings.build_algorithm()
+    by_tree.actor(predictor, [0]).step()
 
     algorithm, predictor = exercise(model := holdem_model())
     algorithm.actor(predictor, [0], lambda: (1, 0, 0)).step()

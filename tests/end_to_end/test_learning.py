@@ -21,7 +21,7 @@ def score_interval(a, b, games):
 
 
 def test_a_short_run_beats_its_untrained_self(tmp_path):
-    # With the preset's 4,096 games at once, a run this short would finish few of them.
+    # With the preset's 1,024 games at once, a run this short would finish few of them.
     brisk = ["selfplay.games=256", "training.steps_per_version=10"]
     assert score_interval(tmp_path, trained(tmp_path, "xiangqi", 80_000, *brisk), 100)[0] > 0.6
 

@@ -160,6 +160,29 @@ def test_a_file_without_a_preset_gets_its_games_best_recipe(text, preset, tmp_pa
     assert settings.services.replicas == settings.services.threads == "auto"
 
 
+@pytest.mark.parametrize(
+    ("changes", "method"),
+    [([], "alpha_beta"), (["network.kind=resnet"], "gumbel"), (["search.method=puct"], "puct")],
+)
+def test_the_engine_teaches_unless_the_network_or_the_search_is_another(changes, method):
+    settings = read_overrides("xiangqi", changes).fresh()
+    assert settings.search.method == method
+    assert (settings.selfplay.ending_share > 0) == (method == "alpha_beta")
+
+
+@pytest.mark.parametrize(
+    ("preset", "change", "cause"),
+    [
+        ("xiangqi-gpu", "search.method=alpha_beta", "needs the sparse network"),
+        ("connect_four", "search.method=alpha_beta", "connect_four has no alpha-beta search"),
+        ("connect_four", "selfplay.ending_share=0.1", "connect_four has no endings"),
+    ],
+)
+def test_what_only_the_engine_can_do_is_refused_without_it(preset, change, cause):
+    with pytest.raises(InputError, match=cause):
+        read_overrides(preset, [change]).fresh()
+
+
 def test_a_game_without_a_preset_gets_nothing_that_only_xiangqi_has():
     settings = read_overrides(None, ["game=othello"]).fresh()
     assert available_opponents(settings, {}) == ["random", "greedy", "first", "best"]

@@ -27,7 +27,9 @@ def test_a_plan_fills_the_cores_and_little_more(preset):
     assert planned(preset, 2)[2:] == (1, 1, 1, 1 + (preset == "holdem-blueprint"))
     for cores in (4, 8, 16, 64):
         plan = planned(preset, cores)
-        assert 0.85 * cores <= plan.selfplay + plan.inference + plan.threads <= cores + 2
+        # Where the engine teaches, each of a replica's two lanes fills a core, and inference idles.
+        busy = 2 * plan.selfplay if preset == "xiangqi" else plan.selfplay + plan.inference
+        assert 0.85 * cores <= busy + plan.threads <= cores + 2
 
 
 def test_given_numbers_stand_and_settings_without_a_preset_fill_the_machine():

@@ -57,6 +57,12 @@ UNSTATED_BY_A5F9E74 = {
     "checkpoints.milestones_mb": 512,
     "evaluation.ladder": [],
 }
+UNSTATED_BY_FORMAT_2 = {
+    "network.ending_features": False,
+    "search.random_moves": 0.03,
+    "selfplay.ending_share": 0.0,
+    "selfplay.material_samples": 0,
+}
 OLD_ALPHAZERO = {
     "network.extra_features": False,
     "training.decay_samples": 0,
@@ -75,6 +81,8 @@ OLD_ALPHAZERO = {
         (STORED, "holdem", UNSTATED_BY_A5F9E74 | {"holdem.raise_choices": []}),
         (STORED_LATER, "xiangqi", {"training.extra_loss": ""}),
         (STORED_LATER, "blueprint", {}),
+        (STORED_2, "connect_four", {}),
+        (STORED_2, "kuhn", {}),
     ],
 )
 def test_a_stored_run_keeps_its_own_settings_whatever_todays_defaults_are(
@@ -82,9 +90,11 @@ def test_a_stored_run_keeps_its_own_settings_whatever_todays_defaults_are(
 ):
     run = unpacked(name, tmp_path, stored)
     had = json.loads((run / "run.json").read_text())["settings"]
-    if name == "kuhn":  # which never read them
+    if (stored, name) == (STORED, "kuhn"):  # which never read them
         del had["holdem"], had["cards"]
     resumed = RunFolder(run).plan(read_overrides(had["preset"]), None)
+    if had["algorithm"] == "alphazero":
+        unstated = unstated | UNSTATED_BY_FORMAT_2
     assert flattened(resumed.settings.model_dump()) == flattened(had) | unstated
     assert find_model(str(run)).settings == resumed.settings
 

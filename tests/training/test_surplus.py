@@ -7,7 +7,14 @@ from sparring.errors import InputError
 from sparring.networks.perceptron.samples import samples_in
 from sparring.runs.folder import RunFolder
 from sparring.runs.sources import read_overrides
-from tests.builders import TINY_HOLDEM, Flat, LocalDeepCfr, random_experience, tiny_settings
+from tests.builders import (
+    BY_TREE,
+    TINY_HOLDEM,
+    Flat,
+    LocalDeepCfr,
+    random_experience,
+    tiny_settings,
+)
 from tests.cluster import Cluster
 from tests.commands import command
 from tests.known import unpacked
@@ -35,7 +42,7 @@ def test_it_is_on_in_the_presets_and_off_for_stored_runs_and_for_keys_that_it_wo
 
 
 def test_alphazero_follows_its_replicas_and_a_checkpoint_keeps_its_choices():
-    algorithm = read_overrides("xiangqi", ["network.width=16"]).fresh().build_algorithm()
+    algorithm = read_overrides("xiangqi", ["network.width=16", BY_TREE]).fresh().build_algorithm()
     trainer = algorithm.trainer(None, "cpu", 0)
     for replicas, made in ((1, 0.6), (8, 4.8), (64, 38), (2, 1.2), (1, 0.6)):
         for _ in range(20):
@@ -61,7 +68,7 @@ def test_an_actor_changes_its_games_and_simulations_and_loses_no_position():
             self.rows += len(inputs["counts"])
             return super().predict(model, inputs)
 
-    algorithm, predictor = tiny_settings().build_algorithm(), Counting()
+    algorithm, predictor = tiny_settings(BY_TREE).build_algorithm(), Counting()
     actor, trainer = algorithm.actor(predictor, [0]), algorithm.trainer(None, "cpu", 0)
     played = taken = 0
     for games, simulations in ((32, 4), (8, 16), (20, 4), (10**9, 8), (1, 4)):

@@ -80,7 +80,7 @@ class Encoding(Protocol):
     def has_counts(self) -> bool:
         """Whether much of a position is in amounts that `features` leaves out."""
 
-    def with_extra_features(self) -> "Encoding":
+    def with_extra_features(self, *, endings: bool = False) -> "Encoding":
         """The same with further position features after these, if the game has any."""
 
     def planes(self, observations: Array) -> Array:
@@ -90,7 +90,7 @@ class Encoding(Protocol):
         """The same positions reflected, or unchanged if the game has no such symmetry."""
 
     def material(self, observations: Array) -> Floats:
-        """[B], the mover's pieces less the opponent's; zeros where that means nothing."""
+        """[B], the mover's lead in material, where 1 is decisive; 0 if that means nothing."""
 
 
 class BatchedEnv(Protocol):

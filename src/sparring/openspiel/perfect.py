@@ -82,7 +82,7 @@ class OpenSpielEncoding:
         counts = (changes & (values[1:] != 0) & (values[:-1] != 0)).any(axis=0)
         return bool(counts.sum() > MOST_COUNTS * changes.any(axis=0).sum())
 
-    def with_extra_features(self) -> "OpenSpielEncoding":
+    def with_extra_features(self, *, endings: bool = False) -> "OpenSpielEncoding":
         return self
 
     def planes(self, observations: Array) -> Array:

@@ -1,9 +1,11 @@
 """The settings of a run of AlphaZero, in any board game."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from sparring.algorithms.alphazero.settings import PLUGIN_SLOTS, AlphaZeroSettings
+from pydantic import model_validator
+
+from sparring.algorithms.alphazero.settings import ALPHA_BETA, PLUGIN_SLOTS, AlphaZeroSettings
 from sparring.errors import InputError
 from sparring.games.player import MatchKind
 from sparring.runs.settings import Demand, Settings
@@ -17,6 +19,19 @@ class AlphaZeroRun(AlphaZeroSettings, Settings):
     weight_keys = ("network.", "network_options.")
     steered_keys = ("search.simulations", "selfplay.games", "training.samples_per_insert")
     plugin_slots = PLUGIN_SLOTS
+    has_engine: ClassVar[bool] = False
+
+    @model_validator(mode="after")
+    def _suits_the_game(self) -> Self:
+        if self.search.method == ALPHA_BETA and not self.has_engine:
+            raise ValueError(f'{self.game} has no alpha-beta search; set search.method = "gumbel"')
+        if self.search.method == ALPHA_BETA and self.network.kind != "sparse":
+            raise ValueError('alpha-beta needs the sparse network; set search.method = "gumbel"')
+        if self.selfplay.ending_share and not self.has_engine:
+            raise ValueError(
+                f"{self.game} has no endings to begin from; set selfplay.ending_share = 0"
+            )
+        return self
 
     def build_algorithm(self) -> "Algorithm":
         from sparring.algorithms.alphazero.algorithm import AlphaZero
@@ -24,12 +39,15 @@ class AlphaZeroRun(AlphaZeroSettings, Settings):
         return AlphaZero(self, self.game_entry())
 
     def demand(self) -> Demand:
+        if self.search.method == ALPHA_BETA:
+            return Demand(0.18, 4, 1.0, lane_fills_a_core=True)
         if self.network.kind == "sparse":
             return Demand(0.18, 4, 0.45)
         return Demand(0.25, 8, 0.05, fills_a_gpu=True, scales_by_rank=True)
 
     def inherited(self) -> Mapping[str, Any]:
-        return {"network": self.network.model_dump(include={"width", "extra_features"})}
+        keys = {"width", "extra_features", "ending_features"}
+        return {"network": self.network.model_dump(include=keys)}
 
     def wants_gpu(self) -> bool:
         return super().wants_gpu() and self.network.kind != "sparse"

@@ -49,6 +49,7 @@ class Demand(NamedTuple):
     selfplay_share: float  # of the other cores; inference takes the rest
     fills_a_gpu: bool = False  # with one process
     scales_by_rank: bool = False
+    lane_fills_a_core: bool = False  # and inference only hands it the weights
 
 
 class Services(Section):
@@ -164,7 +165,12 @@ class Settings(Section):
     @model_validator(mode="before")
     @classmethod
     def _with_own_defaults(cls, values: Any) -> Any:
-        return merged(cls.own_defaults, values) if isinstance(values, dict) else values
+        return merged(cls.defaults_for(values), values) if isinstance(values, dict) else values
+
+    @classmethod
+    def defaults_for(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The values have yet to be validated."""
+        return cls.own_defaults
 
     @abstractmethod
     def build_algorithm(self) -> "Algorithm": ...

@@ -51,7 +51,9 @@ def size_run(settings: Settings, gpus: int = 0, learners: int | None = None) -> 
         threads = max(min(round(have * demand.learner_share / learners), demand.most_threads), 1)
     spare = max(have - threads * learners - have // CORES_A_SPARE, 1)
     selfplay, inference = spare * demand.selfplay_share, spare * (1 - demand.selfplay_share)
-    if gpus and demand.fills_a_gpu:
+    if demand.lane_fills_a_core:
+        selfplay, inference = spare / services.lanes, 1
+    elif gpus and demand.fills_a_gpu:
         inference = max(gpus - learners, 1)
         selfplay = min(max(spare - inference, 1), SELFPLAY_A_GPU * inference)
     elif gpus:  # a replica's one thread is full long before the GPU is

@@ -11,7 +11,7 @@ from typing import Any
 
 from sparring.errors import InputError
 
-FORMAT = 2
+FORMAT = 3
 """Of everything that Sparring stores, on disk or in Redis."""
 
 Record = dict[str, Any]
@@ -32,6 +32,12 @@ UNSTATED_IN_ALPHAZERO_1: Mapping[str, Record] = {
     "network_options": {},
     "loss_options": {},
     "search_options": {},
+}
+
+UNSTATED_IN_ALPHAZERO_2: Mapping[str, Record] = {
+    "network": {"ending_features": False},
+    "search": {"random_moves": 0.03},  # which only a search that it lacked reads
+    "selfplay": {"ending_share": 0.0, "material_samples": 0},
 }
 
 USUAL_STEP_IN_1, LONG_STEP_IN_1 = 5, 120  # seconds between two lines of metrics
@@ -226,6 +232,20 @@ def _replies_from_1(record: Record) -> Record:
     return {"terms": {"game": record["game"]}}
 
 
+def _run_from_2(run: Record) -> Record:
+    return run | {"settings": _settings_from_2(run["settings"])}
+
+
+def _experiment_from_2(experiment: Record) -> Record:
+    variants = {name: _settings_from_2(had) for name, had in experiment["variants"].items()}
+    return experiment | {"variants": variants}
+
+
+def _settings_from_2(settings: Record) -> Record:
+    unstated = UNSTATED_IN_ALPHAZERO_2 if settings["algorithm"] == "alphazero" else {}
+    return settings | {name: old | settings[name] for name, old in unstated.items()}
+
+
 STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
     1: {
         Kind.GAMES: _games_from_1,
@@ -243,5 +263,6 @@ STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
         Kind.TRAINER: _trainer_from_1,
         Kind.METRICS: _metrics_from_1,
     },
+    2: {Kind.RUN: _run_from_2, Kind.MODEL: _run_from_2, Kind.EXPERIMENT: _experiment_from_2},
 }
 """By the format that they start from. Each leads to the next."""

@@ -5,11 +5,12 @@ from sparring.algorithms.alphazero.samples import checked_samples
 from sparring.algorithms.alphazero.trajectories import td_targets
 from sparring.errors import UnavailableError
 from sparring.runs.sources import read_overrides
-from tests.builders import Flat, tiny_settings
+from tests.builders import BY_TREE, Flat, tiny_settings
 
 
 def play(*changes, preset="xiangqi", steps=40, predictor=None):
-    algorithm = tiny_settings(*changes, preset=preset).build_algorithm()
+    settings = tiny_settings(BY_TREE, *changes, preset=preset)
+    algorithm = settings.build_algorithm()
     actor = algorithm.actor(predictor or Flat(), [0])
     return algorithm.game, [finished for _ in range(steps) if (finished := actor.step())]
 
@@ -19,8 +20,15 @@ def test_td_targets_follow_the_recipe():
     last = -0.8 * -1 + 0.2 * 0.5
     middle = -0.8 * last + 0.2 * -0.25
     expected = [-0.8 * middle + 0.2 * 0.1, middle, last]
-    targets = td_targets(np.array([0.1, -0.25, 0.5]), np.array([0, 1, 0]), 1, 0.8)
+    targets = td_targets(np.array([0.1, -0.25, 0.5]), np.array([0, 1, 0]), 1, np.full(3, 0.8))
     assert targets == pytest.approx(expected)
+
+
+def test_nothing_after_a_move_that_only_explores_reaches_the_targets_before_it():
+    estimates, players = np.array([0.1, -0.25, 0.5]), np.array([0, 1, 0])
+    won, lost = (td_targets(estimates, players, end, np.array([0.8, 0, 0.8])) for end in (1, -1))
+    assert won[:2] == lost[:2] == pytest.approx([0.8 * 0.25 + 0.2 * 0.1, -0.25])
+    assert won[2] > 0 > lost[2]
 
 
 @pytest.mark.parametrize("method", ["gumbel", "puct"])
@@ -52,13 +60,11 @@ def test_a_longer_game_is_played_to_its_end_on_the_connect_four_preset():
     assert after_the_first_games.all()
 
 
-def test_material_is_the_only_given_knowledge_and_can_be_turned_off():
-    def cut_off_values(weight):
-        _, chunks = play(f"selfplay.material_weight={weight}", "search.simulations=1")
-        return np.concatenate([c.arrays["values"] for c in chunks if not c.arrays["endings"].any()])
-
-    assert not cut_off_values(0).any()
-    assert cut_off_values(0.2).std() > 0.01
+def test_a_game_that_is_cut_off_ends_on_the_searchs_value_whatever_its_material():
+    _, chunks = play("selfplay.material_weight=0.5", "search.simulations=1")
+    cut_off = [chunk.arrays for chunk in chunks if not chunk.arrays["endings"].any()]
+    assert any(np.sign(arrays["observations"][:, :90]).sum(axis=1).any() for arrays in cut_off)
+    assert not any(arrays["values"].any() for arrays in cut_off)
 
 
 def test_a_step_that_inference_interrupts_can_be_taken_again():
@@ -71,7 +77,7 @@ def test_a_step_that_inference_interrupts_can_be_taken_again():
                 raise UnavailableError("down")
             return super().predict(model, inputs)
 
-    algorithm = tiny_settings().build_algorithm()
+    algorithm = tiny_settings(BY_TREE).build_algorithm()
     actor, samples, failures = algorithm.actor(Flaky(), [0]), 0, 0
     for _ in range(60):
         try:

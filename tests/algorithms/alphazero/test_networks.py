@@ -7,7 +7,7 @@ from sparring.errors import InputError
 from sparring.games.registry import load_game
 from tests.builders import RESNET, random_inputs, tiny_model, tiny_settings
 
-ENCODING = load_game("xiangqi").encoding.with_extra_features()
+ENCODING = load_game("xiangqi").encoding.with_extra_features(endings=True)
 
 
 def disturbed(*changes, preset="xiangqi"):

@@ -7,13 +7,14 @@ from sparring.errors import InputError
 from sparring.games.game import ROW
 from sparring.runs.folder import find_model
 from sparring.xiangqi.engine.alpha_beta.deepening import Deepening
-from sparring.xiangqi.engine.alpha_beta.network import SCORE_SCALE, piece_sums, quantised
-from sparring.xiangqi.engine.alpha_beta.ordering import Margins
-from sparring.xiangqi.engine.alpha_beta.stack import ROOT, new_stack, set_history
+from sparring.xiangqi.engine.alpha_beta.margins import Margins
+from sparring.xiangqi.engine.alpha_beta.network import quantised
+from sparring.xiangqi.engine.alpha_beta.stack import ROOT
 from sparring.xiangqi.engine.alpha_beta.table import new_table
 from sparring.xiangqi.engine.limits import SearchLimits
 from sparring.xiangqi.engine.search import EngineSearch
 from sparring.xiangqi.engine.task import SearchTask
+from sparring.xiangqi.labels.endings import set_up_endings
 from sparring.xiangqi.records.replay import replayed
 from sparring.xiangqi.rules.game import Xiangqi, XiangqiEnv
 from sparring.xiangqi.rules.notation import parse_move
@@ -38,7 +39,8 @@ def think(predictor, fen, moves=(), only=None, lines=1, threads=1, **limits):
 def test_the_integer_network_and_its_updates_agree_with_the_trained_one(released, extra_features):
     forward = (tiny_model().predictor() if extra_features else released).models[MODEL].forward
     network, (games, rows) = quantised(forward), random_env(Xiangqi(), 40, plies=50)
-    for env in (games.copy_of(row) for row in rows):
+    set_up_endings(games, rows[::2], np.random.default_rng(0))
+    for env in (games.copy_of(row) for row in rows[games.observe(rows).endings == 0]):
         root, thread = env.observe(ROW), Deepening(network, new_table(1), Margins())
         thread.set_root(env.setup(0).board, env.plies(0), 0)
         list(thread.slices(root.moves.tolist(), 1, range(1, 2)))
@@ -47,14 +49,42 @@ def test_the_integer_network_and_its_updates_agree_with_the_trained_one(released
         moves = stack.moves[0, : root.counts[0]]
         logits, values = forward(seen, root.counts, moves)
         if len(moves) > 1 and not stack.frames["in_check"][0]:
-            value = np.tanh(stack.frames["raw_static"][0] / SCORE_SCALE)
+            value = np.tanh(stack.frames["raw_static"][0] / network.score_scale[0])
             assert value == pytest.approx(values[0], abs=0.005)
             assert stack.keys[0, : len(moves)] == pytest.approx(logits, abs=0.02)
-        assert np.array_equal(stack.sums[1], piece_sums(network, stack.boards[1]))
-        env.play(ROW, stack.frames["move"][:1].astype(np.uint16))
-        set_history(afresh := new_stack(1), env.setup(0).board, env.plies(0))
-        assert stack.plies[ROOT + 1] == afresh.plies[ROOT]
-        assert stack.frames["attackers"][1] == afresh.frames["attackers"][0]
+
+
+def test_all_that_a_move_updates_is_what_the_position_has_afresh(released):
+    network = quantised(released.models[MODEL].forward)
+    games, rows = random_env(Xiangqi(), 60, plies=50)
+    compared = 0
+    for env in map(games.copy_of, rows):
+        thread, afresh = (Deepening(network, new_table(1), Margins()) for _ in range(2))
+        thread.set_root(env.setup(0).board, env.plies(0), 0)
+        slices = thread.slices(env.observe(ROW).moves.tolist(), 1, range(8, 9))
+        next(slices)  # it pauses somewhere down a line
+        stack = thread._stack
+        for ply in range(1, stack.state["ply"][0] + 1):
+            if not stack.frames["move"][ply - 1]:  # a null move, which no game has
+                break
+            env.play(ROW, stack.frames["move"][ply - 1 : ply].copy())
+            afresh.set_root(env.setup(0).board, env.plies(0), 0)
+            frame, known = stack.frames[ply], afresh._stack
+            kept = ["majors", "force", "general"]
+            kept += [*(f"their_{name}" for name in kept), "in_check"]
+            assert frame[kept] == known.frames[0][kept]
+            assert stack.plies[ROOT + ply] == known.plies[ROOT]
+            for view in np.flatnonzero(frame["summed"]):
+                assert np.array_equal(stack.sums[ply, view], known.sums[0, view])
+                compared += 1
+    assert compared > 100
+
+
+@pytest.mark.parametrize("side", ["w", "b"])
+def test_a_side_with_nothing_to_attack_with_is_never_ahead(released, untrained, side):
+    for predictor in (released, find_model(str(untrained)).predictor()):
+        (best,) = think(predictor, f"2bakab2/9/9/9/9/9/9/9/9/3K3N1 {side}", depth=6).variations
+        assert best.value >= 0 if side == "w" else best.value <= 0
 
 
 @pytest.mark.parametrize("case", cases("mates"), ids=lambda case: case["fen"])

@@ -36,15 +36,15 @@ def test_the_attack_map_covers_every_capture_and_no_cannon_slide():
         for source, target in (divmod(move, 90) for move in moves.tolist()):
             kind = board[source]
             if board[target] or kind != CANNON:
-                assert seen.tallies[attacks.OWN, target] // attacks.ONE[kind] % 4 > 0
+                assert 0 < seen["cheapest"][attacks.OWN, target] <= kind
                 captures += board[target] != 0
         waiting = np.flatnonzero(board[:90] == -GENERAL)[0]
-        assert seen.tallies[attacks.OWN, waiting] == 0
+        assert seen["cheapest"][attacks.OWN, waiting] == 0
     assert captures > 300
 
 
 def test_boards_that_no_game_could_reach_still_give_indices_within_the_tables():
-    rng, encoding = np.random.default_rng(0), GAME.encoding.with_extra_features()
+    rng, encoding = np.random.default_rng(0), GAME.encoding.with_extra_features(endings=True)
     boards = rng.integers(-7, 8, (3000, 92), dtype=np.int8)
     boards[:1000] *= rng.random((1000, 92)) < 0.2
     boards[-15:, :90] = np.arange(-7, 8)[:, None]

@@ -15,7 +15,7 @@ from sparring.algorithms.alphazero.trajectories import Ply, TrajectoryBuffer
 from sparring.algorithms.trainer import Effort
 from sparring.games.game import BatchedEnv, Game, Positions
 from sparring.games.random_play import random_moves
-from sparring.kernels.arrays import Actions, Ints
+from sparring.kernels.arrays import Actions, Arrays, Ints
 from sparring.runtime.predictor import Predictor
 
 
@@ -64,8 +64,7 @@ class SelfplayActor:
         if not len(over):
             return None
         experience = self._trajectories.collect(over, self._positions.select(over))
-        whole = over[self._is_whole[over]][:1]  # for people to look at
-        shown = {"game": self._played[row, : self._lengths[row]].copy() for row in whole}
+        shown = self._shown(over)
         self._caps[over] = self._settings.selfplay.max_plies
         self._open(over)
         self._positions = self._positions.replaced(over, self._env.observe(over))
@@ -79,6 +78,13 @@ class SelfplayActor:
             return PluginSearch(plugin, self._game.encoding, predictor, self._rng)
         plies = self._trajectories.plies
         return BuiltInSearch(self._settings.search, self._game, predictor, self._rng, plies)
+
+    def _shown(self, over: Ints) -> Arrays:
+        """One of those games, for people to look at."""
+        whole = over[self._is_whole[over]]
+        if not len(whole):
+            return {}
+        return {"game": self._played[whole[0], : self._lengths[whole[0]]].copy()}
 
     def _add_games(self) -> Positions:
         """They are cut off at random, so that samples flow from their first ply on."""

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from sparring.algorithms.alphazero.material import material_value
 from sparring.algorithms.alphazero.memory import ReplayMemory
 from sparring.algorithms.alphazero.samples import Samples, checked_samples
-from sparring.algorithms.alphazero.trajectories import material_value
 from sparring.games.game import Game
 from sparring.kernels.arrays import Array, Arrays, column, concatenate
 
@@ -29,11 +29,11 @@ class OfflineDataset:
 
 
 def _with_values(game: Game, part: Arrays) -> Samples:
-    """A game without a result is valued as self-play values one that is cut off."""
+    """A game without a result is valued by its material."""
     values = column(part, "values", np.float32, None)
     unknown = np.isnan(values)
     samples = checked_samples(game, {**part, "values": np.nan_to_num(values)}, check_sums=True)
-    samples.values[unknown] = material_value(game.encoding.material(samples.observations[unknown]))
+    samples.values[unknown] = material_value(game.encoding, samples.observations[unknown])
     return samples
 
 

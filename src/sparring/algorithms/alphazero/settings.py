@@ -1,4 +1,4 @@
-"""AlphaZero's settings. The defaults are the best that are known for Xiangqi on a CPU."""
+"""AlphaZero's settings. The defaults suit Xiangqi with a tree search."""
 
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -50,9 +50,14 @@ class NetworkShape(Section):
     extra_features: bool = Field(
         True, description="the sparse network also sees, in Xiangqi, how exposed each general is"
     )
+    ending_features: bool = Field(
+        True, description="with `extra_features`, it also sees exactly which pieces an ending has"
+    )
 
     def sparse_inputs(self, encoding: "Encoding") -> "Encoding":
-        return encoding.with_extra_features() if self.extra_features else encoding
+        if not self.extra_features:
+            return encoding
+        return encoding.with_extra_features(endings=self.ending_features)
 
 
 class Search(Section):
@@ -60,17 +65,22 @@ class Search(Section):
         "gumbel",
         min_length=1,
         max_length=MAX_NAME,
-        description="self-play's search: `gumbel`, `puct`, or a plug-in's name",
+        description="self-play's search: `alpha_beta`, `gumbel`, `puct`, or a plug-in's name",
     )
-    simulations: int = Field(16, ge=1, le=20_000, description="simulations per move in self-play")
+    simulations: int = Field(
+        16,
+        ge=1,
+        le=20_000,
+        description="simulations per move in self-play; alpha-beta searches four nodes for each",
+    )
     root_moves: int = Field(
         8,
         ge=1,
         le=256,
-        description="Gumbel: how many moves are sampled at the root for sequential halving",
+        description="Gumbel and alpha-beta: how many moves are sampled at the root to be searched",
     )
     random_moves: float = Field(
-        0.04,
+        0.03,
         ge=0,
         le=1,
         description="alpha-beta: the share of moves that are drawn from a flattened policy",
@@ -131,6 +141,9 @@ class Selfplay(Section):
         ge=0,
         le=1,
         description="the weight of the material balance in value targets; 0 turns it off",
+    )
+    material_samples: int = Field(
+        10_000_000, ge=0, description="that weight fades to 0 over this many samples; 0 is never"
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 from pydantic import BaseModel, JsonValue
 
+from sparring.algorithms.alphazero.material import with_material
 from sparring.algorithms.alphazero.memory import ReplayMemory
 from sparring.algorithms.alphazero.network import build_network, prepare_to_train
 from sparring.algorithms.alphazero.offline_dataset import OfflineDataset
@@ -78,6 +79,7 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         prepare_to_train(settings, compute.threads)
         self._surplus = Surplus(settings)
         self._settings = settings.training
+        self._selfplay = settings.selfplay
         self._game = game
         self._network = build_network(settings, game.encoding, weights, device)
         plugin = LOSS.load(settings)
@@ -119,7 +121,8 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         endings = column(arrays, "endings", np.int8, len(results))
         count = len(samples.counts)
         shortfall = max(self._settings.min_samples - len(self._memory), 0)
-        self._memory.add(samples)
+        encoding = self._game.encoding
+        self._memory.add(with_material(samples, encoding, self._selfplay, self._ingested))
         if self._debt < self._settings.batch_size:
             self._owed_for = 0
         self._owed_for += count

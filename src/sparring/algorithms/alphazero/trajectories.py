@@ -23,11 +23,6 @@ class Ply(NamedTuple):
     strayed: Array | bool = False  # [B], whether the move was played only to explore
 
 
-def material_value(difference: Floats) -> Floats:
-    """The one piece of given knowledge: more pieces are better."""
-    return np.float32(0.8) * np.tanh(difference / 4)
-
-
 def td_targets(estimates: Array, players: Array, last: float, decays: Array) -> list[float]:
     """TD(lambda) returns of one game, each for its mover. `last` is for player 0."""
     targets, future = [], last
@@ -46,7 +41,6 @@ class TrajectoryBuffer:
         games, plies, encoding = settings.games, settings.max_plies, game.encoding
         self.plies = np.zeros(games, np.int64)
         self._settings = settings
-        self._encoding = encoding
         self._ply_starts = np.arange(games) * plies
         self._observations = np.zeros(
             (games * plies, encoding.observation_size), encoding.observation_dtype
@@ -94,15 +88,10 @@ class TrajectoryBuffer:
 
     def _targets(self, row: int, final: Positions, index: int) -> Floats:
         steps = slice(self._ply_starts[row], self._ply_starts[row] + self.plies[row])
-        weight, players = self._settings.material_weight, self._players[steps]
-        material = material_value(self._encoding.material(self._observations[steps]))
-        estimates = (1 - weight) * self._values[steps] + weight * material
+        estimates, players = self._values[steps], self._players[steps]
         if final.endings[index]:
             last, player = final.results[index], final.players[index]
-        elif weight:
-            difference = self._encoding.material(final.observations[index : index + 1])
-            last, player = material_value(difference)[0], final.players[index]
-        else:
+        else:  # it was cut off
             last, player = estimates[-1], players[-1]
         for_first = float(-last if player else last)
         # What follows a move that was played only to explore says nothing of the position before.

@@ -17,6 +17,8 @@ from sparring.runtime.predictor import Model, Predictor
 from sparring.xiangqi.labels.endings import set_up_endings
 from sparring.xiangqi.labels.weights import ENGINE_NETWORK, EngineNetworkModel
 
+ENDING_PLIES = 80  # at most, of a game that begins from an ending
+
 
 class XiangqiActor(SelfplayActor):
     def _new_search(self, predictor: Predictor) -> SelfplaySearch:
@@ -35,9 +37,6 @@ class XiangqiActor(SelfplayActor):
         while len(endings):
             set_up_endings(self._env, endings, self._rng)
             endings = endings[self._env.observe(endings).endings != 0]
-
-
-ENDING_PLIES = 60
 
 
 class XiangqiAlphaZero(AlphaZero):

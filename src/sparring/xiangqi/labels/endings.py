@@ -22,9 +22,7 @@ from sparring.xiangqi.rules.notation import HOMES, Setup
 ATTACKERS = np.repeat([SOLDIER, HORSE, CANNON, CHARIOT], [3, 2, 2, 2])
 # How likely each side is to have 0, 1, 2, 3 or 4 of them.
 STRONGER, WEAKER = [0, 0.35, 0.35, 0.2, 0.1], [0.5, 0.25, 0.17, 0.08, 0]
-PLACES = {
-    kind: sorted(HOMES.get(kind, range(SQUARES))) for kind in range(SOLDIER, GENERAL + 1)
-}
+PLACES = {kind: sorted(HOMES.get(kind, range(SQUARES))) for kind in range(SOLDIER, GENERAL + 1)}
 
 
 def set_up_endings(env: BatchedEnv, rows: Ints, rng: np.random.Generator) -> None:

@@ -1,5 +1,6 @@
 """A short alpha-beta search in each of many games, without a return to Python between them."""
 
+import math
 from typing import NamedTuple
 
 from sparring.kernels.arrays import Array
@@ -13,7 +14,9 @@ from sparring.xiangqi.rules.referee import Games
 
 MOST_DEPTH = 24
 MOST_OVERRUN = 8  # times the nodes, after which a depth is given up
+ENDLESS = 2**62
 EXPLORING_TEMPERATURE = 2.0
+SURELY_FIRST = 1000  # logits
 
 
 class Roots(NamedTuple):
@@ -27,17 +30,17 @@ class Roots(NamedTuple):
 
 class Verdicts(NamedTuple):
     best: Array  # [B] moves
-    scores: Array  # [B]
+    scores: Array  # [B], the values before their tanh
     sampled: Array  # [B] moves, drawn from a flattened policy
 
 
 @rare_kernel
 def search_each(
-    context: Context, games: Games, roots: Roots, limits: tuple[int, int, int], out: Verdicts
+    context: Context, games: Games, roots: Roots, limits: tuple[int, int], out: Verdicts
 ) -> None:
     """`limits` are the root moves to consider, and the nodes after which no depth is begun."""
     stack, root = context.stack, context.stack.frames[0]
-    considered, nodes, first_depth = limits
+    considered, nodes = limits
     start = 0
     for index, row in enumerate(roots.rows):
         count = roots.counts[index]
@@ -47,7 +50,7 @@ def search_each(
         root["count"], root["listed"] = count, min(count, considered)
         root["table_move"] = move_in(probe(context.table, table_key(stack, 0)))
         out.sampled[index] = _sample_moves(context, roots.noise[start : start + count])
-        out.scores[index] = _deepen(context, nodes, first_depth)
+        out.scores[index] = _deepen(context, nodes) / context.network.score_scale[0]
         out.best[index] = root["table_move"]
         start += count
 
@@ -61,12 +64,12 @@ def _sample_moves(context: Context, noise: Array) -> int:
     stack, root = context.stack, context.stack.frames[0]
     moves, keys = stack.moves[0], stack.keys[0]
     order(context, 0)
-    sampled, sampled_key = moves[0], -1e30
+    sampled, sampled_key = moves[0], -math.inf
     for index in range(len(noise)):
         flattened = keys[index] / EXPLORING_TEMPERATURE + noise[index]
         if flattened > sampled_key:
             sampled, sampled_key = moves[index], flattened
-        keys[index] += noise[index] + 1000 * (moves[index] == root["table_move"])
+        keys[index] += noise[index] + SURELY_FIRST * (moves[index] == root["table_move"])
     for place in range(root["listed"]):
         best = place
         for index in range(place + 1, len(noise)):
@@ -76,13 +79,13 @@ def _sample_moves(context: Context, noise: Array) -> int:
 
 
 @kernel
-def _deepen(context: Context, nodes: int, first_depth: int) -> int:
+def _deepen(context: Context, nodes: int) -> int:
     """Returns the score, and leaves the best move as the root's `table_move`."""
     root, state = context.stack.frames[0], context.stack.state[0]
     score = 0
-    for depth in range(first_depth, MOST_DEPTH):
+    for depth in range(1, MOST_DEPTH):
         root["alpha"], root["beta"], root["depth"], state["ply"] = -INFINITE, INFINITE, depth, 0
-        if not search(context, MOST_OVERRUN * nodes if depth > first_depth else 2**62):
+        if not search(context, MOST_OVERRUN * nodes if depth > 1 else ENDLESS):
             break
         score, root["table_move"] = root["best"], root["best_move"]
         if state["nodes"] >= nodes or abs(score) > MAX_STATIC:

@@ -17,6 +17,7 @@ NUM_ACTIONS = SQUARES * SQUARES
 MAX_MOVES = 128  # a full army has at most 116
 SOLDIER, ADVISOR, ELEPHANT, HORSE, CANNON, CHARIOT, GENERAL = range(1, 8)  # cheapest first
 KINDS = 7
+WORTH = np.array([0, 1, 2, 2, 4, 4.5, 9, 0], np.float32)  # by kind, as players count
 ACROSS_RIVER = 45  # the first square of the far half
 NOWHERE = -1
 

@@ -9,10 +9,12 @@ from sparring.games.game import FEATURES_A_MOVE, Features
 from sparring.kernels.arrays import Actions, Array, Floats, Ints
 from sparring.kernels.bitsets import holds, lowest, read, without_lowest
 from sparring.kernels.compiled import kernel
+from sparring.xiangqi.rules.armies import ARMY_GROUPS, MOST_ARMY_FEATURES, describe_armies
 from sparring.xiangqi.rules.attacks import ALL, ENEMY, OWN, AttackMap, map_attacks, new_attack_map
 from sparring.xiangqi.rules.board import (
     ADVISOR,
     CANNON,
+    CHARIOT,
     ELEPHANT,
     FILES,
     HORSE,
@@ -22,6 +24,7 @@ from sparring.xiangqi.rules.board import (
     RANKS,
     SQUARES,
     STEPS,
+    WORTH,
 )
 from sparring.xiangqi.rules.general_safety import (
     MOST_SAFETY_FEATURES,
@@ -59,6 +62,8 @@ SLOTS = _policy_slots()
 THREATS = PIECES * SQUARES  # [attacked piece, its cheapest attacker, whether guarded]
 REPEATED = THREATS + PIECES * KINDS * 2
 NUM_FEATURES = REPEATED + 1  # the extra features follow
+ARMIES = NUM_FEATURES + len(SAFETY_GROUPS)
+MOST_ON_ANY_BOARD = 2 * SQUARES + 1 + MOST_SAFETY_FEATURES + MOST_ARMY_FEATURES
 GROUPS = np.concatenate(
     [np.arange(THREATS) // SQUARES, PIECES + np.arange(NUM_FEATURES - THREATS) // (2 * KINDS)]
 )
@@ -84,26 +89,27 @@ class XiangqiEncoding:
     policy_slots = SLOTS
     num_move_features = NUM_MOVE_FEATURES
 
-    def __init__(self, *, extra: bool = False) -> None:
-        self._extra = extra
-        groups = np.append(GROUPS, GROUPS[-1] + 1 + SAFETY_GROUPS) if extra else GROUPS
+    def __init__(self, *extra_groups: Array) -> None:
+        groups = GROUPS
+        for family in extra_groups:
+            groups = np.append(groups, groups[-1] + 1 + family)
         self.feature_groups = groups.astype(np.int32)
 
     def has_counts(self) -> bool:
         return False
 
-    def with_extra_features(self) -> "XiangqiEncoding":
-        return XiangqiEncoding(extra=True)
+    def with_extra_features(self, *, endings: bool = False) -> "XiangqiEncoding":
+        return XiangqiEncoding(*([SAFETY_GROUPS, ARMY_GROUPS] if endings else [SAFETY_GROUPS]))
 
     def accepts(self, observations: Array) -> bool:
         return _pieces_exist(observations)
 
     def features(self, observations: Array, counts: Ints, moves: Actions) -> Features:
         bounds = np.zeros(len(observations) + 1, np.int64)
-        active = np.empty(len(observations) * (2 * SQUARES + 1 + MOST_SAFETY_FEATURES), np.uint16)
+        active = np.empty(len(observations) * MOST_ON_ANY_BOARD, np.uint16)
         described = np.empty((len(moves), FEATURES_A_MOVE), np.uint16)
         out = bounds, active, described
-        _encode(observations, counts, moves, new_attack_map(), self._extra, out)
+        _encode(observations, counts, moves, new_attack_map(), len(self.feature_groups), out)
         return Features(bounds, active[: bounds[-1]], described)
 
     def planes(self, observations: Array) -> Array:
@@ -115,8 +121,9 @@ class XiangqiEncoding:
         return observations.take(MIRROR_ENTRIES, axis=1), MIRROR_ACTIONS.take(moves)
 
     def material(self, observations: Array) -> Floats:
-        difference: Floats = np.sign(observations[:, :SQUARES]).sum(axis=1, dtype=np.float32)
-        return difference
+        boards = observations[:, :SQUARES]
+        lead: Floats = (np.sign(boards) * WORTH[np.abs(boards)]).sum(axis=1) / WORTH[CHARIOT]
+        return lead
 
 
 @kernel
@@ -151,19 +158,17 @@ def _encode(
     counts: Array,
     moves: Array,
     seen: AttackMap,
-    extra: bool,
+    known: int,
     out: tuple[Array, Array, Array],
 ) -> None:
     bounds, active, described = out
     start, end = 0, 0
     for row, board in enumerate(observations):
         map_attacks(board, seen)
-        end = describe_pieces(board, seen, active, end)
-        end = describe_threats(board, seen, active, end)
+        end = _describe_pieces(board, seen, active, end)
+        end = describe_tensions(board, seen, known, active, end)
         active[end] = REPEATED
         end += board[REPEATS_ENTRY] > 0
-        if extra:
-            end = describe_generals(board, seen, NUM_FEATURES, active, end)
         bounds[row + 1] = end
         for index in range(start, start + counts[row]):
             own = described[index]
@@ -172,8 +177,8 @@ def _encode(
 
 
 @kernel
-def describe_pieces(board: Array, seen: AttackMap, active: Array, end: int) -> int:
-    """Appends to `active[:end]`, as the next one does."""
+def _describe_pieces(board: Array, seen: AttackMap, active: Array, end: int) -> int:
+    """Appends to `active[:end]`, as the next ones do."""
     pieces = read(seen["pieces"][OWN, ALL]) | read(seen["pieces"][ENEMY, ALL])
     while pieces:
         square, pieces = lowest(pieces), without_lowest(pieces)
@@ -183,7 +188,18 @@ def describe_pieces(board: Array, seen: AttackMap, active: Array, end: int) -> i
 
 
 @kernel
-def describe_threats(board: Array, seen: AttackMap, active: Array, end: int) -> int:
+def describe_tensions(board: Array, seen: AttackMap, known: int, active: Array, end: int) -> int:
+    """All but the pieces and repetition, for a network that knows so many features."""
+    end = _describe_threats(board, seen, active, end)
+    if known > NUM_FEATURES:
+        end = describe_generals(board, seen, NUM_FEATURES, active, end)
+    if known > ARMIES:
+        end = describe_armies(seen, ARMIES, active, end)
+    return end
+
+
+@kernel
+def _describe_threats(board: Array, seen: AttackMap, active: Array, end: int) -> int:
     attacked = read(seen["pieces"][OWN, ALL]) & read(seen["once"][ENEMY])
     attacked |= read(seen["pieces"][ENEMY, ALL]) & read(seen["once"][OWN])
     while attacked:

@@ -10,7 +10,7 @@ from sparring.errors import InputError
 from sparring.games.game import MAX_HISTORY, Positions
 from sparring.kernels.arrays import Actions, Array, Floats, Ints
 from sparring.xiangqi.rules import referee
-from sparring.xiangqi.rules.board import MAX_MOVES, NUM_ACTIONS, SQUARES
+from sparring.xiangqi.rules.board import MAX_MOVES, NUM_ACTIONS, SQUARES, WORTH
 from sparring.xiangqi.rules.encoding import XiangqiEncoding
 from sparring.xiangqi.rules.mates import mark_mates
 from sparring.xiangqi.rules.moves import ROOM
@@ -23,8 +23,6 @@ from sparring.xiangqi.rules.notation import (
     parse_fen,
     parse_move,
 )
-
-WORTH = np.array([0, 1, 2, 2, 4, 4.5, 9, 0], np.float32)  # by kind, as players count
 
 
 @functools.cache

@@ -28,7 +28,6 @@ from sparring.xiangqi.rules.board import (
     KINDS,
     NOWHERE,
     RANKS,
-    SQUARES,
 )
 
 # Where each family begins. Each is first indexed by the attacking side.

@@ -19,7 +19,7 @@ from sparring.xiangqi.engine.alpha_beta.stack import (
 )
 
 NODES_A_SLICE = 700  # about half a millisecond
-FIRST_WINDOW, WINDOW_DEPTH = 20, 4
+FIRST_WINDOW, WINDOW_DEPTH = 35, 4
 
 
 class Line(NamedTuple):
@@ -94,5 +94,9 @@ class Deepening:
         if actions := self._stack.lines[0, : root["line_length"]].tolist():
             later = (line for line in self.lines[place:] if line.actions[0] != actions[0])
             score = int(root["best"])
-            value = math.tanh(score / float(self._context.network.score_scale[0]))
-            self.lines[place:] = [Line(actions, score, depth, value), *later]
+            self.lines[place:] = [Line(actions, score, depth, self._value(score)), *later]
+
+    def _value(self, score: int) -> float:
+        if abs(score) > MAX_STATIC:
+            return math.copysign(1, score)
+        return math.tanh(score / float(self._context.network.score_scale[0]))

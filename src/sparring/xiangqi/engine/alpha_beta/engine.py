@@ -9,8 +9,8 @@ from sparring.kernels.arrays import Array
 from sparring.networks.sparse.forward import SparseForward
 from sparring.runtime.machine import cores
 from sparring.xiangqi.engine.alpha_beta.deepening import Deepening, Line
-from sparring.xiangqi.engine.alpha_beta.network import quantised
 from sparring.xiangqi.engine.alpha_beta.margins import Margins
+from sparring.xiangqi.engine.alpha_beta.network import quantised
 from sparring.xiangqi.engine.alpha_beta.table import AGES
 from sparring.xiangqi.engine.limits import MAX_DEPTH, SearchLimits
 from sparring.xiangqi.engine.task import Reporter, SearchTask, Thought, variation

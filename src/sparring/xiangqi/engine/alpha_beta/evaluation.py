@@ -11,9 +11,11 @@ from sparring.xiangqi.engine.alpha_beta.network import (
     value_head,
 )
 from sparring.xiangqi.engine.alpha_beta.stack import INFINITE, MAX_STATIC, NO_MOVE, ROOT, Stack
-from sparring.xiangqi.engine.alpha_beta.table import LOWER, UPPER, bound_in, score_in, static_in
+from sparring.xiangqi.engine.alpha_beta.table import static_in
 from sparring.xiangqi.rules.attacks import AttackMap, map_attacks
 from sparring.xiangqi.rules.board import SQUARES
+
+FADING_PLIES = 240  # a score fades to half by the no-capture limit, which urges progress
 
 
 @kernel
@@ -53,7 +55,7 @@ def _catch_up(context: Context, ply: int) -> None:
 
 @kernel
 def evaluate(context: Context, ply: int, data: int) -> None:
-    """Sets `static`, and the `estimate` that the table's score may improve on it."""
+    """`data` is what the table has on the position."""
     stack, frame, margins = context.stack, context.stack.frames[ply], context.margins
     if frame["in_check"]:
         frame["static"], frame["raw_static"], frame["improving"] = -INFINITE, 0, False
@@ -64,14 +66,9 @@ def evaluate(context: Context, ply: int, data: int) -> None:
         ensure_activated(context, ply)
         raw = value_head(context.network, stack.sums[ply])
         frame["raw_static"] = min(max(raw, -MAX_STATIC), MAX_STATIC)
-    faded = 1 - stack.plies[ROOT + ply]["clock"] / margins.fade
+    faded = 1 - stack.plies[ROOT + ply]["clock"] / FADING_PLIES
     static = int(frame["raw_static"] * faded + margins.correction * correction(stack, ply))
     # A side that has nothing to attack with cannot be ahead.
     most, least = MAX_STATIC * (frame["force"] > 0), -MAX_STATIC * (frame["their_force"] > 0)
-    frame["static"] = frame["estimate"] = min(max(static, least), most)
+    frame["static"] = min(max(static, least), most)
     frame["improving"] = ply < 2 or frame["static"] > stack.frames[ply - 2]["static"]
-
-    score = score_in(data)
-    needed = LOWER if score > frame["static"] else UPPER
-    if bound_in(data) & needed and abs(score) < MAX_STATIC and margins.trust_table:
-        frame["estimate"] = score

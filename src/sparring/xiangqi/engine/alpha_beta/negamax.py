@@ -1,8 +1,8 @@
 """Principal-variation search, as a loop over an explicit stack.
 
 It can pause before any node and go on later, which is how its caller keeps the time. The steps of
-a node each return its score, or NEXT to have its next move searched, or UNKNOWN once they have set
-up a child.
+a node each return its score, or NEXT to have its next move searched, or CLOSE once it has no more,
+or UNKNOWN once they have set up a child.
 """
 
 from sparring.kernels.compiled import kernel, rare_kernel
@@ -13,14 +13,6 @@ from sparring.xiangqi.engine.alpha_beta.evaluation import evaluate
 from sparring.xiangqi.engine.alpha_beta.history import reward_cutoff
 from sparring.xiangqi.engine.alpha_beta.ordering import list_moves, next_move, set_moves, take_hint
 from sparring.xiangqi.engine.alpha_beta.pruning import reduction, skip_futile_moves
-from sparring.xiangqi.engine.alpha_beta.singular import (
-    DUE,
-    NO_TEST,
-    TESTING,
-    begin_test,
-    end_test,
-    plan_test,
-)
 from sparring.xiangqi.engine.alpha_beta.stack import (
     INFINITE,
     MAJOR,
@@ -45,7 +37,6 @@ from sparring.xiangqi.engine.alpha_beta.table import (
     WAS_PV,
     bound_in,
     depth_in,
-    expect,
     move_in,
     packed,
     probe,
@@ -61,7 +52,7 @@ CLOSE = UNKNOWN + 2
 # A frame's stage: what its child is being searched for.
 NULL_MOVE, REDUCED, NULL_WINDOW, FULL_WINDOW = range(4)
 FUTILE_DEPTH = 8  # the most at which a static score may stand for a search
-RAZOR_DEPTH = 3
+RAZOR_DEPTH, UNKNOWN_DEPTH = 3, 4
 TRUSTED_CLOCK = CLOCK_LIMIT - 20  # beyond it, a stored score may ignore the coming draw
 PLY_MASK = 127  # changes no ply, but spares each index the compiler's test for a negative one
 
@@ -110,23 +101,21 @@ def _open(context: Context, ply: int) -> int:
     frame["was_pv"] = frame["is_pv"] or was_pv(data)
     frame["best"], frame["best_move"] = -INFINITE, NO_MOVE
     frame["tried"], frame["is_ordered"] = 0, False
-    frame["test"], frame["extension"] = NO_TEST, 0
     if ply == 0:
         set_moves(stack, ply, frame["listed"])
         return NEXT
     frame["table_move"] = move_in(data)
     may_prune = not (frame["in_check"] or frame["is_pv"])
-    if may_prune and frame["depth"] <= RAZOR_DEPTH:
-        if frame["estimate"] + context.margins.razor * frame["depth"] < frame["alpha"] < MAX_STATIC:
-            frame["depth"] = 0
+    is_hopeless = frame["static"] + context.margins.razor * frame["depth"] < frame["alpha"]
+    if may_prune and is_hopeless and frame["depth"] <= RAZOR_DEPTH and frame["alpha"] < MAX_STATIC:
+        frame["depth"] = 0  # razoring: only a capture could save it
     if frame["depth"] <= 0 and not frame["in_check"]:
         return _stand_pat(context, ply)
 
     take_hint(stack, ply)
-    is_deep = frame["depth"] >= context.margins.unknown_depth
+    is_deep = frame["depth"] >= UNKNOWN_DEPTH
     if is_deep and not (frame["has_hint"] or frame["in_check"]):
         frame["depth"] -= 1  # an unknown node is seldom an important one
-    plan_test(context, ply, data)
     return _prune_early(context, ply) if may_prune else NEXT
 
 
@@ -161,7 +150,7 @@ def _from_root(score: int, plies: int) -> int:
 def _stand_pat(context: Context, ply: int) -> int:
     """At the horizon a side may stop, or make a capture that loses nothing."""
     frame = context.stack.frames[ply]
-    frame["best"] = frame["estimate"]
+    frame["best"] = frame["static"]
     if frame["best"] >= frame["beta"]:
         return CLOSE
     frame["alpha"], frame["is_ordered"] = max(frame["alpha"], frame["best"]), True
@@ -174,7 +163,7 @@ def _stand_pat(context: Context, ply: int) -> int:
 def _prune_early(context: Context, ply: int) -> int:
     """Reverse futility, and then the null move."""
     stack, frame, margins = context.stack, context.stack.frames[ply], context.margins
-    depth, surplus = frame["depth"], frame["estimate"] - frame["beta"]
+    depth, surplus = frame["depth"], frame["static"] - frame["beta"]
     if surplus < 0 or frame["beta"] < -MAX_STATIC:
         return NEXT
     margin = margins.reverse_futility * (depth - 0.5 * frame["improving"])
@@ -182,8 +171,6 @@ def _prune_early(context: Context, ply: int) -> int:
         return int(frame["beta"] + surplus // 2)
     # With no horse, cannon or chariot, having to move may itself lose.
     if depth < 2 or stack.frames[ply - 1]["move"] == NO_MOVE or frame["force"] < MAJOR:
-        return NEXT
-    if frame["static"] < frame["beta"]:
         return NEXT
     frame["stage"] = NULL_MOVE
     play_null(stack, ply)
@@ -194,10 +181,8 @@ def _prune_early(context: Context, ply: int) -> int:
 @kernel
 def _descend(context: Context, ply: int) -> int:
     stack, frame = context.stack, context.stack.frames[ply]
-    if frame["test"] == DUE:
-        begin_test(context, ply)
     is_horizon = frame["depth"] <= 0 and not frame["in_check"]
-    is_first = frame["tried"] == (frame["test"] == TESTING)
+    is_first = frame["tried"] == 0
     while True:
         move = next_move(context, ply)
         if move == NO_MOVE:
@@ -208,36 +193,24 @@ def _descend(context: Context, ply: int) -> int:
         reduced = max(depth - reduction(context, ply), 0)
         if not skip_futile_moves(context, ply, reduced):
             break
-    play(stack, ply, move)
-    expect(context.table, table_key(stack, ply + 1))
-    extension = _extension(context, ply) if depth >= 0 else 0
-    stack.frames[ply + 1]["doubles"] = frame["doubles"] + (extension == 2)
-    frame["child_depth"] = depth = depth + extension
+    play(stack, context.table, ply, move)
+    is_early = is_first and depth >= 0 and ply < stack.frames[0]["depth"]
+    if is_early and stack.frames[ply + 1]["in_check"]:
+        depth += 1
+    frame["child_depth"] = depth
     frame["tried"] += 1
     if is_horizon or is_first:
         frame["stage"] = FULL_WINDOW
         return _to_child(stack, ply, depth, frame["alpha"], frame["beta"])
-    reduced = min(max(reduced + extension, 1), depth)
+    reduced = min(max(reduced, 1), depth)
     frame["stage"] = REDUCED if reduced < depth else NULL_WINDOW
     return _to_child(stack, ply, reduced, frame["alpha"], frame["alpha"] + 1)
 
 
 @kernel
-def _extension(context: Context, ply: int) -> int:
-    """In plies, for the move that was just played."""
-    frames, frame = context.stack.frames, context.stack.frames[ply]
-    if frame["tried"] == 0 and frame["extension"]:
-        return int(frame["extension"])
-    is_early = frame["tried"] < context.margins.extended_checks and ply < frames[0]["depth"]
-    return int(is_early and frames[ply + 1]["in_check"])
-
-
-@kernel
 def _to_child(stack: Stack, ply: int, depth: int, alpha: int, beta: int) -> int:
-    frame, child = stack.frames[ply], stack.frames[ply + 1]
+    child = stack.frames[ply + 1]
     child["depth"], child["alpha"], child["beta"] = max(depth, 0), -beta, -alpha
-    # A cut node is one that is expected to fail high.
-    child["is_cut"] = frame["stage"] == REDUCED or (beta - alpha == 1 and not frame["is_cut"])
     return UNKNOWN
 
 
@@ -250,7 +223,6 @@ def _resume(context: Context, ply: int, score: int) -> int:
         return NEXT if score < beta else int(beta) if score > MAX_STATIC else score
     if score > alpha and frame["stage"] == REDUCED:
         frame["stage"] = NULL_WINDOW
-        frame["child_depth"] += score > frame["best"] + context.margins.deeper
         return _to_child(stack, ply, frame["child_depth"], alpha, alpha + 1)
     if alpha < score < beta and frame["stage"] == NULL_WINDOW:
         frame["stage"] = FULL_WINDOW
@@ -264,7 +236,7 @@ def _resume(context: Context, ply: int, score: int) -> int:
     if score < beta:
         frame["alpha"] = score
         return NEXT
-    reward_cutoff(context, ply, int(frame["test"] == TESTING))
+    reward_cutoff(stack, ply)
     return CLOSE
 
 
@@ -279,9 +251,6 @@ def _extend_line(stack: Stack, ply: int) -> None:
 @kernel
 def _close(context: Context, ply: int) -> int:
     stack, frame = context.stack, context.stack.frames[ply]
-    if frame["test"] == TESTING:
-        second = end_test(context, ply)
-        return second if second >= frame["beta"] else NEXT  # two moves cut off, so one surely does
     best, move = frame["best"], frame["best_move"]
     bound = LOWER if best >= frame["beta"] else UPPER if move == NO_MOVE else EXACT
     is_quiet = move == NO_MOVE or stack.boards[ply, move % SQUARES] == 0

@@ -28,19 +28,17 @@ from sparring.xiangqi.rules.attacks import AttackMap
 from sparring.xiangqi.rules.board import CANNON, CHARIOT, HORSE, KINDS, SQUARES
 from sparring.xiangqi.rules.encoding import (
     ESCAPES,
-    NUM_FEATURES,
     REPEATED,
     describe_move,
-    describe_threats,
+    describe_tensions,
 )
-from sparring.xiangqi.rules.general_safety import describe_generals
 from sparring.xiangqi.rules.notation import START_FEN, parse_fen
 
 assert POLICY_WIDTH == VALUE_WIDTH
 
 PIECE = 500  # the score of being a horse, a cannon or a chariot ahead at the start, on average
 LEAST_PIECE = 0.15  # before the tanh, for a network that has yet to learn what a piece is worth
-MOST_FEATURES = 96  # 32 pieces, a threat on each, and up to 15 extra features for each general
+MOST_FEATURES = 99  # 32 pieces, a threat on each, up to 15 for each general, and 5 for the armies
 MOST_SUM = 32_000
 NOTHING = REPEATED  # the search judges repetition itself, so that row is free to hold zeros
 MOVER, OTHER, TOTAL = range(3)  # the rows of a position's sums
@@ -136,9 +134,7 @@ def update_sums(
 @rare_kernel
 def activate(features: Array, board: Array, seen: AttackMap, listed: Array, sums: Array) -> None:
     """Sets the TOTAL of the sums from the MOVER's. `listed` is scratch."""
-    count = describe_threats(board, seen, listed, 0)
-    if len(features) > NUM_FEATURES:
-        count = describe_generals(board, seen, NUM_FEATURES, listed, count)
+    count = describe_tensions(board, seen, len(features), listed, 0)
     for unit in range(0, features.shape[1], STRIP):
         total = load_strip(sums, MOVER, unit)
         for feature in listed[:count]:

@@ -20,8 +20,7 @@ def reduction(context: Context, ply: int) -> int:
     index = frame["tried"]
     gap = frame["top_key"] - stack.keys[ply, index]
     slope = margins.reduction_by_rank * LOGS[index + 1] + margins.reduction_by_gap * gap
-    plies = margins.reduction_base + LOGS[max(frame["depth"], 0)] * slope + margins.flat_gap * gap
-    plies += margins.cut_node_reduction * frame["is_cut"]
+    plies = margins.reduction_base + LOGS[max(frame["depth"], 0)] * slope
     plies += margins.worsening_reduction * (not frame["improving"])
     plies -= margins.pv_relief * frame["was_pv"]
     plies -= margins.check_relief * stack.checks[ply, index]

@@ -7,12 +7,14 @@ import numpy as np
 from sparring.kernels.arrays import Array, aligned_zeros
 from sparring.kernels.compiled import kernel, rare_kernel
 from sparring.xiangqi.engine.alpha_beta.network import MOST_FEATURES
+from sparring.xiangqi.engine.alpha_beta.table import expect
 from sparring.xiangqi.rules.attacks import ATTACK_MAP
 from sparring.xiangqi.rules.board import (
     CANNON,
     CHARIOT,
     HORSE,
     KINDS,
+    NUM_ACTIONS,
     SOLDIER,
     SQUARES,
     copy_board,
@@ -36,7 +38,7 @@ UNKNOWN = 32_000
 
 BLACK_KEY = 0x2545F4914F6CDD1D
 CORRECTION_KEYS = np.uint64(2**14)
-ATTACKER_KEYS = (
+MAJOR_KEYS = (
     KEYS * np.isin(np.abs(np.arange(-KINDS, KINDS + 1)), range(HORSE, CHARIOT + 1))[:, None]
 )
 
@@ -45,34 +47,27 @@ MAJOR = 16
 FORCES = np.zeros(KINDS + 1, np.uint8)
 FORCES[SOLDIER], FORCES[[HORSE, CANNON, CHARIOT]] = 1, MAJOR
 
-ARRIVALS = (KINDS + 1) * SQUARES  # [kind, target]; a null move is the first
-HISTORY_ROWS = SQUARES + 2 * ARRIVALS
-
 FRAME = np.dtype(
     [
         # The position
-        ("attackers", "u8"),  # the key of the horses, cannons and chariots alone
+        ("majors", "u8"),  # the key of the mover's horses, cannons and chariots alone
+        ("their_majors", "u8"),
         ("reach", "i4"),  # plies back to the last capture or null move
-        ("arrival", "u2"),  # of the move that led to it
-        ("earlier_arrival", "u2"),
         *((name, "u1") for name in ("force", "their_force", "general", "their_general")),
         ("in_check", "?"),
         ("summed", "u1", (2,)),  # whether each view's sum is up to date
         *((name, "?") for name in ("is_mapped", "is_activated")),
         # Its search
-        *((name, "?") for name in ("is_pv", "was_pv", "is_cut", "improving", "is_ordered")),
+        *((name, "?") for name in ("is_pv", "was_pv", "improving", "is_ordered")),
         ("has_hint", "?"),  # the table's move is to be searched first
         *((name, "i4") for name in ("alpha", "beta", "depth", "best")),
-        *((name, "i4") for name in ("static", "raw_static", "estimate", "table_score")),
+        *((name, "i4") for name in ("static", "raw_static")),
         *((name, "u2") for name in ("move", "best_move", "table_move", "killer")),
         *((name, "i4") for name in ("child_depth", "stage", "line_length")),
         ("listed", "i4"),  # its moves
         ("count", "u2"),  # those that have not been pruned
         ("tried", "u2"),  # those that were searched, which are first in the list
         ("top_key", "f4"),
-        # The test of whether the table's move is singular, and what it put aside
-        *((name, "i4") for name in ("test", "extension", "doubles")),
-        *((name, "i4") for name in ("own_alpha", "own_beta", "own_depth")),
     ],
     align=True,
 )
@@ -93,8 +88,8 @@ class Stack(NamedTuple):
     keys: Array  # [MAX_PLY, ROOM], by which the moves are ordered
     checks: Array  # [MAX_PLY, ROOM], whether each gives check
     lines: Array  # [MAX_PLY, MAX_PLY], the best from each ply
-    history: Array  # [side, HISTORY_ROWS, ARRIVALS]
-    corrections: Array  # [side, 2, CORRECTION_KEYS]
+    history: Array  # [side, actions], from -1 to 1: how often a quiet move has cut off
+    corrections: Array  # [side, 4, CORRECTION_KEYS]
     features: Array  # scratch
     scratch: Array  # [3, 90]
 
@@ -111,8 +106,8 @@ def new_stack(width: int) -> Stack:
         np.zeros((MAX_PLY, ROOM), np.float32),
         np.zeros((MAX_PLY, ROOM), np.uint8),
         np.zeros((MAX_PLY, MAX_PLY), np.uint16),
-        np.zeros((2, HISTORY_ROWS, ARRIVALS), np.int16),
-        np.zeros((2, 2, CORRECTION_KEYS), np.float32),
+        np.zeros((2, NUM_ACTIONS), np.float32),
+        np.zeros((2, 4, CORRECTION_KEYS), np.float32),
         np.zeros(MOST_FEATURES, np.uint16),
         np.zeros((3, SQUARES), np.int8),
     )
@@ -126,11 +121,15 @@ def set_history(stack: Stack, board: Array, plies: Array) -> None:
         turn_board(board, view)
     else:
         copy_board(board, view)
-    key = root["attackers"] = np.uint64(0)
+    key = root["majors"] = root["their_majors"] = np.uint64(0)
     root["force"] = root["their_force"] = 0
     for square in range(SQUARES):
         key ^= KEYS[board[square] + KINDS, square]
-        root["attackers"] ^= ATTACKER_KEYS[board[square] + KINDS, square]
+        major = MAJOR_KEYS[board[square] + KINDS, square]
+        if (board[square] < 0) == now["side"]:
+            root["majors"] ^= major
+        else:
+            root["their_majors"] ^= major
         root["force"] += FORCES[max(view[square], 0)]
         root["their_force"] += FORCES[max(-view[square], 0)]
 
@@ -151,30 +150,32 @@ def table_key(stack: Stack, ply: int) -> int:
 
 
 @kernel
-def play(stack: Stack, ply: int, move: int) -> None:
+def play(stack: Stack, table: Array, ply: int, move: int) -> None:
     """Set up the next ply's position."""
     frame, child = stack.frames[ply], stack.frames[ply + 1]
     board, next_board = stack.boards[ply], stack.boards[ply + 1]
     source, target = move // SQUARES, move % SQUARES
     kind, taken = abs(board[source]), abs(board[target])
-    _pass_turn(stack, ply, move)
-    next_board[SQUARES - 1 - target], next_board[SQUARES - 1 - source] = -kind, 0
-    child["arrival"] = kind * SQUARES + target
-    child["force"] -= FORCES[taken]
-    if source == frame["general"]:
-        child["their_general"] = SQUARES - 1 - target
-    if may_check(child["general"], turn_move(move)):
-        child["in_check"] = in_check(next_board, child["general"])
 
     before, after = stack.plies[ROOT + ply], stack.plies[ROOT + ply + 1]
     sign = -1 if before["side"] else 1
     real = turn_move(move) if before["side"] else move
     mover, victim = KINDS + sign * kind, KINDS - sign * taken
-    after["key"] ^= _change(KEYS, mover, victim, real)
-    child["attackers"] ^= _change(ATTACKER_KEYS, mover, victim, real)
-    after["move"], after["captured"] = real, victim - KINDS
+    after["key"] = before["key"] ^ _change(KEYS, mover, victim, real)
+    after["move"], after["captured"], after["side"] = real, victim - KINDS, 1 - before["side"]
     after["clock"] = 0 if taken else min(before["clock"] + 1, CLOCK_LIMIT)
+    expect(table, table_key(stack, ply + 1))
+
+    _pass_turn(stack, ply, move)
+    next_board[SQUARES - 1 - target], next_board[SQUARES - 1 - source] = -kind, 0
+    child["their_majors"] ^= _change(MAJOR_KEYS, mover, KINDS, real)
+    child["majors"] ^= MAJOR_KEYS[victim, real % SQUARES]
     child["reach"] = min(frame["reach"] + 1, after["clock"])
+    child["force"] -= FORCES[taken]
+    if source == frame["general"]:
+        child["their_general"] = SQUARES - 1 - target
+    if may_check(child["general"], turn_move(move)):
+        child["in_check"] = in_check(next_board, child["general"])
 
 
 @kernel
@@ -185,6 +186,9 @@ def _change(keys: Array, mover: int, victim: int, move: int) -> np.uint64:
 
 @kernel
 def play_null(stack: Stack, ply: int) -> None:
+    before, after = stack.plies[ROOT + ply], stack.plies[ROOT + ply + 1]
+    after["key"], after["clock"], after["side"] = before["key"], before["clock"], 1 - before["side"]
+    after["captured"] = 0
     _pass_turn(stack, ply, NO_MOVE)
 
 
@@ -193,16 +197,13 @@ def _pass_turn(stack: Stack, ply: int, move: int) -> None:
     frame, child = stack.frames[ply], stack.frames[ply + 1]
     turn_board(stack.boards[ply], stack.boards[ply + 1])
     frame["move"] = move
-    child["attackers"], child["reach"] = frame["attackers"], 0
-    child["arrival"], child["earlier_arrival"] = 0, frame["arrival"]
+    child["reach"] = 0
+    child["majors"], child["their_majors"] = frame["their_majors"], frame["majors"]
     child["force"], child["their_force"] = frame["their_force"], frame["force"]
     child["general"] = SQUARES - 1 - frame["their_general"]
     child["their_general"] = SQUARES - 1 - frame["general"]
     child["in_check"] = child["is_mapped"] = child["is_activated"] = False
     child["summed"][0] = child["summed"][1] = False
-    before, after = stack.plies[ROOT + ply], stack.plies[ROOT + ply + 1]
-    after["key"], after["clock"], after["side"] = before["key"], before["clock"], 1 - before["side"]
-    after["captured"] = 0
 
 
 @kernel
