@@ -13,7 +13,8 @@ from sparring.kernels.arrays import Array, Arrays
 from sparring.v1 import array_pb2
 
 DTYPES = {
-    name: np.dtype(name) for name in ("int8", "uint8", "uint16", "int32", "float16", "float32")
+    name: np.dtype(name)
+    for name in ("int8", "uint8", "int16", "uint16", "int32", "float16", "float32")
 }
 NAMES = {dtype: name for name, dtype in DTYPES.items()}
 MAX_DIMENSIONS = 8
