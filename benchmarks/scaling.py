@@ -14,6 +14,7 @@ from sparring.v1.learner_pb2 import PauseRequest
 
 METRICS_PORT, SECONDS = 19_300, 25
 REPLICAS = (1, 2, 4, 16)
+BY_TREE = ("--set", "search.method=gumbel")  # whose positions inference evaluates, and counts
 UNLIMITED = ("--set", "training.samples_per_insert=0", "--set", "services.max_backlog=100000000")
 
 
@@ -31,7 +32,7 @@ def started(preset: str, run: Path, replicas: int, *flags: str) -> ServiceStack:
 
 def throughput(run: Path, replicas: int, *, paused: bool = False) -> float:
     """Positions evaluated a second. Finished games would lag by minutes with many replicas."""
-    with started("xiangqi", run, replicas, *UNLIMITED) as stack:
+    with started("xiangqi", run, replicas, *BY_TREE, *UNLIMITED) as stack:
         stack.wait_until_training(replicas)
         if paused:
             stack.learner.Pause(PauseRequest())

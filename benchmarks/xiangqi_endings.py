@@ -1,4 +1,4 @@
-"""What a 30-minute agent makes of endings whose results are known, in 100 ms each.
+"""What an agent makes of endings whose results are known, in 100 ms each.
 
 The results are those of Xiangqi's standard endgame theory, and are model-labelled. Red moves.
 """
@@ -7,10 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import sparring
-from benchmarks.stack import ServiceStack
 from benchmarks.table import Row
 
-MINUTES, MOVETIME = 30, 100
+MOVETIME = 100
 MOST_FOR_A_DRAW, LEAST_FOR_A_WIN = 0.15, 0.5
 WIN, DRAW = True, False
 
@@ -87,9 +86,3 @@ def ending_rows(model: Path) -> Iterator[Row]:
         missed = "; ".join(f"`{board}` {value:+.2f}" for board, value in wrong.items())
         what = f"Endings valued rightly, of {len(endings)}"
         yield Row(what, str(right), missed, str(least), right >= least)
-
-
-def rows(run: Path) -> Iterator[Row]:
-    with ServiceStack("xiangqi", run, "--minutes", MINUTES) as stack:
-        stack.wait()
-    yield from ending_rows(run)

@@ -10,6 +10,7 @@ from benchmarks.programs import program
 from benchmarks.stack import ServiceStack, sparring_json
 from benchmarks.table import Row
 from benchmarks.timed_matches import GAMES, timed_match
+from benchmarks.xiangqi_endings import ending_rows
 from sparring.ratings.elo import expected_score
 from sparring.runs.checkpoints import MODEL
 from sparring.runs.folder import RunFolder, find_model
@@ -17,8 +18,10 @@ from sparring.runs.folder import RunFolder, find_model
 MARKS = (10, 30, 90)  # minutes
 MILESTONES = (21, 55)  # versions from the first minutes
 FAIRY = "fairy-stockfish:skill=20"
-GAINS = {(10, 30): 80, (30, 90): 60}  # Elo
-SHORT, LONG, LONG_GAMES = 100, 1000, 20  # ms a move
+GAINS = {(10, 30): 80, (30, 90): 90}  # Elo
+FAST, USUAL, SLOW = 25, 100, 400  # ms a move
+GAMES_AT = {FAST: 400, USUAL: 200, SLOW: 100}
+AGAINST_PIKAFISH = {FAST: 0.0, USUAL: 0.65, SLOW: 0.5}  # the target scores
 
 # The agent's minutes, its simulations, the opponent, and the target score.
 FIXED_EFFORT = [
@@ -53,17 +56,18 @@ def against_engine(run: Path, minutes: int, engine: str, movetime: int, least: f
         (f"{model}:movetime={movetime}", engine + limit),
         least,
         *("--engine", f"pikafish={program('PIKAFISH')}"),
-        games=LONG_GAMES if movetime == LONG else GAMES,
+        games=GAMES_AT[movetime],
     )
 
 
 def against_itself(run: Path, earlier: int, later: int) -> Row:
     new, old = (kept(run, minutes) for minutes in (later, earlier))
     return timed_match(
-        f"{described(new, later)} against {described(old, earlier)} at {SHORT} ms",
+        f"{described(new, later)} against {described(old, earlier)} at {FAST} ms",
         run.with_name(f"itself-{later}.pgn"),
-        (f"{new}:movetime={SHORT}", f"{old}:movetime={SHORT}"),
+        (f"{new}:movetime={FAST}", f"{old}:movetime={FAST}"),
         expected_score(GAINS[earlier, later]),
+        games=GAMES_AT[FAST],
     )
 
 
@@ -88,9 +92,9 @@ def rows(run: Path) -> Iterator[Row]:
     program("PIKAFISH")
     for done, minutes in itertools.pairwise((0, *MARKS)):
         yield train(run, done, minutes)
-    yield against_engine(run, 10, FAIRY, SHORT, 0.7)
-    yield against_engine(run, 30, FAIRY, SHORT, 0.8)
-    yield against_engine(run, 30, "pikafish", SHORT, 0.4)
-    yield from (against_engine(run, 30, engine, LONG, 0) for engine in (FAIRY, "pikafish"))
+    yield against_engine(run, 30, FAIRY, USUAL, 0.8)
+    for movetime, least in AGAINST_PIKAFISH.items():
+        yield against_engine(run, 30, "pikafish", movetime, least)
+    yield from ending_rows(kept(run, 30))
     yield from (against_itself(run, *marks) for marks in GAINS)
     yield from with_the_tree_search(run, MARKS)

@@ -179,6 +179,7 @@ def after_faults(home, preset, *changes, learners=1):
 def test_alphazeros_memory_holds_every_accepted_chunk_once_and_in_order(tmp_path, learners):
     changes = ["training.window=100000000", "training.samples_per_insert=1", "services.lanes=1"]
     changes += ["training.steps_per_version=25", "checkpoints.every_versions=5"]
+    changes += ["selfplay.material_weight=0"]  # which the learner would mix into the values
     manifest, accepted = after_faults(
         tmp_path, "xiangqi", *changes, "services.max_backlog=5000", learners=learners
     )

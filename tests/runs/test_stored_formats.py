@@ -10,6 +10,8 @@ import sparring
 from benchmarks.toy_checkpoints import answer, call, write_checkpoint
 from sparring.algorithms.algorithm import Question
 from sparring.config.setting_tables import flattened
+from sparring.errors import InputError
+from sparring.experiments.experiment import Experiment
 from sparring.runs.folder import RunFolder, find_model
 from sparring.runs.model_file import read_model
 from sparring.runs.sources import read_overrides
@@ -18,7 +20,7 @@ from sparring.storage.upgrade import FORMAT, Kind, upgrade
 from sparring_web.history import History
 from tests.chat_server import chat_server, first_move
 from tests.commands import command, command_json
-from tests.known import STORED, STORED_2, STORED_LATER, unpacked
+from tests.known import STORED, STORED_2, STORED_3, STORED_LATER, unpacked
 from tests.ledgers import read_lines
 from tests.processes import program
 from tests.sweeps import sweep
@@ -28,6 +30,7 @@ LATER_ANSWERS = json.loads((STORED_LATER / "answers.json").read_text())
 RUNS = [(STORED, *item) for item in ANSWERS.items()]
 RUNS += [(STORED_LATER, *item) for item in LATER_ANSWERS.items()]
 RUNS += [(STORED_2, *item) for item in json.loads((STORED_2 / "answers.json").read_text()).items()]
+RUNS += [(STORED_3, *item) for item in json.loads((STORED_3 / "answers.json").read_text()).items()]
 
 
 @pytest.mark.parametrize(("stored", "name", "known"), RUNS)
@@ -41,7 +44,7 @@ def test_a_stored_run_shows_its_progress_and_its_weights_mean_what_they_did(
     assert History(RunFolder(run).metrics, Kind.METRICS).lines()
     assert all(read_model(path).run_id == model.run_id for path in run.glob("evaluator/**/*.safe*"))
 
-    question = Question("", simulations=1, **known["question"])
+    question = Question(simulations=1, **{"fen": "", **known["question"]})
     moves = model.settings.build_algorithm().analyse(model.predictor("cpu"), question).moves
     probs = {move.move: move.prior or move.probability for move in moves}
     assert {move: probs[move] for move in known["shares"]} == pytest.approx(
@@ -230,15 +233,26 @@ def test_a_stored_exploitability_of_an_llm_that_never_answered_is_dropped():
     assert upgrade(Kind.SWEEP_GAMES, scores, "")["exploitability"] == {}
 
 
-def test_a_stored_experiment_has_nothing_to_redo_and_the_same_figures(tmp_path):
-    folder = unpacked("experiment", tmp_path, STORED_LATER)
+@pytest.mark.parametrize("release", [STORED_LATER, STORED_2])
+def test_a_stored_experiment_has_nothing_to_redo_and_the_same_figures(tmp_path, release):
+    folder = unpacked("experiment", tmp_path, release)
     stored = json.loads((folder / "results.json").read_text())
-    found = command_json("experiment", STORED_LATER / "experiment.toml", "--output", folder)
+    found = command_json("experiment", release / "experiment.toml", "--output", folder)
     assert not (folder / "runs").exists()
     for had, has in zip(stored["variants"], found["variants"], strict=True):
         for point, same in zip(had["curve"], has["curve"], strict=True):
             assert same == point | {"interval": pytest.approx(point["interval"])}
     assert has["difference_from_first"]["verdict"] == had["difference_from_first"]["verdict"]
+
+
+def test_a_stored_variant_keeps_its_defaults_and_a_change_to_it_is_still_refused(tmp_path):
+    folder, text = unpacked("experiment", tmp_path, STORED_2), (STORED_2 / "experiment.toml").read_text()
+    (path := tmp_path / "more.toml").write_text(f"{text}[variants.new]\n")
+    settings = Experiment(path, folder, [])._settings
+    assert settings["preset"].selfplay.material_samples == 0 < settings["new"].selfplay.material_samples
+    path.write_text(text.replace("1e-4", "2e-4"))
+    with pytest.raises(InputError, match=r"slow was trained with training\.learning_rate"):
+        Experiment(path, folder, [])
 
 
 def test_a_folder_of_a_newer_format_is_refused(tmp_path):

@@ -1,11 +1,13 @@
 """One call of `sparring experiment`: its checks, its runs, their measurement and the report."""
 
 import contextlib
+import dataclasses
 import statistics
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sparring.config.plugin_code import code_digest
+from sparring.config.setting_tables import merged
 from sparring.errors import InputError, SparringError
 from sparring.experiments.measures import choose_measurer
 from sparring.experiments.report import write_report
@@ -22,6 +24,7 @@ from sparring.runs.settings import Settings, validated
 from sparring.runtime.progress import ProgressCallback
 from sparring.storage.resumable_folder import EXPERIMENT, ResumableFolder, Terms
 from sparring.training.launcher.services import Wiring
+from sparring.runs.sources import Overrides
 from sparring.training.launcher.train import TrainConfig, plan_training
 
 Stage = Callable[[str], contextlib.AbstractContextManager[ProgressCallback]]
@@ -137,11 +140,19 @@ class Experiment:
             stored["code"][name] = plugin_code(settings, training=True)
         self._folder.update(stored)
 
+    def _overrides(self, variant: str, seed: int) -> Overrides:
+        """For a pinned variant, its stored settings stand in for the defaults."""
+        asked, stored = self._file.overrides(variant, seed), self._folder.record()
+        if variant not in stored.get("pinned", ()):
+            return asked
+        had = stored["variants"][variant] | {"preset": asked.preset}
+        return dataclasses.replace(asked, changes=merged(had, asked.changes))
+
     def _trial(self, variant: str, seed: int) -> Trial:
         run = REFERENCE if seed == REFERENCE_SEED else f"seed-{seed}"
         name = f"{variant}/{run}"
         config = TrainConfig(
-            overrides=self._file.overrides(variant, seed),
+            overrides=self._overrides(variant, seed),
             run=self._output / "runs" / name,
             wiring=Wiring(engines=self._engines),
             quiet=True,

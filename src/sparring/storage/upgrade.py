@@ -237,8 +237,10 @@ def _run_from_2(run: Record) -> Record:
 
 
 def _experiment_from_2(experiment: Record) -> Record:
+    """AlphaZero's defaults have changed, so the same file would now mean other settings."""
     variants = {name: _settings_from_2(had) for name, had in experiment["variants"].items()}
-    return experiment | {"variants": variants}
+    pinned = [name for name, had in variants.items() if had["algorithm"] == "alphazero"]
+    return experiment | {"variants": variants, "pinned": pinned}
 
 
 def _settings_from_2(settings: Record) -> Record:

@@ -61,6 +61,7 @@ def test_training_fits_what_it_is_shown_and_reports_every_figure(changes):
 
 def test_a_backlog_taken_in_at_a_stop_is_all_trained_on_after_the_restart():
     changes = ["training.window=10000", "training.window_share=0.01", "training.min_samples=64"]
+    changes += ["selfplay.material_weight=0"]
     stopped, resumed = new_trainer(*changes), new_trainer(*changes)
     for value in (1, 1, 1, 1, -1):
         stopped.ingest(random_experience(64) | {"values": np.full(64, value, np.float32)})

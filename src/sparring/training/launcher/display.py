@@ -96,7 +96,7 @@ class Display:
             lines.append(f"bottleneck: {status.bottleneck}")
         if not (status.samples or status.metrics):
             lines[1] = (
-                "getting ready takes up to a minute; the first run on a machine also compiles"
+                "getting ready; the first run on a machine also compiles, for a minute or two"
             )
         return Group(Text(), header, Text("\n".join(lines) + "\n"), self._scores())
 

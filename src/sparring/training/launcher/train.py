@@ -42,7 +42,9 @@ from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 
 POLL_SECONDS = 0.25
 WIND_DOWN_SECONDS, WIND_DOWN_SHARE = 10, 0.1  # of --minutes, kept for saving and the last rating
-FIRST_VERSION_SECONDS = 60  # past --minutes, so that even the shortest run has a checkpoint
+# Past --minutes, so that even the shortest run has a checkpoint, and one that must first compile
+# the engine has learned something.
+FIRST_VERSION_SECONDS = 120
 ALL_DONE = "it has done all its iterations; raise training.iterations for more"
 
 
@@ -140,7 +142,10 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
             display.tell(f"warning: {warning}")
         poller = StatusPoller(channel, addresses.of("learner"), display)
 
-        def goal(status: Status) -> bool:
+        def is_over(status: Status) -> bool:
+            has_begun = status.metrics if sizing.selfplay else status.version
+            if time.monotonic() >= deadline + (0 if has_begun else FIRST_VERSION_SECONDS):
+                return True
             if config.until and config.until(LiveRun(status, services.cpu_seconds(), channel)):
                 return True
             return is_reached(status)
@@ -148,7 +153,7 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
         with display.live():
             try:
                 services.start()
-                _watch(services, poller, interrupts, deadline, goal)
+                _watch(services, poller, interrupts, is_over)
             except Exception:
                 services.stop(poller.is_saving)
                 raise
@@ -196,15 +201,13 @@ def _watch(
     services: ServiceProcesses,
     poller: StatusPoller,
     interrupts: Interrupts,
-    deadline: float,
-    goal: Callable[[Status], bool],
+    is_over: Callable[[Status], bool],
 ) -> None:
     while not interrupts.seen:
         time.sleep(POLL_SECONDS)
         services.tend()
         poller.poll()
-        grace = 0 if poller.status.version else FIRST_VERSION_SECONDS
-        if time.monotonic() >= deadline + grace or goal(poller.status):
+        if is_over(poller.status):
             return
 
 
