@@ -246,10 +246,17 @@ def test_a_stored_experiment_has_nothing_to_redo_and_the_same_figures(tmp_path, 
 
 
 def test_a_stored_variant_keeps_its_defaults_and_a_change_to_it_is_still_refused(tmp_path):
-    folder, text = unpacked("experiment", tmp_path, STORED_2), (STORED_2 / "experiment.toml").read_text()
+    folder, text = (
+        unpacked("experiment", tmp_path, STORED_2),
+        (STORED_2 / "experiment.toml").read_text(),
+    )
     (path := tmp_path / "more.toml").write_text(f"{text}[variants.new]\n")
     settings = Experiment(path, folder, [])._settings
-    assert settings["preset"].selfplay.material_samples == 0 < settings["new"].selfplay.material_samples
+    assert (
+        settings["preset"].selfplay.material_samples
+        == 0
+        < settings["new"].selfplay.material_samples
+    )
     path.write_text(text.replace("1e-4", "2e-4"))
     with pytest.raises(InputError, match=r"slow was trained with training\.learning_rate"):
         Experiment(path, folder, [])

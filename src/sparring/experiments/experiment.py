@@ -21,10 +21,10 @@ from sparring.players.specs import ModelSpec
 from sparring.runs.folder import RunFolder
 from sparring.runs.plugins import plugin_code
 from sparring.runs.settings import Settings, validated
+from sparring.runs.sources import Overrides
 from sparring.runtime.progress import ProgressCallback
 from sparring.storage.resumable_folder import EXPERIMENT, ResumableFolder, Terms
 from sparring.training.launcher.services import Wiring
-from sparring.runs.sources import Overrides
 from sparring.training.launcher.train import TrainConfig, plan_training
 
 Stage = Callable[[str], contextlib.AbstractContextManager[ProgressCallback]]

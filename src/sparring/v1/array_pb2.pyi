@@ -24,7 +24,7 @@ class Array(google.protobuf.message.Message):
     DATA_FIELD_NUMBER: builtins.int
     name: builtins.str
     dtype: builtins.str
-    """A NumPy type name: int8, uint8, uint16, int32, float16 or float32."""
+    """A NumPy type name: int8, uint8, int16, uint16, int32, float16 or float32."""
     data: builtins.bytes
     """The elements, little-endian, in row-major order."""
     @property

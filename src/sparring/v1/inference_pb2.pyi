@@ -24,7 +24,9 @@ class PredictRequest(google.protobuf.message.Message):
     run_id: builtins.str
     """If set and not the run being served, the call ends with FAILED_PRECONDITION."""
     model: builtins.str
-    """AlphaZero has "policy_value". Deep CFR has "advantages", "policy" and, for hold'em, "cards"."""
+    """AlphaZero has "policy_value", and Xiangqi's sparse network also "engine_network".
+    Deep CFR has "advantages", "policy" and, for hold'em, "cards".
+    """
     version: builtins.int
     """0 means the newest. Any other version is awaited for two seconds, then UNAVAILABLE."""
     @property

@@ -15,7 +15,7 @@ from sparring.xiangqi.rules.attacks import AttackMap
 from sparring.xiangqi.rules.board import ADVISOR, CANNON, CHARIOT, ELEPHANT, HORSE, SOLDIER
 
 TOO_MANY = -1
-# Each force of up to three attackers, smallest first, as its soldiers, horses, cannons and chariots.
+# Each force of up to three attackers, smallest first: its soldiers, horses, cannons and chariots.
 _FORCES = sorted((f for f in itertools.product(range(4), *[range(3)] * 3) if sum(f) <= 3), key=sum)
 FORCES, SMALL_FORCES = len(_FORCES), sum(sum(force) <= 2 for force in _FORCES)
 FORCE_NUMBERS = np.full((5,) * 4, TOO_MANY, np.int8)
