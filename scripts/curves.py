@@ -1,4 +1,4 @@
-"""Draws docs/*-curve.png from the tables of docs/performance.md."""
+"""Draws docs/holdem-curve.png from a table of docs/performance.md."""
 
 import re
 from pathlib import Path
@@ -28,18 +28,6 @@ def new_axes(title: str, measure: str, unit: str, marks: list[float]) -> plt.Axe
     return axes
 
 
-def draw_xiangqi() -> None:
-    heading, _, scores = rows_from("Million samples |", 3)
-    samples = [float(cell) for cell in heading[1:]]
-    score, low, high = zip(*map(numbers, scores[1:]), strict=True)
-    title = "Xiangqi against Fairy-Stockfish at depth 6"
-    axes = new_axes(title, "score, %", "million samples", samples)
-    axes.plot(samples, score, marker="o")
-    axes.fill_between(samples, low, high, alpha=0.2)
-    axes.set_ylim(0, 100)
-    plt.savefig(DOCS / "xiangqi-curve.png", dpi=110)
-
-
 def draw_holdem() -> None:
     rows = rows_from("`holdem-blueprint` | 3", 3)
     minutes = [float(row[1]) for row in rows]
@@ -58,5 +46,4 @@ def draw_holdem() -> None:
 
 
 if __name__ == "__main__":
-    draw_xiangqi()
     draw_holdem()

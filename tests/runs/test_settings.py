@@ -193,6 +193,8 @@ def test_a_game_without_a_preset_gets_nothing_that_only_xiangqi_has():
 def test_a_preset_holds_only_what_differs_from_the_defaults(name):
     preset = read_toml(PRESETS / f"{name}.toml")
     chosen = {key: preset.pop(key) for key in ("algorithm", "game")}
+    if kind := preset.get("network", {}).pop("kind", None):  # the defaults depend on it
+        chosen["network"] = {"kind": kind}
     defaults = flattened(validated(chosen, name).model_dump())
     assert [key for key, value in flattened(preset).items() if defaults[key] == value] == []
 

@@ -8,6 +8,7 @@ from sparring.errors import InputError
 from sparring.runs import sizing
 from sparring.runs.sources import read_overrides
 from sparring.training.inference.batcher import Batcher
+from tests.builders import BY_TREE
 from tests.launcher import Launcher
 from tests.processes import eventually
 
@@ -75,7 +76,7 @@ def test_a_batcher_evaluates_as_many_at_once_as_it_may():
 
 
 def test_train_prints_its_plan_and_starts_it(tmp_path):
-    with Launcher(tmp_path / "run", "services.cores=4", "evaluation.share=0") as launcher:
+    with Launcher(tmp_path / "run", "services.cores=4", "evaluation.share=0", BY_TREE) as launcher:
         eventually(lambda: (s := launcher.status()).replicas == len(s.inference_addresses) == 2)
         launcher.interrupt()
     line = (

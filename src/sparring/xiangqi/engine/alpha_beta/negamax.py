@@ -224,7 +224,8 @@ def _resume(context: Context, ply: int, score: int) -> int:
     if score > alpha and frame["stage"] == REDUCED:
         frame["stage"] = NULL_WINDOW
         return _to_child(stack, ply, frame["child_depth"], alpha, alpha + 1)
-    if alpha < score < beta and frame["stage"] == NULL_WINDOW:
+    # The root needs a line even for a move that fails high, since its time may end there.
+    if score > alpha and (score < beta or ply == 0) and frame["stage"] == NULL_WINDOW:
         frame["stage"] = FULL_WINDOW
         return _to_child(stack, ply, frame["child_depth"], alpha, beta)
     frame["best"] = max(frame["best"], score)
@@ -258,6 +259,8 @@ def _close(context: Context, ply: int) -> int:
     says = (best > frame["static"]) == (move != NO_MOVE) and abs(best) < MAX_STATIC
     if says and is_quiet and frame["depth"] > 0 and not frame["in_check"]:
         note_error(stack, ply, best - frame["static"])
+    if ply == 1 and bound == UPPER and frame["depth"] > 0:  # no reply held, so show the likeliest
+        stack.lines[ply, 0], frame["line_length"] = stack.moves[ply, 0], 1
     move = frame["table_move"] if move == NO_MOVE else move
     if ply > 0:  # the root's moves may be only some of its own
         data = packed(move, _from_root(best, ply), frame["raw_static"], frame["depth"], bound)
