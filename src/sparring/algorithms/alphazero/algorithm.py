@@ -25,6 +25,8 @@ from sparring.runtime.predictor import Model, Predictor
 
 
 class AlphaZero:
+    actor_class = SelfplayActor
+
     def __init__(self, settings: AlphaZeroSettings, entry: GameEntry) -> None:
         self._entry = entry
         self.game = self._entry.board_game()
@@ -68,7 +70,7 @@ class AlphaZero:
         seed: Sequence[int],
         take_unit: Callable[[], Unit | None] | None = None,
     ) -> Actor:
-        return SelfplayActor(self._settings, self.game, predictor, seed)
+        return self.actor_class(self._settings, self.game, predictor, seed)
 
     def trainer(
         self, weights: Arrays | None, device: str, seed: int, compute: Compute = ALONE

@@ -1,16 +1,14 @@
 """AlphaZero in Xiangqi, where the engine can teach and games can begin from endings."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
-from sparring.algorithms.algorithm import Actor
 from sparring.algorithms.alphazero.actor import SelfplayActor, SelfplaySearch
 from sparring.algorithms.alphazero.algorithm import AlphaZero
 from sparring.algorithms.alphazero.model import PolicyValueModel
 from sparring.algorithms.alphazero.search.searcher import MODEL
 from sparring.algorithms.alphazero.settings import ALPHA_BETA
-from sparring.algorithms.trainer import Unit
 from sparring.kernels.arrays import Arrays, Ints
 from sparring.networks.sparse.forward import SparseForward
 from sparring.runtime.predictor import Model, Predictor
@@ -40,17 +38,11 @@ class XiangqiActor(SelfplayActor):
 
 
 class XiangqiAlphaZero(AlphaZero):
+    actor_class = XiangqiActor
+
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
         model = super().models(weights, device)[MODEL]
         assert isinstance(model, PolicyValueModel)
         if not isinstance(model.forward, SparseForward):
             return {MODEL: model}
         return {MODEL: model, ENGINE_NETWORK: EngineNetworkModel(model.forward)}
-
-    def actor(
-        self,
-        predictor: Predictor,
-        seed: Sequence[int],
-        take_unit: Callable[[], Unit | None] | None = None,
-    ) -> Actor:
-        return XiangqiActor(self._settings, self.game, predictor, seed)

@@ -7,7 +7,7 @@ from sparring.kernels.arrays import Array
 from sparring.kernels.compiled import kernel, rare_kernel
 from sparring.xiangqi.engine.alpha_beta.context import Context, set_root
 from sparring.xiangqi.engine.alpha_beta.negamax import search
-from sparring.xiangqi.engine.alpha_beta.ordering import order, swap
+from sparring.xiangqi.engine.alpha_beta.ordering import bring_best_to, order
 from sparring.xiangqi.engine.alpha_beta.stack import INFINITE, MAX_STATIC, table_key
 from sparring.xiangqi.engine.alpha_beta.table import move_in, probe
 from sparring.xiangqi.rules.referee import Games
@@ -71,10 +71,7 @@ def _sample_moves(context: Context, noise: Array) -> int:
             sampled, sampled_key = moves[index], flattened
         keys[index] += noise[index] + SURELY_FIRST * (moves[index] == root["table_move"])
     for place in range(root["listed"]):
-        best = place
-        for index in range(place + 1, len(noise)):
-            best = index if keys[index] > keys[best] else best
-        swap(stack, 0, place, best)
+        bring_best_to(stack, 0, place)
     return int(sampled)
 
 

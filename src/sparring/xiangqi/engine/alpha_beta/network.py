@@ -25,12 +25,13 @@ from sparring.kernels.lanes import (
 from sparring.networks.sparse.embeddings import LEAK, POLICY_WIDTH, VALUE_WIDTH
 from sparring.networks.sparse.forward import SparseForward
 from sparring.xiangqi.rules.attacks import AttackMap
-from sparring.xiangqi.rules.board import CANNON, CHARIOT, HORSE, KINDS, SQUARES
+from sparring.xiangqi.rules.board import CANNON, CHARIOT, HORSE, SQUARES
 from sparring.xiangqi.rules.encoding import (
     ESCAPES,
     REPEATED,
     describe_move,
     describe_tensions,
+    piece_index,
 )
 from sparring.xiangqi.rules.notation import START_FEN, parse_fen
 
@@ -116,7 +117,7 @@ def piece_feature(piece: int, square: int, view: int) -> int:
     """Of a piece on the mover's board."""
     if view == OTHER:
         piece, square = -piece, SQUARES - 1 - square
-    return (abs(piece) - 1 + KINDS * (piece < 0)) * SQUARES + square if piece else NOTHING
+    return piece_index(piece) * SQUARES + square if piece else NOTHING
 
 
 @kernel

@@ -47,7 +47,7 @@ def set_moves(stack: Stack, ply: int, count: int) -> None:
 def next_move(context: Context, ply: int) -> int:
     """Bring the most promising untried move to the front of the untried, or return NO_MOVE."""
     stack, frame = context.stack, context.stack.frames[ply]
-    moves, keys, first = stack.moves[ply], stack.keys[ply], int(frame["tried"])
+    moves, first = stack.moves[ply], int(frame["tried"])
     if first == 0 and frame["has_hint"]:
         return int(moves[0])
     if frame["listed"] == UNLISTED:
@@ -56,11 +56,18 @@ def next_move(context: Context, ply: int) -> int:
         return NO_MOVE
     if not frame["is_ordered"] and frame["count"] > 1:
         order(context, ply)
+    bring_best_to(stack, ply, first)
+    return int(moves[first])
+
+
+@kernel
+def bring_best_to(stack: Stack, ply: int, first: int) -> None:
+    """The move with the highest key, of those from that place on."""
+    frame, keys = stack.frames[ply], stack.keys[ply]
     best, best_key = first, keys[first]
     for index in range(first + 1, frame["count"]):
         best, best_key = (index, keys[index]) if keys[index] > best_key else (best, best_key)
     swap(stack, ply, first, best)
-    return int(moves[first])
 
 
 @kernel
