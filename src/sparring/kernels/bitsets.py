@@ -15,6 +15,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from sparring.kernels.arrays import Array
 from sparring.kernels.compiled import kernel
+from sparring.kernels.lowering import broadcast, pointer
 
 WIDE, WORD, BYTE = ir.IntType(128), ir.IntType(64), ir.IntType(8)
 COMPARED, MARKED = 90, 96  # bytes
@@ -79,27 +80,17 @@ def _conversion(signature: Any, build: Callable[..., Any]) -> Any:
     return intrinsic(convert)
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, pointee: Any, at: int = 0) -> Any:
-    start = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(start, [WORD(at)]), pointee.as_pointer())
-
-
-def _spread(builder: Any, number: Any, width: int) -> Any:
-    vector, index = ir.VectorType(BYTE, width), ir.IntType(32)
-    first = builder.insert_element(vector(None), builder.trunc(number, BYTE), index(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(index, width)(None))
-
-
 def _read(_: Any, pair: Any) -> Any:
     def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, pair, arguments[0], WIDE), align=8)
+        return builder.load(pointer(context, builder, pair, arguments[0], WORD(0), WIDE), align=8)
 
     return TYPE(pair), generate
 
 
 def _write(_: Any, pair: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        builder.store(arguments[1], _pointer(context, builder, pair, arguments[0], WIDE), align=8)
+        place = pointer(context, builder, pair, arguments[0], WORD(0), WIDE)
+        builder.store(arguments[1], place, align=8)
         return context.get_dummy_value()
 
     return types.void(pair, TYPE), generate
@@ -112,8 +103,8 @@ def _comparison(relation: str) -> Any:
             # The two parts overlap, so that nothing past the last byte is read.
             for start, width in ((0, 64), (COMPARED - 32, 32)):
                 vector = ir.VectorType(BYTE, width)
-                place = _pointer(context, builder, array, arguments[0], vector, start)
-                wanted = _spread(builder, arguments[1], width)
+                place = pointer(context, builder, array, arguments[0], WORD(start), vector)
+                wanted = broadcast(builder, builder.trunc(arguments[1], BYTE), width)
                 flags = builder.icmp_signed(relation, builder.load(place, align=1), wanted)
                 part = builder.zext(builder.bitcast(flags, ir.IntType(width)), WIDE)
                 found = builder.or_(found, builder.shl(part, WIDE(start)))
@@ -126,11 +117,12 @@ def _comparison(relation: str) -> Any:
 
 def _mark(_: Any, array: Any, bits: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        vector, value = ir.VectorType(BYTE, 32), _spread(builder, arguments[2], 32)
+        vector = ir.VectorType(BYTE, 32)
+        value = broadcast(builder, builder.trunc(arguments[2], BYTE), 32)
         for start in range(0, MARKED, 32):
             part = builder.trunc(builder.lshr(arguments[1], WIDE(start)), ir.IntType(32))
             flags = builder.bitcast(part, ir.VectorType(ir.IntType(1), 32))
-            place = _pointer(context, builder, array, arguments[0], vector, start)
+            place = pointer(context, builder, array, arguments[0], WORD(start), vector)
             marked = builder.select(flags, value, builder.load(place, align=1))
             builder.store(marked, place, align=1)
         return context.get_dummy_value()

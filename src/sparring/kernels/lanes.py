@@ -2,22 +2,25 @@
 
 Numba vectorises only long loops, and many inner ones are short. Arrays here are
 two-dimensional, contiguous float32, and their indices are never checked. `loader` and `store` also
-take int16, whose lanes have `+` and `-`.
+take int16, whose lanes have `+` and `-`, and float16, which Numba lacks: view it as `HALVES`. Its
+lanes are float32, and are rounded when they are stored.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any, Protocol, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from sparring.kernels.arrays import Array
+from sparring.kernels.lowering import INDEX, broadcast, pointer
 
 LANES = 8
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
-INDEX = ir.IntType(32)
+HALVES, LARGEST_HALF = np.uint16, 65504.0
 FUSED = ("contract",)
 
 
@@ -61,9 +64,29 @@ for _name, _instruction in {"add": "add", "sub": "sub", "mul": "mul", "truediv":
 
 def _pointer(context: Any, builder: Any, kind: Any, place: Any, vector: Any = VECTOR) -> Any:
     array, row, column = place
-    fields = context.make_array(kind)(context, builder, array)
-    offset = builder.add(builder.mul(row, builder.extract_value(fields.shape, 1)), column)
-    return builder.bitcast(builder.gep(fields.data, [offset]), vector.as_pointer())
+    shape = context.make_array(kind)(context, builder, array).shape
+    offset = builder.add(builder.mul(row, builder.extract_value(shape, 1)), column)
+    return pointer(context, builder, kind, array, offset, vector)
+
+
+def _in_memory(array: Any, lanes: _LanesType) -> Any:
+    if array.dtype == types.uint16:
+        return ir.VectorType(ir.HalfType(), lanes.vector.count)
+    return lanes.vector
+
+
+def _widened(builder: Any, stored: Any, lanes: _LanesType) -> Any:
+    return stored if stored.type == lanes.vector else builder.fpext(stored, lanes.vector)
+
+
+def _narrowed(builder: Any, value: Any, stored: Any) -> Any:
+    """What is too large for a half becomes the largest one, and not infinity."""
+    if value.type == stored:
+        return value
+    for relation, bound in (("<", LARGEST_HALF), (">", -LARGEST_HALF)):
+        bounds = value.type([bound] * stored.count)
+        value = builder.select(builder.fcmp_ordered(relation, value, bounds), value, bounds)
+    return builder.fptrunc(value, stored)
 
 
 def loader(width: int) -> Callable[[Array, int, int], Lanes]:
@@ -72,9 +95,10 @@ def loader(width: int) -> Callable[[Array, int, int], Lanes]:
 
     def load(_: Any, array: Any, row: Any, column: Any) -> Any:
         def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
-            return builder.load(_pointer(context, builder, array, arguments, kind.vector), align=2)
+            place = _pointer(context, builder, array, arguments, _in_memory(array, kind))
+            return _widened(builder, builder.load(place, align=2), kind)
 
-        kind = _LanesType(width, array.dtype)
+        kind = _LanesType(width, types.int16 if array.dtype == types.int16 else types.float32)
         return kind(array, types.int64, types.int64), generate
 
     return cast(Callable[[Array, int, int], Lanes], intrinsic(load))
@@ -85,8 +109,7 @@ def spreader(width: int) -> Callable[[float], Lanes]:
 
     def spread(_: Any, number: Any) -> Any:
         def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
-            first = builder.insert_element(kind.vector(None), arguments[0], INDEX(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(INDEX, width)(None))
+            return broadcast(builder, arguments[0], width)
 
         return kind(types.float32), generate
 
@@ -96,8 +119,9 @@ def spreader(width: int) -> Callable[[float], Lanes]:
 
 def _store(_: Any, array: Any, row: Any, column: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        place = _pointer(context, builder, array, arguments[:3], value.vector)
-        builder.store(arguments[3], place, align=2)
+        stored = _in_memory(array, value)
+        place = _pointer(context, builder, array, arguments[:3], stored)
+        builder.store(_narrowed(builder, arguments[3], stored), place, align=2)
         return context.get_dummy_value()
 
     return types.void(array, types.int64, types.int64, value), generate
@@ -180,5 +204,5 @@ if_above = cast(Callable[[Lanes, Lanes, Lanes, Lanes], Lanes], intrinsic(_if_abo
 """In each lane, the third where the first is above the second, and else the fourth."""
 
 transpose = cast(Callable[[Array, Array, int, Array, Array, int], None], intrinsic(_transpose))
-"""Copies a square of eight by eight, turned over. Each side is an array, a contiguous int32 list
-that begins with its eight rows, and its first column."""
+"""Copies a square of eight by eight, turned over. Each side is an array, a contiguous list of
+integers that begins with its eight rows, and its first column."""
