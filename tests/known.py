@@ -10,6 +10,7 @@ STORED = DATA / "stored/format-1"
 STORED_LATER = DATA / "stored/format-1-b5440a0"  # with the keys and folders that it added
 STORED_2 = DATA / "stored/format-2"
 STORED_3 = DATA / "stored/format-3"
+STORED_4 = DATA / "stored/format-4"
 RECORDS = Path(__file__).parents[2] / "shared/data/xiangqi/records"
 
 

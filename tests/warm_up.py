@@ -32,7 +32,8 @@ def main():
     algorithm.actor(predictor, [0], lambda: (1, 0, 0)).step()
     exploit(run_arena(model.settings), spec_of(model), ExploitConfig(hands=4))
     blueprint_model(chunks=1)
-    solve("Ks9h5d2c", pot=2, stack=2, target=1)
+    for board, bits in (("Ks9h5d2c", 32), ("Ks9h5d", 32), ("Ks9h5d", 16)):
+        solve(board, pot=2, stack=2, ranges=["AA", "QQ"], target=1, bits=bits).at([])
 
 
 if __name__ == "__main__":

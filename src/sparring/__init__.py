@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from sparring.errors import SparringError as SparringError
     from sparring.experiments.results import ExperimentResult as ExperimentResult
     from sparring.holdem.solver.solution import Solution as Solution
-    from sparring.holdem.solver.solution import SpotStrategy as SpotStrategy
+    from sparring.holdem.solver.strategy import SpotStrategy as SpotStrategy
 
 _MODULES = {
     "Agent": "api.agent",
@@ -36,7 +36,7 @@ _MODULES = {
     "ReviewResult": "api.results",
     "solve": "api.solving",
     "Solution": "holdem.solver.solution",
-    "SpotStrategy": "holdem.solver.solution",
+    "SpotStrategy": "holdem.solver.strategy",
     "train": "api.training",
     "TournamentResult": "api.results",
     "ExperimentResult": "experiments.results",

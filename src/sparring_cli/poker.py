@@ -75,47 +75,86 @@ def export(
 
 
 def solve(
-    board: Annotated[str, Option(help="Four cards for a turn or five for a river: Ks9h5d2c7s.")],
-    pot: Annotated[str, Option(metavar="CHIPS", help="In chips or big blinds.")],
-    stack: Annotated[str, Option(metavar="CHIPS", help="What each player has left.")],
+    board: Annotated[
+        str | None, Option(metavar="CARDS", help="A flop, a turn or a river, as Ks9h5d.")
+    ] = None,
+    pot: Annotated[str | None, Option(metavar="CHIPS", help="In chips or big blinds.")] = None,
+    stack: Annotated[str | None, Option(metavar="CHIPS", help="What each player has left.")] = None,
+    ranges: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="FIRST SECOND", help="As QQ+,AKs,T9s:0.5, or @FILE.  [default: every hole]"),
+    ] = None,
     bets: Annotated[
         list[str] | None,
-        Option(metavar="SIZES", help="Shares of the pot, besides all-in.  [default: 0.5,1]"),
+        Option(
+            metavar="SIZES",
+            help="Shares of the pot, besides all-in; e is geometric. For one street or player, "
+            "as flop=0.33, 'second river=0.75,e' or donk=none; repeatable.  [default: 0.5,1]",
+        ),
     ] = None,
     raises: Annotated[
         list[str] | None,
         Option(
             metavar="SIZES",
-            help="Shares of the pot after calling, 2.5x, or allin alone.  [default: 1]",
+            help="The same, of the pot after calling; or 2.5x, or allin alone.  [default: 1]",
         ),
     ] = None,
-    ranges: Annotated[
-        tuple[str, str] | None,
-        Option(metavar="FIRST SECOND", help="As QQ+,AKs,T9s:0.5.  [default: every hole]"),
+    allin_threshold: Annotated[
+        float | None, Option(metavar="POTS", help="Leave out an all-in of more pots than this.")
+    ] = None,
+    rake: Annotated[
+        str | None, Option(metavar="SHARE,CAP", help="As 5%,60, with the cap in chips.")
+    ] = None,
+    lock: Annotated[
+        list[str] | None,
+        Option(
+            metavar="MOVES=STRATEGY",
+            help="Fix a decision, as 'check,r1000=call:QQ+,AK; fold'; repeatable.",
+        ),
     ] = None,
     target: Annotated[
-        float, Option(help="The exploitability to reach, as a share of the pot.")
-    ] = 0.001,
+        float | None,
+        Option(help="The exploitability to reach, as a share of the pot.  [default: 0.001]"),
+    ] = None,
+    threads: Annotated[int | None, Option(help="[default: one a core]")] = None,
+    bits: Annotated[
+        int | None, Option(metavar="16|32", help="Of each stored value.  [default: 32 if it fits]")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Save the solution; the same one resumes."),
+    ] = None,
+    load: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Open a saved solution. With --target, solve it further."),
+    ] = None,
     moves: Annotated[
         str, Option(help="Show the strategy after these, as check,r1000,call,7s.")
     ] = "",
+    csv: Annotated[
+        Path | None, Option(metavar="FILE", help="Write that strategy, with a row for each hole.")
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Solve a hold'em turn or river: its value, and each hole's strategy and worth."""
+    """Solve a hold'em flop, turn or river: its value, and each hole's strategy and worth."""
     from sparring.holdem.rules.notation import parse_chips
-    from sparring.holdem.solver.spot import Spot
-    from sparring_cli.solve import run_solve
+    from sparring.holdem.solver.lines import split_moves
+    from sparring.holdem.solver.solving import SolveOptions
+    from sparring_cli.solve import range_text, run_solve
 
-    spot = Spot(
-        board,
-        parse_chips("pot", pot),
-        parse_chips("stack", stack),
-        ",".join(bets or [Spot.bets]),
-        ",".join(raises or [Spot.raises]),
-        ranges or (),
-        target,
-    )
-    run_solve(spot, moves.replace(",", " ").split(), json)
+    spot = {
+        "board": board,
+        "pot": None if pot is None else parse_chips("pot", pot),
+        "stack": None if stack is None else parse_chips("stack", stack),
+        "bets": ";".join(bets) if bets else None,
+        "raises": ";".join(raises) if raises else None,
+        "ranges": [*map(range_text, ranges)] if ranges else None,
+        "allin_threshold": allin_threshold,
+        "rake": rake,
+        "locks": lock or None,
+    }
+    options = SolveOptions(target, threads, bits, load, output)
+    run_solve(spot, options, split_moves(moves), csv, json)
 
 
 @bots.command()

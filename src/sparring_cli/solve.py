@@ -1,83 +1,94 @@
 """`sparring solve`."""
 
+import itertools
 import json
-from collections.abc import Sequence
+import shlex
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from sparring.holdem.cards.range_notation import class_name
-from sparring.holdem.solver.solution import SpotStrategy
-from sparring.holdem.solver.spot import LEAST_WHOLE_POT, ORDINALS, Spot, SpotSolver
-from sparring.kernels.arrays import Array
-from sparring.reports.figures import aligned
+from sparring.config.text_files import read_text
+from sparring.errors import InputError
+from sparring.holdem.cards.deck import format_cards
+from sparring.holdem.solver.solution import Solution
+from sparring.holdem.solver.solution_file import SUFFIX
+from sparring.holdem.solver.solving import SolveJob, SolveOptions
+from sparring.runtime.processes.interrupts import Interrupts
 from sparring.runtime.progress_bar import progress_bar, tell
+from sparring.storage.output_file import check_output
+from sparring_cli.solution_text import solution_lines
 
-OTHER_PLAY = 0.2  # of its decisions that a hole makes otherwise than its kind, to get its own row
+LEAST_KEPT = 10  # iterations: a solve that is stopped sooner was only tried, and its file is large
 
 
-def run_solve(spot: Spot, moves: Sequence[str], as_json: bool) -> None:
-    solver = SpotSolver(spot)
-    solver.lines.to_decision(moves)
-    with progress_bar("solving") as report:
-        solution = solver.solve(report)
-    share = solution.exploitability / spot.pot
-    if share > spot.target:
-        tell(f"the target was not reached in {solution.iterations:,} iterations, the limit")
+def range_text(typed: str) -> str:
+    return read_text(Path(typed[1:]).expanduser(), limit_mb=1) if typed.startswith("@") else typed
+
+
+def run_solve(
+    spot: Mapping[str, Any],
+    options: SolveOptions,
+    moves: Sequence[str],
+    csv: Path | None,
+    as_json: bool,
+) -> None:
+    job = SolveJob(spot, options)
+    job.spot.lines.to_decision(moves)
+    if csv:
+        _check_csv(csv, options)
+    if job.plan:
+        tell(f"{_beginning(job)} takes {job.plan}")
+    with Interrupts() as interrupts:
+        with progress_bar("solving") as report:
+            solution = job.run(report, lambda: interrupts.seen)
+        if interrupts.seen:
+            _keep(job, solution)
+        elif job.plan and solution.exploitability > job.target * job.spot.spot.pot:
+            way_out = "; 32 bits would get further" if job.plan.bits == 16 else ""
+            tell(f"the target was not reached in {solution.iterations:,} iterations{way_out}")
+    if csv:
+        solution.at(moves).to_csv(csv)
     if as_json:
         print(json.dumps(solution.to_dict(moves)))
-        return
-    strategy = solution.at(moves)
-    after = f" after {', '.join(moves)}" if moves else ""
-    began = strategy.weights.sum() / solver.holes[strategy.player]
-    print(
-        *aligned(_rows(strategy)),
-        f"\nThe {ORDINALS[strategy.player]} player acts on {strategy.board}{after}, with "
-        f"{strategy.pot:,} in the pot. {began:.1%} of its range plays this way.",
-        "Holes are counted by weight, and hands with next to none are left out. "
-        "Worth is in chips, less half the starting pot.",
-        f"The ranges began with {solver.holes[0]:,.1f} and {solver.holes[1]:,.1f} holes.",
-        f"value {solution.value:+,.2f} chips to the first player; exploitability "
-        f"{solution.exploitability:,.2f} chips, {share:.3%} of the pot "
-        f"({solution.iterations:,} iterations)",
-        sep="\n",
-    )
+    else:
+        print(*solution_lines(job.spot, solution, moves), sep="\n")
+    if interrupts.seen:  # die of it, so that a shell's loop ends too
+        sys.stdout.flush()
+        signal.signal(interrupts.seen, signal.SIG_DFL)
+        signal.raise_signal(interrupts.seen)
 
 
-def _rows(strategy: SpotStrategy) -> list[list[str]]:
-    """One for each kind of hole that comes here, from the weakest up, and one for them all."""
-    names = _row_names(strategy)
-    kinds = [_summary(name, strategy, names == name) for name in dict.fromkeys(names.tolist())]
-    shown = [kind for kind in kinds if kind[2] >= 0.001 * strategy.weights.sum()]
-    shown.sort(key=lambda kind: np.nan_to_num(kind[1]))
-    decimals = 1 if strategy.pot >= LEAST_WHOLE_POT else 2
-    rows = [
-        [name, f"{holes:.2f}", "" if np.isnan(worth) else f"{worth:+,.{decimals}f}"]
-        + [f"{prob:.1%}" for prob in probs]
-        for name, worth, holes, probs in (*shown, _summary("all", strategy, names != ""))
-    ]
-    heading = ["hand", "holes", "worth", *strategy.actions]
-    return [heading, *rows, heading] if len(rows) > 20 else [heading, *rows]
+def _check_csv(csv: Path, options: SolveOptions) -> None:
+    solutions = [path.resolve() for path in (options.load, options.output) if path]
+    if csv.resolve() in solutions:
+        raise InputError(f"{csv} cannot be both the solution and the CSV; name another file")
+    check_output(csv)
 
 
-def _row_names(strategy: SpotStrategy) -> Array:
-    """For each hole: its kind, or the hole itself if its suits make it play otherwise."""
-    names = np.array([*map(class_name, strategy.holes)], object)
-    for kind in set(names):
-        rows = np.flatnonzero(names == kind)
-        probs, weights = strategy.probabilities[rows], strategy.weights[rows]
-        alike = np.abs(probs[:, None] - probs).sum(axis=2) / 2 <= OTHER_PLAY
-        apart = ~alike[np.argmax(alike @ weights)] & (weights > 0.001 * weights.sum())
-        if apart.any():
-            names[rows] = f"other {kind}"
-            own = rows if (~apart).sum() == 1 else rows[apart]
-            names[own] = [strategy.holes[row] for row in own]
-    return names
+def _beginning(job: SolveJob) -> str:
+    if job.iterations_done:
+        return f"going on from {job.iterations_done:,} iterations"
+    return "this changes the loaded spot, so it is solved anew, which" if job.is_changed else "this"
 
 
-def _summary(name: str, strategy: SpotStrategy, rows: Array) -> tuple[str, float, float, Array]:
-    weights, values = strategy.weights[rows] + 1e-12, strategy.values[rows]
-    known = ~np.isnan(values)
-    deals = weights * strategy.meetings[rows]  # a hole that blocks the opponent is dealt less
-    worth = np.average(values[known], weights=deals[known]) if known.any() else np.nan
-    probs = np.average(strategy.probabilities[rows], axis=0, weights=weights)
-    return name, float(worth), float(weights.sum()), probs
+def _keep(job: SolveJob, solution: Solution) -> None:
+    path = job.output
+    if not path:
+        if solution.iterations < LEAST_KEPT:
+            tell(f"stopped after only {solution.iterations} iterations, so nothing is saved")
+            return
+        path = _free_name(format_cards(job.spot.game.runouts.board))
+        try:
+            solution.save(path)
+        except (InputError, OSError) as error:  # it can still be shown
+            tell(f"stopped, and the solution so far cannot be saved: {error}")
+            return
+    command = f"sparring solve --load {shlex.quote(str(path))} --target {job.target:g}"
+    tell(f"stopped; {path} keeps the solution so far. To go on: {command}")
+
+
+def _free_name(stem: str) -> Path:
+    stems = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(path for name in stems if not (path := Path(name + SUFFIX)).exists())

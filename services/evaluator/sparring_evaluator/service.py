@@ -27,8 +27,9 @@ LISTED_JOBS, MAX_SOLVES = 1000, 2
 
 
 class EvaluatorService:
-    def __init__(self, jobs: JobBook, sweeps: SweepJobs) -> None:
+    def __init__(self, folder: Path, jobs: JobBook, sweeps: SweepJobs) -> None:
         self.evaluator: Evaluator | None = None
+        self._folder = folder
         self._jobs = jobs
         self._sweeps = sweeps
         self._solves = Slots(MAX_SOLVES, "spots being solved")
@@ -81,10 +82,16 @@ class EvaluatorService:
         return pb.ListRatingsResponse(ratings=evaluator.ratings, elo_curve=evaluator.elo_curve())
 
     def Solve(self, request: pb.SolveRequest, context: grpc.ServicerContext) -> pb.SolveResponse:
+        *_, last = self.WatchSolve(pb.WatchSolveRequest(spot=request), context)
+        return last.solution
+
+    def WatchSolve(
+        self, request: pb.WatchSolveRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.WatchSolveResponse]:
         from sparring.training.evaluator.solving import solve  # brings in the solver
 
         with self._solves.taken():
-            return solve(request, context.is_active)
+            yield from solve(request.spot, self._folder, context.is_active)
 
     def _attached(self) -> Evaluator:
         if not self.evaluator:
@@ -113,7 +120,7 @@ def serve(
     busy = f"another evaluator is using {folder}; choose another --folder"
     with held_folder(folder, busy):
         jobs = JobBook(folder, stop)
-        service = EvaluatorService(jobs, sweeps)
+        service = EvaluatorService(folder, jobs, sweeps)
         descriptor = pb.DESCRIPTOR.services_by_name["EvaluatorService"]
         with (
             serving(descriptor, service, listener) as server,

@@ -24,7 +24,7 @@ from sparring.runtime.progress import ProgressCallback
 from sparring.runtime.progress_bar import progress_bar
 
 PathLike: TypeAlias = str | os.PathLike[str]
-SizesLike: TypeAlias = str | Iterable[float]
+SizesLike: TypeAlias = str | Iterable[float | str]
 
 EngineCommands: TypeAlias = Mapping[str, str | Sequence[str]]
 """By the name that a player spec will use: a command line, or its words."""
@@ -75,6 +75,23 @@ def size_list(name: str, sizes: object) -> str:
     if not isinstance(checked, list):
         return str(checked)
     return ",".join(map(str, checked)) or "allin"
+
+
+def scoped_sizes(name: str, sizes: object) -> str:
+    """The same, or a mapping from streets and players to sizes."""
+    if not isinstance(sizes, Mapping):
+        return size_list(name, sizes)
+    scopes = {text(f"a key of {name}", scope): own for scope, own in sizes.items()}
+    return "; ".join(f"{scope}={size_list(name, own)}" for scope, own in scopes.items())
+
+
+def lock_list(name: str, locks: object) -> list[str]:
+    """As `--lock` takes them."""
+    wanted = 'a mapping of moves to strategies, as in {"check,r1000": "call:QQ+; fold"}'
+    checked = _checked(name, locks, dict[StrictStr, StrictStr] | list[StrictStr], wanted)
+    if isinstance(checked, list):
+        return checked
+    return [f"{moves}={strategy}" for moves, strategy in checked.items()]
 
 
 def setting_changes(settings: object) -> dict[str, Any]:

@@ -10,11 +10,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.holdem.cards.deck import BOARD_SIZES, HOLES
+from sparring.holdem.cards.deck import BOARD_SIZES
 from sparring.holdem.cards.ranges import EveryHole, TrackedRange, facing, possible_holes
 from sparring.holdem.player import HoldemStrategy
 from sparring.holdem.rules.betting import ACTOR, FOLD, PUT, STREET, Betting
-from sparring.holdem.solver.terminals import rank_holes, showdown_values
+from sparring.holdem.solver.showdowns import Showdowns, every_runout
 from sparring.kernels.arrays import Array
 
 SAMPLED_RUNOUTS = 48  # before the turn
@@ -28,14 +28,12 @@ class _Runouts:
         if missing > 1:
             runouts = rng.permuted(np.tile(deck, (SAMPLED_RUNOUTS, 1)), axis=1)[:, :missing]
         else:
-            runouts = deck[:, None] if missing else np.zeros((1, 0), np.intp)
-        self._boards = [rank_holes(np.arange(len(HOLES)), np.append(board, r)) for r in runouts]
-        unblocked = math.comb(len(deck) - 4, missing) / math.comb(len(deck), missing)
-        self._count = len(runouts) * unblocked
+            runouts = every_runout(board)
+        self._showdowns = Showdowns(board, runouts)
 
     def edges(self, mine: Array, theirs: Array) -> Array:
         """Of one range [holes] or several [N, holes], against another."""
-        wins = showdown_values(self._boards, theirs[None] / theirs.sum())[0] / self._count
+        wins = self._showdowns.edges(theirs / theirs.sum())
         return np.asarray(mine @ wins / np.maximum(mine @ facing(theirs / theirs.sum()), 1e-300))
 
 

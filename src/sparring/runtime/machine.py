@@ -3,8 +3,13 @@
 import contextlib
 import math
 import os
+import resource
 from collections.abc import Iterator
 from pathlib import Path
+
+import psutil
+
+FOR_CODE = 300e6  # bytes of address space, which compiling and threads may still take
 
 
 def cpu_limit(root: Path = Path("/")) -> float:
@@ -30,6 +35,17 @@ def memory_limit(root: Path = Path("/")) -> int:
     for group in _cgroups(root, "memory"):
         limits += _numbers(group / "memory.max") + _numbers(group / "memory.limit_in_bytes")
     return min(limits)
+
+
+def memory_left() -> float:
+    """What this process can still take, in bytes: within what is free, and within `ulimit`."""
+    used = psutil.Process().memory_info()
+    limits: list[float] = [psutil.virtual_memory().available, memory_limit() - used.rss]
+    data = getattr(used, "data", used.vms)  # which only Linux counts apart
+    for kind, taken in ((resource.RLIMIT_AS, used.vms), (resource.RLIMIT_DATA, data)):
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            limits.append(limit - taken - FOR_CODE)
+    return max(min(limits), 0)
 
 
 def _cgroups(root: Path, controller: str) -> Iterator[Path]:

@@ -1,10 +1,11 @@
 """Whole files, which a crash leaves either as they were or as they were to be."""
 
+import contextlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from sparring.errors import InputError
 from sparring.storage.upgrade import FORMAT, Kind, upgrade
@@ -17,14 +18,20 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def write_parts(path: Path, parts: Iterable[bytes]) -> None:
+    with written_whole(path) as file:
+        file.writelines(parts)
+
+
+@contextlib.contextmanager
+def written_whole(path: Path) -> Iterator[BinaryIO]:
     """Afterwards, or after a crash at any point, the file is the old one or the new one."""
     partial = path.with_name(path.name + PARTIAL)
     try:
         with partial.open("wb") as file:
-            file.writelines(parts)
+            yield file
             file.flush()
             os.fsync(file.fileno())
-    except OSError:
+    except (OSError, KeyboardInterrupt):
         partial.unlink(missing_ok=True)  # it may be what fills the disk
         raise
     rename_durably(partial, path)

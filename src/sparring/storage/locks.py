@@ -22,6 +22,18 @@ def held_folder(folder: Path, busy: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def sole_writer(path: Path, busy: str) -> Iterator[None]:
+    """For a file that each write replaces, so that it cannot hold the lock itself."""
+    marker = path.with_name(f".{path.name}.lock")
+    marker.touch()
+    with locked(marker, busy):
+        try:
+            yield
+        finally:
+            marker.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
 def locked(path: Path, busy: str) -> Iterator[None]:
     """Hold an existing file or folder against other processes, or raise `InputError(busy)`."""
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)  # as NFS requires

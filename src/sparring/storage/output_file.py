@@ -16,6 +16,8 @@ STORED_FOLDERS = {
 }
 """By the file that marks each."""
 
+STORED_FILES = {".safetensors": "model", ".solution": "solution"}
+
 
 def check_output(path: Path, inputs: Iterable[Path] = (), *, adds: bool = False) -> None:
     """Refuse a user's output file before the work that fills it. `inputs` are the command's own,
@@ -24,8 +26,8 @@ def check_output(path: Path, inputs: Iterable[Path] = (), *, adds: bool = False)
         raise InputError(f"cannot write {path}: it is not a plain file")
     if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
         raise InputError(f"will not write to {path}: this command reads it; name another file")
-    if path.exists() and path.suffix == ".safetensors":
-        raise InputError(f"will not write over {path}: it is a model; name another file")
+    if path.exists() and (kind := STORED_FILES.get(path.suffix)):
+        raise InputError(f"will not write over {path}: it is a {kind}; name another file")
     if owner := _owner(path.resolve(), adds):
         raise InputError(f"will not write over {path}: it belongs to {owner}; name another file")
     if not path.parent.is_dir():

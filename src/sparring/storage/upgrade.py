@@ -11,7 +11,7 @@ from typing import Any
 
 from sparring.errors import InputError
 
-FORMAT = 3
+FORMAT = 4
 """Of everything that Sparring stores, on disk or in Redis."""
 
 Record = dict[str, Any]
@@ -266,5 +266,6 @@ STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
         Kind.METRICS: _metrics_from_1,
     },
     2: {Kind.RUN: _run_from_2, Kind.MODEL: _run_from_2, Kind.EXPERIMENT: _experiment_from_2},
+    3: {},  # format 4 added the solver's files
 }
 """By the format that they start from. Each leads to the next."""

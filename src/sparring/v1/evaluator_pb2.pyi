@@ -194,23 +194,53 @@ class SolveRequest(google.protobuf.message.Message):
     RANGES_FIELD_NUMBER: builtins.int
     TARGET_FIELD_NUMBER: builtins.int
     MOVES_FIELD_NUMBER: builtins.int
+    ALLIN_THRESHOLD_FIELD_NUMBER: builtins.int
+    RAKE_FIELD_NUMBER: builtins.int
+    LOCKS_FIELD_NUMBER: builtins.int
+    THREADS_FIELD_NUMBER: builtins.int
+    BITS_FIELD_NUMBER: builtins.int
+    OUTPUT_FIELD_NUMBER: builtins.int
+    LOAD_FIELD_NUMBER: builtins.int
+    CSV_FIELD_NUMBER: builtins.int
     board: builtins.str
-    """Four or five cards, as "Ks9h5d2c7s"."""
+    """Three to five cards, as "Ks9h5d"."""
     pot: builtins.int
     """In chips. The stack is what each player has left."""
     stack: builtins.int
     bets: builtins.str
-    """Shares of the pot after calling. Empty means "0.5,1" and "1", and "allin" means no other size."""
+    """Shares of the pot after calling. Empty means "0.5,1" and "1", and "allin" means no other size.
+    For streets and players, as "0.75; flop=0.33; second river=0.75,e; donk=none".
+    """
     raises: builtins.str
     target: builtins.float
     """The exploitability to reach, as a share of the pot. 0 means 0.001."""
+    allin_threshold: builtins.float
+    """In pots: a larger all-in is left out. Absent means that all-in is always a choice."""
+    rake: builtins.str
+    """A share of the pot and a cap in chips, as "5%,60"."""
+    threads: builtins.int
+    """0 means one for each core."""
+    bits: builtins.int
+    """Of each stored value: 16 or 32. 0 means 32 if that fits."""
+    output: builtins.str
+    """The name to save it under, in solutions/ of the evaluator's folder. Never a path."""
+    load: builtins.str
+    """The name of a saved solution, which is shown without solving. With a target, it is solved
+    further and saved again. With other fields of the spot, the changed spot is solved anew.
+    """
+    csv: builtins.bool
+    """Also give the strategy as CSV."""
     @property
     def ranges(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The first player's and the second's, as "QQ+,AKs,T9s:0.5". None means every hole."""
 
     @property
     def moves(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """The reply has the strategy after these: actions as it names them, and the river card."""
+        """The reply has the strategy after these: actions as it names them, and each card that is dealt."""
+
+    @property
+    def locks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Each MOVES=STRATEGY, as "check,r1000=call:QQ+,AK; fold"."""
 
     def __init__(
         self,
@@ -223,10 +253,94 @@ class SolveRequest(google.protobuf.message.Message):
         ranges: collections.abc.Iterable[builtins.str] | None = ...,
         target: builtins.float = ...,
         moves: collections.abc.Iterable[builtins.str] | None = ...,
+        allin_threshold: builtins.float | None = ...,
+        rake: builtins.str = ...,
+        locks: collections.abc.Iterable[builtins.str] | None = ...,
+        threads: builtins.int = ...,
+        bits: builtins.int = ...,
+        output: builtins.str = ...,
+        load: builtins.str = ...,
+        csv: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["bets", b"bets", "board", b"board", "moves", b"moves", "pot", b"pot", "raises", b"raises", "ranges", b"ranges", "stack", b"stack", "target", b"target"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_allin_threshold", b"_allin_threshold", "allin_threshold", b"allin_threshold"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_allin_threshold", b"_allin_threshold", "allin_threshold", b"allin_threshold", "bets", b"bets", "bits", b"bits", "board", b"board", "csv", b"csv", "load", b"load", "locks", b"locks", "moves", b"moves", "output", b"output", "pot", b"pot", "raises", b"raises", "rake", b"rake", "ranges", b"ranges", "stack", b"stack", "target", b"target", "threads", b"threads"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_allin_threshold", b"_allin_threshold"]) -> typing.Literal["allin_threshold"] | None: ...
 
 global___SolveRequest = SolveRequest
+
+@typing.final
+class WatchSolveRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SPOT_FIELD_NUMBER: builtins.int
+    @property
+    def spot(self) -> global___SolveRequest: ...
+    def __init__(
+        self,
+        *,
+        spot: global___SolveRequest | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["spot", b"spot"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["spot", b"spot"]) -> None: ...
+
+global___WatchSolveRequest = WatchSolveRequest
+
+@typing.final
+class WatchSolveResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PLAN_FIELD_NUMBER: builtins.int
+    PROGRESS_FIELD_NUMBER: builtins.int
+    SOLUTION_FIELD_NUMBER: builtins.int
+    progress: builtins.float
+    """From 0 to 1."""
+    @property
+    def plan(self) -> global___SolvePlan:
+        """Left out if there is nothing to solve."""
+
+    @property
+    def solution(self) -> global___SolveResponse: ...
+    def __init__(
+        self,
+        *,
+        plan: global___SolvePlan | None = ...,
+        progress: builtins.float = ...,
+        solution: global___SolveResponse | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["news", b"news", "plan", b"plan", "progress", b"progress", "solution", b"solution"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["news", b"news", "plan", b"plan", "progress", b"progress", "solution", b"solution"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["news", b"news"]) -> typing.Literal["plan", "progress", "solution"] | None: ...
+
+global___WatchSolveResponse = WatchSolveResponse
+
+@typing.final
+class SolvePlan(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BITS_FIELD_NUMBER: builtins.int
+    THREADS_FIELD_NUMBER: builtins.int
+    TABLE_BYTES_FIELD_NUMBER: builtins.int
+    MEMORY_BYTES_FIELD_NUMBER: builtins.int
+    SECONDS_FIELD_NUMBER: builtins.int
+    bits: builtins.int
+    threads: builtins.int
+    table_bytes: builtins.int
+    """About the size of its file."""
+    memory_bytes: builtins.int
+    seconds: builtins.float
+    """A rough guess."""
+    def __init__(
+        self,
+        *,
+        bits: builtins.int = ...,
+        threads: builtins.int = ...,
+        table_bytes: builtins.int = ...,
+        memory_bytes: builtins.int = ...,
+        seconds: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["bits", b"bits", "memory_bytes", b"memory_bytes", "seconds", b"seconds", "table_bytes", b"table_bytes", "threads", b"threads"]) -> None: ...
+
+global___SolvePlan = SolvePlan
 
 @typing.final
 class SolveResponse(google.protobuf.message.Message):
@@ -238,18 +352,34 @@ class SolveResponse(google.protobuf.message.Message):
     PLAYER_FIELD_NUMBER: builtins.int
     ACTIONS_FIELD_NUMBER: builtins.int
     STRATEGY_FIELD_NUMBER: builtins.int
+    SECOND_VALUE_FIELD_NUMBER: builtins.int
+    FREQUENCIES_FIELD_NUMBER: builtins.int
+    CSV_FIELD_NUMBER: builtins.int
+    LINE_FREQUENCY_FIELD_NUMBER: builtins.int
+    LOSS_FIELD_NUMBER: builtins.int
     value: builtins.float
     """In chips: what the first player wins less half the pot, and what a best response would win."""
     exploitability: builtins.float
     iterations: builtins.int
     player: builtins.int
     """Who is to act after the moves: 0 for the first player."""
+    second_value: builtins.float
+    """The second player's value. With rake it is less than minus the first's."""
+    csv: builtins.str
+    line_frequency: builtins.float
+    """How often the players make the moves, given the board."""
+    loss: builtins.float
+    """In chips: what the range would gain if each hole took its best action here."""
     @property
     def actions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """An amount is the player's total since the spot began."""
 
     @property
     def strategy(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___HoleStrategy]: ...
+    @property
+    def frequencies(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """How often the whole range takes each action."""
+
     def __init__(
         self,
         *,
@@ -259,13 +389,24 @@ class SolveResponse(google.protobuf.message.Message):
         player: builtins.int | None = ...,
         actions: collections.abc.Iterable[builtins.str] | None = ...,
         strategy: collections.abc.Iterable[global___HoleStrategy] | None = ...,
+        second_value: builtins.float | None = ...,
+        frequencies: collections.abc.Iterable[builtins.float] | None = ...,
+        csv: builtins.str = ...,
+        line_frequency: builtins.float | None = ...,
+        loss: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_exploitability", b"_exploitability", "_player", b"_player", "_value", b"_value", "exploitability", b"exploitability", "player", b"player", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_exploitability", b"_exploitability", "_player", b"_player", "_value", b"_value", "actions", b"actions", "exploitability", b"exploitability", "iterations", b"iterations", "player", b"player", "strategy", b"strategy", "value", b"value"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_exploitability", b"_exploitability", "_line_frequency", b"_line_frequency", "_loss", b"_loss", "_player", b"_player", "_second_value", b"_second_value", "_value", b"_value", "exploitability", b"exploitability", "line_frequency", b"line_frequency", "loss", b"loss", "player", b"player", "second_value", b"second_value", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_exploitability", b"_exploitability", "_line_frequency", b"_line_frequency", "_loss", b"_loss", "_player", b"_player", "_second_value", b"_second_value", "_value", b"_value", "actions", b"actions", "csv", b"csv", "exploitability", b"exploitability", "frequencies", b"frequencies", "iterations", b"iterations", "line_frequency", b"line_frequency", "loss", b"loss", "player", b"player", "second_value", b"second_value", "strategy", b"strategy", "value", b"value"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_exploitability", b"_exploitability"]) -> typing.Literal["exploitability"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_line_frequency", b"_line_frequency"]) -> typing.Literal["line_frequency"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_loss", b"_loss"]) -> typing.Literal["loss"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_player", b"_player"]) -> typing.Literal["player"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_second_value", b"_second_value"]) -> typing.Literal["second_value"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_value", b"_value"]) -> typing.Literal["value"] | None: ...
 
@@ -279,14 +420,25 @@ class HoleStrategy(google.protobuf.message.Message):
     WEIGHT_FIELD_NUMBER: builtins.int
     VALUE_FIELD_NUMBER: builtins.int
     PROBABILITIES_FIELD_NUMBER: builtins.int
+    ACTION_VALUES_FIELD_NUMBER: builtins.int
+    EQUITY_FIELD_NUMBER: builtins.int
+    LOCKED_FIELD_NUMBER: builtins.int
     hole: builtins.str
     weight: builtins.float
     """Its weight in the range, times how often it plays the moves."""
     value: builtins.float
     """In chips, less half the starting pot. Absent if the opponent never plays the moves."""
+    equity: builtins.float
+    """Its share of the pot if the cards were run out now."""
+    locked: builtins.bool
+    """Whether a lock gives its strategy here."""
     @property
     def probabilities(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """One for each action."""
+
+    @property
+    def action_values(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Its value if it takes each action. Like equity, absent when value is."""
 
     def __init__(
         self,
@@ -295,9 +447,14 @@ class HoleStrategy(google.protobuf.message.Message):
         weight: builtins.float | None = ...,
         value: builtins.float | None = ...,
         probabilities: collections.abc.Iterable[builtins.float] | None = ...,
+        action_values: collections.abc.Iterable[builtins.float] | None = ...,
+        equity: builtins.float | None = ...,
+        locked: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_value", b"_value", "_weight", b"_weight", "value", b"value", "weight", b"weight"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_value", b"_value", "_weight", b"_weight", "hole", b"hole", "probabilities", b"probabilities", "value", b"value", "weight", b"weight"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_equity", b"_equity", "_value", b"_value", "_weight", b"_weight", "equity", b"equity", "value", b"value", "weight", b"weight"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_equity", b"_equity", "_value", b"_value", "_weight", b"_weight", "action_values", b"action_values", "equity", b"equity", "hole", b"hole", "locked", b"locked", "probabilities", b"probabilities", "value", b"value", "weight", b"weight"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_equity", b"_equity"]) -> typing.Literal["equity"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_value", b"_value"]) -> typing.Literal["value"] | None: ...
     @typing.overload

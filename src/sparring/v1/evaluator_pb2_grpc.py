@@ -87,6 +87,11 @@ class EvaluatorServiceStub(object):
                 request_serializer=sparring_dot_v1_dot_evaluator__pb2.SolveRequest.SerializeToString,
                 response_deserializer=sparring_dot_v1_dot_evaluator__pb2.SolveResponse.FromString,
                 _registered_method=True)
+        self.WatchSolve = channel.unary_stream(
+                '/sparring.v1.EvaluatorService/WatchSolve',
+                request_serializer=sparring_dot_v1_dot_evaluator__pb2.WatchSolveRequest.SerializeToString,
+                response_deserializer=sparring_dot_v1_dot_evaluator__pb2.WatchSolveResponse.FromString,
+                _registered_method=True)
 
 
 class EvaluatorServiceServicer(object):
@@ -157,7 +162,15 @@ class EvaluatorServiceServicer(object):
 
     def Solve(self, request, context):
         """Solves a hold'em spot, and needs no run. It is no job: it answers when it is done, and stops if
-        the client leaves. The third at once gets RESOURCE_EXHAUSTED.
+        the client leaves. An output then keeps the solution so far, and the same call goes on from it.
+        The third at once gets RESOURCE_EXHAUSTED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WatchSolve(self, request, context):
+        """The same, but it first sends its plan, and then its progress every second.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -215,6 +228,11 @@ def add_EvaluatorServiceServicer_to_server(servicer, server):
                     servicer.Solve,
                     request_deserializer=sparring_dot_v1_dot_evaluator__pb2.SolveRequest.FromString,
                     response_serializer=sparring_dot_v1_dot_evaluator__pb2.SolveResponse.SerializeToString,
+            ),
+            'WatchSolve': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchSolve,
+                    request_deserializer=sparring_dot_v1_dot_evaluator__pb2.WatchSolveRequest.FromString,
+                    response_serializer=sparring_dot_v1_dot_evaluator__pb2.WatchSolveResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -490,6 +508,33 @@ class EvaluatorService(object):
             '/sparring.v1.EvaluatorService/Solve',
             sparring_dot_v1_dot_evaluator__pb2.SolveRequest.SerializeToString,
             sparring_dot_v1_dot_evaluator__pb2.SolveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchSolve(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/sparring.v1.EvaluatorService/WatchSolve',
+            sparring_dot_v1_dot_evaluator__pb2.WatchSolveRequest.SerializeToString,
+            sparring_dot_v1_dot_evaluator__pb2.WatchSolveResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -81,8 +81,15 @@ class EvaluatorServiceStub:
         sparring.v1.evaluator_pb2.SolveResponse,
     ]
     """Solves a hold'em spot, and needs no run. It is no job: it answers when it is done, and stops if
-    the client leaves. The third at once gets RESOURCE_EXHAUSTED.
+    the client leaves. An output then keeps the solution so far, and the same call goes on from it.
+    The third at once gets RESOURCE_EXHAUSTED.
     """
+
+    WatchSolve: grpc.UnaryStreamMultiCallable[
+        sparring.v1.evaluator_pb2.WatchSolveRequest,
+        sparring.v1.evaluator_pb2.WatchSolveResponse,
+    ]
+    """The same, but it first sends its plan, and then its progress every second."""
 
 class EvaluatorServiceAsyncStub:
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
@@ -147,8 +154,15 @@ class EvaluatorServiceAsyncStub:
         sparring.v1.evaluator_pb2.SolveResponse,
     ]
     """Solves a hold'em spot, and needs no run. It is no job: it answers when it is done, and stops if
-    the client leaves. The third at once gets RESOURCE_EXHAUSTED.
+    the client leaves. An output then keeps the solution so far, and the same call goes on from it.
+    The third at once gets RESOURCE_EXHAUSTED.
     """
+
+    WatchSolve: grpc.aio.UnaryStreamMultiCallable[
+        sparring.v1.evaluator_pb2.WatchSolveRequest,
+        sparring.v1.evaluator_pb2.WatchSolveResponse,
+    ]
+    """The same, but it first sends its plan, and then its progress every second."""
 
 class EvaluatorServiceServicer(metaclass=abc.ABCMeta):
     """Rates a run's weights as it goes, and runs jobs one at a time in the order given.
@@ -233,7 +247,16 @@ class EvaluatorServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[sparring.v1.evaluator_pb2.SolveResponse, collections.abc.Awaitable[sparring.v1.evaluator_pb2.SolveResponse]]:
         """Solves a hold'em spot, and needs no run. It is no job: it answers when it is done, and stops if
-        the client leaves. The third at once gets RESOURCE_EXHAUSTED.
+        the client leaves. An output then keeps the solution so far, and the same call goes on from it.
+        The third at once gets RESOURCE_EXHAUSTED.
         """
+
+    @abc.abstractmethod
+    def WatchSolve(
+        self,
+        request: sparring.v1.evaluator_pb2.WatchSolveRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[sparring.v1.evaluator_pb2.WatchSolveResponse], collections.abc.AsyncIterator[sparring.v1.evaluator_pb2.WatchSolveResponse]]:
+        """The same, but it first sends its plan, and then its progress every second."""
 
 def add_EvaluatorServiceServicer_to_server(servicer: EvaluatorServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

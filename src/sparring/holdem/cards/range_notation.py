@@ -21,6 +21,7 @@ CLASS = "([2-9TJQKA])([2-9TJQKA])([SO]?)"
 SPAN = rf"{CLASS}(?:(\+)|-{CLASS})?"
 HOLE = "(?:[2-9TJQKA][CDHS\u2660-\u2667][\ufe0e\ufe0f]?){2}"
 GROUP = re.compile(r"\[([0-9.]{1,9})\]([^][]*)\[/\1\]")  # with a weight in percent
+WEIGHT = re.compile(r"[01](\.[0-9]*)?|[1-9](\.[0-9]*)?e-[0-9]{1,3}")
 WEIGHT_COLUMN = re.compile(r" ?\t ?(?=(?:[01]|0,[0-9]+|[0-9]*\.[0-9]+|[0-9.]+%)(?![^\s,;]))")
 DECIMAL_COMMA = re.compile(r"[^\s,;]{0,20}:0,[0-9]+(?![^\s,;])")
 PLAINER = {
@@ -39,6 +40,9 @@ def parse_range(text: str) -> Array:
     """A weight from 0 to 1 for each of `HOLES`. An item within another is an exception to it."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"a range may have {MAX_CHARACTERS:,} characters, not {len(text):,}")
+    numbers = _items(text.translate(PLAINER))
+    if len(numbers) == len(HOLES) and all(map(WEIGHT.fullmatch, numbers)):
+        return _listed(numbers)
     plain = GROUP.sub(_weighted, _as_typed(text))
     items = sorted(map(_item, dict.fromkeys(_items(plain))), key=lambda item: -len(item.holes))
     weights, setters = np.zeros(len(HOLES)), np.full(len(HOLES), -1)
@@ -61,6 +65,15 @@ def class_name(hole: str) -> str:
     if ranks[0] == ranks[1]:
         return ranks
     return ranks + ("s" if suits[0] == suits[1] else "o")
+
+
+def _listed(numbers: list[str]) -> Array:
+    """A weight for every hole in PioSOLVER's order: 2d2c 2h2c 2h2d 2s2c and so on."""
+    weights = np.zeros(len(HOLES))
+    weights[np.lexsort(HOLES.T[::-1])] = [*map(float, numbers)]
+    if weights.max() > 1:
+        raise InputError(f"a weight must be from 0 to 1, not {weights.max():g}")
+    return np.where(weights < LEAST_WEIGHT, 0, weights)
 
 
 def _as_typed(pasted: str) -> str:

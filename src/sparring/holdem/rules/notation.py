@@ -14,7 +14,7 @@ from sparring.holdem.rules.table import MAX_POTS
 from sparring.kernels.arrays import Ints
 
 WORDS = {"f": FOLD, "fold": FOLD, "c": CALL, "call": CALL, "k": CALL, "x": CALL, "check": CALL}
-ALL_IN = ("", "a", "allin", "all-in", "none")  # in a list of sizes
+ALL_IN = ("a", "allin", "all-in")  # in a list of sizes
 MOST_BARE_POTS = 5  # that a size without a % may be
 GROUPED_DIGITS = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?")
 
@@ -72,24 +72,19 @@ def parse_share(text: str) -> float:
 
 def parse_sizes(name: str, text: str, most: int) -> list[float]:
     """Shares of the pot, from the smallest up. All-in is always a choice, so it adds none."""
-    return _distinct(name, [_size(name, item) for item in _size_items(text)], most)
+    items = [item for item in size_items(text) if item not in (*ALL_IN, "none")]
+    sizes = sorted({parse_size(name, item) for item in items})
+    if len(sizes) > most:
+        raise InputError(f"{name} may have at most {most} sizes, not {len(sizes)}")
+    return sizes
 
 
-def parse_raises(text: str, most: int) -> tuple[list[float], list[float]]:
-    """Shares of the pot, and the multiples of the bet faced that are written as in 2.5x."""
-    items = _size_items(text)
-    sizes = [_size("raises", item) for item in items if not item.endswith("x")]
-    multiples = [_multiple(item) for item in items if item.endswith("x")]
-    return _distinct("raises", sizes, most), _distinct("raises", multiples, most)
-
-
-def _size_items(text: str) -> list[str]:
+def size_items(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKC", text).lower().replace("\u00d7", "x")
-    items = re.split(r"[\s,]+", re.sub(r" (?=[%x])", "", plain))
-    return [item for item in items if item not in ALL_IN]
+    return re.findall(r"[^\s,]+", re.sub(r" (?=[%x])", "", plain))
 
 
-def _size(name: str, item: str) -> float:
+def parse_size(name: str, item: str) -> float:
     size = 1.0 if item == "pot" else parse_share(item)
     if not 0 < size <= MAX_POTS:
         raise InputError(
@@ -102,19 +97,6 @@ def _size(name: str, item: str) -> float:
             f"a share of the pot, or {100 * size:g}% if you mean that many pots"
         )
     return size
-
-
-def _multiple(item: str) -> float:
-    if not 2 <= (multiple := parse_share(item[:-1])) <= MAX_POTS:
-        raise InputError(f"a raise is from 2x to {MAX_POTS}x the bet faced, not {quoted(item)}")
-    return multiple
-
-
-def _distinct(name: str, sizes: Sequence[float], most: int) -> list[float]:
-    distinct = sorted(set(sizes))
-    if len(distinct) > most:
-        raise InputError(f"{name} may have at most {most} sizes, not {len(distinct)}")
-    return distinct
 
 
 def format_action(state: Ints, action: int) -> str:

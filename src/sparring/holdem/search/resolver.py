@@ -16,15 +16,20 @@ from sparring.holdem.cards.ranges import EveryHole, TrackedRange, possible_holes
 from sparring.holdem.player import HoldemStrategy
 from sparring.holdem.rules.betting import ACTED, ACTOR, STREET, Betting
 from sparring.holdem.rules.translation import neighbours
-from sparring.holdem.solver.solver import GAMMA, Solver, grow_subgame
-from sparring.holdem.solver.tree import BetSizes, StreetTree
+from sparring.holdem.solver.discounting import GAMMA
+from sparring.holdem.solver.payoffs import Pot
+from sparring.holdem.solver.runouts import Runouts
+from sparring.holdem.solver.sizes import StreetSizes
+from sparring.holdem.solver.solver import Game, Solver
+from sparring.holdem.solver.suits import DISTINCT
+from sparring.holdem.solver.tree import StreetTree, grow_subgame
 from sparring.kernels.arrays import Array, Floats, Ints
 
 SIZES = {
-    TURN: BetSizes([(0.5, 1), (1,), ()]),
-    RIVER: BetSizes([(0.5, 1, 2), (0.5, 1, 2), (1,), ()]),
+    TURN: StreetSizes.alike([(0.5, 1), (1,), ()]),
+    RIVER: StreetSizes.alike([(0.5, 1, 2), (0.5, 1, 2), (1,), ()]),
 }
-LOOKAHEAD = BetSizes([(0.75,), (1,), ()], all_in=2)  # the river, as seen from the turn
+LOOKAHEAD = StreetSizes.alike([(0.75,), (1,), ()], all_in=2)  # the river, as seen from the turn
 ITERATIONS, RIVER_SAMPLES = {TURN: 160, RIVER: 200}, {TURN: 4, RIVER: 1}
 # No hole is impossible. These shares of a range are spread over all holes, and after an action
 # this much of the range before it is kept.
@@ -105,17 +110,20 @@ class Resolver:
             ranges = _floored(solved.ranges_at(node, seat), seat, cards)
         else:
             ranges = _floored(self._blueprint_ranges(actions, cards), seat, cards)
-        subgame = grow_subgame(self.betting, state, SIZES[street], LOOKAHEAD)
-        solver = Solver(subgame, cards, ranges, RIVER_SAMPLES[street])
+        sizes = {RIVER: LOOKAHEAD} | {street: SIZES[street]}
+        subgame = grow_subgame(self.betting, state, sizes, Pot())
+        game = Game(subgame, Runouts(cards, ranges, DISTINCT), ranges)
+        solver = Solver(game, samples=RIVER_SAMPLES[street])
         gadget = None if limits is None else _Gadget(solver, seat, limits)
         for _ in range(ITERATIONS[street]):
             self._on_step()
             (gadget or solver).iterate()
-        probs = np.ones((len(subgame.trunk.states), ranges.shape[1]), np.float32)
-        for node in subgame.trunk.layout.decisions.tolist():
-            probs[subgame.trunk.children(node)] = solver.policy(node)
+        trunk = subgame[0]
+        probs = np.ones((len(trunk.states), ranges.shape[1]), np.float32)
+        for node in trunk.layout.decisions.tolist():
+            probs[trunk.children(node)] = solver.policy(node)
         ranges = gadget.ranges() if gadget else solver.ranges
-        return _Solved(subgame.trunk, ranges, probs, solver.values(1 - seat, best=True))
+        return _Solved(trunk, ranges, probs, solver.values(1 - seat, range(len(probs)), best=True))
 
     def _after_new_size(
         self, seat: int, actions: Actions, board: Board

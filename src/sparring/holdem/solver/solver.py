@@ -1,83 +1,58 @@
-"""Discounted CFR (Brown and Sandholm, AAAI 2019) on a turn or a river, with alternating updates."""
+"""Discounted CFR from a flop, a turn or a river, with alternating updates."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from sparring.holdem.cards.deck import RIVER
+from sparring.holdem.cards.deck import HOLES, SUITS
 from sparring.holdem.cards.ranges import facing, possible_holes
-from sparring.holdem.rules.betting import STREET, Betting
-from sparring.holdem.solver.cfr import (
-    AVERAGE,
-    BEST_RESPONSE,
-    LEARN,
-    Pass,
-    Tables,
-    add_river,
-    ascend,
-    deal_river,
-    descend,
-)
-from sparring.holdem.solver.terminals import NO_HOLE, new_scratch, rank_holes
-from sparring.holdem.solver.tree import BetSizes, StreetTree, grow_street
-from sparring.kernels.arrays import Array, Floats, Ints, aligned_zeros
+from sparring.holdem.solver.cfr import AVERAGE, BEST_RESPONSE, Pass, ascend, descend
+from sparring.holdem.solver.crew import Crew
+from sparring.holdem.solver.dealing import close_leaves, enter, open_leaves
+from sparring.holdem.solver.discounting import Scales, learning_pass, undiscounted
+from sparring.holdem.solver.runouts import Runouts
+from sparring.holdem.solver.street import Locked, new_street
+from sparring.holdem.solver.tree import Subgame
+from sparring.kernels.arrays import Array, Floats
+from sparring.kernels.lanes import LANES
 
-ALPHA, NEGATIVE_DISCOUNT, GAMMA = 1.5, 0.5, 3
-TREMBLE = 1e-6  # of a hole's reach at the root
-RIVERS, RIVERS_A_DEAL = 48, 44  # the second with both holes known
-BYTES_A_CELL = 8  # a regret and a sum
+PINNED = 2.0**12  # what the tables hold for an action that a lock always takes
 
 
-class Subgame(NamedTuple):
-    """The betting from one state to the end of the hand."""
+class Lock(NamedTuple):
+    """A decision whose strategy is given."""
 
-    trunk: StreetTree  # the rest of that state's street
-    rivers: StreetTree | None  # on the turn: a root for each of the trunk's leaves
-
-    def table_bytes(self, holes: int) -> int:
-        later = (RIVERS + 1) * len(self.rivers.states) if self.rivers else 0
-        return BYTES_A_CELL * holes * (2 * len(self.trunk.states) + later)
+    dealt: tuple[int, ...]  # the cards since the spot began
+    node: int
+    chances: Array  # [actions, holes]; all 0 for a hole that is free
 
 
-def grow_subgame(
-    betting: Betting, state: Ints, sizes: BetSizes, later: BetSizes, dead: float = 0
-) -> Subgame:
-    """`later` are the river's sizes, if the state is on the turn."""
-    street = int(state[0, STREET])
-    trunk = grow_street(betting, state, street, sizes, dead)
-    if street == RIVER:
-        return Subgame(trunk, None)
-    leaves = trunk.states[trunk.layout.leaves]
-    return Subgame(trunk, grow_street(betting, leaves, RIVER, later, dead))
+class Game(NamedTuple):
+    """Arrays have a column for each of `HOLES`."""
 
-
-class _River(NamedTuple):
-    tables: Tables
-    columns: Ints  # of its holes, in the turn's arrays
+    subgame: Subgame
+    runouts: Runouts
+    ranges: Array  # [seat, holes]
+    locks: Sequence[Lock] = ()
 
 
 class Solver:
     """Arrays that it takes or gives have a column for each of `HOLES`."""
 
-    def __init__(self, subgame: Subgame, board: Array, ranges: Array, samples: int = 1) -> None:
-        """With `samples` of 2 or 4, each iteration visits only one in so many rivers, in turn."""
-        self.subgame, self.iterations = subgame, 0
-        self.ranges = ranges * possible_holes(board)
+    def __init__(self, game: Game, *, bits: int = 32, threads: int = 1, samples: int = 1) -> None:
+        """With `samples` of 2 or 4, each iteration visits only one in so many of the next cards."""
+        self.game, self.bits, self.iterations = game, bits, 0
+        self.ranges = game.ranges * possible_holes(game.runouts.board)
         self.ranges /= self.ranges.sum(axis=1, keepdims=True)
-        self._samples, self._scratch = samples, new_scratch()
-        holes = np.flatnonzero(self.ranges.any(axis=0))
-        self._trunk = _new_tables(subgame.trunk, holes, board)
-        self._work = aligned_zeros(self._trunk.sums.shape, np.float32)
-        self._rivers: dict[int, _River] = {}
-        if subgame.rivers:
-            columns = np.zeros(NO_HOLE + 1, np.int32)
-            columns[self._trunk.ranked.holes] = np.arange(self._work.shape[1])
-            for card in np.setdiff1d(np.arange(52), board).tolist():
-                tables = _new_tables(subgame.rivers, holes, np.append(board, card))
-                self._rivers[card] = _River(tables, columns[tables.ranked.holes])
-            shape = len(subgame.rivers.states) + 1, self._work.shape[1]
-            self._river_work = aligned_zeros(shape, np.float32)
+        parts = enumerate(zip(game.subgame, game.runouts.streets, strict=True))
+        self.streets = [new_street(*part, self._locked(depth), bits) for depth, part in parts]
+        self.crew = Crew(self.streets, threads)
+        # By seat, the totals at the trunk's leaves under the average strategy, if they are known.
+        self.leaf_totals: dict[int, Floats] = {}
+        self._samples = self._sampled(samples) if len(self.streets) > 1 else [[]]
+        self._stack = float(self.streets[-1].layout.showdowns.at_stake.max())
+        self._pins = [pin for lock in game.locks for pin in self._pins_of(lock)]
 
     def iterate(self) -> None:
         for seat in (0, 1):
@@ -86,73 +61,120 @@ class Solver:
 
     def learn(self, seat: int, reach: Array) -> Array:
         """Half of an iteration, against that range. Returns the seat's values at the root."""
-        cycle, turn = divmod(self.iterations, self._samples)
-        # Every sample has each rank about as often, and each suit too.
-        cards = (card for card in self._rivers if (card // 4 + card) % self._samples == turn)
-        positive, least = cycle**ALPHA / (cycle**ALPHA + 1), TREMBLE / self._work.shape[1]
-        how = Pass(seat, LEARN, float((cycle + 1) ** GAMMA), positive, NEGATIVE_DISCOUNT, least)
-        # The trunk too is discounted only once for each visit to all the rivers.
-        on_trunk = how._replace(positive_discount=1.0, negative_discount=1.0) if turn else how
-        self._walk(reach, on_trunk, how, cards, self._samples)
-        return _by_hole(self._trunk, self._work[0])
+        self.leaf_totals.clear()
+        cycle, turn = divmod(self.iterations, len(self._samples))
+        how = learning_pass(seat, cycle, Scales(float(self.ranges[1 - seat].max()), self._stack))
+        # The trunk too is discounted only once for each visit to all the cards.
+        on_trunk = undiscounted(how) if turn else how
+        self._descend([0], reach, on_trunk)
+        if batches := self._samples[turn]:
+            trunk = self.crew.desks[0]
+            trunk.totals[:] = len(self._samples) * self.crew.walk(1, batches, trunk.reach, how)
+        return self._ascend([0], on_trunk, [0]).ravel()
 
-    def values(self, seat: int, *, best: bool = False) -> Floats:
-        """[N, holes], counterfactual, at the trunk's nodes: the seat plays its average strategy, or
-        with `best` its best response, against the other's."""
+    def values(
+        self, seat: int, nodes: Sequence[int], dealt: Sequence[int] = (), *, best: bool = False
+    ) -> Floats:
+        """[nodes, holes], counterfactual, on the street of the cards dealt. The seat plays its
+        average strategy, or with `best` its best response, against the other's."""
         how = Pass(seat, BEST_RESPONSE if best else AVERAGE)
-        self._walk(self.ranges[1 - seat], how, how, self._rivers, 1)
-        return _by_hole(self._trunk, self._work[:-1])
-
-    def river_values(self, seat: int, card: int) -> Floats:
-        """As `values`, at the nodes of one river."""
-        how = Pass(seat, AVERAGE)
-        self._walk(self.ranges[1 - seat], how, how, [card], 1)
-        return _by_hole(self._rivers[card].tables, self._river_work[:-1])
+        runout = self.game.runouts.find(dealt)
+        self._descend(runout.boards, self.ranges[1 - seat], how)
+        if len(runout.boards) < len(self.streets):
+            self.crew.desks[len(dealt)].totals[:] = self._later_totals(runout.boards, how)
+        return self._ascend(runout.boards, how, nodes)[:, runout.holes]
 
     def winnings(self, seat: int, *, best: bool = False) -> float:
         """In chips a hand."""
         mine, theirs = self.ranges[seat], self.ranges[1 - seat]
-        return float(mine @ self.values(seat, best=best)[0] / (mine @ facing(theirs)))
+        return float(mine @ self.values(seat, [0], best=best)[0] / (mine @ facing(theirs)))
 
     def exploitability(self) -> float:
-        """What a best response wins, as the mean over the two seats."""
-        return max((self.winnings(0, best=True) + self.winnings(1, best=True)) / 2, 0)
+        """What a best response gains, as the mean over the two seats. It keeps to the locks."""
+        gains = sum(self.winnings(seat, best=True) for seat in (0, 1))
+        if self.streets[-1].layout.showdowns.sure.any():  # with rake, the two do not add up to 0
+            gains -= self.winnings(0) + self.winnings(1)
+        return max(gains / 2, 0)
 
-    def policy(self, node: int, river: int | None = None) -> Array:
-        """[actions, holes], the average strategy at a node of the trunk or of that river."""
-        tree = self.subgame.trunk if river is None else self.subgame.rivers
-        assert tree
-        tables = self._trunk if river is None else self._rivers[river].tables
-        sums = _by_hole(tables, tables.sums[tree.children(node)]).astype(np.float64)
+    def policy(self, node: int, dealt: Sequence[int] = ()) -> Array:
+        """[actions, holes], the average strategy at a node on the street of the cards dealt."""
+        runout, street = self.game.runouts.find(dealt), self.streets[len(dealt)]
+        holes = street.deals.boards.holes(runout.boards[-1], street.layout.actors[node])
+        cells = street.cells(street.sums, runout.boards[-1], node)
+        sums = np.zeros((cells.shape[1], len(HOLES)))
+        sums[:, holes] = cells.swapaxes(0, 1).reshape(len(sums), -1)[:, : len(holes)]
         sums += ~sums.any(axis=0)
-        return np.asarray(sums / sums.sum(axis=0))
+        return np.asarray((sums / sums.sum(axis=0))[:, runout.holes])
 
-    def _walk(
-        self, reach: Array, how: Pass, on_river: Pass, cards: Iterable[int], samples: int
-    ) -> None:
-        trunk, work = self.subgame.trunk.layout, self._work
-        work[0] = np.append(reach, 0)[self._trunk.ranked.holes]
-        descend(trunk, self._trunk, work, how)
-        if self.subgame.rivers:
-            layout, river_work = self.subgame.rivers.layout, self._river_work
-            totals = np.zeros((len(trunk.leaves), work.shape[1]), np.float32)
-            for tables, columns in map(self._rivers.__getitem__, cards):
-                deal_river(trunk, work, columns, river_work, how.seat)
-                descend(layout, tables, river_work, on_river)
-                ascend(layout, tables, river_work, self._scratch, on_river)
-                add_river(river_work, columns, totals)
-            work[trunk.leaves] = totals * (samples / RIVERS_A_DEAL)
-        ascend(trunk, self._trunk, work, self._scratch, how)
+    def _descend(self, boards: Sequence[int], reach: Array, how: Pass) -> None:
+        """Through those boards, one for each street from the trunk's."""
+        for cells, pinned, is_locked in self._pins:
+            np.copyto(cells, pinned, where=is_locked)
+        desks = self.crew.desks
+        for depth, board in enumerate(boards):
+            street, desk = self.streets[depth], desks[depth]
+            if depth:
+                enter(street, board, desk, desks[depth - 1].reach, how)
+            else:
+                holes = street.deals.boards.holes(board, 1 - how.seat)
+                desk.work[0] = 0
+                desk.work[0, : len(holes)] = reach[holes]
+                descend(street, board, desk.work, how)
+            if depth + 1 < len(self.streets):
+                open_leaves(street, board, desk, how.seat)
 
+    def _later_totals(self, boards: Sequence[int], how: Pass) -> Floats:
+        depth = len(boards) - 1
+        is_kept = depth == 0 and how.mode == AVERAGE
+        if is_kept and how.seat in self.leaf_totals:
+            return self.leaf_totals[how.seat]
+        first, stop = self.streets[depth].deals.children[boards[-1] : boards[-1] + 2]
+        batches = self.crew.batches(depth + 1, np.arange(first, stop))
+        totals = self.crew.walk(depth + 1, batches, self.crew.desks[depth].reach, how)
+        if is_kept:
+            self.leaf_totals[how.seat] = totals
+        return totals
 
-def _new_tables(tree: StreetTree, holes: Array, board: Array) -> Tables:
-    ranked = rank_holes(holes, board)
-    shape = len(tree.states) + 1, len(ranked.holes)
-    return Tables(ranked, aligned_zeros(shape, np.float32), aligned_zeros(shape, np.float32))
+    def _ascend(self, boards: Sequence[int], how: Pass, nodes: Sequence[int]) -> Floats:
+        """On the last of those boards."""
+        depth, board = len(boards) - 1, boards[-1]
+        street, desk = self.streets[depth], self.crew.desks[depth]
+        if depth + 1 < len(self.streets):
+            close_leaves(street, board, desk, how.seat)
+        ascend(street, board, desk.work, desk.scratch, how)
+        holes = street.deals.boards.holes(board, how.seat)
+        values = np.zeros((len(nodes), len(HOLES)), np.float32)
+        values[:, holes] = desk.work[nodes, : len(holes)]
+        return values
 
+    def _sampled(self, samples: int) -> list[list[Array]]:
+        """Each sample has each rank about as often, and each suit too."""
+        cards = self.game.runouts.last_cards(1)
+        turns = (cards // len(SUITS) + cards) % samples
+        return [self.crew.batches(1, np.flatnonzero(turns == turn)) for turn in range(samples)]
 
-def _by_hole(tables: Tables, rows: Floats) -> Floats:
-    holes = tables.ranked.holes
-    spread = np.zeros((*rows.shape[:-1], NO_HOLE + 1), np.float32)
-    spread[..., holes] = rows[..., : len(holes)]
-    return spread[..., :NO_HOLE]
+    def _columns(self, lock: Lock) -> tuple[int, Floats]:
+        """Its board, and its chances [actions, W] in that board's order."""
+        depth, board = len(lock.dealt), self.game.runouts.find(lock.dealt).boards[-1]
+        boards = self.game.runouts.streets[depth].boards
+        holes = boards.holes(board, self.game.subgame[depth].layout.actors[lock.node])
+        chances = np.zeros((len(lock.chances), boards.copies.shape[2]), np.float32)
+        chances[:, : len(holes)] = lock.chances[:, holes]
+        return board, chances
+
+    def _locked(self, depth: int) -> Locked:
+        locks = [lock for lock in self.game.locks if len(lock.dealt) == depth]
+        boards, nodes = np.zeros((2, len(locks)), np.int32)
+        masks = np.zeros((len(locks), self.game.runouts.streets[depth].twins.shape[2]), np.float32)
+        for row, lock in enumerate(locks):
+            boards[row], chances = self._columns(lock)
+            nodes[row], masks[row] = lock.node, chances.any(axis=0)
+        return Locked(boards, nodes, masks)
+
+    def _pins_of(self, lock: Lock) -> list[tuple[Array, Array, Array]]:
+        """A lock is kept by writing its chances over both tables before each pass."""
+        street, (board, chances) = self.streets[len(lock.dealt)], self._columns(lock)
+        views = [street.cells(table, board, lock.node) for table in (street.regrets, street.sums)]
+        blocks = chances.reshape(len(chances), -1, LANES).swapaxes(0, 1)[: len(views[0])]
+        is_locked = np.asarray(blocks.any(axis=1, keepdims=True))
+        return [(cells, PINNED * blocks, is_locked) for cells in views]

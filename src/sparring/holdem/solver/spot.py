@@ -1,95 +1,84 @@
-"""Solves a turn or a river that somebody typed, to a target."""
+"""A spot as somebody typed it, and the game that it stands for."""
 
+import hashlib
 import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from sparring.errors import InputError
-from sparring.holdem.cards.deck import BOARD_SIZES, check_distinct, parse_cards
+from sparring.errors import InputError, quoted
+from sparring.holdem.cards.deck import BOARD_SIZES, FLOP, check_distinct, parse_cards
 from sparring.holdem.cards.range_notation import parse_range
 from sparring.holdem.cards.ranges import facing, possible_holes
 from sparring.holdem.rules.betting import ACTOR, PUT, STREET, Betting
-from sparring.holdem.rules.notation import parse_raises, parse_sizes
+from sparring.holdem.rules.notation import parse_chips, parse_share
 from sparring.holdem.rules.table import MAX_CHIPS, Table
-from sparring.holdem.solver.lines import Lines
-from sparring.holdem.solver.solution import Solution
-from sparring.holdem.solver.solver import Solver, grow_subgame
-from sparring.holdem.solver.tree import BetSizes
+from sparring.holdem.solver.lines import Chips, Lines
+from sparring.holdem.solver.lock_notation import parse_locks
+from sparring.holdem.solver.payoffs import Pot
+from sparring.holdem.solver.runouts import Runouts
+from sparring.holdem.solver.size_notation import USUAL_BETS, USUAL_RAISES, parse_tree
+from sparring.holdem.solver.solver import Game
+from sparring.holdem.solver.suits import alike_suits
+from sparring.holdem.solver.tree import Subgame, grow_subgame
 from sparring.kernels.arrays import Array
-from sparring.runtime.machine import memory_limit
-from sparring.runtime.progress import ProgressCallback
 
-MAX_SIZES = 12
-LEAST_TARGET = 1e-5  # float32 would not get much lower
-MAX_ITERATIONS, ITERATIONS_A_CHECK = 50_000, 10
-SERVER_BYTES = 2**31  # for a client of the evaluator or of the page
 LEAST_WHOLE_POT, HUNDREDTHS = 100, 100  # a smaller pot is counted in hundredths of a chip
 LEAST_MEETING = 1e-3  # the share of deals without a clash of cards that float32 can resolve
+MOST_RAKE = 0.5
+DIGEST_DIGITS = 13  # enough for the least weight, and few enough that 5% is 0.05
 ORDINALS = ("first", "second")
 
 
 @dataclass(frozen=True)
 class Spot:
-    """The start of a street. The first player also acts first on a later river."""
+    """The start of a street. The first player also acts first on each later one."""
 
     board: str
     pot: float
     stack: float  # what each player has left
-    bets: str = "0.5,1"
-    raises: str = "1"
+    bets: str = USUAL_BETS
+    raises: str = USUAL_RAISES
     ranges: Sequence[str] = ()  # none, for every hole
-    target: float = 0.001  # of the pot
+    allin_threshold: float | None = None  # in pots
+    rake: str = ""
+    locks: Sequence[str] = ()
 
 
-class SpotSolver:
-    """Its constructor checks everything, and takes no memory for the tables."""
+class CheckedSpot:
+    """It takes no memory for the solver's tables."""
 
-    def __init__(self, spot: Spot, most_bytes: float = math.inf) -> None:
-        self._spot = spot
-        self._board = np.array(parse_cards(re.sub(r"[][]", "", spot.board)), np.uint8)
-        if len(self._board) not in BOARD_SIZES[-2:]:
-            raise InputError(
-                f"the board must have 4 cards for a turn or 5 for a river, not {len(self._board)}"
-            )
-        check_distinct(self._board.tolist())
-        is_coarse = spot.pot < LEAST_WHOLE_POT or spot.pot % 1 or spot.stack % 1
-        scale = HUNDREDTHS if is_coarse else 1
-        pot, stack = _units("pot", spot.pot, scale), _units("stack", spot.stack, scale)
-        if not LEAST_TARGET <= spot.target <= 1:
-            raise InputError(
-                f"target is a share of the pot, from {LEAST_TARGET:.5f} to 1, not {spot.target:g}"
-            )
-        self._ranges = _ranges(spot.ranges, self._board)
-        self.holes = self._ranges.sum(axis=1)  # in each range, by weight
-        raises, multiples = parse_raises(spot.raises, MAX_SIZES)
-        sizes = BetSizes([parse_sizes("bets", spot.bets, MAX_SIZES), raises], multiples=multiples)
-        half, odd = divmod(pot, 2)
-        betting = Betting(Table(small_blind=1, big_blind=2, stacks=[half + stack] * 2))
-        state = betting.begin(1)
-        state[0, [PUT, PUT + 1, ACTOR, STREET]] = half, half, 0, BOARD_SIZES.index(len(self._board))
-        self._subgame = grow_subgame(betting, state, sizes, sizes, odd)
-        self.lines = Lines(self._subgame, self._board, pot, scale)
-        needed = self._subgame.table_bytes(int(self._ranges.any(axis=0).sum()))
-        if needed > (limit := min(most_bytes, 0.8 * memory_limit())):
-            raise InputError(
-                f"this tree needs {needed / 1e9:,.1f} GB, and the limit here is {limit / 1e9:,.1f} "
-                "GB; use fewer sizes, narrower ranges or a shorter stack"
-            )
+    def __init__(self, spot: Spot) -> None:
+        board, chips = _board(spot.board), _chips(spot)
+        ranges = _ranges(spot.ranges, board)
+        pot = Pot(chips.pot % 2, *_rake(spot.rake, chips.scale))
+        subgame = _subgame(spot, len(board), chips, pot)
+        self.spot, self.lines = spot, Lines(subgame, board, ranges, chips)
+        locks = parse_locks(spot.locks, self.lines, ranges)
+        named = [board.tolist(), *([card] for lock in locks for card in lock.dealt)]
+        alike = alike_suits(named, [ranges, *(lock.chances for lock in locks)])
+        self.game = Game(subgame, Runouts(board, ranges, alike), ranges, locks)
+        self.digest = _digest(self.game, chips, pot)  # equal for two ways to type one game
 
-    def solve(self, on_progress: ProgressCallback) -> Solution:
-        solver = Solver(self._subgame, self._board, self._ranges)
-        goal, share = self._spot.target * self._spot.pot, 0.0
-        while True:
-            for _ in range(ITERATIONS_A_CHECK):
-                on_progress(share)
-                solver.iterate()
-            left = solver.exploitability() / self.lines.scale
-            if left <= goal or solver.iterations >= MAX_ITERATIONS:
-                return Solution(solver, self.lines, self._ranges, left)
-            share = max(share, (goal / left) ** 0.7)  # it falls about as iterations ** -1.4
+
+def _board(text: str) -> Array:
+    board = parse_cards(re.sub(r"[][]", "", text))
+    if len(board) not in BOARD_SIZES[FLOP:]:
+        raise InputError(
+            "the board must have 3 cards for a flop, 4 for a turn or 5 for a river, "
+            f"not {len(board)}"
+        )
+    check_distinct(board)
+    return np.array(board, np.uint8)
+
+
+def _chips(spot: Spot) -> Chips:
+    is_coarse = spot.pot < LEAST_WHOLE_POT or spot.pot % 1 or spot.stack % 1
+    scale = HUNDREDTHS if is_coarse else 1
+    return Chips(_units("pot", spot.pot, scale), _units("stack", spot.stack, scale), scale)
 
 
 def _units(name: str, chips: float, scale: int) -> int:
@@ -123,3 +112,35 @@ def _ranges(texts: Sequence[str], board: Array) -> Array:
             "and the rest is too little to solve for; leave those holes out"
         )
     return ranges
+
+
+def _rake(text: str, scale: int) -> tuple[float, float]:
+    """Its share of the pot, and its cap in units."""
+    share_text, _, cap_text = text.replace("\uff0c", ",").strip().partition(",")
+    share = parse_share(share_text or "0")
+    cap = parse_chips("the rake's cap", cap_text) if cap_text else math.inf
+    # "0,05" may be a share with a decimal comma.
+    if not (0 <= share <= MOST_RAKE and cap >= 0) or (share == 0 and 0 < cap < math.inf):
+        raise InputError(
+            f"rake is a share of the pot up to {MOST_RAKE:.0%}, and then its cap in chips, "
+            f"as in 5%,60 or 0.05,60; not {quoted(text)}"
+        )
+    return (share, cap * scale) if share and cap else (0, math.inf)
+
+
+def _subgame(spot: Spot, board_size: int, chips: Chips, pot: Pot) -> Subgame:
+    sizes, half = parse_tree(spot.bets, spot.raises, spot.allin_threshold), chips.pot // 2
+    betting = Betting(Table(small_blind=1, big_blind=2, stacks=[half + chips.stack] * 2))
+    state = betting.begin(1)
+    state[0, [PUT, PUT + 1, ACTOR, STREET]] = half, half, 0, BOARD_SIZES.index(board_size)
+    return grow_subgame(betting, state, sizes, pot)
+
+
+def _digest(game: Game, chips: Chips, pot: Pot) -> str:
+    parts: list[ArrayLike] = [np.sort(game.runouts.board), chips, pot, game.ranges]
+    for tree in game.subgame:
+        parts += [tree.parents, tree.actions]
+    for lock in game.locks:
+        parts += [lock.dealt, lock.node, lock.chances]
+    rounded = (np.asarray(part, "<f8").round(DIGEST_DIGITS) for part in parts)
+    return hashlib.sha256(b"".join(part.tobytes() for part in rounded)).hexdigest()

@@ -8,146 +8,145 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.holdem.cards.deck import BITS, HOLES, UNSEEN, strength
-from sparring.holdem.cards.equity import HOLE_MASKS
+from sparring.holdem.cards.deck import UNSEEN
+from sparring.holdem.solver.boards import END, NO_STRONGER, WEAKER, Boards, in_whole_lanes
 from sparring.kernels.arrays import Array, Floats, Ints, aligned_zeros
 from sparring.kernels.compiled import kernel, rare_kernel
 from sparring.kernels.lanes import LANES, Lanes, load, spread, store, transpose
 
-NO_HOLE = len(HOLES)
-CARDS = np.vstack([HOLES, np.full(2, UNSEEN, np.uint8)])
-MOST_COLUMNS = len(HOLES) + LANES
-
-
-class RankedHoles(NamedTuple):
-    """The H columns of a board's arrays: its holes from the weakest up, after one or more
-    `NO_HOLE` that fill the lanes."""
-
-    holes: Ints  # [H], indices into `HOLES`
-    cards: Array  # [H, 2]
-    ends: Ints  # of each run of holes that tie
-
 
 class Terminals(NamedTuple):
-    """T nodes, padded to whole lanes."""
+    """T nodes, padded to whole lanes, with their `Payoffs`."""
 
     nodes: Ints  # [T], the rows that take their values
     sources: Ints  # [seat, T], the rows that hold the reach of that seat's opponent
-    payoffs: Floats  # [seat, T]; at a showdown, to the winner
+    sure: Floats  # [seat, T]
+    at_stake: Floats  # [seat, T]
 
 
 class Scratch(NamedTuple):
     rows: Ints  # 0, 1, 2 and so on
-    reach: Floats  # [H, LANES]
-    values: Floats  # [H, LANES]
-    by_card: Floats  # [53, LANES]
+    reach: Floats  # [W + 1, LANES]
+    values: Floats  # [W, LANES]
+    by_card: Floats  # [52, LANES]
 
 
-def rank_holes(holes: Array, board: Array) -> RankedHoles:
-    """Those of the holes that the board leaves possible."""
-    mask = int(BITS[board].sum())
-    holes = holes[HOLE_MASKS[holes] & mask == 0]
-    strengths = np.empty(len(holes), np.int64)
-    _strengths(HOLE_MASKS[holes] | mask, strengths)
-    order, padding = np.argsort(strengths, kind="stable"), LANES - len(holes) % LANES
-    ranked = np.concatenate([np.full(padding, NO_HOLE), holes[order]]).astype(np.int32)
-    ends = padding + np.flatnonzero(np.diff(strengths[order], prepend=-1, append=-2))
-    return RankedHoles(ranked, CARDS[ranked], ends.astype(np.int32))
+class Matchup(NamedTuple):
+    """One seat's holes on one board, against the other's."""
+
+    seat: int
+    cards: Array  # [holes, 2]
+    their_cards: Array
+    copies: Array
+    runs: Array
+    twins: Array  # the column whose value each one takes; empty if each keeps its own
 
 
-def new_scratch() -> Scratch:
-    shapes = (MOST_COLUMNS, LANES), (MOST_COLUMNS, LANES), (UNSEEN + 1, LANES)
+def new_scratch(width: int) -> Scratch:
+    shapes = (width + 1, LANES), (width, LANES), (UNSEEN, LANES)
     arrays = (aligned_zeros(shape, np.float32) for shape in shapes)
-    return Scratch(np.arange(MOST_COLUMNS, dtype=np.int32), *arrays)
-
-
-def showdown_values(boards: list[RankedHoles], ranges: Array) -> Array:
-    """[K, 1326]: for K ranges, the weight that each hole beats less the weight that beats it,
-    summed over the boards."""
-    count = len(ranges) + -len(ranges) % LANES
-    weights, total = np.zeros((2, count, NO_HOLE + 1), np.float32)
-    weights[: len(ranges), :NO_HOLE] = ranges
-    rows, scratch = np.arange(count, dtype=np.int32), new_scratch()
-    terminals = Terminals(rows, np.stack([rows, rows]), np.ones((2, count), np.float32))
-    for ranked in boards:
-        work = weights.take(ranked.holes, axis=1)
-        score_showdowns(terminals, ranked, work, scratch, 0)
-        total[:, ranked.holes] += work
-    return np.asarray(total[: len(ranges), :NO_HOLE], np.float64)
+    return Scratch(np.arange(width, dtype=np.int32), *arrays)
 
 
 @kernel
-def _strengths(masks: Array, strengths: Array) -> None:
-    for index, mask in enumerate(masks):
-        strengths[index] = strength(mask)
-
-
-@rare_kernel
-def score_folds(
-    folds: Terminals, ranked: RankedHoles, work: Floats, scratch: Scratch, seat: int
-) -> None:
-    cards = ranked.cards
-    for first in range(0, len(folds.nodes), LANES):
-        total = _gather(work, folds.sources[seat, first:], cards, scratch)
-        payoffs = load(folds.payoffs, seat, first)
-        for hole in range(len(cards)):
-            # The hole itself was taken off twice.
-            facing = _unblocked(total, scratch, cards, hole) + load(scratch.reach, hole, 0)
-            store(scratch.values, hole, 0, payoffs * facing)
-        _scatter(work, folds.nodes[first:], len(cards), scratch)
-
-
-@rare_kernel
-def score_showdowns(
-    showdowns: Terminals, ranked: RankedHoles, work: Floats, scratch: Scratch, seat: int
-) -> None:
-    """Wins less losses are (weaker - half of all) + (no stronger - half of all)."""
-    cards, values, half = ranked.cards, scratch.values, spread(-0.5)
-    for first in range(0, len(showdowns.nodes), LANES):
-        total = half * _gather(work, showdowns.sources[seat, first:], cards, scratch)
-        for card in range(len(scratch.by_card)):
-            store(scratch.by_card, card, 0, half * load(scratch.by_card, card, 0))
-        payoffs, start = load(showdowns.payoffs, seat, first), 0
-        for end in ranked.ends:
-            for hole in range(start, end):
-                store(values, hole, 0, _unblocked(total, scratch, cards, hole))
-            for hole in range(start, end):
-                total += _count(scratch, cards, hole)
-            for hole in range(start, end):
-                net = load(values, hole, 0) + _unblocked(total, scratch, cards, hole)
-                store(values, hole, 0, payoffs * net)
-            start = end
-        _scatter(work, showdowns.nodes[first:], len(cards), scratch)
+def matchup_on(boards: Boards, board: int, seat: int, twins: Array) -> Matchup:
+    cards = boards.cards[board, seat][: boards.counts[board, seat]]
+    their_cards = boards.cards[board, 1 - seat][: boards.counts[board, 1 - seat]]
+    copies, runs = boards.copies[board, seat], boards.runs[board, seat]
+    return Matchup(seat, cards, their_cards, copies, runs, twins)
 
 
 @kernel
-def _gather(work: Floats, rows: Ints, cards: Array, scratch: Scratch) -> Lanes:
-    """Eight rows' reach, by hole and by card. Returns its sum."""
-    total = spread(0)
-    for card in range(len(scratch.by_card)):
-        store(scratch.by_card, card, 0, total)
-    for hole in range(0, len(cards), LANES):
-        transpose(work, rows, hole, scratch.reach, scratch.rows[hole:], 0)
-    for hole in range(len(cards)):
-        total += _count(scratch, cards, hole)
-    return total
-
-
-@kernel
-def _scatter(work: Floats, rows: Ints, holes: int, scratch: Scratch) -> None:
+def write_values(scratch: Scratch, holes: int, work: Floats, rows: Ints) -> None:
+    """Each lane of the scratch's values goes to one of eight rows."""
+    for hole in range(holes, in_whole_lanes(holes)):
+        store(scratch.values, hole, 0, spread(0))
     for hole in range(0, holes, LANES):
         transpose(scratch.values, scratch.rows[hole:], 0, work, rows, hole)
 
 
-@kernel
-def _count(scratch: Scratch, cards: Array, hole: int) -> Lanes:
-    reach, high, low = load(scratch.reach, hole, 0), cards[hole, 0], cards[hole, 1]
-    store(scratch.by_card, high, 0, load(scratch.by_card, high, 0) + reach)
-    store(scratch.by_card, low, 0, load(scratch.by_card, low, 0) + reach)
-    return reach
+@rare_kernel
+def score_folds(folds: Terminals, matchup: Matchup, work: Floats, scratch: Scratch) -> None:
+    for first in range(0, len(folds.nodes), LANES):
+        _gather(work, folds.sources[matchup.seat][first:], matchup, scratch)
+        total = _count(scratch, matchup, 0, len(matchup.their_cards), spread(0))
+        sure = load(folds.sure, matchup.seat, first)
+        for hole in range(len(matchup.cards)):
+            met = _unblocked(total, scratch, matchup, hole) + _copy(scratch, matchup, hole)
+            store(scratch.values, hole, 0, sure * met)
+        _scatter(work, folds.nodes[first:], matchup, scratch)
+
+
+@rare_kernel
+def score_showdowns(showdowns: Terminals, matchup: Matchup, work: Floats, scratch: Scratch) -> None:
+    """Wins less losses are weaker + no stronger - all."""
+    for first in range(0, len(showdowns.nodes), LANES):
+        _gather(work, showdowns.sources[matchup.seat][first:], matchup, scratch)
+        total = _sweep(matchup, scratch)
+        sure = load(showdowns.sure, matchup.seat, first)
+        at_stake = load(showdowns.at_stake, matchup.seat, first)
+        for hole in range(len(matchup.cards)):
+            unblocked = _unblocked(total, scratch, matchup, hole)
+            net = load(scratch.values, hole, 0) - unblocked
+            met = unblocked + _copy(scratch, matchup, hole)
+            store(scratch.values, hole, 0, at_stake * net + sure * met)
+        _scatter(work, showdowns.nodes[first:], matchup, scratch)
 
 
 @kernel
-def _unblocked(total: Lanes, scratch: Scratch, cards: Array, hole: int) -> Lanes:
-    by_card = scratch.by_card
-    return total - load(by_card, cards[hole, 0], 0) - load(by_card, cards[hole, 1], 0)
+def _sweep(matchup: Matchup, scratch: Scratch) -> Lanes:
+    """Gives each hole the reach that is weaker, plus that which is no stronger. Returns all."""
+    total, values = spread(0), scratch.values
+    run = start = counted = 0
+    while start < len(matchup.cards):
+        end = matchup.runs[run, END]
+        weaker, no_stronger = matchup.runs[run, WEAKER], matchup.runs[run, NO_STRONGER]
+        total = _count(scratch, matchup, counted, weaker, total)
+        for hole in range(start, end):
+            store(values, hole, 0, _unblocked(total, scratch, matchup, hole))
+        total = _count(scratch, matchup, weaker, no_stronger, total)
+        for hole in range(start, end):
+            both = load(values, hole, 0) + _unblocked(total, scratch, matchup, hole)
+            store(values, hole, 0, both)
+        run, start, counted = run + 1, end, no_stronger
+    return _count(scratch, matchup, counted, len(matchup.their_cards), total)
+
+
+@kernel
+def _gather(work: Floats, rows: Ints, matchup: Matchup, scratch: Scratch) -> None:
+    """Eight rows' reach, by hole. No card has any yet."""
+    for card in range(UNSEEN):
+        store(scratch.by_card, card, 0, spread(0))
+    for hole in range(0, len(matchup.their_cards), LANES):
+        transpose(work, rows, hole, scratch.reach, scratch.rows[hole:], 0)
+
+
+@kernel
+def _scatter(work: Floats, rows: Ints, matchup: Matchup, scratch: Scratch) -> None:
+    for hole in range(len(matchup.twins)):
+        store(scratch.values, hole, 0, load(scratch.values, matchup.twins[hole], 0))
+    write_values(scratch, len(matchup.cards), work, rows)
+
+
+@kernel
+def _count(scratch: Scratch, matchup: Matchup, start: int, stop: int, total: Lanes) -> Lanes:
+    """Adds some of the opponent's holes to their cards' reach, and to the total."""
+    for hole in range(start, stop):
+        reach = load(scratch.reach, hole, 0)
+        high, low = matchup.their_cards[hole, 0], matchup.their_cards[hole, 1]
+        store(scratch.by_card, high, 0, load(scratch.by_card, high, 0) + reach)
+        store(scratch.by_card, low, 0, load(scratch.by_card, low, 0) + reach)
+        total += reach
+    return total
+
+
+@kernel
+def _unblocked(total: Lanes, scratch: Scratch, matchup: Matchup, hole: int) -> Lanes:
+    """The opponent's copy of the hole is taken off twice."""
+    high, low = matchup.cards[hole, 0], matchup.cards[hole, 1]
+    return total - load(scratch.by_card, high, 0) - load(scratch.by_card, low, 0)
+
+
+@kernel
+def _copy(scratch: Scratch, matchup: Matchup, hole: int) -> Lanes:
+    return load(scratch.reach, matchup.copies[hole], 0)

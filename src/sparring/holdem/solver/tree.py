@@ -1,8 +1,7 @@
-"""One street's betting from given states, as arrays. The roots come first, and then each level."""
+"""The betting from one state to the end of the hand, as arrays. It is the same for every card."""
 
-import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,30 +10,22 @@ from sparring.holdem.cards.deck import RIVER
 from sparring.holdem.rules.betting import (
     ACTOR,
     CALL,
-    FOLD,
     FOLDED,
     GOING,
     ILLEGAL,
     STATUS,
     STREET,
     Betting,
-    forfeits,
     owed,
     top,
 )
+from sparring.holdem.solver.payoffs import Payoffs, Pot, fold_payoffs, showdown_payoffs
+from sparring.holdem.solver.sizes import Decisions, StreetSizes, choices
 from sparring.holdem.solver.terminals import Terminals
-from sparring.kernels.arrays import Array, Ints
+from sparring.kernels.arrays import Array, Ints, concatenate, offsets
 from sparring.kernels.lanes import LANES
 
 MAX_NODES = 500_000  # on one street
-
-
-class BetSizes(NamedTuple):
-    """In pots, from the smallest up."""
-
-    levels: Sequence[Sequence[float]]  # for a street's first bet, its raise...; the last repeats
-    all_in: float = math.inf  # a larger all-in is left out
-    multiples: Sequence[float] = ()  # further raises, to so many times the street's last bet
 
 
 class Layout(NamedTuple):
@@ -44,13 +35,16 @@ class Layout(NamedTuple):
     actors: Ints  # [N]
     firsts: Ints  # [N], of each node's children, which are adjacent
     counts: Ints  # [N]
+    slots: Ints  # [N], how many actions the node's actor has at its earlier nodes
     sources: Ints  # [seat, N + 1]: the last node on the way where its opponent's reach changed
-    leaves: Ints  # where the turn's betting has ended, and a river is dealt
+    leaves: Ints  # where the betting has ended, and a card is dealt
     folds: Terminals
     showdowns: Terminals
 
 
 class StreetTree(NamedTuple):
+    """The roots come first, one for each leaf of the street before, and then each level."""
+
     states: Ints  # [N, STATE_SIZE]
     actions: Ints  # [N], that led to each node
     parents: Ints  # [N]; a root is its own
@@ -65,87 +59,135 @@ class StreetTree(NamedTuple):
         found = np.flatnonzero(self.actions[children] == action)
         return children.start + int(found[0]) if len(found) else None
 
+    def action_counts(self) -> Array:
+        """[seat], over all of its decisions."""
+        return np.bincount(self.layout.actors, self.layout.counts, 2).astype(np.int64)
 
-def grow_street(
-    betting: Betting, roots: Ints, street: int, sizes: BetSizes, dead: float = 0
-) -> StreetTree:
-    """`dead` is chips in the pot that neither state's seat has put in."""
-    states, bets = roots, (owed(roots) > 0).astype(np.intp)
-    earlier = top(roots) - owed(roots)  # what each seat put in before this street's bets
-    count = len(roots)
-    nodes: Array = np.arange(count)
-    levels: list[tuple[Array, ...]] = [
-        (states, np.full(count, ILLEGAL), nodes, np.stack([nodes, nodes], axis=1))
-    ]
-    while (open_ := np.flatnonzero(_is_open(states, street))).size:
-        choices = _choices(betting, states[open_], bets[open_], earlier[open_], sizes, dead)
-        rows, columns = np.nonzero(choices != ILLEGAL)
-        actions, rows = choices[rows, columns], open_[rows]
-        if (count := count + len(rows)) > MAX_NODES:
+
+Subgame: TypeAlias = list[StreetTree]
+"""The rest of a state's street, which is called the trunk, and then each later street."""
+
+
+class _Level(NamedTuple):
+    """The nodes that are so many actions into a street."""
+
+    states: Ints
+    actions: Array
+    parents: Array
+    sources: Array  # [nodes, seat]
+    bets: Array  # so far on the street
+    earlier: Array  # what each seat put in before the street
+    is_donk: Array
+
+
+def grow_subgame(
+    betting: Betting, state: Ints, sizes: Mapping[int, StreetSizes], pot: Pot
+) -> Subgame:
+    """`sizes` are by street."""
+    subgame, roots, is_donk = [], state, np.zeros(1, bool)
+    for street in range(int(state[0, STREET]), RIVER + 1):
+        nodes = _grow_street(betting, _roots(roots, is_donk), street, sizes[street], pot.dead)
+        tree = _arranged(betting, nodes, len(roots), street, pot)
+        subgame.append(tree)
+        roots = tree.states[tree.layout.leaves]
+        last = tree.states[tree.parents[tree.layout.leaves]]
+        is_donk = (last[:, ACTOR] == 0) & (owed(last) > 0)
+    return subgame
+
+
+def _roots(states: Ints, is_donk: Array) -> _Level:
+    nodes = np.arange(len(states))
+    return _Level(
+        states=states,
+        actions=np.full(len(states), ILLEGAL),
+        parents=nodes,
+        sources=np.stack([nodes, nodes], axis=1),
+        bets=(owed(states) > 0).astype(np.intp),
+        earlier=top(states) - owed(states),
+        is_donk=is_donk,
+    )
+
+
+def _grow_street(
+    betting: Betting, roots: _Level, street: int, sizes: StreetSizes, dead: float
+) -> _Level:
+    levels, count = [roots], len(roots.states)
+    while _is_open((level := levels[-1]).states, street).any():
+        rows, actions = _actions(betting, level, street, sizes, dead)
+        if count + len(rows) > MAX_NODES:
             raise InputError(
                 f"these sizes give over {MAX_NODES:,} betting sequences on one street; "
                 "use fewer or larger raises, or a shorter stack"
             )
-        parents, nodes = nodes[rows], np.arange(count - len(rows), count)
-        sources = levels[-1][3][rows]
-        sources[np.arange(len(rows)), 1 - states[rows, ACTOR]] = nodes
-        states, bets = betting.after(states[rows], actions), bets[rows] + (actions > CALL)
-        earlier = earlier[rows]
-        levels.append((states, actions, parents, sources))
-    states, actions, parents, sources = (
-        np.concatenate(column).astype(np.int32) for column in zip(*levels, strict=True)
-    )
-    counts = np.bincount(parents[len(roots) :], minlength=count).astype(np.int32)
-    firsts = (len(roots) + counts.cumsum() - counts).astype(np.int32)
-    sources = np.vstack([sources, [count, count]]).T.astype(np.int32, order="C")
-    folded = states[:, STATUS] == FOLDED
-    closed, lost = ~folded & (counts == 0), forfeits(states) + np.sign(forfeits(states)) * dead / 2
-    layout = Layout(
-        np.flatnonzero(counts).astype(np.int32),
-        states[:, ACTOR].copy(),
-        firsts,
-        counts,
-        sources,
-        np.flatnonzero(closed & (street < RIVER)).astype(np.int32),
-        _terminals(folded, sources, np.stack([lost, -lost])),
-        _terminals(closed & (street == RIVER), sources, betting.stakes(states) + dead / 2),
-    )
-    return StreetTree(states, actions, parents, layout)
+        born = np.arange(len(rows))
+        sources = level.sources[rows]
+        sources[born, 1 - level.states[rows, ACTOR]] = count + born
+        children = _Level(
+            states=betting.after(level.states[rows], actions),
+            actions=actions,
+            parents=count - len(level.states) + rows,
+            sources=sources,
+            bets=level.bets[rows] + (actions > CALL),
+            earlier=level.earlier[rows],
+            is_donk=np.zeros(len(rows), bool),
+        )
+        levels.append(children)
+        count += len(rows)
+    return concatenate(levels)
 
 
 def _is_open(states: Ints, street: int) -> Array:
     return np.asarray((states[:, STATUS] == GOING) & (states[:, STREET] == street))
 
 
-def _choices(
-    betting: Betting, states: Ints, bets: Array, earlier: Array, sizes: BetSizes, dead: float
-) -> Ints:
-    """Fold, call, each size and all-in, with `ILLEGAL` for those that are not on offer."""
-    table = np.zeros((len(sizes.levels), max(map(len, sizes.levels))))
-    for row, level in zip(table, sizes.levels, strict=True):
-        row[: len(level)] = level
-    shares, stack = table[np.minimum(bets, len(table) - 1)], betting.effective_stack
-    least, most = (bound[:, None] for bound in betting.raise_ranges(states))
-    called = top(states)[:, None]
-    raises = np.maximum(np.rint(called + (2 * called + dead) * shares), least) * (shares > 0)
-    if sizes.multiples:
-        faced = called - earlier[:, None]
-        multiplied = np.maximum(np.rint(earlier[:, None] + faced * sizes.multiples), least)
-        raises = np.sort(np.hstack([raises, multiplied * (faced > 0)]))
-    is_new = np.diff(raises, prepend=0) > 0
-    is_near = stack - called <= sizes.all_in * (2 * called + dead)
-    columns = [
-        np.where(owed(states)[:, None] > 0, FOLD, ILLEGAL),
-        np.full_like(called, CALL),
-        np.where(is_new & (raises < stack) & (most != ILLEGAL), raises, ILLEGAL),
-        np.where(is_near | (raises >= stack).any(axis=1, keepdims=True), most, ILLEGAL),
-    ]
-    return np.hstack(columns).astype(np.int32)
+def _actions(
+    betting: Betting, level: _Level, street: int, sizes: StreetSizes, dead: float
+) -> tuple[Array, Array]:
+    """Each action on offer in a level, in order, and the row that it is taken from."""
+    is_open = _is_open(level.states, street)
+    kinds = np.stack([level.states[:, ACTOR], level.bets, level.is_donk], axis=1)
+    found = []
+    for seat, bets, is_donk in {*map(tuple, kinds[is_open].tolist())}:
+        rows = np.flatnonzero(is_open & (kinds == (seat, bets, is_donk)).all(axis=1))
+        decisions = Decisions(level.states[rows], level.earlier[rows], bets)
+        offered = choices(betting, decisions, sizes.at(seat, bets, is_donk), dead)
+        is_legal = offered != ILLEGAL
+        found.append((rows.repeat(is_legal.sum(axis=1)), offered[is_legal]))
+    rows, actions = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort(rows, kind="stable")
+    return rows[order], actions[order]
 
 
-def _terminals(chosen: Array, sources: Ints, payoffs: Array) -> Terminals:
+def _arranged(betting: Betting, nodes: _Level, roots: int, street: int, pot: Pot) -> StreetTree:
+    states, spare = nodes.states, len(nodes.states)
+    actors = states[:, ACTOR]
+    counts = np.bincount(nodes.parents[roots:], minlength=len(states))
+    slots = [offsets(counts * (actors == seat))[:-1] for seat in (0, 1)]
+    sources = _ints(np.vstack([nodes.sources, [spare, spare]]).T)
+    folded = states[:, STATUS] == FOLDED
+    closed = ~folded & (counts == 0)
+    layout = Layout(
+        decisions=_ints(np.flatnonzero(counts)),
+        actors=_ints(actors),
+        firsts=_ints(roots + offsets(counts)[:-1]),
+        counts=_ints(counts),
+        slots=_ints(np.choose(actors, slots)),
+        sources=sources,
+        leaves=_ints(np.flatnonzero(closed & (street < RIVER))),
+        folds=_terminals(folded, sources, fold_payoffs(states, pot)),
+        showdowns=_terminals(
+            closed & (street == RIVER), sources, showdown_payoffs(betting, states, pot)
+        ),
+    )
+    return StreetTree(states, _ints(nodes.actions), _ints(nodes.parents), layout)
+
+
+def _terminals(chosen: Array, sources: Ints, payoffs: Payoffs) -> Terminals:
     real = np.flatnonzero(chosen)
-    nodes = np.append(real, [len(chosen)] * (-len(real) % LANES)).astype(np.int32)
-    padded = np.zeros((2, len(chosen) + 1), np.float32)
-    padded[:, :-1] = payoffs
-    return Terminals(nodes, sources.take(nodes, axis=1), padded.take(nodes, axis=1))
+    nodes = _ints(np.append(real, [len(chosen)] * (-len(real) % LANES)))
+    padded = np.pad(payoffs, [(0, 0), (0, 0), (0, 1)]).astype(np.float32)
+    return Terminals(nodes, sources.take(nodes, axis=1), *padded.take(nodes, axis=2))
+
+
+def _ints(numbers: Array) -> Ints:
+    return np.ascontiguousarray(numbers, np.int32)
