@@ -62,7 +62,7 @@ class Api:
             "xiangqi": xiangqi.XiangqiApi(catalog, loaded),
             "review": review.ReviewApi(catalog, loaded),
             "holdem": holdem.HoldemApi(catalog, loaded),
-            "solver": solver.SolverApi(),
+            "solver": solver.SolverApi(catalog),
             "tournament": tournaments.TournamentApi(catalog),
             "sweep": sweeps.Sweeps(catalog),
         }

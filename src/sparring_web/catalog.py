@@ -1,4 +1,4 @@
-"""The runs, tournaments and sweeps that the page shows. A request names one; it gives no path."""
+"""The page's runs, tournaments, sweeps and solutions. A request names one; it gives no path."""
 
 import contextlib
 import itertools
@@ -12,6 +12,7 @@ from sparring.runs.folder import RunFolder
 from sparring.sweep.output import GAMES, OURS, STEP
 
 DEPTH, MOST_FOLDERS = 3, 5000
+SOLUTIONS = ("*.solution", "solutions/*.solution", "evaluator/solutions/*.solution")
 
 
 class Catalog:
@@ -23,6 +24,7 @@ class Catalog:
         self.runs: dict[str, Path] = {}
         self.sweeps: dict[str, Path] = {}
         self.tournaments: dict[str, Path] = {}
+        self.solutions: dict[str, Path] = {}
 
     def refresh(self) -> None:
         found = defaultdict[str, dict[str, Path]](dict)
@@ -31,6 +33,7 @@ class Catalog:
                 base = root.parent if len(self.roots) > 1 or path == root else root
                 _add_unique(found[kind], printable(path.relative_to(base)), path)
         self.runs, self.sweeps, self.tournaments = found["run"], found["sweep"], found["tournament"]
+        self.solutions = found["solution"]
 
     def run(self, name: str) -> RunFolder:
         return RunFolder(self._path(name, "runs"))
@@ -40,6 +43,9 @@ class Catalog:
 
     def tournament(self, name: str) -> Path:
         return self._path(name, "tournaments")
+
+    def solution(self, name: str) -> Path:
+        return self._path(name, "solutions")
 
     def _path(self, name: str, kind: str) -> Path:
         if name not in getattr(self, kind):
@@ -65,6 +71,8 @@ def _walk(root: Path) -> Iterator[tuple[Path, str]]:
     queue = [(root, 0)]
     for path, depth in queue:
         with contextlib.suppress(OSError):
+            saved = sorted(file for pattern in SOLUTIONS for file in path.glob(pattern))
+            yield from ((file, "solution") for file in saved if _is_within(file, path))
             if RunFolder(path).holds_run():
                 yield path, "run"
                 jobs = RunFolder(path).evaluator.glob(f"jobs/*/{RECORD}")

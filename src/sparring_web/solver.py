@@ -1,40 +1,77 @@
 """The API of the page's solver. It keeps one spot, so a new one stops and replaces the last."""
 
-import contextlib
+import dataclasses
 import secrets
 import threading
-from concurrent.futures import Future
+from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import Field
 
 from sparring.config.section import Section
-from sparring.errors import InputError, NotFoundError, StoppedError
-from sparring.holdem.cards.deck import RANKS, SUITS, format_cards
-from sparring.holdem.cards.range_notation import parse_range
-from sparring.holdem.cards.ranges import facing, possible_holes
-from sparring.holdem.rules.betting import CALL, owed, top
+from sparring.errors import NotFoundError
 from sparring.holdem.rules.notation import parse_chips
-from sparring.holdem.solver.lines import Lines, Place
-from sparring.holdem.solver.solution import Solution
-from sparring.holdem.solver.spot import SERVER_BYTES, Spot, SpotSolver
-from sparring.kernels.arrays import Array
+from sparring.holdem.solver import shelf
+from sparring.holdem.solver.background import BackgroundSolve
+from sparring.holdem.solver.solution_file import SolutionFile
+from sparring.holdem.solver.solving import SERVER_SHARE, SolveJob, SolveOptions
+from sparring.holdem.solver.spot import Spot
+from sparring.storage.spreadsheets import csv_text
+from sparring_web.catalog import Catalog
+from sparring_web.solved_place import place_view
 
 
-class SpotRequest(Section):
+class SpotForm(Section):
+    """As it was typed."""
+
     board: str
-    pot: str  # as it was typed
+    pot: str
     stack: str
+    first: str  # player's range
+    second: str
     bets: str
     raises: str
-    ranges: list[str] = Field(min_length=2, max_length=2)
+    allin: str  # the threshold
+    rake: str
+    locks: str  # one on each line
     percent: str  # of the pot, to reach
 
+    @classmethod
+    def of(cls, spot: Spot, target: float) -> "SpotForm":
+        first, second = spot.ranges or ("any", "any")
+        return cls(
+            board=spot.board,
+            pot=f"{spot.pot:.12g}",
+            stack=f"{spot.stack:.12g}",
+            first=first,
+            second=second,
+            bets=spot.bets.replace("\n", ";"),
+            raises=spot.raises.replace("\n", ";"),
+            allin="" if spot.allin_threshold is None else f"{spot.allin_threshold:.12g}",
+            rake=spot.rake,
+            locks="\n".join(lock.replace("\n", ",") for lock in spot.locks),
+            percent=f"{100 * target:.12g}",
+        )
+
     def spot(self) -> Spot:
-        pot, stack = parse_chips("pot", self.pot), parse_chips("stack", self.stack)
-        target = parse_chips("the target", self.percent.removesuffix("%")) / 100
-        return Spot(self.board, pot, stack, self.bets, self.raises, self.ranges, target)
+        return Spot(
+            self.board,
+            parse_chips("pot", self.pot),
+            parse_chips("stack", self.stack),
+            self.bets,
+            self.raises,
+            [self.first, self.second],
+            parse_chips("the all-in threshold", self.allin) if self.allin.strip() else None,
+            self.rake,
+            [line for line in self.locks.splitlines() if line.strip()],
+        )
+
+    def target(self) -> float:
+        return parse_chips("the target", self.percent.removesuffix("%")) / 100
+
+
+class NameRequest(Section):
+    name: str = ""
 
 
 class ShowRequest(Section):
@@ -42,109 +79,80 @@ class ShowRequest(Section):
     moves: list[str] = Field([], max_length=2000)
 
 
-class _Solve:
-    def __init__(self, spot: Spot) -> None:
-        self.id, self.share, self.stopped = secrets.token_hex(16), 0.0, False
-        self.solver, self.solution = SpotSolver(spot, SERVER_BYTES), Future[Solution]()
-        self.rivers = _possible_rivers(spot, self.solver.lines.board)
-        threading.Thread(target=self._run, daemon=True).start()
+class SaveRequest(Section):
+    id: str
+    name: str
 
-    def playable(self, moves: list[str]) -> list[str]:
-        """Up to the first that this spot does not have, as in the address of an earlier spot."""
-        for count in range(len(moves)):
-            try:
-                river = self.solver.lines.follow(moves[: count + 1])[-1].river
-            except InputError:
-                return moves[:count]
-            if river is not None and river not in self.rivers:
-                return moves[:count]
-        return moves
 
-    def _run(self) -> None:
-        try:
-            self.solution.set_result(self.solver.solve(self._on_progress))
-        except Exception as error:  # for the next call to raise
-            self.solution.set_exception(error)
-
-    def _on_progress(self, share: float) -> None:
-        if self.stopped:
-            raise StoppedError("the solve was stopped")
-        self.share = share
+@dataclasses.dataclass
+class _Open:
+    solving: BackgroundSolve
+    form: SpotForm
+    path: Path | None  # where it is saved
+    id: str = dataclasses.field(default_factory=lambda: secrets.token_hex(16))
 
 
 class SolverApi:
-    def __init__(self) -> None:
-        self._solve: _Solve | None = None
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._open: _Open | None = None
         self._lock = threading.Lock()
 
-    def start(self, request: SpotRequest) -> dict[str, str]:
-        with self._lock:
-            solve = _Solve(request.spot())
-            if self._solve:
-                self._solve.stopped = True
-            self._solve = solve
-        return {"id": solve.id}
+    def start(self, form: SpotForm) -> dict[str, Any]:
+        """A saved spot of which only the target has changed is solved further, and saved again."""
+        path = self._saved_as(form)
+        options = SolveOptions(form.target(), load=path, memory_share=SERVER_SHARE)
+        job = SolveJob({} if path else vars(form.spot()), options)
+        return self._begin(job, form, path)
+
+    def saved(self, _: NameRequest) -> list[str]:
+        self._catalog.refresh()
+        return sorted(self._catalog.solutions)
+
+    def open(self, request: NameRequest) -> dict[str, Any]:
+        path = self._catalog.solution(request.name)
+        job = SolveJob({}, SolveOptions(load=path))
+        return self._begin(job, SpotForm.of(job.spot.spot, job.target), path)
+
+    def save(self, request: SaveRequest) -> dict[str, str]:
+        opened = self._find(request.id)
+        path = shelf.to_save(self._catalog.roots[0], request.name)
+        opened.solving.solution.result().save(path)
+        opened.path = path
+        return {"file": f"{shelf.FOLDER}/{path.name}"}
 
     def stop(self, request: ShowRequest) -> dict[str, str]:
-        with contextlib.suppress(NotFoundError):
-            self._find(request.id).stopped = True
+        self._find(request.id).solving.stop()
         return {}
 
     def show(self, request: ShowRequest) -> dict[str, Any]:
-        solve = self._find(request.id)
-        if not solve.solution.done():
-            return {"progress": solve.share}
-        solution, lines = solve.solution.result(), solve.solver.lines
-        moves = solve.playable(request.moves)
-        path = lines.follow(moves)
-        awaits = path[-1].awaits()
-        place = {
-            "awaits": awaits,
-            "board": format_cards(lines.board_at(path[-1])),
-            "line": [_step(lines, path[: n + 2], move) for n, move in enumerate(moves)],
-            "rivers": [format_cards(np.array([card])) for card in solve.rivers],
-        }
-        if awaits != "action":
-            return solution.to_dict() | place | {"strategy": None}
-        found = solution.to_dict(moves)
-        all_in = found["strategy"]["actions"][-1]
-        return found | place | {"labels": _labels(lines, path), "all_in": all_in}
+        solving = self._find(request.id).solving
+        if not solving.solution.done():
+            return {"progress": solving.share, "plan": str(solving.job.plan or "")}
+        solution, spot = solving.solution.result(), solving.job.spot
+        return place_view(solution, spot, request.moves) | {"target": solving.job.target}
 
-    def _find(self, name: str) -> _Solve:
-        solve = self._solve
-        if not solve or solve.id != name or solve.stopped:
+    def csv(self, request: ShowRequest) -> dict[str, str]:
+        strategy = self._find(request.id).solving.solution.result().at(request.moves)
+        return {"text": csv_text(strategy.table())}
+
+    def _saved_as(self, form: SpotForm) -> Path | None:
+        opened = self._open
+        if not (opened and opened.path and opened.path.exists()):
+            return None
+        is_same = opened.form.spot() == form.spot()
+        is_whole = SolutionFile(opened.path).record.digest == opened.solving.job.spot.digest
+        return opened.path if is_same and is_whole else None
+
+    def _begin(self, job: SolveJob, form: SpotForm, path: Path | None) -> dict[str, Any]:
+        with self._lock:
+            if self._open:
+                self._open.solving.abandon()
+            self._open = _Open(BackgroundSolve(job), form, path)
+            return {"id": self._open.id, "form": form.model_dump()}
+
+    def _find(self, name: str) -> _Open:
+        opened = self._open
+        if not opened or opened.id != name:
             raise NotFoundError("The server has another spot now, or has restarted; solve it again")
-        return solve
-
-
-def _possible_rivers(spot: Spot, board: Array) -> list[int]:
-    """The cards that leave each player a hole, with no card shared."""
-    first, second = (parse_range(text) > 0 for text in spot.ranges)
-    rivers = []
-    for card in np.setdiff1d(np.arange(len(RANKS) * len(SUITS)), board).tolist():
-        possible = possible_holes(np.append(board, card)) > 0
-        if (first & possible) @ facing(second & possible):
-            rivers.append(card)
-    return rivers
-
-
-def _step(lines: Lines, path: list[Place], move: str) -> dict[str, str]:
-    """The move that led to the path's last place. A card has no label."""
-    before, after = path[-2:]
-    if before.awaits() == "card":
-        return {"move": format_cards(np.array([after.river])), "label": ""}
-    choice = after.node - before.tree.children(before.node).start
-    return {"move": move, "label": _labels(lines, path[:-1])[choice]}
-
-
-def _labels(lines: Lines, path: list[Place]) -> list[str]:
-    """As people say them, counting only this street's chips."""
-    tree, node, _ = path[-1]
-    root = next(place.node for place in path if place.tree is tree)
-    earlier, is_bet = int(top(tree.states[[root]])[0]), not owed(tree.states[[node]])[0]
-    passive, verb = (["check"], "bet") if is_bet else (["fold", "call"], "raise to")
-    actions = tree.actions[tree.children(node)].tolist()
-    raises = [lines.chips(action - earlier) for action in actions if action > CALL]
-    if not raises:
-        return passive
-    return [*passive, *(f"{verb} {chips:,}" for chips in raises[:-1]), "all in"]
+        return opened

@@ -39,7 +39,7 @@ function listing({ folders, runs, sweeps, tournaments }) {
       : note(`There is no run in ${folders.join(" or ")} yet. Start one with: sparring train xiangqi`)),
     listed("Tournaments", "tournament", tournaments),
     listed("LLM sweeps", "sweep", sweeps),
-    card("Tools", h("a", { href: link("solver") }, "Solve a hold'em turn or river")),
+    card("Tools", h("a", { href: link("solver") }, "Solve a hold'em flop, turn or river")),
   ];
 }
 

@@ -21,6 +21,7 @@ export function actionColour(actions, allIn, action) {
 export const swatch = (background) => h("i", { class: "swatch", style: { background } });
 
 // `cells` maps the name of each hand that can be here to its `probs` and, if it is not always here, its `weight` from 0 to 1.
+// A `figure` is shown under the name.
 // `describe` is given the hand that is held by a press, or else the one that is pointed at.
 export function drawRange(grid, cells = new Map(), colours = [], describe = () => {}) {
   const held = () => (cells.has(option("hand")) ? option("hand") : null);
@@ -40,7 +41,7 @@ export function drawRange(grid, cells = new Map(), colours = [], describe = () =
     const bars = cell?.probs.map((prob, index) => h("i", { style: { flexGrow: prob, height, background: colours[index] } }));
     const handlers = { onclick: () => press(name), onpointerenter: point, onfocus: point };
     return h("button", { class: "holes", "data-key": name, "aria-pressed": String(name === held()), disabled: !cell, ...handlers },
-      bars, h("span", {}, name));
+      bars, h("span", {}, name, cell?.figure && h("small", {}, cell.figure)));
   }
 
   put(grid, RANKS.map((_, row) => RANKS.map((_, column) => hand(handName(row, column)))));
