@@ -7,8 +7,8 @@ PROGRAMS = {
     "PIKAFISH": "a build of Pikafish-HCE (skystarspython/Pikafish-HCE)",
     "ACPC_SERVER": "the folder project_acpc_server, with its dealer and example player built",
     "PYTHON_36": "a Python 3.6 that has NumPy",
-    "POSTFLOP_SOLVER": "a program that takes BOARD BETS RAISES TARGET, solves that spot on one "
-    "thread with b-inary/postflop-solver, and prints the seconds that it took",
+    "POSTFLOP_SOLVER": "a program that does with b-inary/postflop-solver, on one thread, what "
+    "benchmarks/one_solve.py does with Sparring; it reads `Case.theirs` of solver_spots.py",
 }
 
 

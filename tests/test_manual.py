@@ -70,12 +70,18 @@ def test_the_commands_that_use_a_run_work_on_stored_ones(tmp_path, monkeypatch):
         assert (done.exit_code, bool(done.stdout)) == (0, True), line
 
 
+def printed_and_shown(session, folder):
+    lines = session.replace("\\\n", "").splitlines()
+    typed = "\n".join(line[2:] for line in lines if line.startswith("$ "))
+    script = f'sparring() {{ {shlex.join(SPARRING)} "$@" 2>&1; }}\n{typed}'
+    printed = subprocess.check_output(["bash", "-ec", script], cwd=folder, text=True)
+    return printed.splitlines(), [line for line in lines if not line.startswith("$ ")]
+
+
 def test_a_session_that_is_shown_prints_what_it_says(tmp_path):
     (session,) = re.findall(r"```console\n(.*?)```", (DOCS / "xiangqi.md").read_text(), re.DOTALL)
-    typed = "\n".join(line[2:] for line in session.splitlines() if line.startswith("$ "))
-    script = f'sparring() {{ {shlex.join(SPARRING)} "$@"; }}\n{typed}'
-    printed = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True)
-    assert printed.splitlines() == [line for line in session.splitlines() if line[0] != "$"]
+    printed, shown = printed_and_shown(session, tmp_path)
+    assert printed == shown
 
 
 def without_figures(line):
@@ -83,16 +89,19 @@ def without_figures(line):
     return re.sub(r"[-+]?\d[\d,.]*", "0", line).split()
 
 
-@pytest.mark.parametrize("page", ["engines.md", "poker.md"])
-def test_a_guide_begins_with_a_command_and_what_it_prints(page):
+@pytest.mark.parametrize("page", ["engines.md", "solver.md"])
+def test_a_guide_begins_with_commands_and_what_they_print(page, tmp_path):
+    text = (DOCS / page).read_text()
+    sessions = re.findall(r"```console\n(.*?)```", text, re.DOTALL)
     if page == "engines.md":
         program("fairy-stockfish")
-    session = re.search(r"```console\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)[1]
-    typed, *shown = session.splitlines()
-    done = CliRunner().invoke(app, typed.removeprefix("$ sparring "), catch_exceptions=False)
-    printed = [without_figures(line) for line in done.stdout.splitlines()]
-    whole_lines = [line for line in shown if "…" not in line]
-    assert [line for line in whole_lines if without_figures(line) not in printed] == []
+        sessions = sessions[:1]  # the others are long
+    for session in sessions:
+        printed, shown = printed_and_shown(session, tmp_path)
+        words = [without_figures(line) for line in printed]
+        assert [
+            line for line in shown if "…" not in line and without_figures(line) not in words
+        ] == []
 
 
 def test_the_readme_leads_to_every_page():
