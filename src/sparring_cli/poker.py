@@ -100,7 +100,7 @@ def solve(
         ),
     ] = None,
     allin_threshold: Annotated[
-        float | None, Option(metavar="POTS", help="Leave out an all-in of more pots than this.")
+        str | None, Option(metavar="POTS", help="Leave out an all-in of more pots than this.")
     ] = None,
     rake: Annotated[
         str | None, Option(metavar="SHARE,CAP", help="As 5%,60, with the cap in chips.")
@@ -113,8 +113,8 @@ def solve(
         ),
     ] = None,
     target: Annotated[
-        float | None,
-        Option(help="The exploitability to reach, as a share of the pot.  [default: 0.001]"),
+        str | None,
+        Option(metavar="SHARE", help="The exploitability to reach, of the pot.  [default: 0.1%]"),
     ] = None,
     threads: Annotated[int | None, Option(help="[default: one a core]")] = None,
     bits: Annotated[
@@ -140,7 +140,8 @@ def solve(
     from sparring.holdem.rules.notation import parse_chips
     from sparring.holdem.solver.lines import split_moves
     from sparring.holdem.solver.solving import SolveOptions
-    from sparring_cli.solve import range_text, run_solve
+    from sparring.storage.output_file import check_output
+    from sparring_cli.solve import range_files, range_text, run_solve, share, threshold
 
     spot = {
         "board": board,
@@ -149,11 +150,13 @@ def solve(
         "bets": ";".join(bets) if bets else None,
         "raises": ";".join(raises) if raises else None,
         "ranges": [*map(range_text, ranges)] if ranges else None,
-        "allin_threshold": allin_threshold,
-        "rake": rake,
+        "allin_threshold": None if allin_threshold is None else threshold(allin_threshold),
+        "rake": "" if rake == "none" else rake,
         "locks": lock or None,
     }
-    options = SolveOptions(target, threads, bits, load, output)
+    options = SolveOptions(None if target is None else share(target), threads, bits, load, output)
+    if csv:
+        check_output(csv, range_files(ranges or ()))
     run_solve(spot, options, split_moves(moves), csv, json)
 
 

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sparring.errors import quoted
 from sparring.holdem.cards.range_notation import class_name
+from sparring.holdem.solver.lines import ORDINALS
 from sparring.holdem.solver.solution import Solution
-from sparring.holdem.solver.spot import LEAST_WHOLE_POT, ORDINALS, CheckedSpot
+from sparring.holdem.solver.spot import LEAST_WHOLE_POT, CheckedSpot, Spot
 from sparring.holdem.solver.strategy import Mean, SpotStrategy
 from sparring.kernels.arrays import Array
 from sparring.reports.figures import aligned
@@ -28,6 +30,7 @@ def solution_lines(spot: CheckedSpot, solution: Solution, moves: Sequence[str]) 
         "Holes are counted by weight, and hands with next to none are left out. "
         "Worth is in chips, less half the starting pot.",
         f"The ranges began with {holes[0]:,.1f} and {holes[1]:,.1f} holes.",
+        *_terms(spot.spot),
     ]
     if moves:
         came = strategy.weights.sum() / holes[strategy.player]
@@ -37,15 +40,13 @@ def solution_lines(spot: CheckedSpot, solution: Solution, moves: Sequence[str]) 
         )
     if strategy.is_rough():
         lines.append(
-            f"This decision is only roughly solved: the best actions are worth {strategy.loss:,.2f} "
-            "chips more. A lower --target refines it, slowly if the line is rare."
+            f"This decision is only roughly solved: the best actions are worth "
+            f"{strategy.loss:,.2f} chips more. A lower --target refines it, slowly on a rare line."
         )
     if strategy.locked.any():
         lines.append(
             f"A lock holds {strategy.locked.sum()} of its {len(strategy.holes)} holes here."
         )
-    elif spot.game.locks:
-        lines.append(f"Locked decisions elsewhere in the tree: {len(spot.game.locks)}.")
     second = f" and {solution.second_value:+,.2f} to the second" if spot.spot.rake else ""
     lines.append(
         f"value {solution.value:+,.2f} chips to the first player{second}; exploitability "
@@ -53,6 +54,18 @@ def solution_lines(spot: CheckedSpot, solution: Solution, moves: Sequence[str]) 
         f"the pot ({solution.iterations:,} iterations)"
     )
     return lines
+
+
+def _terms(spot: Spot) -> list[str]:
+    """What a loaded solution would otherwise not show."""
+    terms = (
+        f"Stacks {spot.stack:,g}, bets {quoted(spot.bets, 200)}, raises {quoted(spot.raises, 200)}"
+    )
+    if spot.allin_threshold is not None:
+        terms += f", all-in threshold {spot.allin_threshold:g}"
+    if spot.rake:
+        terms += f", rake {quoted(spot.rake)}"
+    return [f"{terms}.", *(f"Lock: {quoted(lock, 100)}" for lock in spot.locks)]
 
 
 def _sizes(spot: CheckedSpot, moves: Sequence[str]) -> list[str]:

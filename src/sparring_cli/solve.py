@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import shlex
 import signal
 import sys
@@ -10,21 +11,40 @@ from pathlib import Path
 from typing import Any
 
 from sparring.config.text_files import read_text
-from sparring.errors import InputError
+from sparring.errors import InputError, quoted
 from sparring.holdem.cards.deck import format_cards
+from sparring.holdem.rules.notation import parse_share
 from sparring.holdem.solver.solution import Solution
 from sparring.holdem.solver.solution_file import SUFFIX
 from sparring.holdem.solver.solving import SolveJob, SolveOptions
 from sparring.runtime.processes.interrupts import Interrupts
 from sparring.runtime.progress_bar import progress_bar, tell
-from sparring.storage.output_file import check_output
 from sparring_cli.solution_text import solution_lines
 
 LEAST_KEPT = 10  # iterations: a solve that is stopped sooner was only tried, and its file is large
 
 
+def share(typed: str) -> float:
+    if math.isnan(found := parse_share(typed)):
+        raise InputError(f"target is a share of the pot, as in 0.5% or 0.005, not {quoted(typed)}")
+    return found
+
+
+def threshold(typed: str) -> float:
+    if math.isnan(found := math.inf if typed == "none" else parse_share(typed)):
+        raise InputError(
+            f"the all-in threshold is in pots, as in 1.5, or none; not {quoted(typed)}"
+        )
+    return found
+
+
+def range_files(ranges: Sequence[str]) -> list[Path]:
+    return [Path(typed[1:]).expanduser() for typed in ranges if typed.startswith("@")]
+
+
 def range_text(typed: str) -> str:
-    return read_text(Path(typed[1:]).expanduser(), limit_mb=1) if typed.startswith("@") else typed
+    files = range_files([typed])
+    return read_text(files[0], limit_mb=1) if files else typed
 
 
 def run_solve(
@@ -39,7 +59,7 @@ def run_solve(
     if csv:
         _check_csv(csv, options)
     if job.plan:
-        tell(f"{_beginning(job)} takes {job.plan}")
+        tell(f"{_beginning(job)} to {100 * job.target:g}% of the pot takes {job.plan}")
     with Interrupts() as interrupts:
         with progress_bar("solving") as report:
             solution = job.run(report, lambda: interrupts.seen)
@@ -64,13 +84,12 @@ def _check_csv(csv: Path, options: SolveOptions) -> None:
     solutions = [path.resolve() for path in (options.load, options.output) if path]
     if csv.resolve() in solutions:
         raise InputError(f"{csv} cannot be both the solution and the CSV; name another file")
-    check_output(csv)
 
 
 def _beginning(job: SolveJob) -> str:
     if job.iterations_done:
         return f"going on from {job.iterations_done:,} iterations"
-    return "this changes the loaded spot, so it is solved anew, which" if job.is_changed else "this"
+    return "the loaded spot is changed, and solving it anew" if job.is_changed else "solving"
 
 
 def _keep(job: SolveJob, solution: Solution) -> None:

@@ -47,7 +47,8 @@ def filled(message, rng):
             continue
         for _ in range(rng.choice([1, 2, 5]) if field.is_repeated else 1):
             if field.message_type:
-                filled(getattr(message, field.name).add(), rng)
+                inner = getattr(message, field.name)
+                filled(inner.add() if field.is_repeated else inner, rng)
                 continue
             value = {
                 Field.TYPE_STRING: rng.choice(WORDS),

@@ -47,6 +47,7 @@ export function drawDecision({ strategy, labels, hands, all, is_rough: isRough }
   const allIn = strategy.actions[labels.indexOf("all in")];
   const colours = strategy.actions.map((action) => actionColour(strategy.actions, allIn, action));
   const figures = cellFigures(labels);
+  const lockedHands = hands.filter(({ rows }) => rows.some((row) => strategy.locked[row])).map(({ name }) => name);
 
   function drawGrid() {
     const [, figure] = figures.get(option("show")) ?? figures.get("");
@@ -65,6 +66,7 @@ export function drawDecision({ strategy, labels, hands, all, is_rough: isRough }
     h("div", { class: "row" }, choices),
     note(`Its whole range has ${share(all.equity)} equity, and is worth ${chips(all.value)} chips.`),
     strategy.line_frequency < 0.9995 && note(`These moves are made in ${brief(100 * strategy.line_frequency)}% of hands.`),
+    lockedHands.length > 0 && note(`Locked here: ${lockedHands.length === hands.length ? "every hand" : lockedHands.join(", ")}.`),
     isRough && note(`This decision is only roughly solved: the best actions are worth ${brief(strategy.loss)} chips more. ` +
       "A lower target refines it, slowly if the line is rare."),
     h("div", { class: "row" }, shown, button("Download CSV", on.csv)),

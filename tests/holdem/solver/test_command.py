@@ -56,4 +56,6 @@ def test_a_range_may_be_in_a_file(encoding, tmp_path):
         command_json("solve", *flags(RIVER), "--ranges", first, "AK,99")
         for first in ("QQ+,86s,QJs:0.5", f"@{path}")
     )
-    assert typed == read
+    assert typed["strategy"] == read["strategy"]
+    words = "solve", *flags(RIVER), "--ranges", f"@{path}", "AK", "--csv", path
+    assert "this command reads it" in command(*words, status=2).stderr

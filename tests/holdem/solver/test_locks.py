@@ -47,6 +47,17 @@ def test_ranges_come_first_and_plain_shares_divide_the_rest():
     assert at.locked.all()
 
 
+def test_locks_of_one_decision_add_up_until_it_is_freed():
+    def locked(*strategies):
+        locks = [f"allin={strategy}" for strategy in strategies]
+        at = sparring.solve(**RIVER, ranges=["any", "88,JJ+"], locks=locks, target=1).at(["allin"])
+        pairs = zip(at.holes, at.probabilities[:, 1].round(3), at.locked, strict=True)
+        return {hole[0]: calls for hole, calls, is_locked in pairs if is_locked}
+
+    assert locked("call:JJ,QQ", "fold:QQ,AA") == {"J": 1, "Q": 0, "A": 0}
+    assert locked("call:JJ", "free", "call:QQ") == {"Q": 1}
+
+
 def test_a_hole_that_a_lock_does_not_name_stays_free():
     found = sparring.solve(**RIVER, ranges=["AK,QJ", "KK,43s"], locks={"allin": "call:4s3s"})
     at = found.at(["allin"])

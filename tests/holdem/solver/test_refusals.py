@@ -30,6 +30,8 @@ from tests.holdem.solver.spots import RIVER
         ({"locks": {"r1000": "fold; call"}}, "only one action can take the rest"),
         ({"locks": {"r1000": "call:QQ+; raise:AA"}}, "AsAh add up to 200%"),
         ({"locks": {"r1000": "call:QQ"}, "ranges": ["QQ", "AA"]}, "second player acts there"),
+        ({"locks": {"r1000": "call:QQ; fold"}, "ranges": ["QQ", "AA"]}, "never holds 'QQ'"),
+        ({"rake": "5%,3bb"}, "same unit as the pot"),
         ({"locks": ["=check"] * 101}, "100 locks"),
         ({"board": "Ks9h5d", "stack": 10**6, "raises": [3]}, "sequences|needs .* GB"),
         ({"board": "Ks9h5dKs"}, "twice: Ks"),

@@ -77,10 +77,36 @@ def test_a_loaded_spot_with_another_lock_is_solved_anew_and_leaves_its_file(solv
     assert saved.read_bytes() == before
 
 
+def test_a_loaded_spot_keeps_the_sizes_that_are_not_named(tmp_path):
+    spot = FLOP | {"bets": "0.6; flop=0.25; second river=0.1", "rake": "5%", "allin-threshold": 0}
+    command("solve", *flags(spot), "--target=100%", "-o", path := tmp_path / "a")
+    words = "solve", "--load", path, "--bets=river=1", "--rake=none"
+    found = command_json(*words, "--allin-threshold=none")
+    assert found["strategy"]["actions"] == ["check", "r300", "r1500"]
+    assert (found["spot"]["bets"], found["spot"]["rake"]) == ("0.6; flop=0.25; river=1", "")
+    assert command_json("solve", "--load", path, "--bets=1")["spot"]["bets"] == "1"
+
+
+def test_other_bits_make_a_file_of_that_width(saved, tmp_path):
+    sparring.solve(load=saved, bits=16, output=tmp_path / "half")
+    assert (tmp_path / "half").stat().st_size < 0.55 * saved.stat().st_size
+
+
+def test_a_processor_without_16_bit_floats_opens_such_a_file_at_32(tmp_path, monkeypatch):
+    half = sparring.solve(**FLOP, bits=16, target=0.05, output=tmp_path / "half")
+    monkeypatch.setattr("sparring.holdem.solver.solving.has_halves", lambda: False)
+    sparring.solve(load=tmp_path / "half", output=tmp_path / "full")
+    assert sparring.solve(load=tmp_path / "full").to_dict(LINES[-1]) == half.to_dict(LINES[-1])
+    assert (tmp_path / "full").stat().st_size > 1.8 * (tmp_path / "half").stat().st_size
+    with pytest.raises(sparring.InputError, match="no 16-bit floats"):
+        sparring.solve(**FLOP, bits=16)
+
+
 def test_no_other_file_is_written_over(saved, tmp_path):
     (notes := tmp_path / "notes.txt").write_text("mine")
     assert "is not a solution" in command("solve", *flags(FLOP), "-o", notes, status=2).stderr
-    assert "both" in command("solve", "--load", saved, "--csv", saved, status=2).stderr
+    twice = "-o", tmp_path / "b", "--csv", tmp_path / "b"
+    assert "both" in command("solve", "--load", saved, *twice, status=2).stderr
     assert "it is a solution" in command("solve", *flags(RIVER), "--csv", saved, status=2).stderr
     assert "no folder" in command("solve", *flags(FLOP), "-o", tmp_path / "a/b", status=2).stderr
     assert notes.read_text() == "mine"

@@ -72,6 +72,14 @@ def test_a_move_may_be_named_by_its_share_of_the_pot():
         actions("bet", bets="1/3,1")
 
 
+def test_a_spoken_bet_may_count_only_its_street_unless_that_is_ambiguous():
+    tree, turn = {"bets": "0.5,1", "raises": "3x"}, "r500 c 2c "
+    assert actions(turn + "bet2000", **tree) == actions(turn + "b2500", **tree)
+    assert actions(turn + "bet2000", **tree)[2] == "raise to 6,000"
+    with pytest.raises(sparring.InputError, match="'b1500' could be more than one action"):
+        actions(turn + "b1500", bets="0.5,0.75")
+
+
 @pytest.mark.parametrize("case", json.loads((DATA / "postflop_solver.json").read_text())["trees"])
 def test_postflop_solver_offers_the_same_sizes(case):
     assert actions(case["moves"], **case["spot"]) == case["labels"]

@@ -119,7 +119,7 @@ def test_a_flop_is_stopped_saved_locked_and_opened_again(page, url, runs):
     page.get_by_label("Lock this decision to").fill("call:QQ,88; fold")
     page.get_by_role("button", name="Lock", exact=True).click()
     expect(page.get_by_role("button", name="all in · 0%")).to_be_visible()
-    expect(page.get_by_text("locked").first).to_be_visible()
+    expect(page.get_by_text("Locked here: every hand")).to_be_visible()
     expect(page.get_by_label("Locks, one on each line")).to_have_value("r900=call:QQ,88; fold")
 
     page.get_by_label("Open a saved solution").select_option("solutions/hearts.solution")

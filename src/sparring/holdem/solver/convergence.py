@@ -29,7 +29,7 @@ class Convergence:
         if exploitability <= self._goal or iterations >= MAX_ITERATIONS or self._has_stalled():
             return True
         self._expected = iterations * (exploitability / self._goal) ** (1 / CONVERGENCE) + 1
-        wait = min(0.6 * (self._expected - iterations), iterations)
+        wait = min(0.4 * (self._expected - iterations), iterations)
         wait = max(wait, LEAST_BETWEEN_CHECKS, iterations / 40)
         self.next_check = min(iterations + math.ceil(wait), MAX_ITERATIONS)
         return False

@@ -9,6 +9,7 @@ from sparring.holdem.solver.cfr import Pass
 from sparring.holdem.solver.dealing import Desk, new_desk, walk_rivers, walk_turns
 from sparring.holdem.solver.street import Street
 from sparring.kernels.arrays import Array, Floats
+from sparring.kernels.dispatch import with_fixed_types
 
 LEAST_ROWS = 20_000  # of the tables, in a batch: less work is not worth a call
 
@@ -21,6 +22,8 @@ class Crew:
         self._streets = streets
         self._desks = [[new_desk(street) for street in streets] for _ in range(threads)]
         self._helpers = ThreadPoolExecutor(threads)
+        self._walk_turns = with_fixed_types(walk_turns)
+        self._walk_rivers = with_fixed_types(walk_rivers)
         self.desks = self._desks[0]  # the calling thread's, by street
 
     def batches(self, depth: int, boards: Array) -> list[Array]:
@@ -63,9 +66,9 @@ class Crew:
     ) -> None:
         *turns, rivers = self._streets[depth:]
         if turns:
-            walk_turns((turns[0], rivers), boards, (desks[-2], desks[-1]), *leaves, how)
+            self._walk_turns((turns[0], rivers), boards, (desks[-2], desks[-1]), *leaves, how)
         else:
-            walk_rivers(rivers, boards, desks[-1], *leaves, how)
+            self._walk_rivers(rivers, boards, desks[-1], *leaves, how)
 
 
 def _next(waiting: list[int]) -> int | None:

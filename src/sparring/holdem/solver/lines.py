@@ -21,6 +21,7 @@ from sparring.holdem.rules.notation import format_action, parse_share
 from sparring.holdem.solver.tree import StreetTree, Subgame
 from sparring.kernels.arrays import Array
 
+ORDINALS = ("first", "second")
 NEAR_SHARE = 0.01  # of the pot: `b33%` finds a bet of a third
 
 
@@ -40,6 +41,14 @@ class Place(NamedTuple):
     @property
     def actions(self) -> list[int]:
         return [*map(int, self.tree.actions[self.tree.children(self.node)])]
+
+    @property
+    def put_earlier(self) -> int:
+        """By each seat, before this street."""
+        root = self.node
+        while self.tree.parents[root] != root:
+            root = self.tree.parents[root]
+        return int(top(self.tree.states[[root]])[0])
 
     def awaits(self) -> Literal["action", "card", "nothing"]:
         if self.tree.layout.counts[self.node]:
@@ -99,10 +108,6 @@ class Lines:
 
     def labels(self, place: Place) -> list[str]:
         """The actions as people say them, counting only this street's chips."""
-        root = place.node
-        while place.tree.parents[root] != root:
-            root = place.tree.parents[root]
-        earlier = int(top(place.tree.states[[root]])[0])
         verb = "raise to" if owed(place.state)[0] else "bet"
 
         def label(action: int) -> str:
@@ -110,7 +115,7 @@ class Lines:
                 return format_action(place.state, action)
             if action == self._all_in():
                 return "all in"
-            return f"{verb} {self.chips.of(action - earlier):,}"
+            return f"{verb} {self.chips.of(action - place.put_earlier):,}"
 
         return [*map(label, place.actions)]
 
@@ -124,14 +129,17 @@ class Lines:
         """The number of the action that was typed."""
         names = self.actions(place)
         word = re.sub(r"[\s_-]", "", text[:100].lower())
-        word = re.sub(r"^(b|bet|raise|raiseto)(?=[\d.]|$)", "r", word)
+        word, is_spoken = re.subn(r"^(b|bet|raise|raiseto)(?=[\d.]|$)", "r", word)
         word = re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", word)
         passive = "call" if "call" in names else "check"
         short = {"f": "fold", "k": "check", "x": "check", "c": passive, "call": passive}
         word = short.get(word, word)
-        if word in names:
-            return names.index(word)
-        if len(found := self._raises_called(place, word)) == 1:
+        found = [names.index(word)] if word in names else self._raises_called(place, word)
+        if is_spoken:  # "bet 300" may count only this street's chips
+            amounts = (self.chips.of(action - place.put_earlier) for action in place.actions)
+            spoken = [number for number, chips in enumerate(amounts) if word == f"r{chips}"]
+            found = sorted({*found, *(number for number in spoken if number in self.shares(place))})
+        if len(found) == 1:
             return found[0]
         flaw = "could be more than one action" if found else "is not in the tree"
         raise InputError(f"{quoted(text)} {flaw}; choose from {', '.join(names)}")

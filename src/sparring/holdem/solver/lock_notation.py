@@ -11,7 +11,7 @@ from sparring.holdem.cards.deck import HOLES, format_cards
 from sparring.holdem.cards.range_notation import parse_range
 from sparring.holdem.cards.ranges import possible_holes
 from sparring.holdem.rules.notation import parse_share
-from sparring.holdem.solver.lines import Lines, Place, split_moves
+from sparring.holdem.solver.lines import ORDINALS, Lines, Place, split_moves
 from sparring.holdem.solver.solver import Lock
 from sparring.kernels.arrays import Array
 
@@ -19,20 +19,25 @@ MAX_LOCKS, MAX_CHARACTERS = 100, 200_000
 ROUNDING = 0.011  # by which a hole's shares may miss 1, as three times 33% does
 ACTION = r"fold|check|call|all[ -]?in|[fkxca]|(?:raise(?: ?to)?|bet|[rb])(?: ?[0-9.]{1,12}%?)?"
 CLAUSE = re.compile(rf"(?<![^\s,;])({ACTION}) ?(?::|(?=[,;\n]|$))", re.IGNORECASE)
+FREE = "free"
 EXAMPLE = "'check,r1000=call:QQ+,AK; fold'"
 
 
 def parse_locks(texts: Sequence[str], lines: Lines, ranges: Array) -> list[Lock]:
-    """A later lock of a decision replaces an earlier one."""
+    """A later lock of a decision replaces an earlier one for the holes that it holds, and `free`
+    lifts it."""
     if len(texts) > MAX_LOCKS:
         raise InputError(f"a spot may have {MAX_LOCKS} locks, not {len(texts)}")
-    locks = {}
+    locks: dict[tuple[tuple[int, ...], int], Lock] = {}
     for text in texts:
         try:
             lock = _lock(text, lines, ranges)
         except InputError as error:
             raise InputError(f"the lock {quoted(text)}: {error}") from None
-        locks[lock.dealt, lock.node] = lock
+        earlier = locks.pop((lock.dealt, lock.node), lock)
+        if lock.chances.any():
+            chances = np.where(lock.chances.any(axis=0), lock.chances, earlier.chances)
+            locks[lock.dealt, lock.node] = lock._replace(chances=chances)
     return [locks[place] for place in sorted(locks)]
 
 
@@ -43,12 +48,13 @@ def _lock(text: str, lines: Lines, ranges: Array) -> Lock:
     if not equals:
         raise InputError(f"write the moves, then = and the strategy, as in {EXAMPLE}")
     place = lines.to_decision(split_moves(moves))[-1]
+    if strategy.strip().lower() == FREE:
+        return Lock(place.dealt, place.node, np.zeros((len(place.actions), len(HOLES))))
     is_held = (ranges[place.actor] > 0) & possible_holes(lines.board(place))
-    chances = _chances(_clauses(strategy), lines, place) * is_held
+    chances = _chances(_clauses(strategy), lines, place, is_held) * is_held
     totals = chances.sum(axis=0)
     if not totals.any():
-        player = ("first", "second")[place.actor]
-        raise InputError(f"the {player} player acts there, and its range has none of those holes")
+        raise InputError("it gives no hole any action")
     if (wrong := np.flatnonzero((totals > 0) & (abs(totals - 1) > ROUNDING))).size:
         hole, total = format_cards(HOLES[wrong[-1]]), totals[wrong[-1]]
         advice = "add an action alone, to take the rest" if total < 1 else "name it less often"
@@ -65,7 +71,9 @@ def _clauses(strategy: str) -> list[tuple[str, str]]:
     return [*zip(parts[::2], bodies, strict=True)]
 
 
-def _chances(clauses: Sequence[tuple[str, str]], lines: Lines, place: Place) -> Array:
+def _chances(
+    clauses: Sequence[tuple[str, str]], lines: Lines, place: Place, is_held: Array
+) -> Array:
     """Ranges come first. Plain shares divide what is left, and an action alone takes the rest."""
     by_range = np.zeros((len(place.actions), len(HOLES)))
     shares, alone = np.zeros(len(place.actions)), set()
@@ -76,7 +84,10 @@ def _chances(clauses: Sequence[tuple[str, str]], lines: Lines, place: Place) -> 
         if not body:
             alone.add(choice)
         elif np.isnan(share) or (is_pair and has_ranges):
-            by_range[choice] += parse_range(body)
+            by_range[choice] += (named := parse_range(body))
+            if not named[is_held].any():
+                player = ORDINALS[place.actor]
+                raise InputError(f"the {player} player acts there, and never holds {quoted(body)}")
         elif 0 <= share <= 1:
             shares[choice] += share
         else:

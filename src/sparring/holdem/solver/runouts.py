@@ -13,6 +13,7 @@ from sparring.kernels.arrays import Array, offsets
 from sparring.kernels.compiled import kernel, rare_kernel
 
 CARDS_IN_HOLES = 4
+EVERY_HOLE = np.arange(len(HOLES))
 
 
 class Deals(NamedTuple):
@@ -46,11 +47,12 @@ class Runout(NamedTuple):
 
 
 class Runouts:
-    def __init__(self, board: Array, ranges: Array, alike: Alike) -> None:
+    def __init__(self, board: Array, ranges: Array, alike: Alike, streets: int = 3) -> None:
+        """It goes on to the river, or for so many streets."""
         self.board = board
         self._holes = [np.flatnonzero(weights * possible_holes(board)) for weights in ranges]
         self._deals = [[_Deal((), alike, 0, 1)]]
-        for _ in range(BOARD_SIZES[-1] - len(board)):
+        for _ in range(min(BOARD_SIZES[-1] - len(board), streets - 1)):
             self._deals.append(self._next_street(self._deals[-1]))
         self._numbers = {
             deal.cards: number for street in self._deals for number, deal in enumerate(street)
@@ -69,7 +71,7 @@ class Runouts:
             suit = int(names[card]) % len(SUITS)
             names = swapped(suit, before.alike[suit])[names]
             boards.append(self._numbers[*before.cards, int(names[card])])
-        return Runout(boards, renamed_holes(names))
+        return Runout(boards, renamed_holes(names) if dealt else EVERY_HOLE)
 
     def _next_street(self, street: list[_Deal]) -> list[_Deal]:
         deals = []

@@ -9,7 +9,7 @@ import numpy as np
 from sparring.holdem.cards.deck import BOARD_SIZES, HOLES, UNSEEN
 from sparring.holdem.cards.ranges import HOLE_NUMBERS
 from sparring.holdem.solver.boards import Boards, rank_boards
-from sparring.holdem.solver.runouts import CARDS_IN_HOLES
+from sparring.holdem.solver.runouts import CARDS_IN_HOLES, EVERY_HOLE
 from sparring.holdem.solver.terminals import (
     Scratch,
     Terminals,
@@ -20,8 +20,6 @@ from sparring.holdem.solver.terminals import (
 from sparring.kernels.arrays import Array, Floats
 from sparring.kernels.compiled import rare_kernel
 from sparring.kernels.lanes import LANES
-
-EVERY_HOLE = np.arange(len(HOLES))
 
 
 def every_runout(board: Array) -> Array:

@@ -28,6 +28,9 @@ class _Scope(NamedTuple):
     street: str = ""
     bettor: str = ""
 
+    def is_within(self, other: "_Scope") -> bool:
+        return other.street in ("", self.street) and other.bettor in ("", self.bettor)
+
 
 def parse_tree(bets: str, raises: str, allin_threshold: float | None) -> dict[int, StreetSizes]:
     """By street."""
@@ -42,6 +45,16 @@ def parse_tree(bets: str, raises: str, allin_threshold: float | None) -> dict[in
         levels = [[betting.sizes(scope), raising.sizes(scope)] for scope in scopes]
         tree[street] = StreetSizes(levels, betting.donk(STREETS[street]) or levels[0][0])
     return tree
+
+
+def changed_sizes(name: str, old: str, new: str) -> str:
+    """Sizes for some streets or players leave those of the others as they were."""
+    kept, given = _items_by_scope(name, old), _items_by_scope(name, new)
+    kept = {scope: own for scope, own in kept.items() if not any(map(scope.is_within, given))}
+    clauses = [
+        f"{' '.join(scope).strip()}={','.join(own)}".lstrip("=") for scope, own in kept.items()
+    ]
+    return "; ".join([*clauses, new])
 
 
 class _Menu:

@@ -39,7 +39,10 @@ class Solution:
         return self.at(())
 
     def to_dict(self, moves: Iterable[str] = ()) -> dict[str, Any]:
-        return dataclasses.asdict(self._record.figures) | {"strategy": self.at(moves).to_dict()}
+        spot = self._record.spot
+        typed = vars(spot) | {"ranges": [*spot.ranges], "locks": [*spot.locks]}
+        found = {"spot": typed, "strategy": self.at(moves).to_dict()}
+        return dataclasses.asdict(self._record.figures) | found
 
     def at(self, moves: Iterable[str]) -> SpotStrategy:
         """After actions such as "check" and "r1000", with each card where it is dealt."""

@@ -68,7 +68,8 @@ def write_solution(path: Path, record: Record, solver: Solver) -> None:
         written_whole(path) as file,
         zipfile.ZipFile(file, "w") as archive,
     ):
-        archive.writestr(RECORD, json.dumps({"format": FORMAT} | dataclasses.asdict(record)))
+        stored = {"format": FORMAT, **dataclasses.asdict(record), "bits": solver.bits}
+        archive.writestr(RECORD, json.dumps(stored))
         for part in parts:
             with archive.open(part.name, "w", force_zip64=True) as member:
                 member.write(part.numbers.view(np.uint8).data)

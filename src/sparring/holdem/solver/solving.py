@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import math
 import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -11,10 +12,12 @@ from typing import Any
 from sparring.errors import InputError
 from sparring.holdem.solver.convergence import Convergence
 from sparring.holdem.solver.plan import Plan, first_that_fits, plan_for, size_text, usual_iterations
+from sparring.holdem.solver.size_notation import changed_sizes
 from sparring.holdem.solver.solution import Solution, earlier_solution
 from sparring.holdem.solver.solution_file import Figures, Record, SolutionFile
 from sparring.holdem.solver.solver import Solver
 from sparring.holdem.solver.spot import CheckedSpot, Spot
+from sparring.kernels.processor import has_halves
 from sparring.runtime.machine import cores
 from sparring.runtime.progress import ProgressCallback
 from sparring.storage.disk import check_writable
@@ -49,6 +52,8 @@ class SolveJob:
         _check(options)
         loaded = SolutionFile(options.load) if options.load else None
         stated = {name: value for name, value in given.items() if value is not None}
+        if stated.get("allin_threshold") == math.inf:
+            stated["allin_threshold"] = None
         self.spot = CheckedSpot(_changed(loaded.record.spot, stated) if loaded else _new(stated))
         self.target = options.target or (loaded.record.target if loaded else USUAL_TARGET)
         self.is_changed = loaded is not None and loaded.record.digest != self.spot.digest
@@ -60,7 +65,8 @@ class SolveJob:
         self._is_saved = self._take_earlier_output()
         self.plan: Plan | None = None  # if there is anything to solve
         self._threads = options.threads or cores()
-        if not (is_only_opened or self._is_reached()):
+        is_converted = self._start and options.bits not in (None, self._start.record.bits)
+        if is_converted or not (is_only_opened or self._is_reached()):
             if self._start and not self.output:
                 self.output = self._start.path
             self.plan = self._planned(options)
@@ -80,7 +86,8 @@ class SolveJob:
             with self._writing():
                 return self._solve(self.plan, on_progress, should_stop)
         assert self._start
-        solver = Solver(self.spot.game, bits=self._start.record.bits, threads=self._threads)
+        bits = max(self._start.record.bits, min(_usable_bits()))
+        solver = Solver(self.spot.game, bits=bits, threads=self._threads)
         self._start.read_trunk(solver)
         solution = Solution(self.spot, solver, self._start.record, self._start)
         if self.output and not self._is_saved:
@@ -103,10 +110,10 @@ class SolveJob:
     def _planned(self, options: SolveOptions) -> Plan:
         game, done = self.spot.game, self.iterations_done
         left = max(usual_iterations(game, self.target) - done, done / 2)
-        widths = [options.bits] if options.bits else BITS
+        widths = [options.bits] if options.bits else _usable_bits()
         plans = [plan_for(game, left, bits, self._threads) for bits in widths]
         if self._start and not options.bits:
-            plans = [plan for plan in plans if plan.bits <= self._start.record.bits]
+            plans = [plan for plan in plans if plan.bits <= self._start.record.bits] or plans
         return first_that_fits(plans, options.memory_share)
 
     def _check_room(self) -> None:
@@ -174,6 +181,12 @@ def _check(options: SolveOptions) -> None:
         raise InputError(f"threads must be from 1 to {MAX_THREADS}, not {options.threads}")
     if options.bits not in (None, *BITS):
         raise InputError(f"bits must be 16 or 32, not {options.bits}")
+    if options.bits not in (None, *_usable_bits()):
+        raise InputError("this processor has no 16-bit floats (F16C); use 32 bits")
+
+
+def _usable_bits() -> tuple[int, ...]:
+    return BITS if has_halves() else BITS[:1]
 
 
 def _new(stated: Mapping[str, Any]) -> Spot:
@@ -184,4 +197,7 @@ def _new(stated: Mapping[str, Any]) -> Spot:
 
 def _changed(spot: Spot, stated: Mapping[str, Any]) -> Spot:
     locks = dict.fromkeys([*spot.locks, *stated.get("locks", ())][::-1])  # the last of each
-    return dataclasses.replace(spot, **{**stated, "locks": [*locks][::-1]})
+    changes = {**stated, "locks": [*locks][::-1]}
+    for name in {"bets", "raises"} & stated.keys():
+        changes[name] = changed_sizes(name, getattr(spot, name), stated[name])
+    return dataclasses.replace(spot, **changes)

@@ -16,7 +16,7 @@ from sparring.holdem.cards.ranges import facing, possible_holes
 from sparring.holdem.rules.betting import ACTOR, PUT, STREET, Betting
 from sparring.holdem.rules.notation import parse_chips, parse_share
 from sparring.holdem.rules.table import MAX_CHIPS, Table
-from sparring.holdem.solver.lines import Chips, Lines
+from sparring.holdem.solver.lines import ORDINALS, Chips, Lines
 from sparring.holdem.solver.lock_notation import parse_locks
 from sparring.holdem.solver.payoffs import Pot
 from sparring.holdem.solver.runouts import Runouts
@@ -30,7 +30,6 @@ LEAST_WHOLE_POT, HUNDREDTHS = 100, 100  # a smaller pot is counted in hundredths
 LEAST_MEETING = 1e-3  # the share of deals without a clash of cards that float32 can resolve
 MOST_RAKE = 0.5
 DIGEST_DIGITS = 13  # enough for the least weight, and few enough that 5% is 0.05
-ORDINALS = ("first", "second")
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class CheckedSpot:
     def __init__(self, spot: Spot) -> None:
         board, chips = _board(spot.board), _chips(spot)
         ranges = _ranges(spot.ranges, board)
-        pot = Pot(chips.pot % 2, *_rake(spot.rake, chips.scale))
+        pot = Pot(chips.pot % 2, *_rake(spot.rake, chips))
         subgame = _subgame(spot, len(board), chips, pot)
         self.spot, self.lines = spot, Lines(subgame, board, ranges, chips)
         locks = parse_locks(spot.locks, self.lines, ranges)
@@ -114,18 +113,20 @@ def _ranges(texts: Sequence[str], board: Array) -> Array:
     return ranges
 
 
-def _rake(text: str, scale: int) -> tuple[float, float]:
+def _rake(text: str, chips: Chips) -> tuple[float, float]:
     """Its share of the pot, and its cap in units."""
     share_text, _, cap_text = text.replace("\uff0c", ",").strip().partition(",")
     share = parse_share(share_text or "0")
     cap = parse_chips("the rake's cap", cap_text) if cap_text else math.inf
+    if "bb" in cap_text.lower() and chips.of(chips.pot) >= LEAST_WHOLE_POT:
+        raise InputError("the rake's cap is in the same unit as the pot; leave out its bb")
     # "0,05" may be a share with a decimal comma.
     if not (0 <= share <= MOST_RAKE and cap >= 0) or (share == 0 and 0 < cap < math.inf):
         raise InputError(
             f"rake is a share of the pot up to {MOST_RAKE:.0%}, and then its cap in chips, "
             f"as in 5%,60 or 0.05,60; not {quoted(text)}"
         )
-    return (share, cap * scale) if share and cap else (0, math.inf)
+    return (share, cap * chips.scale) if share and cap else (0, math.inf)
 
 
 def _subgame(spot: Spot, board_size: int, chips: Chips, pot: Pot) -> Subgame:

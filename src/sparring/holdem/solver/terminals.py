@@ -14,6 +14,8 @@ from sparring.kernels.arrays import Array, Floats, Ints, aligned_zeros
 from sparring.kernels.compiled import kernel, rare_kernel
 from sparring.kernels.lanes import LANES, Lanes, load, spread, store, transpose
 
+LEAST_MET = 1e-6  # of a range that sums to 1
+
 
 class Terminals(NamedTuple):
     """T nodes, padded to whole lanes, with their `Payoffs`."""
@@ -94,6 +96,23 @@ def score_showdowns(showdowns: Terminals, matchup: Matchup, work: Floats, scratc
 
 
 @kernel
+def score_equities(matchup: Matchup, scratch: Scratch) -> None:
+    """From the scratch's reach to its values. A hole that meets no reach gets a half."""
+    _clear_cards(scratch)
+    total = _sweep(matchup, scratch)
+    for hole in range(len(matchup.cards)):
+        copy = _copy(scratch, matchup, hole) + spread(LEAST_MET)
+        met = _unblocked(total, scratch, matchup, hole) + copy
+        store(scratch.values, hole, 0, (load(scratch.values, hole, 0) + copy) / (met + met))
+
+
+@kernel
+def _clear_cards(scratch: Scratch) -> None:
+    for card in range(UNSEEN):
+        store(scratch.by_card, card, 0, spread(0))
+
+
+@kernel
 def _sweep(matchup: Matchup, scratch: Scratch) -> Lanes:
     """Gives each hole the reach that is weaker, plus that which is no stronger. Returns all."""
     total, values = spread(0), scratch.values
@@ -115,8 +134,7 @@ def _sweep(matchup: Matchup, scratch: Scratch) -> Lanes:
 @kernel
 def _gather(work: Floats, rows: Ints, matchup: Matchup, scratch: Scratch) -> None:
     """Eight rows' reach, by hole. No card has any yet."""
-    for card in range(UNSEEN):
-        store(scratch.by_card, card, 0, spread(0))
+    _clear_cards(scratch)
     for hole in range(0, len(matchup.their_cards), LANES):
         transpose(work, rows, hole, scratch.reach, scratch.rows[hole:], 0)
 

@@ -83,9 +83,9 @@ class _Level(NamedTuple):
 def grow_subgame(
     betting: Betting, state: Ints, sizes: Mapping[int, StreetSizes], pot: Pot
 ) -> Subgame:
-    """`sizes` are by street."""
+    """`sizes` are by street, and the tree ends with the last that they have."""
     subgame, roots, is_donk = [], state, np.zeros(1, bool)
-    for street in range(int(state[0, STREET]), RIVER + 1):
+    for street in range(int(state[0, STREET]), max(sizes) + 1):
         nodes = _grow_street(betting, _roots(roots, is_donk), street, sizes[street], pot.dead)
         tree = _arranged(betting, nodes, len(roots), street, pot)
         subgame.append(tree)
