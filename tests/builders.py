@@ -169,6 +169,27 @@ def blueprint_model(*changes, chunks=10):
     return StoredModel("test", 2, 0, settings, trainer.weights())
 
 
+TINY_SEARCH = [*TINY_BLUEPRINT, "labels.blueprint_deals=4000", "labels.iterations=4"]
+
+
+def search_model():
+    """Its values are fitted to three roughly solved turns."""
+    settings = read_overrides("holdem-search", [*TINY_SEARCH, "labels.spots_a_flop=3"]).fresh()
+    algorithm = settings.build_algorithm()
+    trainer = algorithm.trainer(None, "cpu", 0)
+
+    def model():
+        return StoredModel("test", 2, 0, settings, trainer.weights())
+
+    for steps in (9, 4):  # for the blueprint, and then a flop and its turns
+        actor = algorithm.actor(model().predictor("cpu"), [0], None)
+        for experience in filter(None, (actor.step() for _ in range(steps))):
+            trainer.ingest(experience.arrays)
+            while trainer.can_train():
+                trainer.train()
+    return model()
+
+
 def holdem_player(text):
     spec = model_spec(text)
     game = spec.model.settings.game_entry()

@@ -9,7 +9,7 @@ from sparring.v1.inference_pb2_grpc import InferenceServiceStub
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusRequest
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 from sparring.v1.selfplay_pb2_grpc import SelfplayServiceStub
-from tests.builders import TINY_BLUEPRINT, TINY_HOLDEM, TINY_RUN
+from tests.builders import TINY_BLUEPRINT, TINY_HOLDEM, TINY_RUN, TINY_SEARCH
 from tests.processes import RedisServer, Service, eventually, set_flags
 
 SMALL = {
@@ -17,6 +17,7 @@ SMALL = {
     "connect_four": [*TINY_RUN, "selfplay.max_plies=42"],
     "holdem": TINY_HOLDEM,
     "holdem-blueprint": TINY_BLUEPRINT,
+    "holdem-search": TINY_SEARCH,
     "leduc": ["training.advantage_steps=4", "training.policy_steps=4", "evaluation.games=40"],
 }
 

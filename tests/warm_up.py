@@ -7,7 +7,7 @@ from sparring.matches.exploiting import exploit
 from sparring.matches.seating import run_arena
 from sparring.xiangqi.engine.limits import SearchLimits
 from sparring.xiangqi.engine.search import EngineSearch
-from tests.builders import BY_TREE, blueprint_model, holdem_model, spec_of, tiny_model
+from tests.builders import BY_TREE, holdem_model, search_model, spec_of, tiny_model
 
 
 def exercise(model):
@@ -31,7 +31,7 @@ def main():
     algorithm, predictor = exercise(model := holdem_model())
     algorithm.actor(predictor, [0], lambda: (1, 0, 0)).step()
     exploit(run_arena(model.settings), spec_of(model), ExploitConfig(hands=4))
-    blueprint_model(chunks=1)
+    search_model()
     for board, bits in (("Ks9h5d2c", 32), ("Ks9h5d", 32), ("Ks9h5d", 16)):
         solve(board, pot=2, stack=2, ranges=["AA", "QQ"], target=1, bits=bits).at([])
 

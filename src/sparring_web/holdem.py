@@ -12,9 +12,9 @@ from sparring.errors import NotFoundError, UnavailableError
 from sparring.games.player import MatchKind
 from sparring.holdem.open_hand import HandView, OpenHand
 from sparring.holdem.opening_chart import OpeningChart, opening_charts
-from sparring.holdem.player import StrategyPlayer
+from sparring.holdem.player import StrategyPlayer, values_of
 from sparring.holdem.search.player import searching
-from sparring.holdem.search.streets import BEST_SEARCH
+from sparring.holdem.search.streets import best_search
 from sparring_web.catalog import Catalog
 from sparring_web.opponents import OpponentRequest, Opponents, check_game
 
@@ -55,7 +55,8 @@ class HoldemApi:
 
     def deal(self, request: DealRequest) -> HandReply:
         name, rng = secrets.token_hex(16), np.random.default_rng()
-        agent = searching(self._player(request), BEST_SEARCH)
+        blueprint = self._player(request)
+        agent = searching(blueprint, best_search(values_of(blueprint.strategy)))
         hand = OpenHand(agent.betting, agent.strategy, request.seat, rng)
         table = _Table(hand, threading.Lock())
         with self._lock:

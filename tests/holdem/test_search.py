@@ -5,10 +5,11 @@ import sparring
 from sparring.algorithms.algorithm import Question
 from sparring.holdem.arena import play_hands
 from sparring.holdem.baselines import AlwaysCall, Random
-from sparring.holdem.cards.deck import parse_cards, shuffled_deals
+from sparring.holdem.cards.deck import RIVER, parse_cards, shuffled_deals
 from sparring.holdem.cards.ranges import EveryHole
-from sparring.holdem.exploit.river_best_response import sample_spot
+from sparring.holdem.exploit.river_best_response import RiverSpot
 from sparring.holdem.player import StrategyPlayer
+from sparring.holdem.reached_spots import sample_spot
 from sparring.holdem.rules.betting import Betting
 from sparring.holdem.rules.table import Table
 from sparring.holdem.search import resolver
@@ -23,11 +24,15 @@ def run(tmp_path_factory):
     return unpacked("holdem", tmp_path_factory.mktemp("runs"))
 
 
+def river_spot(betting, strategy, rng):
+    return RiverSpot(betting, *sample_spot(betting, strategy, RIVER, rng))
+
+
 def test_a_best_response_takes_little_on_a_river_that_is_searched(run):
     def share(search, bets):
         player = holdem_player(f"{run}:search={search}")
         spots = (
-            sample_spot(player.betting, player.strategy, np.random.default_rng(seed))
+            river_spot(player.betting, player.strategy, np.random.default_rng(seed))
             for seed in range(sized(10))
         )
         return np.mean([spot.exploitability(bets, lambda: None) for spot in spots])
@@ -38,7 +43,7 @@ def test_a_best_response_takes_little_on_a_river_that_is_searched(run):
 
 def test_the_rivers_best_response_to_always_call_shoves_what_is_ahead():
     betting, rng = Betting(Table(stacks=[300, 300])), np.random.default_rng(0)
-    spot = sample_spot(betting, AlwaysCall(betting), rng)
+    spot = river_spot(betting, AlwaysCall(betting), rng)
     found = sparring.exploit("always-call", method="river", hands=10)
     # A hand that is ahead is so by a half on average, and wins that much of its bet of one pot.
     assert spot.exploitability([], lambda: None) == pytest.approx(0.25, abs=0.03)
@@ -117,7 +122,7 @@ def test_a_match_with_search_is_scored_by_aivat_and_cancels_what_both_players_sh
 
 
 def test_search_is_refused_where_it_cannot_be(run, tmp_path):
-    with pytest.raises(sparring.InputError, match="none, river or turn, not 'flop'"):
-        sparring.load(f"{run}:search=flop")
+    with pytest.raises(sparring.InputError, match="none, river, turn or flop, not 'preflop'"):
+        sparring.load(f"{run}:search=preflop")
     with pytest.raises(sparring.InputError, match="search is for holdem"):
         sparring.match(f"{unpacked('kuhn', tmp_path)}:search=river", "random")

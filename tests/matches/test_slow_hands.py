@@ -45,7 +45,7 @@ def test_a_worker_does_not_keep_the_searching_players_of_its_earlier_batches(tmp
     players = f"{STORED / 'mccfr.safetensors'}:search=river", "always-fold"
     options = {"games": 600, "aivat": False, "workers": 1, "output": tmp_path}
     sparring.match(*players, **options, on_progress=note_memory)
-    assert megabytes[-1] - megabytes[0] < 10
+    assert megabytes[-1] - megabytes[len(megabytes) // 2] < 5  # the heap grows once, early on
 
 
 def test_resuming_holds_little_of_each_stored_hand_in_memory(tmp_path):

@@ -102,7 +102,7 @@ def test_the_holdem_gpu_preset_has_the_scale_of_a_large_machine():
         ("leduc", "traversal.unit=1", "at most 2000 times unit"),
         ("leduc", "training.variant=both", "'bootstrapped' or 'reservoir'"),
         ("leduc", "algorithm=cfr", "for leduc_poker, algorithm should be alphazero or deepcfr"),
-        ("xiangqi", "game=holdem", "for holdem, algorithm should be mccfr or deepcfr"),
+        ("xiangqi", "game=holdem", "for holdem, algorithm should be mccfr or deepcfr or search"),
     ],
 )
 def test_a_wrong_poker_setting_is_named(preset, change, cause):
@@ -111,14 +111,15 @@ def test_a_wrong_poker_setting_is_named(preset, change, cause):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "parts"), [("alphazero", [1, 5, 6]), ("deepcfr", [2, 5]), ("mccfr", [3, 4, 5])]
+    ("algorithm", "parts"),
+    [("alphazero", [1, 6, 7]), ("deepcfr", [2, 6]), ("mccfr", [3, 5, 6]), ("search", [3, 4, 5, 6])],
 )
 def test_the_manual_lists_every_setting_with_its_default(algorithm, parts):
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text().split("\n## ")
     rows = re.findall(
         r"^\| `([\w.]+)` \| `(.*?)` \|", "".join(page[n] for n in parts), re.MULTILINE
     )
-    place = ["alphazero", "deepcfr", "mccfr"].index(algorithm)
+    place = {"alphazero": 0, "deepcfr": 1}.get(algorithm, 2)
     listed = {key: (3 * values.split("`; `"))[place] for key, values in rows}
     defaults = validated({"algorithm": algorithm}, "")
     assert listed.keys() == flattened(defaults.model_dump()).keys()

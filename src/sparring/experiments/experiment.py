@@ -200,7 +200,8 @@ def _train(trial: Trial, on_progress: ProgressCallback) -> None:
 
 def _players(trial: Trial) -> list[ModelSpec]:
     labelled = ((f"{trial.name}/{n}", model) for n, model in enumerate(trial.models(), start=1))
-    return [ModelSpec(label, label, {}, model) for label, model in labelled]
+    specs = (ModelSpec(label, label, {}, model).with_usual_options() for label, model in labelled)
+    return [dataclasses.replace(spec, label=spec.name) for spec in specs]
 
 
 def _point(budget: float, seeds: Sequence[ModelSpec], values: Mapping[str, float]) -> CurvePoint:

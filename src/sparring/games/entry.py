@@ -76,6 +76,18 @@ class GameEntry:
     def check_baseline(self, name: str) -> None:
         """Raise `InputError` if one of its baselines cannot play it after all."""
 
+    def usual_options(self, weights: Mapping[str, Any]) -> Mapping[str, str]:
+        """What a model with those weights plays with, unless its spec says otherwise."""
+        return {}
+
+    def check_options(self, options: Mapping[str, int], weights: Mapping[str, Any]) -> None:
+        """Raise `InputError` if a model with those weights cannot play so."""
+        return
+
+    def value_error(self, weights: Mapping[str, Any]) -> float | None:
+        """The held-out error of the values that they search with, if they record one."""
+        return None
+
     def solves_as_it_plays(self, options: Mapping[str, int]) -> bool:
         """Whether a model with those options does, which makes its hands slow."""
         return False

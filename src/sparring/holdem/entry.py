@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
+from sparring.errors import InputError
 from sparring.games.entry import Baseline, GameEntry
 from sparring.games.player import MatchKind
 from sparring.games.registry import HOLDEM
 from sparring.games.situation import Situation
 from sparring.holdem.rules.table import Table
-from sparring.holdem.search.streets import NO_SEARCH, first_searched_street
+from sparring.holdem.search.streets import NO_SEARCH, SEARCHES, first_searched_street
+from sparring.holdem.values.names import ERROR, NO_VALUES, has_values
 
 if TYPE_CHECKING:
     from sparring.holdem.blueprint.game import Holdem
@@ -26,6 +28,7 @@ class HoldemEntry(GameEntry):
         {
             "mccfr": "sparring.holdem.blueprint.mccfr.settings:MccfrRun",
             "deepcfr": "sparring.holdem.blueprint.deepcfr.settings:HoldemDeepCfrRun",
+            "search": "sparring.holdem.values.settings:SearchRun",
         }
     )
     loaded_model = "sparring.holdem.loaded_model:LoadedHoldemModel"
@@ -49,6 +52,16 @@ class HoldemEntry(GameEntry):
 
     def solves_as_it_plays(self, options: Mapping[str, int]) -> bool:
         return options.get("search", NO_SEARCH) != NO_SEARCH
+
+    def usual_options(self, weights: Mapping[str, Any]) -> Mapping[str, str]:
+        return {"search": "flop"} if has_values(weights) else {}
+
+    def check_options(self, options: Mapping[str, int], weights: Mapping[str, Any]) -> None:
+        if options.get("search") == SEARCHES["flop"] and not has_values(weights):
+            raise InputError(NO_VALUES)
+
+    def value_error(self, weights: Mapping[str, Any]) -> float | None:
+        return float(weights[ERROR][0]) if ERROR in weights else None
 
     def check_recordable(self) -> None:
         from sparring.holdem.rules.phh import check_writable

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sparring.algorithms.algorithm import Analysis, Question, RangeAnalyser, RangeStrategy
 from sparring.games.player import MatchKind
-from sparring.holdem.player import StrategyPlayer
+from sparring.holdem.player import StrategyPlayer, values_of
 from sparring.holdem.search.streets import NO_SEARCH, first_searched_street
 from sparring.players.loaded_model import LoadedModel
 from sparring.players.seat import Seat
@@ -46,7 +46,8 @@ class LoadedHoldemModel(LoadedModel):
         return player
 
     def _analyser(self, question: Question) -> "SearchAnalyser | None":
-        street = self.options.get("search", NO_SEARCH)
+        usual = self.game.usual_options(values_of(self._blueprint().strategy)).get("search", "none")
+        street = self.options.get("search", first_searched_street(usual))
         if question.search:
             street = first_searched_street(question.search)
         if street == NO_SEARCH:

@@ -1,6 +1,6 @@
 """Hold'em players, which bet real chips in any amount."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from sparring.games.player import NewGames, Player
 from sparring.holdem.cards.equity import are_nuts
 from sparring.holdem.rules.betting import FOLD, Betting
 from sparring.holdem.rules.translation import Translations
-from sparring.kernels.arrays import Array, Ints, pick
+from sparring.kernels.arrays import Array, Arrays, Ints, pick
 
 
 class HoldemTurn(NamedTuple):
@@ -36,6 +36,17 @@ class HoldemStrategy(Protocol):
         """What it keeps of each hand after either player's action. A hand begins with 0."""
 
     def options(self, memories: Ints, states: Ints, features: Array) -> Options: ...
+
+
+@runtime_checkable
+class Valued(Protocol):
+    """A strategy whose model may have learned values."""
+
+    def value_weights(self) -> Arrays: ...
+
+
+def values_of(strategy: HoldemStrategy) -> Arrays:
+    return strategy.value_weights() if isinstance(strategy, Valued) else {}
 
 
 def keeping_the_nuts(options: Options, visible_cards: Array) -> Options:

@@ -59,7 +59,7 @@ def _is_reserved(name: str) -> bool:
 def model_spec(text: str) -> ModelSpec:
     """Where only a model will do, so a baseline's name is a path like any other."""
     name, listed = (text, "") if os.path.lexists(text) else _split(text)
-    return _model(text, name, listed, find_model)
+    return _model(text, name, listed, find_model).with_usual_options()
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,7 @@ class PlayerRegistry:
     on_clock: bool = False  # so an engine needs no limit of its own
     is_operator: bool = False  # the specs come from one who may name files, so not from an RPC
     llms: Llms = field(default_factory=dict)
+    is_for_rating: bool = False  # during a run, which has no time for a model's usual search
 
     def __post_init__(self) -> None:
         for name in self.llms:
@@ -89,7 +90,8 @@ class PlayerRegistry:
         if work and not self._is_model(name):
             options = _options(name, listed, {work.name: (1, work.most)})
             return BaselineSpec(text, name, {work.name: work.default} | options)
-        return _model(text, name, listed, self.find_model)
+        spec = _model(text, name, listed, self.find_model)
+        return spec if self.is_for_rating else spec.with_usual_options()
 
     def _is_model(self, name: str) -> bool:
         try:

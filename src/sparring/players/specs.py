@@ -4,7 +4,7 @@ import functools
 import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import Any
 
@@ -176,6 +176,17 @@ class ModelSpec(PlayerSpec):
             for option in entry.model_options:
                 if option in self.options and option not in game.model_options:
                     raise InputError(f"{option} is for {owner}, and {self.name} plays {game.name}")
+        game.check_options(self.options, self.model.weights)
+
+    def with_usual_options(self) -> "ModelSpec":
+        """Its label names them, so that every result says what it measured."""
+        game, spec = self.model.settings.game_entry(), self
+        for option, text in game.usual_options(self.model.weights).items():
+            rule = game.model_options[option]
+            if option not in spec.options and callable(rule):
+                label = f"{spec.label}{',' if spec.options else ':'}{option}={text}"
+                spec = replace(spec, label=label, options={**spec.options, option: rule(text)})
+        return spec
 
     def code(self) -> Mapping[str, str]:
         return plugin_code(self.model.settings, training=False)

@@ -9,6 +9,8 @@ from sparring.v1.results_pb2 import Rating
 METRICS_SHOWN = {
     "iterations": ",.0f",
     "traversals": ",.0f",
+    "spots": ",.0f",
+    "value_error": ".2%",
     "advantage_loss": ".3g",
     "imports_learned": ".0%",
     "held_out_accuracy": ".1%",
@@ -28,6 +30,7 @@ def curve_line(rating: Rating) -> str:
 def rating_summary(rating: Rating) -> str:
     found = [exploitation_summary(rating.exploitation)] if rating.HasField("exploitation") else []
     found += [f"Elo {rating.elo:+.0f}"] if rating.HasField("elo") else []
+    found += [f"value error {rating.value_error:.2%}"] if rating.HasField("value_error") else []
     return ", ".join([*found, *(f"{match.b} {match_summary(match)}" for match in rating.matches)])
 
 
@@ -37,6 +40,9 @@ def rating_lines(rating: Rating) -> list[str]:
     found = exploitation_lines(rating.exploitation) if rating.HasField("exploitation") else []
     found += [curve_line(rating)] if rating.HasField("elo") else []
     search = f" with {rating.simulations} simulations a move" if rating.simulations else ""
+    if rating.HasField("value_error"):
+        search = " without search"
+        found += [f"its values are off by {rating.value_error:.2%} of the pot on held-out boards"]
     best = f"the best so far is version {rating.best_version}"
     heading = f"Version {rating.version}{search} ({best}):"
     return [heading, *aligned(rows), *(f"  {line}" for line in found)]

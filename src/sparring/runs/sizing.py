@@ -52,7 +52,7 @@ def size_run(settings: Settings, gpus: int = 0, learners: int | None = None) -> 
     spare = max(have - threads * learners - have // CORES_A_SPARE, 1)
     selfplay, inference = spare * demand.selfplay_share, spare * (1 - demand.selfplay_share)
     if demand.lane_fills_a_core:
-        selfplay, inference = spare / services.lanes, 1
+        selfplay, inference = selfplay / services.lanes, 1
     elif gpus and demand.fills_a_gpu:
         inference = max(gpus - learners, 1)
         selfplay = min(max(spare - inference, 1), SELFPLAY_A_GPU * inference)

@@ -266,6 +266,6 @@ STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
         Kind.METRICS: _metrics_from_1,
     },
     2: {Kind.RUN: _run_from_2, Kind.MODEL: _run_from_2, Kind.EXPERIMENT: _experiment_from_2},
-    3: {},  # format 4 added the solver's files
+    3: {},  # format 4 added solutions, and runs with learned values
 }
 """By the format that they start from. Each leads to the next."""

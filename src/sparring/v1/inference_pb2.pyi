@@ -86,7 +86,9 @@ class AnalyzeRequest(google.protobuf.message.Message):
     Only the moves that get a line then have a value, and none has visits.
     """
     search: builtins.str
-    """Hold'em: "river" or "turn", to solve the streets from that one on. Empty means "none"."""
+    """Hold'em: "river", "turn" or "flop", to solve the streets from that one on, or "none". Empty
+    means "flop" for a model with learned values, and else "none".
+    """
     lines: builtins.int
     """Board games: how many of the best moves get a `line`. 0 means 3; at most 16. The lines share
     the `movetime`, so 1 gives the strongest move.

@@ -669,6 +669,7 @@ class Rating(google.protobuf.message.Message):
     EXPLOITATION_FIELD_NUMBER: builtins.int
     ELO_FIELD_NUMBER: builtins.int
     ELO_INTERVAL_FIELD_NUMBER: builtins.int
+    VALUE_ERROR_FIELD_NUMBER: builtins.int
     format: builtins.int
     version: builtins.int
     samples: builtins.int
@@ -678,6 +679,10 @@ class Rating(google.protobuf.message.Message):
     """The best version after this rating."""
     elo: builtins.float
     """In a board game: the last point of the run's `EloCurve`, as it was fitted then."""
+    value_error: builtins.float
+    """In hold'em with learned values: their mean error on held-out boards, as a share of the pot.
+    The matches and the exploitation are without search.
+    """
     @property
     def matches(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___MatchResult]: ...
     @property
@@ -696,12 +701,15 @@ class Rating(google.protobuf.message.Message):
         exploitation: global___Exploitation | None = ...,
         elo: builtins.float | None = ...,
         elo_interval: collections.abc.Iterable[builtins.float] | None = ...,
+        value_error: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_elo", b"_elo", "_samples", b"_samples", "elo", b"elo", "exploitation", b"exploitation", "samples", b"samples"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_samples", b"_samples", "best_version", b"best_version", "elo", b"elo", "elo_interval", b"elo_interval", "exploitation", b"exploitation", "format", b"format", "matches", b"matches", "samples", b"samples", "simulations", b"simulations", "version", b"version"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_elo", b"_elo", "_samples", b"_samples", "_value_error", b"_value_error", "elo", b"elo", "exploitation", b"exploitation", "samples", b"samples", "value_error", b"value_error"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_elo", b"_elo", "_samples", b"_samples", "_value_error", b"_value_error", "best_version", b"best_version", "elo", b"elo", "elo_interval", b"elo_interval", "exploitation", b"exploitation", "format", b"format", "matches", b"matches", "samples", b"samples", "simulations", b"simulations", "value_error", b"value_error", "version", b"version"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_elo", b"_elo"]) -> typing.Literal["elo"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_samples", b"_samples"]) -> typing.Literal["samples"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_value_error", b"_value_error"]) -> typing.Literal["value_error"] | None: ...
 
 global___Rating = Rating

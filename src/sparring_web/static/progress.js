@@ -62,6 +62,8 @@ const CHARTS = [
     ({ ratings }) => against(ratings, "mbb_per_hand", "interval")],
   ["Local best response", { ...RATED, about: "mbb a hand, a lower bound on exploitability; lower is better", include: [0] },
     ({ ratings }) => exploited(ratings, "lbr_mbb_per_hand", "what it wins from the agent")],
+  ["Error of the values", { x: TIME, about: "a share of the pot, on held-out boards; lower is better", form: percent, include: [0] },
+    ({ metrics }) => [metric(metrics, "value_error", "the network"), metric(metrics, "check_down_error", "checking down")]],
   ["Accuracy on held-out games", { x: TIME, form: percent, include: [0] },
     ({ metrics }) => [metric(metrics, "held_out_accuracy", "the move played")]],
   ...["policy_loss", "value_loss", "advantage_loss"].map((key) =>

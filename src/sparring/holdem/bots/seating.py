@@ -9,7 +9,7 @@ from sparring.errors import InputError
 from sparring.games.registry import HOLDEM, find_game
 from sparring.holdem.bots.remote_match import RemoteMatch
 from sparring.holdem.entry import holdem_of
-from sparring.holdem.search.streets import BEST_SEARCH
+from sparring.holdem.search.streets import best_search
 from sparring.matches.game_files import GameFile
 from sparring.matches.seating import choose_arena
 from sparring.players.seat import Seat
@@ -23,7 +23,8 @@ def seated(spec: PlayerSpec, opponent: str, phh: Path | None, seed: int | None) 
         game = spec.model.settings.game_entry()
         if game.name != HOLDEM:
             raise InputError(f"a bot plays {HOLDEM}, and {spec.name} plays {game.name}")
-        spec = dataclasses.replace(spec, options={"search": BEST_SEARCH, **spec.options})
+        options = {"search": best_search(spec.model.weights), **spec.options}
+        spec = dataclasses.replace(spec, options=options)
     arena = choose_arena(game, [spec])
     log = None
     if phh:

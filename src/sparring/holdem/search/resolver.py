@@ -1,4 +1,4 @@
-"""Search at the table: solves each late street when it begins, from both players' ranges.
+"""Search at the table: solves each street when it begins, from both players' ranges.
 
 The first ranges are the blueprint's. An opponent's bet that is not in the tree starts a new
 solve, which is safe (Brown and Sandholm, arXiv 1705.02955): no hole of the opponent's gains more
@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.holdem.cards.deck import BOARD_SIZES, RIVER, TURN
+from sparring.errors import InputError
+from sparring.holdem.cards.deck import BOARD_SIZES, FLOP, RIVER, TURN
 from sparring.holdem.cards.ranges import EveryHole, TrackedRange, possible_holes
-from sparring.holdem.player import HoldemStrategy
+from sparring.holdem.player import HoldemStrategy, values_of
 from sparring.holdem.rules.betting import ACTED, ACTOR, STREET, Betting
 from sparring.holdem.rules.translation import neighbours
 from sparring.holdem.solver.discounting import GAMMA
@@ -23,6 +24,10 @@ from sparring.holdem.solver.sizes import StreetSizes
 from sparring.holdem.solver.solver import Game, Solver
 from sparring.holdem.solver.suits import DISTINCT
 from sparring.holdem.solver.tree import StreetTree, grow_subgame
+from sparring.holdem.values.equities import RankedRunouts
+from sparring.holdem.values.flop_search import FLOP_ITERATIONS, flop_solver
+from sparring.holdem.values.names import NO_VALUES, has_values
+from sparring.holdem.values.network import ValueNetwork
 from sparring.kernels.arrays import Array, Floats, Ints
 
 SIZES = {
@@ -30,7 +35,8 @@ SIZES = {
     RIVER: StreetSizes.alike([(0.5, 1, 2), (0.5, 1, 2), (1,), ()]),
 }
 LOOKAHEAD = StreetSizes.alike([(0.75,), (1,), ()], all_in=2)  # the river, as seen from the turn
-ITERATIONS, RIVER_SAMPLES = {TURN: 160, RIVER: 200}, {TURN: 4, RIVER: 1}
+ITERATIONS = {FLOP: FLOP_ITERATIONS, TURN: 160, RIVER: 200}
+RIVER_SAMPLES = {TURN: 4, RIVER: 1}
 # No hole is impossible. These shares of a range are spread over all holes, and after an action
 # this much of the range before it is kept.
 OWN_FLOOR, THEIR_FLOOR = 1e-6, 0.02
@@ -69,6 +75,7 @@ class Resolver:
     ) -> None:
         self.betting, self.blueprint, self.first_street = betting, blueprint, first_street
         self._on_step = on_step
+        self._network = _network_of(blueprint) if first_street == FLOP else None
         # Not `lru_cache` on the bound method: that cycle would keep the model after its last use.
         self._solutions: dict[tuple[int, Actions, Board], _Solved] = {}
 
@@ -110,20 +117,27 @@ class Resolver:
             ranges = _floored(solved.ranges_at(node, seat), seat, cards)
         else:
             ranges = _floored(self._blueprint_ranges(actions, cards), seat, cards)
-        sizes = {RIVER: LOOKAHEAD} | {street: SIZES[street]}
-        subgame = grow_subgame(self.betting, state, sizes, Pot())
-        game = Game(subgame, Runouts(cards, ranges, DISTINCT), ranges)
-        solver = Solver(game, samples=RIVER_SAMPLES[street])
+        solver = self._solver(state, cards, ranges)
         gadget = None if limits is None else _Gadget(solver, seat, limits)
         for _ in range(ITERATIONS[street]):
             self._on_step()
             (gadget or solver).iterate()
-        trunk = subgame[0]
+        trunk = solver.game.subgame[0]
         probs = np.ones((len(trunk.states), ranges.shape[1]), np.float32)
         for node in trunk.layout.decisions.tolist():
             probs[trunk.children(node)] = solver.policy(node)
         ranges = gadget.ranges() if gadget else solver.ranges
         return _Solved(trunk, ranges, probs, solver.values(1 - seat, range(len(probs)), best=True))
+
+    def _solver(self, state: Ints, board: Array, ranges: Array) -> Solver:
+        street = int(state[0, STREET])
+        if street == FLOP:
+            assert self._network
+            return flop_solver(self.betting, state, RankedRunouts(board), ranges, self._network)[0]
+        sizes = {RIVER: LOOKAHEAD} | {street: SIZES[street]}
+        subgame = grow_subgame(self.betting, state, sizes, Pot())
+        game = Game(subgame, Runouts(board, ranges, DISTINCT), ranges)
+        return Solver(game, samples=RIVER_SAMPLES[street])
 
     def _after_new_size(
         self, seat: int, actions: Actions, board: Board
@@ -158,6 +172,12 @@ class Resolver:
         for action in actions:
             states.append(self.betting.after(states[-1], np.array([action])))
         return np.concatenate(states)
+
+
+def _network_of(blueprint: HoldemStrategy) -> ValueNetwork:
+    if not has_values(weights := values_of(blueprint)):
+        raise InputError(NO_VALUES)
+    return ValueNetwork(weights)
 
 
 def _floored(ranges: Array, seat: int, board: Array) -> Array:

@@ -1,13 +1,21 @@
 """The `search` option: the first street that a player solves. The river is 3."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from sparring.errors import InputError, quoted
+from sparring.holdem.values.names import has_values
 
 NO_SEARCH = 4
-SEARCHES = {"none": NO_SEARCH, "river": 3, "turn": 2}
-BEST_SEARCH = SEARCHES["turn"]  # for the page and the bots
+SEARCHES = {"none": NO_SEARCH, "river": 3, "turn": 2, "flop": 1}
 
 
 def first_searched_street(name: str) -> int:
     if name.lower() not in SEARCHES:
-        raise InputError(f"search must be none, river or turn, not {quoted(name)}")
+        raise InputError(f"search must be none, river, turn or flop, not {quoted(name)}")
     return SEARCHES[name.lower()]
+
+
+def best_search(weights: Mapping[str, Any]) -> int:
+    """For the page and the bots."""
+    return SEARCHES["flop" if has_values(weights) else "turn"]

@@ -1,6 +1,7 @@
 """Rates one weight version against the run's opponents, and decides whether it is the best."""
 
 import logging
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -91,7 +92,7 @@ def _milestone_opponents(version: int, archive: Archive) -> list[ModelSpec]:
 
 
 def _opponents(model: StoredModel, archive: Archive, engines: Engines) -> list[PlayerSpec]:
-    settings, registry = model.settings, PlayerRegistry(engines, archive.find)
+    settings, registry = model.settings, PlayerRegistry(engines, archive.find, is_for_rating=True)
     *fixed, best = available_opponents(settings, engines)
     ladder = [text for text in _available("ladder", settings, engines) if text not in fixed]
     last = next(iter(read_ratings(archive.folder, 1)), None)
@@ -114,10 +115,15 @@ def rate(
         simulations=model.settings.evaluation.simulations if matches[-1].HasField("score") else 0,
         matches=matches,
         exploitation=_exploitation(player, on_progress),
+        value_error=_value_error(model),
     )
     best, ratings = archive.find("best"), [*spread_ratings(archive.folder), rating]
     if best.untrained:
         is_better = True
+    elif rating.HasField(
+        "value_error"
+    ):  # only the values still learn, and no match above uses them
+        is_better = rating.value_error < (_value_error(best) or math.inf)
     elif rating.exploitation.HasField("exploitability"):
         rival = exploit(run_arena(model.settings), opponents[-1], ExploitConfig(), on_progress)
         is_better = rating.exploitation.exploitability < rival.exploitability
@@ -132,6 +138,10 @@ def rate(
             rating.elo, rating.elo_interval[:] = point.elo, point.interval
     archive.record(rating)
     return rating
+
+
+def _value_error(model: StoredModel) -> float | None:
+    return model.settings.game_entry().value_error(model.weights)
 
 
 def _play(

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from sparring.algorithms.algorithm import Footprint, MemoryNeed
+from sparring.algorithms.algorithm import Actor, Footprint, MemoryNeed
 from sparring.algorithms.average_policy import POLICY
-from sparring.algorithms.trainer import Unit
+from sparring.algorithms.trainer import CheckpointableTrainer, Unit
 from sparring.holdem.blueprint.algorithm import HoldemAlgorithm
 from sparring.holdem.blueprint.card_model import CardModel
 from sparring.holdem.blueprint.encoding import CARD_MODEL
@@ -14,7 +14,7 @@ from sparring.holdem.blueprint.mccfr.actor import Dealer
 from sparring.holdem.blueprint.mccfr.buckets import Abstraction, fit_centroids
 from sparring.holdem.blueprint.mccfr.layout import TableLayout
 from sparring.holdem.blueprint.mccfr.model import BUCKETS, BucketModel, TableModel
-from sparring.holdem.blueprint.mccfr.settings import MccfrRun
+from sparring.holdem.blueprint.mccfr.settings import TabularRun
 from sparring.holdem.blueprint.mccfr.trainer import MccfrTrainer
 from sparring.kernels.arrays import Arrays
 from sparring.networks.compute import ALONE, Compute
@@ -26,7 +26,7 @@ SAVING_COPIES = 3  # of the tables, while a checkpoint is written
 
 
 class Mccfr(HoldemAlgorithm):
-    def __init__(self, settings: MccfrRun) -> None:
+    def __init__(self, settings: TabularRun) -> None:
         self.game = settings.game_entry().holdem()
         super().__init__(self.game, settings.cards)
         self._settings, self._counts = settings, settings.buckets.by_street()
@@ -55,11 +55,16 @@ class Mccfr(HoldemAlgorithm):
 
     def actor(
         self, predictor: Predictor, seed: Sequence[int], take_unit: Callable[[], Unit | None]
-    ) -> Dealer:
+    ) -> Actor:
         return Dealer(self._settings.dealing, predictor, np.random.default_rng(seed))
 
     def trainer(
         self, weights: Arrays | None, device: str, seed: int, compute: Compute = ALONE
+    ) -> CheckpointableTrainer:
+        return self._blueprint_trainer(weights, device, seed, compute)
+
+    def _blueprint_trainer(
+        self, weights: Arrays | None, device: str, seed: int, compute: Compute
     ) -> MccfrTrainer:
         weights = weights or self._fit_abstraction(device, seed)
         return MccfrTrainer(

@@ -1,7 +1,7 @@
 """The settings of a run of tabular MCCFR."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -50,7 +50,9 @@ class MccfrTraining(Section):
     )
 
 
-class MccfrRun(HoldemSettings, Settings):
+class TabularRun(HoldemSettings, Settings):
+    """Any run whose blueprint is a table."""
+
     match_kinds = (MatchKind.HOLDEM,)
     own_defaults = merged(
         BLUEPRINT_DEFAULTS,
@@ -60,15 +62,24 @@ class MccfrRun(HoldemSettings, Settings):
             "evaluation": {"share": 0.04},
         },
     )
-    weight_keys = ("holdem.", "buckets.")
-    checkpoint_keys = ("cards.",)
+    weight_keys: ClassVar[tuple[str, ...]] = ("holdem.", "buckets.")
+    checkpoint_keys: ClassVar[tuple[str, ...]] = ("cards.",)
 
-    algorithm: Literal["mccfr"] = Field(
-        "mccfr", description="the algorithm, which decides what the other keys are"
-    )
     buckets: Buckets = Buckets()
     dealing: Dealing = Dealing()
     training: MccfrTraining = MccfrTraining()
+
+    def inherited(self) -> Mapping[str, Any]:
+        raise InputError(
+            "--model cannot start from an MCCFR model, which holds no regrets; "
+            "resume its run folder instead"
+        )
+
+
+class MccfrRun(TabularRun):
+    algorithm: Literal["mccfr"] = Field(
+        "mccfr", description="the algorithm, which decides what the other keys are"
+    )
 
     def build_algorithm(self) -> "Algorithm":
         from sparring.holdem.blueprint.mccfr.algorithm import Mccfr
@@ -77,9 +88,3 @@ class MccfrRun(HoldemSettings, Settings):
 
     def demand(self) -> Demand:
         return Demand(0.8, 64, 0.35)
-
-    def inherited(self) -> Mapping[str, Any]:
-        raise InputError(
-            "--model cannot start from an MCCFR model, which holds no regrets; "
-            "resume its run folder instead"
-        )

@@ -49,32 +49,30 @@ class MccfrTrainer(Trainer, Checkpointable, Counting):
         self._traverser = Traverser(game, layout)
         self._tables = self._traverser.tables
         self._threads = ThreadPoolExecutor(threads, "traversal")
-        self._notes = MccfrNotes()
+        self.notes = MccfrNotes()
 
     def wants_experience(self) -> bool:
         return not self.can_train()
 
     def can_train(self) -> bool:
         """Early on, a version is due whenever the deals have doubled."""
-        published = self._notes.published
-        return self._notes.deals - published >= min(
-            published or 1, self._settings.deals_per_version
-        )
+        published = self.notes.published
+        return self.notes.deals - published >= min(published or 1, self._settings.deals_per_version)
 
     def ingest(self, arrays: Arrays, *, current: bool = True) -> int:
         deals = checked_deals(arrays, self._layout.buckets)
         if count := len(deals.edges):
-            self._notes.deals += count
+            self.notes.deals += count
             visited = self._threads.map(self._traverser.traverse, self._passes(deals))
-            self._notes.decision_nodes += sum(visited)
+            self.notes.decision_nodes += sum(visited)
         return count
 
     def train(self) -> Metrics:
-        self._notes.published = self._notes.deals
+        self.notes.published = self.notes.deals
         return self.metrics()
 
     def metrics(self) -> Metrics:
-        notes = self._notes
+        notes = self.notes
         return {
             "traversals": TRAVERSALS_A_DEAL * notes.deals,
             "decision_nodes": notes.decision_nodes,
@@ -91,18 +89,18 @@ class MccfrTrainer(Trainer, Checkpointable, Counting):
         return {**self._fixed, POLICY_TABLE: policy}
 
     def state(self) -> TrainerState:
-        return TrainerState(self._tables._asdict(), self._notes.model_dump())
+        return TrainerState(self._tables._asdict(), self.notes.model_dump())
 
     def unsaved_memory(self) -> tuple[Arrays, int]:
         return {}, 1
 
     def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
-        self._notes = MccfrNotes.model_validate(state.notes)
+        self.notes = MccfrNotes.model_validate(state.notes)
         for name, table in self._tables._asdict().items():
             table[:] = column(state.arrays, name, table.dtype.type, len(table))
 
     def _passes(self, deals: BucketedDeals) -> Iterator[TraversalPass]:
-        done = self._notes.deals
+        done = self.notes.deals
         weight, seeds = done / MILLION, np.random.default_rng([self._seed, done])
         # The noise in a regret grows with the root of the deals, so the threshold does too.
         stacks = (self._settings.pruning or math.inf) * math.sqrt(done / MILLION)

@@ -14,9 +14,9 @@ from sparring.holdem.blueprint.encoding import CARD_MODEL
 from sparring.holdem.blueprint.mccfr.buckets import CENTROIDS
 from sparring.holdem.blueprint.mccfr.layout import TableLayout
 from sparring.holdem.blueprint.mccfr.model import POLICY_TABLE
-from sparring.holdem.blueprint.mccfr.settings import MccfrRun
+from sparring.holdem.blueprint.mccfr.settings import TabularRun
 from sparring.holdem.blueprint.settings import HoldemSettings
-from sparring.holdem.cards.deck import RIVER
+from sparring.holdem.cards.deck import RIVER, TURN
 from sparring.holdem.entry import holdem_of
 from sparring.holdem.rules.betting import ACTOR, STREET, owed, top
 from sparring.holdem.rules.table import SEATS, Table
@@ -30,9 +30,10 @@ MAIN = "import os\n\nfrom bot.protocol import main\n\nmain(os.path.dirname(__fil
 
 
 def searches_the_river(spec: ModelSpec) -> bool:
-    if (street := spec.options.get("search", RIVER)) not in (RIVER, NO_SEARCH):
+    """A model that would search from the flop gets as much of its search as fits."""
+    if (street := spec.options.get("search", RIVER)) == TURN:
         raise InputError("a Botzone bot has no time to search the turn; use search=river or none")
-    return street == RIVER
+    return street != NO_SEARCH
 
 
 def bot_archive(spec: ModelSpec, *, any_order: bool) -> bytes:
@@ -45,7 +46,7 @@ def bot_archive(spec: ModelSpec, *, any_order: bool) -> bytes:
     used = (f"{POLICY}.", f"{CARD_MODEL}.", *CENTROIDS)
     weights = {name: array for name, array in spec.model.weights.items() if name.startswith(used)}
     run = spec.model.settings
-    if isinstance(run, MccfrRun):
+    if isinstance(run, TabularRun):
         weights |= _table_with_its_tree(run, weights[POLICY_TABLE], searches_the_river(spec))
     stored, packed = io.BytesIO(), io.BytesIO()
     np.savez(stored, **weights)  # type: ignore[arg-type]
@@ -59,7 +60,7 @@ def bot_archive(spec: ModelSpec, *, any_order: bool) -> bytes:
     return packed.getvalue()
 
 
-def _table_with_its_tree(settings: MccfrRun, table: Array, searches: bool) -> Arrays:
+def _table_with_its_tree(settings: TabularRun, table: Array, searches: bool) -> Arrays:
     """A bot that searches needs no river rows, which are most of the table."""
     game = holdem_of(settings.game_entry())
     layout, states = TableLayout(game, settings.buckets.by_street()), game.tree.states
