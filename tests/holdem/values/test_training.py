@@ -1,6 +1,7 @@
 """Labels, and the fit to them."""
 
 import dataclasses
+import json
 
 import numpy as np
 import pytest
@@ -11,15 +12,19 @@ from sparring.holdem.cards.range_notation import parse_range
 from sparring.holdem.cards.ranges import possible_holes
 from sparring.holdem.rules.betting import CALL, Betting
 from sparring.holdem.rules.table import Table
-from sparring.holdem.values.features import HOLE_FEATURES, SPOT_FEATURES, TurnSpots
+from sparring.holdem.values.equities import RankedRunouts
+from sparring.holdem.values.features import HOLE_FEATURES, SPOT_FEATURES, SpotFeatures, TurnSpots
 from sparring.holdem.values.fit import ValueFit
 from sparring.holdem.values.labels import HOLES_A_SEAT, Labels, checked_labels, solved_gains
 from sparring.holdem.values.names import ERROR
+from sparring.holdem.values.network import ValueNetwork
 from sparring.holdem.values.settings import ValueTraining
 from sparring.reports.runs import rating_lines
+from sparring.runs.folder import RunFolder, find_model
 from sparring.training.evaluator.archive import Archive
 from sparring.training.evaluator.rating import rate
 from tests.builders import search_model
+from tests.known import STORED_4, unpacked
 
 
 def test_a_label_is_the_solved_worth_less_that_of_checking_down():
@@ -105,3 +110,22 @@ def test_a_rating_plays_without_search_and_promotes_the_better_values(tmp_path):
     heading, *_, last = rating_lines(ratings[1])
     assert "without search" in heading
     assert "off by 4.00% of the pot" in last
+
+
+def gains_on_a_known_turn(weights):
+    board = np.array(parse_cards("Ks9s5d8h"))
+    ranges = np.array([[parse_range(text)] for text in ("QQ+,AK,A5s,76s,QJs", "JJ-99,AQs,KQs,T9s")])
+    features = SpotFeatures(RankedRunouts(board), TurnSpots(board, ranges, np.full(1, 2.0), 0))
+    return ValueNetwork(weights).gains(features.of(1))[0, ::50]
+
+
+def test_a_run_of_format_4_gives_the_same_gains_and_resumes(tmp_path):
+    run = unpacked("search", tmp_path, STORED_4)
+    model, store = find_model(str(run)), RunFolder(run).checkpoints
+    known = json.loads((STORED_4 / "search.json").read_text())
+    assert gains_on_a_known_turn(model.weights) == pytest.approx(known["gains"], abs=1e-3)
+    trainer = model.settings.build_algorithm().trainer(model.weights, "cpu", 0)
+    trainer.restore(*store.trainer_state(*store.verified_newest()))
+    assert trainer.metrics()["spots"] == known["spots"]
+    trainer.ingest(made_up(1)._asdict())
+    assert trainer.metrics()["spots"] == known["spots"] + 1
