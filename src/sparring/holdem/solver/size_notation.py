@@ -115,7 +115,7 @@ def _sizes(name: str, items: list[str], threshold: float) -> Sizes:
             raise InputError(f"{name} cannot be both none and {quoted(min(others))}")
         return Sizes(all_in=NEVER)
     shares, multiples, geometric = set(), set(), set()
-    for item in set(items) - set(ALL_IN):
+    for item in (item for item in items if item not in ALL_IN):
         if found := GEOMETRIC.fullmatch(item):
             most = parse_size(name, found[2]) if found[2] else math.inf
             geometric.add(Geometric(int(found[1] or 0), most))
