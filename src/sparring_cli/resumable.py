@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from sparring.runtime.processes.interrupts import on_stop_signals
+from sparring.runtime.processes.interrupts import die_of, on_stop_signals
 
 
 @contextlib.contextmanager
@@ -23,6 +23,5 @@ def resumable(output: Path, command: str = "the same command") -> Iterator[None]
         yield
     except KeyboardInterrupt:
         print(f"stopped; {output} keeps what is done, and {command} resumes", file=sys.stderr)
-        signal.signal(seen[-1], signal.SIG_DFL)
-        signal.raise_signal(seen[-1])
+        die_of(seen[-1])
         raise

@@ -4,7 +4,6 @@ import itertools
 import json
 import math
 import shlex
-import signal
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -17,7 +16,7 @@ from sparring.holdem.rules.notation import parse_share
 from sparring.holdem.solver.solution import Solution
 from sparring.holdem.solver.solution_file import SUFFIX
 from sparring.holdem.solver.solving import SolveJob, SolveOptions
-from sparring.runtime.processes.interrupts import Interrupts
+from sparring.runtime.processes.interrupts import Interrupts, die_of
 from sparring.runtime.progress_bar import progress_bar, tell
 from sparring_cli.solution_text import solution_lines
 
@@ -74,10 +73,9 @@ def run_solve(
         print(json.dumps(solution.to_dict(moves)))
     else:
         print(*solution_lines(job.spot, solution, moves), sep="\n")
-    if interrupts.seen:  # die of it, so that a shell's loop ends too
+    if interrupts.seen:
         sys.stdout.flush()
-        signal.signal(interrupts.seen, signal.SIG_DFL)
-        signal.raise_signal(interrupts.seen)
+        die_of(interrupts.seen)
 
 
 def _check_csv(csv: Path, options: SolveOptions) -> None:

@@ -38,17 +38,17 @@ class Street(NamedTuple):
     def cells(self, table: Array, board: int, node: int) -> Array:
         """A view [blocks, actions, LANES] of one decision."""
         seat, count = int(self.layout.actors[node]), int(self.layout.counts[node])
-        blocks = int(block_counts(self.deals)[board, seat])
+        blocks = int(block_counts(self.deals.boards.counts[board, seat]))
         first = self.starts[2 * board + seat] + blocks * int(self.layout.slots[node])
         return as_numbers(table[first : first + blocks * count]).reshape(blocks, count, LANES)
 
 
-def block_counts(deals: Deals) -> Array:
-    return np.asarray(-(-deals.boards.counts // LANES))
+def block_counts(holes: Array) -> Array:
+    return np.asarray(np.ceil(holes / LANES), np.int64)
 
 
 def table_starts(tree: StreetTree, deals: Deals) -> Array:
-    return offsets((block_counts(deals) * tree.action_counts()).ravel())
+    return offsets((block_counts(deals.boards.counts) * tree.action_counts()).ravel())
 
 
 def new_street(tree: StreetTree, deals: Deals, locked: Locked, bits: int) -> Street:

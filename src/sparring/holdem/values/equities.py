@@ -17,6 +17,7 @@ from sparring.kernels.lanes import LANES, Lanes, if_above, load, spread, store
 POWERS = 6  # of an equity e: e, e², e⁴, e¹⁶, e⁶⁴ and (1 - e)⁴
 RIVERS_A_HOLE, RUNOUTS_A_DEAL = 46, 990
 LEAST_BASE = 1e-4  # a power of less would be a denormal, and slow
+HOLDS = (HOLES[:, :, None] == np.arange(UNSEEN)).any(axis=1).astype(np.float32)  # [1326, 52]
 
 
 class Moments(NamedTuple):
@@ -66,9 +67,8 @@ class RankedRunouts:
         """[1326, 1326], on a flop: how often one hole beats another, less how often it loses."""
         counts = np.zeros((len(HOLES), len(HOLES)), np.int16)
         _count_wins(self._boards, np.zeros(len(HOLES), np.int16), counts)
-        by_card = HOLES[:, :, None] == np.arange(UNSEEN)
-        holds = by_card.any(axis=1).astype(np.float32)
-        return np.asarray((counts - counts.T) * (holds @ holds.T == 0) / np.float32(RUNOUTS_A_DEAL))
+        can_meet = HOLDS @ HOLDS.T == 0
+        return np.asarray((counts - counts.T) * can_meet / np.float32(RUNOUTS_A_DEAL))
 
 
 @rare_kernel

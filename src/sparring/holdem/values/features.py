@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.holdem.cards.deck import HOLES, UNSEEN
 from sparring.holdem.cards.ranges import possible_holes
-from sparring.holdem.values.equities import POWERS, RankedRunouts
+from sparring.holdem.values.equities import HOLDS, POWERS, RankedRunouts
 from sparring.kernels.arrays import Array, Floats
 
 BIN_EDGES = (0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.97)  # of equity
@@ -20,7 +19,6 @@ SPOT_FEATURES = 2 * (BINS + POWERS) + 3
 FLOOR = 1e-3  # of a range is spread over all holes, so that each has an equity and a value
 USUAL_BLOCKED = 91 / 1128  # of an even range
 DEEPEST = 40  # pots; no label's tree reaches further
-HOLDS = (HOLES[:, :, None] == np.arange(UNSEEN)).any(axis=1).astype(np.float32)  # [1326, 52]
 
 
 class TurnSpots(NamedTuple):

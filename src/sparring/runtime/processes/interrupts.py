@@ -19,6 +19,12 @@ def on_stop_signals(handler: Callable[[int, Any], object]) -> dict[int, Any]:
     }
 
 
+def die_of(number: int) -> None:
+    """As if the signal had not been caught, so that a shell's loop ends too."""
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+
+
 class Interrupts:
     """Inside it, the first Ctrl-C only sets `seen`, and a later one raises `KeyboardInterrupt`."""
 
