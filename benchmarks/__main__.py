@@ -23,6 +23,7 @@ LONG += [
     "tournament",
     "solver",
     "holdem_search",
+    "holdem_values",
     "holdem_bots",
 ]
 LONG += ["ranks", "scale_model", "sweep_nodes"]

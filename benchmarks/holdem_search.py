@@ -3,11 +3,12 @@
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import scipy.stats
 
 from benchmarks.stack import ServiceStack, sparring_json
 from benchmarks.table import Row
@@ -23,6 +24,7 @@ from sparring.players.seat import Seat
 MINUTES, SPOTS, HANDS, TIMED_HANDS = 30, 150, 1000, 100
 RIVER_TARGETS = {"0.5,1,2": 0.02, "0.25,0.75,1.5,4": 0.05}
 SECONDS = {TURN: 2, RIVER: 0.3}
+LOOKED_UP = 0.02  # seconds; a decision that takes less was in the last solution
 
 
 def on_the_river(run: Path, search: str, bets: str, spots: int = SPOTS) -> Row:
@@ -59,29 +61,32 @@ class _Timed(StrategyPlayer):
         return actions
 
 
-def decision_times(run: Path, hands: int = TIMED_HANDS) -> Iterator[Row]:
-    rng, specs = np.random.default_rng(0), [model_spec(f"{run}:search=turn"), model_spec(str(run))]
+def decision_times(spec: str, opponent: str, limits: Mapping[int, float]) -> Iterator[Row]:
+    """Of the decisions that need a solve. `limits` are in seconds, by street."""
+    rng, specs = np.random.default_rng(0), [model_spec(spec), model_spec(opponent)]
     seat = Seat(specs[0].model.settings.game_entry(), MatchKind.HOLDEM)
-    agent, plain = (spec.start(seat) for spec in specs)
+    agent, plain = (each.start(seat) for each in specs)
     assert isinstance(agent, StrategyPlayer)
     timed = _Timed(agent.betting, agent.strategy)
     timed.seconds = defaultdict(list)
-    for number, deal in enumerate(shuffled_deals(hands, rng)):
+    for number, deal in enumerate(shuffled_deals(TIMED_HANDS, rng)):
         seats = [plain, timed] if number % 2 else [timed, plain]
         for player in seats:
             player.restart(NewGames.drawn(1, rng))
         play_hands(agent.betting, seats, deal[None])
-    for street, most in SECONDS.items():
-        times = timed.seconds[street]
+    for street, most in limits.items():
+        times = [seconds for seconds in timed.seconds[street] if seconds > LOOKED_UP]
         median, count = statistics.median(times), len(times)
+        low, high = scipy.stats.quantile_test(times).confidence_interval()
+        figure = f"{median:.2f} [{low:.2f}, {high:.2f}]"
         what = f"Seconds for a decision on the {STREETS[street]}, the median of {count}"
-        yield Row(what, f"{median:.2f}", f"at most {max(times):.2f}", f"{most}", median < most)
+        yield Row(what, figure, f"at most {max(times):.2f}", f"{most}", median < most)
 
 
 def rows(run: Path) -> Iterator[Row]:
     with ServiceStack("holdem-blueprint", run, "--minutes", MINUTES) as stack:
         stack.wait()
-    yield from decision_times(run)
+    yield from decision_times(f"{run}:search=turn", str(run), SECONDS)
     with ThreadPoolExecutor(2) as cores:
         jobs = [
             cores.submit(on_the_river, run, s, b) for s in ("none", "river") for b in RIVER_TARGETS

@@ -1,27 +1,13 @@
 """Tabular MCCFR and Deep CFR, each trained alone and with no search."""
 
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from benchmarks.stack import ServiceStack, sparring_json
+from benchmarks.stack import sparring_json, trained
 from benchmarks.table import Row
-from sparring.runs.checkpoints import MODEL
-from sparring.runs.folder import RunFolder
 
 HANDS, LBR_HANDS = 200_000, 2000
-
-
-def _trained(preset: str, run: Path, marks: Sequence[int]) -> dict[int, Path]:
-    """Its model after so many minutes. Each mark resumes the run, and pays for another start-up."""
-    models = {}
-    for done, minutes in zip((0, *marks), marks, strict=False):
-        with ServiceStack(preset, run, "--minutes", minutes - done) as stack:
-            stack.wait()
-        newest = RunFolder(run).checkpoints.paths()[-1] / MODEL
-        models[minutes] = Path(shutil.copy(newest, f"{run}-{minutes}.safetensors"))
-    return models
 
 
 def _figure(result: dict[str, Any], key: str) -> str:
@@ -41,8 +27,8 @@ def alone(name: str, model: Path) -> Iterator[Row]:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    deep = _trained("holdem", folder / "deep", [10])[10]
-    tabular = _trained("holdem-blueprint", folder / "tabular", [3, 10, 30])
+    deep = trained("holdem", folder / "deep", [10])[10]
+    tabular = trained("holdem-blueprint", folder / "tabular", [3, 10, 30])
     yield head_to_head("holdem-blueprint, 3 minutes, from holdem's 10", tabular[3], deep)
     for minutes, model in tabular.items():
         yield from alone(f"holdem-blueprint, {minutes} minutes,", model)

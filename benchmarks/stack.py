@@ -3,17 +3,19 @@
 import contextlib
 import functools
 import json
+import shutil
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import psutil
 
 from benchmarks.table import Row
+from sparring.runs.checkpoints import MODEL
 from sparring.runs.folder import RunFolder
 from sparring.runtime.rpc.channel import open_channel
 from sparring.v1 import learner_pb2 as pb
@@ -104,6 +106,17 @@ class ServiceStack:
                 total = sum(process.memory_info().rss for process in self.processes())
                 self.peak_memory = max(self.peak_memory, total)
             time.sleep(1)
+
+
+def trained(preset: str, run: Path, marks: Sequence[int]) -> dict[int, Path]:
+    """Its model after so many minutes. Each mark resumes the run, and pays for another start-up."""
+    models = {}
+    for done, minutes in zip((0, *marks), marks, strict=False):
+        with ServiceStack(preset, run, "--minutes", minutes - done) as stack:
+            stack.wait()
+        newest = RunFolder(run).checkpoints.paths()[-1] / MODEL
+        models[minutes] = Path(shutil.copy(newest, f"{run}-{minutes}.safetensors"))
+    return models
 
 
 def title(process: psutil.Process) -> str:

@@ -172,6 +172,7 @@ def blueprint_model(*changes, chunks=10):
 TINY_SEARCH = [*TINY_BLUEPRINT, "labels.blueprint_deals=4000", "labels.iterations=4"]
 
 
+@functools.cache
 def search_model():
     """Its values are fitted to three roughly solved turns."""
     settings = read_overrides("holdem-search", [*TINY_SEARCH, "labels.spots_a_flop=3"]).fresh()

@@ -11,6 +11,7 @@ STORED_LATER = DATA / "stored/format-1-b5440a0"  # with the keys and folders tha
 STORED_2 = DATA / "stored/format-2"
 STORED_3 = DATA / "stored/format-3"
 STORED_4 = DATA / "stored/format-4"
+STORED_5 = DATA / "stored/format-5"
 RECORDS = Path(__file__).parents[2] / "shared/data/xiangqi/records"
 
 

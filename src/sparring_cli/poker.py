@@ -22,10 +22,11 @@ def exploit(
         str, Argument(help="RUN, RUN:best, RUN:v13, a checkpoint, a baseline or an LLM.")
     ],
     method: Annotated[
-        str, Option(metavar="exact|lbr|river", help="[default: the first that the game allows]")
+        str,
+        Option(metavar="exact|lbr|flop|river", help="[default: the first that the game allows]"),
     ] = "",
     hands: Annotated[
-        int | None, Option(min=1, help="[default: 2,000 for lbr, and 100 spots for river]")
+        int | None, Option(min=1, help="[default: 2,000 for lbr; 8 spots for flop, 100 for river]")
     ] = None,
     from_street: Annotated[
         str,
@@ -38,7 +39,8 @@ def exploit(
         str,
         Option(
             metavar="SIZES",
-            help="The responder's, in pots, or fcpa or 56bets.  [default: the table's]",
+            help="The responder's, in pots, or fcpa or 56bets.  [default: the table's; "
+            "0.33,1 for flop]",
         ),
     ] = "",
     seed: Annotated[int, Option(min=0, help="Of its deals.")] = 0,

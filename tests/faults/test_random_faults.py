@@ -227,14 +227,15 @@ def test_mccfrs_tables_are_those_of_every_accepted_chunk_once_and_in_order(tmp_p
 
 
 def test_the_values_memory_holds_every_accepted_label_once_and_in_order(tmp_path):
-    changes = ["holdem.stacks=[500,500]", "labels.blueprint_deals=1", "labels.spots_a_flop=100"]
+    changes = ["holdem.stacks=[500,500]", "labels.blueprint_deals=1", "labels.spots_a_flop=8"]
+    changes += ["labels.turns_first=0", "preflop.flops_first=1", "preflop.decks=2"]
     changes += ["values.spots_a_version=2", "checkpoints.every_versions=5", "services.lanes=1"]
     manifest, accepted = after_faults(tmp_path, "holdem-search", *changes)
     distinct = {(chunk.producer, chunk.sequence): chunk for chunk in accepted}
     sent = [unpack(chunk.arrays) for chunk in distinct.values()]
-    gains = [arrays["gains"] for arrays in sent if "gains" in arrays]
     segments = [safetensors.numpy.load_file(tmp_path / "run/memory" / n) for n in manifest.memory]
-    assert manifest.progress.metrics["spots"] == len(gains) > 0
-    assert np.array_equal(
-        np.concatenate([part["gains"] for part in segments]), np.concatenate(gains)
-    )
+    for name, count in (("gains", "spots"), ("flop.gains", "flop_spots")):
+        made, kept = ([part[name] for part in parts if name in part] for parts in (sent, segments))
+        assert manifest.progress.metrics[count] == len(made) > 0
+        assert np.array_equal(np.concatenate(kept), np.concatenate(made))
+    assert manifest.progress.metrics["preflop_rounds"] > 0

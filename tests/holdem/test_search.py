@@ -6,13 +6,21 @@ from sparring.algorithms.algorithm import Question
 from sparring.holdem.arena import play_hands
 from sparring.holdem.baselines import AlwaysCall, Random
 from sparring.holdem.cards.deck import RIVER, parse_cards, shuffled_deals
-from sparring.holdem.cards.ranges import EveryHole
+from sparring.holdem.cards.range_notation import parse_range
+from sparring.holdem.cards.ranges import HOLE_NUMBERS, EveryHole, floored
 from sparring.holdem.exploit.river_best_response import RiverSpot
 from sparring.holdem.player import StrategyPlayer
 from sparring.holdem.reached_spots import sample_spot
 from sparring.holdem.rules.betting import Betting
+from sparring.holdem.rules.notation import parse_actions
 from sparring.holdem.rules.table import Table
 from sparring.holdem.search import resolver
+from sparring.holdem.search.gadget import AT_A_STREETS_START, Gadget
+from sparring.holdem.solver.payoffs import Pot
+from sparring.holdem.solver.runouts import Runouts
+from sparring.holdem.solver.solver import Game, Solver
+from sparring.holdem.solver.suits import DISTINCT
+from sparring.holdem.solver.tree import grow_subgame
 from tests.builders import holdem_player, restarted
 from tests.known import sized, unpacked
 
@@ -74,6 +82,26 @@ def test_search_gives_the_blueprint_until_its_street_and_then_one_answer_everywh
         state = player.betting.after(state, action)
     played = EveryHole(player.strategy, np.array(parse_cards(BOARD))).options(memory, state)[1]
     assert played == pytest.approx(found.probabilities)
+
+
+def test_a_safe_solve_holds_down_the_holes_that_the_opponent_was_not_thought_to_have():
+    betting, board = Betting(Table()), np.array(parse_cards(BOARD))
+    state = parse_actions(betting, TO_THE_RIVER)[1]
+    subgame = grow_subgame(betting, state, {RIVER: resolver.SIZES[RIVER]}, Pot())
+    pot, ours = 1400, parse_range("AA,KK,AK,KQ,K9s,QJs,JTs,T9s")
+
+    def best_values(theirs, limits=None):
+        ranges = floored(np.array([ours, parse_range(theirs)]), board, 1e-4)
+        solver = Solver(Game(subgame, Runouts(board, ranges, DISTINCT), ranges))
+        safely = limits is not None and Gadget(solver, 0, limits, AT_A_STREETS_START, pot)
+        for _ in range(200):
+            (safely or solver).iterate()
+        return solver.values(1, [0], best=True)[0]
+
+    limits = best_values("KJ,KT,A9,QQ,JJ,T8s,86s,99,55")
+    trusting, safe = (best_values("KJ,KT,A9,QQ,JJ", given) for given in (None, limits))
+    straight = HOLE_NUMBERS[*parse_cards("8c6c")]
+    assert (trusting - limits)[straight] > 2 * max((safe - limits)[straight], 0.1 * pot)
 
 
 def test_search_from_the_turn_plays_legally_against_bets_of_any_size(run, monkeypatch):

@@ -196,3 +196,10 @@ def test_a_users_output_never_replaces_a_model_or_a_file_of_a_run(tmp_path):
         (tmp_path / name).touch()
         with pytest.raises(InputError, match="will not write over"):
             check_output(tmp_path / name)
+
+
+def test_weights_that_are_a_transposed_view_are_stored_as_they_read(tmp_path):
+    model, turned = tiny_model(), np.arange(6, dtype=np.float32).reshape(2, 3).T
+    model = dataclasses.replace(model, weights={**model.weights, "turned": turned})
+    (path := tmp_path / "model.safetensors").write_bytes(model.encode())
+    assert np.array_equal(read_model(path).weights["turned"], turned)

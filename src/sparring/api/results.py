@@ -176,14 +176,17 @@ class CostlyState(_Result):
 class ExploitResult(_Result):
     player: str
     game: str
-    method: str  # "exact", "lbr" or "river"
+    method: str  # "exact", "lbr", "flop" or "river"
     version: int | None = None  # of a model
     # Exact
     exploitability: float | None = None  # in chips a hand: NashConv / 2
     first_player_value: float | None = None  # when it plays itself
-    # Local best response, and the river's best response
+    # Local best response, and the best responses on one street
     lbr_mbb_per_hand: float | None = None
     river_exploitability: float | None = None  # as a share of the pot
+    flop_exploitability: float | None = None  # the same; an upper bound, which `interval` is of
+    flop_lower_bound: float | None = None
+    lower_bound_interval: Sequence[float] | None = None
     hands: int | None = None
     from_street: str | None = None
     actions: Sequence[str] | None = None  # that the responder chose from

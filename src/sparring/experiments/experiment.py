@@ -174,8 +174,16 @@ class Experiment:
         variants = []
         for name, curve, gap in zip(file.variants, curves, gaps, strict=True):
             early = [seed for seed in file.seed_list() if self._trial(name, seed).ended_early()]
+            last = models[name, file.seed_list()[0]][-1].model
+            usual = last.settings.game_entry().usual_options(last.weights)
             variants.append(
-                VariantResult(name=name, curve=curve, difference_from_first=gap, ended_early=early)
+                VariantResult(
+                    name=name,
+                    curve=curve,
+                    difference_from_first=gap,
+                    ended_early=early,
+                    plays_with=",".join(map("=".join, usual.items())),
+                )
             )
         return ExperimentResult(
             game=next(iter(self._settings.values())).game,

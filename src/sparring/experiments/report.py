@@ -68,6 +68,8 @@ def _remarks(result: ExperimentResult) -> Iterator[str]:
             "reached `training.iterations` first, so its curve is flat from there on. "
             "`training.iterations = 0` removes that limit."
         )
+    for variant in (variant for variant in result.variants if variant.plays_with):
+        yield f"{variant.name} plays with `{variant.plays_with}`, once a model can."
     gaps = [v.difference_from_first for v in result.variants if v.difference_from_first]
     if len(gaps) > 1 and len(result.seeds) >= LEAST_SEEDS:
         yield (

@@ -31,6 +31,7 @@ class VariantResult:
     curve: Sequence[CurvePoint]
     difference_from_first: Difference | None  # None for the first
     ended_early: Sequence[int]  # the seeds whose runs did not spend the whole budget
+    plays_with: str  # the options that its last models take by default, as "search=flop"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,8 +11,8 @@ from sparring.games.player import MatchKind
 from sparring.games.registry import HOLDEM
 from sparring.games.situation import Situation
 from sparring.holdem.rules.table import Table
-from sparring.holdem.search.streets import NO_SEARCH, SEARCHES, first_searched_street
-from sparring.holdem.values.names import ERROR, NO_VALUES, has_values
+from sparring.holdem.search.streets import NO_SEARCH, SEARCHES, first_searched_street, usual_search
+from sparring.holdem.values.names import NO_VALUES, turn_error, turns_learned
 
 if TYPE_CHECKING:
     from sparring.holdem.blueprint.game import Holdem
@@ -54,14 +54,15 @@ class HoldemEntry(GameEntry):
         return options.get("search", NO_SEARCH) != NO_SEARCH
 
     def usual_options(self, weights: Mapping[str, Any]) -> Mapping[str, str]:
-        return {"search": "flop"} if has_values(weights) else {}
+        search = usual_search(weights)
+        return {} if SEARCHES[search] == NO_SEARCH else {"search": search}
 
     def check_options(self, options: Mapping[str, int], weights: Mapping[str, Any]) -> None:
-        if options.get("search") == SEARCHES["flop"] and not has_values(weights):
+        if options.get("search") == SEARCHES["flop"] and not turns_learned(weights):
             raise InputError(NO_VALUES)
 
     def value_error(self, weights: Mapping[str, Any]) -> float | None:
-        return float(weights[ERROR][0]) if ERROR in weights else None
+        return turn_error(weights)
 
     def check_recordable(self) -> None:
         from sparring.holdem.rules.phh import check_writable

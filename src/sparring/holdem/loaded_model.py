@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sparring.algorithms.algorithm import Analysis, Question, RangeAnalyser, RangeStrategy
 from sparring.games.player import MatchKind
 from sparring.holdem.player import StrategyPlayer, values_of
-from sparring.holdem.search.streets import NO_SEARCH, first_searched_street
+from sparring.holdem.search.streets import NO_SEARCH, first_searched_street, usual_search
 from sparring.players.loaded_model import LoadedModel
 from sparring.players.seat import Seat
 
@@ -46,7 +46,7 @@ class LoadedHoldemModel(LoadedModel):
         return player
 
     def _analyser(self, question: Question) -> "SearchAnalyser | None":
-        usual = self.game.usual_options(values_of(self._blueprint().strategy)).get("search", "none")
+        usual = usual_search(values_of(self._blueprint().strategy))
         street = self.options.get("search", first_searched_street(usual))
         if question.search:
             street = first_searched_street(question.search)

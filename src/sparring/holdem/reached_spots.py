@@ -22,8 +22,13 @@ class ReachedSpot(NamedTuple):
 
 
 def sample_spot(
-    betting: Betting, strategy: HoldemStrategy, street: int, rng: np.random.Generator
+    betting: Betting,
+    strategy: HoldemStrategy,
+    street: int,
+    rng: np.random.Generator,
+    pots_behind: int = 0,
 ) -> ReachedSpot:
+    """With at least so many pots behind."""
     for deal in shuffled_deals(MOST_DEALS_A_SPOT, rng):
         state, holes = betting.begin(1), HOLE_NUMBERS[*deal[:4].reshape(2, 2).T]
         ranges = [TrackedRange.dealt(EveryHole(strategy, deal[4:]))] * 2
@@ -35,8 +40,8 @@ def sample_spot(
             ranges[actor] = parts[action]
             ranges = [tracked.after(state, action) for tracked in ranges]
             state = betting.after(state, np.array([action]))
-        if state[0, STATUS] == GOING:
+        stake = betting.stakes(state)[0]
+        if state[0, STATUS] == GOING and betting.effective_stack - stake >= pots_behind * 2 * stake:
             return ReachedSpot(state, deal[4:], ranges)
-    raise InputError(
-        f"against itself this player bet no {STREETS[street]} in {MOST_DEALS_A_SPOT} hands"
-    )
+    wanted = f"{STREETS[street]} with {pots_behind} pots behind" if pots_behind else STREETS[street]
+    raise InputError(f"against itself this player bet no {wanted} in {MOST_DEALS_A_SPOT} hands")

@@ -25,6 +25,20 @@ def concatenate(parts: Sequence[Columns]) -> Columns:
     return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def row_major(arrays: Arrays) -> dict[str, Array]:
+    """safetensors writes an array's memory as it lies, whatever its strides are."""
+    return {name: np.asarray(array, order="C") for name, array in arrays.items()}
+
+
+def prefixed(prefix: str, arrays: Arrays) -> dict[str, Array]:
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def under(prefix: str, arrays: Arrays) -> dict[str, Array]:
+    """Those whose names begin with it, named by the rest."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """They begin on a cache line, and take no memory until they are written."""
     size = math.prod(shape) * np.dtype(dtype).itemsize

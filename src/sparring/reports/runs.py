@@ -11,6 +11,7 @@ METRICS_SHOWN = {
     "traversals": ",.0f",
     "spots": ",.0f",
     "value_error": ".2%",
+    "preflop_rounds": ",.0f",
     "advantage_loss": ".3g",
     "imports_learned": ".0%",
     "held_out_accuracy": ".1%",

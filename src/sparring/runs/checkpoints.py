@@ -11,7 +11,7 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from sparring.algorithms.trainer import Checkpointable, TrainerState
 from sparring.errors import InputError
-from sparring.kernels.arrays import Arrays
+from sparring.kernels.arrays import Arrays, row_major
 from sparring.runs.progress import Progress
 from sparring.storage.files import PARTIAL, read_json, rename_durably, write_json, write_whole
 from sparring.storage.upgrade import FORMAT, Kind, upgrade
@@ -133,7 +133,7 @@ class CheckpointStore:
 
 
 def _encode(arrays: Arrays) -> bytes:
-    return safetensors.numpy.save(dict(arrays), {"format": str(FORMAT)})
+    return safetensors.numpy.save(row_major(arrays), {"format": str(FORMAT)})
 
 
 def _read(path: Path, kind: Kind) -> Arrays:

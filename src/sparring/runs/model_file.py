@@ -9,7 +9,7 @@ import numpy as np
 import safetensors.numpy
 
 from sparring.errors import InputError
-from sparring.kernels.arrays import Arrays
+from sparring.kernels.arrays import Arrays, row_major
 from sparring.runs.settings import Settings, validated
 from sparring.runtime.predictor import LocalPredictor
 from sparring.storage.upgrade import FORMAT, Kind, upgrade
@@ -37,7 +37,7 @@ class StoredModel:
             "untrained": self.untrained,
             "sha256": _digest(self.weights),
         }
-        return safetensors.numpy.save(dict(self.weights), {"sparring": json.dumps(about)})
+        return safetensors.numpy.save(row_major(self.weights), {"sparring": json.dumps(about)})
 
     def digest(self) -> str:
         """Of the weights."""

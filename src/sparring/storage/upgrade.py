@@ -11,7 +11,7 @@ from typing import Any
 
 from sparring.errors import InputError
 
-FORMAT = 4
+FORMAT = 5
 """Of everything that Sparring stores, on disk or in Redis."""
 
 Record = dict[str, Any]
@@ -248,6 +248,24 @@ def _settings_from_2(settings: Record) -> Record:
     return settings | {name: old | settings[name] for name, old in unstated.items()}
 
 
+def _run_from_4(run: Record) -> Record:
+    return run | {"settings": _settings_from_4(run["settings"])}
+
+
+def _experiment_from_4(experiment: Record) -> Record:
+    variants = {name: _settings_from_4(had) for name, had in experiment["variants"].items()}
+    pinned = [name for name, had in variants.items() if had["algorithm"] == "search"]
+    return experiment | {"variants": variants, "pinned": [*experiment.get("pinned", ()), *pinned]}
+
+
+def _settings_from_4(settings: Record) -> Record:
+    """Format 4 left the first street to the blueprint."""
+    if settings["algorithm"] != "search":
+        return settings
+    labels = {"turns_first": 200} | settings["labels"]
+    return settings | {"labels": labels, "preflop": {"flops_first": 40, "pace": 0.0, "decks": 6}}
+
+
 STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
     1: {
         Kind.GAMES: _games_from_1,
@@ -267,5 +285,6 @@ STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
     },
     2: {Kind.RUN: _run_from_2, Kind.MODEL: _run_from_2, Kind.EXPERIMENT: _experiment_from_2},
     3: {},  # format 4 added solutions, and runs with learned values
+    4: {Kind.RUN: _run_from_4, Kind.MODEL: _run_from_4, Kind.EXPERIMENT: _experiment_from_4},
 }
 """By the format that they start from. Each leads to the next."""

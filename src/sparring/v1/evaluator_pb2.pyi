@@ -153,15 +153,17 @@ class StartExploitRequest(google.protobuf.message.Message):
     player: builtins.str
     """As in a match. Empty means "latest"."""
     method: builtins.str
-    """"exact", "lbr" or "river". Empty means whichever the game allows."""
+    """"exact", "lbr", "flop" or "river". Empty means whichever the game allows."""
     hands: builtins.int
-    """For "lbr", 0 means 2,000. For "river" they are spots, and 0 means 100. At most a million."""
+    """For "lbr", 0 means 2,000. For "flop" and "river" they are spots, and 0 means 8 and 100. At most
+    a million.
+    """
     from_street: builtins.str
     """For "lbr": "preflop" (the default), "flop", "turn" or "river". Until then it only calls."""
     seed: builtins.int
     bets: builtins.str
     """The responder's sizes in pots, as "0.5,1", or "fcpa" or "56bets", which also make "turn" the
-    default street. Empty means the table's.
+    default street. Empty means the table's, or "0.33,1" for the method "flop".
     """
     samples: builtins.int
     """For an LLM: how many times it is asked at each information state. 0 means the default."""
@@ -182,7 +184,7 @@ global___StartExploitRequest = StartExploitRequest
 
 @typing.final
 class SolveRequest(google.protobuf.message.Message):
-    """The start of a turn or a river."""
+    """The start of a flop, a turn or a river."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

@@ -515,9 +515,12 @@ class Exploitation(google.protobuf.message.Message):
     REPLIES_FIELD_NUMBER: builtins.int
     ILLEGAL_REPLIES_FIELD_NUMBER: builtins.int
     COSTLIEST_FIELD_NUMBER: builtins.int
+    FLOP_EXPLOITABILITY_FIELD_NUMBER: builtins.int
+    FLOP_LOWER_BOUND_FIELD_NUMBER: builtins.int
+    LOWER_BOUND_INTERVAL_FIELD_NUMBER: builtins.int
     player: builtins.str
     method: builtins.str
-    """"exact", "lbr" or "river"."""
+    """"exact", "lbr", "flop" or "river"."""
     exploitability: builtins.float
     """Exact: NashConv / 2, in chips a hand."""
     lbr_mbb_per_hand: builtins.float
@@ -525,7 +528,7 @@ class Exploitation(google.protobuf.message.Message):
     first_player_value: builtins.float
     """Exact: what the first player wins a hand when both follow the policy."""
     hands: builtins.int
-    """Hold'em: the responder's hands or river spots, the street on which it begins, and what it
+    """Hold'em: the responder's hands or spots, the street on which it begins, and what it
     chose from.
     """
     from_street: builtins.str
@@ -540,6 +543,11 @@ class Exploitation(google.protobuf.message.Message):
     unanswered_states: builtins.int
     replies: builtins.int
     illegal_replies: builtins.int
+    flop_exploitability: builtins.float
+    """The most that a best response takes from the flop's strategy, if the later streets are played
+    well, as a share of the pot. `interval` is of this. The least that it takes follows.
+    """
+    flop_lower_bound: builtins.float
     @property
     def interval(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """[low, high] at 95%, of whichever is given. An exact figure is both ends."""
@@ -550,6 +558,8 @@ class Exploitation(google.protobuf.message.Message):
     def costliest(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___CostlyState]:
         """Up to five, the costliest first."""
 
+    @property
+    def lower_bound_interval(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
     def __init__(
         self,
         *,
@@ -569,13 +579,20 @@ class Exploitation(google.protobuf.message.Message):
         replies: builtins.int | None = ...,
         illegal_replies: builtins.int | None = ...,
         costliest: collections.abc.Iterable[global___CostlyState] | None = ...,
+        flop_exploitability: builtins.float | None = ...,
+        flop_lower_bound: builtins.float | None = ...,
+        lower_bound_interval: collections.abc.Iterable[builtins.float] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_exploitability", b"_exploitability", "_first_player_value", b"_first_player_value", "_illegal_replies", b"_illegal_replies", "_lbr_mbb_per_hand", b"_lbr_mbb_per_hand", "_replies", b"_replies", "_river_exploitability", b"_river_exploitability", "_unanswered_states", b"_unanswered_states", "exploitability", b"exploitability", "first_player_value", b"first_player_value", "illegal_replies", b"illegal_replies", "lbr_mbb_per_hand", b"lbr_mbb_per_hand", "replies", b"replies", "river_exploitability", b"river_exploitability", "unanswered_states", b"unanswered_states"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_exploitability", b"_exploitability", "_first_player_value", b"_first_player_value", "_illegal_replies", b"_illegal_replies", "_lbr_mbb_per_hand", b"_lbr_mbb_per_hand", "_replies", b"_replies", "_river_exploitability", b"_river_exploitability", "_unanswered_states", b"_unanswered_states", "actions", b"actions", "costliest", b"costliest", "exploitability", b"exploitability", "first_player_value", b"first_player_value", "from_street", b"from_street", "hands", b"hands", "illegal_replies", b"illegal_replies", "interval", b"interval", "lbr_mbb_per_hand", b"lbr_mbb_per_hand", "method", b"method", "player", b"player", "replies", b"replies", "river_exploitability", b"river_exploitability", "samples", b"samples", "states", b"states", "unanswered_states", b"unanswered_states"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_exploitability", b"_exploitability", "_first_player_value", b"_first_player_value", "_flop_exploitability", b"_flop_exploitability", "_flop_lower_bound", b"_flop_lower_bound", "_illegal_replies", b"_illegal_replies", "_lbr_mbb_per_hand", b"_lbr_mbb_per_hand", "_replies", b"_replies", "_river_exploitability", b"_river_exploitability", "_unanswered_states", b"_unanswered_states", "exploitability", b"exploitability", "first_player_value", b"first_player_value", "flop_exploitability", b"flop_exploitability", "flop_lower_bound", b"flop_lower_bound", "illegal_replies", b"illegal_replies", "lbr_mbb_per_hand", b"lbr_mbb_per_hand", "replies", b"replies", "river_exploitability", b"river_exploitability", "unanswered_states", b"unanswered_states"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_exploitability", b"_exploitability", "_first_player_value", b"_first_player_value", "_flop_exploitability", b"_flop_exploitability", "_flop_lower_bound", b"_flop_lower_bound", "_illegal_replies", b"_illegal_replies", "_lbr_mbb_per_hand", b"_lbr_mbb_per_hand", "_replies", b"_replies", "_river_exploitability", b"_river_exploitability", "_unanswered_states", b"_unanswered_states", "actions", b"actions", "costliest", b"costliest", "exploitability", b"exploitability", "first_player_value", b"first_player_value", "flop_exploitability", b"flop_exploitability", "flop_lower_bound", b"flop_lower_bound", "from_street", b"from_street", "hands", b"hands", "illegal_replies", b"illegal_replies", "interval", b"interval", "lbr_mbb_per_hand", b"lbr_mbb_per_hand", "lower_bound_interval", b"lower_bound_interval", "method", b"method", "player", b"player", "replies", b"replies", "river_exploitability", b"river_exploitability", "samples", b"samples", "states", b"states", "unanswered_states", b"unanswered_states"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_exploitability", b"_exploitability"]) -> typing.Literal["exploitability"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_first_player_value", b"_first_player_value"]) -> typing.Literal["first_player_value"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_flop_exploitability", b"_flop_exploitability"]) -> typing.Literal["flop_exploitability"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_flop_lower_bound", b"_flop_lower_bound"]) -> typing.Literal["flop_lower_bound"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_illegal_replies", b"_illegal_replies"]) -> typing.Literal["illegal_replies"] | None: ...
     @typing.overload
@@ -680,7 +697,7 @@ class Rating(google.protobuf.message.Message):
     elo: builtins.float
     """In a board game: the last point of the run's `EloCurve`, as it was fitted then."""
     value_error: builtins.float
-    """In hold'em with learned values: their mean error on held-out boards, as a share of the pot.
+    """In hold'em with learned values: the turn's mean error on held-out boards, as a share of the pot.
     The matches and the exploitation are without search.
     """
     @property

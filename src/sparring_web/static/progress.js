@@ -63,7 +63,8 @@ const CHARTS = [
   ["Local best response", { ...RATED, about: "mbb a hand, a lower bound on exploitability; lower is better", include: [0] },
     ({ ratings }) => exploited(ratings, "lbr_mbb_per_hand", "what it wins from the agent")],
   ["Error of the values", { x: TIME, about: "a share of the pot, on held-out boards; lower is better", form: percent, include: [0] },
-    ({ metrics }) => [metric(metrics, "value_error", "the network"), metric(metrics, "check_down_error", "checking down")]],
+    ({ metrics }) => [metric(metrics, "value_error", "the turn's"), metric(metrics, "flop_value_error", "the flop's"),
+      metric(metrics, "check_down_error", "checking the turn down")]],
   ["Accuracy on held-out games", { x: TIME, form: percent, include: [0] },
     ({ metrics }) => [metric(metrics, "held_out_accuracy", "the move played")]],
   ...["policy_loss", "value_loss", "advantage_loss"].map((key) =>

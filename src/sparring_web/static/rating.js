@@ -43,7 +43,7 @@ export function ratingCard(status) {
     gap && !passing && h("p", { class: "advice" }, gap.reason,
       Boolean(gap.command) && [` To measure the ${gap.measures} of its newest checkpoint, run `, h("code", {}, gap.command)]),
     rating?.exploitation && h("p", {}, exploitation(rating)),
-    rating?.value_error != null && h("p", {}, "These figures are without search. The values that it searches with are off by ",
+    rating?.value_error != null && h("p", {}, "These figures are without search. The turn's values, which it searches with, are off by ",
       h("b", {}, percent(rating.value_error)), " of the pot on held-out boards."),
     rating?.elo != null && h("p", {}, h("b", {}, `${signed(rating.elo)} Elo`), ` from its first version (${span(rating.elo_interval, signed)}).`),
     rating && matches(status),

@@ -5,14 +5,21 @@ import pytest
 
 from sparring.holdem.cards.deck import BITS, HOLES, parse_cards, strength
 from sparring.holdem.cards.equity import HOLE_MASKS
-from sparring.holdem.cards.ranges import possible_holes
+from sparring.holdem.cards.ranges import floored, possible_holes
 from sparring.holdem.solver.showdowns import Showdowns, every_runout
 from sparring.holdem.solver.suits import renamed_holes, swapped
 from sparring.holdem.values.equities import RankedRunouts
-from sparring.holdem.values.features import SpotFeatures, TurnSpots, floored
+from sparring.holdem.values.features import (
+    HOLE_FEATURES,
+    SPOT_FEATURES,
+    Features,
+    SpotFeatures,
+    Spots,
+)
+from sparring.holdem.values.network import INPUTS, ValueNetwork
 
 TURN = np.array(parse_cards("Ks9s5d8h"))
-RANGES = floored(np.random.default_rng(0).random((2, 5, len(HOLES))) ** 8, TURN)
+RANGES = floored(np.random.default_rng(0).random((2, 5, len(HOLES))) ** 8, TURN, 1e-3)
 
 
 @pytest.fixture(scope="module")
@@ -43,14 +50,14 @@ def test_the_moments_are_those_of_each_rivers_equity(flop):
 
 
 def test_a_flops_edges_are_those_of_its_showdowns(flop):
-    theirs = floored(RANGES[0, 0], flop.board)
+    theirs = floored(RANGES[0, 0], flop.board, 0)
     expected = Showdowns(flop.board, every_runout(flop.board)).edges(theirs)
     assert flop.edges @ theirs == pytest.approx(expected, abs=1e-5)
 
 
 def test_features_do_not_depend_on_the_names_of_suits_or_seats():
     def features(board, ranges, first, seat):
-        spots = TurnSpots(board, ranges, np.arange(5.0), first)
+        spots = Spots(board, ranges, np.arange(5.0), first)
         found = SpotFeatures(RankedRunouts(board), spots).of(seat)
         by_hole = np.zeros((5, len(HOLES), found.holes.shape[2]))
         by_hole[:, possible_holes(board)] = found.holes
@@ -62,3 +69,28 @@ def test_features_do_not_depend_on_the_names_of_suits_or_seats():
     renamed = features(cards[TURN], RANGES[::-1][..., holes], 1, 1)
     assert renamed[0][:, holes] == pytest.approx(plain[0], abs=0.01)
     assert renamed[1] == pytest.approx(plain[1], abs=0.01)
+
+
+def test_a_flops_sampled_equities_are_near_the_exact_ones_and_unbiased(flop):
+    ranges = floored(RANGES[:, :1], flop.board, 0.5)
+    exact = flop.moments(flop.board, ranges).powers[0]
+    rng = np.random.default_rng(0)
+    samples = [RankedRunouts.sampled(flop.board, 2, rng) for _ in range(20)]
+    errors = np.array([each.moments(flop.board, ranges).powers[0] - exact for each in samples])
+    assert np.abs(errors).mean() < 0.015
+    assert np.abs(errors.mean(axis=0)).mean() < 0.004
+
+
+@pytest.mark.parametrize(("width", "depth", "holes"), [(64, 2, 1128), (9, 1, 16), (30, 3, 37)])
+def test_the_compiled_network_is_the_plain_one(width, depth, holes):
+    rng, weights, sizes = np.random.default_rng(0), {}, [INPUTS, *[width] * depth, 1]
+    features = Features(
+        rng.normal(size=(3, holes, HOLE_FEATURES)), rng.normal(size=(3, SPOT_FEATURES))
+    )
+    levels = np.concatenate([features.holes, features.spots[:, None].repeat(holes, 1)], axis=2)
+    for layer in range(depth + 1):
+        weight = rng.normal(size=(sizes[layer + 1], sizes[layer])) / sizes[layer] ** 0.5
+        bias = rng.normal(size=len(weight))
+        weights |= {f"v.{2 * layer}.weight": weight, f"v.{2 * layer}.bias": bias}
+        levels = (levels.clip(0) if layer else levels) @ weight.T + bias
+    assert ValueNetwork(weights, "v").gains(features) == pytest.approx(levels[..., 0], abs=1e-4)

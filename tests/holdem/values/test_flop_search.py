@@ -36,7 +36,8 @@ def solver_with(gain):
     betting, board = Betting(Table(stacks=[2300, 2300])), np.array(parse_cards(FLOP))
     state = betting.after(betting.after(betting.begin(1), np.array([300])), np.array([CALL]))
     ranges = np.array([parse_range(text) for text in RANGES]) * possible_holes(board)
-    return flop_solver(betting, state, RankedRunouts(board), ranges, Constant(gain))
+    runouts = RankedRunouts(board)
+    return flop_solver(betting, state, lambda: runouts, ranges, Constant(gain))
 
 
 def test_with_no_gains_it_solves_the_flop_that_is_then_checked_down():
@@ -93,6 +94,12 @@ def test_any_bet_on_the_flop_is_solved_for(model, monkeypatch):
     calls = dict(zip(shove.holes, shove.probabilities[:, 1], strict=True))
     assert calls["9s9d"] > 0.9 > 0.1 > calls["7c2c"]
     assert small.probabilities[:, 0].sum() < 0.4 * len(HOLES) < shove.probabilities[:, 0].sum()
+
+
+def test_holes_that_differ_only_in_alike_suits_are_played_alike(model, quickly):
+    found = sparring.load(model).strategy(board="Ks9s5d", moves=[*TO_THE_FLOP, "r417"])
+    rows = dict(zip(found.holes, found.probabilities.tolist(), strict=True))
+    assert rows["AhQh"] == rows["AcQc"] != rows["AsQs"]
 
 
 def test_it_plays_whole_hands_legally(model, quickly):

@@ -12,19 +12,28 @@ from sparring.holdem.cards.range_notation import parse_range
 from sparring.holdem.cards.ranges import possible_holes
 from sparring.holdem.rules.betting import CALL, Betting
 from sparring.holdem.rules.table import Table
+from sparring.holdem.solver.showdowns import Showdowns, every_runout
 from sparring.holdem.values.equities import RankedRunouts
-from sparring.holdem.values.features import HOLE_FEATURES, SPOT_FEATURES, SpotFeatures, TurnSpots
+from sparring.holdem.values.features import HOLE_FEATURES, SPOT_FEATURES, SpotFeatures, Spots
 from sparring.holdem.values.fit import ValueFit
-from sparring.holdem.values.labels import HOLES_A_SEAT, Labels, checked_labels, solved_gains
-from sparring.holdem.values.names import ERROR
+from sparring.holdem.values.labels import (
+    HOLES_A_SEAT,
+    OF_FLOPS,
+    Labels,
+    checked_labels,
+    solved_gains,
+    solved_turn,
+)
+from sparring.holdem.values.names import ERROR, FLOP_VALUES, TURN_VALUES
 from sparring.holdem.values.network import ValueNetwork
 from sparring.holdem.values.settings import ValueTraining
+from sparring.kernels.arrays import prefixed
 from sparring.reports.runs import rating_lines
 from sparring.runs.folder import RunFolder, find_model
 from sparring.training.evaluator.archive import Archive
 from sparring.training.evaluator.rating import rate
 from tests.builders import search_model
-from tests.known import STORED_4, unpacked
+from tests.known import STORED_4, STORED_5, unpacked
 
 
 def test_a_label_is_the_solved_worth_less_that_of_checking_down():
@@ -33,7 +42,8 @@ def test_a_label_is_the_solved_worth_less_that_of_checking_down():
     for action in (300, CALL, CALL, CALL):
         state = betting.after(state, np.array([action]))
     ranges = np.array([[parse_range(text)] for text in texts])
-    gains = solved_gains(betting, state, TurnSpots(board, ranges, np.ones(1), 0), 200)
+    solver = solved_turn(betting, state, Spots.at(betting, state, board, ranges), 200)
+    gains = solved_gains(betting, solver, Showdowns(board, every_runout(board)).edges)
     at = sparring.solve(
         "Ks9h5d2c", pot=600, stack=600, bets=[0.75], raises=[], ranges=texts
     ).strategy
@@ -64,7 +74,7 @@ def taught(fit, numbers):
 
 
 def test_the_fit_learns_the_gains_and_never_from_those_held_out():
-    fit = ValueFit(ValueTraining(), {}, 0)
+    fit = ValueFit(TURN_VALUES, ValueTraining(), {}, 0)
     taught(fit, range(40))
     metrics = fit.metrics()
     assert metrics["value_error"] == pytest.approx(0.05, abs=0.005)
@@ -73,13 +83,13 @@ def test_the_fit_learns_the_gains_and_never_from_those_held_out():
 
 def test_a_fit_that_is_restored_goes_on_as_if_it_had_never_stopped():
     settings = ValueTraining(window=10, batch_size=32)
-    calm, segments = ValueFit(settings, {}, 0), []
+    calm, segments = ValueFit(TURN_VALUES, settings, {}, 0), []
     for numbers in (range(7), range(7, 13), range(13, 13), range(13, 19)):
         taught(calm, numbers)
         segment, needed = calm.unsaved_memory()
         segments = [*segments, segment][-needed:]
     assert len(segments) == 3
-    restored = ValueFit(settings, calm.weights(), 0)
+    restored = ValueFit(TURN_VALUES, settings, calm.weights(), 0)
     restored.restore(calm.state(), segments)
     for fit in (calm, restored):
         taught(fit, range(19, 25))
@@ -100,7 +110,7 @@ def test_a_rating_plays_without_search_and_promotes_the_better_values(tmp_path):
     model, archive = search_model(), Archive(tmp_path, "test")
 
     def version(number, error):
-        weights = {**model.weights, ERROR: np.array([error], np.float32)}
+        weights = {**model.weights, f"{TURN_VALUES}.{ERROR}": np.array([error], np.float32)}
         return dataclasses.replace(model, version=number, weights=weights)
 
     archive.begin(version(1, 0.05))
@@ -115,17 +125,42 @@ def test_a_rating_plays_without_search_and_promotes_the_better_values(tmp_path):
 def gains_on_a_known_turn(weights):
     board = np.array(parse_cards("Ks9s5d8h"))
     ranges = np.array([[parse_range(text)] for text in ("QQ+,AK,A5s,76s,QJs", "JJ-99,AQs,KQs,T9s")])
-    features = SpotFeatures(RankedRunouts(board), TurnSpots(board, ranges, np.full(1, 2.0), 0))
-    return ValueNetwork(weights).gains(features.of(1))[0, ::50]
+    features = SpotFeatures(RankedRunouts(board), Spots(board, ranges, np.full(1, 2.0), 0))
+    return ValueNetwork(weights, TURN_VALUES).gains(features.of(1))[0, ::50]
+
+
+def resumed(run):
+    model, store = find_model(str(run)), RunFolder(run).checkpoints
+    trainer = model.settings.build_algorithm().trainer(model.weights, "cpu", 0)
+    trainer.restore(*store.trainer_state(*store.verified_newest()))
+    return trainer
 
 
 def test_a_run_of_format_4_gives_the_same_gains_and_resumes(tmp_path):
     run = unpacked("search", tmp_path, STORED_4)
-    model, store = find_model(str(run)), RunFolder(run).checkpoints
+    model = find_model(str(run))
     known = json.loads((STORED_4 / "search.json").read_text())
     assert gains_on_a_known_turn(model.weights) == pytest.approx(known["gains"], abs=1e-3)
-    trainer = model.settings.build_algorithm().trainer(model.weights, "cpu", 0)
-    trainer.restore(*store.trainer_state(*store.verified_newest()))
+    assert model.settings.preflop.pace == 0  # it keeps the first street that it had
+    trainer = resumed(run)
     assert trainer.metrics()["spots"] == known["spots"]
     trainer.ingest(made_up(1)._asdict())
     assert trainer.metrics()["spots"] == known["spots"] + 1
+    trainer.ingest(prefixed(OF_FLOPS, made_up(2)._asdict()))
+    assert trainer.metrics()["flop_spots"] == 1
+
+
+def gains_on_a_known_flop(weights):
+    board = np.array(parse_cards("Ks9s5d"))
+    ranges = np.array([[parse_range(text)] for text in ("QQ+,AK,A5s,76s,QJs", "JJ-99,AQs,KQs,T9s")])
+    features = SpotFeatures(RankedRunouts(board), Spots(board, ranges, np.full(1, 2.0), 0))
+    return ValueNetwork(weights, FLOP_VALUES).gains(features.of(1))[0, ::50]
+
+
+def test_a_run_of_format_5_gives_the_same_gains_and_first_street_when_it_resumes(tmp_path):
+    run = unpacked("search", tmp_path, STORED_5)
+    stored, trainer = find_model(str(run)).weights, resumed(run)
+    known = json.loads((STORED_5 / "search.json").read_text())
+    assert gains_on_a_known_flop(stored) == pytest.approx(known["gains"], abs=1e-3)
+    assert known["metrics"].items() <= trainer.metrics().items()
+    assert np.array_equal(trainer.weights()["policy.table"], stored["policy.table"])

@@ -7,13 +7,13 @@ from sparring.holdem.blueprint.card_model import (
     ERROR,
     PREFLOP,
     CardModel,
-    hole_classes,
 )
 from sparring.holdem.blueprint.encoding import CARD_MODEL
 from sparring.holdem.blueprint.settings import CardFit
 from sparring.holdem.cards.deck import FLOP, HOLES, TURN, shuffled_deals, visible_cards_of
 from sparring.holdem.cards.equity import BINS, EXACT, histograms
 from sparring.holdem.cards.features import NUM_CARD_FEATURES, card_features
+from sparring.holdem.cards.kinds import EXAMPLES
 from sparring.kernels.arrays import Array, Arrays
 from sparring.networks.perceptron.loss import cross_entropy
 from sparring.networks.perceptron.network import Perceptron, PerceptronConfig
@@ -38,7 +38,7 @@ def fit_card_model(settings: CardFit, device: torch.device, seed: int) -> Arrays
     network.fit(samples, rates, rng)
 
     preflops = visible_cards_of(HOLES, HOLES[:1, :1], 0)
-    one_of_each = preflops[np.unique(hole_classes(preflops), return_index=True)[1]]
+    one_of_each = preflops[EXAMPLES]
     table = histograms(one_of_each, settings.labels // LABELS_A_PREFLOP_RUNOUT, rng)[0]
     weights = {**network.weights(), PREFLOP: table}
     error = equity_error(weights, random_visible_cards(2 * HELD_OUT, rng))

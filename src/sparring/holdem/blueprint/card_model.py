@@ -12,19 +12,13 @@ from sparring.holdem.blueprint.encoding import CARD_MODEL
 from sparring.holdem.cards.deck import UNSEEN, are_visible_cards
 from sparring.holdem.cards.equity import BINS, standings
 from sparring.holdem.cards.features import NUM_CARD_FEATURES, card_features
+from sparring.holdem.cards.kinds import NUM_KINDS, kinds_of
 from sparring.kernels.arrays import Array, Arrays, column
 from sparring.networks.perceptron.forward import PerceptronForward
 from sparring.runtime.predictor import RowModel
 
 PREFLOP, ERROR = f"{CARD_MODEL}.preflop", f"{CARD_MODEL}.error"
 CENTRES = (np.arange(BINS, dtype=np.float32) + 0.5) / BINS
-
-
-def hole_classes(visible_cards: Array) -> Array:
-    """0 to 168: 13 * high + low if suited, and 13 * low + high if not."""
-    low, high = np.sort(visible_cards[:, :2] // 4).astype(np.intp).T
-    suited = visible_cards[:, 0] % 4 == visible_cards[:, 1] % 4
-    return np.asarray(np.where(suited, 13 * high + low, 13 * low + high))
 
 
 def card_metrics(weights: Arrays) -> dict[str, float]:
@@ -34,7 +28,7 @@ def card_metrics(weights: Arrays) -> dict[str, float]:
 class CardModel(RowModel):
     def __init__(self, weights: Arrays, device: str) -> None:
         self._network = PerceptronForward(weights, CARD_MODEL, (NUM_CARD_FEATURES, BINS), device)
-        self._preflop = column(weights, PREFLOP, np.float32, 169, BINS)
+        self._preflop = column(weights, PREFLOP, np.float32, NUM_KINDS, BINS)
         self.device = self._network.device
 
     def check(self, inputs: Arrays) -> int:
@@ -46,7 +40,7 @@ class CardModel(RowModel):
     def outputs(self, observations: Array) -> Arrays:
         preflop, river = observations[:, 2] == UNSEEN, observations[:, 6] != UNSEEN
         histograms = np.zeros((len(observations), BINS), np.float32)
-        histograms[preflop] = self._preflop[hole_classes(observations[preflop])]
+        histograms[preflop] = self._preflop[kinds_of(observations[preflop])]
         between = ~preflop & ~river
         if between.any():
             logits = self._network(observations[between], lambda rows: whole(card_features(rows)))

@@ -15,6 +15,8 @@ HOLE_NUMBERS = np.zeros((UNSEEN, UNSEEN), np.intp)
 """By two cards in either order, their place in `HOLES`."""
 HOLE_NUMBERS[HOLES[:, 0], HOLES[:, 1]] = HOLE_NUMBERS[HOLES[:, 1], HOLES[:, 0]] = range(len(HOLES))
 
+HOLDS = (HOLES[:, :, None] == np.arange(UNSEEN)).any(axis=1).astype(np.float32)  # [1326, 52]
+
 MOST_READINGS = 32
 
 
@@ -23,10 +25,19 @@ def possible_holes(seen: Array) -> Array:
     return np.asarray(HOLE_MASKS & np.bitwise_or.reduce(BITS[seen]) == 0)
 
 
-def facing(weights: Array) -> Array:
-    """For each hole, the weight of those in a range that share no card with it."""
-    by_card = np.bincount(HOLES.ravel(), weights.repeat(2))
-    return np.asarray(weights.sum() - by_card[HOLES[:, 0]] - by_card[HOLES[:, 1]] + weights)
+def facing(weights: Array, holds: Array = HOLDS) -> Array:
+    """[..., holes]: for each hole, the weight of those in a range that share no card with it.
+    `holds` has a row for each of the range's holes."""
+    return np.asarray(weights.sum(axis=-1, keepdims=True) - weights @ holds @ holds.T + weights)
+
+
+def floored(ranges: Array, board: Array, floor: Array | float) -> Array:
+    """[..., holes]. Each sums to 1, and that share of it is spread over all possible holes."""
+    possible = possible_holes(board).astype(ranges.dtype)
+    weights = ranges * possible
+    weights /= np.maximum(weights.sum(axis=-1, keepdims=True), np.finfo(ranges.dtype).tiny)
+    weights += floor * possible / possible.sum()
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
 class EveryHole:

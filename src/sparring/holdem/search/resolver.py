@@ -1,11 +1,11 @@
 """Search at the table: solves each street when it begins, from both players' ranges.
 
-The first ranges are the blueprint's. An opponent's bet that is not in the tree starts a new
-solve, which is safe (Brown and Sandholm, arXiv 1705.02955): no hole of the opponent's gains more
-by that bet than the last solution already allowed it. Nothing here is random, or depends on the
-agent's own cards.
+The first ranges are the blueprint's. A later street, and an opponent's bet that is not in the
+tree, are solved safely (Brown and Sandholm, arXiv 1705.02955). Nothing here is random, or depends
+on the agent's own cards.
 """
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,20 +13,22 @@ import numpy as np
 
 from sparring.errors import InputError
 from sparring.holdem.cards.deck import BOARD_SIZES, FLOP, RIVER, TURN
-from sparring.holdem.cards.ranges import EveryHole, TrackedRange, possible_holes
+from sparring.holdem.cards.ranges import EveryHole, TrackedRange, floored
 from sparring.holdem.player import HoldemStrategy, values_of
 from sparring.holdem.rules.betting import ACTED, ACTOR, STREET, Betting
 from sparring.holdem.rules.translation import neighbours
-from sparring.holdem.solver.discounting import GAMMA
+from sparring.holdem.search.gadget import AFTER_A_NEW_SIZE, AT_A_STREETS_START, Gadget, Trust
+from sparring.holdem.search.solved import OWN_SLACK, Solved
 from sparring.holdem.solver.payoffs import Pot
 from sparring.holdem.solver.runouts import Runouts
 from sparring.holdem.solver.sizes import StreetSizes
 from sparring.holdem.solver.solver import Game, Solver
 from sparring.holdem.solver.suits import DISTINCT
-from sparring.holdem.solver.tree import StreetTree, grow_subgame
+from sparring.holdem.solver.tree import grow_subgame
 from sparring.holdem.values.equities import RankedRunouts
+from sparring.holdem.values.estimates import turn_values
 from sparring.holdem.values.flop_search import FLOP_ITERATIONS, flop_solver
-from sparring.holdem.values.names import NO_VALUES, has_values
+from sparring.holdem.values.names import NO_VALUES, TURN_VALUES, turns_learned
 from sparring.holdem.values.network import ValueNetwork
 from sparring.kernels.arrays import Array, Floats, Ints
 
@@ -37,32 +39,19 @@ SIZES = {
 LOOKAHEAD = StreetSizes.alike([(0.75,), (1,), ()], all_in=2)  # the river, as seen from the turn
 ITERATIONS = {FLOP: FLOP_ITERATIONS, TURN: 160, RIVER: 200}
 RIVER_SAMPLES = {TURN: 4, RIVER: 1}
-# No hole is impossible. These shares of a range are spread over all holes, and after an action
-# this much of the range before it is kept.
-OWN_FLOOR, THEIR_FLOOR = 1e-6, 0.02
-OWN_SLACK, THEIR_SLACK = 1e-6, 0.005
-LEAST_ENTERING = 0.02
+OWN_FLOOR, THEIR_FLOOR = 1e-6, 0.02  # of a range, spread over all holes: none is impossible
 KEPT_SOLUTIONS = 32
 
 Actions = tuple[int, ...]  # from the deal
 Board = tuple[int, ...]
 
 
-class _Solved(NamedTuple):
-    """The N nodes that are left of one street, for one seat."""
+class _Start(NamedTuple):
+    """Of a solve."""
 
-    tree: StreetTree
-    ranges: Array  # [seat, holes], at the root
-    probs: Floats  # [N, holes], of the action that leads to each node
-    limits: Floats  # [N, holes], the opponent's counterfactual values if it responds best
-
-    def ranges_at(self, node: int, seat: int) -> Array:
-        ranges = self.ranges.copy()
-        while node:
-            actor = self.tree.states[self.tree.parents[node], ACTOR]
-            ranges[actor] *= self.probs[node] + (OWN_SLACK if actor == seat else THEIR_SLACK)
-            node = self.tree.parents[node]
-        return ranges
+    ranges: Array  # [seat, holes]
+    limits: Array | None = None  # of the opponent's holes, if it is to be safe
+    trust: Trust = AT_A_STREETS_START
 
 
 class Resolver:
@@ -77,7 +66,7 @@ class Resolver:
         self._on_step = on_step
         self._network = _network_of(blueprint) if first_street == FLOP else None
         # Not `lru_cache` on the bound method: that cycle would keep the model after its last use.
-        self._solutions: dict[tuple[int, Actions, Board], _Solved] = {}
+        self._solutions: dict[tuple[int, Actions, Board], Solved] = {}
 
     def policy(self, actions: Actions, board: Board) -> tuple[Ints, Floats]:
         """On a street that it searches: the actor's A actions and their chances [holes, A]."""
@@ -86,7 +75,7 @@ class Resolver:
         children = solved.tree.children(node)
         return solved.tree.actions[children], solved.probs[children].T
 
-    def _locate(self, seat: int, actions: Actions, board: Board) -> tuple[_Solved, int]:
+    def _locate(self, seat: int, actions: Actions, board: Board) -> tuple[Solved, int]:
         """The solution that holds the last action, or that begins with the board's street."""
         states = self._states(actions)
         street, begun = BOARD_SIZES.index(len(board)), states[:, STREET].tolist()
@@ -98,7 +87,7 @@ class Resolver:
                 solved, node = self._solved(seat, actions[: count + 1], board), 0
         return solved, node
 
-    def _solved(self, seat: int, actions: Actions, board: Board) -> _Solved:
+    def _solved(self, seat: int, actions: Actions, board: Board) -> Solved:
         """Keeps the solutions that were used last."""
         key = seat, actions, board
         solved = self._solutions.pop(key, None) or self._solve(*key)
@@ -107,51 +96,56 @@ class Resolver:
             self._solutions.pop(oldest, None)
         return solved
 
-    def _solve(self, seat: int, actions: Actions, board: Board) -> _Solved:
-        state, cards, limits = self._state_after(actions), np.array(board), None
-        street = int(state[0, STREET])
+    def _solve(self, seat: int, actions: Actions, board: Board) -> Solved:
+        state = self._state_after(actions)
         if state[0, ACTED]:
-            ranges, limits = self._after_new_size(seat, actions, board)
-        elif street > self.first_street:
-            solved, node = self._locate(seat, actions, board[:-1])
-            ranges = _floored(solved.ranges_at(node, seat), seat, cards)
+            start = self._after_new_size(seat, actions, board)
+        elif state[0, STREET] > self.first_street:
+            start = self._after_card(seat, actions, board)
         else:
-            ranges = _floored(self._blueprint_ranges(actions, cards), seat, cards)
-        solver = self._solver(state, cards, ranges)
-        gadget = None if limits is None else _Gadget(solver, seat, limits)
-        for _ in range(ITERATIONS[street]):
+            start = _Start(_floored(self._blueprint_ranges(actions, np.array(board)), seat, board))
+        solver, gadget = self._solver(state, board, start.ranges), None
+        if start.limits is not None:
+            pot = 2 * int(self.betting.stakes(state)[0])
+            gadget = Gadget(solver, seat, start.limits, start.trust, pot)
+        for _ in range(ITERATIONS[int(state[0, STREET])]):
             self._on_step()
             (gadget or solver).iterate()
-        trunk = solver.game.subgame[0]
-        probs = np.ones((len(trunk.states), ranges.shape[1]), np.float32)
-        for node in trunk.layout.decisions.tolist():
-            probs[trunk.children(node)] = solver.policy(node)
-        ranges = gadget.ranges() if gadget else solver.ranges
-        return _Solved(trunk, ranges, probs, solver.values(1 - seat, range(len(probs)), best=True))
+        return Solved(solver, seat, gadget.ranges() if gadget else solver.ranges)
 
-    def _solver(self, state: Ints, board: Array, ranges: Array) -> Solver:
+    def _solver(self, state: Ints, board: Board, ranges: Array) -> Solver:
         street = int(state[0, STREET])
         if street == FLOP:
             assert self._network
-            return flop_solver(self.betting, state, RankedRunouts(board), ranges, self._network)[0]
+            ranked = functools.partial(_ranked_flop, board)
+            return flop_solver(self.betting, state, ranked, ranges, self._network)[0]
         sizes = {RIVER: LOOKAHEAD} | {street: SIZES[street]}
         subgame = grow_subgame(self.betting, state, sizes, Pot())
-        game = Game(subgame, Runouts(board, ranges, DISTINCT), ranges)
+        game = Game(subgame, Runouts(np.array(board), ranges, DISTINCT), ranges)
         return Solver(game, samples=RIVER_SAMPLES[street])
 
-    def _after_new_size(
-        self, seat: int, actions: Actions, board: Board
-    ) -> tuple[Array, Array | None]:
-        """The ranges, and what the opponent's holes could have had instead of its bet."""
+    def _after_card(self, seat: int, actions: Actions, board: Board) -> _Start:
+        solved, leaf = self._locate(seat, actions, board[:-1])
+        ranges = solved.ranges_at(leaf)
+        if len(board) == BOARD_SIZES[RIVER]:
+            limits = solved.river_limits(leaf, board[-1])
+        else:
+            assert self._network
+            state, turn = solved.tree.states[[leaf]], np.array(board)
+            limits = turn_values(self._network, self.betting, state, turn, ranges, 1 - seat)
+        return _Start(_floored(ranges, seat, board), limits)
+
+    def _after_new_size(self, seat: int, actions: Actions, board: Board) -> _Start:
+        """The limits are what the opponent's holes could have had instead of its bet."""
         solved, node = self._locate(seat, actions[:-1], board)
-        tree, ranges = solved.tree, solved.ranges_at(node, seat)
+        tree, ranges = solved.tree, solved.ranges_at(node)
         if tree.states[node, ACTOR] != seat:
-            return ranges, solved.limits[node] / ranges[seat].sum()
+            return _Start(ranges, solved.limits(node), AFTER_A_NEW_SIZE)
         # Only a question can have the agent bet off its own tree.
         offered = tree.actions[tree.children(node)].tolist()
         sizes = neighbours(self.betting, tree.states[[node]], offered, actions[-1])
         ranges[seat] *= OWN_SLACK + sum(p * solved.probs[tree.child(node, a)] for a, p in sizes)
-        return ranges, None
+        return _Start(ranges)
 
     def _blueprint_ranges(self, actions: Actions, board: Array) -> Array:
         tracked = [TrackedRange.dealt(EveryHole(self.blueprint, board))] * 2
@@ -175,38 +169,16 @@ class Resolver:
 
 
 def _network_of(blueprint: HoldemStrategy) -> ValueNetwork:
-    if not has_values(weights := values_of(blueprint)):
+    if not turns_learned(weights := values_of(blueprint)):
         raise InputError(NO_VALUES)
-    return ValueNetwork(weights)
+    return ValueNetwork(weights, TURN_VALUES)
 
 
-def _floored(ranges: Array, seat: int, board: Array) -> Array:
-    possible = possible_holes(board)
+@functools.lru_cache(maxsize=2)
+def _ranked_flop(flop: Board) -> RankedRunouts:
+    return RankedRunouts(np.array(flop))
+
+
+def _floored(ranges: Array, seat: int, board: Board) -> Array:
     floors = np.where(np.arange(2) == seat, OWN_FLOOR, THEIR_FLOOR)[:, None]
-    totals = np.maximum(ranges @ possible, np.finfo(float).tiny)[:, None]
-    return np.asarray(possible * (ranges / totals + floors / possible.sum()))
-
-
-class _Gadget:
-    """Each hole of the opponent's chooses between the subgame and its limit (Burch et al., AAAI
-    2014). A little of each always enters, so that a bad bet is punished and not merely deterred."""
-
-    def __init__(self, solver: Solver, seat: int, limits: Array) -> None:
-        self._solver, self._seat, self._limits = solver, seat, limits
-        self._regrets = np.zeros((2, len(limits)))  # for entering, and for taking the limit
-        self._entered = np.zeros(len(limits))
-
-    def iterate(self) -> None:
-        solver, seat, totals = self._solver, self._seat, self._regrets.sum(axis=0)
-        enters = np.divide(self._regrets[0], totals, out=np.ones_like(totals), where=totals > 0)
-        reach = solver.ranges[1 - seat] * (LEAST_ENTERING + (1 - LEAST_ENTERING) * enters)
-        solver.learn(seat, reach)
-        gains = solver.learn(1 - seat, solver.ranges[seat]) - self._limits
-        self._regrets = np.maximum(self._regrets + gains * [1 - enters, -enters], 0)
-        solver.iterations += 1
-        self._entered += solver.iterations**GAMMA * reach
-
-    def ranges(self) -> Array:
-        ranges = self._solver.ranges.copy()
-        ranges[1 - self._seat] = self._entered / self._entered.sum()
-        return ranges
+    return floored(ranges, np.array(board), floors)

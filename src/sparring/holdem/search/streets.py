@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sparring.errors import InputError, quoted
-from sparring.holdem.values.names import has_values
+from sparring.holdem.values.names import turns_learned
 
 NO_SEARCH = 4
 SEARCHES = {"none": NO_SEARCH, "river": 3, "turn": 2, "flop": 1}
@@ -16,6 +16,10 @@ def first_searched_street(name: str) -> int:
     return SEARCHES[name.lower()]
 
 
+def usual_search(weights: Mapping[str, Any], without_values: str = "none") -> str:
+    return "flop" if turns_learned(weights) else without_values
+
+
 def best_search(weights: Mapping[str, Any]) -> int:
     """For the page and the bots."""
-    return SEARCHES["flop" if has_values(weights) else "turn"]
+    return SEARCHES[usual_search(weights, "turn")]

@@ -40,7 +40,7 @@ def in_whole_lanes(count: int) -> int:
 
 
 def rank_boards(cards: Array, holes: Sequence[Array]) -> Boards:
-    """`cards` is [B, 3 to 5], and `holes` are each seat's."""
+    """`cards` is [B, up to 5], and `holes` are each seat's."""
     masks = np.bitwise_or.reduce(BITS[cards], axis=1)
     shape = len(masks), 2, in_whole_lanes(max(map(len, holes)))
     boards = Boards(
@@ -49,13 +49,16 @@ def rank_boards(cards: Array, holes: Sequence[Array]) -> Boards:
         copies=np.zeros(shape, np.int16),
         runs=np.zeros((*shape, 3), np.int16),
     )
-    columns = np.zeros(len(HOLES), np.int16)
+    columns, are_same = np.zeros(len(HOLES), np.int16), np.array_equal(*holes)
     for first in range(0, len(masks), BOARDS_AT_ONCE):
         some = masks[first : first + BOARDS_AT_ONCE]
         keys = np.full((len(some), *shape[1:]), BLOCKED)
         for seat, own in enumerate(holes):
-            _write_keys(some, own, keys, seat)
-        keys.sort()
+            if seat and are_same:
+                keys[:, seat] = keys[:, 0]
+            else:
+                _write_keys(some, own, keys, seat)
+                keys[:, seat].sort()
         _describe(boards, first, keys, columns)
     return boards
 

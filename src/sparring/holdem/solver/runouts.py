@@ -49,7 +49,7 @@ class Runout(NamedTuple):
 class Runouts:
     def __init__(self, board: Array, ranges: Array, alike: Alike, streets: int = 3) -> None:
         """It goes on to the river, or for so many streets."""
-        self.board = board
+        self.board, self.alike = board, alike
         self._holes = [np.flatnonzero(weights * possible_holes(board)) for weights in ranges]
         self._deals = [[_Deal((), alike, 0, 1)]]
         for _ in range(min(BOARD_SIZES[-1] - len(board), streets - 1)):
@@ -86,7 +86,7 @@ class Runouts:
 
     def _linked(self, depth: int) -> Deals:
         street = self._deals[depth]
-        cards = np.array([(*self.board.tolist(), *deal.cards) for deal in street])
+        cards = np.array([(*self.board.tolist(), *deal.cards) for deal in street], np.intp)
         boards = rank_boards(cards, self._holes)
         unseen = UNSEEN - CARDS_IN_HOLES - (cards.shape[1] - 1)
         later = self._deals[depth + 1] if depth + 1 < len(self._deals) else []

@@ -1,5 +1,6 @@
 """Discounted CFR from a flop, a turn or a river, with alternating updates."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -14,6 +15,7 @@ from sparring.holdem.solver.dealing import close_leaves, enter, open_leaves
 from sparring.holdem.solver.discounting import Scales, learning_pass, undiscounted
 from sparring.holdem.solver.runouts import Runouts
 from sparring.holdem.solver.street import Locked, new_street
+from sparring.holdem.solver.suits import Twins
 from sparring.holdem.solver.tree import Subgame
 from sparring.kernels.arrays import Array, Floats
 from sparring.kernels.dispatch import with_fixed_types
@@ -163,7 +165,13 @@ class Solver:
             sources = layout.sources[each.seat, layout.leaves]
             reach[1 - each.seat][:, holes] = work[sources, : len(holes)]
         values = leaf_values(how.seat, reach, self.iterations if how.mode == LEARN else None)
+        if self.streets[0].deals.has_twins[0]:
+            values = self._twins.shared(values)
         work[layout.leaves] = self._in_columns(how.seat, values)
+
+    @functools.cached_property
+    def _twins(self) -> Twins:
+        return Twins(self.game.runouts.alike)
 
     def _later_totals(self, boards: Sequence[int], how: Pass) -> Floats:
         depth = len(boards) - 1

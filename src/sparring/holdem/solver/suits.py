@@ -9,7 +9,7 @@ import numpy as np
 
 from sparring.holdem.cards.deck import HOLES, SUITS, UNSEEN
 from sparring.holdem.cards.ranges import HOLE_NUMBERS
-from sparring.kernels.arrays import Array
+from sparring.kernels.arrays import Array, offsets
 
 Alike: TypeAlias = tuple[int, ...]
 """For each suit, the first one that is like it."""
@@ -55,6 +55,22 @@ def first_twins(alike: Alike) -> Array:
     allowed = (suits for suits in orders if tuple(alike[suit] for suit in suits) == alike)
     twins = np.min([renamed_holes(_renamed_cards(suits)) for suits in allowed], axis=0)
     return np.asarray(twins, np.int16)
+
+
+class Twins:
+    """The sets of holes that alike suits turn into each other."""
+
+    def __init__(self, alike: Alike) -> None:
+        _, self._sets, counts = np.unique(
+            first_twins(alike), return_inverse=True, return_counts=True
+        )
+        self._order, self._starts = np.argsort(self._sets), offsets(counts)[:-1]
+        self._counts = counts.astype(np.float32)
+
+    def shared(self, values: Array) -> Array:
+        """[N, holes]: each hole gets the mean of its set."""
+        sums = np.add.reduceat(values.take(self._order, axis=1), self._starts, axis=1)
+        return np.asarray((sums / self._counts).take(self._sets, axis=1))
 
 
 def _renamed_cards(suits: Sequence[int]) -> Array:

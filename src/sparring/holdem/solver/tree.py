@@ -1,6 +1,7 @@
 """The betting from one state to the end of the hand, as arrays. It is the same for every card."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -59,6 +60,11 @@ class StreetTree(NamedTuple):
         found = np.flatnonzero(self.actions[children] == action)
         return children.start + int(found[0]) if len(found) else None
 
+    def line(self, node: int) -> "Line":
+        """From its root."""
+        parent = int(self.parents[node])
+        return () if parent == node else (*self.line(parent), int(self.actions[node]))
+
     def action_counts(self) -> Array:
         """[seat], over all of its decisions."""
         return np.bincount(self.layout.actors, self.layout.counts, 2).astype(np.int64)
@@ -66,6 +72,12 @@ class StreetTree(NamedTuple):
 
 Subgame: TypeAlias = list[StreetTree]
 """The rest of a state's street, which is called the trunk, and then each later street."""
+
+Line: TypeAlias = tuple[int, ...]
+"""The actions since some state."""
+
+Listed: TypeAlias = Mapping[Line, Sequence[int]]
+"""A trunk that is given whole: the actions on offer at each decision."""
 
 
 class _Level(NamedTuple):
@@ -80,13 +92,22 @@ class _Level(NamedTuple):
     is_donk: Array
 
 
+_Offer: TypeAlias = Callable[[_Level], tuple[Array, Array]]
+"""For each action on offer in a level, in order: the row that it is taken from, and the action."""
+
+
 def grow_subgame(
-    betting: Betting, state: Ints, sizes: Mapping[int, StreetSizes], pot: Pot
+    betting: Betting, state: Ints, sizes: Mapping[int, StreetSizes | Listed], pot: Pot
 ) -> Subgame:
     """`sizes` are by street, and the tree ends with the last that they have."""
     subgame, roots, is_donk = [], state, np.zeros(1, bool)
     for street in range(int(state[0, STREET]), max(sizes) + 1):
-        nodes = _grow_street(betting, _roots(roots, is_donk), street, sizes[street], pot.dead)
+        offer: _Offer
+        if isinstance(own := sizes[street], StreetSizes):
+            offer = functools.partial(_actions, betting, street, own, pot.dead)
+        else:
+            offer = _ListedActions(own)
+        nodes = _grow_street(betting, _roots(roots, is_donk), street, offer)
         tree = _arranged(betting, nodes, len(roots), street, pot)
         subgame.append(tree)
         roots = tree.states[tree.layout.leaves]
@@ -108,12 +129,10 @@ def _roots(states: Ints, is_donk: Array) -> _Level:
     )
 
 
-def _grow_street(
-    betting: Betting, roots: _Level, street: int, sizes: StreetSizes, dead: float
-) -> _Level:
+def _grow_street(betting: Betting, roots: _Level, street: int, offer: _Offer) -> _Level:
     levels, count = [roots], len(roots.states)
     while _is_open((level := levels[-1]).states, street).any():
-        rows, actions = _actions(betting, level, street, sizes, dead)
+        rows, actions = offer(level)
         if count + len(rows) > MAX_NODES:
             raise InputError(
                 f"these sizes give over {MAX_NODES:,} betting sequences on one street; "
@@ -141,9 +160,8 @@ def _is_open(states: Ints, street: int) -> Array:
 
 
 def _actions(
-    betting: Betting, level: _Level, street: int, sizes: StreetSizes, dead: float
+    betting: Betting, street: int, sizes: StreetSizes, dead: float, level: _Level
 ) -> tuple[Array, Array]:
-    """Each action on offer in a level, in order, and the row that it is taken from."""
     is_open = _is_open(level.states, street)
     kinds = np.stack([level.states[:, ACTOR], level.bets, level.is_donk], axis=1)
     found = []
@@ -156,6 +174,22 @@ def _actions(
     rows, actions = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(rows, kind="stable")
     return rows[order], actions[order]
+
+
+class _ListedActions:
+    """It must be asked about each level in turn."""
+
+    def __init__(self, listed: Listed) -> None:
+        self._listed = listed
+        self._lines: list[Line] = [()]
+
+    def __call__(self, _: _Level) -> tuple[Array, Array]:
+        offered = [self._listed.get(line, ()) for line in self._lines]
+        rows = np.arange(len(offered)).repeat([*map(len, offered)])
+        actions = np.array([action for actions in offered for action in actions], np.int32)
+        steps = zip(rows.tolist(), actions.tolist(), strict=True)
+        self._lines = [(*self._lines[row], action) for row, action in steps]
+        return rows, actions
 
 
 def _arranged(betting: Betting, nodes: _Level, roots: int, street: int, pot: Pot) -> StreetTree:

@@ -1,1 +1,1 @@
-"""Values for the start of the turn, learned from the solver, and the flop search that uses them."""
+"""Values for the start of the flop and the turn, learned from the solver, and what uses them."""

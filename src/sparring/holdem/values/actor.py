@@ -1,76 +1,98 @@
-"""Self-play's part: deals for the blueprint, and then solved turns from the agent's own play."""
+"""Self-play's part: deals for the blueprint, and then solved flops and turns of the agent's own."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sparring.algorithms.algorithm import Actor, Experience
-from sparring.holdem.cards.deck import BOARD_SIZES, FLOP
-from sparring.holdem.player import StrategyPlayer
-from sparring.holdem.reached_spots import sample_spot
+from sparring.holdem.cards.deck import BOARD_SIZES, FLOP, UNSEEN
+from sparring.holdem.cards.kinds import KINDS
+from sparring.holdem.cards.ranges import floored
+from sparring.holdem.rules.betting import Betting
+from sparring.holdem.solver.showdowns import Showdowns, every_runout
+from sparring.holdem.solver.solver import Solver
 from sparring.holdem.values.equities import RankedRunouts
-from sparring.holdem.values.features import TurnSpots, floored
-from sparring.holdem.values.flop_search import flop_solver
-from sparring.holdem.values.labels import labels_of, solved_gains
+from sparring.holdem.values.features import FLOOR, FLOP_ROUNDS, Spots
+from sparring.holdem.values.flop_search import TurnValues, flop_solver
+from sparring.holdem.values.labels import OF_FLOPS, Labels, labels_of, solved_gains, solved_turn
+from sparring.holdem.values.names import PREFLOP, TURN_VALUES, turns_learned
 from sparring.holdem.values.network import ValueNetwork, value_weights
 from sparring.holdem.values.settings import Labelling
-from sparring.kernels.arrays import Ints
+from sparring.kernels.arrays import Array, Arrays, Ints, prefixed
 from sparring.runtime.predictor import Predictor
 
 SEARCH_ITERATIONS = 49
 
 
-class OpenSpot(NamedTuple):
+class OpenTurn(NamedTuple):
     state: Ints
-    spot: TurnSpots  # one
-
-
-def searched_turns(
-    player: StrategyPlayer, network: ValueNetwork, count: int, rng: np.random.Generator
-) -> list[OpenSpot]:
-    """Leaves of one flop's search, with the ranges of random iterations: those are what a search
-    asks the network about (Brown et al., arXiv 2007.13544)."""
-    reached = sample_spot(player.betting, player.strategy, FLOP, rng)
-    flop = reached.board[: BOARD_SIZES[FLOP]]
-    ranges = floored(np.array([tracked.weights() for tracked in reached.ranges]), flop)
-    solver, values = flop_solver(
-        player.betting, reached.state, RankedRunouts(flop), ranges, network
-    )
-    trunk, spots = solver.game.subgame[0], []
-    # A late iteration counts for more in the average strategy.
-    chosen = (SEARCH_ITERATIONS * np.sqrt(rng.random(count))).astype(int)
-    for iteration in range(SEARCH_ITERATIONS):
-        solver.iterate()
-        for _ in range(np.count_nonzero(chosen == iteration)):
-            # A rare leaf needs good values too, or the search could not tell why it is rare.
-            chances = np.sqrt(values.reach[:, values.going].sum(axis=2, dtype=float).prod(axis=0))
-            leaves = rng.choice(values.going, 1, p=chances / chances.sum())
-            spot = values.spots(values.reach, leaves, rng.choice(values.turns))
-            spots.append(OpenSpot(trunk.states[trunk.layout.leaves[leaves]], spot))
-    return spots
+    spot: Spots  # one
+    runouts: RankedRunouts  # of its flop
 
 
 class Labeller:
     def __init__(
         self,
         settings: Labelling,
+        betting: Betting,
         dealer: Actor,
-        player: StrategyPlayer,
         predictor: Predictor,
         rng: np.random.Generator,
     ) -> None:
-        self._settings, self._dealer, self._player = settings, dealer, player
+        self._settings, self._betting, self._dealer = settings, betting, dealer
         self._predictor, self._rng = predictor, rng
-        self._open: list[OpenSpot] = []
+        self._open: list[OpenTurn] = []
 
     def step(self) -> Experience | None:
-        if not (weights := value_weights(self._predictor)):
+        if self._open:
+            return _experience(self._solve_turn(self._open.pop()), "")
+        weights = value_weights(self._predictor)
+        if f"{PREFLOP}.leaves" not in weights:  # the blueprint is not finished
             return self._dealer.step()
-        if not self._open:
-            count = self._settings.spots_a_flop
-            self._open = searched_turns(self._player, ValueNetwork(weights), count, self._rng)
+        labels = self._search_flop(weights)
+        return _experience(labels, OF_FLOPS) if labels else None
+
+    def _search_flop(self, weights: Arrays) -> Labels | None:
+        """It gives no labels while the turn's values are too rough to teach from."""
+        betting, rng = self._betting, self._rng
+        states, reach = weights[f"{PREFLOP}.leaves"], weights[f"{PREFLOP}.ranges"][..., KINDS]
+        leaf, flop = _drawn_leaf(reach, rng), rng.choice(UNSEEN, BOARD_SIZES[FLOP], replace=False)
+        ranges = floored(reach[:, leaf[0]].astype(np.float64), flop, FLOOR)
+        runouts, network = RankedRunouts(flop), ValueNetwork(weights, TURN_VALUES)
+        solver, values = flop_solver(betting, states[leaf], lambda: runouts, ranges, network)
+        self._iterate(solver, values, runouts)
+        if turns_learned(weights) < self._settings.turns_first:
             return None
-        state, spot = self._open.pop()
-        gains = solved_gains(self._player.betting, state, spot, self._settings.iterations)
-        labels = labels_of(spot, gains, self._rng)
-        return Experience(labels._asdict(), labels.gains.size, 1)
+        gains = solved_gains(betting, solver, lambda theirs: runouts.edges @ theirs)
+        spot = Spots.at(betting, states[leaf], flop, ranges[:, None])
+        return labels_of(RankedRunouts.sampled(flop, FLOP_ROUNDS, rng), spot, gains, rng)
+
+    def _iterate(self, solver: Solver, values: TurnValues, runouts: RankedRunouts) -> None:
+        """Opens some of its leaves, with the ranges of random iterations: those are what a search
+        asks the network about (Brown et al., arXiv 2007.13544)."""
+        # A late iteration counts for more in the average strategy.
+        shares = np.sqrt(self._rng.random(self._settings.spots_a_flop))
+        chosen = (SEARCH_ITERATIONS * shares).astype(int)
+        for iteration in range(SEARCH_ITERATIONS):
+            solver.iterate()
+            for _ in range(np.count_nonzero(chosen == iteration)):
+                leaf = values.going[_drawn_leaf(values.reach[:, values.going], self._rng)]
+                spot = values.spots(leaf, self._rng.choice(values.turns))
+                self._open.append(OpenTurn(values.states[leaf], spot, runouts))
+
+    def _solve_turn(self, turn: OpenTurn) -> Labels:
+        solver = solved_turn(self._betting, turn.state, turn.spot, self._settings.iterations)
+        showdowns = Showdowns(turn.spot.board, every_runout(turn.spot.board))
+        gains = solved_gains(self._betting, solver, showdowns.edges)
+        return labels_of(turn.runouts, turn.spot, gains, self._rng)
+
+
+def _drawn_leaf(reach: Array, rng: np.random.Generator) -> Array:
+    """[1], given the reach [seat, leaves, holes]. A rare leaf needs good values too, or a search
+    could not tell why it is rare."""
+    chances = np.sqrt(reach.sum(axis=2, dtype=float).prod(axis=0))
+    return rng.choice(len(chances), 1, p=chances / chances.sum())
+
+
+def _experience(labels: Labels, prefix: str) -> Experience:
+    return Experience(prefixed(prefix, labels._asdict()), labels.gains.size, 1)

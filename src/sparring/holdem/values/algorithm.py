@@ -13,15 +13,18 @@ from sparring.holdem.blueprint.mccfr.algorithm import Mccfr
 from sparring.holdem.player import StrategyPlayer
 from sparring.holdem.values.actor import Labeller
 from sparring.holdem.values.features import HOLE_FEATURES
+from sparring.holdem.values.first_street import FirstStreet
 from sparring.holdem.values.labels import HOLES_A_SEAT
-from sparring.holdem.values.names import VALUES
+from sparring.holdem.values.names import VALUES, is_of_values
 from sparring.holdem.values.network import ValueWeights, value_weights
+from sparring.holdem.values.preflop import PreflopRounds
 from sparring.holdem.values.settings import SearchRun
 from sparring.kernels.arrays import Arrays
 from sparring.networks.compute import ALONE, Compute
 from sparring.runtime.predictor import Model, Predictor
 
-BYTES_A_SPOT = 2 * HOLES_A_SEAT * (HOLE_FEATURES + 1) * 2
+NETWORKS = 2
+BYTES_A_SPOT = NETWORKS * 2 * HOLES_A_SEAT * (HOLE_FEATURES + 1) * 2
 BYTES_A_LANE = 120 * 2**20  # a turn's tables, and a flop's run-outs
 
 
@@ -33,12 +36,12 @@ class ValuedAgent(HoldemAgent):
 class LearnedSearch(Mccfr):
     def __init__(self, settings: SearchRun) -> None:
         super().__init__(settings)
-        self._labels, self._values = settings.labels, settings.values
+        self._run = settings
 
     def footprint(self) -> Footprint:
         blueprint = super().footprint()
         keys = (*blueprint.replay.settings, "values.window")
-        replay = MemoryNeed(keys, blueprint.replay.bytes + BYTES_A_SPOT * self._values.window)
+        replay = MemoryNeed(keys, blueprint.replay.bytes + BYTES_A_SPOT * self._run.values.window)
         lane = dataclasses.replace(blueprint.lane, bytes=blueprint.lane.bytes + BYTES_A_LANE)
         return dataclasses.replace(blueprint, replay=replay, lane=lane)
 
@@ -52,17 +55,16 @@ class LearnedSearch(Mccfr):
         self, predictor: Predictor, seed: Sequence[int], take_unit: Callable[[], Unit | None]
     ) -> Actor:
         dealer = super().actor(predictor, seed, take_unit)
-        player = self.player(MatchKind.HOLDEM, predictor, 1)
-        return Labeller(self._labels, dealer, player, predictor, np.random.default_rng([*seed, 1]))
+        rng = np.random.default_rng([*seed, 1])
+        return Labeller(self._run.labels, self.game.betting, dealer, predictor, rng)
 
     def trainer(
         self, weights: Arrays | None, device: str, seed: int, compute: Compute = ALONE
     ) -> CheckpointableTrainer:
-        from sparring.holdem.values.fit import ValueFit  # brings in torch
-        from sparring.holdem.values.trainer import SearchTrainer
+        from sparring.holdem.values.trainer import SearchTrainer  # brings in torch
 
         stored = weights or {}
-        others = {key: stored[key] for key in stored if not key.startswith(f"{VALUES}.")}
+        others = {key: stored[key] for key in stored if not is_of_values(key)}
         blueprint = self._blueprint_trainer(others, device, seed, compute)
-        values = ValueFit(self._values, stored, seed)
-        return SearchTrainer(blueprint, self._labels.blueprint_deals, values)
+        preflop = PreflopRounds(self._run.preflop, FirstStreet(self.game, self._layout), seed)
+        return SearchTrainer(self._run, blueprint, preflop, stored, seed)

@@ -1,4 +1,4 @@
-"""Fits the value network to the newest labels, and measures it on those of held-out boards."""
+"""Fits a value network to the newest labels, and measures it on those of held-out boards."""
 
 from collections.abc import Iterable
 
@@ -10,10 +10,10 @@ from torch import Tensor
 from sparring.algorithms.trainer import Metrics, TrainerState
 from sparring.holdem.values.features import HOLE_FEATURES, SPOT_FEATURES, Features
 from sparring.holdem.values.labels import HOLES_A_SEAT, Labels
-from sparring.holdem.values.names import ERROR, SPOTS, VALUES
+from sparring.holdem.values.names import ERROR, SPOTS
 from sparring.holdem.values.network import INPUTS, ValueNetwork
 from sparring.holdem.values.settings import ValueTraining
-from sparring.kernels.arrays import Array, Arrays, Floats
+from sparring.kernels.arrays import Array, Arrays, Floats, prefixed, under
 from sparring.networks.perceptron.network import Perceptron, PerceptronConfig
 from sparring.networks.perceptron.samples import WeightedSamples
 
@@ -41,12 +41,12 @@ def huber(outputs: Tensor, targets: Tensor, _: Tensor) -> tuple[Tensor, Tensor]:
 class ValueFit:
     """The weights that it gives are a running mean of those that it trains."""
 
-    def __init__(self, settings: ValueTraining, weights: Arrays, seed: int) -> None:
-        self._settings, self._seed, self._notes = settings, seed, FitNotes()
+    def __init__(self, name: str, settings: ValueTraining, weights: Arrays, seed: int) -> None:
+        self._name, self._settings, self._seed, self._notes = name, settings, seed, FitNotes()
         shape = settings.width, settings.depth, settings.batch_size, settings.weight_decay
         config = PerceptronConfig(INPUTS, 1, self._inputs, *shape)
         torch.manual_seed(seed)
-        self._network = Perceptron(VALUES, config, huber, torch.device("cpu"))
+        self._network = Perceptron(name, config, huber, torch.device("cpu"))
         self._mean = {key: weights.get(key, new) for key, new in self._network.weights().items()}
         rows = ROWS_A_SPOT * settings.window
         self._memory = Labels(
@@ -56,6 +56,7 @@ class ValueFit:
             is_held_out=np.zeros(rows, np.uint8),
         )
         self._saved_rows = 0
+        self._metrics: Metrics | None = None  # until the labels or the weights change
 
     @property
     def spots(self) -> int:
@@ -66,6 +67,7 @@ class ValueFit:
         for kept, new in zip(self._memory, labels, strict=True):
             kept[places] = new
         self._notes.rows += len(places)
+        self._metrics = None
 
     def owes_steps(self) -> bool:
         return self._notes.steps + STEPS_AT_ONCE <= self.spots * self._settings.steps_a_spot
@@ -76,31 +78,27 @@ class ValueFit:
         if len(rows := self._newest(len(self._memory.gains), held_out=False)):
             self._fit(rows, np.random.default_rng([self._seed, notes.steps]))
         notes.steps += STEPS_AT_ONCE
+        self._metrics = None
         if self.spots - notes.published < min(notes.published, settings.spots_a_version):
             return False
         notes.published = self.spots
         return True
 
+    def network(self) -> ValueNetwork:
+        return ValueNetwork(self._mean, self._name)
+
     def weights(self) -> Arrays:
-        weights = {**self._mean, SPOTS: np.array([self._notes.published], np.int32)}
+        figures: dict[str, Array] = {SPOTS: np.array([self._notes.published], np.int32)}
         if error := self.metrics().get("value_error"):
-            weights[ERROR] = np.array([error], np.float32)
-        return weights
+            figures[ERROR] = np.array([error], np.float32)
+        return self._mean | prefixed(f"{self._name}.", figures)
 
     def metrics(self) -> Metrics:
-        """The errors are mean ones, as shares of the pot."""
-        labels = self._memory.take(self._newest(MEASURED_ROWS, held_out=True))
-        if not len(labels.gains):
-            return {"spots": self.spots}
-        found = ValueNetwork(self._mean).gains(Features(labels.holes, labels.spots))
-        return {
-            "spots": self.spots,
-            "value_error": float(np.abs(found - labels.gains).mean()),
-            "check_down_error": float(np.abs(labels.gains).mean(dtype=np.float32)),
-        }
+        self._metrics = self._metrics or {"spots": self.spots, **self._errors()}
+        return self._metrics
 
     def state(self) -> TrainerState:
-        newest = {NEWEST + key: array for key, array in self._network.weights().items()}
+        newest = prefixed(NEWEST, self._network.weights())
         return TrainerState({**newest, **self._network.adam.moments()}, self._notes.model_dump())
 
     def unsaved_memory(self) -> tuple[Arrays, int]:
@@ -114,14 +112,25 @@ class ValueFit:
 
     def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
         notes = FitNotes.model_validate(state.notes)
-        self._network.load({key: state.arrays[NEWEST + key] for key in self._mean})
+        self._network.load(under(NEWEST, state.arrays))
         self._network.adam.restore_moments(state.arrays)
-        parts = [Labels(**segment) for segment in segments]
+        parts = [Labels(*(segment[name] for name in Labels._fields)) for segment in segments]
         notes.segments = [len(part.gains) for part in parts]
         self._notes.rows = notes.rows - sum(notes.segments)
         for part in parts:
             self.add(part)
         self._notes, self._saved_rows = notes, notes.rows
+
+    def _errors(self) -> Metrics:
+        """Mean ones, as shares of the pot."""
+        labels = self._memory.take(self._newest(MEASURED_ROWS, held_out=True))
+        if not len(labels.gains):
+            return {}
+        found = self.network().gains(Features(labels.holes, labels.spots))
+        return {
+            "value_error": float(np.abs(found - labels.gains).mean()),
+            "check_down_error": float(np.abs(labels.gains).mean(dtype=np.float32)),
+        }
 
     def _newest(self, most: int, *, held_out: bool) -> Array:
         capacity = len(self._memory.gains)

@@ -1,27 +1,27 @@
-"""Solves the start of a turn, and keeps what the network should say of some of its holes."""
+"""What a network should say of some holes of a solved flop or turn."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from sparring.errors import InputError
 from sparring.holdem.cards.deck import RIVER, SUITS, TURN
-from sparring.holdem.cards.ranges import facing, possible_holes
+from sparring.holdem.cards.ranges import facing, floored, possible_holes
 from sparring.holdem.rules.betting import Betting
 from sparring.holdem.solver.payoffs import Pot
 from sparring.holdem.solver.runouts import Runouts
-from sparring.holdem.solver.showdowns import Showdowns, every_runout
 from sparring.holdem.solver.sizes import StreetSizes
 from sparring.holdem.solver.solver import Game, Solver
 from sparring.holdem.solver.suits import DISTINCT
 from sparring.holdem.solver.tree import grow_subgame
 from sparring.holdem.values.equities import RankedRunouts
 from sparring.holdem.values.features import (
+    FLOOR,
     HOLE_FEATURES,
     SPOT_FEATURES,
     SpotFeatures,
-    TurnSpots,
-    floored,
+    Spots,
 )
 from sparring.kernels.arrays import Array, Arrays, Ints, column
 
@@ -33,6 +33,7 @@ RIVER_SAMPLES = 4
 HOLES_A_SEAT = 128
 HELD_OUT_ONE_IN = 8
 LARGEST = 100.0  # of a feature or a gain
+OF_FLOPS = "flop."  # before the names of a flop's arrays; a turn's have nothing
 
 
 class Labels(NamedTuple):
@@ -64,27 +65,36 @@ def is_held_out(board: Array) -> bool:
     return (low + 3 * middle + 5 * high) % HELD_OUT_ONE_IN == 0
 
 
-def solved_gains(betting: Betting, state: Ints, spot: TurnSpots, iterations: int) -> Array:
-    """[seat, possible holes], by the average strategy: a best response's values are far noisier."""
-    board, ranges = spot.board, floored(spot.ranges[:, 0], spot.board).astype(np.float64)
+def solved_turn(betting: Betting, state: Ints, spot: Spots, iterations: int) -> Solver:
+    ranges = floored(spot.ranges[:, 0].astype(np.float64), spot.board, FLOOR)
     subgame = grow_subgame(betting, state, SIZES, Pot())
-    solver = Solver(Game(subgame, Runouts(board, ranges, DISTINCT), ranges), samples=RIVER_SAMPLES)
+    game = Game(subgame, Runouts(spot.board, ranges, DISTINCT), ranges)
+    solver = Solver(game, samples=RIVER_SAMPLES)
     for _ in range(iterations):
         solver.iterate()
-    stake, showdowns = betting.stakes(state)[0], Showdowns(board, every_runout(board))
+    return solver
+
+
+def solved_gains(betting: Betting, solver: Solver, edges: Callable[[Array], Array]) -> Array:
+    """[seat, possible holes], by the average strategy: a best response's values are far noisier.
+    `edges` gives each hole's against a range, if the cards are run out."""
+    trunk = solver.game.subgame[0]
+    stake, is_possible = betting.stakes(trunk.states)[0], possible_holes(solver.game.runouts.board)
     gains = []
-    for seat, theirs in enumerate(ranges[::-1]):
-        gain = solver.values(seat, [0])[0] - stake * showdowns.edges(theirs)
-        gains.append((gain / (2 * stake * facing(theirs)))[possible_holes(board)])
+    for seat, theirs in enumerate(solver.ranges[::-1]):
+        gain = solver.values(seat, [0])[0] - stake * edges(theirs)
+        gains.append((gain / (2 * stake * facing(theirs)))[is_possible])
     return np.array(gains)
 
 
-def labels_of(spot: TurnSpots, gains: Array, rng: np.random.Generator) -> Labels:
-    features = SpotFeatures(RankedRunouts(spot.board), spot)
-    weights = floored(spot.ranges[:, 0], spot.board)[:, possible_holes(spot.board)]
+def labels_of(
+    runouts: RankedRunouts, spot: Spots, gains: Array, rng: np.random.Generator
+) -> Labels:
+    features = SpotFeatures(runouts, spot)
+    weights = floored(spot.ranges[:, 0].astype(np.float64), spot.board, FLOOR)
     rows = []
-    for seat, own in enumerate(weights.astype(np.float64)):
-        chances = own / own.sum() / 2 + 1 / len(own) / 2
+    for seat, own in enumerate(weights[:, possible_holes(spot.board)]):
+        chances = own / 2 + 1 / len(own) / 2
         drawn, seen = rng.choice(len(own), HOLES_A_SEAT, p=chances), features.of(seat)
         rows.append((seen.holes[0, drawn], seen.spots[0], gains[seat, drawn]))
     holes, spots, targets = map(np.array, zip(*rows, strict=True))

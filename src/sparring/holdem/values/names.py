@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-VALUES = "turn_values"
-"""The start of the values' weights, and the model that hands them out."""
+VALUES = "values"  # the model that hands the weights out
 
-SPOTS = f"{VALUES}.spots"  # that they were fitted to. It is there once the blueprint is finished
-ERROR = f"{VALUES}.error"  # on held-out boards, as a share of the pot
+# The two networks, and what the first street's solve publishes. Each begins its weights' names.
+TURN_VALUES, FLOP_VALUES, PREFLOP = "turn_values", "flop_values", "preflop"
+
+SPOTS = "spots"  # that a network was fitted to. It is there once the blueprint is finished
+ERROR = "error"  # on held-out boards, as a share of the pot
 
 NO_VALUES = (
     "search=flop needs learned values, and this model has none; use search=turn, or run "
@@ -15,5 +17,14 @@ NO_VALUES = (
 )
 
 
-def has_values(weights: Mapping[str, Any]) -> bool:
-    return SPOTS in weights and bool(weights[SPOTS][0])
+def is_of_values(key: str) -> bool:
+    return key.partition(".")[0] in (TURN_VALUES, FLOP_VALUES, PREFLOP)
+
+
+def turns_learned(weights: Mapping[str, Any]) -> int:
+    return int(weights.get(f"{TURN_VALUES}.{SPOTS}", [0])[0])
+
+
+def turn_error(weights: Mapping[str, Any]) -> float | None:
+    error = weights.get(f"{TURN_VALUES}.{ERROR}")
+    return None if error is None else float(error[0])

@@ -15,19 +15,24 @@ SHARING_ROWS = 8192  # whose features are made together
 BLOCK_ROWS = 512  # at once, so that their activations stay in the cache
 
 
+def checked_layers(weights: Arrays, name: str, shape: tuple[int, int]) -> list[tuple[Any, Any]]:
+    """Each weight [inputs, outputs] and bias. `shape` is what the game needs of the whole."""
+    layers: list[tuple[Any, Any]] = []
+    for place in itertools.count(step=2):  # a ReLU lies between two layers
+        key = f"{name}.{place}"
+        if f"{key}.weight" not in weights:
+            break
+        layers.append((weights[f"{key}.weight"].T.copy(), weights[f"{key}.bias"]))
+    if not layers or (len(layers[0][0]), len(layers[-1][1])) != shape:
+        raise InputError(f"the weights of {name} do not fit this game")
+    if any(weight.shape[1:] != bias.shape for weight, bias in layers):
+        raise InputError(f"a bias of {name} does not fit its layer")
+    return layers
+
+
 class PerceptronForward:
     def __init__(self, weights: Arrays, name: str, shape: tuple[int, int], device: str) -> None:
-        """`shape` is the inputs and outputs that the game needs."""
-        layers: list[tuple[Any, Any]] = []
-        for place in itertools.count(step=2):  # a ReLU lies between two layers
-            key = f"{name}.{place}"
-            if f"{key}.weight" not in weights:
-                break
-            layers.append((weights[f"{key}.weight"].T.copy(), weights[f"{key}.bias"]))
-        if not layers or (len(layers[0][0]), len(layers[-1][1])) != shape:
-            raise InputError(f"the weights of {name} do not fit this game")
-        if any(weight.shape[1:] != bias.shape for weight, bias in layers):
-            raise InputError(f"a bias of {name} does not fit its layer")
+        layers = checked_layers(weights, name, shape)
         self.device = "cpu"
         if device != "cpu":
             import torch

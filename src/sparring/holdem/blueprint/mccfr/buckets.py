@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.holdem.blueprint.card_model import CardModel, hole_classes
+from sparring.holdem.blueprint.card_model import CardModel
 from sparring.holdem.blueprint.encoding import F_RANKS, strength_features, views_from
 from sparring.holdem.cards.deck import HOLES, STREETS, shuffled_deals, visible_cards_of
+from sparring.holdem.cards.kinds import EXAMPLES
 from sparring.kernels.arrays import Array, Arrays, Floats, column
 
 CENTROIDS = tuple(f"centroids.{street}" for street in STREETS)
@@ -38,7 +39,7 @@ def fit_centroids(cards: CardModel, counts: Sequence[int], rng: np.random.Genera
         return strength_features(views_from(visible_cards, cards.outputs(visible_cards)))
 
     holes = visible_cards_of(HOLES, HOLES[:1, :1], 0)
-    centroids = [features(holes[np.unique(hole_classes(holes), return_index=True)[1]])]
+    centroids = [features(holes[EXAMPLES])]
     for street, count in enumerate(counts[1:], start=1):
         deals = shuffled_deals(HANDS_A_BUCKET * count, rng)
         hands = features(visible_cards_of(deals[:, :2], deals[:, 4:], street))
