@@ -7,16 +7,15 @@ import numpy as np
 
 import sparring
 from benchmarks.table import Row
-from sparring.experiments.statistics import mean_interval
-from sparring.holdem.blueprint.mccfr.layout import TableLayout
 from sparring.holdem.blueprint.mccfr.model import POLICY_TABLE
-from sparring.holdem.blueprint.mccfr.settings import TabularRun
 from sparring.holdem.cards.kinds import COUNTS, EXAMPLES, MEETINGS, preflop_edges
+from sparring.holdem.entry import holdem_of
 from sparring.holdem.values.first_street import FirstStreet
 from sparring.holdem.values.names import FLOP_VALUES
 from sparring.holdem.values.network import ValueNetwork
 from sparring.holdem.values.preflop import gains_of_a_deck, mean_gains
 from sparring.kernels.arrays import Array, Floats
+from sparring.ratings.intervals import standard_error, student_interval
 from sparring.runs.folder import find_model
 
 SAMPLES, DECKS_A_SAMPLE, SEED = 5, 12, 1_000_000
@@ -55,9 +54,7 @@ def _all_in(model: Path, street: FirstStreet) -> Array:
 def _judged(path: Path, network: ValueNetwork) -> tuple[list[float], list[float]]:
     """For each sample: what a best response gains, and what the best kind's all-in does."""
     model = find_model(str(path))
-    assert isinstance(model.settings, TabularRun)
-    game = model.settings.game_entry().holdem()
-    street = FirstStreet(game, TableLayout(game, model.settings.buckets.by_street()))
+    street = FirstStreet(holdem_of(model.settings.game_entry()))
     reach, rng, samples = street.read(model.weights[POLICY_TABLE]), np.random.default_rng(SEED), []
     for _ in range(SAMPLES):
         sums = np.sum(
@@ -71,7 +68,8 @@ def _judged(path: Path, network: ValueNetwork) -> tuple[list[float], list[float]
 
 
 def _figure(samples: list[float], form: str) -> str:
-    mean, (low, high) = np.mean(samples), mean_interval(samples) or ()
+    mean = float(np.mean(samples))
+    low, high = student_interval(mean, standard_error(samples), len(samples) - 1)
     return f"{mean:{form}} [{low:{form}}, {high:{form}}]"
 
 

@@ -11,7 +11,6 @@ from benchmarks import holdem_preflop, release
 from benchmarks.holdem_search import decision_times
 from benchmarks.stack import sparring_json, trained
 from benchmarks.table import Row
-from sparring.experiments.statistics import mean_interval
 from sparring.games.player import MatchKind
 from sparring.holdem.cards.deck import FLOP, RIVER, TURN
 from sparring.holdem.cards.ranges import facing, possible_holes
@@ -29,6 +28,7 @@ from sparring.matches.match import Match
 from sparring.matches.seating import run_arena
 from sparring.players.registry import model_spec
 from sparring.players.seat import Seat
+from sparring.ratings.intervals import standard_error, student_interval
 from sparring.runs.folder import RunFolder, find_model
 
 MARKS, PLAYED, BLUEPRINT_MINUTES = (10, 30, 90), 30, 10
@@ -37,12 +37,13 @@ SECONDS = {FLOP: 3, TURN: 1.5, RIVER: 0.3}
 ROWS_A_BLOCK = 16  # spots of one flop are adjacent, and their errors go together
 
 
-def _share(mean: float, interval: Sequence[float] | None) -> str:
-    return "{:.2%} [{:.2%}, {:.2%}]".format(mean, *interval or ())
+def _share(mean: float, interval: Sequence[float]) -> str:
+    return "{:.2%} [{:.2%}, {:.2%}]".format(mean, *interval)
 
 
 def _mean_share(shares: Array) -> str:
-    return _share(shares.mean(), mean_interval(shares.tolist()))
+    mean = float(shares.mean())
+    return _share(mean, student_interval(mean, standard_error(shares), len(shares) - 1))
 
 
 def _mbb(mean: float, interval: Sequence[float]) -> str:
@@ -51,7 +52,9 @@ def _mbb(mean: float, interval: Sequence[float]) -> str:
 
 def _held_out(run: Path, prefix: str) -> Labels:
     store = RunFolder(run).checkpoints
-    _, segments = store.trainer_state(*store.verified_newest())
+    newest = store.verified_newest()
+    assert newest
+    _, segments = store.trainer_state(*newest)
     names = [prefix + name for name in Labels._fields]
     labels = concatenate([Labels(*map(s.__getitem__, names)) for s in segments if names[0] in s])
     return labels.take(np.flatnonzero(labels.is_held_out))

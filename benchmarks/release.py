@@ -55,7 +55,7 @@ class ReleasedSpec(PlayerSpec):
 
 class _Strategy:
     def __init__(self, source: Path, spec: str) -> None:
-        command, pipe = [sys.executable, "-P", SERVER, spec], subprocess.PIPE
+        command, pipe = [sys.executable, "-P", str(SERVER), spec], subprocess.PIPE
         self._server = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=_environment(source))
 
     def card_features(self, visible_cards: Array) -> Any:

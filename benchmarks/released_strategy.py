@@ -17,7 +17,7 @@ def serve(text: str) -> None:
         game, kind, 1, "cpu", rng, lambda: None
     )
     strategy = spec.start(seat).strategy
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
         method, arguments = pickle.load(sys.stdin.buffer)
         found: Any = getattr(strategy, method)(*arguments)
         pickle.dump((*found,) if isinstance(found, tuple) else found, sys.stdout.buffer)

@@ -65,6 +65,8 @@ const CHARTS = [
   ["Error of the values", { x: TIME, about: "a share of the pot, on held-out boards; lower is better", form: percent, include: [0] },
     ({ metrics }) => [metric(metrics, "value_error", "the turn's"), metric(metrics, "flop_value_error", "the flop's"),
       metric(metrics, "check_down_error", "checking the turn down")]],
+  ["Spots solved", { x: TIME, form: whole, include: [0] },
+    ({ metrics }) => [metric(metrics, "spots", "turns"), metric(metrics, "flop_spots", "flops")]],
   ["Accuracy on held-out games", { x: TIME, form: percent, include: [0] },
     ({ metrics }) => [metric(metrics, "held_out_accuracy", "the move played")]],
   ...["policy_loss", "value_loss", "advantage_loss"].map((key) =>

@@ -99,7 +99,7 @@ def test_a_zip_that_botzone_would_not_take_is_refused(tmp_path, monkeypatch):
 
 def test_an_agent_of_the_other_order_is_exported_only_by_force(tmp_path):
     words = "export", unpacked("holdem", tmp_path), "--format=botzone", "-o", tmp_path / "bot.zip"
-    assert "holdem-botzone, or add --force" in command(*words, status=2).stderr
+    assert "holdem.first_to_act, or add --force" in command(*words, status=2).stderr
     assert "with search=river" in command(*words, "--force").stdout
     bot, rng = BotProcess([sys.executable, str(words[-1])], keeps_running=True), random.Random(1)
     assert max(play_hand(bot, number, rng) for number in range(6)) > 0

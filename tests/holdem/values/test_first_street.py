@@ -5,38 +5,43 @@ import pytest
 import scipy.optimize
 
 import sparring
+from sparring.holdem.arena import play_hands
+from sparring.holdem.baselines import Random
 from sparring.holdem.blueprint.game import Holdem
-from sparring.holdem.blueprint.mccfr.layout import TableLayout
-from sparring.holdem.cards.deck import HOLES, format_cards, visible_cards_of
+from sparring.holdem.cards.deck import HOLES, format_cards, shuffled_deals, visible_cards_of
 from sparring.holdem.cards.equity import EXACT, HOLE_MASKS, duel_equities
 from sparring.holdem.cards.kinds import COUNTS, EXAMPLES, KINDS, MEETINGS, preflop_edges
 from sparring.holdem.cards.range_notation import class_name
+from sparring.holdem.player import StrategyPlayer
+from sparring.holdem.rules.betting import Betting
 from sparring.holdem.rules.table import Table
+from sparring.holdem.search import resolver
 from sparring.holdem.values.all_ins import AllIns, answers
 from sparring.holdem.values.first_street import FirstStreet
 from sparring.holdem.values.labels import OF_FLOPS
 from sparring.holdem.values.preflop import gains_of_a_deck, mean_gains
 from sparring.kernels.arrays import prefixed
 from sparring.runs.model_file import StoredModel
-from tests.builders import search_model
+from tests.builders import holdem_player, restarted, search_model
 from tests.holdem.values.test_training import made_up
+from tests.known import STORED_5, unpacked
 
 KIND = {class_name(format_cards(hole)): kind for kind, hole in enumerate(HOLES[EXAMPLES])}
 
 
 def street_of(**table):
-    game = Holdem(Table(**table))
-    return FirstStreet(game, TableLayout(game, [169, 1, 1, 1]))
+    return FirstStreet(Holdem(Table(**table)))
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("AKs", "QQ"), ("72o", "76s"), ("55", "A5o")])
 def test_a_kinds_edge_is_the_mean_over_every_deal_and_board(ours, theirs):
     hole = EXAMPLES[KIND[ours]]
-    others = np.flatnonzero((KINDS == KIND[theirs]) & (HOLE_MASKS & HOLE_MASKS[hole] == 0))
+    others = np.flatnonzero((KIND[theirs] == KINDS) & (HOLE_MASKS & HOLE_MASKS[hole] == 0))
     visible = visible_cards_of(HOLES[[hole] * len(others)], HOLES[:1, :1], 0)
     equities = duel_equities(visible, HOLES[others], EXACT, np.random.default_rng(0))
     assert len(others) == MEETINGS[KIND[ours], KIND[theirs]]
-    assert preflop_edges()[KIND[ours], KIND[theirs]] == pytest.approx(2 * equities.mean() - 1)
+    edge = preflop_edges()[KIND[ours], KIND[theirs]]
+    assert edge == pytest.approx(2 * equities.mean() - 1)
 
 
 def test_the_edges_give_the_published_equities_against_a_random_hand():
@@ -112,7 +117,41 @@ def test_a_solve_that_is_stopped_within_a_round_ends_the_same_and_the_agent_play
     agent = sparring.load(path)
     opening, answer = agent.strategy(), agent.strategy(moves=["allin"])
     limps = weights["preflop.ranges"][1, 0]
-    assert opening.probabilities[EXAMPLES, 1] == pytest.approx(limps, abs=0.01)
+    # Aces, which are the last kind, never fold.
+    assert opening.probabilities[EXAMPLES[:-1], 1] == pytest.approx(limps[:-1], abs=0.01)
     assert opening.probabilities[:, -1].max() < 1e-6  # an all-in of a hundred pots
     calls = answer.probabilities[EXAMPLES, 1]
     assert calls[KIND["KK"]] > 0.99 > 0.01 > calls[KIND["Q8s"]]
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    """Its stacks are 2,000, and its only raise is of the pot."""
+    return unpacked("search", tmp_path_factory.mktemp("runs"), STORED_5)
+
+
+def test_a_raise_of_another_size_is_solved_for_at_its_real_price(stored):
+    agent, plain = sparring.load(stored), sparring.load(f"{stored}:search=none")
+    assert agent.strategy(moves=["r300"]) == plain.strategy(moves=["r300"])
+    opens = agent.strategy().probabilities[:, 2]
+
+    def folds(player, raised):
+        return np.average(
+            player.strategy(moves=["r300", raised]).probabilities[:, 0], weights=opens
+        )
+
+    assert folds(plain, "r500") == folds(plain, "r850")
+    assert folds(agent, "r500") < folds(agent, "r850") - 0.1
+    calls = 1 - agent.strategy(moves=["r200", "r300", "r400", "allin"]).probabilities[EXAMPLES, 0]
+    assert calls[KIND["KK"]] > 0.9 > 0.1 > calls[KIND["72o"]]
+
+
+def test_it_plays_on_legally_after_raises_of_any_size(stored, monkeypatch):
+    monkeypatch.setattr(resolver, "ITERATIONS", {0: 20, 1: 7, 2: 4, 3: 4})
+    agent, rng = holdem_player(str(stored)), np.random.default_rng(0)
+    odd = Betting(Table(stacks=[2000, 2000], bet_sizes=[0.01, 0.3, 0.6, 1.4]))
+    seats = [agent, StrategyPlayer(odd, Random(odd))]
+    for order in (seats, seats[::-1]):
+        play_hands(agent.betting, restarted(order, 12), shuffled_deals(12, rng))  # which asserts it
+    solver = agent.strategy._resolver
+    assert any(board and solver.solves(actions, 0) for _, actions, board in solver._solutions)

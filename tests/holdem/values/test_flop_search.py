@@ -1,5 +1,7 @@
 """A flop solved one street deep, and an agent that plays by it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -57,8 +59,7 @@ def test_the_sampled_turns_add_up_to_each_holes_gain_of_the_pot():
     assert len(set(values.turns)) == 49
     sampled = np.mean([values(0, reach, iteration) for iteration in range(49)], axis=0)
     gains = (sampled - plain(0, reach, 0))[:, holes] / facing(solver.ranges[1])[holes]
-    expected = np.zeros(len(values.stakes))
-    expected[values.going] = 0.1 * 2 * values.stakes[values.going]
+    expected = np.minimum(0.1 * 2 * values.stakes, 2300 - values.stakes)  # no more than is behind
     assert gains == pytest.approx(np.tile(expected[:, None], holes.sum()), abs=0.05)
     assert len(values.going) < len(values.stakes)
 
@@ -100,6 +101,17 @@ def test_holes_that_differ_only_in_alike_suits_are_played_alike(model, quickly):
     found = sparring.load(model).strategy(board="Ks9s5d", moves=[*TO_THE_FLOP, "r417"])
     rows = dict(zip(found.holes, found.probabilities.tolist(), strict=True))
     assert rows["AhQh"] == rows["AcQc"] != rows["AsQs"]
+
+
+def test_threads_that_share_an_agent_get_the_answers_that_one_would(model, quickly):
+    def answer(agent, bet):
+        return agent.strategy(board=FLOP, moves=[*TO_THE_FLOP, "check", bet])
+
+    shared, alone, bets = sparring.load(model), sparring.load(model), ["r417", "r555"]
+    shared.strategy(board=FLOP, moves=TO_THE_FLOP)
+    with ThreadPoolExecutor(2) as threads:
+        found = [*threads.map(answer, [shared] * 2, bets)]
+    assert found == [answer(alone, bet) for bet in bets]
 
 
 def test_it_plays_whole_hands_legally(model, quickly):

@@ -41,15 +41,17 @@ class SearchAnalyser:
         return RangeStrategy(found[0], strategy.holes, found[1]) if found else strategy
 
     def _policy(self, question: Question) -> tuple[list[str], Array] | None:
-        """None before the first street that it searches."""
+        """None where the blueprint answers."""
         actions, state = parse_actions(self._resolver.betting, question.moves)
-        if state[0, STREET] < self._resolver.first_street:
+        if not self._resolver.solves(tuple(actions), state[0, STREET]):
             return None
         cards = parse_cards(question.board)
         board = (*sorted(cards[:3], reverse=True), *cards[3:])
         offered, probs = self._resolver.policy(tuple(actions), board)
-        rows, kept = np.flatnonzero(possible_holes(np.array(board))), np.zeros(probs.shape)
-        visible = visible_cards_of(HOLES[rows], np.resize(board, 5), int(state[0, STREET]))
+        rows, kept = np.flatnonzero(possible_holes(np.array(board, np.intp))), np.zeros(probs.shape)
+        visible = visible_cards_of(
+            HOLES[rows], np.resize(np.array(board, np.intp), 5), int(state[0, STREET])
+        )
         options = Options(np.tile(offered, (len(rows), 1)), probs[rows])
         kept[rows] = keeping_the_nuts(options, visible).probs
         return [format_action(state, action) for action in offered.tolist()], kept

@@ -21,6 +21,8 @@ class Trust(NamedTuple):
 
 
 AFTER_A_NEW_SIZE = Trust(sure=0.02, stray=0, margin=0)
+# The few holes that gain by a huge raise before the flop must be able to outweigh the sure ones.
+AFTER_A_NEW_OPENING = Trust(sure=0.005, stray=0, margin=0)
 AT_A_STREETS_START = Trust(sure=0.5, stray=0.25, margin=0.01)
 
 

@@ -1,6 +1,6 @@
 """A hold'em strategy that follows its blueprint until the street on which it starts to search."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -43,14 +43,13 @@ class SearchingStrategy:
         return np.hstack([visible_cards, self._blueprint.card_features(visible_cards)])
 
     def translate(self, memories: Ints, states: Ints, actions: Ints) -> Translations:
-        after = self._resolver.betting.after(states, actions)
-        early = after[:, STREET] < self._resolver.first_street
+        steps = zip(memories.tolist(), actions.tolist(), strict=True)
+        lines = [(*self._hands[memory][1], action) for memory, action in steps]
+        early = self._are_the_blueprints(lines, self._resolver.betting.after(states, actions))
         nodes, chances = np.zeros((2, len(memories)), np.int32), np.ones(len(memories))
         if early.any():
             hands = self._blueprint_memories(memories[early]), states[early], actions[early]
             nodes[0, early], nodes[1, early], chances[early] = self._blueprint.translate(*hands)
-        steps = zip(memories.tolist(), actions.tolist(), strict=True)
-        lines = [(*self._hands[memory][1], action) for memory, action in steps]
         smaller, larger = (
             np.array([*map(self._memory, zip(row, lines, strict=True))], np.int32)
             for row in nodes.tolist()
@@ -58,7 +57,9 @@ class SearchingStrategy:
         return Translations(smaller, larger, chances)
 
     def options(self, memories: Ints, states: Ints, features: Array) -> Options:
-        early, parts = states[:, STREET] < self._resolver.first_street, []
+        distinct, firsts, places = np.unique(memories, return_index=True, return_inverse=True)
+        lines = [self._hands[memory][1] for memory in distinct.tolist()]
+        early, parts = self._are_the_blueprints(lines, states[firsts])[places], []
         rows = np.flatnonzero(early)
         if rows.size:
             hands = self._blueprint_memories(memories[rows]), states[rows], features[rows, VISIBLE:]
@@ -77,6 +78,9 @@ class SearchingStrategy:
             for joined, columns in zip(options, part, strict=True):
                 joined[rows, : columns.shape[1]] = columns
         return options
+
+    def _are_the_blueprints(self, lines: Sequence[Actions], states: Ints) -> Array:
+        return ~np.fromiter(map(self._resolver.solves, lines, states[:, STREET].tolist()), bool)
 
     def _blueprint_memories(self, memories: Ints) -> Ints:
         return np.array([self._hands[memory][0] for memory in memories.tolist()], np.int32)

@@ -1,8 +1,8 @@
 """Search at the table: solves each street when it begins, from both players' ranges.
 
-The first ranges are the blueprint's. A later street, and an opponent's bet that is not in the
-tree, are solved safely (Brown and Sandholm, arXiv 1705.02955). Nothing here is random, or depends
-on the agent's own cards.
+The first ranges are the blueprint's, unless a raise before the flop had to be solved for. A later
+street, and an opponent's bet that is not in the tree, are solved safely (Brown and Sandholm, arXiv
+1705.02955). Nothing here is random, or depends on the agent's own cards.
 """
 
 import functools
@@ -17,7 +17,14 @@ from sparring.holdem.cards.ranges import EveryHole, TrackedRange, floored
 from sparring.holdem.player import HoldemStrategy, values_of
 from sparring.holdem.rules.betting import ACTED, ACTOR, STREET, Betting
 from sparring.holdem.rules.translation import neighbours
-from sparring.holdem.search.gadget import AFTER_A_NEW_SIZE, AT_A_STREETS_START, Gadget, Trust
+from sparring.holdem.search.gadget import (
+    AFTER_A_NEW_OPENING,
+    AFTER_A_NEW_SIZE,
+    AT_A_STREETS_START,
+    Gadget,
+    Trust,
+)
+from sparring.holdem.search.openings import Openings
 from sparring.holdem.search.solved import OWN_SLACK, Solved
 from sparring.holdem.solver.payoffs import Pot
 from sparring.holdem.solver.runouts import Runouts
@@ -28,16 +35,16 @@ from sparring.holdem.solver.tree import grow_subgame
 from sparring.holdem.values.equities import RankedRunouts
 from sparring.holdem.values.estimates import turn_values
 from sparring.holdem.values.flop_search import FLOP_ITERATIONS, flop_solver
-from sparring.holdem.values.names import NO_VALUES, TURN_VALUES, turns_learned
+from sparring.holdem.values.names import NO_VALUES, PREFLOP, TURN_VALUES, turns_learned
 from sparring.holdem.values.network import ValueNetwork
-from sparring.kernels.arrays import Array, Floats, Ints
+from sparring.kernels.arrays import Array, Arrays, Floats, Ints
 
 SIZES = {
     TURN: StreetSizes.alike([(0.5, 1), (1,), ()]),
     RIVER: StreetSizes.alike([(0.5, 1, 2), (0.5, 1, 2), (1,), ()]),
 }
 LOOKAHEAD = StreetSizes.alike([(0.75,), (1,), ()], all_in=2)  # the river, as seen from the turn
-ITERATIONS = {FLOP: FLOP_ITERATIONS, TURN: 160, RIVER: 200}
+ITERATIONS = {0: 600, FLOP: FLOP_ITERATIONS, TURN: 160, RIVER: 200}
 RIVER_SAMPLES = {TURN: 4, RIVER: 1}
 OWN_FLOOR, THEIR_FLOOR = 1e-6, 0.02  # of a range, spread over all holes: none is impossible
 KEPT_SOLUTIONS = 32
@@ -64,12 +71,20 @@ class Resolver:
     ) -> None:
         self.betting, self.blueprint, self.first_street = betting, blueprint, first_street
         self._on_step = on_step
-        self._network = _network_of(blueprint) if first_street == FLOP else None
+        weights = _values_of(blueprint) if first_street == FLOP else {}
+        self._network = ValueNetwork(weights, TURN_VALUES) if weights else None
+        self._openings = Openings(betting, weights) if f"{PREFLOP}.gains" in weights else None
         # Not `lru_cache` on the bound method: that cycle would keep the model after its last use.
         self._solutions: dict[tuple[int, Actions, Board], Solved] = {}
 
+    def solves(self, actions: Actions, street: int) -> bool:
+        """Whether it answers for that street. The blueprint does otherwise."""
+        if street >= self.first_street:
+            return True
+        return self._openings is not None and not self._openings.street.has(actions)
+
     def policy(self, actions: Actions, board: Board) -> tuple[Ints, Floats]:
-        """On a street that it searches: the actor's A actions and their chances [holes, A]."""
+        """Where it `solves`: the actor's A actions and their chances [holes, A]."""
         seat = int(self._state_after(actions)[0, ACTOR])
         solved, node = self._locate(seat, actions, board)
         children = solved.tree.children(node)
@@ -97,10 +112,14 @@ class Resolver:
         return solved
 
     def _solve(self, seat: int, actions: Actions, board: Board) -> Solved:
+        if not actions:
+            assert self._openings
+            trained = self._openings.as_trained()
+            return Solved(trained, seat, trained.ranges)
         state = self._state_after(actions)
         if state[0, ACTED]:
             start = self._after_new_size(seat, actions, board)
-        elif state[0, STREET] > self.first_street:
+        elif self.solves(actions, state[0, STREET] - 1):
             start = self._after_card(seat, actions, board)
         else:
             start = _Start(_floored(self._blueprint_ranges(actions, np.array(board)), seat, board))
@@ -115,6 +134,9 @@ class Resolver:
 
     def _solver(self, state: Ints, board: Board, ranges: Array) -> Solver:
         street = int(state[0, STREET])
+        if not street:
+            assert self._openings
+            return self._openings.solver(state, ranges)
         if street == FLOP:
             assert self._network
             ranked = functools.partial(_ranked_flop, board)
@@ -125,11 +147,13 @@ class Resolver:
         return Solver(game, samples=RIVER_SAMPLES[street])
 
     def _after_card(self, seat: int, actions: Actions, board: Board) -> _Start:
-        solved, leaf = self._locate(seat, actions, board[:-1])
-        ranges = solved.ranges_at(leaf)
-        if len(board) == BOARD_SIZES[RIVER]:
+        """A safe start measured no better on the flop."""
+        street = BOARD_SIZES.index(len(board))
+        solved, leaf = self._locate(seat, actions, board[: BOARD_SIZES[street - 1]])
+        ranges, limits = solved.ranges_at(leaf), None
+        if street == RIVER:
             limits = solved.river_limits(leaf, board[-1])
-        else:
+        elif street == TURN:
             assert self._network
             state, turn = solved.tree.states[[leaf]], np.array(board)
             limits = turn_values(self._network, self.betting, state, turn, ranges, 1 - seat)
@@ -140,7 +164,8 @@ class Resolver:
         solved, node = self._locate(seat, actions[:-1], board)
         tree, ranges = solved.tree, solved.ranges_at(node)
         if tree.states[node, ACTOR] != seat:
-            return _Start(ranges, solved.limits(node), AFTER_A_NEW_SIZE)
+            trust = AFTER_A_NEW_SIZE if board else AFTER_A_NEW_OPENING
+            return _Start(ranges, solved.limits(node), trust)
         # Only a question can have the agent bet off its own tree.
         offered = tree.actions[tree.children(node)].tolist()
         sizes = neighbours(self.betting, tree.states[[node]], offered, actions[-1])
@@ -168,10 +193,10 @@ class Resolver:
         return np.concatenate(states)
 
 
-def _network_of(blueprint: HoldemStrategy) -> ValueNetwork:
+def _values_of(blueprint: HoldemStrategy) -> Arrays:
     if not turns_learned(weights := values_of(blueprint)):
         raise InputError(NO_VALUES)
-    return ValueNetwork(weights, TURN_VALUES)
+    return weights
 
 
 @functools.lru_cache(maxsize=2)

@@ -1,7 +1,6 @@
 """What a player keeps of a street that it has solved."""
 
-import functools
-from collections.abc import Callable
+import threading
 
 import numpy as np
 
@@ -25,12 +24,12 @@ class Solved:
         self.probs = np.ones((len(self.tree.states), ranges.shape[1]), np.float32)
         for node in self.tree.layout.decisions.tolist():
             self.probs[self.tree.children(node)] = solver.policy(node)
-        self._limits: Callable[[], Floats] = functools.cache(
-            functools.partial(solver.values, 1 - seat, range(len(self.probs)), best=True)
-        )
+        self._solver: Solver | None = solver
+        self._limits: Floats = np.zeros(0, np.float32)
+        self._lock = threading.Lock()  # an agent may be shared, and a solver may not
         # A flop's limits take long, and are seldom needed. Any other solver is too large to keep.
         if not solver.game.leaf_values:
-            self._limits = self._limits().view
+            self._all_limits()
         self._river_limits = _river_limits(solver, 1 - seat)
 
     def ranges_at(self, node: int) -> Array:
@@ -43,13 +42,22 @@ class Solved:
 
     def limits(self, node: int) -> Array:
         """Against its own range there, scaled to sum to 1."""
-        return np.asarray(self._limits()[node] / self.ranges_at(node)[self._seat].sum())
+        return np.asarray(self._all_limits()[node] / self.ranges_at(node)[self._seat].sum())
 
     def river_limits(self, leaf: int, river: int) -> Array:
         """The same, once that card has come."""
         own = self.ranges_at(leaf)[self._seat] @ possible_holes(np.array([river]))
         root = self.tree.layout.leaves.tolist().index(leaf)
         return np.asarray(self._river_limits[river][root] / own)
+
+    def _all_limits(self) -> Floats:
+        with self._lock:
+            if self._solver:
+                self._limits = self._solver.values(
+                    1 - self._seat, range(len(self.probs)), best=True
+                )
+                self._solver = None
+        return self._limits
 
 
 def _river_limits(solver: Solver, opponent: int) -> dict[int, Floats]:

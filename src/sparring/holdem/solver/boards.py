@@ -49,7 +49,7 @@ def rank_boards(cards: Array, holes: Sequence[Array]) -> Boards:
         copies=np.zeros(shape, np.int16),
         runs=np.zeros((*shape, 3), np.int16),
     )
-    columns, are_same = np.zeros(len(HOLES), np.int16), np.array_equal(*holes)
+    columns, are_same = np.zeros(len(HOLES), np.int16), np.array_equal(holes[0], holes[1])
     for first in range(0, len(masks), BOARDS_AT_ONCE):
         some = masks[first : first + BOARDS_AT_ONCE]
         keys = np.full((len(some), *shape[1:]), BLOCKED)

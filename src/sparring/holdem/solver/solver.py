@@ -72,6 +72,7 @@ class Solver:
         self._range_reach = [self._in_columns(seat, self.ranges[seat]) for seat in (0, 1)]
         self._learning_reach = [*self._range_reach]  # or what `learn` was last given
         self._pins = [pin for lock in game.locks for pin in self._pins_of(lock)]
+        self._pin()
 
     def iterate(self) -> None:
         for seat in (0, 1):
@@ -131,10 +132,13 @@ class Solver:
             trunk.totals[:] = len(self._samples) * self.crew.walk(1, batches, trunk.reach, how)
         self._ascend([0], on_trunk)
 
-    def _descend(self, boards: Sequence[int], root_reach: Sequence[Floats], how: Pass) -> None:
-        """Through those boards, one for each street from the trunk's."""
+    def _pin(self) -> None:
         for cells, pinned, is_locked in self._pins:
             np.copyto(cells, pinned, where=is_locked)
+
+    def _descend(self, boards: Sequence[int], root_reach: Sequence[Floats], how: Pass) -> None:
+        """Through those boards, one for each street from the trunk's."""
+        self._pin()
         if self.game.leaf_values:
             self._descend_to_values(self.game.leaf_values, root_reach, how)
             return

@@ -66,5 +66,5 @@ class LearnedSearch(Mccfr):
         stored = weights or {}
         others = {key: stored[key] for key in stored if not is_of_values(key)}
         blueprint = self._blueprint_trainer(others, device, seed, compute)
-        preflop = PreflopRounds(self._run.preflop, FirstStreet(self.game, self._layout), seed)
+        preflop = PreflopRounds(self._run.preflop, FirstStreet(self.game), seed)
         return SearchTrainer(self._run, blueprint, preflop, stored, seed)

@@ -18,7 +18,8 @@ def counterfactual_gains(
     is_possible = possible_holes(spots.board)
     met = facing(spots.ranges[1 - seat] * is_possible)
     gains = np.zeros_like(met)
-    gains[:, is_possible] = network.gains(SpotFeatures(runouts, spots).of(seat))
+    found, most = network.gains(SpotFeatures(runouts, spots).of(seat)), spots.pots_behind[:, None]
+    gains[:, is_possible] = found.clip(-most, most)  # it has seen few spots that are nearly all-in
     return np.asarray(met * gains)
 
 

@@ -4,6 +4,8 @@ A strategy for both seats is given by its `reach` [seat, nodes, kinds]: how ofte
 its own moves on the way to a node. In that form, the mean of two strategies is a strategy.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sparring.games.hidden import ENDED
@@ -12,13 +14,13 @@ from sparring.holdem.blueprint.mccfr.layout import TableLayout
 from sparring.holdem.blueprint.mccfr.model import CERTAIN
 from sparring.holdem.cards.deck import HOLES, SUITS
 from sparring.holdem.cards.kinds import EXAMPLES, KINDS, MEETINGS, NUM_KINDS, preflop_edges
-from sparring.holdem.rules.betting import ACTOR, GOING, ILLEGAL, PUT, STATUS, STREET, top
+from sparring.holdem.rules.betting import ACTOR, GOING, ILLEGAL, PUT, STATUS, STREET, Betting, top
 from sparring.holdem.solver.payoffs import Pot
 from sparring.holdem.solver.runouts import Runouts
 from sparring.holdem.solver.solver import Game, Lock, Solver
-from sparring.holdem.solver.tree import Line, grow_subgame
+from sparring.holdem.solver.tree import Line, StreetTree, grow_subgame
 from sparring.holdem.values.all_ins import AllIns, answers
-from sparring.kernels.arrays import Array, Floats
+from sparring.kernels.arrays import Array, Floats, Ints
 
 # In pots. A larger one is not in the tree, and is answered on its own. Checkpoints depend on it.
 LARGEST_ALL_IN = 8
@@ -32,28 +34,37 @@ class FirstStreet:
     `gains` are [seat, going leaves, kinds]: what the later betting adds, as a share of the pot.
     """
 
-    def __init__(self, game: Holdem, layout: TableLayout) -> None:
-        self.betting, self._tree, self._layout = game.betting, game.tree, layout
+    def __init__(self, game: Holdem) -> None:
+        self.betting, self._tree = game.betting, game.tree
+        self._layout = TableLayout(game, [NUM_KINDS])  # the start of the table
         self._nodes: dict[Line, int] = {}  # the blueprint's
         self._offers: dict[Line, list[int]] = {}
         self._list((), 0)
         self.trunk = grow_subgame(self.betting, self.betting.begin(1), {0: self._offers}, Pot())[0]
         self._decisions = self.trunk.layout.decisions.tolist()
-        leaves = self.trunk.layout.leaves
-        self._is_going = self.trunk.states[leaves, STATUS] == GOING
-        self.going = leaves[self._is_going]
-        self._stakes = self.betting.stakes(self.trunk.states[leaves]).astype(np.float32)
+        self.going = going_leaves(self.trunk)
+
+    def has(self, actions: Sequence[int]) -> bool:
+        """Whether a hand's bets before the flop are all in the blueprint's tree."""
+        tree, node = self._tree, 0
+        for action in actions:
+            if node == ENDED or tree.states[node, STREET]:
+                break
+            if action not in (offered := tree.actions[node].tolist()):
+                return False
+            node = tree.children[node, offered.index(action)]
+        return True
 
     def read(self, table: Array) -> Floats:
         """The blueprint's strategy."""
-        block = self._layout.blocks(table)[0]
+        block = self._layout.blocks(table[: self._layout.size])[0]
         columns = (self._columns(self._blueprint_node(node)) for node in self._decisions)
         counts = self.trunk.layout.counts[self._decisions]
         return self._reach([block[:, c].T[:n] for c, n in zip(columns, counts, strict=True)])
 
     def write(self, table: Array, reach: Floats, calls: Floats) -> None:
         """`calls` are as `all_in_calls` gives them."""
-        block = self._layout.blocks(table)[0]
+        block = self._layout.blocks(table[: self._layout.size])[0]
         for node in self._decisions:
             cells, chances = (
                 block[:, self._columns(self._blueprint_node(node))],
@@ -127,15 +138,28 @@ class FirstStreet:
         weights = np.maximum(weights, np.finfo(np.float32).tiny)
         return np.asarray(weights / weights.sum(axis=0))
 
-    def _solver(self, gains: Floats, locks: list[Lock]) -> Solver:
-        wins = MEETINGS * preflop_edges()
+    def _solver(self, gains: Floats, locks: Sequence[Lock]) -> Solver:
+        return preflop_solver(self.betting, self.trunk, np.ones((2, len(HOLES))), gains, locks)
 
-        def leaf_values(seat: int, reach: Floats, iteration: int | None) -> Floats:
-            theirs = reach[1 - seat].take(EXAMPLES, axis=1)
-            shares = theirs @ wins.T
-            shares[self._is_going] += 2 * gains[seat] * (theirs[self._is_going] @ MEETINGS.T)
-            return np.asarray((self._stakes[:, None] * shares).take(KINDS, axis=1))
 
-        ranges = np.ones((2, len(HOLES)))
-        runouts = Runouts(np.zeros(0, np.intp), ranges, (0,) * len(SUITS), streets=1)
-        return Solver(Game([self.trunk], runouts, ranges, locks, leaf_values))
+def going_leaves(trunk: StreetTree) -> Ints:
+    """Those that are not all-in."""
+    leaves = trunk.layout.leaves
+    return np.asarray(leaves[trunk.states[leaves, STATUS] == GOING])
+
+
+def preflop_solver(
+    betting: Betting, trunk: StreetTree, ranges: Array, gains: Floats, locks: Sequence[Lock] = ()
+) -> Solver:
+    """Holes of one kind must have one weight."""
+    states, wins = trunk.states[trunk.layout.leaves], MEETINGS * preflop_edges()
+    stakes, is_going = betting.stakes(states).astype(np.float32), states[:, STATUS] == GOING
+
+    def leaf_values(seat: int, reach: Floats, iteration: int | None) -> Floats:
+        theirs = reach[1 - seat].take(EXAMPLES, axis=1)
+        shares = theirs @ wins.T
+        shares[is_going] += 2 * gains[seat] * (theirs[is_going] @ MEETINGS.T)
+        return np.asarray((stakes[:, None] * shares).take(KINDS, axis=1))
+
+    runouts = Runouts(np.zeros(0, np.intp), ranges, (0,) * len(SUITS), streets=1)
+    return Solver(Game([trunk], runouts, ranges, locks, leaf_values))

@@ -100,12 +100,16 @@ class PreflopRounds:
         if self.progress and self.rounds:
             self._street.write(table, self.progress.reach, self.progress.calls)
 
-    def leaves(self, table: Array) -> Arrays:
-        """The starts of a flop, and the ranges [seat, leaves, kinds] that come to them."""
+    def published(self, table: Array) -> Arrays:
+        """For self-play: the starts of a flop, and the ranges [seat, leaves, kinds] that come to
+        them. For a player, once there is a solution: what it needs to solve for other bets."""
         street = self._street
         reach = self.progress.reach if self.progress else street.read(table)
         ranges = reach.take(street.going, axis=1)
-        return {"leaves": street.trunk.states[street.going], "ranges": ranges}
+        weights = {"leaves": street.trunk.states[street.going], "ranges": ranges}
+        if self.progress and self.rounds:
+            weights |= {"reach": reach, "gains": self.progress.gains}
+        return weights
 
     def _after_round(self, progress: Progress) -> Progress:
         street, (decks, reach, gains, _, sums) = self._street, progress

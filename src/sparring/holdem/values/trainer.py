@@ -74,7 +74,7 @@ class SearchTrainer(Trainer, Checkpointable, Counting):
         weights = dict(self._blueprint.weights())
         if self._blueprint.notes.deals < self._deals and not self._turns.spots:
             return weights
-        weights |= prefixed(OF_PREFLOP, self._preflop.leaves(weights[POLICY_TABLE]))
+        weights |= prefixed(OF_PREFLOP, self._preflop.published(weights[POLICY_TABLE]))
         self._preflop.write(weights[POLICY_TABLE])
         return {**weights, **self._turns.weights(), **self._flops.weights()}
 

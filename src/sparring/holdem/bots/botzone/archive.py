@@ -85,6 +85,7 @@ def _checked_table(spec: ModelSpec, any_order: bool) -> Table:
     if table.rules() != BOTZONE.rules() and not any_order:
         raise InputError(
             f"on Botzone the small blind acts first on every street, and {spec.name} trained for "
-            "another order; train the preset holdem-botzone, or add --force"
+            "another order; train the preset holdem-botzone, give another preset its "
+            "holdem.first_to_act, or add --force"
         )
     return table
