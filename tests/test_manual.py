@@ -56,8 +56,9 @@ NOT_HERE = ("pikafish", "domineering", ".xqf", "holdem-botzone", "--llm")
 def test_the_commands_that_use_a_run_work_on_stored_ones(tmp_path, monkeypatch):
     program("fairy-stockfish")
     monkeypatch.chdir(tmp_path)
-    for name, kept in {"xiangqi": "xiangqi", "holdem": "holdem", "leduc": "kuhn"}.items():
-        unpacked(kept, tmp_path / "runs").rename(f"runs/{name}")
+    for name in ("xiangqi", "holdem", "connect_four"):
+        unpacked(name, tmp_path / "runs")
+    unpacked("kuhn", tmp_path / "runs").rename("runs/leduc")
     (tmp_path / "runs/holdem-blueprint").write_bytes(blueprint_model().encode())
     shutil.copytree("runs/xiangqi/games", "games")
     lines = {shlex.join(words) for page in PAGES for words in shown_commands(page)}

@@ -4,6 +4,7 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sparring.algorithms.algorithm import Analysis as Analysis
+    from sparring.algorithms.algorithm import EncodedPosition as EncodedPosition
     from sparring.algorithms.algorithm import RangeStrategy as RangeStrategy
     from sparring.api.agent import Agent as Agent
     from sparring.api.agent import load as load
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from sparring.api.results import TournamentResult as TournamentResult
     from sparring.api.results import TrainResult as TrainResult
     from sparring.api.reviewing import review as review
+    from sparring.api.run_data import curve as curve
+    from sparring.api.run_data import samples as samples
     from sparring.api.solving import solve as solve
     from sparring.api.training import train as train
     from sparring.errors import InputError as InputError
@@ -34,6 +37,9 @@ _MODULES = {
     "experiment": "api.experimenting",
     "review": "api.reviewing",
     "ReviewResult": "api.results",
+    "curve": "api.run_data",
+    "samples": "api.run_data",
+    "EncodedPosition": "algorithms.algorithm",
     "solve": "api.solving",
     "Solution": "holdem.solver.solution",
     "SpotStrategy": "holdem.solver.strategy",
@@ -51,6 +57,7 @@ _MODULES = {
 __all__ = [
     "Agent",
     "Analysis",
+    "EncodedPosition",
     "ExperimentResult",
     "ExploitResult",
     "InputError",
@@ -62,11 +69,13 @@ __all__ = [
     "SpotStrategy",
     "TournamentResult",
     "TrainResult",
+    "curve",
     "experiment",
     "exploit",
     "load",
     "match",
     "review",
+    "samples",
     "solve",
     "tournament",
     "train",

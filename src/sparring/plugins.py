@@ -42,6 +42,9 @@ class LossBatch:
     values: "Tensor"  # [B]
     target_policy: "Tensor"  # [B, A]
     target_values: "Tensor"  # [B]
+    finished: "Tensor"  # [B], bool: the game was played to its end. Elsewhere the next two are 0
+    outcomes: "Tensor"  # [B], -1, 0 or 1 for the side to move
+    plies_left: "Tensor"  # [B], int64, from 1 at a game's last position
 
 
 class LossPlugin(Section):

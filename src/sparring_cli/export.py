@@ -13,8 +13,9 @@ from sparring.storage.output_file import check_output
 
 
 def run_export(run: str, form: str, output: Path, as_json: bool, *, force: bool) -> None:
-    if form not in ("openspiel", "botzone"):
-        raise InputError(f"there is no format {quoted(form)}; choose openspiel or botzone")
+    form = form or ("onnx" if output.suffix.lower() == ".onnx" else "openspiel")
+    if form not in ("openspiel", "botzone", "onnx"):
+        raise InputError(f"there is no format {quoted(form)}; choose openspiel, botzone or onnx")
     spec = model_spec(run)
     check_output(output, [Path(spec.name)])
     model = spec.model
@@ -29,6 +30,14 @@ def run_export(run: str, form: str, output: Path, as_json: bool, *, force: bool)
         write_whole(output, data)
         facts = {"bytes": len(data), "search": "river" if searches_the_river(spec) else "none"}
         said = f"a Botzone bot of {len(data) / 1000:,.0f} kB, with search={facts['search']}"
+    elif form == "onnx":
+        algorithm = spec.inspectable()
+        from sparring.networks.onnx_file import as_onnx  # brings in torch
+
+        module = algorithm.module(model.weights)
+        write_whole(output, data := as_onnx(module))
+        facts = {"bytes": len(data), "inputs": module.inputs, "outputs": module.outputs}
+        said = f"an ONNX model from {', '.join(module.inputs)} to {' and '.join(module.outputs)}"
     else:
         table = policy_table(run_arena(model.settings), spec)
         write_whole(output, json.dumps(table, indent=1).encode())

@@ -23,7 +23,10 @@ def exploit(
     ],
     method: Annotated[
         str,
-        Option(metavar="exact|lbr|flop|river", help="[default: the first that the game allows]"),
+        Option(
+            metavar="exact|lbr|flop|river",
+            help="flop takes minutes a spot.  [default: the first that the game allows]",
+        ),
     ] = "",
     hands: Annotated[
         int | None, Option(min=1, help="[default: 2,000 for lbr; 8 spots for flop, 100 for river]")
@@ -63,14 +66,21 @@ def exploit(
 
 def export(
     run: Annotated[str, Argument(help="RUN, RUN:best, RUN:v13 or a checkpoint.")],
-    output: Annotated[Path, Option("--output", "-o", help="The JSON file or the zip to write.")],
-    form: Annotated[str, Option("--format", metavar="openspiel|botzone")] = "openspiel",
+    output: Annotated[Path, Option("--output", "-o", help="The file to write.")],
+    form: Annotated[
+        str,
+        Option(
+            "--format",
+            metavar="openspiel|botzone|onnx",
+            help="[default: onnx for FILE.onnx, or else openspiel]",
+        ),
+    ] = "",
     force: Annotated[
         bool, Option("--force", help="For Botzone, though it trained for another order of play.")
     ] = False,
     json: Json = False,
 ) -> None:
-    """Write a small poker game's policy for OpenSpiel, or a hold'em agent as a Botzone bot."""
+    """Write a network as ONNX, a small poker game's policy for OpenSpiel, or a Botzone bot."""
     from sparring_cli.export import run_export
 
     run_export(run, form, output, json, force=force)

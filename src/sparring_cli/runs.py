@@ -23,7 +23,8 @@ def train(
     preset: Annotated[
         str,
         Argument(
-            help="xiangqi, connect_four, holdem-blueprint, holdem, leduc, kuhn, xiangqi-gpu, "
+            help="xiangqi, connect_four, holdem-search, holdem-blueprint, holdem, leduc, kuhn, "
+            "xiangqi-gpu, "
             "holdem-gpu, holdem-botzone, or a .toml file."
         ),
     ],

@@ -8,13 +8,13 @@ from sparring.config.section import Section
 from sparring.errors import SparringError
 from sparring.reports.runs import trouble_lines
 from sparring.runs.folder import RATINGS
+from sparring.runs.history import History
 from sparring.runs.ratings import spread_ratings
 from sparring.runs.status import find_status, status_json
 from sparring.runtime.reports import as_dict
 from sparring.storage.upgrade import Kind
 from sparring.training.evaluator.elo_curve import elo_curve
 from sparring_web.catalog import Catalog
-from sparring_web.history import History
 from sparring_web.open_tabs import OpenTabs
 from sparring_web.opponents import LIVE, RunRequest, stored_opponents
 from sparring_web.ratings import RatingGap, rating_gap

@@ -6,10 +6,13 @@ import os
 import re
 import shlex
 import subprocess
+import sys
+import types
 
 import pyspiel
 import pytest
 
+import sparring
 from tests import forked
 from tests.builders import TINY_RUN
 from tests.commands import command, command_json
@@ -26,10 +29,10 @@ SHORTER = {
 }
 
 
-def follow(page):
+def follow(page, changes=()):
     """Runs its Python in one namespace, which is returned, and its commands in a shell."""
     text, names = (DOCS / page).read_text(), {}
-    for written, shorter in SHORTER.items():
+    for written, shorter in (dict(changes) | SHORTER).items():
         text = text.replace(written, shorter)
     for language, code in re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL):
         if language == "python":
@@ -85,3 +88,23 @@ def test_the_examples_of_the_api_run(tmp_path, monkeypatch):
         unpacked(name, tmp_path / "runs")
     found = follow("python.md")["found"]
     assert str(found.actions).replace("'", '"') in (DOCS / "python.md").read_text()
+
+
+def test_the_notebook_takes_a_curve_a_probe_and_an_onnx_file_out_of_a_run(tmp_path, monkeypatch):
+    logged = []
+    wandb = types.SimpleNamespace(init=lambda project: None, log=logged.append)
+    monkeypatch.setitem(sys.modules, "wandb", wandb)
+    monkeypatch.chdir(tmp_path)
+    quicker = 'samples=6000, settings={"evaluation.games": 4, "evaluation.simulations": 4}, prog'
+    names = follow("research.md", {"minutes=1, prog": quicker})
+
+    last = names["rated"].iloc[-1]
+    assert (last.version, last.samples) == (names["run"].version, names["run"].samples)
+    assert 0 < last.minutes < 5
+    assert last.elo_low <= last.elo <= last.elo_high
+    assert (tmp_path / "curve.png").stat().st_size > 1000
+    assert names["explained"] > 0.2
+    moves, columns = names["agent"].analyze(moves=["3", "3"]).moves, names["position"].columns
+    by_onnx = [names["policy"][columns[move.move]] for move in moves]
+    assert by_onnx == pytest.approx([move.prior for move in moves], abs=1e-5)
+    assert logged[-1]["exploitability"] == sparring.exploit("runs/kuhn").exploitability

@@ -55,3 +55,26 @@ def test_presses_in_quick_succession_force_a_stop_after_a_second():
             signal.raise_signal(signal.SIGINT)
             time.sleep(0.3)
     assert interrupts.seen == signal.SIGINT
+
+
+def test_on_metrics_hears_each_version_once_and_what_it_raises_comes_after_a_save(tmp_path):
+    heard = []
+
+    def listen(figures):
+        heard.append(figures)
+        if len(heard) == 12:
+            raise LookupError("enough")
+
+    options = {"run": tmp_path, "settings": QUICK, "progress": False, "on_metrics": listen}
+    with pytest.raises(LookupError, match="enough"):
+        sparring.train("kuhn", **options)
+    assert np.diff([figures["version"] for figures in heard]).tolist() == [1] * 11
+    assert [figures["iterations"] for figures in heard[:4]] == [0, 1, 1, 2]
+    saved = find_status(str(tmp_path))
+    assert saved.samples >= heard[-1]["samples"] > 0
+
+    run = sparring.train("kuhn", samples=saved.samples + 1, **options)
+    assert heard[12]["version"] > saved.version
+    assert heard[-1]["version"] == heard[-1]["rated_version"] == run.version
+    with pytest.raises(sparring.InputError, match="on_metrics must be a function, not list"):
+        sparring.train("kuhn", run=tmp_path, on_metrics=heard)

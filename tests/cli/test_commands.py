@@ -146,7 +146,7 @@ def test_a_folder_with_a_gbk_name_holds_a_run_like_any_other(tmp_path):
         ("train leduc --run old", "old was trained on xiangqi, not leduc"),
         ("train holdem --model small.safetensors", "trained on xiangqi, not holdem"),
         ("exploit small.safetensors", "no fixed policy to exploit"),
-        ("export small.safetensors --format csv -o x", "choose openspiel or botzone"),
+        ("export small.safetensors --format csv -o x", "choose openspiel, botzone or onnx"),
         ("match equity random --phh nowhere/x.phhs", "cannot write nowhere/x.phhs"),
         ("match small.safetensors equity", "equity does not play xiangqi"),
         ("match old greedy", "old has no checkpoint yet"),

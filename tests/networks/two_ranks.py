@@ -17,6 +17,10 @@ CASES = {
 }
 
 
+def poisoned(draw):
+    return lambda rows: draw(rows)._replace(values=np.full(len(rows), np.nan, np.float32))
+
+
 def trained(name, compute):
     algorithm = CASES[name].build_algorithm()
     trainer = algorithm.trainer(None, "cpu", 0, compute)
@@ -28,10 +32,9 @@ def trained(name, compute):
         trainer.ingest(random_experience(300))
         for step in range(9):
             if step == 4:  # a poisoned step, which is rolled back
-                draw = trainer._draw_batch
-                trainer._draw_batch = lambda *a: (s := draw(*a))._replace(values=s.values * np.nan)  # noqa: B023
+                trainer._memory.samples = poisoned(trainer._memory.samples)
             metrics = trainer.train()
-            vars(trainer).pop("_draw_batch", None)
+            vars(trainer._memory).pop("samples", None)
     figures = {f"metric.{key}": np.array([value], np.float32) for key, value in metrics.items()}
     return {**trainer.weights(), **figures}
 

@@ -13,11 +13,11 @@ from sparring.config.setting_tables import flattened
 from sparring.errors import InputError
 from sparring.experiments.experiment import Experiment
 from sparring.runs.folder import RunFolder, find_model
+from sparring.runs.history import History
 from sparring.runs.model_file import read_model
 from sparring.runs.sources import read_overrides
 from sparring.runs.status import find_status
 from sparring.storage.upgrade import FORMAT, Kind, upgrade
-from sparring_web.history import History
 from tests.chat_server import chat_server, first_move
 from tests.commands import command, command_json
 from tests.known import STORED, STORED_2, STORED_3, STORED_LATER, unpacked

@@ -65,14 +65,15 @@ class LearnerService:
     def WatchMetrics(
         self, request: pb.WatchMetricsRequest, context: grpc.ServicerContext
     ) -> Iterator[pb.WatchMetricsResponse]:
-        sent = 0
+        wanted = 0
         while context.is_active() and not self._stop.is_set():
-            learner = self._learner
-            if learner and learner.version > sent:
-                sent, progress = learner.version, learner.progress
-                yield pb.WatchMetricsResponse(
-                    version=sent, samples=progress.samples, metrics=progress.metrics
-                )
+            recent = self._learner.recent.copy() if self._learner else ()
+            if recent and not wanted:
+                wanted = min(request.from_version or recent[-1].version, recent[-1].version)
+            for reply in recent:
+                if reply.version >= wanted:
+                    wanted = reply.version + 1
+                    yield reply
             self._stop.wait(POLL_SECONDS)
 
     def Pause(self, request: pb.PauseRequest, _: grpc.ServicerContext) -> pb.PauseResponse:

@@ -1,16 +1,19 @@
 """The parts that an algorithm hands to the four services, which know nothing else about it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from sparring.algorithms.trainer import CheckpointableTrainer, Effort, Unit
+from sparring.algorithms.trainer import CheckpointableTrainer, Effort, TrainerState, Unit
 from sparring.games.player import MatchKind, Player
 from sparring.kernels.arrays import Array, Arrays
 from sparring.networks.compute import ALONE, Compute
 from sparring.runtime.predictor import Model, Predictor
+
+if TYPE_CHECKING:
+    from sparring.networks.portable import PortableModule
 
 MAX_SIMULATIONS = 20_000
 """For one move that a client or a command asks for."""
@@ -75,6 +78,14 @@ class RangeStrategy:
             and self.actions == other.actions
             and np.array_equal(self.probabilities, other.probabilities)
         )
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedPosition:
+    """One position, as an agent's module and its ONNX file take it."""
+
+    inputs: dict[str, Array]  # each a batch of one
+    columns: dict[str, int]  # each legal move's place in the logits
 
 
 @dataclass(frozen=True)
@@ -148,6 +159,18 @@ class Extensible(Protocol):
 
     def try_plugins(self) -> None:
         """Run those that its settings name on a few positions, or raise `InputError`."""
+
+
+@runtime_checkable
+class Inspectable(Protocol):
+    """An algorithm whose network and samples can be taken out."""
+
+    def module(self, weights: Arrays) -> "PortableModule": ...
+
+    def encode(self, predictor: Predictor, question: Question) -> EncodedPosition: ...
+
+    def samples(self, state: TrainerState, segments: Iterable[Arrays], count: int) -> Arrays:
+        """From a checkpoint. They include the module's inputs."""
 
 
 @runtime_checkable

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sparring.algorithms.algorithm import (
     DEFAULT_ANALYSIS_SIMULATIONS,
@@ -10,6 +10,7 @@ from sparring.algorithms.algorithm import (
     MAX_LINES,
     MAX_SIMULATIONS,
     Analysis,
+    EncodedPosition,
     Question,
     RangeStrategy,
 )
@@ -20,6 +21,9 @@ from sparring.players.baselines import baseline_names
 from sparring.players.registry import model_spec
 from sparring.players.specs import ModelSpec
 from sparring.runs.settings import Services
+
+if TYPE_CHECKING:
+    from sparring.networks.portable import PortableModule
 
 
 class Agent:
@@ -81,6 +85,21 @@ class Agent:
         """What a hold'em agent does with each of the 1,326 holes, on a board after some betting."""
         question = Question("", move_list(moves), 1, board=text("board", board))
         return self._model.analyse_range(question)
+
+    def module(self) -> "PortableModule":
+        """A new copy of its network, as a `torch.nn.Module` on the CPU, in `eval()` mode.
+
+        It takes the arrays that its `inputs` name, as tensors. docs/research.md has the layouts.
+        """
+        return self._spec.inspectable().module(self._spec.model.weights)
+
+    def encode(
+        self, moves: Iterable[str | int] = (), *, fen: str = "", hole: str = "", board: str = ""
+    ) -> EncodedPosition:
+        """A position, named as in `analyze`, as the inputs of `module` and of an ONNX file."""
+        cards = text("hole", hole), text("board", board)
+        question = Question(text("fen", fen), move_list(moves), 1, *cards)
+        return self._spec.inspectable().encode(self._model.predictor, question)
 
     def as_policy(self) -> Any:
         """An `open_spiel.python.policy.Policy`, whose `game` is OpenSpiel's version of this one."""

@@ -15,8 +15,10 @@ from sparring.api.arguments import (
     whole_number,
 )
 from sparring.api.results import TrainResult
+from sparring.errors import InputError
 from sparring.runs.sources import read_overrides
 from sparring.runs.status import status_json
+from sparring.training.launcher.metrics_feed import OnMetrics
 from sparring.training.launcher.services import Wiring
 from sparring.training.launcher.train import TrainConfig, run_training
 
@@ -35,6 +37,7 @@ def train(
     redis: str | None = None,
     port: int = 0,
     progress: bool = True,
+    on_metrics: OnMetrics | None = None,
 ) -> TrainResult:
     """Start or resume a run, as `sparring train` does, and return once it is saved.
 
@@ -42,7 +45,12 @@ def train(
     `{"training": {"batch_size": 256}}`. With no limit, it runs until it is interrupted. An
     interrupt saves the run and returns, with `interrupted` set; a second one ends the services
     at once and raises `KeyboardInterrupt`.
+
+    `on_metrics` is called with a dictionary of numbers for each new version. If it raises, the run
+    is saved first.
     """
+    if on_metrics is not None and not callable(on_metrics):
+        raise InputError(f"on_metrics must be a function, not {type(on_metrics).__name__}")
     changes = setting_changes(settings)
     replicas = None if selfplay is None else whole_number("selfplay", selfplay, 0)
     if replicas:
@@ -58,6 +66,7 @@ def train(
         selfplay=replicas != 0,
         learners=None if learners is None else whole_number("learners", learners, 1, 64),
         quiet=not progress,
+        on_metrics=on_metrics,
     )
     ended = run_training(config)
     if ended.stop_signal not in (0, signal.SIGINT):  # that was meant for the whole program

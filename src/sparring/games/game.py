@@ -71,6 +71,7 @@ class Encoding(Protocol):
     plane_shape: tuple[int, int, int]
     policy_slots: Ints  # [num_actions], each action's place in a dense policy
     feature_groups: Ints  # [position features], features of one group share an embedding
+    most_features: int  # that one position has, with any extra ones
     num_move_features: int
 
     def accepts(self, observations: Array) -> bool: ...

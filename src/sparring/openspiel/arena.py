@@ -58,7 +58,7 @@ class SpielArena(DuplicateArena[SpielTurn]):
         if config.method not in ("", "exact") or config.hands or config.from_street or config.bets:
             raise InputError(
                 f"{self._game.name} is measured exactly; local best response and its settings "
-                "are for holdem"
+                "are for holdem, as are the methods flop and river"
             )
         check_listable(spiel_game_of(self.game))
         return ExploitConfig("exact", seed=config.seed, samples=config.samples)

@@ -57,6 +57,7 @@ class OpenSpielEncoding:
         self.plane_shape = (self._size // (height * width) + 1, height, width)
         self.policy_slots = np.arange(self.num_actions, dtype=np.int32)
         self.feature_groups = np.zeros(2 * self._size, np.int32)
+        self.most_features = self._size
         self.num_move_features = self.num_actions
 
     def accepts(self, observations: Array) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import Any
 
+from sparring.algorithms.algorithm import Inspectable
 from sparring.errors import InputError
 from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind, Player
@@ -196,6 +197,15 @@ class ModelSpec(PlayerSpec):
 
     def start(self, seat: Seat) -> Player[Any]:
         return self.load(seat.device, seat.on_step).player(seat)
+
+    def inspectable(self) -> Inspectable:
+        algorithm = self.model.settings.build_algorithm()
+        if not isinstance(algorithm, Inspectable):
+            raise InputError(
+                f"{self.name} plays from a table, and has no policy network; `strategy` gives "
+                "its play, and the preset holdem trains a network"
+            )
+        return algorithm
 
     def load(self, device: str, on_step: Callable[[], None] = lambda: None) -> LoadedModel:
         settings = self.model.settings

@@ -258,6 +258,12 @@ def _experiment_from_4(experiment: Record) -> Record:
     return experiment | {"variants": variants, "pinned": [*experiment.get("pinned", ()), *pinned]}
 
 
+def _checkpoint_from_4(checkpoint: Record) -> Record:
+    """Format 4 did not number AlphaZero's games."""
+    notes = checkpoint["trainer"]
+    return checkpoint | {"trainer": {"games": 0} | notes if "debt" in notes else notes}
+
+
 def _settings_from_4(settings: Record) -> Record:
     """Format 4 left the first street to the blueprint."""
     if settings["algorithm"] != "search":
@@ -285,6 +291,11 @@ STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
     },
     2: {Kind.RUN: _run_from_2, Kind.MODEL: _run_from_2, Kind.EXPERIMENT: _experiment_from_2},
     3: {},  # format 4 added solutions, and runs with learned values
-    4: {Kind.RUN: _run_from_4, Kind.MODEL: _run_from_4, Kind.EXPERIMENT: _experiment_from_4},
+    4: {
+        Kind.RUN: _run_from_4,
+        Kind.MODEL: _run_from_4,
+        Kind.EXPERIMENT: _experiment_from_4,
+        Kind.CHECKPOINT: _checkpoint_from_4,
+    },
 }
 """By the format that they start from. Each leads to the next."""

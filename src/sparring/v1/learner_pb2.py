@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from sparring.v1 import results_pb2 as sparring_dot_v1_dot_results__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19sparring/v1/learner.proto\x12\x0bsparring.v1\x1a\x19sparring/v1/results.proto\" \n\x1eLearnerServiceGetStatusRequest\"\xd5\x05\n\x1fLearnerServiceGetStatusResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0c\n\x04game\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x14\n\x07version\x18\x04 \x01(\rH\x00\x88\x01\x01\x12\x14\n\x07samples\x18\x05 \x01(\x04H\x01\x88\x01\x01\x12\x15\n\x08replicas\x18\x06 \x01(\rH\x02\x88\x01\x01\x12\x19\n\x11replica_addresses\x18\x07 \x03(\t\x12\x1f\n\x12samples_per_second\x18\x08 \x01(\x01H\x03\x88\x01\x01\x12\x14\n\x07\x62\x61\x63klog\x18\t \x01(\x04H\x04\x88\x01\x01\x12\x13\n\x06\x63hunks\x18\n \x01(\x04H\x05\x88\x01\x01\x12J\n\x07refused\x18\x0b \x03(\x0b\x32\x39.sparring.v1.LearnerServiceGetStatusResponse.RefusedEntry\x12\x19\n\x0clost_samples\x18\x0c \x01(\x04H\x06\x88\x01\x01\x12J\n\x07metrics\x18\r \x03(\x0b\x32\x39.sparring.v1.LearnerServiceGetStatusResponse.MetricsEntry\x12#\n\x06rating\x18\x0e \x01(\x0b\x32\x13.sparring.v1.Rating\x12\x12\n\nbottleneck\x18\x0f \x01(\t\x12\x0e\n\x06\x61\x64vice\x18\x10 \x01(\t\x12\x1b\n\x13inference_addresses\x18\x11 \x03(\t\x1a.\n\x0cRefusedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a.\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_versionB\n\n\x08_samplesB\x0b\n\t_replicasB\x15\n\x13_samples_per_secondB\n\n\x08_backlogB\t\n\x07_chunksB\x0f\n\r_lost_samples\"\x15\n\x13WatchMetricsRequest\"\xba\x01\n\x14WatchMetricsResponse\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x14\n\x07samples\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12?\n\x07metrics\x18\x03 \x03(\x0b\x32..sparring.v1.WatchMetricsResponse.MetricsEntry\x1a.\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_samples\"\x0e\n\x0cPauseRequest\"\x0f\n\rPauseResponse\"\x0f\n\rResumeRequest\"\x10\n\x0eResumeResponse\"M\n\nCheckpoint\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x14\n\x07samples\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x0c\n\x04path\x18\x03 \x01(\tB\n\n\x08_samples\"\x17\n\x15SaveCheckpointRequest\"E\n\x16SaveCheckpointResponse\x12+\n\ncheckpoint\x18\x01 \x01(\x0b\x32\x17.sparring.v1.Checkpoint\"\x18\n\x16ListCheckpointsRequest\"G\n\x17ListCheckpointsResponse\x12,\n\x0b\x63heckpoints\x18\x01 \x03(\x0b\x32\x17.sparring.v1.Checkpoint2\x8b\x04\n\x0eLearnerService\x12\x66\n\tGetStatus\x12+.sparring.v1.LearnerServiceGetStatusRequest\x1a,.sparring.v1.LearnerServiceGetStatusResponse\x12U\n\x0cWatchMetrics\x12 .sparring.v1.WatchMetricsRequest\x1a!.sparring.v1.WatchMetricsResponse0\x01\x12>\n\x05Pause\x12\x19.sparring.v1.PauseRequest\x1a\x1a.sparring.v1.PauseResponse\x12\x41\n\x06Resume\x12\x1a.sparring.v1.ResumeRequest\x1a\x1b.sparring.v1.ResumeResponse\x12Y\n\x0eSaveCheckpoint\x12\".sparring.v1.SaveCheckpointRequest\x1a#.sparring.v1.SaveCheckpointResponse\x12\\\n\x0fListCheckpoints\x12#.sparring.v1.ListCheckpointsRequest\x1a$.sparring.v1.ListCheckpointsResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19sparring/v1/learner.proto\x12\x0bsparring.v1\x1a\x19sparring/v1/results.proto\" \n\x1eLearnerServiceGetStatusRequest\"\xd5\x05\n\x1fLearnerServiceGetStatusResponse\x12\x0e\n\x06run_id\x18\x01 \x01(\t\x12\x0c\n\x04game\x18\x02 \x01(\t\x12\r\n\x05state\x18\x03 \x01(\t\x12\x14\n\x07version\x18\x04 \x01(\rH\x00\x88\x01\x01\x12\x14\n\x07samples\x18\x05 \x01(\x04H\x01\x88\x01\x01\x12\x15\n\x08replicas\x18\x06 \x01(\rH\x02\x88\x01\x01\x12\x19\n\x11replica_addresses\x18\x07 \x03(\t\x12\x1f\n\x12samples_per_second\x18\x08 \x01(\x01H\x03\x88\x01\x01\x12\x14\n\x07\x62\x61\x63klog\x18\t \x01(\x04H\x04\x88\x01\x01\x12\x13\n\x06\x63hunks\x18\n \x01(\x04H\x05\x88\x01\x01\x12J\n\x07refused\x18\x0b \x03(\x0b\x32\x39.sparring.v1.LearnerServiceGetStatusResponse.RefusedEntry\x12\x19\n\x0clost_samples\x18\x0c \x01(\x04H\x06\x88\x01\x01\x12J\n\x07metrics\x18\r \x03(\x0b\x32\x39.sparring.v1.LearnerServiceGetStatusResponse.MetricsEntry\x12#\n\x06rating\x18\x0e \x01(\x0b\x32\x13.sparring.v1.Rating\x12\x12\n\nbottleneck\x18\x0f \x01(\t\x12\x0e\n\x06\x61\x64vice\x18\x10 \x01(\t\x12\x1b\n\x13inference_addresses\x18\x11 \x03(\t\x1a.\n\x0cRefusedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a.\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_versionB\n\n\x08_samplesB\x0b\n\t_replicasB\x15\n\x13_samples_per_secondB\n\n\x08_backlogB\t\n\x07_chunksB\x0f\n\r_lost_samples\"+\n\x13WatchMetricsRequest\x12\x14\n\x0c\x66rom_version\x18\x01 \x01(\r\"\xba\x01\n\x14WatchMetricsResponse\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x14\n\x07samples\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12?\n\x07metrics\x18\x03 \x03(\x0b\x32..sparring.v1.WatchMetricsResponse.MetricsEntry\x1a.\n\x0cMetricsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\n\n\x08_samples\"\x0e\n\x0cPauseRequest\"\x0f\n\rPauseResponse\"\x0f\n\rResumeRequest\"\x10\n\x0eResumeResponse\"M\n\nCheckpoint\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x14\n\x07samples\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x0c\n\x04path\x18\x03 \x01(\tB\n\n\x08_samples\"\x17\n\x15SaveCheckpointRequest\"E\n\x16SaveCheckpointResponse\x12+\n\ncheckpoint\x18\x01 \x01(\x0b\x32\x17.sparring.v1.Checkpoint\"\x18\n\x16ListCheckpointsRequest\"G\n\x17ListCheckpointsResponse\x12,\n\x0b\x63heckpoints\x18\x01 \x03(\x0b\x32\x17.sparring.v1.Checkpoint2\x8b\x04\n\x0eLearnerService\x12\x66\n\tGetStatus\x12+.sparring.v1.LearnerServiceGetStatusRequest\x1a,.sparring.v1.LearnerServiceGetStatusResponse\x12U\n\x0cWatchMetrics\x12 .sparring.v1.WatchMetricsRequest\x1a!.sparring.v1.WatchMetricsResponse0\x01\x12>\n\x05Pause\x12\x19.sparring.v1.PauseRequest\x1a\x1a.sparring.v1.PauseResponse\x12\x41\n\x06Resume\x12\x1a.sparring.v1.ResumeRequest\x1a\x1b.sparring.v1.ResumeResponse\x12Y\n\x0eSaveCheckpoint\x12\".sparring.v1.SaveCheckpointRequest\x1a#.sparring.v1.SaveCheckpointResponse\x12\\\n\x0fListCheckpoints\x12#.sparring.v1.ListCheckpointsRequest\x1a$.sparring.v1.ListCheckpointsResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,29 +47,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LEARNERSERVICEGETSTATUSRESPONSE_METRICSENTRY']._serialized_start=683
   _globals['_LEARNERSERVICEGETSTATUSRESPONSE_METRICSENTRY']._serialized_end=729
   _globals['_WATCHMETRICSREQUEST']._serialized_start=831
-  _globals['_WATCHMETRICSREQUEST']._serialized_end=852
-  _globals['_WATCHMETRICSRESPONSE']._serialized_start=855
-  _globals['_WATCHMETRICSRESPONSE']._serialized_end=1041
+  _globals['_WATCHMETRICSREQUEST']._serialized_end=874
+  _globals['_WATCHMETRICSRESPONSE']._serialized_start=877
+  _globals['_WATCHMETRICSRESPONSE']._serialized_end=1063
   _globals['_WATCHMETRICSRESPONSE_METRICSENTRY']._serialized_start=683
   _globals['_WATCHMETRICSRESPONSE_METRICSENTRY']._serialized_end=729
-  _globals['_PAUSEREQUEST']._serialized_start=1043
-  _globals['_PAUSEREQUEST']._serialized_end=1057
-  _globals['_PAUSERESPONSE']._serialized_start=1059
-  _globals['_PAUSERESPONSE']._serialized_end=1074
-  _globals['_RESUMEREQUEST']._serialized_start=1076
-  _globals['_RESUMEREQUEST']._serialized_end=1091
-  _globals['_RESUMERESPONSE']._serialized_start=1093
-  _globals['_RESUMERESPONSE']._serialized_end=1109
-  _globals['_CHECKPOINT']._serialized_start=1111
-  _globals['_CHECKPOINT']._serialized_end=1188
-  _globals['_SAVECHECKPOINTREQUEST']._serialized_start=1190
-  _globals['_SAVECHECKPOINTREQUEST']._serialized_end=1213
-  _globals['_SAVECHECKPOINTRESPONSE']._serialized_start=1215
-  _globals['_SAVECHECKPOINTRESPONSE']._serialized_end=1284
-  _globals['_LISTCHECKPOINTSREQUEST']._serialized_start=1286
-  _globals['_LISTCHECKPOINTSREQUEST']._serialized_end=1310
-  _globals['_LISTCHECKPOINTSRESPONSE']._serialized_start=1312
-  _globals['_LISTCHECKPOINTSRESPONSE']._serialized_end=1383
-  _globals['_LEARNERSERVICE']._serialized_start=1386
-  _globals['_LEARNERSERVICE']._serialized_end=1909
+  _globals['_PAUSEREQUEST']._serialized_start=1065
+  _globals['_PAUSEREQUEST']._serialized_end=1079
+  _globals['_PAUSERESPONSE']._serialized_start=1081
+  _globals['_PAUSERESPONSE']._serialized_end=1096
+  _globals['_RESUMEREQUEST']._serialized_start=1098
+  _globals['_RESUMEREQUEST']._serialized_end=1113
+  _globals['_RESUMERESPONSE']._serialized_start=1115
+  _globals['_RESUMERESPONSE']._serialized_end=1131
+  _globals['_CHECKPOINT']._serialized_start=1133
+  _globals['_CHECKPOINT']._serialized_end=1210
+  _globals['_SAVECHECKPOINTREQUEST']._serialized_start=1212
+  _globals['_SAVECHECKPOINTREQUEST']._serialized_end=1235
+  _globals['_SAVECHECKPOINTRESPONSE']._serialized_start=1237
+  _globals['_SAVECHECKPOINTRESPONSE']._serialized_end=1306
+  _globals['_LISTCHECKPOINTSREQUEST']._serialized_start=1308
+  _globals['_LISTCHECKPOINTSREQUEST']._serialized_end=1332
+  _globals['_LISTCHECKPOINTSRESPONSE']._serialized_start=1334
+  _globals['_LISTCHECKPOINTSRESPONSE']._serialized_end=1405
+  _globals['_LEARNERSERVICE']._serialized_start=1408
+  _globals['_LEARNERSERVICE']._serialized_end=1931
 # @@protoc_insertion_point(module_scope)

@@ -161,9 +161,17 @@ global___LearnerServiceGetStatusResponse = LearnerServiceGetStatusResponse
 class WatchMetricsRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    FROM_VERSION_FIELD_NUMBER: builtins.int
+    from_version: builtins.int
+    """Begins with this version, as far back as this learner remembers. 0, or one that is yet to come,
+    means the newest.
+    """
     def __init__(
         self,
+        *,
+        from_version: builtins.int = ...,
     ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["from_version", b"from_version"]) -> None: ...
 
 global___WatchMetricsRequest = WatchMetricsRequest
 

@@ -78,8 +78,8 @@ class LearnerServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def WatchMetrics(self, request, context):
-        """Sends the current metrics, then those of each new weight version; a slow reader skips some.
-        The ninth watcher at once gets RESOURCE_EXHAUSTED.
+        """Sends the current metrics, then those of each new weight version. A reader that falls over
+        1,000 versions behind skips some. The ninth watcher at once gets RESOURCE_EXHAUSTED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

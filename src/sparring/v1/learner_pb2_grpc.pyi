@@ -30,8 +30,8 @@ class LearnerServiceStub:
         sparring.v1.learner_pb2.WatchMetricsRequest,
         sparring.v1.learner_pb2.WatchMetricsResponse,
     ]
-    """Sends the current metrics, then those of each new weight version; a slow reader skips some.
-    The ninth watcher at once gets RESOURCE_EXHAUSTED.
+    """Sends the current metrics, then those of each new weight version. A reader that falls over
+    1,000 versions behind skips some. The ninth watcher at once gets RESOURCE_EXHAUSTED.
     """
 
     Pause: grpc.UnaryUnaryMultiCallable[
@@ -68,8 +68,8 @@ class LearnerServiceAsyncStub:
         sparring.v1.learner_pb2.WatchMetricsRequest,
         sparring.v1.learner_pb2.WatchMetricsResponse,
     ]
-    """Sends the current metrics, then those of each new weight version; a slow reader skips some.
-    The ninth watcher at once gets RESOURCE_EXHAUSTED.
+    """Sends the current metrics, then those of each new weight version. A reader that falls over
+    1,000 versions behind skips some. The ninth watcher at once gets RESOURCE_EXHAUSTED.
     """
 
     Pause: grpc.aio.UnaryUnaryMultiCallable[
@@ -110,8 +110,8 @@ class LearnerServiceServicer(metaclass=abc.ABCMeta):
         request: sparring.v1.learner_pb2.WatchMetricsRequest,
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[sparring.v1.learner_pb2.WatchMetricsResponse], collections.abc.AsyncIterator[sparring.v1.learner_pb2.WatchMetricsResponse]]:
-        """Sends the current metrics, then those of each new weight version; a slow reader skips some.
-        The ninth watcher at once gets RESOURCE_EXHAUSTED.
+        """Sends the current metrics, then those of each new weight version. A reader that falls over
+        1,000 versions behind skips some. The ninth watcher at once gets RESOURCE_EXHAUSTED.
         """
 
     @abc.abstractmethod

@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sparring.algorithms.alphazero.memory import ReplayMemory
+from sparring.algorithms.alphazero.origins import Origins
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.games.registry import load_game
 
@@ -25,12 +26,16 @@ def same(first, second):
 def test_the_window_holds_exactly_the_newest_samples_whole(window, chunks):
     memory, added = ReplayMemory(load_game("xiangqi").encoding, window), 0
     for count in chunks:
-        memory.add(numbered(added, count))
+        origins = Origins.unknown(count)._replace(games=np.arange(added, added + count))
+        memory.add(numbered(added, count), origins)
         added += count
         held = min(window, added)
         assert len(memory) == held
         assert same(memory.newest(held), numbered(added - held, held))
-    drawn = memory.sample(1500, 999, np.random.default_rng(0))
+        assert memory.newest_origins(held).games.tolist() == [*range(added - held, added)]
+    rows = memory.drawn_rows(1500, 999, np.random.default_rng(0))
+    drawn = memory.samples(rows)
+    assert np.array_equal(memory.origins(rows).games, drawn.values)
     assert set(drawn.values) == set(range(added - held, added))
     assert np.array_equal(drawn.moves, np.repeat(drawn.values, drawn.counts))
     assert np.array_equal(drawn.policy, drawn.moves)

@@ -5,6 +5,7 @@ import json
 import sys
 import types
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ from sparring.runs.progress import Progress
 from sparring.runs.sources import read_overrides
 from tests.builders import TINY, Flat, random_experience, tiny_model, tiny_settings
 from tests.known import STORED_LATER, unpacked
+from tests.taken_out import check_taken_out
 
 EXAMPLE = Path(__file__).parents[3] / "examples/plugins"
 MLP = ["network.kind=mlp", "network_options.hidden=8"]
@@ -74,6 +76,14 @@ class Cancelling(LossPlugin):
         return -policy - 8 * (batch.values - batch.target_values).square().mean()
 
 
+class Watching(LossPlugin):
+    seen: ClassVar = []
+
+    def loss(self, batch):
+        self.seen.append(batch)
+        return 0 * batch.values.sum()
+
+
 class Illegal(SearchPlugin):
     def search(self, roots, expand, rng):
         return expand(roots.ids, roots.legal.argmin(axis=1))
@@ -110,6 +120,7 @@ twice = faulty:Column
 [sparring.losses]
 required = faulty:Required
 cancelling = faulty:Cancelling
+watching = faulty:Watching
 [sparring.searches]
 one_ply = my_plugins.search:OnePly
 illegal = faulty:Illegal
@@ -258,3 +269,26 @@ def test_a_search_of_xiangqi_makes_samples_that_the_learner_accepts():
     for chunk in chunks:
         samples = checked_samples(algorithm.game, chunk.arrays, check_sums=True)
         assert len(samples.counts) == chunk.samples
+
+
+def test_a_loss_sees_how_each_positions_game_ended():
+    """In tic-tac-toe, a game is won by whoever moves last, and drawn only on a full board."""
+    changes = "game=tic_tac_toe", "training.extra_loss=watching", "selfplay.opening_plies=2"
+    algorithm = tiny_settings(*changes, preset="connect_four").build_algorithm()
+    actor, trainer = algorithm.actor(Flat(), [0]), algorithm.trainer(None, "cpu", 0)
+    while not trainer.can_train():
+        if experience := actor.step():
+            trainer.ingest(experience.arrays)
+    trainer.train()
+    batch = Watching.seen[-1]
+    won, drawn = batch.outcomes != 0, batch.finished & (batch.outcomes == 0)
+    assert won.any()
+    assert torch.equal(batch.outcomes[won].long(), 2 * (batch.plies_left[won] % 2) - 1)
+    assert torch.equal(batch.plies_left[drawn], batch.legal[drawn].sum(dim=1))
+    assert not batch.plies_left[~batch.finished].any()
+
+
+def test_a_plugins_network_is_taken_out_with_the_priors_that_it_plays_by(tmp_path):
+    model = tiny_model(*MLP, preset="connect_four")
+    (path := tmp_path / "model.safetensors").write_bytes(model.encode())
+    check_taken_out(sparring.load(path), [{"moves": ["3"]}, {"moves": ["0", "1"]}], tmp_path)

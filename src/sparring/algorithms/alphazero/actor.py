@@ -63,7 +63,8 @@ class SelfplayActor:
         over = rows[(self._positions.endings != 0) | cut_off]
         if not len(over):
             return None
-        experience = self._trajectories.collect(over, self._positions.select(over))
+        final = self._positions.select(over)
+        experience = self._trajectories.collect(over, final, self._lengths[over])
         shown = self._shown(over)
         self._caps[over] = self._settings.selfplay.max_plies
         self._open(over)

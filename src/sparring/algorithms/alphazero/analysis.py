@@ -9,6 +9,7 @@ from sparring.algorithms.algorithm import Analysis, Question, RankedMove
 from sparring.algorithms.alphazero.player import full_strength
 from sparring.algorithms.alphazero.search.summary import Summary
 from sparring.algorithms.alphazero.search.tree import DRAW, LOSS, WIN
+from sparring.errors import InputError
 from sparring.games.game import ROW, BatchedEnv, Game
 from sparring.runtime.predictor import Predictor
 
@@ -16,7 +17,7 @@ PROOF_NAMES = {WIN: "win", DRAW: "draw", LOSS: "loss"}
 
 
 def analyse(game: Game, predictor: Predictor, question: Question) -> Analysis:
-    env = _set_up(game, question)
+    env = set_up(game, question)
     root = env.observe(ROW)
     ending = game.endings[root.endings[0]]
     if not root.counts[0]:
@@ -28,7 +29,7 @@ def analyse(game: Game, predictor: Predictor, question: Question) -> Analysis:
         action, value = int(summary.moves[edge]), float(summary.values[edge])
         line = []
         if place < question.lines:
-            line = _texts(_set_up(game, question), searcher.line(0, action))
+            line = _texts(set_up(game, question), searcher.line(0, action))
         ranked.append(
             RankedMove(
                 env.move_text(0, action),
@@ -42,7 +43,9 @@ def analyse(game: Game, predictor: Predictor, question: Question) -> Analysis:
     return Analysis(ranked, float(summary.root_values()[0]), ending)
 
 
-def _set_up(game: Game, question: Question) -> BatchedEnv:
+def set_up(game: Game, question: Question) -> BatchedEnv:
+    if question.hole or question.board:
+        raise InputError(f"{game.name} has no cards; give a fen and moves")
     env = game.env(1)
     env.set_up(0, question.fen, question.moves)
     return env

@@ -30,7 +30,7 @@ def footprint(settings: AlphaZeroSettings, game: Game) -> Footprint:
     training, games = settings.training, settings.selfplay.games
     encoding, moves = game.encoding, game.max_moves // 4  # legal in an ordinary position
     observation = encoding.observation_size * np.dtype(encoding.observation_dtype).itemsize
-    sample = observation + 16 + 4 * moves
+    sample = observation + 26 + 4 * moves
     plugin = NETWORK.load(settings)
     network = (
         _plugin(plugin, settings, encoding) if plugin else _built_in(settings.network, encoding)

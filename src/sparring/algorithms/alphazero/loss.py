@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sparring.algorithms.alphazero.origins import Origins
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.kernels.arrays import spans
 from sparring.networks.policies import ILLEGAL_LOGIT
@@ -30,9 +31,15 @@ class NetworkOutput:
 class TrainingBatch:
     """Samples on a device, their moves padded to a rectangle."""
 
-    def __init__(self, samples: Samples, smoothing: float, device: torch.device) -> None:
+    def __init__(
+        self,
+        samples: Samples,
+        smoothing: float,
+        device: torch.device,
+        origins: Origins | None = None,
+    ) -> None:
         counts = samples.counts
-        self.samples = samples
+        self.samples, self.origins = samples, origins
         self._shape = (len(counts), int(counts.max()))
         cells = spans(np.arange(len(counts)) * self._shape[1], counts)
         self._cells = torch.from_numpy(cells).to(device)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sparring.algorithms.alphazero.origins import TYPES, Origins
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.games.game import Encoding
 from sparring.kernels.arrays import Array, offsets
@@ -55,11 +56,12 @@ class ReplayMemory:
         self._counts, self._values = _Ring(np.int32), _Ring(np.float32)
         self._starts = _Ring(np.int64)
         self._moves, self._policy = _Ring(np.uint16), _Ring(np.float16)
+        self._origins = [_Ring(kind) for kind in TYPES]
 
     def __len__(self) -> int:
         return min(self._counts.end, self._window)
 
-    def add(self, samples: Samples) -> None:
+    def add(self, samples: Samples, origins: Origins) -> None:
         oldest = self._counts.end - len(self)
         oldest_move = self._first_move(oldest)
         self._starts.append(self._moves.end + offsets(samples.counts)[:-1], oldest)
@@ -68,10 +70,20 @@ class ReplayMemory:
         self._values.append(samples.values, oldest)
         self._moves.append(samples.moves, oldest_move)
         self._policy.append(samples.policy, oldest_move)
+        for ring, rows in zip(self._origins, origins, strict=True):
+            ring.append(rows, oldest)
 
-    def sample(self, count: int, among: int, rng: np.random.Generator) -> Samples:
+    def drawn_rows(self, count: int, among: int, rng: np.random.Generator) -> Array:
         """Uniformly from the newest `among`, or from all if there are fewer."""
-        rows = self._counts.end - 1 - rng.integers(min(among, len(self)), size=count)
+        return self._counts.end - 1 - rng.integers(min(among, len(self)), size=count)
+
+    def origins(self, rows: Array) -> Origins:
+        return Origins(*(ring.take(rows) for ring in self._origins))
+
+    def newest_origins(self, count: int) -> Origins:
+        return Origins(*(ring.newest(count) for ring in self._origins))
+
+    def samples(self, rows: Array) -> Samples:
         starts, counts = self._starts.take(rows), self._counts.take(rows)
         return Samples(
             self._observations.take(rows),

@@ -10,6 +10,12 @@ from sparring.errors import InputError
 from sparring.games.game import Encoding
 from sparring.kernels.arrays import Arrays
 from sparring.networks.devices import choose_device
+from sparring.networks.portable import (
+    PortableModule,
+    PortablePlugin,
+    PortableResNet,
+    PortableSparse,
+)
 from sparring.networks.resnet.module import ResNet
 from sparring.networks.sparse.module import SparseNet
 from sparring.runtime.throughput import keep_freed_activations
@@ -45,3 +51,12 @@ def build_network(
             cause = " ".join(str(error).split())[:300]
             raise InputError(f"the weights do not fit the network: {cause}") from None
     return network
+
+
+def portable_network(
+    settings: AlphaZeroSettings, encoding: Encoding, weights: Arrays, example: Arrays
+) -> PortableModule:
+    with torch.random.fork_rng(devices=[]):  # its first weights must not use up the caller's seed
+        network = build_network(settings, encoding, weights, "cpu")
+    kinds = {"sparse": PortableSparse, "resnet": PortableResNet}
+    return kinds.get(settings.network.kind, PortablePlugin)(own_module(network), example)

@@ -6,6 +6,7 @@ import numpy as np
 
 from sparring.algorithms.alphazero.material import material_value
 from sparring.algorithms.alphazero.memory import ReplayMemory
+from sparring.algorithms.alphazero.origins import Origins
 from sparring.algorithms.alphazero.samples import Samples, checked_samples
 from sparring.games.game import Game
 from sparring.kernels.arrays import Array, Arrays, column, concatenate
@@ -22,7 +23,8 @@ class OfflineDataset:
             # By its digest, so that a game stays on its side as more are imported.
             out = column(part, "digests", np.uint8, None, None)[:, 0] % HELD_OUT_ONE_IN == 0
             out = np.repeat(out & (games >= LEAST_GAMES), part["sizes"])
-            self.memory.add(_rows(part_samples, ~out))
+            origins = Origins.of_games(part["sizes"], part["sizes"], part["values"])
+            self.memory.add(_rows(part_samples, ~out), origins.take(~out))
             room = MOST_MEASURED - sum(len(samples.counts) for samples in held)
             held.append(_rows(part_samples, out & (out.cumsum() <= room)))
         self.held_out = concatenate(held)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from sparring.algorithms.alphazero.averaging import WeightAverage
 from sparring.algorithms.alphazero.loss import NetworkOutput, TrainingBatch
+from sparring.algorithms.alphazero.origins import Origins
 from sparring.algorithms.alphazero.plugins.network import own_module
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.algorithms.alphazero.settings import AlphaZeroTraining
@@ -57,14 +58,23 @@ class GuardedOptimiser:
         self._rollbacks_in_a_row = 0
         self._pass: defaultdict[str, list[float]] = defaultdict(list)
 
-    def step(self, samples: Samples, rate: float, steps: int, *, measure: bool) -> None:
-        """`steps` counts this one. `measure` asks for figures that take a second forward pass."""
+    def step(
+        self,
+        samples: Samples,
+        rate: float,
+        steps: int,
+        *,
+        measure: bool,
+        origins: Origins | None = None,
+    ) -> None:
+        """`steps` counts this one. `measure` asks for figures that take a second forward pass.
+        Only an extra loss needs the `origins`."""
         measure = measure or bool(self._settings.kl_target) or self._settings.entropy_guard
         batch = before = None
         if self._by_hand and not measure:
             figures = self._by_hand(samples)
         else:
-            batch = TrainingBatch(samples, self._settings.label_smoothing, self._device)
+            batch = TrainingBatch(samples, self._settings.label_smoothing, self._device, origins)
             before = batch.evaluate(self._sharded or self._network)
             figures = self._find_gradients(batch, before)
         norm = self._adam.clip_gradients()

@@ -21,6 +21,10 @@ class Samples(NamedTuple):
     policy: Array  # [M] float16
 
 
+def samples_in(arrays: Arrays) -> Samples:
+    return Samples(*(arrays[name] for name in Samples._fields))
+
+
 def checked_samples(game: Game, arrays: Arrays, *, check_sums: bool) -> Samples:
     """Samples from outside, or `InputError` with one of a few fixed reasons."""
     rows = check_positions(game, arrays)

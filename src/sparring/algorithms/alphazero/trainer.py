@@ -12,9 +12,10 @@ from sparring.algorithms.alphazero.memory import ReplayMemory
 from sparring.algorithms.alphazero.network import build_network, prepare_to_train
 from sparring.algorithms.alphazero.offline_dataset import OfflineDataset
 from sparring.algorithms.alphazero.optimiser import GuardedOptimiser
+from sparring.algorithms.alphazero.origins import origins_in
 from sparring.algorithms.alphazero.plugins.loading import LOSS
 from sparring.algorithms.alphazero.plugins.loss import PluginLoss
-from sparring.algorithms.alphazero.samples import Samples, checked_samples
+from sparring.algorithms.alphazero.samples import checked_samples, samples_in
 from sparring.algorithms.alphazero.settings import AlphaZeroSettings, AlphaZeroTraining
 from sparring.algorithms.alphazero.surplus import Surplus
 from sparring.algorithms.trainer import (
@@ -51,6 +52,7 @@ class AlphaZeroNotes(BaseModel):
     """The trainer's part of checkpoint.json."""
 
     ingested: int
+    games: int
     steps: int
     debt: float
     owed_for: int
@@ -84,10 +86,11 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         self._network = build_network(settings, game.encoding, weights, device)
         plugin = LOSS.load(settings)
         extra_loss = PluginLoss(plugin, game.encoding, self._network) if plugin else None
+        self._wants_origins = plugin is not None
         self._optimiser = GuardedOptimiser(self._network, settings.training, extra_loss, compute)
         self._memory = ReplayMemory(game.encoding, settings.training.window)
         self._rng = np.random.default_rng(seed)
-        self._ingested = self._unsaved = self._steps = 0
+        self._ingested = self._games = self._unsaved = self._steps = 0
         self._debt = 0.0
         self._owed_for = 0  # the newest samples, which ran up the debt
         self._segment_sizes: list[int] = []
@@ -119,15 +122,16 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         samples = checked_samples(self._game, arrays, check_sums=self._settings.check_targets)
         results = column(arrays, "results", np.int8, None)
         endings = column(arrays, "endings", np.int8, len(results))
-        count = len(samples.counts)
+        origins, count = origins_in(arrays).after(self._games), len(samples.counts)
         shortfall = max(self._settings.min_samples - len(self._memory), 0)
         encoding = self._game.encoding
-        self._memory.add(with_material(samples, encoding, self._selfplay, self._ingested))
+        self._memory.add(with_material(samples, encoding, self._selfplay, self._ingested), origins)
         if self._debt < self._settings.batch_size:
             self._owed_for = 0
         self._owed_for += count
         self._debt += max(count - shortfall, 0) * self._surplus.samples_per_insert()
         self._ingested += count
+        self._games += len(results)
         self._unsaved += count
         self._outcomes.extend(np.where(endings == 0, 3, np.sign(results) % 3).tolist())
         self._endings.extend(endings.tolist())
@@ -145,8 +149,7 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         # The backlog that a stop takes in may be larger, and must not be paid for by a part of it.
         least = max(settings.min_samples, self._owed_for)
         among = max(int(settings.window_share * self._ingested), least)
-        batch = self._draw_batch(self._memory, among)
-        self._optimiser.step(batch, rate, self._steps, measure=ends_pass)
+        self._step(self._memory, among, rate, measure=ends_pass)
         if not ends_pass:
             return None
         games, endings = max(len(self._outcomes), 1), Counter(self._endings)
@@ -168,6 +171,7 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
     def state(self) -> TrainerState:
         notes = AlphaZeroNotes(
             ingested=self._ingested,
+            games=self._games,
             steps=self._steps,
             debt=self._debt,
             owed_for=self._owed_for,
@@ -185,26 +189,26 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         sizes.append(size)
         while len(sizes) > 1 and sum(sizes[1:]) >= len(self._memory):
             del sizes[0]
-        return self._memory.newest(size)._asdict(), len(sizes)
+        samples, origins = self._memory.newest(size), self._memory.newest_origins(size)
+        return samples._asdict() | origins._asdict(), len(sizes)
 
     def restore(self, state: TrainerState, segments: Iterable[Arrays]) -> None:
         notes = AlphaZeroNotes.model_validate(state.notes)
         self._ingested, self._steps, self._debt = notes.ingested, notes.steps, notes.debt
-        self._pretrained, self._owed_for = notes.studied, notes.owed_for
+        self._pretrained, self._owed_for, self._games = notes.studied, notes.owed_for, notes.games
         self._optimiser.multiplier, self._optimiser.rollbacks = notes.multiplier, notes.rollbacks
         self._surplus.effort = notes.effort
         self._optimiser.restore(state.arrays)
         self._rng.bit_generator.state = notes.rng
         for segment in segments:
-            self._memory.add(Samples(**segment))
+            self._memory.add(samples_in(segment), origins_in(segment))
             self._segment_sizes.append(len(segment["counts"]))
 
     def _pretraining_step(self, dataset: OfflineDataset, rate: float) -> Metrics | None:
         self._pretrained = min(self._pretrained + self._settings.batch_size, self._to_pretrain)
         last = self._pretrained == self._to_pretrain
         ends_pass = last or self._steps % self._settings.steps_per_version == 0
-        batch = self._draw_batch(dataset.memory, len(dataset.memory))
-        self._optimiser.step(batch, rate, self._steps, measure=ends_pass)
+        self._step(dataset.memory, len(dataset.memory), rate, measure=ends_pass)
         if not ends_pass:
             return None
         metrics = self._optimiser.end_pass()
@@ -214,13 +218,15 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         self._dataset = None if last else dataset
         return metrics
 
-    def _draw_batch(self, memory: ReplayMemory, among: int) -> Samples:
+    def _step(self, memory: ReplayMemory, among: int, rate: float, *, measure: bool) -> None:
         settings = self._settings
-        samples = memory.sample(settings.batch_size, among, self._rng)
+        drawn = memory.drawn_rows(settings.batch_size, among, self._rng)
+        samples = memory.samples(drawn)
         if settings.mirror:
             rows = len(samples.counts) // 2
             moves = int(samples.counts[:rows].sum())
             samples.observations[:rows], samples.moves[:moves] = self._game.encoding.mirrored(
                 samples.observations[:rows], samples.moves[:moves]
             )
-        return samples
+        origins = memory.origins(drawn) if self._wants_origins else None
+        self._optimiser.step(samples, rate, self._steps, measure=measure, origins=origins)

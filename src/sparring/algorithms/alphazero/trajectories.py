@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.algorithms.algorithm import Experience
+from sparring.algorithms.alphazero.origins import Origins
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.algorithms.alphazero.settings import Selfplay
 from sparring.games.game import Game, Positions
@@ -69,8 +70,9 @@ class TrajectoryBuffer:
         self.plies[games] += 1
         self._moves_written[games] += positions.counts
 
-    def collect(self, rows: Ints, final: Positions) -> Experience:
-        """Turn these games into samples, and clear their trajectories."""
+    def collect(self, rows: Ints, final: Positions, lengths: Array) -> Experience:
+        """Turn these games into samples, and clear their trajectories. Their `lengths` count the
+        plies of their openings too."""
         steps = spans(self._ply_starts[rows], self.plies[rows])
         cells = spans(self._move_starts[rows], self._moves_written[rows])
         samples = Samples(
@@ -80,11 +82,15 @@ class TrajectoryBuffer:
             self._moves[cells],
             self._policy[cells],
         )
-        self.plies[rows] = self._moves_written[rows] = 0
         # For each game: the first player's result, and an ending of 0 if it was cut off.
         for_first_player = np.where(final.players == 0, final.results, -final.results)
         games = {"results": for_first_player, "endings": final.endings}
-        return Experience(samples._asdict() | games, samples=len(steps), games=len(rows))
+        outcomes = np.where(final.endings, for_first_player, np.nan).repeat(self.plies[rows])
+        outcomes = np.where(self._players[steps], 0 - outcomes, outcomes)
+        origins = Origins.of_games(self.plies[rows], lengths, outcomes)
+        self.plies[rows] = self._moves_written[rows] = 0
+        arrays = samples._asdict() | origins._asdict() | games
+        return Experience(arrays, samples=len(steps), games=len(rows))
 
     def _targets(self, row: int, final: Positions, index: int) -> Floats:
         steps = slice(self._ply_starts[row], self._ply_starts[row] + self.plies[row])

@@ -14,7 +14,7 @@ from sparring.algorithms.algorithm import Analysis, Question, RangeStrategy
 from sparring.algorithms.average_policy import ranked
 from sparring.errors import InputError
 from sparring.holdem.blueprint.agent import HoldemAgent
-from sparring.holdem.blueprint.encoding import CARD_MODEL
+from sparring.holdem.blueprint.encoding import CARD_MODEL, observations_of, views_of
 from sparring.holdem.blueprint.game import Holdem
 from sparring.holdem.cards.deck import (
     BOARD_SIZES,
@@ -35,15 +35,10 @@ MOST_TRANSLATIONS = 32
 
 
 def analyse_hand(game: Holdem, predictor: Predictor, question: Question) -> Analysis:
-    if question.fen:
-        raise InputError("hold'em takes no FEN; give hole, board and moves")
     state, translations = _follow(game, question)
     if state[0, STATUS] != GOING:
         return Analysis([], None, "fold" if state[0, STATUS] == FOLDED else "showdown")
-    hole = parse_cards(question.hole)
-    if len(hole) != 2:
-        raise InputError('hole must be the two cards of the player to act, as in "AsKd"')
-    cards = visible_cards_of(np.array([hole]), _board(question, state, hole), state[0, STREET])
+    cards = _visible_cards(question, state)
     actions, probs = _policy(game, predictor, state, translations, cards)
     equity = predict_rows(predictor, CARD_MODEL, cards)["equities"][0]
     moves = ranked(dict(zip(actions, probs[0], strict=True)))
@@ -52,8 +47,7 @@ def analyse_hand(game: Holdem, predictor: Predictor, question: Question) -> Anal
 
 def analyse_range(game: Holdem, predictor: Predictor, question: Question) -> RangeStrategy:
     state, translations = _follow(game, question)
-    if state[0, STATUS] != GOING:
-        raise InputError("the betting is over after these moves, so nobody is to act")
+    _check_going(state)
     board, street = _board(question, state)[0], state[0, STREET]
     possible = ~np.isin(HOLES, board[: BOARD_SIZES[street]]).any(axis=1)
     cards = visible_cards_of(HOLES[possible], board, street)
@@ -61,6 +55,35 @@ def analyse_range(game: Holdem, predictor: Predictor, question: Question) -> Ran
     probabilities = np.zeros((len(HOLES), len(actions)))
     probabilities[possible] = probs
     return RangeStrategy(actions, [format_cards(hole) for hole in HOLES], probabilities)
+
+
+def observe_hand(
+    game: Holdem, predictor: Predictor, question: Question
+) -> tuple[Array, dict[str, int]]:
+    """The observation [1, size] of the player to act, and the place of each of its actions."""
+    state, translations = _follow(game, question)
+    _check_going(state)
+    nodes = _nodes(translations)
+    if len(nodes) > 1 or not np.array_equal(game.tree.states[nodes], state):
+        raise InputError(
+            "the network sees only the table's own bet sizes, and these moves have another; "
+            "`analyze` takes any size"
+        )
+    actions = enumerate(game.tree.actions[nodes[0]].tolist())
+    columns = {format_action(state, action): n for n, action in actions if action != ILLEGAL}
+    return observations_of(nodes, views_of(_visible_cards(question, state), predictor)), columns
+
+
+def _check_going(state: Ints) -> None:
+    if state[0, STATUS] != GOING:
+        raise InputError("the betting is over after these moves, so nobody is to act")
+
+
+def _visible_cards(question: Question, state: Ints) -> Array:
+    hole = parse_cards(question.hole)
+    if len(hole) != 2:
+        raise InputError('hole must be the two cards of the player to act, as in "AsKd"')
+    return visible_cards_of(np.array([hole]), _board(question, state, hole), state[0, STREET])
 
 
 def _policy(
@@ -81,6 +104,8 @@ def _policy(
 
 def _follow(game: Holdem, question: Question) -> tuple[Ints, Mapping[int, float]]:
     """The real state, and the chance of each node that it may be translated to."""
+    if question.fen:
+        raise InputError("hold'em takes no FEN; give hole, board and moves")
     state, translations = game.betting.begin(1), {0: 1.0}
     for action in np.array(parse_actions(game.betting, question.moves)[0], np.int32)[:, None]:
         states, actions = (a.repeat(len(translations), axis=0) for a in (state, action))

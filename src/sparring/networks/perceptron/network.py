@@ -35,6 +35,16 @@ class PerceptronConfig(NamedTuple):
     gradient_clip: float = 1.0
 
 
+def new_layers(inputs: int, outputs: int, width: int, depth: int) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for size in [inputs, *[width] * (depth - 1)]:
+        layers += [nn.Linear(size, width), nn.ReLU()]
+    last = nn.Linear(width, outputs)
+    for parameter in last.parameters():
+        nn.init.zeros_(parameter)  # so that play begins uniform
+    return nn.Sequential(*layers, last)
+
+
 class Perceptron:
     def __init__(
         self,
@@ -44,13 +54,8 @@ class Perceptron:
         device: torch.device,
         compute: Compute = ALONE,
     ) -> None:
-        layers: list[nn.Module] = []
-        for inputs in [config.inputs, *[config.width] * (config.depth - 1)]:
-            layers += [nn.Linear(inputs, config.width), nn.ReLU()]
-        last = nn.Linear(config.width, config.outputs)
-        for parameter in last.parameters():
-            nn.init.zeros_(parameter)  # so that play begins uniform
-        self._named = nn.ModuleDict({name: nn.Sequential(*layers, last)}).to(device)
+        layers = new_layers(config.inputs, config.outputs, config.width, config.depth)
+        self._named = nn.ModuleDict({name: layers}).to(device)
         self._name, self._config, self._loss, self._device = name, config, loss, device
         self._ranks, self._threads = compute.ranks, compute.threads
         self._weights: list[Tensor] = list(self._named.requires_grad_(False).parameters())

@@ -69,7 +69,10 @@ class ResNet(nn.Module):
     def heads(self, trunk: Tensor, counts: Ints, moves: Actions) -> tuple[Tensor, Tensor]:
         rows = np.repeat(np.arange(len(counts)) * self.policy.out_features, counts)
         legal = torch.from_numpy(rows + self._encoding.policy_slots.take(moves)).to(self.device)
+        logits, values = self.dense_heads(trunk)
+        return logits.flatten()[legal], values
+
+    def dense_heads(self, trunk: Tensor) -> tuple[Tensor, Tensor]:
         # The heads stay in float32: search compares values that bfloat16 cannot tell apart.
         for_policy, for_value = torch.split(trunk.float(), [POLICY_CHANNELS, VALUE_CHANNELS], dim=1)
-        logits = self.policy(for_policy.flatten(1)).flatten()[legal]
-        return logits, self.value(for_value.flatten(1)).squeeze(1)
+        return self.policy(for_policy.flatten(1)), self.value(for_value.flatten(1)).squeeze(1)

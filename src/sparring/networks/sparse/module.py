@@ -22,7 +22,8 @@ class SparseNet(nn.Module):
     def __init__(self, encoding: Encoding, width: int) -> None:
         super().__init__()
         self.encoding = encoding
-        self._group_of = torch.from_numpy(encoding.feature_groups.astype(np.int64))
+        groups = torch.from_numpy(encoding.feature_groups.astype(np.int64))
+        self._group_of = nn.Buffer(groups, persistent=False)
         self.features = nn.Parameter(0.03 * torch.randn(len(self._group_of), width))
         self.groups = nn.Parameter(0.05 * torch.randn(int(self._group_of.max()) + 1, width))
         self.bias = nn.Parameter(torch.zeros(width))
@@ -32,13 +33,27 @@ class SparseNet(nn.Module):
 
     def forward(self, observations: Array, counts: Ints, moves: Actions) -> tuple[Tensor, Tensor]:
         features = self.encoding.features(observations, counts, moves)
-        table = self.features + self.groups.index_select(0, self._group_of)
-        summed = _SumRows.apply(table, features)  # type: ignore[no-untyped-call]
+        queries, values = self._heads(_SumRows.apply(self._table(), features))  # type: ignore[no-untyped-call]
+        logits = _ScoreMoves.apply(self.moves, queries, counts, features.moves)  # type: ignore[no-untyped-call]
+        return logits, values
+
+    def padded(self, features: Tensor, move_features: Tensor) -> tuple[Tensor, Tensor]:
+        """The same in torch's own operations, from features [B, F] and [B, M, 4] that are padded
+        with -1. The logits are [B, M]."""
+        rows = nn.functional.embedding(features.clamp(min=0), self._table())
+        queries, values = self._heads((rows * (features >= 0)[..., None]).sum(dim=1))
+        moves = nn.functional.embedding(move_features.clamp(min=0), self.moves).sum(dim=2)
+        return (moves * queries[:, None]).sum(dim=2), values
+
+    def _table(self) -> Tensor:
+        return self.features + self.groups.index_select(0, self._group_of)
+
+    def _heads(self, summed: Tensor) -> tuple[Tensor, Tensor]:
+        """Each position's query, and its value."""
         hidden = self.hidden(torch.relu(summed + self.bias))
         for_value, queries = hidden.split([VALUE_WIDTH, POLICY_WIDTH], dim=1)
         values = torch.tanh(self.value(nn.functional.leaky_relu(for_value, LEAK)))
-        logits = _ScoreMoves.apply(self.moves, queries, counts, features.moves)  # type: ignore[no-untyped-call]
-        return logits, values.squeeze(1)
+        return queries, values.squeeze(1)
 
 
 def _numpy(tensor: Tensor) -> Array:

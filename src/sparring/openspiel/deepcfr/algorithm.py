@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from sparring.algorithms.algorithm import Analysis, Question
+from sparring.algorithms.algorithm import Analysis, EncodedPosition, Question
 from sparring.algorithms.average_policy import AveragePolicy
 from sparring.algorithms.deepcfr.algorithm import DeepCfr
 from sparring.algorithms.deepcfr.settings import DeepCfrSettings
 from sparring.errors import InputError
 from sparring.games.player import MatchKind, Player
-from sparring.openspiel.deepcfr.analysis import analyse_spiel
+from sparring.openspiel.deepcfr.analysis import analyse_spiel, observe_spiel
 from sparring.openspiel.deepcfr.player import BoardPolicyPlayer
 from sparring.openspiel.hidden import SpielGame
 from sparring.openspiel.player import PolicyPlayer
@@ -31,6 +31,9 @@ class SpielDeepCfr(DeepCfr):
 
     def analyse(self, predictor: Predictor, question: Question) -> Analysis:
         return analyse_spiel(self._spiel, predictor, question)
+
+    def encode(self, predictor: Predictor, question: Question) -> EncodedPosition:
+        return self._encoded(*observe_spiel(self._spiel, question))
 
     def player(self, kind: MatchKind, predictor: Predictor, simulations: int) -> Player[Any]:
         if kind == MatchKind.BOARD:

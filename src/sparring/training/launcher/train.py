@@ -26,6 +26,7 @@ from sparring.storage.disk import check_trees_writable, disk_watched
 from sparring.training.evaluator.archive import Archive
 from sparring.training.evaluator.rating import available_opponents, rate
 from sparring.training.launcher.display import Display
+from sparring.training.launcher.metrics_feed import MetricsFeed, OnMetrics
 from sparring.training.launcher.own_redis import own_redis
 from sparring.training.launcher.services import (
     Addresses,
@@ -71,6 +72,7 @@ class TrainConfig:
     to_stderr: bool = False  # of the progress
     quiet: bool = False
     until: Callable[[LiveRun], bool] | None = None  # called often; true stops the run
+    on_metrics: OnMetrics | None = None
 
 
 class Ended(NamedTuple):
@@ -141,8 +143,10 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
         for warning in warnings:
             display.tell(f"warning: {warning}")
         poller = StatusPoller(channel, addresses.of("learner"), display)
+        feed = MetricsFeed(config.on_metrics, stored_status(folder) if run.stored else Status())
 
         def is_over(status: Status) -> bool:
+            feed.deliver(status)
             has_begun = status.metrics if sizing.selfplay else status.version
             if time.monotonic() >= deadline + (0 if has_begun else FIRST_VERSION_SECONDS):
                 return True
@@ -150,7 +154,7 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
                 return True
             return is_reached(status)
 
-        with display.live():
+        with display.live(), feed.listening(channel):
             try:
                 services.start()
                 _watch(services, poller, interrupts, is_over)
@@ -164,7 +168,9 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
         _check_saved(folder, poller, failure, interrupted=bool(interrupts.seen))
         if not interrupts.seen and run.settings.evaluation.share:
             _rate_last(folder, run, engines, interrupts, display)
-    return Ended(folder, stored_status(folder), interrupts.seen)
+    saved = stored_status(folder)
+    feed.finish(saved)
+    return Ended(folder, saved, interrupts.seen)
 
 
 def _goal(folder: RunFolder, config: TrainConfig, replicas: int) -> Callable[[Status], bool]:

@@ -6,6 +6,7 @@ ordering that crash safety relies on can be read here, most of them in `_publish
 
 import contextlib
 import logging
+from collections import deque
 from pathlib import Path
 
 from prometheus_client import Histogram
@@ -26,6 +27,7 @@ from sparring.training.learner.reader import ExperienceReader
 from sparring.training.learner.roles import TrainerRoles
 from sparring.training.learner.run_logger import RunLogger
 from sparring.training.learner.steering import Steering
+from sparring.v1.learner_pb2 import WatchMetricsResponse
 
 READ_WAIT_MS = 100
 READ_CHUNKS = 16
@@ -35,6 +37,7 @@ STALENESS = Histogram(
     "From the newest weights that made a chunk to the newest that there are.",
     buckets=[0, *(2**n for n in range(9))],
 )
+RECENT_VERSIONS = 1000  # whose metrics are kept for watchers
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +51,7 @@ class Learner:
         self._store = folder.checkpoints
         self._stream = ExperienceStream(monitor.lease.run)
         self._logger = RunLogger(folder, algorithm)
+        self.recent: deque[WatchMetricsResponse] = deque(maxlen=RECENT_VERSIONS)
         self._published = False  # whether Redis has the newest version and its work units
 
         announced, newest = folder.announced(), self._store.verified_newest()
@@ -204,6 +208,8 @@ class Learner:
             self._checkpointer.save(version, model, self.progress)
         self._publisher.reserve(version, self.progress)
         self._publisher.keep_if_milestone(model)
+        samples, metrics = self.progress.samples, self.progress.metrics
+        self.recent.append(WatchMetricsResponse(version=version, samples=samples, metrics=metrics))
         self._logger.log_version(version, self.progress, self.monitor.flow())
 
         self._published = False  # if Redis fails now, `sync` publishes again

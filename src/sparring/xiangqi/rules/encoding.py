@@ -87,6 +87,7 @@ class XiangqiEncoding:
     num_actions = NUM_ACTIONS
     plane_shape = (PIECES + 2, RANKS, FILES)
     policy_slots = SLOTS
+    most_features = MOST_ON_ANY_BOARD
     num_move_features = NUM_MOVE_FEATURES
 
     def __init__(self, *extra_groups: Array) -> None:

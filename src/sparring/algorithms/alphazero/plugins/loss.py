@@ -28,6 +28,8 @@ class PluginLoss:
             rows = packed.new_full((len(samples.counts), self._actions), filler)
             return rows.index_put_(cells, packed)
 
+        assert batch.origins
+        outcomes = torch.from_numpy(batch.origins.outcomes).to(device).float()
         term = self._plugin.loss(
             LossBatch(
                 network=self._network,
@@ -37,6 +39,12 @@ class PluginLoss:
                 values=output.values,
                 target_policy=dense(batch.packed(batch.target_policy), 0),
                 target_values=batch.target_values,
+                finished=~outcomes.isnan(),
+                outcomes=outcomes.nan_to_num(),
+                plies_left=torch.from_numpy(batch.origins.plies_left)
+                .to(device)
+                .long()
+                .clamp(min=0),
             )
         )
         if not isinstance(term, Tensor) or term.ndim:

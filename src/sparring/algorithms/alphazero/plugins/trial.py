@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sparring.algorithms.alphazero.origins import Origins
 from sparring.algorithms.alphazero.plugins.loading import LOSS, NETWORK, SEARCH
 from sparring.algorithms.alphazero.plugins.search import PluginSearch
 from sparring.algorithms.alphazero.samples import Samples
@@ -60,7 +61,8 @@ def _try_training(settings: AlphaZeroSettings, game: Game, roots: Positions) -> 
     uniform = np.repeat(1 / roots.counts, roots.counts).astype(np.float16)
     targets = np.linspace(-1, 1, TRIAL_GAMES, dtype=np.float32)
     samples = Samples(roots.observations, roots.counts, targets, roots.moves, uniform)
-    batch = TrainingBatch(samples, 0, torch.device("cpu"))
+    ones = np.ones(TRIAL_GAMES, np.intp)
+    batch = TrainingBatch(samples, 0, torch.device("cpu"), Origins.of_games(ones, ones, targets))
     if plugin := NETWORK.load(settings):
         with blamed(NETWORK.label(settings), plugin):
             network = build_network(settings, game.encoding, None, "cpu")

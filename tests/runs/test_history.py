@@ -3,10 +3,10 @@ import time
 import pytest
 
 from sparring.runs.folder import RunFolder
+from sparring.runs.history import MOST_POINTS, History
 from sparring.runs.progress import Progress
 from sparring.storage.upgrade import FORMAT, Kind
 from sparring.training.learner.run_logger import RunLogger
-from sparring_web.history import MOST_POINTS, History
 from tests.builders import tiny_settings
 from tests.ledgers import append_line
 

@@ -14,7 +14,8 @@ USUAL_STEP, LONG_STEP = 5, 120  # seconds between lines
 
 
 class History:
-    def __init__(self, path: Path, kind: Kind) -> None:
+    def __init__(self, path: Path, kind: Kind, most: float = MOST_POINTS) -> None:
+        self._most = most
         self._path = path
         self._kind = kind
         self._lock = threading.Lock()
@@ -48,7 +49,7 @@ class History:
         if self._count % self._stride == 0:
             self._kept.append(record)
         self._last, self._count = record, self._count + 1
-        if len(self._kept) > MOST_POINTS:
+        if len(self._kept) > self._most:
             self._kept, self._stride = self._kept[::2], 2 * self._stride
 
     def _seconds_trained(self, record: dict[str, Any]) -> float:
