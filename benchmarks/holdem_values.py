@@ -1,7 +1,7 @@
 """`holdem-search`: its values after 10, 30 and 90 minutes, and its play after 30."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from sparring.matches.seating import run_arena
 from sparring.players.registry import model_spec
 from sparring.players.seat import Seat
 from sparring.ratings.intervals import standard_error, student_interval
+from sparring.reports.figures import mbb_text, share_text
 from sparring.runs.folder import RunFolder, find_model
 
 MARKS, PLAYED, BLUEPRINT_MINUTES = (10, 30, 90), 30, 10
@@ -37,17 +38,9 @@ SECONDS = {FLOP: 3, TURN: 1.5, RIVER: 0.3}
 ROWS_A_BLOCK = 16  # spots of one flop are adjacent, and their errors go together
 
 
-def _share(mean: float, interval: Sequence[float]) -> str:
-    return "{:.2%} [{:.2%}, {:.2%}]".format(mean, *interval)
-
-
 def _mean_share(shares: Array) -> str:
     mean = float(shares.mean())
-    return _share(mean, student_interval(mean, standard_error(shares), len(shares) - 1))
-
-
-def _mbb(mean: float, interval: Sequence[float]) -> str:
-    return "{:+,.0f} [{:+,.0f}, {:+,.0f}]".format(mean, *interval)
+    return share_text(mean, student_interval(mean, standard_error(shares), len(shares) - 1))
 
 
 def _held_out(run: Path, prefix: str) -> Labels:
@@ -87,8 +80,8 @@ def on_the_flop(model: Path, blueprint: Path) -> Iterator[Row]:
             [(model,), (blueprint, "--bets", "0.5,1")],
         )
     most, least = ours["flop_exploitability"], theirs["flop_lower_bound"]
-    beside = f"the blueprint: at least {_share(least, theirs['lower_bound_interval'])}"
-    figure, met = f"at most {_share(most, ours['interval'])}", most < min(0.03, least / 2)
+    beside = f"the blueprint: at least {share_text(least, theirs['lower_bound_interval'])}"
+    figure, met = f"at most {share_text(most, ours['interval'])}", most < min(0.03, least / 2)
     yield Row("What its flop strategy gives away", figure, beside, "under 3%, and half", met)
 
 
@@ -96,7 +89,7 @@ def against_lbr(model: Path) -> Row:
     flags = "--from-street", "flop", "--bets", "0.1,1", "--hands", LBR_HANDS
     found = sparring_json("exploit", model, *flags)
     won, what = found["lbr_mbb_per_hand"], "mbb/hand to local best response from the flop"
-    return Row(what, _mbb(won, found["interval"]), "", "under 0", won < 0)
+    return Row(what, mbb_text(won, found["interval"]), "", "under 0", won < 0)
 
 
 def against_release(model: Path, source: Path, blueprint: Path, output: Path) -> Row:
@@ -104,7 +97,7 @@ def against_release(model: Path, source: Path, blueprint: Path, output: Path) ->
     theirs = release.ReleasedSpec(label, f"{blueprint}:search=turn", {}, source)
     arena, config = run_arena(ours.model.settings), PlayConfig(games=MATCH_HANDS)
     found = Match(arena, [ours, theirs], config, FolderStore(output)).play(lambda _: None)
-    figure, what = _mbb(found.mbb_per_hand, found.interval), f"mbb/hand from {label}, by AIVAT"
+    figure, what = mbb_text(found.mbb_per_hand, found.interval), f"mbb/hand from {label}, by AIVAT"
     return Row(what, figure, "", "above 0", found.mbb_per_hand > 0)
 
 

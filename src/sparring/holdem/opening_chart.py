@@ -5,6 +5,7 @@ from typing import TypedDict
 import numpy as np
 
 from sparring.holdem.cards.deck import HOLES, RANKS, visible_cards_of
+from sparring.holdem.cards.kinds import KINDS, NUM_KINDS
 from sparring.holdem.player import HoldemStrategy
 from sparring.holdem.rules.betting import CALL, GOING, STATUS, STREET, Betting, owed
 from sparring.holdem.rules.notation import format_action
@@ -25,8 +26,7 @@ class OpeningChart(TypedDict):
 
 def opening_charts(betting: Betting, player: HoldemStrategy) -> list[OpeningChart]:
     """For the first to act, and for the answer to each of its actions."""
-    high, low = (SIDE - 1 - HOLES[:, column].astype(int) // 4 for column in (0, 1))
-    cells = np.where(HOLES[:, 0] % 4 == HOLES[:, 1] % 4, SIDE * high + low, SIDE * low + high)
+    cells = NUM_KINDS - 1 - KINDS  # aces first
     features = player.card_features(visible_cards_of(HOLES, np.zeros((len(HOLES), 5), np.uint8), 0))
     start, fresh = betting.begin(1), np.zeros(1, np.int32)
     spots = [("", fresh, start)]

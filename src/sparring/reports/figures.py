@@ -9,6 +9,10 @@ def mbb_text(mbb: float, interval: Sequence[float]) -> str:
     return f"{mbb:+,.0f} [{interval[0]:+,.0f}, {interval[1]:+,.0f}]"
 
 
+def share_text(share: float, interval: Sequence[float]) -> str:
+    return f"{share:.2%} [{interval[0]:.2%}, {interval[1]:.2%}]"
+
+
 def illegal_text(illegal: int, replies: int) -> str:
     return f"{illegal:,} of {replies:,} replies held no legal move ({illegal / replies:.1%})"
 

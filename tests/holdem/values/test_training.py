@@ -122,11 +122,11 @@ def test_a_rating_plays_without_search_and_promotes_the_better_values(tmp_path):
     assert "off by 4.00% of the pot" in last
 
 
-def gains_on_a_known_turn(weights):
-    board = np.array(parse_cards("Ks9s5d8h"))
+def gains_on_a_known_spot(weights, name, cards):
+    board = np.array(parse_cards(cards))
     ranges = np.array([[parse_range(text)] for text in ("QQ+,AK,A5s,76s,QJs", "JJ-99,AQs,KQs,T9s")])
     features = SpotFeatures(RankedRunouts(board), Spots(board, ranges, np.full(1, 2.0), 0))
-    return ValueNetwork(weights, TURN_VALUES).gains(features.of(1))[0, ::50]
+    return ValueNetwork(weights, name).gains(features.of(1))[0, ::50]
 
 
 def resumed(run):
@@ -140,7 +140,8 @@ def test_a_run_of_format_4_gives_the_same_gains_and_resumes(tmp_path):
     run = unpacked("search", tmp_path, STORED_4)
     model = find_model(str(run))
     known = json.loads((STORED_4 / "search.json").read_text())
-    assert gains_on_a_known_turn(model.weights) == pytest.approx(known["gains"], abs=1e-3)
+    gains = gains_on_a_known_spot(model.weights, TURN_VALUES, "Ks9s5d8h")
+    assert gains == pytest.approx(known["gains"], abs=1e-3)
     assert model.settings.preflop.pace == 0  # it keeps the first street that it had
     trainer = resumed(run)
     assert trainer.metrics()["spots"] == known["spots"]
@@ -150,17 +151,11 @@ def test_a_run_of_format_4_gives_the_same_gains_and_resumes(tmp_path):
     assert trainer.metrics()["flop_spots"] == 1
 
 
-def gains_on_a_known_flop(weights):
-    board = np.array(parse_cards("Ks9s5d"))
-    ranges = np.array([[parse_range(text)] for text in ("QQ+,AK,A5s,76s,QJs", "JJ-99,AQs,KQs,T9s")])
-    features = SpotFeatures(RankedRunouts(board), Spots(board, ranges, np.full(1, 2.0), 0))
-    return ValueNetwork(weights, FLOP_VALUES).gains(features.of(1))[0, ::50]
-
-
 def test_a_run_of_format_5_gives_the_same_gains_and_first_street_when_it_resumes(tmp_path):
     run = unpacked("search", tmp_path, STORED_5)
     stored, trainer = find_model(str(run)).weights, resumed(run)
     known = json.loads((STORED_5 / "search.json").read_text())
-    assert gains_on_a_known_flop(stored) == pytest.approx(known["gains"], abs=1e-3)
+    gains = gains_on_a_known_spot(stored, FLOP_VALUES, "Ks9s5d")
+    assert gains == pytest.approx(known["gains"], abs=1e-3)
     assert known["metrics"].items() <= trainer.metrics().items()
     assert np.array_equal(trainer.weights()["policy.table"], stored["policy.table"])

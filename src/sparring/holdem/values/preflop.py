@@ -42,11 +42,13 @@ def gains_of_a_deck(
     is dealt out as flops, so that each card comes about as often."""
     size, ranges = BOARD_SIZES[FLOP], reach[:, street.going].take(KINDS, axis=2)
     sums = np.zeros((2, *ranges.shape), np.float32)
+    states = street.trunk.states[street.going]
+    before_the_flop = floored(ranges, np.zeros(0, np.intp), FLOOR)
     for flop in rng.permutation(UNSEEN)[UNSEEN % size :].reshape(-1, size):
-        spots = Spots.at(street.betting, street.trunk.states[street.going], flop, ranges)
+        spots = Spots.at(street.betting, states, flop, ranges)
         features = SpotFeatures(RankedRunouts.sampled(flop, FLOP_ROUNDS, rng), spots)
         holes = np.flatnonzero(possible_holes(flop))
-        left = floored(ranges, flop[:0], FLOOR) * possible_holes(flop)
+        left = before_the_flop * possible_holes(flop)
         for seat in (0, 1):
             met = facing(left[1 - seat]).take(holes, axis=1)
             sums[0, seat][:, holes] += met * network.gains(features.of(seat))
