@@ -1,7 +1,8 @@
-"""Base classes for a network, a loss term or a self-play search of your own, for AlphaZero.
+"""Base classes for a network, a loss term or a self-play search of your own.
 
 A plug-in is a frozen pydantic model: its fields are its settings. See docs/extending.md.
 In shapes, A is the number of actions in the game's policy, and C, H and W are its input planes.
+In Deep CFR the planes are its F features, as [F, 1, 1].
 """
 
 from abc import abstractmethod
@@ -17,7 +18,15 @@ from sparring.config.section import Section
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-__all__ = ["LossBatch", "LossPlugin", "NetworkPlugin", "Nodes", "SearchPlugin", "SearchResult"]
+__all__ = [
+    "AdvantageBatch",
+    "LossBatch",
+    "LossPlugin",
+    "NetworkPlugin",
+    "Nodes",
+    "SearchPlugin",
+    "SearchResult",
+]
 
 
 class NetworkPlugin(Section):
@@ -28,6 +37,7 @@ class NetworkPlugin(Section):
         """A new module from float32 planes [B, C, H, W] to logits [B, A] and values [B].
 
         Values are in [-1, 1], for the side to move. Logits of illegal actions are ignored.
+        Deep CFR builds three, and reads the logits of two as advantages. It needs no values.
         """
 
 
@@ -45,14 +55,36 @@ class LossBatch:
     finished: "Tensor"  # [B], bool: the game was played to its end. Elsewhere the next two are 0
     outcomes: "Tensor"  # [B], -1, 0 or 1 for the side to move
     plies_left: "Tensor"  # [B], int64, from 1 at a game's last position
+    weights: "Tensor"  # [B], each row's share in the built-in loss; they sum to 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdvantageBatch:
+    """B information states of one player, for that player's advantage network in Deep CFR."""
+
+    network: "nn.Module"
+    planes: "Tensor"  # [B, F, 1, 1]
+    legal: "Tensor"  # [B, A], bool
+    advantages: "Tensor"  # [B, A], with gradients; 0 where illegal
+    target_advantages: "Tensor"  # [B, A]; 0 where illegal
+    weights: "Tensor"  # [B], each row's share in the built-in loss; they sum to 1
 
 
 class LossPlugin(Section):
     """For the entry point group `sparring.losses`. A run chooses it with `training.extra_loss`."""
 
-    @abstractmethod
     def loss(self, batch: LossBatch) -> "Tensor":
-        """A scalar, which is added to the policy and value losses."""
+        """A scalar, which is added to the policy's loss. In Deep CFR that is the average policy."""
+        raise NotImplementedError
+
+    def advantage_loss(self, batch: AdvantageBatch) -> "Tensor":
+        """Deep CFR only: a scalar, which is added to an advantage network's loss."""
+        raise NotImplementedError
+
+    @classmethod
+    def defines(cls, method: str) -> bool:
+        """A subclass defines one of the two, or both."""
+        return getattr(cls, method) is not getattr(LossPlugin, method)
 
 
 @dataclass(frozen=True, kw_only=True)

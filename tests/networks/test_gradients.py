@@ -10,8 +10,10 @@ from sparring.algorithms.alphazero.samples import checked_samples
 from sparring.algorithms.alphazero.sparse_gradient import SparseGradient
 from sparring.games.registry import load_game
 from sparring.networks.compute import Compute
+from sparring.networks.perceptron.device_samples import DeviceSamples
+from sparring.networks.perceptron.layers import new_layers
 from sparring.networks.perceptron.loss import cross_entropy, squared_error
-from sparring.networks.perceptron.network import Perceptron, PerceptronConfig
+from sparring.networks.perceptron.network import Fitting, Perceptron
 from sparring.networks.perceptron.samples import WeightedSamples
 from tests.builders import random_experience, tiny_settings
 
@@ -41,22 +43,24 @@ def test_the_sparse_networks(threads, smoothing):
         assert torch.allclose(weight.grad, gradient, atol=1e-6, rtol=1e-4)
 
 
-def perceptron_and_samples(loss, count, threads=1):
+def perceptron_and_samples(loss, count, threads=1, extra_loss=None):
     rng = np.random.default_rng(0)
     targets = rng.dirichlet(np.ones(4), count).astype(np.float16)
     targets[::2, 0] = np.nan
     inputs, weights = rng.normal(size=(count, 7)), rng.uniform(1, 3, count)
-    config = PerceptronConfig(7, 4, np.asarray, width=9, depth=2, batch_size=50, gradient_clip=0.1)
-    network = Perceptron("net", config, loss, CPU, Compute(threads))
+    fitting = Fitting(torch.Tensor.float, loss, 50, gradient_clip=0.1, extra_loss=extra_loss)
+    network = Perceptron("net", new_layers(7, 4, 9, 2), fitting, CPU, Compute(threads))
     network.load({k: rng.normal(size=w.shape) for k, w in network.weights().items()})
-    return network, WeightedSamples(inputs.astype(np.float32), targets, weights.astype(np.float32))
+    samples = WeightedSamples(inputs.astype(np.float32), targets, weights.astype(np.float32))
+    return network, DeviceSamples.of(samples, CPU)
 
 
 @pytest.mark.parametrize("loss", [squared_error, cross_entropy])
-def test_the_perceptrons(loss):
-    network, samples = perceptron_and_samples(loss, 50)
+@pytest.mark.parametrize("extra_loss", [None, lambda module, batch, outputs: outputs.sin().mean()])
+def test_the_perceptrons(loss, extra_loss):
+    network, samples = perceptron_and_samples(loss, 50, extra_loss=extra_loss)
     layers = [torch.tensor(w, requires_grad=True) for w in network.weights().values()]
-    outputs, targets = torch.tensor(samples.observations), torch.tensor(samples.targets).float()
+    outputs, targets = samples.observations, samples.targets.float()
     for depth in range(3):
         outputs = (outputs.relu() if depth else outputs) @ layers[2 * depth].T + layers[
             2 * depth + 1
@@ -68,10 +72,12 @@ def test_the_perceptrons(loss):
         rows = torch.nn.functional.cross_entropy(
             outputs.where(legal, -1e9), targets, reduction="none"
         )
-    mean = rows @ torch.tensor(samples.weights / samples.weights.sum())
-    mean.backward()
+    mean = rows @ (samples.weights / samples.weights.sum())
+    extra = outputs.sin().mean() * bool(extra_loss)
+    (mean + extra).backward()
     assert torch.nn.utils.clip_grad_norm_(layers, 0.1) > 0.1
-    assert network.fit(samples, np.zeros(1), np.random.default_rng(0)) == pytest.approx(mean.item())
+    losses = network.fit(samples, np.zeros(1), np.random.default_rng(0))
+    assert losses == pytest.approx((mean.item(), extra.item()), rel=1e-5)
     for ours, theirs in zip(network._gradients, layers, strict=True):
         assert torch.allclose(ours, theirs.grad, atol=1e-6)
 

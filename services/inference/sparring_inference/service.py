@@ -121,7 +121,7 @@ def serve(listener: Listener, redis_url: str, run_id: str | None, stop: threadin
     client, service = Client(redis_url), InferenceService()
     with serving(pb.DESCRIPTOR.services_by_name["InferenceService"], service, listener) as server:
         attachment = attach(client, run_id, stop)
-        if warning := cpu_fallback(attachment.settings):
+        if attachment.settings.serves_on_gpu() and (warning := cpu_fallback(attachment.settings)):
             log.warning(warning)
         service.run = WeightSubscriber(attachment, server, stop)
         with running(stop, service.run.send_heartbeats):

@@ -103,6 +103,7 @@ class Footprint:
     inference: MemoryNeed  # a batch's, likewise
     replay: MemoryNeed  # once it is full
     lane: MemoryNeed  # of self-play
+    replay_is_on_device: bool = False
 
 
 class Actor(Protocol):

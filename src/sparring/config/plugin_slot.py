@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from sparring.config.section import Section
 
+MAX_NAME = 100
+
 
 class PluginSlot(NamedTuple):
     key: str
@@ -18,3 +20,16 @@ class PluginSlot(NamedTuple):
         """The plug-in's name, or ""."""
         name: str = attrgetter(self.key)(settings)
         return "" if name in self.built_in else name
+
+    def label(self, settings: Section) -> str:
+        return f"the {self.noun} plug-in {self.chosen(settings)}"
+
+
+def network_slot(*built_in: str) -> PluginSlot:
+    group = "sparring.networks"
+    return PluginSlot(
+        "network.kind", built_in, "network_options", "network", group, is_for_play=True
+    )
+
+
+LOSS_SLOT = PluginSlot("training.extra_loss", ("",), "loss_options", "loss", "sparring.losses")

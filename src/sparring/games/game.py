@@ -1,6 +1,6 @@
 """What search, self-play and matches need from a two-player game of perfect information."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -62,6 +62,15 @@ class Features:
     moves: NDArray[np.uint16]  # [M, FEATURES_A_MOVE]
 
 
+@dataclass(frozen=True, eq=False)
+class Squares:
+    """A board on which each square has one of a few codes, and a move is from one to another."""
+
+    codes: Callable[[Array], Array]  # from observations to [B, H, W] uint8
+    channels: Array  # [codes, C], what each code shows in the planes
+    of_slots: NDArray[np.int64]  # [policy slots, 2], each one's source and target
+
+
 class Encoding(Protocol):
     """How networks see a game. Methods are safe on whatever `accepts` lets through."""
 
@@ -73,6 +82,9 @@ class Encoding(Protocol):
     feature_groups: Ints  # [position features], features of one group share an embedding
     most_features: int  # that one position has, with any extra ones
     num_move_features: int
+
+    @property
+    def squares(self) -> Squares | None: ...
 
     def accepts(self, observations: Array) -> bool: ...
 

@@ -1,12 +1,16 @@
 """What Deep CFR needs from a two-player zero-sum game with chance and hidden information."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
 from sparring.errors import InputError
 from sparring.kernels.arrays import Array, Arrays, Floats, Ints, column
 from sparring.runtime.predictor import Predictor
+
+if TYPE_CHECKING:
+    import torch
 
 ENDED = -1
 
@@ -39,10 +43,6 @@ def whole(features: Floats) -> list[Part]:
     return [Part(features, np.arange(len(features), dtype=np.int32))]
 
 
-def joined(parts: list[Part]) -> Floats:
-    return np.hstack([part.features.take(part.rows, axis=0) for part in parts])
-
-
 class HiddenEncoding(Protocol):
     """How networks see a game. Methods are safe on whatever `accepts` lets through."""
 
@@ -59,6 +59,9 @@ class HiddenEncoding(Protocol):
 
     def parts(self, observations: Array) -> list[Part]:
         """The same features, from left to right."""
+
+    def device_features(self, device: "torch.device") -> Callable[["torch.Tensor"], "torch.Tensor"]:
+        """The same again, from observations on that device."""
 
 
 def checked_observations(encoding: HiddenEncoding, arrays: Arrays, name: str) -> Array:

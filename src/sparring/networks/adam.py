@@ -86,7 +86,8 @@ class FlatAdam(Adam):
 
     def __init__(self, network: nn.Module, weight_decay: float, gradients: Tensor) -> None:
         """The caller fills `gradients` before each step."""
-        names, weights = zip(*network.named_parameters(), strict=True)
+        trained = (pair for pair in network.named_parameters() if pair[1].requires_grad)
+        names, weights = zip(*trained, strict=True)
         whole = nn.Parameter(nn.utils.parameters_to_vector(weights), requires_grad=False)
         nn.utils.vector_to_parameters(whole.data, weights)
         whole.grad = gradients

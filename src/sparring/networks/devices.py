@@ -9,13 +9,15 @@ from sparring.errors import InputError
 
 def choose_device(wanted: str) -> torch.device:
     if wanted == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        wanted = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(wanted)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         cause = why_no_cuda() or f"it sees {torch.cuda.device_count()}"
         raise InputError(
             f'device {wanted} was asked for, but torch cannot use it: {cause}; use "auto" or "cpu"'
         )
+    if device.type == "cuda" and device.index is None:  # each thread has its own current one
+        return torch.device("cuda", torch.cuda.current_device())
     return device
 
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from sparring.kernels.arrays import Arrays
+from sparring.networks.perceptron.layers import outputs_of
 from sparring.networks.policies import ILLEGAL_LOGIT
 from sparring.networks.resnet.module import ResNet
 from sparring.networks.sparse.module import SparseNet
@@ -44,7 +45,7 @@ class PortableResNet(PortableModule):
     network: ResNet
 
     def forward(self, planes: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = self.network.dense_heads(self.network.tower(planes))
+        logits, values = self.network.heads()(self.network.tower(planes))
         return logits.where(legal, ILLEGAL_LOGIT), values
 
 
@@ -58,5 +59,4 @@ class PortablePolicy(PortableModule):
     outputs = ("logits",)
 
     def forward(self, features: Tensor, legal: Tensor) -> Tensor:
-        logits: Tensor = self.network(features)
-        return logits.where(legal, ILLEGAL_LOGIT)
+        return outputs_of(self.network, features).where(legal, ILLEGAL_LOGIT)

@@ -20,7 +20,7 @@ from torch import Tensor, distributed
 from torch.distributed import PrefixStore, Store, TCPStore  # type: ignore[attr-defined]
 
 from sparring.errors import RankError
-from sparring.kernels.arrays import Arrays
+from sparring.kernels.arrays import Arrays, row_major
 
 JOIN_TIMEOUT, WORK_TIMEOUT = timedelta(minutes=10), timedelta(minutes=2)
 IDLE_TIMEOUT = timedelta(days=7)  # a rank that dies closes its connections, which is seen at once
@@ -49,7 +49,9 @@ class Ranks:
         return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
 
     def announce(self, job: str, arrays: Arrays) -> None:
-        data = safetensors.numpy.save({**arrays, JOB: np.frombuffer(job.encode(), np.uint8)})
+        data = safetensors.numpy.save(
+            {**row_major(arrays), JOB: np.frombuffer(job.encode(), np.uint8)}
+        )
         with _failures_named():
             size = torch.tensor([len(data)])
             distributed.broadcast(size, 0, self._idle, async_op=True).wait(WORK_TIMEOUT)

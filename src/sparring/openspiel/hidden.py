@@ -2,7 +2,8 @@
 
 import random
 import threading
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyspiel
@@ -15,6 +16,9 @@ from sparring.kernels.arrays import Array, Floats, Ints, pick
 from sparring.openspiel.loading import load_spiel, quiet_stderr, shared_flaw
 from sparring.openspiel.tree import CHANCE, TERMINAL, SpielTree
 from sparring.runtime.predictor import Predictor
+
+if TYPE_CHECKING:
+    import torch
 
 MAX_TRAVERSAL = 100_000
 MAX_ACTIONS, MAX_TENSOR = 1000, 20_000
@@ -57,6 +61,9 @@ class SpielEncoding:
 
     def parts(self, observations: Array) -> list[Part]:
         return whole(self.features(observations))
+
+    def device_features(self, device: "torch.device") -> Callable[["torch.Tensor"], "torch.Tensor"]:
+        return lambda observations: observations.float()
 
 
 class SpielGame:

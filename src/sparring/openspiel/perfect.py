@@ -46,6 +46,7 @@ class OpenSpielEncoding:
     """
 
     observation_dtype: type[np.generic] = np.float16
+    squares = None
 
     def __init__(self, game: Any) -> None:
         self._game = game

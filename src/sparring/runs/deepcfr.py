@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, ClassVar
 
-from sparring.algorithms.deepcfr.settings import DeepCfrSettings
+from sparring.algorithms.deepcfr.settings import PLUGIN_SLOTS, DeepCfrSettings
 from sparring.runs.settings import Settings
 
 
@@ -16,9 +16,10 @@ class DeepCfrRun(DeepCfrSettings, Settings):
             "evaluation": {"opponents": ["random"], "games": 10_000},
         }
     )
-    weight_keys: ClassVar[tuple[str, ...]] = ("network.",)
+    weight_keys: ClassVar[tuple[str, ...]] = ("network.", "network_options.")
     checkpoint_keys: ClassVar[tuple[str, ...]] = ("training.variant", "training.memory")
     steered_keys = ("traversal.traversals", "traversal.unit")
+    plugin_slots = PLUGIN_SLOTS
 
     def inherited(self) -> Mapping[str, Any]:
         return {"network": {"width": self.network.width}}

@@ -1,5 +1,6 @@
 """Whether a run suits this machine: its memory, its GPU and the plug-ins installed on it."""
 
+import dataclasses
 from collections import Counter
 
 from sparring.algorithms.algorithm import Extensible, Footprint, MemoryNeed
@@ -33,6 +34,8 @@ def _check_capacity(run: Run, replicas: int | None) -> list[str]:
     settings, fallback = run.settings, cpu_fallback(run.settings)
     on_gpu = settings.wants_gpu() and not fallback
     parts = settings.build_algorithm().footprint()
+    if on_gpu and parts.replay_is_on_device:
+        parts = dataclasses.replace(parts, replay=MemoryNeed(parts.replay.settings, 0))
     needs = _memory_needs(parts, settings.services.lanes, replicas, on_gpu=on_gpu)
     warnings = [fallback] if fallback else []
     total = LEARNER_BYTES + needs.total()

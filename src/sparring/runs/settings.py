@@ -167,6 +167,13 @@ class Settings(Section):
     def _with_own_defaults(cls, values: Any) -> Any:
         return merged(cls.defaults_for(values), values) if isinstance(values, dict) else values
 
+    @model_validator(mode="after")
+    def _options_have_plugins(self) -> Self:
+        for slot in self.plugin_slots:
+            if getattr(self, slot.options) and not slot.chosen(self):
+                raise ValueError(f"{slot.options} needs {slot.key} to name a plug-in")
+        return self
+
     @classmethod
     def defaults_for(cls, values: Mapping[str, Any]) -> Mapping[str, Any]:
         """The values have yet to be validated."""
@@ -186,7 +193,12 @@ class Settings(Section):
         return find_game(self.game)
 
     def wants_gpu(self) -> bool:
+        """Whether its learner would use one."""
         return self.services.device != "cpu"
+
+    def serves_on_gpu(self) -> bool:
+        """Whether inference and the evaluator would too."""
+        return self.wants_gpu()
 
     def iteration_limit(self) -> int:
         """After which the run ends by itself; 0 if it never does."""
@@ -197,7 +209,11 @@ class Settings(Section):
 
     def with_plugin_defaults(self) -> Self:
         """Imports the plug-ins that it names, to check their options and complete them."""
-        return self
+        if not any(slot.chosen(self) for slot in self.plugin_slots):
+            return self
+        from sparring.algorithms.plugins.loading import complete_options  # imports NumPy
+
+        return self.model_copy(update=complete_options(self.plugin_slots, self))
 
     def lasting_keys(self) -> tuple[str, ...]:
         """The starts of the keys that cannot change once the run has learned anything."""

@@ -13,6 +13,7 @@ MOST_REPLICAS = 48  # of each kind. One Redis and one learner can use no more
 CORES_A_SPARE = 12  # one in so many is left for Redis and the evaluator
 GPUS_A_RANK, SELFPLAY_A_GPU = 4, 4
 CORES_A_BATCH, MOST_BATCHES = 3, 4  # that one inference replica evaluates at once, on a CPU
+GPU_BATCHES = 2  # the host prepares one while the GPU computes the other
 
 
 class Sizing(NamedTuple):
@@ -56,7 +57,7 @@ def size_run(settings: Settings, gpus: int = 0, learners: int | None = None) -> 
     elif gpus and demand.fills_a_gpu:
         inference = max(gpus - learners, 1)
         selfplay = min(max(spare - inference, 1), SELFPLAY_A_GPU * inference)
-    elif gpus:  # a replica's one thread is full long before the GPU is
+    elif gpus and settings.serves_on_gpu():  # a replica's one thread is full long before the GPU is
         inference = min(inference, SELFPLAY_A_GPU * gpus)
     lanes = services.lanes * settings.build_algorithm().footprint().lane.bytes
     needed = REPLICA_BYTES * (selfplay + inference) + lanes * selfplay
@@ -72,6 +73,8 @@ def size_run(settings: Settings, gpus: int = 0, learners: int | None = None) -> 
 
 def concurrent_batches(settings: Settings) -> int:
     """So that one inference replica, as Compose starts, can serve several selfplay replicas."""
-    if settings.services.inference_replicas != AUTO or settings.wants_gpu():
+    if settings.serves_on_gpu():
+        return GPU_BATCHES
+    if settings.services.inference_replicas != AUTO:
         return 1
     return max(min((settings.services.cores or cores()) // CORES_A_BATCH, MOST_BATCHES), 1)

@@ -11,7 +11,7 @@ from typing import Any
 
 from sparring.errors import InputError
 
-FORMAT = 5
+FORMAT = 6
 """Of everything that Sparring stores, on disk or in Redis."""
 
 Record = dict[str, Any]
@@ -39,6 +39,18 @@ UNSTATED_IN_ALPHAZERO_2: Mapping[str, Record] = {
     "search": {"random_moves": 0.03},  # which only a search that it lacked reads
     "selfplay": {"ending_share": 0.0, "material_samples": 0},
 }
+
+UNSTATED_IN_5: Mapping[str, Mapping[str, Record]] = {
+    "alphazero": {"network": {"policy_head": "dense"}, "training": {"backend": "auto"}},
+    "deepcfr": {
+        "network": {"kind": "perceptron"},
+        "traversal": {"overlap": False},
+        "training": {"extra_loss": ""},
+        "network_options": {},
+        "loss_options": {},
+    },
+}
+"""By algorithm."""
 
 USUAL_STEP_IN_1, LONG_STEP_IN_1 = 5, 120  # seconds between two lines of metrics
 
@@ -272,6 +284,34 @@ def _settings_from_4(settings: Record) -> Record:
     return settings | {"labels": labels, "preflop": {"flops_first": 40, "pace": 0.0, "decks": 6}}
 
 
+def _run_from_5(run: Record) -> Record:
+    return run | {"settings": _settings_from_5(run["settings"])}
+
+
+def _experiment_from_5(experiment: Record) -> Record:
+    """A ResNet's default head has changed, and so has the preset `holdem-gpu`."""
+    variants = {name: _settings_from_5(had) for name, had in experiment["variants"].items()}
+    pinned = [
+        name
+        for name, had in variants.items()
+        if had.get("network", {}).get("kind") == "resnet" or had["preset"] == "holdem-gpu"
+    ]
+    return experiment | {"variants": variants, "pinned": [*experiment.get("pinned", ()), *pinned]}
+
+
+def _checkpoint_from_5(checkpoint: Record) -> Record:
+    """Format 5 learned each round of Deep CFR at once."""
+    notes = checkpoint["trainer"]
+    return checkpoint | {"trainer": {"waiting": None} | notes if "barrier" in notes else notes}
+
+
+def _settings_from_5(settings: Record) -> Record:
+    unstated = dict(UNSTATED_IN_5.get(settings["algorithm"], {}))
+    if settings["algorithm"] == "alphazero" and settings["services"]["device"].startswith("cuda"):
+        unstated["training"] = {"backend": "compiled"}  # the sparse network ignored the device
+    return settings | {name: old | settings.get(name, {}) for name, old in unstated.items()}
+
+
 STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
     1: {
         Kind.GAMES: _games_from_1,
@@ -296,6 +336,12 @@ STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
         Kind.MODEL: _run_from_4,
         Kind.EXPERIMENT: _experiment_from_4,
         Kind.CHECKPOINT: _checkpoint_from_4,
+    },
+    5: {
+        Kind.RUN: _run_from_5,
+        Kind.MODEL: _run_from_5,
+        Kind.EXPERIMENT: _experiment_from_5,
+        Kind.CHECKPOINT: _checkpoint_from_5,
     },
 }
 """By the format that they start from. Each leads to the next."""

@@ -33,7 +33,7 @@ TAUGHT_BY_THE_ENGINE: Mapping[str, Any] = {
 
 
 class XiangqiRun(AlphaZeroRun):
-    has_engine = True
+    has_engine = has_squares = True
     own_defaults = MappingProxyType(
         {
             # Redis copies all that it holds whenever it rewrites its file.
@@ -59,6 +59,8 @@ class XiangqiRun(AlphaZeroRun):
         is_sparse = given.get("network.kind", "sparse") == "sparse"
         if is_sparse and given.get("search.method", ALPHA_BETA) == ALPHA_BETA:
             return merged(cls.own_defaults, TAUGHT_BY_THE_ENGINE)
+        if given.get("network.kind") == "resnet":
+            return merged(cls.own_defaults, {"network": {"policy_head": "convolutional"}})
         return cls.own_defaults
 
     def build_algorithm(self) -> "Algorithm":

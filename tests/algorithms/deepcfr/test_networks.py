@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from sparring.errors import InputError
-from sparring.games.hidden import joined
 from tests.builders import holdem_model
 
 
@@ -26,7 +25,8 @@ def observations(model):
 def test_holdems_parts_are_its_features_with_each_view_and_node_once(model, observations):
     encoding = model.settings.build_algorithm().game.encoding
     views, nodes = parts = encoding.parts(observations)
-    assert np.array_equal(joined(parts), encoding.features(observations))
+    joined = np.hstack([part.features[part.rows] for part in parts])
+    assert np.array_equal(joined, encoding.features(observations))
     assert len(views.features) == 60
     assert len(nodes.features) == len(np.unique(observations[:, :4], axis=0))
 

@@ -20,12 +20,14 @@ from sparring.holdem.cards.equity import standings
 from sparring.matches.exploit_config import ExploitConfig
 from sparring.matches.exploiting import exploit
 from sparring.matches.seating import run_arena
+from sparring.networks.perceptron.device_samples import DeviceSamples
 from sparring.openspiel.hidden import SpielGame
 from tests.builders import TINY_HOLDEM, LocalDeepCfr, holdem_model, spec_of
 
 SMALL = ["traversal.traversals=1500", "traversal.unit=500"]
 FEW_STEPS = ["training.advantage_steps=6", "training.policy_steps=3"]
 KUHN = SpielGame("kuhn_poker").encoding
+CPU = torch.device("cpu")
 NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 
@@ -118,11 +120,11 @@ def test_the_deals_follow_the_seed_and_the_unit_and_not_the_weights():
 def numbered(start, count):
     samples = no_samples(KUHN, count)
     samples.weights[:] = np.arange(start, start + count)
-    return samples
+    return DeviceSamples.of(samples, CPU)
 
 
 def test_a_reservoir_keeps_early_and_late_samples_alike():
-    memory, rng = Reservoir("m", KUHN, 10_000), np.random.default_rng(0)
+    memory, rng = Reservoir("m", KUHN, 10_000, CPU), np.random.default_rng(0)
     for start in range(0, 200_000, 40_000):
         memory.add(numbered(start, 40_000), rng)
     kept = memory.samples().weights
@@ -131,13 +133,13 @@ def test_a_reservoir_keeps_early_and_late_samples_alike():
 
 
 def test_a_saved_segment_is_about_as_large_as_what_is_new_and_the_newest_rebuild_the_memory():
-    memory, rng, segments = Reservoir("m", KUHN, 6400), np.random.default_rng(0), []
+    memory, rng, segments = Reservoir("m", KUHN, 6400, CPU), np.random.default_rng(0), []
     for start in range(0, 60_000, 300):
         memory.add(numbered(start, 300), rng)
         segment, needed = memory.unsaved()
         segments = [*segments, segment][-needed:]
         assert len(segment["m.slots"]) <= 2 * 300 + 100
-        rebuilt = Reservoir("m", KUHN, 6400)
+        rebuilt = Reservoir("m", KUHN, 6400, CPU)
         rebuilt.restore_notes(memory.notes())
         for saved in segments:
             rebuilt.restore_segment(saved)
@@ -147,7 +149,7 @@ def test_a_saved_segment_is_about_as_large_as_what_is_new_and_the_newest_rebuild
 
 def test_the_card_model_is_within_three_hundredths_on_deals_that_it_never_saw():
     weights = fit_card_model(CardFit(), torch.device("cpu"), seed=0)
-    rng, model = np.random.default_rng(99), CardModel(weights, "cpu")
+    rng, model = np.random.default_rng(99), CardModel(weights)
     assert weights[ERROR][0] <= 0.03
     for street in (0, 1):  # flops, then turns
         assert equity_error(weights, random_visible_cards(400, rng)[street::2]) <= 0.03
@@ -193,7 +195,6 @@ def test_holdem_on_a_gpu_gives_what_it_gives_on_the_cpu():
     for name, rows in [
         ("advantages", observations),
         ("policy", observations),
-        ("cards", observations[:, 4:11]),
     ]:
         cpu, gpu = (local.model().predictor(device) for device in ("cpu", "cuda"))
         assert gpu.models[name].device.startswith("cuda")

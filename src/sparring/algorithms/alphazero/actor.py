@@ -7,11 +7,15 @@ from typing import Protocol
 import numpy as np
 
 from sparring.algorithms.algorithm import MAX_SIMULATIONS, Experience
-from sparring.algorithms.alphazero.plugins.loading import SEARCH
 from sparring.algorithms.alphazero.plugins.search import PluginSearch
 from sparring.algorithms.alphazero.search.selfplay import BuiltInSearch
-from sparring.algorithms.alphazero.settings import MAX_TREE_NODES, AlphaZeroSettings
+from sparring.algorithms.alphazero.settings import (
+    MAX_TREE_NODES,
+    SEARCH_SLOT,
+    AlphaZeroSettings,
+)
 from sparring.algorithms.alphazero.trajectories import Ply, TrajectoryBuffer
+from sparring.algorithms.plugins.loading import load_plugin
 from sparring.algorithms.trainer import Effort
 from sparring.games.game import BatchedEnv, Game, Positions
 from sparring.games.random_play import random_moves
@@ -75,7 +79,7 @@ class SelfplayActor:
         return dataclasses.replace(experience, arrays={**experience.arrays, **shown})
 
     def _new_search(self, predictor: Predictor) -> SelfplaySearch:
-        if plugin := SEARCH.load(self._settings):
+        if plugin := load_plugin(SEARCH_SLOT, self._settings):
             return PluginSearch(plugin, self._game.encoding, predictor, self._rng)
         plies = self._trajectories.plies
         return BuiltInSearch(self._settings.search, self._game, predictor, self._rng, plies)

@@ -50,16 +50,9 @@ class AlphaZero:
         if shape.kind == "sparse":
             forward = SparseForward(shape.sparse_inputs(self.game.encoding), shape.width, weights)
         else:
-            from sparring.algorithms.alphazero.network import build_network
-            from sparring.algorithms.alphazero.plugins.network import PluginForward, PluginNet
-            from sparring.networks.resnet.forward import ResNetForward
-            from sparring.networks.resnet.module import ResNet
+            from sparring.algorithms.alphazero.network import served_network
 
-            network = build_network(self._settings, self.game.encoding, weights, device)
-            assert isinstance(network, ResNet | PluginNet)
-            forward = (
-                ResNetForward(network) if isinstance(network, ResNet) else PluginForward(network)
-            )
+            forward = served_network(self._settings, self.game.encoding, weights, device)
         return {MODEL: PolicyValueModel(self.game, forward)}
 
     def analyse(self, predictor: Predictor, question: Question) -> Analysis:
@@ -111,7 +104,7 @@ class AlphaZero:
         from sparring.networks.sharded import ShardedNetwork
 
         assert compute.ranks
-        prepare_to_train(self._settings, compute.threads)
+        prepare_to_train(self._settings, device, compute.threads)
         network = build_network(self._settings, self.game.encoding, None, device)
         return ShardedNetwork(network, compute.ranks).follow
 

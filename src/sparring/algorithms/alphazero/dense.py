@@ -56,7 +56,7 @@ def newest_samples(
 
 
 def _planes(game: Game, positions: Positions | Samples) -> Array:
-    return game.encoding.planes(positions.observations).astype(np.float32)
+    return game.encoding.planes(positions.observations).astype(np.float32, order="C")
 
 
 def _padded(packed: Array, counts: Array, width: int) -> Array:

@@ -6,9 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from sparring.algorithms.algorithm import Footprint, MemoryNeed
-from sparring.algorithms.alphazero.plugins.loading import NETWORK
-from sparring.algorithms.alphazero.plugins.trial import blamed
-from sparring.algorithms.alphazero.settings import AlphaZeroSettings, NetworkShape
+from sparring.algorithms.alphazero.settings import (
+    NETWORK_SLOT,
+    AlphaZeroSettings,
+    NetworkShape,
+)
+from sparring.algorithms.plugins.blame import blamed
+from sparring.algorithms.plugins.loading import load_plugin
 from sparring.games.game import Encoding, Game
 from sparring.networks.sparse.embeddings import POLICY_WIDTH, VALUE_WIDTH
 from sparring.plugins import NetworkPlugin
@@ -31,7 +35,7 @@ def footprint(settings: AlphaZeroSettings, game: Game) -> Footprint:
     encoding, moves = game.encoding, game.max_moves // 4  # legal in an ordinary position
     observation = encoding.observation_size * np.dtype(encoding.observation_dtype).itemsize
     sample = observation + 26 + 4 * moves
-    plugin = NETWORK.load(settings)
+    plugin = load_plugin(NETWORK_SLOT, settings)
     network = (
         _plugin(plugin, settings, encoding) if plugin else _built_in(settings.network, encoding)
     )
@@ -68,7 +72,7 @@ def _plugin(
 ) -> _NetworkBytes:
     from sparring.algorithms.alphazero.plugins.network import measure  # imports torch
 
-    with blamed(NETWORK.label(settings), plugin):
+    with blamed(NETWORK_SLOT.label(settings), plugin):
         size = measure(plugin, encoding)
     keys = ("network.kind", *(f"network_options.{key}" for key in settings.network_options))
     return _NetworkBytes(keys, size.weights, size.all_layers, keys, size.largest_layer)

@@ -11,6 +11,7 @@ from sparring.algorithms.alphazero.origins import Origins
 from sparring.algorithms.alphazero.samples import Samples
 from sparring.kernels.arrays import spans
 from sparring.networks.policies import ILLEGAL_LOGIT
+from sparring.networks.transfers import sent
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,13 @@ class TrainingBatch:
         self.samples, self.origins = samples, origins
         self._shape = (len(counts), int(counts.max()))
         cells = spans(np.arange(len(counts)) * self._shape[1], counts)
-        self._cells = torch.from_numpy(cells).to(device)
-        policy = torch.from_numpy(samples.policy).to(device).float()
+        self._cells = sent(cells, device)
+        policy = sent(samples.policy, device).float()
         if smoothing:
             uniform = np.repeat(1 / counts.astype(np.float32), counts)
-            policy = policy.lerp(torch.from_numpy(uniform).to(device), smoothing)
+            policy = policy.lerp(sent(uniform, device), smoothing)
         self.target_policy = self._padded(policy, 0)
-        self.target_values = torch.from_numpy(samples.values).to(device)
+        self.target_values = sent(samples.values, device)
 
     def evaluate(self, network: Callable[..., tuple[Tensor, Tensor]]) -> NetworkOutput:
         samples = self.samples

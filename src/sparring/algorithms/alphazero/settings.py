@@ -7,26 +7,17 @@ from pydantic import (
     model_validator,
 )
 
-from sparring.config.plugin_slot import PluginSlot
+from sparring.config.plugin_slot import LOSS_SLOT, MAX_NAME, PluginSlot, network_slot
 from sparring.config.section import Section
 
 if TYPE_CHECKING:
     from sparring.games.game import Encoding
 
 MAX_TREE_NODES = 4_000_000
-MAX_NAME = 100
 ALPHA_BETA = "alpha_beta"
 
 
-NETWORK_SLOT = PluginSlot(
-    "network.kind",
-    ("sparse", "resnet"),
-    "network_options",
-    "network",
-    "sparring.networks",
-    is_for_play=True,
-)
-LOSS_SLOT = PluginSlot("training.extra_loss", ("",), "loss_options", "loss", "sparring.losses")
+NETWORK_SLOT = network_slot("sparse", "resnet")
 SEARCH_SLOT = PluginSlot(
     "search.method", ("gumbel", "puct", ALPHA_BETA), "search_options", "search", "sparring.searches"
 )
@@ -38,7 +29,7 @@ class NetworkShape(Section):
         "sparse",
         min_length=1,
         max_length=MAX_NAME,
-        description="`sparse` (CPU only), `resnet` (CUDA if present), or a plug-in's name",
+        description="`sparse`, `resnet`, or a plug-in's name",
     )
     width: int = Field(
         256,
@@ -47,6 +38,10 @@ class NetworkShape(Section):
         description="the sparse network's embedding size, or the ResNet's channels",
     )
     blocks: int = Field(0, ge=0, le=100, description="the number of residual blocks in the ResNet")
+    policy_head: Literal["dense", "convolutional"] = Field(
+        "dense",
+        description="the ResNet's; in Xiangqi it is `convolutional` unless you say otherwise",
+    )
     extra_features: bool = Field(
         True, description="the sparse network also sees, in Xiangqi, how exposed each general is"
     )
@@ -228,6 +223,11 @@ class AlphaZeroTraining(Section):
         lt=1,
         description="the fraction of each policy target that is spread over the legal moves",
     )
+    backend: Literal["auto", "compiled", "torch"] = Field(
+        "auto",
+        description="what trains the sparse network; `auto` is `compiled`, unless "
+        "`services.device` names a GPU",
+    )
     mixed_precision: bool = Field(
         False, description="run the ResNet in bfloat16 on CUDA, in training and inference"
     )
@@ -273,6 +273,14 @@ class AlphaZeroSettings(Section):
     loss_options: dict[str, Any] = Field({}, description="the loss plug-in's own settings")
     search_options: dict[str, Any] = Field({}, description="the search plug-in's own settings")
 
+    def is_compiled(self, device: str) -> bool:
+        """Whether the network is trained on the CPU by our own kernels, and not by torch."""
+        if self.network.kind != "sparse":
+            return False
+        if self.training.backend == "auto":
+            return not device.startswith("cuda")
+        return self.training.backend == "compiled"
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.network.kind == "sparse" and self.network.blocks:
@@ -281,7 +289,4 @@ class AlphaZeroSettings(Section):
             raise ValueError(
                 f"selfplay.games times search.simulations must be at most {MAX_TREE_NODES}"
             )
-        for slot in PLUGIN_SLOTS:
-            if getattr(self, slot.options) and not slot.chosen(self):
-                raise ValueError(f"{slot.options} needs {slot.key} to name a plug-in")
         return self

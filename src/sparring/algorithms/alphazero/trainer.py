@@ -13,11 +13,14 @@ from sparring.algorithms.alphazero.network import build_network, prepare_to_trai
 from sparring.algorithms.alphazero.offline_dataset import OfflineDataset
 from sparring.algorithms.alphazero.optimiser import GuardedOptimiser
 from sparring.algorithms.alphazero.origins import origins_in
-from sparring.algorithms.alphazero.plugins.loading import LOSS
 from sparring.algorithms.alphazero.plugins.loss import PluginLoss
 from sparring.algorithms.alphazero.samples import checked_samples, samples_in
-from sparring.algorithms.alphazero.settings import AlphaZeroSettings, AlphaZeroTraining
+from sparring.algorithms.alphazero.settings import (
+    AlphaZeroSettings,
+    AlphaZeroTraining,
+)
 from sparring.algorithms.alphazero.surplus import Surplus
+from sparring.algorithms.plugins.loading import load_plugin
 from sparring.algorithms.trainer import (
     Checkpointable,
     Effort,
@@ -28,6 +31,7 @@ from sparring.algorithms.trainer import (
     Trainer,
     TrainerState,
 )
+from sparring.config.plugin_slot import LOSS_SLOT
 from sparring.games.game import Game
 from sparring.kernels.arrays import Arrays, column
 from sparring.networks.compute import Compute
@@ -78,16 +82,22 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         compute: Compute,
     ) -> None:
         seed_torch(seed)
-        prepare_to_train(settings, compute.threads)
+        prepare_to_train(settings, device, compute.threads)
         self._surplus = Surplus(settings)
         self._settings = settings.training
         self._selfplay = settings.selfplay
         self._game = game
         self._network = build_network(settings, game.encoding, weights, device)
-        plugin = LOSS.load(settings)
+        plugin = load_plugin(LOSS_SLOT, settings)
         extra_loss = PluginLoss(plugin, game.encoding, self._network) if plugin else None
         self._wants_origins = plugin is not None
-        self._optimiser = GuardedOptimiser(self._network, settings.training, extra_loss, compute)
+        self._optimiser = GuardedOptimiser(
+            self._network,
+            settings.training,
+            extra_loss,
+            compute,
+            compiled=settings.is_compiled(device),
+        )
         self._memory = ReplayMemory(game.encoding, settings.training.window)
         self._rng = np.random.default_rng(seed)
         self._ingested = self._games = self._unsaved = self._steps = 0

@@ -1,6 +1,7 @@
 """Collects one player's traversals of one iteration. Nothing is fitted until all are in."""
 
 import zlib
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
@@ -28,6 +29,15 @@ class BarrierNotes(BaseModel):
     iteration: int
     player: int
     totals: Totals
+
+
+class Round(NamedTuple):
+    """One player's traversals of one iteration."""
+
+    iteration: int
+    player: int
+    advantages: WeightedSamples
+    strategies: WeightedSamples
 
 
 class Barrier:
@@ -77,17 +87,18 @@ class Barrier:
         }
         return len(advantages.weights) + len(strategies.weights)
 
-    def release(self, next_effort: float) -> tuple[WeightedSamples, WeightedSamples]:
-        """Advantages and strategies, in an order that does not depend on who finished first."""
+    def release(self, next_effort: float) -> Round:
+        """Its samples are in an order that does not depend on who finished first."""
         units = [self._held.pop(chunk) for chunk in sorted(self._held)]
         for unit in units:
             self.totals.traversals += len(unit["deals"])
             self.totals.decision_nodes += int(unit["nodes"][0])
             self.totals.deals_crc = zlib.crc32(unit["deals"].tobytes(), self.totals.deals_crc)
         joined = self._joined(units, "advantages"), self._joined(units, "strategies")
+        released = Round(self.iteration, self.player, *joined)
         self.iteration, self.player = self.iteration + self.player, 1 - self.player
         self.units = self._units_for(next_effort)
-        return joined
+        return released
 
     def arrays(self) -> Arrays:
         return {

@@ -21,4 +21,5 @@ def footprint(settings: DeepCfrSettings, encoding: HiddenEncoding) -> Footprint:
         inference=MemoryNeed(SHAPE, 0),  # it takes a few hundred rows at a time
         replay=MemoryNeed(("training.memory",), reservoirs * training.memory * sample),
         lane=MemoryNeed(("traversal.unit",), settings.traversal.unit_size(0) * sample),
+        replay_is_on_device=True,
     )

@@ -4,11 +4,16 @@ import numpy as np
 
 from sparring.errors import InputError
 from sparring.games.hidden import HiddenEncoding, checked_observations
-from sparring.kernels.arrays import Arrays, column
+from sparring.kernels.arrays import Array, Arrays, Floats, column
+from sparring.kernels.compiled import kernel
 from sparring.networks.perceptron.samples import WeightedSamples
 from sparring.networks.policies import are_distributions
 
 FEW_SAMPLES = 1000  # in a unit. So few mean a small game, whose units meet the same situations
+
+# Each float16 by its bits, since Numba has no such type and NumPy is slow with it.
+HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
+MAGNITUDE, INFINITY = 0x7FFF, 0x7C00
 
 
 def no_samples(encoding: HiddenEncoding, count: int = 0) -> WeightedSamples:
@@ -40,7 +45,7 @@ def checked_samples(
     weights = column(arrays, f"{prefix}.weights", np.float32, count)
     if (encoding.players(observations) != player).any():
         raise InputError("a sample is of the wrong player")
-    if np.isinf(targets).any() or np.isnan(targets).all(axis=1).any():
+    if not _are_finite(targets.view(np.uint16)):
         raise InputError("a target is not finite")
     if not ((weights >= 1) & (weights < 2**31)).all():
         raise InputError("a sample's weight is not a number of visits")
@@ -48,6 +53,32 @@ def checked_samples(
 
 
 def check_probs(samples: WeightedSamples) -> None:
-    probs = np.fmax(samples.targets.astype(np.float32), 0)
-    if (samples.targets < 0).any() or not are_distributions(probs.sum(axis=1)):
+    sums = np.empty(len(samples.weights), np.float32)
+    _add_up_probs(samples.targets.view(np.uint16), HALVES, sums)
+    if not are_distributions(sums):
         raise InputError("a strategy does not sum to 1")
+
+
+@kernel
+def _are_finite(targets: Array) -> bool:
+    """Whether none is infinite, and each row has one that is a number."""
+    faults = 0
+    for row in targets:
+        numbers = 0
+        for bits in row:
+            numbers += bits & MAGNITUDE < INFINITY
+            faults += bits & MAGNITUDE == INFINITY
+        faults += numbers == 0
+    return faults == 0
+
+
+@kernel
+def _add_up_probs(targets: Array, halves: Floats, sums: Floats) -> None:
+    """Of the legal actions. A row with a negative one gets a sum that is refused."""
+    for row in range(len(targets)):
+        total, negatives = np.float32(0), 0
+        for bits in targets[row]:
+            prob = halves[bits]
+            total += prob if prob > 0 else np.float32(0)
+            negatives += prob < 0
+        sums[row] = -1 if negatives else total

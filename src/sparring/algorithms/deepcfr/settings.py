@@ -1,16 +1,26 @@
 """Deep CFR's settings. The defaults are those of the `leduc` preset."""
 
 import math
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from sparring.config.plugin_slot import LOSS_SLOT, MAX_NAME, network_slot
 from sparring.config.section import Section
 
 MAX_UNITS = 2000
 
+NETWORK_SLOT = network_slot("perceptron")
+PLUGIN_SLOTS = (NETWORK_SLOT, LOSS_SLOT)
+
 
 class PerceptronShape(Section):
+    kind: str = Field(
+        "perceptron",
+        min_length=1,
+        max_length=MAX_NAME,
+        description="`perceptron`, or a plug-in's name",
+    )
     width: int = Field(64, ge=8, le=4096, description="units in each hidden layer")
     depth: int = Field(3, ge=1, le=16, description="the number of hidden layers")
 
@@ -31,6 +41,9 @@ class Traversal(Section):
         le=1,
         description="below a decision with N actions, each sample is kept with "
         "probability `N ** -thinning`",
+    )
+    overlap: bool = Field(
+        False, description="one player's traversals go on while the other's network is fitted"
     )
 
     @model_validator(mode="after")
@@ -96,6 +109,7 @@ class DeepCfrTraining(Section):
     gradient_clip: float = Field(
         1.0, ge=0, description="the largest gradient norm; 0 turns clipping off"
     )
+    extra_loss: str = Field("", max_length=MAX_NAME, description="the name of a loss plug-in")
 
 
 class DeepCfrSettings(Section):
@@ -108,3 +122,5 @@ class DeepCfrSettings(Section):
     network: PerceptronShape = PerceptronShape()
     traversal: Traversal = Traversal()
     training: DeepCfrTraining = DeepCfrTraining()
+    network_options: dict[str, Any] = Field({}, description="the network plug-in's own settings")
+    loss_options: dict[str, Any] = Field({}, description="the loss plug-in's own settings")

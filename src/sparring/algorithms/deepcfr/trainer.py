@@ -11,9 +11,10 @@ import torch
 from pydantic import BaseModel, JsonValue
 
 from sparring.algorithms.average_policy import POLICY
-from sparring.algorithms.deepcfr.barrier import Barrier, BarrierNotes
+from sparring.algorithms.deepcfr.barrier import Barrier, BarrierNotes, Round
 from sparring.algorithms.deepcfr.memory import Reservoir, ReservoirNotes
 from sparring.algorithms.deepcfr.model import ADVANTAGE_NETWORKS
+from sparring.algorithms.deepcfr.networks import NETWORKS, build_networks
 from sparring.algorithms.deepcfr.settings import MAX_UNITS, DeepCfrSettings, DeepCfrTraining
 from sparring.algorithms.surplus import adjusted
 from sparring.algorithms.trainer import (
@@ -31,13 +32,11 @@ from sparring.algorithms.trainer import (
 from sparring.games.hidden import HiddenEncoding
 from sparring.kernels.arrays import Array, Arrays
 from sparring.networks.compute import Compute
-from sparring.networks.perceptron.forward import PerceptronForward
-from sparring.networks.perceptron.loss import cross_entropy, squared_error
-from sparring.networks.perceptron.network import Perceptron, PerceptronConfig
-from sparring.networks.perceptron.samples import WeightedSamples
+from sparring.networks.perceptron.device_samples import DeviceSamples
+from sparring.networks.perceptron.samples import samples_in
 from sparring.runtime.progress import ProgressCallback
 
-NETWORKS = (*ADVANTAGE_NETWORKS, POLICY)
+WAITING = "waiting"  # before the names of a round's samples, in a checkpoint
 STEPS_A_REPORT = 50
 BUSY_TARGET = 0.5  # below this share of the time, the learner waits too long for extra units
 
@@ -46,6 +45,7 @@ class DeepCfrNotes(BaseModel):
     """The trainer's part of checkpoint.json."""
 
     ingested: int
+    waiting: tuple[int, int] | None  # the iteration and the player of a round yet to be learned
     policy_due: bool
     polished: bool  # the final fit is done
     effort: float
@@ -63,25 +63,13 @@ def falling_rates(training: DeepCfrTraining, steps: int, iteration: int = 0) -> 
     return np.linspace(start, end, steps)
 
 
-def build_networks(
-    settings: DeepCfrSettings, encoding: HiddenEncoding, device: torch.device, compute: Compute
-) -> dict[str, Perceptron]:
-    config = PerceptronConfig(
-        encoding.num_features,
-        encoding.num_actions,
-        encoding.features,
-        settings.network.width,
-        settings.network.depth,
-        settings.training.batch_size,
-        settings.training.weight_decay,
-        settings.training.gradient_clip,
-    )
-    losses = dict.fromkeys(ADVANTAGE_NETWORKS, squared_error) | {POLICY: cross_entropy}
-    return {name: Perceptron(name, config, loss, device, compute) for name, loss in losses.items()}
-
-
 class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable):
-    """The policy is fitted while the replicas traverse, since they do not need it."""
+    """The policy is fitted while the replicas traverse, since they do not need it.
+
+    With `traversal.overlap`, so is an advantage network: a round waits until the next one's units
+    are out. Those are then played with the traverser's newest network, and its opponent's last
+    but one.
+    """
 
     def __init__(
         self,
@@ -96,20 +84,22 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
         """`weights` has any that the game fits only once, and may have the networks."""
         self._fixed_metrics = fixed_metrics
         self._settings = training = settings.training
-        self._encoding = encoding
         self._device = device
-        self._shape = (encoding.num_features, encoding.num_actions)
+        self._overlaps = settings.traversal.overlap
         self._networks = build_networks(settings, encoding, device, compute)
         self._fixed = {k: v for k, v in weights.items() if k.partition(".")[0] not in NETWORKS}
         if len(self._fixed) < len(weights):
             for network in self._networks.values():
                 network.load(weights)
         remembered = NETWORKS if training.variant == "reservoir" else [POLICY]
-        self._memories = {name: Reservoir(name, encoding, training.memory) for name in remembered}
+        self._memories = {
+            name: Reservoir(name, encoding, training.memory, device) for name in remembered
+        }
         self._barrier = Barrier(settings.traversal, encoding)
         self._rng = np.random.default_rng(seed)
         self._ingested, self._effort = 0, 1.0
         self._usual_units = settings.traversal.units()
+        self._waiting: Round | None = None
         self._policy_due = False
         self._finalized = True
         self._losses: dict[str, float] = {}
@@ -124,7 +114,7 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
         return not self.can_train()
 
     def can_train(self) -> bool:
-        return self._policy_due or self._barrier.is_full()
+        return bool(self._waiting) or self._policy_due or self._barrier.is_full()
 
     def ingest(self, arrays: Arrays, *, current: bool = True) -> int:
         count = self._barrier.hold(arrays, current=current)
@@ -132,21 +122,16 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
         return count
 
     def train(self) -> Metrics | None:
+        if self._waiting:
+            self._learn_the_round()
+            return None
         if self._policy_due:
             self._policy_due = False
             self._fit_policy(self._rates(self._settings.policy_steps))
             return None
-        iteration, network = self._barrier.iteration, ADVANTAGE_NETWORKS[self._barrier.player]
-        advantages, strategies = self._barrier.release(self._effort)
-        if self._settings.variant == "reservoir":
-            self._remember(POLICY, strategies, iteration)
-            self._remember(network, advantages, iteration)
-            advantages = self._memories[network].samples()
-        else:
-            self._remember(POLICY, strategies, iteration**2)
-            advantages = self._bootstrapped(network, advantages, iteration)
-        self._fit(network, advantages, self._rates(self._settings.advantage_steps))
-        self._policy_due, self._finalized = not self.is_finished(), False
+        self._waiting, self._finalized = self._barrier.release(self._effort), False
+        if not self._overlaps or self.is_finished():
+            self._learn_the_round()
         return self._metrics()
 
     def steer(self, supply: Supply | None) -> None:
@@ -164,6 +149,7 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
         return not self._finalized and self._settings.final_policy_steps > 0
 
     def final_fit(self, on_progress: ProgressCallback) -> None:
+        self._learn_the_round()
         rates = falling_rates(self._settings, self._settings.final_policy_steps)
         for start in range(0, len(rates), STEPS_A_REPORT):
             on_progress(start / len(rates))
@@ -176,6 +162,7 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
     def state(self) -> TrainerState:
         notes = DeepCfrNotes(
             ingested=self._ingested,
+            waiting=self._waiting[:2] if self._waiting else None,
             policy_due=self._policy_due,
             polished=self._finalized,
             effort=self._effort,
@@ -185,7 +172,11 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
             memories={name: memory.notes() for name, memory in self._memories.items()},
         )
         moments = {k: v for n in self._networks.values() for k, v in n.adam.moments().items()}
-        return TrainerState({**moments, **self._barrier.arrays()}, notes.model_dump())
+        arrays = {**moments, **self._barrier.arrays()}
+        if self._waiting:
+            arrays |= self._waiting.advantages.named(f"{WAITING}.advantages")
+            arrays |= self._waiting.strategies.named(f"{WAITING}.strategies")
+        return TrainerState(arrays, notes.model_dump())
 
     def unsaved_memory(self) -> tuple[Arrays, int]:
         parts, counts = zip(*(memory.unsaved() for memory in self._memories.values()), strict=True)
@@ -197,6 +188,9 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
         self._policy_due, self._finalized = notes.policy_due, notes.polished
         self._barrier.restore(state.arrays, notes.barrier, notes.open_effort)
         self._effort = notes.effort
+        if notes.waiting:
+            kinds = (f"{WAITING}.advantages", f"{WAITING}.strategies")
+            self._waiting = Round(*notes.waiting, *(samples_in(state.arrays, k) for k in kinds))
         for network in self._networks.values():
             network.adam.restore_moments(state.arrays)
         for name, memory in self._memories.items():
@@ -205,16 +199,31 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
             for memory in self._memories.values():
                 memory.restore_segment(segment)
 
-    def _remember(self, name: str, samples: WeightedSamples, weight: float) -> None:
-        self._memories[name].add(
-            samples._replace(weights=samples.weights * float(weight)), self._rng
-        )
+    def _learn_the_round(self) -> None:
+        waiting, self._waiting = self._waiting, None
+        if not waiting:
+            return
+        iteration, network = waiting.iteration, ADVANTAGE_NETWORKS[waiting.player]
+        advantages = DeviceSamples.of(waiting.advantages, self._device)
+        strategies = DeviceSamples.of(waiting.strategies, self._device)
+        if self._settings.variant == "reservoir":
+            self._remember(POLICY, strategies, iteration)
+            self._remember(network, advantages, iteration)
+            advantages = self._memories[network].samples()
+        else:
+            self._remember(POLICY, strategies, iteration**2)
+            advantages = self._bootstrapped(network, advantages, iteration)
+        self._fit(network, advantages, self._rates(self._settings.advantage_steps))
+        self._policy_due = not self.is_finished()
 
-    def _bootstrapped(self, name: str, samples: WeightedSamples, iteration: int) -> WeightedSamples:
-        previous = PerceptronForward(
-            self._networks[name].weights(), name, self._shape, str(self._device)
-        )
-        regrets = np.maximum(previous(samples.observations, self._encoding.parts), 0)
+    def _remember(self, name: str, samples: DeviceSamples, weight: float) -> None:
+        weighted = samples._replace(weights=samples.weights * float(weight))
+        self._memories[name].add(weighted, self._rng)
+
+    def _bootstrapped(self, name: str, samples: DeviceSamples, iteration: int) -> DeviceSamples:
+        if not len(samples.weights):
+            return samples
+        regrets = self._networks[name].outputs(samples.observations).relu_()
         discount = (iteration - 1) ** 2 / ((iteration - 1) ** 2 + 1)
         return samples._replace(targets=discount * regrets + samples.targets)
 
@@ -224,10 +233,13 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
     def _fit_policy(self, rates: Array) -> None:
         self._fit(POLICY, self._memories[POLICY].samples(), rates)
 
-    def _fit(self, name: str, samples: WeightedSamples, rates: Array) -> None:
+    def _fit(self, name: str, samples: DeviceSamples, rates: Array) -> None:
         if len(rates) and len(samples.weights) and self._ingested >= self._settings.min_samples:
-            mean = self._networks[name].fit(samples, rates, self._rng)
-            self._losses["policy_loss" if name == POLICY else "advantage_loss"] = mean
+            losses = self._networks[name].fit(samples, rates, self._rng)
+            metric = "policy_loss" if name == POLICY else "advantage_loss"
+            self._losses[metric] = losses.own
+            if self._settings.extra_loss:
+                self._losses[f"extra_{metric}"] = losses.extra
 
     def _metrics(self) -> Metrics:
         metrics: dict[str, float] = {

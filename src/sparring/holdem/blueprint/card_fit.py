@@ -15,14 +15,16 @@ from sparring.holdem.cards.equity import BINS, EXACT, histograms
 from sparring.holdem.cards.features import NUM_CARD_FEATURES, card_features
 from sparring.holdem.cards.kinds import EXAMPLES
 from sparring.kernels.arrays import Array, Arrays
+from sparring.networks.perceptron.device_samples import DeviceSamples
+from sparring.networks.perceptron.layers import new_layers
 from sparring.networks.perceptron.loss import cross_entropy
-from sparring.networks.perceptron.network import Perceptron, PerceptronConfig
+from sparring.networks.perceptron.network import Fitting, Perceptron
 from sparring.networks.perceptron.samples import WeightedSamples
 
 RUNOUTS = 8  # a label; sampled ones are unbiased, so many rough labels beat a few exact ones
 LABELS_A_PREFLOP_RUNOUT = 25
 HELD_OUT = 200  # flops, and as many turns
-NETWORK = PerceptronConfig(NUM_CARD_FEATURES, BINS, np.asarray, width=96, depth=2, batch_size=512)
+FITTING = Fitting(torch.Tensor.float, cross_entropy, batch_size=512)
 FIRST_RATE, LAST_RATE = 5e-3, 1e-4
 
 
@@ -33,9 +35,10 @@ def fit_card_model(settings: CardFit, device: torch.device, seed: int) -> Arrays
     samples = WeightedSamples(
         card_features(visible_cards), labels, np.ones(len(labels), np.float32)
     )
-    network = Perceptron(CARD_MODEL, NETWORK, cross_entropy, device)
+    layers = new_layers(NUM_CARD_FEATURES, BINS, width=96, depth=2)
+    network = Perceptron(CARD_MODEL, layers, FITTING, device)
     rates = np.linspace(FIRST_RATE, LAST_RATE, settings.steps)
-    network.fit(samples, rates, rng)
+    network.fit(DeviceSamples.of(samples, device), rates, rng)
 
     preflops = visible_cards_of(HOLES, HOLES[:1, :1], 0)
     one_of_each = preflops[EXAMPLES]
@@ -53,6 +56,4 @@ def random_visible_cards(count: int, rng: np.random.Generator) -> Array:
 def equity_error(weights: Arrays, visible_cards: Array) -> float:
     """The mean distance from the equity over every runout and every opposing hand."""
     exact = histograms(visible_cards, EXACT, np.random.default_rng(0))[1]
-    return float(
-        np.abs(CardModel(weights, "cpu").outputs(visible_cards)["equities"] - exact).mean()
-    )
+    return float(np.abs(CardModel(weights).outputs(visible_cards)["equities"] - exact).mean())

@@ -26,10 +26,14 @@ def card_metrics(weights: Arrays) -> dict[str, float]:
 
 
 class CardModel(RowModel):
-    def __init__(self, weights: Arrays, device: str) -> None:
-        self._network = PerceptronForward(weights, CARD_MODEL, (NUM_CARD_FEATURES, BINS), device)
+    device = "cpu"  # its features cost more than its network
+
+    def __init__(self, weights: Arrays) -> None:
+        shape = (NUM_CARD_FEATURES, BINS)
+        self._network = PerceptronForward(
+            weights, CARD_MODEL, shape, lambda rows: whole(card_features(rows))
+        )
         self._preflop = column(weights, PREFLOP, np.float32, NUM_KINDS, BINS)
-        self.device = self._network.device
 
     def check(self, inputs: Arrays) -> int:
         visible_cards = column(inputs, "observations", np.uint8, None, 7)
@@ -43,8 +47,7 @@ class CardModel(RowModel):
         histograms[preflop] = self._preflop[kinds_of(observations[preflop])]
         between = ~preflop & ~river
         if between.any():
-            logits = self._network(observations[between], lambda rows: whole(card_features(rows)))
-            histograms[between] = softmax(logits)
+            histograms[between] = softmax(self._network(observations[between]))
         equities = histograms @ CENTRES
         equities[river] = standings(observations[river])
         histograms[river, np.minimum(equities[river] * BINS, BINS - 1).astype(np.intp)] = 1

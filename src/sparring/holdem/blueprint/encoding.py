@@ -5,6 +5,7 @@ A view is the player's visible cards and what the card model made of them.
 """
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +18,11 @@ from sparring.holdem.rules.tree import Tree
 from sparring.kernels.arrays import Array, Arrays, Floats, Ints
 from sparring.kernels.compiled import kernel
 from sparring.runtime.predictor import Predictor, predict_rows
+
+if TYPE_CHECKING:
+    import torch
+
+    from sparring.holdem.blueprint.device_features import DeviceFeatures
 
 CARD_MODEL = "cards"
 
@@ -37,6 +43,8 @@ F_HISTORY = F_RAISES + 4 * 2 * 2  # street x turn to act x [taken, how large]
 GROUP_STARTS = (0, 2, 5, 6, 7)  # of the hole, flop, turn and river, in the visible cards
 # The cards themselves single out a deal, so they are kept faint beside what generalises.
 CARD_WEIGHT = 0.25
+
+NODES_AT_ONCE = 16_384
 
 
 def views_of(visible_cards: Array, predictor: Predictor) -> Array:
@@ -80,14 +88,14 @@ class HoldemEncoding:
         self._turns = int(tree.states[:, ACTED].max()) + 1
         self.num_actions = betting.num_choices
         self.num_features = F_HISTORY + 4 * self._turns * 2
+        self._actors = tree.states[:, ACTOR].astype(np.int8)
+        self._on_devices: dict[torch.device, DeviceFeatures] = {}
 
     def accepts(self, observations: Array) -> bool:
-        in_tree = nodes_in(observations).max(initial=0) < len(self._tree.states)
-        return bool(in_tree and observations[:, VISIBLE:TAIL_PROBS].max(initial=0) <= UNSEEN)
+        return _are_possible(observations, len(self._actors))
 
     def players(self, observations: Array) -> Array:
-        players: Array = self._tree.states[nodes_in(observations), ACTOR]
-        return players
+        return self._actors.take(nodes_in(observations))
 
     def features(self, observations: Array) -> Floats:
         features = np.zeros((len(observations), self.num_features), np.float32)
@@ -104,13 +112,39 @@ class HoldemEncoding:
         _describe_views(observations.take(first, axis=0), views)
         nodes = nodes_in(observations)
         first, node_rows = distinct(nodes)
-        betting = np.zeros((len(first), self.num_features), np.float32)
-        _describe_betting(self._tree, self._stack, self._turns, nodes[first], betting)
-        return [Part(views, view_rows), Part(betting[:, F_STREET:], node_rows)]
+        return [Part(views, view_rows), Part(self._betting_features(nodes[first]), node_rows)]
+
+    def device_features(self, device: "torch.device") -> "DeviceFeatures":
+        from sparring.holdem.blueprint.device_features import DeviceFeatures
+
+        if device not in self._on_devices:  # inference asks for every weight version
+            nodes = np.arange(len(self._actors))
+            blocks = np.array_split(nodes, math.ceil(len(nodes) / NODES_AT_ONCE))
+            table = np.concatenate([self._betting_features(block).copy() for block in blocks])
+            self._on_devices[device] = DeviceFeatures(table, device)
+        return self._on_devices[device]
+
+    def _betting_features(self, nodes: Array) -> Floats:
+        features = np.zeros((len(nodes), self.num_features), np.float32)
+        _describe_betting(self._tree, self._stack, self._turns, nodes, features)
+        return features[:, F_STREET:]
 
 
 def nodes_in(observations: Array) -> Array:
-    return np.ascontiguousarray(observations[:, :VISIBLE]).view("<u4")[:, 0].astype(np.int64)
+    return observations[:, :VISIBLE].view("<u4")[:, 0].astype(np.int64)
+
+
+@kernel
+def _are_possible(observations: Array, nodes: int) -> bool:
+    strange = 0
+    for seen in observations:
+        node = 0
+        for place in range(VISIBLE):
+            node += seen[place] * 256**place
+        strange += node >= nodes
+        for place in range(VISIBLE, TAIL_PROBS):
+            strange += seen[place] > UNSEEN
+    return strange == 0
 
 
 @kernel

@@ -13,10 +13,13 @@ from sparring.holdem.values.labels import HOLES_A_SEAT, Labels
 from sparring.holdem.values.names import ERROR, SPOTS
 from sparring.holdem.values.network import INPUTS, ValueNetwork
 from sparring.holdem.values.settings import ValueTraining
-from sparring.kernels.arrays import Array, Arrays, Floats, prefixed, under
-from sparring.networks.perceptron.network import Perceptron, PerceptronConfig
+from sparring.kernels.arrays import Array, Arrays, prefixed, under
+from sparring.networks.perceptron.device_samples import DeviceSamples
+from sparring.networks.perceptron.layers import new_layers
+from sparring.networks.perceptron.network import Fitting, Perceptron
 from sparring.networks.perceptron.samples import WeightedSamples
 
+CPU = torch.device("cpu")
 ROWS_A_SPOT = 2
 STEPS_AT_ONCE = 32
 MEASURED_ROWS = 1000  # the newest that are held out
@@ -43,10 +46,10 @@ class ValueFit:
 
     def __init__(self, name: str, settings: ValueTraining, weights: Arrays, seed: int) -> None:
         self._name, self._settings, self._seed, self._notes = name, settings, seed, FitNotes()
-        shape = settings.width, settings.depth, settings.batch_size, settings.weight_decay
-        config = PerceptronConfig(INPUTS, 1, self._inputs, *shape)
+        fitting = Fitting(self._inputs, huber, settings.batch_size, settings.weight_decay)
         torch.manual_seed(seed)
-        self._network = Perceptron(name, config, huber, torch.device("cpu"))
+        layers = new_layers(INPUTS, 1, settings.width, settings.depth)
+        self._network = Perceptron(name, layers, fitting, CPU)
         self._mean = {key: weights.get(key, new) for key, new in self._network.weights().items()}
         rows = ROWS_A_SPOT * settings.window
         self._memory = Labels(
@@ -141,12 +144,14 @@ class ValueFit:
         count = STEPS_AT_ONCE * self._settings.batch_size
         cells = rng.choice(rows, count) * HOLES_A_SEAT + rng.integers(HOLES_A_SEAT, size=count)
         targets = self._memory.gains.reshape(-1, 1)[cells]
-        samples = WeightedSamples(cells, targets, np.ones(count, np.float32))
+        samples = DeviceSamples.of(WeightedSamples(cells, targets, np.ones(count, np.float32)), CPU)
         self._network.fit(samples, np.full(STEPS_AT_ONCE, self._settings.learning_rate), rng)
         share = max(STEPS_AT_ONCE / (STEPS_AT_ONCE + self._notes.steps / 8), LEAST_AVERAGING)
         for key, newest in self._network.weights().items():
             self._mean[key] = (1 - share) * self._mean[key] + share * newest
 
-    def _inputs(self, cells: Array) -> Floats:
+    def _inputs(self, drawn: Tensor) -> Tensor:
+        cells = drawn.numpy()
         holes = self._memory.holes.reshape(-1, HOLE_FEATURES)[cells]
-        return np.hstack([holes, self._memory.spots[cells // HOLES_A_SEAT]], dtype=np.float32)
+        spots = self._memory.spots[cells // HOLES_A_SEAT]
+        return torch.from_numpy(np.hstack([holes, spots], dtype=np.float32))

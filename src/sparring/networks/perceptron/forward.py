@@ -1,4 +1,4 @@
-"""A perceptron's forward pass from stored weights: NumPy on the CPU, torch on a GPU."""
+"""A perceptron's forward pass from stored weights, on the CPU and without torch."""
 
 import itertools
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparring.errors import InputError
-from sparring.games.hidden import Part, joined
+from sparring.games.hidden import Part
 from sparring.kernels.arrays import Array, Arrays, Floats, Ints
 from sparring.kernels.compiled import kernel
 
@@ -31,33 +31,27 @@ def checked_layers(weights: Arrays, name: str, shape: tuple[int, int]) -> list[t
 
 
 class PerceptronForward:
-    def __init__(self, weights: Arrays, name: str, shape: tuple[int, int], device: str) -> None:
-        layers = checked_layers(weights, name, shape)
-        self.device = "cpu"
-        if device != "cpu":
-            import torch
+    device = "cpu"
 
-            from sparring.networks.devices import choose_device
-
-            chosen = choose_device(device)
-            if chosen.type != "cpu":
-                self.device = str(chosen)
-                layers = [
-                    (torch.tensor(w).to(chosen), torch.tensor(b).to(chosen)) for w, b in layers
-                ]
-        self._layers = layers
+    def __init__(
+        self,
+        weights: Arrays,
+        name: str,
+        shape: tuple[int, int],
+        parts_of: Callable[[Array], list[Part]],
+    ) -> None:
+        self._layers = checked_layers(weights, name, shape)
         self._outputs = shape[1]
+        self._parts_of = parts_of
 
-    def __call__(self, observations: Array, parts_of: Callable[[Array], list[Part]]) -> Floats:
-        if self.device != "cpu":
-            return self._on_gpu(joined(parts_of(observations)))
+    def __call__(self, observations: Array) -> Floats:
         outputs = np.empty((len(observations), self._outputs), np.float32)
         for start in range(0, len(observations), SHARING_ROWS):
             rows = slice(start, start + SHARING_ROWS)
-            self._on_cpu(parts_of(observations[rows]), outputs[rows])
+            self._evaluate(self._parts_of(observations[rows]), outputs[rows])
         return outputs
 
-    def _on_cpu(self, parts: list[Part], outputs: Floats) -> None:
+    def _evaluate(self, parts: list[Part], outputs: Floats) -> None:
         """The first layer is a sum over the parts, so what rows share is multiplied once."""
         (first_weight, first_bias), *later = self._layers
         ends = np.cumsum([part.features.shape[1] for part in parts])
@@ -74,14 +68,6 @@ class PerceptronForward:
                 _activate(values, bias)
                 values, bias = values @ weight, next_bias
             np.add(values, bias, out=block)
-
-    def _on_gpu(self, features: Floats) -> Floats:
-        import torch
-
-        values = torch.from_numpy(features).to(self.device)
-        for depth, (weight, bias) in enumerate(self._layers):
-            values = torch.addmm(bias, values.relu_() if depth else values, weight)
-        return values.cpu().numpy()
 
 
 @kernel

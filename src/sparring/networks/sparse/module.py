@@ -1,15 +1,13 @@
-"""The sparse network as torch trains it. `forward.py` serves the same weights."""
-
-from typing import Any
+"""The sparse network in plain torch, for any device. `forward.py` serves the same weights."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sparring.games.game import Encoding, Features
+from sparring.games.game import Encoding
 from sparring.kernels.arrays import Actions, Array, Ints
-from sparring.networks.sparse import embeddings
 from sparring.networks.sparse.embeddings import LEAK, POLICY_WIDTH, VALUE_WIDTH
+from sparring.networks.transfers import sent
 
 
 class SparseNet(nn.Module):
@@ -32,13 +30,17 @@ class SparseNet(nn.Module):
         self.moves = nn.Parameter(0.01 * torch.randn(encoding.num_move_features, POLICY_WIDTH))
 
     def forward(self, observations: Array, counts: Ints, moves: Actions) -> tuple[Tensor, Tensor]:
-        features = self.encoding.features(observations, counts, moves)
-        queries, values = self._heads(_SumRows.apply(self._table(), features))  # type: ignore[no-untyped-call]
-        logits = _ScoreMoves.apply(self.moves, queries, counts, features.moves)  # type: ignore[no-untyped-call]
-        return logits, values
+        found, device = self.encoding.features(observations, counts, moves), self.bias.device
+        active, bounds = sent(found.active, device).long(), sent(found.bounds, device)
+        summed = nn.functional.embedding_bag(active, self._table(), bounds[:-1], mode="sum")
+        queries, values = self._heads(summed)
+        described = sent(found.moves, device).long()
+        keys = nn.functional.embedding_bag(described, self.moves, mode="sum")
+        asking = queries.repeat_interleave(sent(counts, device), dim=0, output_size=len(moves))
+        return (keys * asking).sum(dim=1), values
 
     def padded(self, features: Tensor, move_features: Tensor) -> tuple[Tensor, Tensor]:
-        """The same in torch's own operations, from features [B, F] and [B, M, 4] that are padded
+        """The same from features [B, F] and [B, M, 4] that are padded
         with -1. The logits are [B, M]."""
         rows = nn.functional.embedding(features.clamp(min=0), self._table())
         queries, values = self._heads((rows * (features >= 0)[..., None]).sum(dim=1))
@@ -54,40 +56,3 @@ class SparseNet(nn.Module):
         for_value, queries = hidden.split([VALUE_WIDTH, POLICY_WIDTH], dim=1)
         values = torch.tanh(self.value(nn.functional.leaky_relu(for_value, LEAK)))
         return queries, values.squeeze(1)
-
-
-def _numpy(tensor: Tensor) -> Array:
-    return tensor.detach().contiguous().numpy()
-
-
-class _SumRows(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, table: Tensor, features: Features) -> Tensor:
-        ctx.features, ctx.shape = features, table.shape
-        out = torch.empty(len(features.bounds) - 1, table.shape[1])
-        embeddings.sum_rows(_numpy(table), features.bounds, features.active, out.numpy())
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        table = torch.zeros(ctx.shape)
-        bounds, active = ctx.features.bounds, ctx.features.active
-        embeddings.sum_rows_gradient(_numpy(gradient), bounds, active, table.numpy())
-        return table, None
-
-
-class _ScoreMoves(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, table: Tensor, queries: Tensor, counts: Ints, moves: Array) -> Tensor:
-        ctx.inputs = (_numpy(table), _numpy(queries), counts, moves)
-        out = torch.empty(len(moves))
-        embeddings.score_moves(_numpy(table), ctx.inputs[1], counts, moves, out.numpy())
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        table, queries = torch.zeros(ctx.inputs[0].shape), torch.zeros(ctx.inputs[1].shape)
-        embeddings.score_moves_gradient(
-            ctx.inputs, _numpy(gradient), table.numpy(), queries.numpy()
-        )
-        return table, queries, None, None

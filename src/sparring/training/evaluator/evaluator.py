@@ -46,7 +46,7 @@ class Evaluator:
         jobs: JobBook,
         stop: threading.Event,
     ) -> None:
-        if warning := cpu_fallback(attachment.settings):
+        if attachment.settings.serves_on_gpu() and (warning := cpu_fallback(attachment.settings)):
             log.warning(warning)
         available_opponents(attachment.settings, engines)
         self._attachment = attachment

@@ -5,7 +5,7 @@ Stored weights depend on every number here: to change what a feature means, add 
 
 import numpy as np
 
-from sparring.games.game import FEATURES_A_MOVE, Features
+from sparring.games.game import FEATURES_A_MOVE, Features, Squares
 from sparring.kernels.arrays import Actions, Array, Floats, Ints
 from sparring.kernels.bitsets import holds, lowest, read, without_lowest
 from sparring.kernels.compiled import kernel
@@ -79,6 +79,31 @@ MIRROR_ENTRIES = np.concatenate([MIRROR, [CLOCK_ENTRY, REPEATS_ENTRY]])
 MIRROR_ACTIONS = (MIRROR[:, None] * SQUARES + MIRROR).ravel().astype(np.uint16)
 
 
+# A square's code is its piece plus KINDS, and these where they apply.
+CLOCKED, REPEATING = PIECES + 1, 2 * (PIECES + 1)
+
+
+def _square_codes(observations: Array) -> Array:
+    codes = np.empty((len(observations), SQUARES), np.uint8)
+    _code_squares(observations, codes)
+    return codes.reshape(-1, RANKS, FILES)
+
+
+def _code_channels() -> Array:
+    """The mover's kinds, the opponent's, the clock and repetition."""
+    codes = np.arange(2 * REPEATING)
+    pieces = codes % CLOCKED - KINDS
+    shown = [*range(1, KINDS + 1), *range(-1, -KINDS - 1, -1)]
+    columns = [pieces[:, None] == shown, codes % REPEATING >= CLOCKED, codes >= REPEATING]
+    return np.column_stack(columns).astype(np.int8)
+
+
+def _slot_squares() -> Array:
+    actions = np.flatnonzero(SLOTS)
+    first = 1  # the action from square 0 to square 1, whose slot is 0
+    return np.column_stack(np.divmod([first, *actions], SQUARES))
+
+
 class XiangqiEncoding:
     """An observation is the mover's board, the clock, and how often the position stood before."""
 
@@ -87,6 +112,7 @@ class XiangqiEncoding:
     num_actions = NUM_ACTIONS
     plane_shape = (PIECES + 2, RANKS, FILES)
     policy_slots = SLOTS
+    squares = Squares(_square_codes, _code_channels(), _slot_squares())
     most_features = MOST_ON_ANY_BOARD
     num_move_features = NUM_MOVE_FEATURES
 
@@ -114,9 +140,7 @@ class XiangqiEncoding:
         return Features(bounds, active[: bounds[-1]], described)
 
     def planes(self, observations: Array) -> Array:
-        planes = np.zeros((len(observations), PIECES + 2, SQUARES), np.int8)
-        _draw_planes(observations, planes)
-        return planes.reshape(-1, *self.plane_shape)
+        return self.squares.channels.take(_square_codes(observations), axis=0).transpose(0, 3, 1, 2)
 
     def mirrored(self, observations: Array, moves: Actions) -> tuple[Array, Actions]:
         return observations.take(MIRROR_ENTRIES, axis=1), MIRROR_ACTIONS.take(moves)
@@ -142,15 +166,15 @@ def piece_index(piece: int) -> int:
 
 
 @kernel
-def _draw_planes(observations: Array, planes: Array) -> None:
-    for row, board in enumerate(observations):
-        # The clock fills its plane square by square, so that every plane is 0 or 1.
-        filled = board[CLOCK_ENTRY] * SQUARES // CLOCK_LIMIT
+def _code_squares(observations: Array, codes: Array) -> None:
+    for row in range(len(observations)):
+        board, out = observations[row], codes[row]
+        base = KINDS + REPEATING * (board[REPEATS_ENTRY] > 0)
         for square in range(SQUARES):
-            if board[square] != 0:
-                planes[row, piece_index(board[square]), square] = 1
-            planes[row, PIECES, square] = square < filled
-            planes[row, PIECES + 1, square] = board[REPEATS_ENTRY] > 0
+            out[square] = board[square] + base
+        # The clock fills its plane square by square, so that every plane is 0 or 1.
+        for square in range(min(board[CLOCK_ENTRY] * SQUARES // CLOCK_LIMIT, SQUARES)):
+            out[square] += CLOCKED
 
 
 @kernel

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 
 from sparring.algorithms.alphazero.loss import NetworkOutput, TrainingBatch
 from sparring.algorithms.alphazero.plugins.actions import dense_cells, policy_size
-from sparring.algorithms.alphazero.plugins.network import own_module, planes_on
-from sparring.errors import InputError
+from sparring.algorithms.alphazero.plugins.network import own_module, plugin_planes
+from sparring.algorithms.plugins.checks import checked_term
 from sparring.games.game import Encoding
 from sparring.networks.policies import ILLEGAL_LOGIT
 from sparring.plugins import LossBatch, LossPlugin
@@ -30,10 +30,11 @@ class PluginLoss:
 
         assert batch.origins
         outcomes = torch.from_numpy(batch.origins.outcomes).to(device).float()
+        plies_left = torch.from_numpy(batch.origins.plies_left).to(device).long()
         term = self._plugin.loss(
             LossBatch(
                 network=self._network,
-                planes=planes_on(device, self._encoding, samples.observations),
+                planes=plugin_planes(device, self._encoding, samples.observations),
                 legal=dense(torch.ones_like(cells[0], dtype=torch.bool), False),
                 log_policy=dense(batch.packed(output.log_policy), ILLEGAL_LOGIT),
                 values=output.values,
@@ -41,13 +42,8 @@ class PluginLoss:
                 target_values=batch.target_values,
                 finished=~outcomes.isnan(),
                 outcomes=outcomes.nan_to_num(),
-                plies_left=torch.from_numpy(batch.origins.plies_left)
-                .to(device)
-                .long()
-                .clamp(min=0),
+                plies_left=plies_left.clamp(min=0),
+                weights=torch.full_like(outcomes, 1 / len(outcomes)),
             )
         )
-        if not isinstance(term, Tensor) or term.ndim:
-            found = f"shape {list(term.shape)}" if isinstance(term, Tensor) else type(term).__name__
-            raise InputError(f"loss must return a scalar tensor, not {found}")
-        return term
+        return checked_term(term)

@@ -6,10 +6,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from sparring.algorithms.alphazero.plugins.actions import dense_cells, policy_size
+from sparring.algorithms.alphazero.plugins.actions import policy_size
+from sparring.algorithms.plugins.checks import checked_module
 from sparring.errors import InputError
 from sparring.games.game import Encoding
 from sparring.kernels.arrays import Actions, Array, Floats, Ints
+from sparring.networks.legal_logits import legal_logits
+from sparring.networks.planes import planes_on
+from sparring.networks.transfers import fetching
 from sparring.plugins import NetworkPlugin
 
 MEASURED_ROWS = 2  # batch normalisation refuses one
@@ -20,9 +24,7 @@ class PluginNet(nn.Module):
         super().__init__()
         self._encoding = encoding
         self._actions = policy_size(encoding)
-        self.module = plugin.build(encoding.plane_shape, self._actions)
-        if not isinstance(self.module, nn.Module) or not list(self.module.parameters()):
-            raise InputError("build must return a torch.nn.Module that has parameters")
+        self.module = checked_module(plugin.build(encoding.plane_shape, self._actions))
 
     @property
     def device(self) -> torch.device:
@@ -30,16 +32,14 @@ class PluginNet(nn.Module):
 
     def forward(self, observations: Array, counts: Ints, moves: Actions) -> tuple[Tensor, Tensor]:
         device = self.device
-        outputs = self.module(planes_on(device, self._encoding, observations))
+        outputs = self.module(plugin_planes(device, self._encoding, observations))
         wanted = [[len(counts), self._actions], [len(counts)]]
         if (shapes := _shapes(outputs)) != wanted:
             raise InputError(
                 f"the module must return logits {wanted[0]} and values {wanted[1]} "
                 f"for a batch of {len(counts)}, not {shapes}"
             )
-        rows, columns = dense_cells(self._encoding, counts, moves)
-        legal = torch.from_numpy(rows * self._actions + columns).to(device)
-        return outputs[0].flatten()[legal].float(), outputs[1].float()
+        return legal_logits(outputs[0], self._encoding, counts, moves).float(), outputs[1].float()
 
 
 def own_module(network: nn.Module) -> nn.Module:
@@ -56,7 +56,9 @@ class PluginForward:
         with torch.inference_mode():
             logits, values = self._network(observations, counts, moves)
             # The search takes a value beyond 1 for better than a win.
-            return logits.cpu().numpy(), values.clamp(-1, 1).cpu().numpy()
+            fetched = fetching(logits, values.clamp(-1, 1))
+        logits_here, values_here = fetched()
+        return logits_here, values_here
 
 
 class NetworkSize(NamedTuple):
@@ -75,8 +77,8 @@ def measure(plugin: NetworkPlugin, encoding: Encoding) -> NetworkSize:
         return _measure(plugin, encoding, "cpu")
 
 
-def planes_on(device: torch.device, encoding: Encoding, observations: Array) -> Tensor:
-    return torch.from_numpy(encoding.planes(observations)).to(device).float()
+def plugin_planes(device: torch.device, encoding: Encoding, observations: Array) -> Tensor:
+    return planes_on(device, encoding, observations, torch.float32).contiguous()
 
 
 def _measure(plugin: NetworkPlugin, encoding: Encoding, device: str) -> NetworkSize:

@@ -1,16 +1,19 @@
 """Tries each plug-in on a few positions, so that a mistake is named before a run begins."""
 
-import contextlib
-import traceback
-from collections.abc import Iterator
-
 import numpy as np
 
 from sparring.algorithms.alphazero.origins import Origins
-from sparring.algorithms.alphazero.plugins.loading import LOSS, NETWORK, SEARCH
 from sparring.algorithms.alphazero.plugins.search import PluginSearch
 from sparring.algorithms.alphazero.samples import Samples
-from sparring.algorithms.alphazero.settings import AlphaZeroSettings
+from sparring.algorithms.alphazero.settings import (
+    NETWORK_SLOT,
+    PLUGIN_SLOTS,
+    SEARCH_SLOT,
+    AlphaZeroSettings,
+)
+from sparring.algorithms.plugins.blame import blamed
+from sparring.algorithms.plugins.loading import load_plugin
+from sparring.config.plugin_slot import LOSS_SLOT
 from sparring.errors import InputError
 from sparring.games.game import ROW, Game, Positions
 from sparring.kernels.arrays import Arrays
@@ -20,33 +23,16 @@ TRIAL_GAMES = 3
 
 
 def try_plugins(settings: AlphaZeroSettings, game: Game) -> None:
-    if not any(kind.slot.chosen(settings) for kind in (NETWORK, LOSS, SEARCH)):
+    if not any(slot.chosen(settings) for slot in PLUGIN_SLOTS):
         return
     env, rows = game.env(TRIAL_GAMES), np.arange(TRIAL_GAMES, dtype=np.int32)
     roots = env.observe(rows)
-    if search := SEARCH.load(settings):
+    if search := load_plugin(SEARCH_SLOT, settings):
         rng = np.random.default_rng(0)
-        with blamed(SEARCH.label(settings), search):
+        with blamed(SEARCH_SLOT.label(settings), search):
             PluginSearch(search, game.encoding, _UniformPredictor(), rng).choose(env, rows, roots)
-    if NETWORK.slot.chosen(settings) or LOSS.slot.chosen(settings):
+    if NETWORK_SLOT.chosen(settings) or LOSS_SLOT.chosen(settings):
         _try_training(settings, game, roots)
-
-
-@contextlib.contextmanager
-def blamed(label: str, plugin: object) -> Iterator[None]:
-    """Turns any exception into an `InputError` with the plug-in's name and its own last line."""
-    try:
-        yield
-    except Exception as error:
-        package = type(plugin).__module__.partition(".")[0]
-        places = [
-            f" (at {frame.f_code.co_filename}:{line})"
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            if frame.f_globals.get("__name__", "").partition(".")[0] == package
-        ]
-        cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        cause = " ".join(cause.split())[:300]
-        raise InputError(f"{label} fails: {cause}{''.join(places[-1:])}") from error
 
 
 def _try_training(settings: AlphaZeroSettings, game: Game, roots: Positions) -> None:
@@ -63,8 +49,8 @@ def _try_training(settings: AlphaZeroSettings, game: Game, roots: Positions) -> 
     samples = Samples(roots.observations, roots.counts, targets, roots.moves, uniform)
     ones = np.ones(TRIAL_GAMES, np.intp)
     batch = TrainingBatch(samples, 0, torch.device("cpu"), Origins.of_games(ones, ones, targets))
-    if plugin := NETWORK.load(settings):
-        with blamed(NETWORK.label(settings), plugin):
+    if plugin := load_plugin(NETWORK_SLOT, settings):
+        with blamed(NETWORK_SLOT.label(settings), plugin):
             network = build_network(settings, game.encoding, None, "cpu")
             total = torch.add(*batch.losses(batch.evaluate(network)))
             if not total.isfinite():
@@ -77,8 +63,12 @@ def _try_training(settings: AlphaZeroSettings, game: Game, roots: Positions) -> 
             served.eval()(one.observations, one.counts, one.moves)
     else:
         network = build_network(settings, game.encoding, None, "cpu")
-    if loss := LOSS.load(settings):
-        with blamed(LOSS.label(settings), loss):
+    if loss := load_plugin(LOSS_SLOT, settings):
+        with blamed(LOSS_SLOT.label(settings), loss):
+            if not loss.defines("loss"):
+                raise InputError(
+                    "it does not define loss, which is the only term that AlphaZero takes"
+                )
             output = batch.evaluate(network)
             term = PluginLoss(loss, game.encoding, network)(batch, output)
             if not term.isfinite():

@@ -22,7 +22,7 @@ class HoldemDeepCfr(DeepCfr, HoldemAlgorithm):
         DeepCfr.__init__(self, settings, holdem)
 
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
-        return {**super().models(weights, device), CARD_MODEL: CardModel(weights, device)}
+        return {**super().models(weights, device), CARD_MODEL: CardModel(weights)}
 
     def encode(self, predictor: Predictor, question: Question) -> EncodedPosition:
         return self._encoded(*observe_hand(self._holdem, predictor, question))

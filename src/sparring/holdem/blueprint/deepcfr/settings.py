@@ -51,6 +51,8 @@ class HoldemDeepCfrRun(HoldemSettings, DeepCfrRun):
 
     def demand(self) -> Demand:
         most_threads = 2 if self.training.batch_size <= 4096 else 4
+        if self.wants_gpu():  # which prepares its own batches
+            most_threads = 1
         return Demand(0.25, most_threads, 0.35)
 
     def inherited(self) -> Mapping[str, Any]:

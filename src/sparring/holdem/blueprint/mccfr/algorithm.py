@@ -43,7 +43,7 @@ class Mccfr(HoldemAlgorithm):
         )
 
     def models(self, weights: Arrays, device: str) -> Mapping[str, Model]:
-        cards, abstraction = CardModel(weights, device), Abstraction(weights, self._counts)
+        cards, abstraction = CardModel(weights), Abstraction(weights, self._counts)
         return {
             CARD_MODEL: cards,
             BUCKETS: BucketModel(cards, abstraction),
@@ -76,4 +76,4 @@ class Mccfr(HoldemAlgorithm):
 
         seed_torch(seed)
         cards, rng = self._fit_card_model(device, seed), np.random.default_rng(seed)
-        return {**cards, **fit_centroids(CardModel(cards, device), self._counts, rng)}
+        return {**cards, **fit_centroids(CardModel(cards), self._counts, rng)}

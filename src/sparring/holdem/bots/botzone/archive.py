@@ -78,6 +78,12 @@ def _checked_table(spec: ModelSpec, any_order: bool) -> Table:
     settings = spec.model.settings
     if not isinstance(settings, HoldemSettings):
         raise InputError(f"a Botzone bot plays {HOLDEM}, and {spec.name} plays {settings.game}")
+    if plugins := [
+        slot.label(settings)
+        for slot in settings.plugin_slots
+        if slot.is_for_play and slot.chosen(settings)
+    ]:
+        raise InputError(f"a Botzone bot cannot run {plugins[0]}; train the built-in network")
     table = settings.holdem
     usable = BOTZONE.model_copy(update={"first_to_act": ["small_blind", *table.first_to_act[1:]]})
     if table.rules() != usable.rules():
