@@ -15,7 +15,8 @@ from sparring.runtime.throughput import keep_freed_memory
 
 QUICK = ["xiangqi_speed", "holdem_speed", "holdem_memory", "sweep_speed"]
 LONG = ["xiangqi_strength", "leduc_strength", "holdem_strength", "scaling", "soak"]
-LONG += ["engine_search", "engine_clock", "install", "xiangqi_files", "gpu"]
+LONG += ["engine_search", "engine_clock", "install", "xiangqi_files"]
+LONG += ["gpu", "gpu_host", "gpu_presets", "gpu_strength", "gpu_recipe"]
 LONG += [
     "ratings",
     "intervals",

@@ -23,6 +23,10 @@ ROWS = 8192  # in a request, as the H100 had
 QUICK_CARDS = ["cards.labels=1000", "cards.steps=1"]
 ROUNDS_BEFORE = 16  # so that the reservoirs are larger than the CPU's cache
 
+ATEN = torch.ops.aten
+MAY_COPY = {ATEN.to.dtype, ATEN.to.dtype_layout, ATEN.flatten.using_ints, ATEN.reshape.default}
+"""Torch counts these as views."""
+
 
 class FreeDevice(TorchDispatchMode):
     """Computes each of torch's operations once for each shape, and then only repeats its result.
@@ -34,10 +38,17 @@ class FreeDevice(TorchDispatchMode):
         super().__init__()  # type: ignore[no-untyped-call]
         self._results: dict[object, object] = {}
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # its guard against the compiler costs more than the rest
+
     def __torch_dispatch__(
         self, operation: Any, types: object, args: Sequence[Any] = (), kwargs: Any = None
     ) -> object:
         kwargs = kwargs or {}
+        if operation in MAY_COPY:
+            with self:
+                return operation.decompose(*args, **kwargs)
         if operation.is_view:
             return operation(*args, **kwargs)
         if operation._schema.is_mutable:
@@ -74,6 +85,8 @@ class Learning:
         algorithm, training = settings.build_algorithm(), settings.training
         self._trainer = algorithm.trainer(None, "cpu", 0)
         self._trained = training.batch_size * (training.advantage_steps + training.policy_steps)
+        if batches := sys.modules.get("sparring.networks.perceptron.batches"):
+            batches.CPU_ROWS = batches.GPU_ROWS  # type: ignore[attr-defined]
         predictor = _predictor(algorithm.models(self._trainer.weights(), "cpu"))
         self._chunks: dict[tuple[int, int], bytes] = {}
         for _, _, number in self._trainer.open_work():

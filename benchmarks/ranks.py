@@ -1,6 +1,8 @@
 """Data-parallel ranks: their speed with a small ResNet, and training on two `torchrun` nodes."""
 
+import contextlib
 import json
+import os
 import subprocess
 import sys
 import time
@@ -9,45 +11,48 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.stack import SPARRING, ServiceStack, set_flags, sparring_json
+from benchmarks.meter import TURNS
+from benchmarks.release import COMMIT, unpacked_release
+from benchmarks.stack import SPARRING, sparring_json
 from benchmarks.table import Row
+from benchmarks.turns import Taker, take_turn
 from sparring.errors import SparringError
 from sparring.runs.status import find_status
 from sparring.runtime.bus.embedded import server_command, server_input
+from sparring.runtime.rpc.listener import LOOPBACK, Listener, free_port
 
-MODULE, SECONDS, SAMPLES = "benchmarks.ranks", 25, 300_000
-RESNET = ["network.kind=resnet", "network.width=48", "network.blocks=3"]
-RESNET += ["training.samples_per_insert=0", "training.min_samples=1024", "services.threads=1"]
-RESNET += ["training.steps_per_version=10", "selfplay.games=64", "search.simulations=2"]
+MODULE, SAMPLES = "benchmarks.ranks", 300_000
+BATCH, SECONDS, LEAST_OF_SEPARATE = 256, 1, 0.85
 
 
-def steps_a_second(run: Path, learners: int, batch: int) -> float:
-    """Self-play is stopped, so that the ranks have the cores."""
-    flags = (
-        "--learners",
-        learners,
-        *set_flags(*RESNET, f"training.batch_size={batch}", "evaluation.share=0"),
+def speed(folder: Path) -> Iterator[Row]:
+    """In turns: one learner, the release's, two separate ones, and two ranks."""
+    group = {"WORLD_SIZE": "2", "MASTER_ADDR": LOOPBACK, "TORCHELASTIC_RESTART_COUNT": "0"}
+    group["MASTER_PORT"] = str(free_port(Listener(LOOPBACK, 0)))
+    variables = [os.environ, unpacked_release(folder / "release"), os.environ, os.environ]
+    variables += [os.environ | group | {"RANK": rank, "LOCAL_RANK": rank} for rank in "10"]
+    with contextlib.ExitStack() as stack:
+        one, released, first, second, _, ranks = (
+            stack.enter_context(Taker("learner_clock.py", BATCH, each)) for each in variables
+        )
+        take_turn(0, one, released, first, second, ranks)
+        for _turn in range(TURNS):
+            for takers in ([one], [released], [first, second], [ranks]):
+                take_turn(SECONDS, *takers)
+    what = f"Samples a second of a 3x48 ResNet in batches of {BATCH}"
+    ours, theirs = one.meter.rate, released.meter.rate
+    yield Row(
+        f"{what}, one rank", f"{ours:,.0f}", f"{COMMIT} {theirs:,.0f}", "no fewer", ours >= theirs
     )
-    with ServiceStack("xiangqi", run, *flags) as stack:
-        stack.wait_until_training()
-        players = [p for p in stack.processes() if {"selfplay", "inference"} & {*p.cmdline()}]
-        for process in players:
-            process.suspend()
-        seen: dict[float, float] = {}  # when each count of steps was first shown
-        while len(seen) < 3 or max(seen.values()) - min(seen.values()) < SECONDS:
-            seen.setdefault(stack.status().metrics["steps"], time.monotonic())
-            time.sleep(0.1)
-        for process in players:
-            process.resume()
-    _, (first, began), *_, (last, ended) = seen.items()
-    return (last - first) / (ended - began)
-
-
-def speed(folder: Path, batch: int) -> Row:
-    one, two = (steps_a_second(folder / f"{batch}-{n}", n, batch) for n in (1, 2))
-    what = f"Steps a second of a 3x48 ResNet in batches of {batch:,}, two ranks"
-    figure = f"{two:.2f} ({two / one:.2f}x)"
-    return Row(what, figure, f"one rank {one:.2f}", "1.6x", two >= 1.6 * one)
+    separate = first.meter.rate + second.meter.rate
+    share = ranks.meter.rate / separate
+    yield Row(
+        f"{what}, two ranks",
+        f"{ranks.meter.rate:,.0f} ({share:.0%})",
+        f"two separate learners {separate:,.0f}",
+        f"{LEAST_OF_SEPARATE:.0%}",
+        share >= LEAST_OF_SEPARATE,
+    )
 
 
 def two_nodes(run: Path) -> Row:
@@ -94,7 +99,7 @@ def _samples(run: Path) -> int:
 
 
 def rows(folder: Path) -> Iterator[Row]:
-    yield from (speed(folder, batch) for batch in (256, 1024))
+    yield from speed(folder)
     yield two_nodes(folder / "nodes" / "run")
 
 

@@ -1,4 +1,4 @@
-"""Release b5440a0, taken from the repository's history, as an opponent in hold'em."""
+"""Release b5440a0, taken from the repository's history, as a peer and as an opponent in hold'em."""
 
 import functools
 import os
@@ -23,13 +23,18 @@ COMMIT = "b5440a0"
 SERVER = Path(__file__).with_name("released_strategy.py")
 
 
-def trained_blueprint(source: Path, run: Path, minutes: int) -> None:
-    """Unpacks the release in `source`, and has it train its `holdem-blueprint`."""
+def unpacked_release(source: Path) -> dict[str, str]:
+    """Returns the variables under which Python imports it."""
     source.mkdir(parents=True)
     archive = subprocess.check_output(["git", "archive", COMMIT], cwd=SERVER.parents[1])
     subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
+    return _environment(source)
+
+
+def trained_blueprint(source: Path, run: Path, minutes: int) -> None:
+    """Unpacks the release in `source`, and has it train its `holdem-blueprint`."""
     words = ["train", "holdem-blueprint", "--run", run, "--minutes", minutes, "--port", 0]
-    subprocess.check_output([*SPARRING, *map(str, words)], env=_environment(source))
+    subprocess.check_output([*SPARRING, *map(str, words)], env=unpacked_release(source))
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,11 @@ def sparring_json(*words: object) -> Any:
 
 
 class ServiceStack:
-    def __init__(self, preset: str, run: Path, *flags: object) -> None:
+    def __init__(self, preset: str, run: Path, *flags: object, cores: Sequence[int] = ()) -> None:
+        """It is held to the `cores`, if any are given."""
         command = [*SPARRING, "train", preset, "--run", str(run), "--port", "0", *map(str, flags)]
+        if cores:
+            command = ["taskset", "-c", ",".join(map(str, cores)), *command]
         self._address = RunFolder(run).learner_address
         self.launcher = psutil.Popen(command, stdout=subprocess.DEVNULL)
         self.peak_memory = 0

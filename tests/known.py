@@ -12,6 +12,7 @@ STORED_2 = DATA / "stored/format-2"
 STORED_3 = DATA / "stored/format-3"
 STORED_4 = DATA / "stored/format-4"
 STORED_5 = DATA / "stored/format-5"
+STORED_6 = DATA / "stored/format-6"
 RECORDS = Path(__file__).parents[2] / "shared/data/xiangqi/records"
 
 

@@ -24,8 +24,7 @@ def train(
         str,
         Argument(
             help="xiangqi, connect_four, holdem-search, holdem-blueprint, holdem, leduc, kuhn, "
-            "xiangqi-gpu, "
-            "holdem-gpu, holdem-botzone, or a .toml file."
+            "xiangqi-gpu, xiangqi-sparse-gpu, holdem-gpu, holdem-botzone, or a .toml file."
         ),
     ],
     run: Annotated[Path | None, Option(help="The run folder.  [default: runs/PRESET]")] = None,

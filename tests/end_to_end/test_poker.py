@@ -9,7 +9,7 @@ from tests.processes import set_flags
 
 
 def test_the_gpu_preset_trains_holdem_at_a_small_size_and_is_measured(tmp_path):
-    changes = [*TINY_HOLDEM, "training.iterations=3", "training.min_samples=100"]
+    changes = [*TINY_HOLDEM, "training.iterations=3", "checkpoints.every_versions=2"]
     run, hands = tmp_path / "run", tmp_path / "hands.phhs"
     flags = ["--run", run, "--port", 0, "--selfplay", 2, *set_flags(changes)]
     report = command("train", "holdem-gpu", *flags).stdout

@@ -197,6 +197,7 @@ def test_alphazeros_memory_holds_every_accepted_chunk_once_and_in_order(tmp_path
 @with_ranks
 def test_deep_cfr_ingests_each_unit_once_with_the_deals_of_a_calm_run(tmp_path, learners):
     changes = ["traversal.traversals=400", "traversal.unit=100", "checkpoints.every_versions=5"]
+    changes += ["traversal.overlap=true"] * (learners == 1)  # which has more to save
     manifest, accepted = after_faults(tmp_path, "holdem", *changes, learners=learners)
     parts = (unpack(chunk.arrays) for chunk in accepted)
     deals = {tuple(part["unit"].tolist()): part["deals"].tobytes() for part in parts}

@@ -80,8 +80,10 @@ def test_a_wrong_file_is_named(tmp_path, text, cause):
         read_overrides(str(tmp_path / "bad.toml"))
 
 
-def test_the_holdem_gpu_preset_has_the_scale_of_a_large_machine():
-    settings = read_overrides("holdem-gpu").fresh()
+def test_the_manuals_reservoir_recipe_has_the_scale_of_a_large_machine():
+    settings = read_overrides(
+        str(Path(__file__).parents[2] / "examples/holdem-reservoir.toml")
+    ).fresh()
     training = settings.training
     assert (training.iterations, settings.traversal.traversals) == (30_000, 1000)
     assert (settings.services.replicas, settings.traversal.units()) == (22, 22)
@@ -112,7 +114,12 @@ def test_a_wrong_poker_setting_is_named(preset, change, cause):
 
 @pytest.mark.parametrize(
     ("algorithm", "parts"),
-    [("alphazero", [1, 6, 7]), ("deepcfr", [2, 6]), ("mccfr", [3, 5, 6]), ("search", [3, 4, 5, 6])],
+    [
+        ("alphazero", [1, 6, 7]),
+        ("deepcfr", [2, 6, 7]),
+        ("mccfr", [3, 5, 6]),
+        ("search", [3, 4, 5, 6]),
+    ],
 )
 def test_the_manual_lists_every_setting_with_its_default(algorithm, parts):
     page = (Path(__file__).parents[2] / "docs/settings.md").read_text().split("\n## ")

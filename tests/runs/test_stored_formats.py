@@ -2,6 +2,7 @@
 a new format gets a new folder."""
 
 import json
+import shutil
 import tomllib
 
 import pytest
@@ -20,7 +21,7 @@ from sparring.runs.status import find_status
 from sparring.storage.upgrade import FORMAT, Kind, upgrade
 from tests.chat_server import chat_server, first_move
 from tests.commands import command, command_json
-from tests.known import STORED, STORED_2, STORED_3, STORED_LATER, unpacked
+from tests.known import STORED, STORED_2, STORED_3, STORED_6, STORED_LATER, unpacked
 from tests.ledgers import read_lines
 from tests.processes import program
 from tests.sweeps import sweep
@@ -30,6 +31,7 @@ LATER_ANSWERS = json.loads((STORED_LATER / "answers.json").read_text())
 RUNS = [(STORED, *item) for item in ANSWERS.items()]
 RUNS += [(STORED_LATER, *item) for item in LATER_ANSWERS.items()]
 RUNS += [(STORED_2, *item) for item in json.loads((STORED_2 / "answers.json").read_text()).items()]
+RUNS += [(STORED_6, *item) for item in json.loads((STORED_6 / "answers.json").read_text()).items()]
 RUNS += [(STORED_3, *item) for item in json.loads((STORED_3 / "answers.json").read_text()).items()]
 
 
@@ -66,6 +68,14 @@ UNSTATED_BY_FORMAT_2 = {
     "selfplay.ending_share": 0.0,
     "selfplay.material_samples": 0,
 }
+UNSTATED_BY_FORMAT_5 = {
+    "alphazero": {"network.policy_head": "dense", "training.backend": "auto"},
+    "deepcfr": {
+        "network.kind": "perceptron",
+        "traversal.overlap": False,
+        "training.extra_loss": "",
+    },
+}
 OLD_ALPHAZERO = {
     "network.extra_features": False,
     "training.decay_samples": 0,
@@ -98,6 +108,7 @@ def test_a_stored_run_keeps_its_own_settings_whatever_todays_defaults_are(
     resumed = RunFolder(run).plan(read_overrides(had["preset"]), None)
     if had["algorithm"] == "alphazero":
         unstated = unstated | UNSTATED_BY_FORMAT_2
+    unstated = unstated | UNSTATED_BY_FORMAT_5.get(had["algorithm"], {})
     assert flattened(resumed.settings.model_dump()) == flattened(had) | unstated
     assert find_model(str(run)).settings == resumed.settings
 
@@ -274,3 +285,37 @@ def test_a_stored_mccfr_model_means_what_it_did():
     known = json.loads((STORED / "mccfr.json").read_text())
     moves = agent.analyze(**known["question"]).moves
     assert {move.move: move.probability for move in moves} == pytest.approx(known["shares"])
+
+
+@pytest.mark.parametrize("stored", [STORED_LATER, STORED_6])
+def test_a_stored_resnet_keeps_its_head_and_a_new_run_starts_from_it(stored, tmp_path):
+    path = unpacked("resnet", tmp_path, stored) / "model.safetensors"
+    known = json.loads((stored / "resnet.json").read_text())
+    moves = sparring.load(path).analyze(**known["question"]).moves
+    assert {move.move: move.prior for move in moves} == pytest.approx(known["shares"], abs=1e-5)
+    model = read_model(path)
+    settings = read_overrides("xiangqi-gpu", ["network.blocks=1"]).fresh(model.settings)
+    trainer = settings.build_algorithm().trainer(model.weights, "cpu", 0)
+    assert trainer.weights().keys() == model.weights.keys()
+    assert (trainer.weights()["policy.bias"] == model.weights["policy.bias"]).all()
+
+
+def test_a_stored_round_that_waits_for_its_fit_is_learned(tmp_path):
+    folder = RunFolder(unpacked("leduc", tmp_path, STORED_6))
+    store = folder.checkpoints
+    while not store.verified_newest()[1].trainer["waiting"]:  # as if it had been killed earlier
+        shutil.rmtree(store.paths()[-1])
+    model = find_model(str(folder.path))
+    trainer = model.settings.build_algorithm().trainer(model.weights, "cpu", 0)
+    trainer.restore(*store.trainer_state(*store.verified_newest()))
+    before = trainer.state().notes
+    trainer.train()
+    after = trainer.state().notes
+    assert (bool(before["waiting"]), after["waiting"]) == (True, None)
+    assert after["memories"]["policy"]["seen"] > before["memories"]["policy"]["seen"]
+
+
+def test_a_stored_sparse_run_that_named_a_gpu_still_trains_on_the_cpu(tmp_path):
+    run = json.loads((unpacked("xiangqi", tmp_path) / "run.json").read_text())
+    run["settings"]["services"]["device"] = "cuda"
+    assert upgrade(Kind.RUN, run, "")["settings"]["training"]["backend"] == "compiled"

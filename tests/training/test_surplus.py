@@ -118,7 +118,7 @@ def test_the_extra_units_of_a_small_game_are_merged_into_weighted_means():
         barrier.hold(part, current=True)
         for row, target, visits in zip(*samples_in(part, "advantages"), strict=True):
             expected.setdefault(row.tobytes(), []).append((target.astype(float), visits))
-    found, _ = barrier.release(1)
+    (found,) = barrier.release(1).advantages
     assert len(found.weights) == len(expected) < sum(map(len, expected.values()))
     for row, target, visits in zip(*found, strict=True):
         targets, weights = zip(*expected[row.tobytes()], strict=True)

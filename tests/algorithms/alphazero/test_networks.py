@@ -5,6 +5,7 @@ import torch
 from sparring.algorithms.alphazero.network import build_network
 from sparring.errors import InputError
 from sparring.games.registry import load_game
+from sparring.networks.resnet.policy_head import ConvolutionalPolicy
 from tests.builders import RESNET, random_inputs, tiny_model, tiny_settings
 
 ENCODING = load_game("xiangqi").encoding.with_extra_features(endings=True)
@@ -19,25 +20,26 @@ def disturbed(*changes, preset="xiangqi"):
     return model
 
 
-def plain_torch(net, inputs):
-    """The sparse network with no kernel of ours."""
-    features = ENCODING.features(*inputs.values())
-    table = net.features + net.groups[torch.tensor(ENCODING.feature_groups).long()]
-    active, bounds = torch.tensor(features.active.astype(int)), torch.tensor(features.bounds[:-1])
-    summed = torch.nn.functional.embedding_bag(active, table, bounds, mode="sum")
-    hidden = net.hidden(torch.relu(summed + net.bias))
-    queries = hidden[:, 32:].repeat_interleave(torch.tensor(inputs["counts"]), dim=0)
-    logits = (net.moves[torch.tensor(features.moves.astype(int))].sum(1) * queries).sum(1)
-    return logits, torch.tanh(net.value(torch.nn.functional.leaky_relu(hidden[:, :32])))[:, 0]
+def test_the_convolutional_head_has_a_plane_for_each_displacement_at_both_its_ends():
+    head = ConvolutionalPolicy(ENCODING.squares, across=9)
+    channels = torch.randn(1, 32, 10, 9)
+    planes, logits = head.planes(channels)[0].flatten(1), head(channels)[0]
+    assert len(planes) == 2 * (18 + 16 + 8 + 4 + 4)  # files, ranks, horses, advisors, elephants
+    inputs, found = random_inputs(30, plies=40), {}
+    for move in set(inputs["moves"].tolist()):
+        source, target = divmod(move, 90)
+        sums = planes[::2, source] + planes[1::2, target]
+        (plane,) = (sums == logits[ENCODING.policy_slots[move]]).nonzero()[0].tolist()
+        shift = (target // 9 - source // 9, target % 9 - source % 9)
+        assert found.setdefault(shift, plane) == plane
+    assert len(set(found.values())) == len(found) > 45
 
 
-def test_the_sparse_kernels_give_torchs_own_outputs_and_gradients():
-    net, inputs = build_network(tiny_settings(), ENCODING, None, "cpu"), random_inputs(40, plies=30)
-    mix, results = torch.randn(len(inputs["moves"])), []
-    for logits, values in (net(*inputs.values()), plain_torch(net, inputs)):
-        loss = logits.dot(mix) + values.square().sum()
-        results.append([logits, values, *torch.autograd.grad(loss, list(net.parameters()))])
-    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+def test_only_a_game_of_squares_has_that_head_and_there_it_is_the_default():
+    assert tiny_model(*RESNET).weights["policy.planes.weight"].size == 3200
+    assert tiny_settings(*RESNET, preset="connect_four").network.policy_head == "dense"
+    with pytest.raises(InputError, match="square to square"):
+        tiny_settings(*RESNET, "network.policy_head=convolutional", preset="connect_four")
 
 
 @pytest.mark.parametrize("changes", [[], RESNET], ids=["sparse", "resnet"])

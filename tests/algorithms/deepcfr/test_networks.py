@@ -2,8 +2,11 @@ import dataclasses
 
 import numpy as np
 import pytest
+import torch
 
 from sparring.errors import InputError
+from sparring.holdem.blueprint.encoding import observations_of
+from sparring.holdem.cards.deck import shuffled_deals, visible_cards_of
 from tests.builders import holdem_model
 
 
@@ -29,6 +32,18 @@ def test_holdems_parts_are_its_features_with_each_view_and_node_once(model, obse
     assert np.array_equal(joined, encoding.features(observations))
     assert len(views.features) == 60
     assert len(nodes.features) == len(np.unique(observations[:, :4], axis=0))
+
+
+def test_a_device_builds_the_same_features_from_real_deals(model):
+    game, rng = model.settings.build_algorithm().game, np.random.default_rng(0)
+    deals, count = shuffled_deals(4000, rng), len(game.tree.states)
+    visible = visible_cards_of(deals[:, :2], deals[:, 4:], np.arange(4000) % 4)
+    views = np.hstack([visible, rng.integers(256, size=(4000, 52), dtype=np.uint8)])
+    observations = observations_of(np.append(rng.integers(count, size=3999), count - 1), views)
+    build = game.encoding.device_features(torch.device("cpu"))
+    for rows in (observations, observations[:1]):
+        found = build(torch.from_numpy(rows))
+        assert np.allclose(found, game.encoding.features(rows), atol=2e-5)
 
 
 def test_sharing_the_first_layer_gives_the_plain_perceptrons_outputs(model, observations):

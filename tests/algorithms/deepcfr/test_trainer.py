@@ -48,6 +48,42 @@ def test_both_variants_solve_kuhn(variant, device):
     assert exploitability(local) < 0.025
 
 
+def test_with_overlap_the_next_units_are_out_before_a_fit_and_kuhn_is_still_solved():
+    changes = ["traversal.overlap=true", "training.iterations=60", "traversal.traversals=2000"]
+    local = LocalDeepCfr("kuhn", *changes)
+    trainer, untrained = local.trainer, local.model().weights
+    trainer.ingest(local.do((1, 0, 0)).arrays)
+    assert trainer.train()  # a version, to go with the units
+    assert trainer.open_work() == [(1, 1, 0)]
+    assert all(np.array_equal(array, untrained[name]) for name, array in trainer.weights().items())
+    while trainer.can_train():
+        assert trainer.train() is None  # a version now would void those units
+    assert trainer.weights()["advantages_0.4.weight"].any()
+    assert local.run(119)["traversals"] == 240_000
+    assert not trainer.can_train()
+    assert exploitability(local) < 0.025
+
+
+def test_a_round_that_waits_for_its_fit_survives_a_checkpoint_and_a_stop():
+    changes = [*SMALL, *FEW_STEPS, "traversal.overlap=true", "training.final_policy_steps=1"]
+    first = LocalDeepCfr("leduc", *changes)
+    for unit in first.trainer.open_work():
+        first.trainer.ingest(first.do(unit).arrays)
+    first.trainer.train()
+    state, others = first.trainer.state(), []
+    for _ in range(2):
+        others.append(other := LocalDeepCfr("leduc", *changes, weights=first.model().weights))
+        other.trainer.restore(TrainerState(state.arrays, json.loads(json.dumps(state.notes))), [])
+    resumed, stopped = others
+    for local in (first, resumed):
+        while local.trainer.can_train():
+            local.trainer.train()
+    assert first.run(2) == resumed.run(2)
+    assert stopped.trainer.needs_final_fit()
+    stopped.trainer.final_fit(lambda _: None)
+    assert stopped.trainer.weights()["policy.6.weight"].any()
+
+
 def test_a_game_that_was_simultaneous_is_learned_too():
     game = "turn_based_simultaneous_game(game=goofspiel(num_cards=3,imp_info=True))"
     local = LocalDeepCfr("kuhn", f"game={game}", "training.iterations=20", *SMALL)

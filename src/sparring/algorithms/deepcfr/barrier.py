@@ -36,8 +36,8 @@ class Round(NamedTuple):
 
     iteration: int
     player: int
-    advantages: WeightedSamples
-    strategies: WeightedSamples
+    advantages: list[WeightedSamples]  # in parts, which the device joins
+    strategies: list[WeightedSamples]
 
 
 class Barrier:
@@ -94,8 +94,8 @@ class Barrier:
             self.totals.traversals += len(unit["deals"])
             self.totals.decision_nodes += int(unit["nodes"][0])
             self.totals.deals_crc = zlib.crc32(unit["deals"].tobytes(), self.totals.deals_crc)
-        joined = self._joined(units, "advantages"), self._joined(units, "strategies")
-        released = Round(self.iteration, self.player, *joined)
+        parts = self._parts(units, "advantages"), self._parts(units, "strategies")
+        released = Round(self.iteration, self.player, *parts)
         self.iteration, self.player = self.iteration + self.player, 1 - self.player
         self.units = self._units_for(next_effort)
         return released
@@ -125,11 +125,11 @@ class Barrier:
             if chunk < self.units and len(unit["deals"]) == self._settings.unit_size(chunk)
         }
 
-    def _joined(self, units: list[Arrays], prefix: str) -> WeightedSamples:
+    def _parts(self, units: list[Arrays], prefix: str) -> list[WeightedSamples]:
         """In a small game, extra units then make the targets better and not more."""
-        samples = concatenate([samples_in(unit, prefix) for unit in units])
-        is_small = len(samples.weights) <= FEW_SAMPLES * len(units)
-        return merged(samples) if is_small and self.effort() > 1 else samples
+        parts = [samples_in(unit, prefix) for unit in units]
+        is_small = sum(len(part.weights) for part in parts) <= FEW_SAMPLES * len(units)
+        return [merged(concatenate(parts))] if is_small and self.effort() > 1 else parts
 
     def _units_for(self, effort: float) -> int:
         return min(round(effort * self._settings.units()), MAX_UNITS)

@@ -5,6 +5,7 @@ import torch
 from pydantic import BaseModel
 
 from sparring.algorithms.deepcfr.samples import no_samples
+from sparring.errors import InputError
 from sparring.games.hidden import HiddenEncoding
 from sparring.games.repeats import distinct
 from sparring.kernels.arrays import Array, Arrays
@@ -32,7 +33,10 @@ class Reservoir:
         self._name = name
         self._device = device
         columns = DeviceSamples.of(no_samples(encoding), device)
-        self._slots = DeviceSamples(*(c.new_empty((capacity, *c.shape[1:])) for c in columns))
+        try:
+            self._slots = DeviceSamples(*(c.new_empty((capacity, *c.shape[1:])) for c in columns))
+        except torch.OutOfMemoryError:
+            raise InputError(f"{device} has no room for training.memory = {capacity}") from None
         self._changed = np.zeros(capacity, np.bool_)
         self._seen = self._sweep = 0
         self._laps: list[int] = []  # how many slots each segment still needed has swept

@@ -30,7 +30,7 @@ from sparring.algorithms.trainer import (
     WorkIssuer,
 )
 from sparring.games.hidden import HiddenEncoding
-from sparring.kernels.arrays import Array, Arrays
+from sparring.kernels.arrays import Array, Arrays, concatenate
 from sparring.networks.compute import Compute
 from sparring.networks.perceptron.device_samples import DeviceSamples
 from sparring.networks.perceptron.samples import samples_in
@@ -45,7 +45,7 @@ class DeepCfrNotes(BaseModel):
     """The trainer's part of checkpoint.json."""
 
     ingested: int
-    waiting: tuple[int, int] | None  # the iteration and the player of a round yet to be learned
+    waiting: list[int] | None  # the iteration and the player of a round yet to be learned
     policy_due: bool
     polished: bool  # the final fit is done
     effort: float
@@ -162,7 +162,7 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
     def state(self) -> TrainerState:
         notes = DeepCfrNotes(
             ingested=self._ingested,
-            waiting=self._waiting[:2] if self._waiting else None,
+            waiting=[self._waiting.iteration, self._waiting.player] if self._waiting else None,
             policy_due=self._policy_due,
             polished=self._finalized,
             effort=self._effort,
@@ -174,8 +174,8 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
         moments = {k: v for n in self._networks.values() for k, v in n.adam.moments().items()}
         arrays = {**moments, **self._barrier.arrays()}
         if self._waiting:
-            arrays |= self._waiting.advantages.named(f"{WAITING}.advantages")
-            arrays |= self._waiting.strategies.named(f"{WAITING}.strategies")
+            arrays |= concatenate(self._waiting.advantages).named(f"{WAITING}.advantages")
+            arrays |= concatenate(self._waiting.strategies).named(f"{WAITING}.strategies")
         return TrainerState(arrays, notes.model_dump())
 
     def unsaved_memory(self) -> tuple[Arrays, int]:
@@ -189,8 +189,10 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
         self._barrier.restore(state.arrays, notes.barrier, notes.open_effort)
         self._effort = notes.effort
         if notes.waiting:
-            kinds = (f"{WAITING}.advantages", f"{WAITING}.strategies")
-            self._waiting = Round(*notes.waiting, *(samples_in(state.arrays, k) for k in kinds))
+            iteration, player = notes.waiting
+            advantages = samples_in(state.arrays, f"{WAITING}.advantages")
+            strategies = samples_in(state.arrays, f"{WAITING}.strategies")
+            self._waiting = Round(iteration, player, [advantages], [strategies])
         for network in self._networks.values():
             network.adam.restore_moments(state.arrays)
         for name, memory in self._memories.items():
@@ -204,8 +206,8 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
         if not waiting:
             return
         iteration, network = waiting.iteration, ADVANTAGE_NETWORKS[waiting.player]
-        advantages = DeviceSamples.of(waiting.advantages, self._device)
-        strategies = DeviceSamples.of(waiting.strategies, self._device)
+        advantages = DeviceSamples.joined(waiting.advantages, self._device)
+        strategies = DeviceSamples.joined(waiting.strategies, self._device)
         if self._settings.variant == "reservoir":
             self._remember(POLICY, strategies, iteration)
             self._remember(network, advantages, iteration)

@@ -1,5 +1,6 @@
 """A perceptron's samples, on the device that trains it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -19,6 +20,11 @@ class DeviceSamples(NamedTuple):
     @classmethod
     def of(cls, samples: WeightedSamples, device: torch.device) -> "DeviceSamples":
         return cls(*(sent(array, device) for array in samples))
+
+    @classmethod
+    def joined(cls, parts: Sequence[WeightedSamples], device: torch.device) -> "DeviceSamples":
+        columns = zip(*(cls.of(part, device) for part in parts), strict=True)
+        return cls(*map(torch.cat, columns))
 
     def take(self, rows: Tensor) -> "DeviceSamples":
         return DeviceSamples(*(tensor.index_select(0, rows) for tensor in self))
