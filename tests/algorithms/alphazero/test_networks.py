@@ -20,6 +20,18 @@ def disturbed(*changes, preset="xiangqi"):
     return model
 
 
+def test_the_sparse_kernels_give_torchs_own_outputs_and_gradients():
+    inputs, weights = random_inputs(40, plies=30), disturbed().weights
+    mix, results = torch.randn(len(inputs["moves"])), []
+    for backend in ("compiled", "torch"):
+        net = build_network(tiny_settings(f"training.backend={backend}"), ENCODING, weights, "cpu")
+        assert net.is_compiled == (backend == "compiled")
+        logits, values = net(*inputs.values())
+        loss = logits.dot(mix) + values.square().sum()
+        results.append([logits, values, *torch.autograd.grad(loss, list(net.parameters()))])
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+
+
 def test_the_convolutional_head_has_a_plane_for_each_displacement_at_both_its_ends():
     head = ConvolutionalPolicy(ENCODING.squares, across=9)
     channels = torch.randn(1, 32, 10, 9)

@@ -40,11 +40,12 @@ def build_network(
 ) -> nn.Module:
     """Its first weights are drawn on the CPU, so that a seed gives the same ones anywhere."""
     shape = settings.network
+    is_compiled = settings.is_compiled(device)
     network: nn.Module
     if plugin := load_plugin(NETWORK_SLOT, settings):
         network = PluginNet(plugin, encoding)
     elif shape.kind == "sparse":
-        network = SparseNet(shape.sparse_inputs(encoding), shape.width)
+        network = SparseNet(shape.sparse_inputs(encoding), shape.width, compiled=is_compiled)
     else:
         network = ResNet(
             encoding,
@@ -56,7 +57,7 @@ def build_network(
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     if weights is not None:
         load_weights(own_module(network), weights)
-    return network if settings.is_compiled(device) else network.to(choose_device(device))
+    return network if is_compiled else network.to(choose_device(device))
 
 
 def served_network(

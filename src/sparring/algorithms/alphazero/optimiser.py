@@ -35,8 +35,6 @@ class GuardedOptimiser:
         settings: AlphaZeroTraining,
         extra_loss: Callable[[TrainingBatch, NetworkOutput], Tensor] | None = None,
         compute: Compute = ALONE,
-        *,
-        compiled: bool = False,
     ) -> None:
         self.multiplier = 1.0
         self.rollbacks = 0
@@ -51,7 +49,11 @@ class GuardedOptimiser:
         self._adam = Adam(module, settings.weight_decay, settings.gradient_clip, by_muon)
         self._sharded = ShardedNetwork(network, compute.ranks) if compute.ranks else None
         self._by_hand = None
-        if isinstance(network, SparseNet) and compiled and not (extra_loss or compute.ranks):
+        if (
+            isinstance(network, SparseNet)
+            and network.is_compiled
+            and not (extra_loss or compute.ranks)
+        ):
             self._by_hand = SparseGradient(network, settings, compute.threads)
         self._average = WeightAverage(module, settings.averaging)
         self._live = [*network.state_dict().values(), *self._adam.tensors.values()]

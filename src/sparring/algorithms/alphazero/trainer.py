@@ -91,13 +91,7 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         plugin = load_plugin(LOSS_SLOT, settings)
         extra_loss = PluginLoss(plugin, game.encoding, self._network) if plugin else None
         self._wants_origins = plugin is not None
-        self._optimiser = GuardedOptimiser(
-            self._network,
-            settings.training,
-            extra_loss,
-            compute,
-            compiled=settings.is_compiled(device),
-        )
+        self._optimiser = GuardedOptimiser(self._network, settings.training, extra_loss, compute)
         self._memory = ReplayMemory(game.encoding, settings.training.window)
         self._rng = np.random.default_rng(seed)
         self._ingested = self._games = self._unsaved = self._steps = 0

@@ -1,4 +1,4 @@
-"""The sparse network in plain torch, for any device. `forward.py` serves the same weights."""
+"""The sparse network as torch trains it. `forward.py` serves the same weights."""
 
 import numpy as np
 import torch
@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from sparring.games.game import Encoding
 from sparring.kernels.arrays import Actions, Array, Ints
 from sparring.networks.sparse.embeddings import LEAK, POLICY_WIDTH, VALUE_WIDTH
-from sparring.networks.transfers import sent
+from sparring.networks.sparse.lookups import CompiledLookups, Lookups, TorchLookups
 
 
 class SparseNet(nn.Module):
@@ -17,8 +17,10 @@ class SparseNet(nn.Module):
     square carries over to all the others.
     """
 
-    def __init__(self, encoding: Encoding, width: int) -> None:
+    def __init__(self, encoding: Encoding, width: int, *, compiled: bool) -> None:
         super().__init__()
+        self.is_compiled = compiled
+        self._lookups: Lookups = CompiledLookups() if compiled else TorchLookups()
         self.encoding = encoding
         groups = torch.from_numpy(encoding.feature_groups.astype(np.int64))
         self._group_of = nn.Buffer(groups, persistent=False)
@@ -30,17 +32,12 @@ class SparseNet(nn.Module):
         self.moves = nn.Parameter(0.01 * torch.randn(encoding.num_move_features, POLICY_WIDTH))
 
     def forward(self, observations: Array, counts: Ints, moves: Actions) -> tuple[Tensor, Tensor]:
-        found, device = self.encoding.features(observations, counts, moves), self.bias.device
-        active, bounds = sent(found.active, device).long(), sent(found.bounds, device)
-        summed = nn.functional.embedding_bag(active, self._table(), bounds[:-1], mode="sum")
-        queries, values = self._heads(summed)
-        described = sent(found.moves, device).long()
-        keys = nn.functional.embedding_bag(described, self.moves, mode="sum")
-        asking = queries.repeat_interleave(sent(counts, device), dim=0, output_size=len(moves))
-        return (keys * asking).sum(dim=1), values
+        features = self.encoding.features(observations, counts, moves)
+        queries, values = self._heads(self._lookups.sum_rows(self._table(), features))
+        return self._lookups.score_moves(self.moves, queries, counts, features.moves), values
 
     def padded(self, features: Tensor, move_features: Tensor) -> tuple[Tensor, Tensor]:
-        """The same from features [B, F] and [B, M, 4] that are padded
+        """The same in torch's own operations, from features [B, F] and [B, M, 4] that are padded
         with -1. The logits are [B, M]."""
         rows = nn.functional.embedding(features.clamp(min=0), self._table())
         queries, values = self._heads((rows * (features >= 0)[..., None]).sum(dim=1))
