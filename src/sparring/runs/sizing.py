@@ -59,6 +59,7 @@ def size_run(settings: Settings, gpus: int = 0, learners: int | None = None) -> 
         selfplay = min(max(spare - inference, 1), SELFPLAY_A_GPU * inference)
     elif gpus and settings.serves_on_gpu():  # a replica's one thread is full long before the GPU is
         inference = min(inference, SELFPLAY_A_GPU * gpus)
+        selfplay = spare - inference
     lanes = services.lanes * settings.build_algorithm().footprint().lane.bytes
     needed = REPLICA_BYTES * (selfplay + inference) + lanes * selfplay
     fitting = MEMORY_SHARE * memory_limit() / needed

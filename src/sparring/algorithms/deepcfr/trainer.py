@@ -38,7 +38,8 @@ from sparring.runtime.progress import ProgressCallback
 
 WAITING = "waiting"  # before the names of a round's samples, in a checkpoint
 STEPS_A_REPORT = 50
-BUSY_TARGET = 0.5  # below this share of the time, the learner waits too long for extra units
+# Below this share of the time, the learner waits too long for extra units.
+BUSY_TARGET, OVERLAPPED_BUSY_TARGET = 0.5, 0.8
 
 
 class DeepCfrNotes(BaseModel):
@@ -140,7 +141,8 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
             self._effort = 1.0
             return
         units = min(supply.replicas * min(self._usual_units, supply.lanes), MAX_UNITS)
-        self._effort = adjusted(self._effort, supply, BUSY_TARGET, units / self._usual_units)
+        target = OVERLAPPED_BUSY_TARGET if self._overlaps else BUSY_TARGET
+        self._effort = adjusted(self._effort, supply, target, units / self._usual_units)
 
     def effort(self) -> Effort:
         return {}  # each unit's name says how many there are
