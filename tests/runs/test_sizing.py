@@ -55,6 +55,12 @@ def test_gpus_go_to_the_ranks_and_then_one_to_each_inference_replica():
     assert planned("xiangqi-gpu", 16, gpus=1)[2:5] == (4, 1, 1)
 
 
+def test_with_one_gpu_self_play_gets_the_cores_that_the_networks_leave():
+    assert planned("holdem-gpu", 16, gpus=1)[2:] == (10, 4, 1, 1)
+    assert planned("xiangqi-sparse-gpu", 16, gpus=1)[2:] == (7, 1, 1, 1)
+    assert sizing.concurrent_batches(read_overrides("xiangqi-gpu").fresh()) == 2
+
+
 def test_a_batcher_evaluates_as_many_at_once_as_it_may():
     running, peaks, lock = [], [], threading.Lock()
 
