@@ -38,14 +38,16 @@ def write_bundle(folder: Path) -> Path:
     return folder
 
 
-def _sweep(folder: Path, bundle: Path, seconds: float, *flags: object) -> tuple[float, int]:
+def measured_sweep(
+    folder: Path, turns: list[str], seconds: float, *flags: object
+) -> tuple[float, int]:
     """The share of the workers' time, from first request to last reply, that the server spent
     on turns; and the sweep's peak resident memory."""
-    model = write_checkpoint(folder / "model", {"": TURNS}, seconds=seconds)
+    model = write_checkpoint(folder / "model", {"": turns}, seconds=seconds)
     port = free_port(Listener("127.0.0.1", 0))
     url = f"http://127.0.0.1:{port}"
     serve = [*SCRIPTED_VLLM, str(model), "--port", str(port), "--served-model-name", "model"]
-    words = ["eval", "run", "--tasks", bundle, "--output", folder / "out", "--model", model]
+    words = ["eval", "run", "--output", folder / "out", "--model", model]
     words += ["--endpoint", f"{url}/v1", "--set", f"workers={WORKERS}"]
     with subprocess.Popen(dying_with_parent(serve)) as server:
         quiet = subprocess.DEVNULL
@@ -54,22 +56,26 @@ def _sweep(folder: Path, bundle: Path, seconds: float, *flags: object) -> tuple[
         while sweep.poll() is None:
             peak = max(peak, sweep.memory_info().rss)
             time.sleep(0.2)
-        turns = json.load(urllib.request.urlopen(f"{url}/turns"))
+        served = json.load(urllib.request.urlopen(f"{url}/turns"))
         server.kill()
     if sweep.returncode:
         sys.exit("the sweep failed")
-    span = max(end for _, end in turns) - min(start for start, _ in turns)
-    return len(turns) * seconds / (WORKERS * span), peak
+    span = max(end for _, end in served) - min(start for start, _ in served)
+    return len(served) * seconds / (WORKERS * span), peak
 
 
 def rows(folder: Path) -> Iterator[Row]:
     bundle = write_bundle(folder / "bundle")
+    tasks = ("--tasks", bundle)
     for sandbox in ("bubblewrap", "landlock"):
-        busy, _ = _sweep(folder / sandbox, bundle, TURN_SECONDS, "--sandbox", sandbox)
+        busy, _ = measured_sweep(
+            folder / sandbox, TURNS, TURN_SECONDS, *tasks, "--sandbox", sandbox
+        )
         what = f"Server busy over 200 five-turn episodes, scored, under {sandbox}"
         yield Row(what, f"{busy:.1%}", "", "95%", busy >= 0.95)
     few, many = (
-        _sweep(folder / str(n), bundle, 0, "--samples", n, "--no-score")[1] / 1e6 for n in (1, 10)
+        measured_sweep(folder / str(n), TURNS, 0, *tasks, "--samples", n, "--no-score")[1] / 1e6
+        for n in (1, 10)
     )
     beside = f"{few:.0f} MB over 200"
     yield Row("Peak memory over 2,000 episodes", f"{many:.0f} MB", beside, "flat", many < 1.1 * few)

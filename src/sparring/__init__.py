@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from sparring.algorithms.algorithm import RangeStrategy as RangeStrategy
     from sparring.api.agent import Agent as Agent
     from sparring.api.agent import load as load
+    from sparring.api.evaluating import evaluate as evaluate
     from sparring.api.experimenting import experiment as experiment
     from sparring.api.exploiting import exploit as exploit
     from sparring.api.measuring import match as match
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "Agent": "api.agent",
     "load": "api.agent",
+    "evaluate": "api.evaluating",
     "exploit": "api.exploiting",
     "match": "api.measuring",
     "tournament": "api.measuring",
@@ -70,6 +72,7 @@ __all__ = [
     "TournamentResult",
     "TrainResult",
     "curve",
+    "evaluate",
     "experiment",
     "exploit",
     "load",

@@ -1,14 +1,34 @@
-"""`sparring eval`: the options of its five commands."""
+"""`sparring eval`: the options of its commands."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Option
+from typer import Argument, Option
+from typer.core import TyperCommand
 
 from sparring_cli.options import Json
 
 Tasks = Annotated[str | None, Option(metavar="BUNDLE", help="[variable: BASE_TASKS]")]
+Data = Annotated[
+    list[str] | None,
+    Option(metavar="FILE...", help="verl's rows, as parquet, JSON or JSONL, in place of --tasks."),
+]
+Reward = Annotated[
+    str | None, Option(metavar="FILE.py[:NAME]", help="Of the rows.  [default: verl's own]")
+]
+JobConfig = Annotated[
+    str | None, Option(metavar="FILE.yaml", help="A verl job's saved settings; flags win over it.")
+]
+Servers = Annotated[
+    list[str] | None,
+    Option(
+        "--allow-server", metavar="HOST:PORT", help="That the reward or tools call; repeatable."
+    ),
+]
+Tensorboard = Annotated[
+    str | None, Option(metavar="DIR", help="A job's TensorBoard folder, to add the scores to.")
+]
 Output = Annotated[str | None, Option(metavar="DIR", help="[variable: OUTPUT_ROOT]")]
 Models = Annotated[
     list[str] | None,
@@ -39,18 +59,36 @@ Swap = Annotated[
     Option("--swap/--no-swap", help="Swap weights into a running vLLM; do not restart it."),
 ]
 Sandbox = Annotated[str | None, Option(metavar="auto|bubblewrap|landlock|off")]
-Python = Annotated[str | None, Option(metavar="PATH", help="The interpreter of task code.")]
+Python = Annotated[
+    str | None, Option(metavar="PATH", help="The interpreter of task code, or of the verl job.")
+]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings; flags win over it.")]
 Changes = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting; repeatable.")
 ]
 
-app = typer.Typer(help="Sweep LLM checkpoints over tool-use tasks.", no_args_is_help=True)
+app = typer.Typer(help="Sweep LLM checkpoints over tasks, and pick the best.", no_args_is_help=True)
 
 
-@app.command()
+class TakesData(TyperCommand):
+    """`--data` takes several files, as a shell's pattern gives them."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words: list[str] = []
+        for word in args:
+            if words[-2:-1] == ["--data"] and not word.startswith("-"):
+                words.append("--data")
+            words.append(word)
+        return super().parse_args(ctx, words)
+
+
+@app.command(cls=TakesData)
 def run(
     tasks: Tasks = None,
+    data: Data = None,
+    reward: Reward = None,
+    job_config: JobConfig = None,
+    servers: Servers = None,
     output: Output = None,
     models: Models = None,
     model_list: ModelList = None,
@@ -61,6 +99,10 @@ def run(
     swap: Swap = None,
     sandbox: Sandbox = None,
     python: Python = None,
+    tensorboard: Tensorboard = None,
+    pick: Annotated[
+        bool, Option("--pick", help="Find the best with few episodes, and score it on fresh ones.")
+    ] = False,
     watch: Annotated[
         bool, Option("--watch", help="Go on with each checkpoint that a verl job saves.")
     ] = False,
@@ -79,9 +121,13 @@ def run(
     _do("run", locals())
 
 
-@app.command()
+@app.command(cls=TakesData)
 def check(
     tasks: Tasks = None,
+    data: Data = None,
+    reward: Reward = None,
+    job_config: JobConfig = None,
+    servers: Servers = None,
     models: Models = None,
     model_list: ModelList = None,
     llms: Llms = None,
@@ -102,9 +148,11 @@ def check(
     _do("check", locals())
 
 
-@app.command()
+@app.command(cls=TakesData)
 def audit(
     tasks: Tasks = None,
+    data: Data = None,
+    job_config: JobConfig = None,
     output: Output = None,
     models: Models = None,
     model_list: ModelList = None,
@@ -117,9 +165,13 @@ def audit(
     _do("audit", locals())
 
 
-@app.command()
+@app.command(cls=TakesData)
 def score(
     tasks: Tasks = None,
+    data: Data = None,
+    reward: Reward = None,
+    job_config: JobConfig = None,
+    servers: Servers = None,
     output: Output = None,
     sandbox: Sandbox = None,
     python: Python = None,
@@ -127,14 +179,34 @@ def score(
     changes: Changes = None,
     json: Json = False,
 ) -> None:
-    """Run the verifiers on every saved workspace, the old script's too, and report."""
+    """Score every saved sample again, the old script's too, and report."""
     _do("score", locals())
 
 
 @app.command()
-def report(output: Output = None, config: Config = None, json: Json = False) -> None:
+def report(
+    output: Output = None,
+    tensorboard: Tensorboard = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
     """Show the scores, and write them as JSON, CSV and HTML."""
     _do("report", locals())
+
+
+@app.command()
+def compare(
+    a: Annotated[str, Argument(help="A checkpoint's name in the report.")],
+    b: Annotated[str, Argument(help="Another.")],
+    output: Output = None,
+    task: Annotated[
+        str | None, Option(metavar="ID", help="Show this task's two episodes side by side.")
+    ] = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """List the tasks that A wins and loses against B."""
+    _do("compare", locals())
 
 
 def _do(command: str, options: dict[str, Any]) -> None:

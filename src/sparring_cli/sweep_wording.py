@@ -1,17 +1,30 @@
 """A sweep's results, for a terminal."""
 
+import itertools
+import shutil
+import textwrap
 from typing import Final
+
+from rich.cells import chop_cells, set_cell_size
 
 from sparring.errors import counted
 from sparring.sweep.against import Comparison
 from sparring.sweep.models import ModelListing
 from sparring.sweep.output import REPORTS
 from sparring.sweep.preflight import PreflightResult
+from sparring.sweep.report.compare import CheckpointComparison, Side, TaskComparison
 from sparring.sweep.report.format import SweepReport
-from sparring.sweep.report.tables import ReportTable, cautions, number, tables, verdict
+from sparring.sweep.report.tables import (
+    ReportTable,
+    cautions,
+    difference_text,
+    number,
+    tables,
+    verdict,
+)
 from sparring.sweep.tasks.audit import Audit
 
-SHOWN_PROBLEMS = 10
+SHOWN_PROBLEMS, SHOWN_TASKS = 10, 20
 AUDIT_COLUMNS: Final = (
     "expected",
     "complete",
@@ -82,6 +95,50 @@ def show_comparison(result: Comparison) -> None:
             lines += [f"  {name:<8}  {side['text']!r}  ({token}; {side['tokens']:,} tokens in all)"]
         lines += [found["advice"]]
     _show(lines)
+
+
+def show_wins(result: CheckpointComparison) -> None:
+    a, b, tasks = result["a"], result["b"], result["tasks"]
+    if shown := result.get("shown"):
+        return _show(_side_by_side(a, b, shown))
+    lines = []
+    for verb, listed in (("wins", tasks["won"]), ("loses", tasks["lost"])):
+        rows = [
+            [row["task"], row["category"], number(row["a"]["score"]), number(row["b"]["score"])]
+            for row in listed[:SHOWN_TASKS]
+        ]
+        title = f"{a} {verb} {counted(len(listed), 'task')}"
+        if len(listed) > SHOWN_TASKS:
+            title += f"; --json lists them all, and these are the first {SHOWN_TASKS}"
+        if rows:
+            lines += _table_lines(ReportTable(title, ["task", "category", a, b], rows))
+    counts = f"{len(tasks['won'])} won, {len(tasks['lost'])} lost and {tasks['tied']} tied"
+    lines.append(f"{a} against {b}: {difference_text(result['difference'])}, with {counts}.")
+    return _show([*lines, "--task ID shows a task's two episodes side by side."])
+
+
+def _side_by_side(a: str, b: str, shown: TaskComparison) -> list[str]:
+    """Message by message, so that the two stay level."""
+    width = max((shutil.get_terminal_size().columns - 3) // 2, 20)
+
+    def blocks(name: str, side: Side) -> list[list[str]]:
+        texts = [f"{name}, sample {side['sample']}; its mean is {number(side['score'])}"]
+        texts += [f"[{m.get('role')}]\n{m.get('content')}" for m in side.get("messages", [])]
+        return [_wrapped(text, width) for text in texts]
+
+    lines = [shown["task"]]
+    pairs = itertools.zip_longest(blocks(a, shown["a"]), blocks(b, shown["b"]), fillvalue=[""])
+    for ours, theirs in pairs:
+        for left, right in itertools.zip_longest([*ours, ""], theirs, fillvalue=""):
+            lines.append(f"{set_cell_size(left, width)} | {right}".rstrip())
+    return lines
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    """By cells, since a Chinese character takes two."""
+    lines = printable(text.expandtabs()).split("\n")
+    pieces = (piece for line in lines for piece in textwrap.wrap(line, width) or [""])
+    return [part for piece in pieces for part in chop_cells(piece, width) or [""]]
 
 
 def show_audit(result: Audit) -> None:

@@ -21,6 +21,7 @@ from sparring.sweep.models import checked_models
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import checked_games, plan_preflight, plan_sweep
 from sparring.sweep.preflight import preflight, preflight_passed
+from sparring.sweep.report.compare import compare
 from sparring.sweep.report.files import refresh_report
 from sparring.sweep.run import run_sweep, sweep_succeeded
 from sparring.sweep.scoring.rescore import rescore
@@ -35,6 +36,7 @@ FLAGS = {  # the setting behind each, where its name is another
     "swap": "vllm.swap",
     "sandbox": "sandbox.kind",
     "python": "sandbox.python",
+    "servers": "verl.servers",
     "overwrite": "replace_other",
     "no_score": "score",
 }
@@ -43,6 +45,7 @@ MEANINGS: dict[str, dict[bool, object]] = {
     "no_score": {True: False, False: None},
     "overwrite": {True: True, False: None},
     "validate_only": {True: True, False: None},
+    "pick": {True: True, False: None},
     "watch": {True: True, False: None},
 }
 INTERRUPTED, SECONDS_A_LINE = 130, 30
@@ -52,8 +55,7 @@ Outcome = tuple[Mapping[str, object], Callable[[Any], None], bool]  # result, pr
 
 def perform(command: str, options: dict[str, Any]) -> int:
     as_json, file, changes = (options.pop(key, None) for key in ("json", "config", "changes"))
-    against = options.pop("against", None)
-    act = functools.partial(_compare, against) if against else COMMANDS[command]
+    act = _action(command, options)
     values = {k: MEANINGS[k].get(v) if k in MEANINGS else v for k, v in options.items()}
     flags = [table_of(FLAGS.get(k, k), v) for k, v in values.items() if v not in (None, [])]
     settings = read_settings(os.environ, file, [*map(parse_assignment, changes or []), *flags])
@@ -70,6 +72,15 @@ def perform(command: str, options: dict[str, Any]) -> int:
     return 0 if succeeded else 1
 
 
+def _action(command: str, options: dict[str, Any]) -> Callable[[SweepSettings], Outcome]:
+    """It takes the options that are not settings."""
+    if command == "compare":
+        return functools.partial(_compare, *(options.pop(key) for key in ("a", "b", "task")))
+    if against := options.pop("against", None):
+        return functools.partial(_check_against, against)
+    return COMMANDS[command]
+
+
 def _run(settings: SweepSettings) -> Outcome:
     if ignored := ignored_variables(os.environ):
         _print_message(f"these have no effect: {', '.join(ignored)}")
@@ -79,7 +90,8 @@ def _run(settings: SweepSettings) -> Outcome:
     plan = plan_sweep(settings)
     with _callbacks("episodes") as callbacks:
         report = run_sweep(plan, callbacks)
-    return report, wording.show_report, sweep_succeeded(report)
+    lacks_pick = settings.pick and "pick" not in report
+    return report, wording.show_report, sweep_succeeded(report) and not lacks_pick
 
 
 def _check(settings: SweepSettings) -> Outcome:
@@ -89,7 +101,11 @@ def _check(settings: SweepSettings) -> Outcome:
     return result, wording.show_check, preflight_passed(result)
 
 
-def _compare(trajectory: Path, settings: SweepSettings) -> Outcome:
+def _compare(a: str, b: str, task: str | None, settings: SweepSettings) -> Outcome:
+    return compare(OutputFolder(settings.output), a, b, task), wording.show_wins, True
+
+
+def _check_against(trajectory: Path, settings: SweepSettings) -> Outcome:
     result = compare_with_training(plan_preflight(settings), trajectory.expanduser())
     return result, wording.show_comparison, result["matches"]
 
@@ -105,7 +121,8 @@ def _score(settings: SweepSettings) -> Outcome:
 
 
 def _report(settings: SweepSettings) -> Outcome:
-    report, written = refresh_report(OutputFolder(settings.output), _print_message)
+    output = OutputFolder(settings.output)
+    report, written = refresh_report(output, settings.tensorboard, _print_message)
     return report, functools.partial(wording.show_report, written=written), True
 
 

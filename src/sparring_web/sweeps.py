@@ -13,7 +13,8 @@ from sparring.sweep import samples
 from sparring.sweep.extra import require_llm_extra
 from sparring.sweep.games.results import LADDER
 from sparring.sweep.output import OURS, REPORTS, OutputFolder
-from sparring.sweep.report.curves import Curve, game_curves
+from sparring.sweep.report.compare import CheckpointComparison, compare
+from sparring.sweep.report.curves import Curve, behaviour_curves, game_curves
 from sparring.sweep.report.format import SweepReport
 from sparring.sweep.report.tables import cautions, verdict
 from sparring.sweep.sample_format import Score
@@ -35,6 +36,11 @@ class AtEpisode(AtTask):
     number: int
 
 
+class AtPair(AtSweep):
+    a: str
+    b: str
+
+
 class ActivityReply(TypedDict):
     running: bool
     written: float  # when the report or the index last changed
@@ -46,6 +52,7 @@ class ReportReply(SweepReport):
     running: bool
     categories: dict[str, str]  # by task
     game_curves: list[Curve]
+    behaviour_curves: list[Curve]
     ladders: dict[str, str]  # each model's, by its name as a tournament
 
 
@@ -92,9 +99,15 @@ class Sweeps:
             "cautions": cautions(report),
             "running": running,
             "game_curves": game_curves(report),
+            "behaviour_curves": behaviour_curves(report),
             "ladders": self._ladders(output),
             "categories": output.index()["tasks"],
         }
+
+    def compare(self, asked: AtPair) -> CheckpointComparison:
+        output = self._output(asked)
+        names = {escaped(name): name for name in output.models()}
+        return compare(output, names.get(asked.a, asked.a), names.get(asked.b, asked.b))
 
     def task(self, asked: AtTask) -> TaskReply:
         output = self._output(asked)
@@ -153,8 +166,5 @@ def _report(output: OutputFolder, running: bool) -> SweepReport:
 
 
 def _outcome(folder: Path, fingerprint: dict[str, str]) -> EpisodeOutcome:
-    sample = samples.inspect(folder).against(fingerprint)
-    score: Score = {"score": None, "cause": str(sample.state), "detail": sample.why}
-    if sample.state == samples.SampleState.COMPLETE:
-        score = samples.stored_score(folder / samples.SCORE) or score | {"cause": "not_scored"}
+    sample, score = samples.outcome(folder, fingerprint)
     return {**score, "summary": dict(sample.summary)}

@@ -69,6 +69,19 @@ def range_list(ranges: object) -> list[str]:
     return _checked("ranges", ranges, list[Text] | None, wanted) or []
 
 
+def path_list(name: str, paths: object) -> list[str]:
+    checked = _checked(name, paths, Text | list[Text], "a path, or a list of paths")
+    return checked if isinstance(checked, list) else [checked]
+
+
+def model_list(models: object) -> list[str]:
+    """As `--model` takes them."""
+    if not isinstance(models, Mapping):
+        return path_list("models", models)
+    named = _checked("models", models, dict[StrictStr, Text], "a mapping of names to paths")
+    return [f"{name}={path}" for name, path in named.items()]
+
+
 def size_list(name: str, sizes: object) -> str:
     """As a command takes them."""
     checked = _checked(name, sizes, Size | list[Size], "a list of numbers, as in [0.5, 1]")

@@ -10,6 +10,7 @@ from sparring.sweep.plan import Plan
 from sparring.sweep.policies import PromptBuilder
 from sparring.sweep.saved_trajectory import SavedTrajectory, read_trajectory
 from sparring.sweep.tasks.bundle import BundleTask
+from sparring.sweep.tasks.source import Task
 
 CONTEXT_TOKENS, SHOWN_TOKENS = 20, 12
 PROMPT_ADVICE = (
@@ -63,33 +64,39 @@ def compare_with_training(plan: Plan, file: Path) -> Comparison:
     )
 
 
-def _task_of(saved: SavedTrajectory, plan: Plan) -> BundleTask:
+def _task_of(saved: SavedTrajectory, plan: Plan) -> Task:
     """By its id, or else by its text."""
     said = "".join([saved.prompt_text, *(message["content"] for message in saved.prompt)])
     if saved.prompt_ids and not said:
         said = plan.chat(plan.models.checkpoints[0]).decode(saved.prompt_ids)
+    texts = {task.id: _text_of(task, plan) for task in plan.tasks}
     named = [task for task in plan.tasks if task.id == saved.task_id]
-    found = named or [task for task in plan.tasks if task.prompt().strip() in said]
+    found = named or [task for task in plan.tasks if texts[task.id].strip() in said]
     if not found:
         which = f"{quoted(saved.task_id)} " if saved.task_id else ""
-        raise InputError(f"the trajectory's task {which}is not in {plan.settings.tasks}")
-    return max(found, key=lambda task: len(task.prompt()))
+        raise InputError(f"the trajectory's task {which}is not in {plan.settings.tasks_named}")
+    return max(found, key=lambda task: len(texts[task.id]))
+
+
+def _text_of(task: Task, plan: Plan) -> str:
+    """Without our own wording around it, which may be what differs."""
+    if isinstance(task, BundleTask):
+        return task.prompt()
+    return plan.source.opening(task, None).messages[-1]["content"]
 
 
 class _Comparer:
     def __init__(self, plan: Plan, prompts: PromptBuilder) -> None:
         self.compared: list[str] = []
         self.not_compared: list[str] = []
-        self._schemas, self._prompts, self._chat = plan.tools.schemas, prompts, prompts.chat
+        self._source, self._prompts, self._chat = plan.source, prompts, prompts.chat
 
-    def differences(
-        self, saved: SavedTrajectory, task: BundleTask
-    ) -> Iterator[TokenDifference | None]:
+    def differences(self, saved: SavedTrajectory, task: Task) -> Iterator[TokenDifference | None]:
         chat, ours = self._chat, self._prompts.ids(task)
         if theirs := saved.prompt_ids:
             self.compared.append("the prompt's token ids")
         elif saved.prompt:
-            theirs = chat.prompt_ids(saved.prompt, self._schemas)
+            theirs = chat.prompt_ids(saved.prompt, self._source.opening(task, chat).schemas)
             self.compared.append("the prompt's messages")
             self.not_compared.append(NO_SCHEMAS)
         else:

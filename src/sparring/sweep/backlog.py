@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from sparring.errors import InputError
 from sparring.sweep.fingerprints import changes_since, fingerprint, index_entry
 from sparring.sweep.games.results import has_result
 from sparring.sweep.models import Model
-from sparring.sweep.output import OutputFolder
+from sparring.sweep.output import STEP, OutputFolder
 from sparring.sweep.plan import Plan
 from sparring.sweep.records import SampleSpec
 from sparring.sweep.samples import Sample, SampleState, inspect
@@ -26,16 +27,31 @@ class Backlog:
     superseded: dict[Path, Path] = field(default_factory=dict)  # where each such sample is to go
 
 
-def find_backlog(plan: Plan, model: Model, output: OutputFolder, *, supersedes: bool) -> Backlog:
-    """With any samples beyond those asked for, which the report would otherwise mix in.
+@dataclass(frozen=True)
+class Share:
+    """Some of a model's samples."""
+
+    tasks: Sequence[int]  # their places in the plan
+    numbers: range
+
+
+def find_backlog(
+    plan: Plan, model: Model, output: OutputFolder, share: Share | None, *, supersedes: bool
+) -> Backlog:
+    """Without a `share`: of every task, and with any samples beyond those asked for, which the
+    report would otherwise mix in.
 
     If the model `supersedes` what had its name, the samples of other weights are run again.
     """
     name, backlog = model.name, Backlog(model)
     changes = changes_since(plan, output.index()["models"].get(name, {}))
-    count = max(plan.settings.samples, output.samples_on_disk(name))
+    if share is None:
+        count = max(plan.settings.samples, output.samples_on_disk(name))
+        share = Share(range(len(plan.tasks)), range(count))
+    parent, unknown = output.path / name / STEP, dict[str, str]()
     shared = functools.cache(lambda: fingerprint(plan, model, output))
-    for (index, task), number in itertools.product(enumerate(plan.tasks), range(count)):
+    for index, number in itertools.product(share.tasks, share.numbers):
+        task = plan.tasks[index]
         folder = output.sample(name, task.id, number)
         found = inspect(folder)
         if supersedes and found.fingerprint and found.is_of_other_checkpoint(shared()):
@@ -45,7 +61,7 @@ def find_backlog(plan: Plan, model: Model, output: OutputFolder, *, supersedes: 
         if found.fingerprint:
             found = found.against(shared() | {"task": task.digest})
         if _must_run(plan.settings, found, folder, changes):
-            backlog.pending.append(SampleSpec(task, index, number, folder, {}))
+            backlog.pending.append(SampleSpec(task, index, number, parent, unknown))
         else:
             backlog.kept += 1
             if not found.fingerprint:

@@ -4,7 +4,7 @@ import importlib.util
 
 from sparring.errors import SparringError
 
-NEEDED = ("aiohttp", "scipy", "transformers", "yaml")
+NEEDED = ("aiohttp", "omegaconf", "pyarrow", "scipy", "transformers", "yaml")
 
 
 def require_llm_extra() -> None:

@@ -17,8 +17,8 @@ def conditions(plan: Plan) -> Conditions:
         include={"sampling": True, "budgets": True, "agent": TOOL_SETTINGS}
     )
     found = flattened(chosen) | {
-        "the tool schemas": digest([plan.tools.schemas, plan.tools.defaults]),
-        "the prompts": digest([plan.prompts.system, plan.prompts.user]),
+        "the tool schemas": digest(plan.source.tool_terms()),
+        "the prompts": digest(plan.source.prompt_terms(hosted=False)),
     }
     if plan.games:
         found["the games"] = plan.games.digest
@@ -36,7 +36,7 @@ def agreement(plan: Plan) -> dict[str, str]:
     """Digests of what the nodes of one sweep must have in common."""
     settings = plan.settings
     return {
-        "settings": digest([conditions(plan), settings.samples, settings.watch]),
+        "settings": digest([conditions(plan), settings.samples, settings.watch, settings.pick]),
         "tasks": digest([[task.id, task.digest] for task in plan.tasks]),
         "checkpoints": digest([model.name for model in plan.models.ready]),
         "INFER_NNODES": str(settings.vllm.nodes),
@@ -50,15 +50,14 @@ def fingerprint(plan: Plan, model: Model, output: OutputFolder) -> Fingerprint:
     if isinstance(model, Checkpoint):
         weights, tokenizer = model.weights_digest(output.digests), model.tokenizer_digest
         sampling: object = {k: float(v) for k, v in settings.sampling.model_dump().items()}
-        prompts = plan.prompts
     else:
         weights, tokenizer = digest(["chat", model.chat.id]), "the server's"
-        sampling, prompts = sorted(model.chat.fields.items()), plan.chat_prompts
+        sampling = sorted(model.chat.fields.items())
     return {
         "weights": weights,
         "tokenizer": tokenizer,
-        "tools": digest([plan.tools.schemas, plan.tools.defaults, tool_settings]),
-        "prompts": digest([prompts.system, prompts.user]),
+        "tools": digest([*plan.source.tool_terms(), tool_settings]),
+        "prompts": digest(plan.source.prompt_terms(hosted=not isinstance(model, Checkpoint))),
         "sampling": digest(sampling),
         "budgets": digest(settings.budgets.model_dump()),
     }

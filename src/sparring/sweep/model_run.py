@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sparring.errors import InputError, counted
 from sparring.llm.chat.model import ChatModel
@@ -27,8 +29,7 @@ from sparring.sweep.plan import Plan
 from sparring.sweep.policies import ChatPolicy, Policy, PromptBuilder, TokenPolicy
 from sparring.sweep.records import SampleSpec
 from sparring.sweep.rollouts import Rollouts
-from sparring.sweep.tasks.bundle import BundleTask
-from sparring.sweep.tasks.workspaces import Build
+from sparring.sweep.tasks.source import Task, TaskRunner
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class SweepContext:
     nodes: SweepNodes
     http: HttpClient
     servers: Endpoints | ManagedServers
-    builds: Mapping[str, Build]
+    runner: TaskRunner[Any]
     rollouts: Rollouts
     on_recorded: Callable[[SampleSpec], None]
     on_message: Callable[[str], None]
@@ -49,8 +50,10 @@ class SweepContext:
 class ModelRun:
     def __init__(self, context: SweepContext, backlog: Backlog) -> None:
         self.model, self.name, self.pending = backlog.model, backlog.model.name, backlog.pending
-        self.total = len(backlog.pending)
+        self.total, self.recorded = len(backlog.pending), 0
         self.entry: IndexEntry | None = None  # until its turn comes, as its weights must be read
+        self.load_seconds = 0.0  # until its servers were ready
+        self.seconds_an_episode = 0.0  # of the clock, with many at once
         self._context, self._backlog = context, backlog
         self._prompts: PromptBuilder | None = None
         self._problems: dict[str, str] = {}  # why a task cannot be run
@@ -72,13 +75,10 @@ class ModelRun:
             context.on_message(f"{self.name}: accepting {old:,} without a fingerprint")
         self.entry = await asyncio.to_thread(index_entry, context.plan, self.model, context.output)
         shared = self.entry["fingerprint"]
-        self.pending = [
-            dataclasses.replace(sample, fingerprint=shared | {"task": sample.task.digest})
-            for sample in self.pending
-        ]
+        self.pending[:] = (dataclasses.replace(sample, shared=shared) for sample in self.pending)
         if self.pending and isinstance(self.model, Checkpoint):
             self._prompts = await asyncio.to_thread(PromptBuilder, context.plan, self.model)
-        self._problems = {task.id: self._problem(task) for task in {s.task for s in self.pending}}
+        self._problems = await asyncio.to_thread(self._find_problems)
         return self.entry
 
     async def advance(self, place: int) -> bool:
@@ -93,13 +93,21 @@ class ModelRun:
             self._context.on_message(f"{self.name}: taking over {counted(others, 'sample')}")
         if mine or plays:
             await self._run(mine, plays=plays)
-            finished = {sample.folder for sample in mine}
-            self.pending = [sample for sample in self.pending if sample.folder not in finished]
+            finished = set(map(id, mine))
+            self.pending = [sample for sample in self.pending if id(sample) not in finished]
             self._lacks_games &= not plays
         return bool(mine or plays)
 
-    def _problem(self, task: BundleTask) -> str:
-        error = self._context.builds[task.id].error
+    def _on_recorded(self, sample: SampleSpec) -> None:
+        self.recorded += 1
+        self._context.on_recorded(sample)
+
+    def _find_problems(self) -> dict[str, str]:
+        tasks = {sample.task.id: sample.task for sample in self.pending}
+        return {name: self._problem(task) for name, task in tasks.items()}
+
+    def _problem(self, task: Task) -> str:
+        error = self._context.runner.problems.get(task.id)
         return error or (self._prompts.problem(task) if self._prompts else "")
 
     def _forget_what_is_done(self) -> None:
@@ -136,13 +144,15 @@ class ModelRun:
                 ready.append(sample)
         if not ready and not plays:
             return
-        replicas = []
+        replicas, began = [], time.monotonic()
         if isinstance(self.model, Checkpoint):
             replicas = await context.servers.serve(self.model)
+        self.load_seconds = max(self.load_seconds, time.monotonic() - began)
         if ready:
-            policy = self._policy(replicas, ready)
-            episodes = context.rollouts.run(ready, policy, context.on_recorded)
+            policy, began = self._policy(replicas, ready), time.monotonic()
+            episodes = context.rollouts.run(ready, policy, self._on_recorded)
             await run_polling(episodes, context.servers.check_alive)
+            self.seconds_an_episode = (time.monotonic() - began) / len(ready)
         games = context.plan.games
         if plays and games and self.entry:
             from sparring.sweep.games.playing import play_games
@@ -160,8 +170,11 @@ class ModelRun:
         if not isinstance(self.model, Checkpoint):
             return ChatPolicy(context.plan, context.http, self.model.chat)
         assert self._prompts
-        longest_prompt = max(len(self._prompts.ids(sample.task)) for sample in ready)
-        self._check_context(self.model, replicas, longest_prompt)
+        budgets = context.plan.settings.budgets
+        ample = budgets.prompt_tokens + budgets.response_tokens
+        if any((replica.served.context or ample) < ample for replica in replicas):
+            longest_prompt = max(len(self._prompts.ids(sample.task)) for sample in ready)
+            self._check_context(self.model, replicas, longest_prompt)
         return TokenPolicy(context.plan, self._prompts, replicas)
 
     def _check_context(

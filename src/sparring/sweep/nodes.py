@@ -26,6 +26,14 @@ SILENT_BEATS = 3  # after which a node of an earlier sweep is taken to be gone
 WORKING, FINISHED, LEFT = "working", "finished", "left"
 
 
+class Order(TypedDict):
+    """A round of a pick. Each range is its start and its stop."""
+
+    names: list[str]
+    tasks: list[int]
+    samples: list[int]
+
+
 class NodeState(TypedDict):
     process: str  # tells two processes of one rank apart
     beat: int
@@ -34,6 +42,8 @@ class NodeState(TypedDict):
     reported: bool  # whether it has made the final report
     failed: dict[str, str]  # why it gave up a model
     failed_builds: dict[str, str]  # the error, by task
+    orders: list[Order]  # the rounds of a pick that it has begun
+    scored_rounds: int  # how many of them it has run and scored its share of
 
 
 class SweepNodes:
@@ -51,6 +61,8 @@ class SweepNodes:
             reported=False,
             failed={},
             failed_builds={},
+            orders=[],
+            scored_rounds=0,
         )
         self._folder, self._timeout = folder, timeout
         self._peers: dict[int, NodeState] = {}  # those that have been heard from in this sweep

@@ -59,6 +59,7 @@ class OutputFolder:
             ours / "logs",
         )
         self.nodes, self._index, self._lock = ours / "nodes", ours / "sweep.json", ours / "lock"
+        self.pick = ours / "pick.json"
         self.rank, self.own = rank, ours if rank is None else self.nodes / f"node-{rank}"
         self.digests, self.staging = self.own / "digests.json", self.own / "staging"
         if rank is not None:
@@ -68,7 +69,7 @@ class OutputFolder:
         return self.path / model / GAMES / key
 
     def sample(self, model: str, task: str, number: int) -> Path:
-        return self.path / model / STEP / f"{task}_sample_{number}"
+        return self.path / model / STEP / sample_name(task, number)
 
     def superseded(self, model: str, weights: str) -> Path:
         """Where the samples go that a watched step had before it was written again."""
@@ -83,14 +84,22 @@ class OutputFolder:
         return max(int(asked), self.samples_on_disk(model))
 
     def samples_on_disk(self, model: str) -> int:
-        return max((number + 1 for _, number in self.samples_of(model)), default=0)
+        return max((number + 1 for _, number, _ in self.each_sample(model)), default=0)
 
     def samples_of(self, model: str) -> dict[tuple[str, int], Path]:
         """Those on disk, by task and number."""
+        found = sorted(self.each_sample(model))
+        return {(task, number): folder for task, number, folder in found}
+
+    def each_sample(self, model: str) -> Iterator[tuple[str, int, Path]]:
+        """The task, number and folder of each on disk, in no order."""
         folder = self.path / model / STEP
-        paths = sorted(folder.iterdir()) if folder.is_dir() else []
-        named = ((SAMPLE_NAME.fullmatch(path.name), path) for path in paths)
-        return {(found[1], int(found[2])): path for found, path in named if found}
+        if not folder.is_dir():
+            return
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if found := SAMPLE_NAME.fullmatch(entry.name):
+                    yield found[1], int(found[2]), folder / entry.name
 
     def models(self) -> list[str]:
         """In the order of the sweep's list; then the old script's, with their numbers in order."""
@@ -162,6 +171,10 @@ class OutputFolder:
     def _clear_staging(self) -> None:
         for leftover in list(self.staging.iterdir()):
             remove_tree(leftover)
+
+
+def sample_name(task: str, number: int) -> str:
+    return f"{task}_sample_{number}"
 
 
 def rename_first(staged: Path, target: Path) -> bool:

@@ -1,7 +1,6 @@
 """A sweep with all its inputs read and checked."""
 
 import re
-import sys
 from typing import TYPE_CHECKING
 
 from sparring.errors import InputError
@@ -10,34 +9,19 @@ from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.urls import check_url
 from sparring.llm.vllm.devices import Devices
 from sparring.llm.vllm.process import launch_command
-from sparring.sweep.agent.prompts import read_prompts
-from sparring.sweep.agent.tool_config import read_tool_config
 from sparring.sweep.models import Models, checked_models
 from sparring.sweep.output import OutputFolder
-from sparring.sweep.sandbox.policy import SandboxPolicy
+from sparring.sweep.report.tensorboard import beside_job
 from sparring.sweep.settings import SweepSettings
 from sparring.sweep.sources import RANK_VARIABLES
-from sparring.sweep.tasks.bundle import BundleTask, read_bundle
+from sparring.sweep.tasks.reading import read_source
+from sparring.sweep.tasks.source import Task
 
 if TYPE_CHECKING:
     from sparring.sweep.games.plan import GamePlan
 
+LEAST_PICK_TASKS, MOST_PICK_SAMPLES = 2, 32
 OWN_SERVER = re.compile(r"https?://(localhost|127[.0-9]+|\[::1\])[:/]")
-
-
-def checked_sandbox_policy(settings: SweepSettings, tasks: list[BundleTask]) -> SandboxPolicy:
-    if sys.platform != "linux":
-        raise InputError("sweeps need Linux")
-    if settings.judge.url:
-        check_url(settings.judge.url, "MOCK_API_BASE")
-    sandbox_policy = SandboxPolicy(settings.sandbox)
-    sandbox_policy.check_hidden(task.folder for task in tasks)
-    if settings.output:
-        output = OutputFolder(settings.output).path
-        sandbox_policy.check_hidden([output])
-        if inside := [task for task in tasks if output.is_relative_to(task.folder)]:
-            raise InputError(f"{output} is inside the task {inside[0].id}; choose another --output")
-    return sandbox_policy
 
 
 class Plan:
@@ -46,23 +30,19 @@ class Plan:
         self.models = models
         for url in settings.vllm.endpoints:
             check_url(url, "an endpoint", "/v1")
-        self.tasks = read_bundle(settings.tasks) if settings.tasks or not settings.games.any else []
+        self.source = read_source(settings)
+        self.tasks: list[Task] = self.source.tasks
         self.games = checked_games(settings)
-        self.tools = read_tool_config(settings.agent.tool_config)
-        self.prompts = read_prompts(settings.agent)
-        self.sandbox_policy = checked_sandbox_policy(settings, self.tasks)
-        self.chat_prompts = read_prompts(settings.agent, native_calls=True)
         if (models.checkpoints or models.watched) and not settings.vllm.endpoints:
             devices = Devices(settings.vllm)
             for checkpoint in models.checkpoints:
                 devices.tensor_parallel(checkpoint)
-        for task in self.tasks:
-            task.prompt()  # so that one which is not text is refused now
+        self.source.check()
         self._chats: dict[str, ChatTemplate] = {}
 
     def chat(self, checkpoint: Checkpoint) -> ChatTemplate:
         if checkpoint.tokenizer_digest not in self._chats:
-            self._chats[checkpoint.tokenizer_digest] = ChatTemplate(checkpoint.path)
+            self._chats[checkpoint.tokenizer_digest] = self.source.template(checkpoint)
         return self._chats[checkpoint.tokenizer_digest]
 
     def check_launch(self) -> None:
@@ -97,14 +77,32 @@ def _check_nodes(settings: SweepSettings) -> None:
         )
 
 
+def _check_pick(settings: SweepSettings) -> None:
+    if settings.watch:
+        raise InputError("--pick needs all the checkpoints at once; run it when --watch has ended")
+    if settings.samples > MOST_PICK_SAMPLES:
+        raise InputError(f"--pick multiplies --samples, which can be at most {MOST_PICK_SAMPLES}")
+    if not settings.score:
+        raise InputError("--pick goes by scores, so it cannot be given with --no-score")
+
+
 def plan_sweep(settings: SweepSettings) -> Plan:
     if settings.vllm.nodes > 1:
         _check_nodes(settings)
-    OutputFolder(settings.output)  # refuses a bad --output before anything is read
-    return Plan(settings, checked_models(settings))
+    output = OutputFolder(settings.output)  # refuses a bad --output before anything is read
+    if settings.pick:
+        _check_pick(settings)
+    if settings.tensorboard:
+        beside_job(settings.tensorboard, output.path)
+    plan = Plan(settings, checked_models(settings))
+    if settings.pick and (len(plan.models.checkpoints) < 2 or len(plan.tasks) < LEAST_PICK_TASKS):
+        raise InputError(
+            f"--pick needs two checkpoints or more, and {LEAST_PICK_TASKS} tasks or more"
+        )
+    return plan
 
 
 def plan_preflight(settings: SweepSettings) -> Plan:
-    """A bundle can be checked with no checkpoint and no output folder."""
-    settings = settings.model_copy(update={"watch": False})
+    """Tasks can be checked with no checkpoint and no output folder."""
+    settings = settings.model_copy(update={"watch": False, "score": True})
     return Plan(settings, checked_models(settings, required=False))

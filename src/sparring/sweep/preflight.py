@@ -9,20 +9,19 @@ from sparring.llm.chat.client import ChatClient
 from sparring.llm.http import open_http
 from sparring.llm.vllm.endpoints import Endpoints
 from sparring.runtime.concurrency import run_polling
+from sparring.storage.upgrade import VERIFIER_FAILURES
 from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import Plan
 from sparring.sweep.policies import PromptBuilder
 from sparring.sweep.reference import Reference
 from sparring.sweep.samples import stored_score
-from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.scoring.queue import ScoringQueue
-from sparring.sweep.tasks.workspaces import Build, Workspaces
 
 
 class TaskCheck(TypedDict):
     task_id: str
-    floor: float | None  # the score of its untouched workspace
+    floor: float | None  # the score of its untouched workspace, or of an empty answer
     zeroed: str | None  # how its verifier failed on the untouched workspace, which scores 0
     problem: str | None  # why its samples would go unscored
 
@@ -34,7 +33,7 @@ class PreflightResult(TypedDict):
 
 
 def preflight(plan: Plan, callbacks: Callbacks) -> PreflightResult:
-    """Builds each task in a temporary folder, and verifies its untouched workspace."""
+    """Prepares the tasks in a temporary folder, and scores doing nothing."""
     try:
         plan.check_launch()
     except SparringError as error:  # a bundle may be checked on a machine that will not run it
@@ -45,36 +44,38 @@ def preflight(plan: Plan, callbacks: Callbacks) -> PreflightResult:
     by_tokenizer = {checkpoint.tokenizer_digest: checkpoint for checkpoint in checkpoints}
     prompt_builders = [PromptBuilder(plan, checkpoint) for checkpoint in by_tokenizer.values()]
 
-    async def main(output: OutputFolder) -> dict[str, Build]:
-        async with open_http() as http:
+    tasks = plan.source.tried_in_check()
+
+    async def main(output: OutputFolder) -> dict[str, str]:
+        async with open_http() as http, plan.source.running(output, http) as runner:
             if plan.settings.vllm.endpoints:
                 await Endpoints(http, plan.settings.vllm, callbacks.on_message).check(checkpoints)
             for model in plan.models.ready:
                 if isinstance(model, Reference):
                     await ChatClient(http, model.chat).check_reachable()
-            sandbox = Sandbox(plan.sandbox_policy)
-            scoring = ScoringQueue(output, sandbox, plan.settings.judge, http)
-            job = scoring.score_all(plan.tasks, Workspaces(output, sandbox))
-            return await run_polling(job, lambda: callbacks.on_progress(scoring.progress()))
+            scoring = ScoringQueue(output, runner)
+            job = scoring.score_all(tasks)
+            await run_polling(job, lambda: callbacks.on_progress(scoring.progress()))
+            return runner.problems
 
     rows = []
     with tempfile.TemporaryDirectory() as folder, OutputFolder(folder).claimed():
         output = OutputFolder(folder)
-        builds = asyncio.run(main(output))
-        for task in plan.tasks:
+        unprepared = asyncio.run(main(output))
+        for task in tasks:
             floor = stored_score(output.floor(task.id))
             failure = f"{floor['cause']}: {floor['detail']}" if floor and floor["cause"] else None
             score = floor["score"] if floor else None
+            zeroed = failure if floor and floor["cause"] in VERIFIER_FAILURES else None
             problems = [
-                builds[task.id].error,
+                unprepared.get(task.id),
                 *(builder.problem(task) for builder in prompt_builders),
-                failure if score is None else None,
+                None if zeroed else failure,
             ]
             problem = next(filter(None, problems), None)
-            zeroed = None if score is None else failure
             rows.append(TaskCheck(task_id=task.id, floor=score, zeroed=zeroed, problem=problem))
     names = [model.name for model in plan.models.ready]
-    return {"sandbox": plan.sandbox_policy.kind, "models": names, "tasks": rows}
+    return {"sandbox": plan.source.sandbox_policy.kind, "models": names, "tasks": rows}
 
 
 def preflight_passed(result: PreflightResult) -> bool:

@@ -3,60 +3,71 @@
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
 from sparring.llm.checkpoints.chat_template import Message
 from sparring.llm.json_files import encoded
 from sparring.sweep import samples
 from sparring.sweep.agent.episode import COMPLETED, Episode
+from sparring.sweep.output import sample_name
 from sparring.sweep.sample_format import (
     ConversationHistory,
     EpisodeSummary,
     Event,
     Fingerprint,
     Metadata,
+    Origin,
     ToolEvent,
     Trajectory,
 )
-from sparring.sweep.tasks.bundle import BundleTask
-from sparring.sweep.tasks.workspaces import Build
+from sparring.sweep.tasks.source import Task
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class SampleSpec:
     """A sample that a sweep should hold."""
 
-    task: BundleTask
-    index: int  # of the task in the bundle
+    task: Task
+    index: int  # of the task among all
     number: int
-    folder: Path
-    fingerprint: Fingerprint
+    parent: Path  # shared by a model's samples, as the next is, since there may be millions
+    shared: Fingerprint  # all but the task's part
+
+    @property
+    def folder(self) -> Path:
+        return self.parent / sample_name(self.task.id, self.number)
+
+    @property
+    def fingerprint(self) -> Fingerprint:
+        return self.shared | {"task": self.task.digest}
 
 
-def metadata_of(sample: SampleSpec, build: Build, setup_error: str = "") -> Metadata:
+def metadata_of(sample: SampleSpec, origin: Origin, setup_error: str = "") -> Metadata:
     metadata: Metadata = {
         "task_id": sample.task.id,
         "status": samples.SETUP_FAILED if setup_error else samples.READY,
         "setup_error": setup_error,
         "result_dir": str(sample.folder),
-        "workspace_after": str(sample.folder / samples.WORKSPACE),
-        "task_dir": str(sample.task.folder),
-        "verifier_path": str(sample.task.verifier),
         "rollout_step": 1,
         "rollout_sample_index": sample.index,
         "rollout_n": sample.number,
         "tool_call_count": 0,
-        "env_builder": build.record,
         "fingerprint": sample.fingerprint,
     }
+    metadata = cast(Metadata, {**metadata, **origin})
     if not setup_error:
         del metadata["setup_error"]
     return metadata
 
 
 def records_of(
-    sample: SampleSpec, build: Build, prompt: list[Message], episode: Episode, logprobs: bool
+    sample: SampleSpec,
+    origin: Origin,
+    episode: Episode,
+    notes: dict[str, Any] | None,
+    logprobs: bool,
 ) -> tuple[Metadata, dict[str, bytes]]:
-    """The metadata, and the other files by name."""
+    """The metadata, and the other files by name. `notes` are those of `EpisodeTools`."""
     calls = [event for event in episode.events if event["type"] == "tool"]
     summary: EpisodeSummary = {
         "termination_reason": episode.reason,
@@ -69,9 +80,9 @@ def records_of(
         "response_budget": episode.budgets.response_tokens,
         "elapsed_seconds": episode.seconds,
     }
-    metadata = metadata_of(sample, build)
+    metadata = metadata_of(sample, origin)
     metadata["tool_call_count"] = len(calls)
-    messages = [*prompt, *map(_message, episode.events)]
+    messages = [*episode.opening, *map(_message, episode.events)]
     completed = episode.reason == COMPLETED
     history: ConversationHistory = {
         "task_id": sample.task.id,
@@ -100,6 +111,10 @@ def records_of(
         trajectory["response_mask"] = episode.response_mask
     if episode.prompt_ids and logprobs:
         trajectory["response_logprobs"] = episode.logprobs
+    if notes is not None:
+        turns = episode.user_turns + episode.assistant_turns + 1  # verl counts the prompt as one
+        extra_info = notes | {"num_turns": turns, "rollout_reward_scores": {}}
+        trajectory["reward_input"] = {"solution_str": episode.text, "extra_info": extra_info}
     return {**metadata, "summary": summary}, {
         samples.HISTORY: encoded(history, indent=2),
         samples.TRAJECTORY: encoded(trajectory),

@@ -3,37 +3,28 @@
 import asyncio
 import functools
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from sparring.errors import SparringError
 from sparring.llm.http import RejectedError
 from sparring.runtime.concurrency import POLL_SECONDS, gather_or_cancel
 from sparring.sweep import samples
-from sparring.sweep.agent.file_tool_pool import FileToolPool
-from sparring.sweep.agent.toolbox import Toolbox
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.plan import Plan
 from sparring.sweep.policies import Policy
 from sparring.sweep.records import SampleSpec, metadata_of, records_of
-from sparring.sweep.sandbox.policy import ExecSpec
-from sparring.sweep.tasks.workspaces import Build, copy_workspace, staging, unlock
+from sparring.sweep.tasks.source import TaskRunner
+from sparring.sweep.tasks.workspaces import staging
 
 
 class Rollouts:
     """`workers` bounds the requests, not the episodes, so that a slow tool idles no server."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        output: OutputFolder,
-        file_tools: FileToolPool,
-        builds: Mapping[str, Build],
-    ) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, output: OutputFolder, runner: TaskRunner[Any]) -> None:
         self._settings = plan.settings
         self._output = output
-        self._file_tools = file_tools
-        self._builds = builds
+        self._runner = runner
         self._requests = asyncio.Semaphore(plan.settings.workers)
         self._open = 0  # episodes
         self._publish = functools.partial(samples.publish, shared=output.rank is not None)
@@ -80,27 +71,23 @@ class Rollouts:
     async def record_setup_failure(self, sample: SampleSpec, why: str) -> None:
         async with staging(self._output) as folder:
             (folder / "sample").mkdir()
-            metadata = metadata_of(sample, self._builds[sample.task.id], why)
+            metadata = metadata_of(sample, self._runner.origin(sample.task, sample.folder), why)
             await asyncio.to_thread(self._publish, folder / "sample", sample.folder, metadata, {})
 
     async def _sample(self, sample: SampleSpec, policy: Policy) -> bool:
         """False if another node has recorded it."""
-        build, shared = self._builds[sample.task.id], self._output.rank is not None
+        shared = self._output.rank is not None
         if shared and samples.is_recorded(sample.folder, sample.fingerprint):
             return False
         async with staging(self._output) as folder:
             staged = folder / "sample"
-            spec = ExecSpec(staged / samples.WORKSPACE, folder / "home")
-            copies = [spec.workspace, staged / samples.WORKSPACE_BEFORE]
-            for copy in copies[: 1 + self._settings.save_workspace_before]:
-                await asyncio.to_thread(copy_workspace, build.workspace, copy)
-            observe = Toolbox(self._file_tools, spec, self._plan.tools, self._settings).observe
-            self._open += 1
-            try:
-                episode = await policy.episode(sample.task, observe, self._requests)
-            finally:
-                self._open -= 1
-            unlock(spec.workspace)
-            messages = policy.templates.messages(sample.task.prompt())
-            records = records_of(sample, build, messages, episode, self._settings.logprobs)
+            staged.mkdir()
+            async with self._runner.tools(sample.task, staged) as tools:
+                self._open += 1
+                try:
+                    episode = await policy.episode(sample.task, tools.observe, self._requests)
+                finally:
+                    self._open -= 1
+            origin = self._runner.origin(sample.task, sample.folder)
+            records = records_of(sample, origin, episode, tools.notes, self._settings.logprobs)
             return await asyncio.to_thread(self._publish, staged, sample.folder, *records)

@@ -7,7 +7,7 @@ from sparring.errors import counted
 from sparring.llm.chat.client import ChatClient
 from sparring.llm.checkpoints.checkpoint import Checkpoint
 from sparring.llm.vllm.endpoints import Endpoints
-from sparring.sweep.backlog import Backlog, find_backlog
+from sparring.sweep.backlog import Backlog, Share, find_backlog
 from sparring.sweep.fingerprints import changes_since, unmerged_entry
 from sparring.sweep.model_run import ModelRun, SweepContext
 from sparring.sweep.models import Model
@@ -26,17 +26,22 @@ class Roster:
         """Why, by name, of those that failed on this node."""
         return self._nodes.state["failed"]
 
-    async def add(self, models: Sequence[Model]) -> None:
-        """With the last checks, which need to know what is left to do."""
-        runs = []
+    async def add(self, models: Sequence[Model], share: Share | None = None) -> None:
+        """With the last checks, which need to know what is left to do. A `share` holds for the
+        checkpoints. A model that is here already keeps its place."""
+        runs = {}
         for model in models:
-            supersedes = self.was_watched_before(model.name)
             backlog = await asyncio.to_thread(
-                find_backlog, self._plan, model, self._output, supersedes=supersedes
+                find_backlog,
+                self._plan,
+                model,
+                self._output,
+                share if isinstance(model, Checkpoint) else None,
+                supersedes=self.was_watched_before(model.name),
             )
-            runs.append(ModelRun(self._context, backlog))
-        await self._check([run.model for run in runs if not run.is_done])
-        self.runs += runs
+            runs[model.name] = ModelRun(self._context, backlog)
+        await self._check([run.model for run in runs.values() if not run.is_done])
+        self.runs = list(({run.name: run for run in self.runs} | runs).values())
         self.update_index()
 
     def add_lost(self, step: Checkpoint) -> None:
@@ -81,7 +86,7 @@ class Roster:
     def warn_of_earlier_runs(self) -> None:
         index, tell = self._output.index(), self._context.on_message
         if others := len(index["tasks"].keys() - {task.id for task in self._plan.tasks}):
-            tell(f"the report also covers {counted(others, 'task')} of an earlier bundle")
+            tell(f"the report also covers {counted(others, 'task')} of an earlier bundle or file")
         for name in index["models"].keys() - {run.name for run in self.runs}:
             if changes := changes_since(self._plan, index["models"][name]):
                 tell(f"warning: {name} ran under other conditions: {changes}")

@@ -1,8 +1,9 @@
-"""A whole sweep: build the workspaces, then each model's episodes, scored as they end."""
+"""A whole sweep: prepare the tasks, then each model's episodes, scored as they end."""
 
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from sparring.errors import SparringError, counted, described
 from sparring.llm.http import HttpClient, open_http
@@ -10,12 +11,12 @@ from sparring.llm.vllm.endpoints import Endpoints
 from sparring.llm.vllm.managed import ManagedServers
 from sparring.runtime.concurrency import gather_or_cancel, run_polling
 from sparring.sweep.admission import Admission
-from sparring.sweep.agent.file_tool_pool import FileToolPool
 from sparring.sweep.callbacks import Callbacks
 from sparring.sweep.fingerprints import agreement
 from sparring.sweep.model_run import ModelRun, SweepContext
 from sparring.sweep.nodes import POLL_SECONDS, SweepNodes
 from sparring.sweep.output import OutputFolder
+from sparring.sweep.pick.picker import Picker
 from sparring.sweep.plan import Plan
 from sparring.sweep.records import SampleSpec
 from sparring.sweep.report.files import make_report, write_report
@@ -23,10 +24,9 @@ from sparring.sweep.report.format import SweepReport
 from sparring.sweep.report.tables import progress_line
 from sparring.sweep.rollouts import Rollouts
 from sparring.sweep.roster import Roster
-from sparring.sweep.sandbox.runner import Sandbox
 from sparring.sweep.scoring.queue import ScoringQueue
 from sparring.sweep.settings import SweepSettings
-from sparring.sweep.tasks.workspaces import Build, Workspaces
+from sparring.sweep.tasks.source import TaskRunner
 from sparring.sweep.watcher import Watcher
 
 
@@ -43,8 +43,8 @@ def run_sweep(plan: Plan, callbacks: Callbacks) -> SweepReport:
             nodes.check()
             callbacks.on_progress(sweep.progress())
 
-        async with open_http() as http:
-            sweep = _Sweep(plan, output, nodes, http, callbacks.on_message)
+        async with open_http() as http, plan.source.running(output, http) as runner:
+            sweep = _Sweep(plan, output, nodes, http, runner, callbacks.on_message)
             with sweep.watcher.noticing():
                 return await run_polling(sweep.run(), poll)
 
@@ -65,16 +65,14 @@ class _Sweep:
         output: OutputFolder,
         nodes: SweepNodes,
         http: HttpClient,
+        runner: TaskRunner[Any],
         on_message: Callable[[str], None],
     ) -> None:
         self._plan, self._output, self._nodes, self._on_message = plan, output, nodes, on_message
         settings = plan.settings
-        self._builds: dict[str, Build] = {}
-        sandbox = Sandbox(plan.sandbox_policy)
-        self._workspaces = Workspaces(output, sandbox)
-        self._file_tools = FileToolPool(sandbox, output.staging, settings.agent.tool_timeout)
-        self._rollouts = Rollouts(plan, output, self._file_tools, self._builds)
-        self._scoring = ScoringQueue(output, sandbox, settings.judge, http)
+        self._runner = runner
+        self._rollouts = Rollouts(plan, output, runner)
+        self._scoring = ScoringQueue(output, runner)
         self._servers = _servers(settings, http, output.logs, on_message)
         self.watcher = Watcher(plan.models.watched, settings.vllm, settings.watch_settle)
         context = SweepContext(
@@ -83,7 +81,7 @@ class _Sweep:
             nodes=nodes,
             http=http,
             servers=self._servers,
-            builds=self._builds,
+            runner=runner,
             rollouts=self._rollouts,
             on_recorded=self._on_recorded,
             on_message=on_message,
@@ -91,47 +89,54 @@ class _Sweep:
         self._roster = Roster(context, self.watcher)
         self._admission = Admission(context, self.watcher, self._roster, self._scoring)
         self._leads_at_the_end = True
-        self._recorded = 0
+        self._last_worked = ""  # the model that the servers hold
+        self._picker = Picker(context, self._roster) if settings.pick else None
 
     def progress(self) -> float:
         total = sum(run.total for run in self._roster.runs)
-        return min(self._recorded * self._nodes.count / max(total, 1), 1)
+        recorded = sum(run.recorded for run in self._roster.runs)
+        return min(recorded * self._nodes.count / max(total, 1), 1)
 
     async def run(self) -> SweepReport:
         plan = self._plan
         await self._nodes.join(self._on_message)
         for why in plan.models.skipped.values():
             self._on_message(f"skipping {why}")
-        await self._roster.add(plan.models.ready)
+        await self._roster.add(
+            plan.models.ready, self._picker.first_share() if self._picker else None
+        )
         if plan.models.watched:
             plan.check_launch()
         self._roster.warn_of_earlier_runs()
         self._on_message(
             f"preparing {counted(len(plan.tasks), 'task')}, "
-            f"with the sandbox {plan.sandbox_policy.kind}"
+            f"with the sandbox {plan.source.sandbox_policy.kind}"
         )
-        self._builds |= await self._workspaces.build_shared(plan.tasks, self._nodes)
-        for name, build in self._builds.items():
-            if build.error:
-                self._on_message(f"{name} will be unscored: {build.error}")
+        await self._runner.prepare(plan.tasks, self._nodes)
+        for name, why in self._runner.problems.items():
+            self._on_message(f"{name} will be unscored: {why}")
         if plan.settings.score:  # this node's share of the floors, while the servers start
             share = plan.tasks[self._nodes.rank :: self._nodes.count]
-            await self._scoring.add_all(share, self._builds, [], again=False)
+            await self._scoring.add_all(share, [], again=False)
         scoring = self._scoring.work(self._rollouts.until_cores_are_spare)
-        async with self._file_tools:
-            await gather_or_cancel([self._run_all(), scoring])
-        report = write_report(self._output) if self._leads_at_the_end else make_report(self._output)
+        await gather_or_cancel([self._run_all(), scoring])
+        report = self._write_report() if self._leads_at_the_end else make_report(self._output)
         self._nodes.state["reported"] = True
         failures = self._roster.failed
         if self._nodes.count > 1:  # another node may have done what this one could not
             done = {run.name for run in self._roster.runs if run.is_done and run.entry}
             failures = {name: why for name, why in failures.items() if name not in done}
         skipped = plan.models.skipped | self.watcher.waiting
+        if self._picker and "pick" not in report:
+            self._on_message("there is no pick, since a round has no scores")
         return {**report, "failures": failures, "skipped": skipped}
 
     async def _run_all(self) -> None:
         try:
-            await self._finish_runs()
+            if self._picker:
+                await self._picker.run(self._finish_runs, self._scoring)
+            else:
+                await self._finish_runs()
             while self._plan.settings.watch and not self._is_stopped():
                 if not await self._admission.wait_for_next():
                     break
@@ -155,9 +160,10 @@ class _Sweep:
     async def _finish_runs(self) -> None:
         """Until no live node can do more. Those that we wait for may be at another checkpoint."""
         while True:
-            worked = [
-                await self._advance(run, place) for place, run in enumerate(self._roster.runs)
-            ]
+            runs = sorted(
+                enumerate(self._roster.runs), key=lambda pair: pair[1].name != self._last_worked
+            )
+            worked = [await self._advance(run, place) for place, run in runs]
             if all(run.is_done or not self._nodes.able(run.name) for run in self._roster.runs):
                 return
             if not any(worked) and not await self._admission.admit_next():
@@ -176,7 +182,9 @@ class _Sweep:
                 roster.update_index()
             if not run.entry or run.is_done:
                 return False
-            return await run.advance(place)
+            if worked := await run.advance(place):
+                self._last_worked = run.name
+            return worked
         except (SparringError, FileNotFoundError) as error:  # verl deletes its old checkpoints
             lines = (described(error), self._servers.log_tail())
             roster.fail(run.name, "\n".join(filter(None, lines)))
@@ -188,17 +196,19 @@ class _Sweep:
         self._nodes.refresh()
         if self._roster.runs and self._nodes.leads():
             await self._score_the_rest(self._output.models() if self._nodes.count == 1 else [])
-            report = await asyncio.to_thread(write_report, self._output)
+            report = await asyncio.to_thread(self._write_report)
             self._on_message(progress_line(report, self._roster.runs[-1].name))
+
+    def _write_report(self) -> SweepReport:
+        return write_report(self._output, self._plan.settings.tensorboard)
 
     async def _score_the_rest(self, models: list[str]) -> None:
         """The floors, and samples that an earlier sweep or a dead node left without a score."""
         if self._plan.settings.score:
-            await self._scoring.add_all(self._plan.tasks, self._builds, models, again=False)
+            await self._scoring.add_all(self._plan.tasks, models, again=False)
             await self._scoring.drained()
 
     def _on_recorded(self, sample: SampleSpec) -> None:
-        self._recorded += 1
         if self._plan.settings.score:
             self._scoring.add_sample(sample.task, sample.folder)
 

@@ -1,6 +1,6 @@
 """The JSON in a sample's folder. Users' scripts read these keys, so they cannot change."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from sparring.llm.checkpoints.chat_template import Message
 
@@ -58,21 +58,28 @@ class BuilderRecord(TypedDict):
     elapsed_seconds: float
 
 
-class Metadata(TypedDict):
+class Origin(TypedDict, total=False):
+    """Where a sample's task is from. A bundle's has the first four keys, and a row the others."""
+
+    workspace_after: str
+    task_dir: str
+    verifier_path: str
+    env_builder: BuilderRecord
+    data_file: str
+    data_row: int  # from 0
+
+
+class Metadata(Origin):
     """nanoclaw_metadata.json, before `samples.publish` adds the checksums."""
 
     task_id: str
     status: str  # "ready" or "setup_failed"
     setup_error: NotRequired[str]
     result_dir: str
-    workspace_after: str
-    task_dir: str
-    verifier_path: str
     rollout_step: int
-    rollout_sample_index: int  # of the task in the bundle
+    rollout_sample_index: int  # of the task among all
     rollout_n: int  # of the sample in its task
     tool_call_count: int
-    env_builder: BuilderRecord
     fingerprint: Fingerprint
     summary: NotRequired[EpisodeSummary]
 
@@ -92,6 +99,13 @@ class Rollout(TypedDict):
     rollout_n: int
 
 
+class RewardInput(TypedDict):
+    """What an episode gives a verl job's reward, besides its row."""
+
+    solution_str: str  # the whole response, with observations and without special tokens
+    extra_info: dict[str, Any]  # added to the row's
+
+
 class Trajectory(Conversation):
     """trajectory.json."""
 
@@ -103,12 +117,15 @@ class Trajectory(Conversation):
     response_ids: NotRequired[list[int]]
     response_mask: NotRequired[list[int]]  # 1 where the model sampled the id
     response_logprobs: NotRequired[list[float]]  # 0 where it did not
+    reward_input: NotRequired[RewardInput]  # of a row
 
 
 class Score(TypedDict):
     """sparring_score.json, or a task's floor. Without a `score` it has a `cause`."""
 
-    score: float | None  # total_score / 100, clipped to [0, 1]
+    score: (
+        float | None
+    )  # total_score / 100, clipped to [0, 1]; or a reward's `acc`, or else `score`
     cause: (
         str | None
     )  # why the verifier gave none. The score is then 0, if a model may be the reason
@@ -116,4 +133,5 @@ class Score(TypedDict):
     score_of_listed: NotRequired[float | None]  # total_score over the details' summed max_score
     total_score: NotRequired[float]
     details: NotRequired[list[object]]  # as the verifier wrote them
+    reward: NotRequired[dict[str, Any]]  # all that a verl job's reward returned
     verifier: NotRequired[str]  # a digest of the verifier, the task and the judge's model

@@ -21,6 +21,7 @@ WORKSPACE, WORKSPACE_BEFORE = "workspace_after", "workspace_before"
 METADATA, HISTORY = "nanoclaw_metadata.json", "conversation_history.json"
 TRAJECTORY, EVENTS, SCORE = "trajectory.json", "tool_events.jsonl", "sparring_score.json"
 READY, SETUP_FAILED = "ready", "setup_failed"
+NOT_SCORED = "not_scored"
 REMEMBERED_ENTRIES = 50
 CHECKPOINT_PARTS = {"weights", "tokenizer"}  # of a fingerprint
 
@@ -97,7 +98,8 @@ def inspect(folder: Path) -> Sample:
             return Sample(SampleState.SETUP_FAILED, str(metadata.get("setup_error")), fingerprint)
         if metadata.get("status") != READY:
             raise ValueError(f"its status is {metadata.get('status')!r:.40}")
-        if not (folder / WORKSPACE).is_dir():
+        is_of_row = "data_file" in metadata
+        if not is_of_row and not (folder / WORKSPACE).is_dir():
             raise ValueError(f"it has no {WORKSPACE}")
         summary = _verified_summary(folder, metadata) if ours else _legacy_summary(folder)
     except OSError as error:
@@ -107,6 +109,14 @@ def inspect(folder: Path) -> Sample:
     except ValueError as error:
         return Sample(SampleState.DAMAGED, str(error))
     return Sample(SampleState.COMPLETE, "", fingerprint, summary)
+
+
+def outcome(folder: Path, fingerprint: Mapping[str, str]) -> tuple[Sample, Score]:
+    """The sample, and its score or why it has none."""
+    sample = inspect(folder).against(fingerprint)
+    if sample.state != SampleState.COMPLETE:
+        return sample, Score(score=None, cause=str(sample.state), detail=sample.why)
+    return sample, stored_score(folder / SCORE) or Score(score=None, cause=NOT_SCORED)
 
 
 def stored_score(path: Path) -> Score | None:
@@ -120,7 +130,8 @@ def _verified_summary(folder: Path, metadata: Mapping[str, Any]) -> Mapping[str,
     for name in (HISTORY, TRAJECTORY, EVENTS):
         if zlib.crc32((folder / name).read_bytes()) != metadata["checksums"][name]:
             raise ValueError(f"{name} is not as it was written")
-    if lost := set(metadata["workspace_entries"]) - set(os.listdir(folder / WORKSPACE)):  # noqa: PTH208
+    entries = metadata["workspace_entries"]
+    if entries and (lost := set(entries) - set(os.listdir(folder / WORKSPACE))):  # noqa: PTH208
         raise ValueError(f"{WORKSPACE} has lost {min(lost)!r:.60}")
     return dict(metadata["summary"])
 

@@ -1,6 +1,6 @@
 """A sweep's settings. docs/sweep-reference.md lists them with their environment variables."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -82,6 +82,45 @@ class JudgeSettings(Section):
     model: str = Field("", description="the judge's model name")
 
 
+class VerlSettings(Section):
+    """For the rows of `data`. A job's saved settings give most of these."""
+
+    prompt_key: str = Field("prompt", description="the column of chat messages")
+    source_key: str = Field("data_source", description="the column that names a row's category")
+    default_agent: Literal["single_turn_agent", "tool_agent"] = Field(
+        "single_turn_agent", description="the loop of a row without an `agent_name`"
+    )
+    long_prompts: Literal["skip", "cut"] = Field(
+        "skip", description="a prompt over its budget goes unscored (`skip`), or loses its start"
+    )
+    template_kwargs: dict[str, Any] = Field(
+        {}, description="for the chat template, such as `{enable_thinking = false}`"
+    )
+    reward_kwargs: dict[str, Any] = Field({}, description="further arguments of the reward")
+    needs_acc: bool = Field(
+        False, description="refuse a reward without `acc`, as the job adds a penalty to its score"
+    )
+    function_tools: str = Field("", description="a Python file of verl's function tools")
+    truncate_side: Literal["left", "middle", "right"] = Field(
+        "middle", description="the part of a long observation that is cut"
+    )
+    folder: str = Field(
+        "", description="where the job's own modules are found; empty means the working folder"
+    )
+    readable: list[str] = Field(
+        [], max_length=100, description="other files and folders that its code may read"
+    )
+    variables: list[str] = Field(
+        [], max_length=100, description="names of your environment variables that its code gets"
+    )
+    servers: list[str] = Field(
+        [], max_length=100, description="those that its code may reach, as `HOST:PORT` or a URL"
+    )
+    timeout: Seconds = Field(
+        120, gt=0, le=DAY, description="seconds that a reward or a tool call may take"
+    )
+
+
 class GameSettings(Section):
     ladder: list[str] = Field(
         [],
@@ -107,7 +146,19 @@ class GameSettings(Section):
 
 class SweepSettings(Section):
     tasks: str = Field("", description="the bundle's folder")
+    data: list[str] = Field(
+        [], max_length=1000, description="files of verl's rows, in place of a bundle"
+    )
+    reward: str = Field(
+        "", description="the rows' reward, as `FILE.py` or `FILE.py:NAME`; empty means verl's own"
+    )
+    job_config: str = Field("", description="a verl job's saved settings")
     output: str = Field("", description="the folder of results")
+    tensorboard: str = Field("", description="a job's TensorBoard folder, to add the scores to")
+    pick: bool = Field(False, description="spend episodes on finding the best checkpoint")
+    pick_rounds: int = Field(
+        0, ge=0, le=3, description="a pick's rounds after the first; 0 goes by the cost of loading"
+    )
     models: list[str] = Field(
         [], max_length=MAX_MODELS, description="the checkpoints, each as `NAME=PATH` or `PATH`"
     )
@@ -149,4 +200,9 @@ class SweepSettings(Section):
     vllm: VllmSettings = VllmSettings()
     sandbox: SandboxSettings = SandboxSettings()
     judge: JudgeSettings = JudgeSettings()
+    verl: VerlSettings = VerlSettings()
     games: GameSettings = GameSettings()
+
+    @property
+    def tasks_named(self) -> str:
+        return ", ".join(self.data) or self.tasks

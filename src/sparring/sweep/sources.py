@@ -1,4 +1,4 @@
-"""Where a sweep's settings come from: the old script's variables, a TOML file, then flags."""
+"""Where a sweep's settings come from: variables, a verl job's settings, a TOML file, then flags."""
 
 import os
 import re
@@ -60,26 +60,50 @@ WITHOUT_EFFECT = (
     "NANOCLAW_KEEP_FAILED_WORKSPACES",
     "NANOCLAW_STRICT_RESULT_DIR",
 )
+FOR_ANY_TASKS = {"output", "workers", "batch_size", "continue_on_error", "vllm"}
+
+Layer = tuple[str, Mapping[str, Any]]  # settings, and the name of their source
 
 
 def read_settings(
     variables: Mapping[str, str], file: Path | None, flags: Iterable[Mapping[str, Any]]
 ) -> SweepSettings:
     """Each source is validated alone, so that an error names it."""
-    layers = _from_variables(variables)
-    layers += [(str(file), read_toml(file))] if file else []
-    layers += [("the options", layer) for layer in flags]
+    inherited = _from_variables(variables)
+    given: list[Layer] = [(str(file), read_toml(file))] if file else []
+    given += [("the options", layer) for layer in flags]
+    chosen = _combined(given)
+    if chosen.get("data") or chosen.get("job_config"):
+        # The old script's variables describe its own loop, and not this job's.
+        inherited = [(name, layer) for name, layer in inherited if layer.keys() <= FOR_ANY_TASKS]
+        inherited += _from_verl(chosen)
+    values = _combined([*inherited, *given])
+    if not values.get("models") and not values.get("model_list"):
+        values["models"] = _listed_models(variables)
+    settings = parsed(SweepSettings, values, "the settings", MANUAL)
+    vllm = settings.vllm.model_copy(update={"rank": _rank(settings.vllm, variables)})
+    return settings.model_copy(update={"vllm": vllm})
+
+
+def _combined(layers: Iterable[Layer]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for source, layer in layers:
         parsed(SweepSettings, layer, source, MANUAL)
         if layer.keys() & {"models", "model_list"}:
             values |= {"models": [], "model_list": ""}
         values = merged(values, layer)
-    if not values.get("models") and not values.get("model_list"):
-        values["models"] = _listed_models(variables)
-    settings = parsed(SweepSettings, values, "the settings", MANUAL)
-    vllm = settings.vllm.model_copy(update={"rank": _rank(settings.vllm, variables)})
-    return settings.model_copy(update={"vllm": vllm})
+    return values
+
+
+def _from_verl(chosen: Mapping[str, Any]) -> list[Layer]:
+    from sparring.sweep.tasks.verl.job_config import VERL_DEFAULTS, read_job_config
+
+    if chosen.get("tasks"):
+        raise InputError("give either --tasks, or --data or --job-config")
+    layers: list[Layer] = [("verl's defaults", VERL_DEFAULTS)]
+    if name := chosen.get("job_config"):
+        layers.append((name, read_job_config(Path(name).expanduser(), chosen)))
+    return layers
 
 
 def _rank(settings: VllmSettings, variables: Mapping[str, str]) -> int:
@@ -105,8 +129,8 @@ def ignored_variables(variables: Mapping[str, str]) -> list[str]:
     return [name for name in WITHOUT_EFFECT if name in variables]
 
 
-def _from_variables(variables: Mapping[str, str]) -> list[tuple[str, Mapping[str, Any]]]:
-    layers: list[tuple[str, Mapping[str, Any]]] = []
+def _from_variables(variables: Mapping[str, str]) -> list[Layer]:
+    layers: list[Layer] = []
     for key, name in VARIABLES.items():
         text = variables.get(name, "").strip()
         if key == "agent.tool_config":

@@ -6,7 +6,8 @@ import { Chart } from "./chart.js";
 import { button, card, h, note, put, table, trail, update } from "./dom.js";
 import { episodeCards, outcome, stop } from "./episode.js";
 import { keepFresh } from "./polling.js";
-import { brief, fixed, signed, span, whole } from "./words.js";
+import { compareView, pairChooser } from "./sweep_compare.js";
+import { brief, fixed, signed, spaced, span, whole } from "./words.js";
 
 const TASKS_A_PAGE = 100;
 const REPORT_MILLISECONDS = 10_000;  // while a sweep runs, each report reads all of its samples
@@ -14,7 +15,7 @@ const REAL = "A difference is called real if chance is unlikely to explain it: a
   + "after Holm's correction for the number of comparisons. The small figures are 95% intervals.";
 
 const isReference = (model) => model.token_exact === false;
-const shade = (score) => ({ background: `rgb(46 160 100 / ${0.5 * (score ?? 0)})` });
+const shade = (score) => ({ background: `rgb(46 160 100 / ${0.5 * Math.min(Math.max(score ?? 0, 0), 1)})` });
 const scoreCell = (score) => h("td", { class: "score", style: shade(score) }, fixed(score, 2));
 const effort = ({ assistant_turns: turns, termination_reason: reason }) =>
   (turns == null ? "" : `${turns} turn${turns === 1 ? "" : "s"}, ended by ${stop(reason)}`);
@@ -25,7 +26,8 @@ function difference(gap) {
   return [form(gap.mean), h("small", {}, span(gap.interval, form)), gap.real && h("span", { class: "tag" }, "real")];
 }
 
-function bestTag({ best, tied_for_best: tied = [] }, name) {
+function bestTag({ best, pick, tied_for_best: tied = [] }, name) {
+  if (name === pick?.name) return h("span", { class: "tag" }, "picked");
   if (tied.includes(name)) return h("span", { class: "tag" }, "tied for best");
   return name === best && h("span", { class: "tag" }, "best");
 }
@@ -65,6 +67,18 @@ function chartOf(models, { title, about, include = [0], points: found, levels },
   return points.length > 1 && chart;
 }
 
+function flagsTable(sweep, flags) {
+  return table(["Episode", "Checkpoint", "Flag", "Its call"], flags.map(({ model, task, sample, kind, text }) => [
+    h("a", { href: link("sweep", sweep, task, model, sample) }, `${task}, sample ${sample}`), model, spaced(kind), h("td", { class: "prose" }, text),
+  ]), { stacked: true });
+}
+
+function roundsTable({ rounds }) {
+  return table(["Round", "Checkpoints", "Tasks", "Samples of each"], rounds.map(({ checkpoints, tasks, samples }, index) => [
+    index === rounds.length - 1 ? "Its score" : String(index + 1), h("td", { class: "prose" }, checkpoints.join(", ")), whole(tasks), whole(samples),
+  ]), { stacked: true });
+}
+
 function gamesTable({ models, game_curves: curves, ladders }) {
   const cell = ({ points, decimals }, name) => {
     if (!Object.hasOwn(points, name)) return "–";
@@ -78,7 +92,7 @@ function gamesTable({ models, game_curves: curves, ladders }) {
 async function reportView(sweep, signal) {
   let activity = await ask("sweep/activity", { sweep });
   let [report, reported, limit, charts] = [await ask("sweep/report", { sweep }), Date.now(), countOption("tasks") ?? TASKS_A_PAGE, new Map()];
-  const [top, plot, rows] = [h("div", { class: "stack" }), h("div", { class: "stack" }), h("div")];
+  const [top, plot, explaining, rows] = [h("div", { class: "stack" }), h("div", { class: "stack" }), h("div", { class: "charts" }), h("div")];
   const more = button("Show more", () => {
     limit += TASKS_A_PAGE;
     setOptions({ tasks: limit });
@@ -103,10 +117,15 @@ async function reportView(sweep, signal) {
   function draw() {
     update(top, card(["Checkpoints", report.running && h("span", { class: "state training" }, "running")],
       h("p", {}, report.verdict), report.tasks > 0 && standings(report), report.tasks > 0 && report.models.length > 1 && note(REAL), report.cautions.map(note)),
+    report.pick && card(`The pick took ${whole(report.pick.episodes)} episodes`, roundsTable(report.pick)),
+    report.flags?.length > 0 && card("Flagged episodes", flagsTable(sweep, report.flags)),
     report.game_curves.length > 0 && card("Games", gamesTable(report)));
-    charts = new Map([scoreCurve(report), ...report.game_curves].map((curve) => [curve.title, chartOf(report.models, curve, charts.get(curve.title))]));
-    const drawn = [...charts.values()].filter(Boolean).map((chart) => chart.element);
-    if (drawn.length !== plot.children.length || drawn.some((element, index) => element !== plot.children[index])) put(plot, drawn);
+    const groups = [[plot, [scoreCurve(report), ...report.game_curves]], [explaining, report.behaviour_curves]];
+    charts = new Map(groups.flatMap(([, curves]) => curves).map((curve) => [curve.title, chartOf(report.models, curve, charts.get(curve.title))]));
+    for (const [place, curves] of groups) {
+      const drawn = curves.map((curve) => charts.get(curve.title)).filter(Boolean).map((chart) => chart.element);
+      if (drawn.length !== place.children.length || drawn.some((element, index) => element !== place.children[index])) put(place, drawn);
+    }
     drawTasks();
   }
 
@@ -118,7 +137,8 @@ async function reportView(sweep, signal) {
     [report, reported, activity] = [await ask("sweep/report", { sweep }), Date.now(), now];
     draw();
   }, () => top.querySelector(".state")?.remove());
-  return [top, plot, report.tasks > 0 && card("Tasks", filter, rows, more)];
+  const names = report.models.filter((model) => model.scored > 0).map((model) => model.name);
+  return [top, plot, explaining, names.length > 1 && card("Compare two", pairChooser(sweep, names, report.best)), report.tasks > 0 && card("Tasks", filter, rows, more)];
 }
 
 async function taskView(sweep, task) {
@@ -141,6 +161,7 @@ async function episodeView(sweep, task, model, number) {
 }
 
 export function sweepView(sweep, [task, model, number], signal) {
+  if (option("a") && option("b")) return compareView(sweep, task);
   if (model) return episodeView(sweep, task, model, Number(number));
   return task ? taskView(sweep, task) : reportView(sweep, signal);
 }

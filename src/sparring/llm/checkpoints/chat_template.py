@@ -13,10 +13,12 @@ Message = dict[str, str]
 MASK = "\ufdd0"  # a noncharacter, put inside a control token's spelling so that it stays text
 UNUSABLE = re.compile(f"[{MASK}\ud800-\udfff]")
 REPLY_PLACEHOLDER, OBSERVATION_PLACEHOLDER = "what-the-model-said", "what-the-tool-said"
+THINKING: Mapping[str, Any] = {"enable_thinking": True}
 
 
 class ChatTemplate:
-    def __init__(self, checkpoint: Path) -> None:
+    def __init__(self, checkpoint: Path, arguments: Mapping[str, Any] = THINKING) -> None:
+        """`arguments` are for `apply_chat_template`."""
         set_defaults({"TRANSFORMERS_VERBOSITY": "error", "TOKENIZERS_PARALLELISM": "false"})
         from transformers import AutoTokenizer
 
@@ -27,9 +29,9 @@ class ChatTemplate:
             self._backend = self._tokenizer.backend_tokenizer
         except Exception as error:  # each file format fails in its own way
             raise InputError(f"cannot load the tokenizer of {checkpoint}: {error!s:.300}") from None
-        if not self._tokenizer.chat_template:
+        if not self._tokenizer.chat_template and "chat_template" not in arguments:
             raise InputError(f"{checkpoint} has no chat template")
-        self._path = checkpoint
+        self._path, self._arguments = checkpoint, arguments
         self._backend.no_truncation()
         self._backend.no_padding()
         round_trip = self._backend.decode(self.encode(REPLY_PLACEHOLDER))
@@ -42,11 +44,15 @@ class ChatTemplate:
         self._controls = {t.content: n for n, t in added if t.special or t.content[0] == "<"}
         spellings = sorted(filter(lambda text: text[1:], self._controls), key=len, reverse=True)
         self._control = re.compile(f"({'|'.join(map(re.escape, spellings)) or '(?!)'})")
+        self._turn_end, self.turn_end = self._find_turn_end()
+        self.stop_ids = [self.turn_end]
+
+    def _find_turn_end(self) -> tuple[str, int]:
+        """The token that ends a reply, and its id."""
         ending = self._control.search(self._after_reply([OBSERVATION_PLACEHOLDER]))
         if not ending or OBSERVATION_PLACEHOLDER not in ending.string[ending.end() :]:
-            raise InputError(f"the chat template of {checkpoint} cannot show a tool's result")
-        self._turn_end = ending[0]
-        self.turn_end: int = self._controls[ending[0]]
+            raise InputError(f"the chat template of {self._path} cannot show a tool's result")
+        return ending[0], self._controls[ending[0]]
 
     def shows_tools(self, tools: Sequence[Mapping[str, Any]]) -> bool:
         messages = [{"role": "user", "content": REPLY_PLACEHOLDER}]
@@ -79,16 +85,22 @@ class ChatTemplate:
             {"role": "assistant", "content": REPLY_PLACEHOLDER},
         ]
         messages += [{"role": "tool", "content": text} for text in observations]
-        return self._render(messages).partition(REPLY_PLACEHOLDER)[2]
+        return self._render(messages, reply_next=bool(observations)).partition(REPLY_PLACEHOLDER)[2]
 
-    def _render(self, messages: list[Message], tools: Sequence[Mapping[str, Any]] = ()) -> str:
+    def _render(
+        self,
+        messages: list[Message],
+        tools: Sequence[Mapping[str, Any]] = (),
+        *,
+        reply_next: bool = True,
+    ) -> str:
         try:
             text = self._tokenizer.apply_chat_template(
                 messages,
                 tools=list(tools) or None,
                 tokenize=False,
-                add_generation_prompt=True,
-                enable_thinking=True,
+                add_generation_prompt=reply_next,
+                **self._arguments,
             )
         except Exception as error:  # a template may raise anything
             raise InputError(f"the chat template of {self._path} fails: {error!s:.300}") from None

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from sparring.llm.chat.client import ChatReply, ToolCall
-from sparring.llm.checkpoints.chat_template import Message
 from sparring.sweep.agent.episode import COMPLETED, Episode, Observe
 from sparring.sweep.agent.parsers import Call
 
@@ -15,10 +14,10 @@ NOT_RUN = "Error: this call was not run, as the turn had too many."
 
 
 async def run_chat_episode(
-    episode: Episode, prompt: list[Message], complete: Complete, observe: Observe, most_calls: int
+    episode: Episode, complete: Complete, observe: Observe, most_calls: int
 ) -> None:
     """The budgets of tokens hold as far as the server reports its usage."""
-    messages: list[dict[str, Any]] = list(prompt)
+    messages: list[dict[str, Any]] = list(episode.opening)
 
     async def turn() -> str:
         reply = await complete(messages, episode.max_tokens())
@@ -41,6 +40,8 @@ async def run_chat_episode(
         return ""
 
     await episode.run(turn)
+    said = (event["response"] if event["type"] == "tool" else event for event in episode.events)
+    episode.text = "\n".join(message["content"] for message in said)
 
 
 def _count(episode: Episode, reply: ChatReply) -> None:

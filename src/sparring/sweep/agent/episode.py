@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from sparring.llm.checkpoints.chat_template import ChatTemplate
+from sparring.llm.checkpoints.chat_template import ChatTemplate, Message
 from sparring.llm.vllm.client import Generation
 from sparring.sweep.agent.parsers import Call
 from sparring.sweep.sample_format import AssistantEvent, Event, ToolEvent
@@ -31,6 +31,7 @@ class Episode:
 
     prompt_ids: list[int]
     budgets: Budgets
+    opening: list[Message] = field(default_factory=list)
     response_ids: list[int] = field(default_factory=list)
     response_mask: list[int] = field(default_factory=list)  # 1 where the model sampled the id
     logprobs: list[float] = field(default_factory=list)  # 0 where it did not
@@ -40,6 +41,7 @@ class Episode:
     prompt_tokens: int = field(init=False)
     response_tokens: int = 0
     assistant_tokens: int = 0
+    text: str = ""  # the whole response without special tokens, once it has ended
     reason: str = ""
     seconds: float = 0
 
@@ -104,6 +106,7 @@ class Episode:
 
 async def run_episode(episode: Episode, agent: TokenAgent) -> None:
     await episode.run(lambda: _turn(episode, agent))
+    episode.text = agent.chat.text(episode.response_ids, special=False)
 
 
 async def _turn(episode: Episode, agent: TokenAgent) -> str:

@@ -1,14 +1,11 @@
 """The tools' schemas and defaults, from our YAML or from the one that training used."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from sparring.config.text_files import read_text
 from sparring.errors import InputError, quoted
+from sparring.llm.yaml_files import read_yaml
 from sparring.sweep.sandbox.guest.file_tools import TOOLS
 
 DEFAULT_TOOLS = Path(__file__).with_name("tools.yaml")
@@ -20,7 +17,6 @@ DEFAULTS = {  # the key in a tool's `config`, the parameter that it stands in fo
     "find": ("find_limit", "limit", 200),
     "bash": ("bash_timeout", "timeout", 20),
 }
-MAX_VALUES = 20_000  # aliases can make a small file stand for billions
 # The keys that verl keeps at each level of a schema, in the order in which it renders them.
 TOOL_KEYS = ("type", "function")
 FUNCTION_KEYS = ("name", "description", "parameters", "strict")
@@ -38,15 +34,14 @@ class ToolConfig:
 def read_tool_config(name: str) -> ToolConfig:
     path = Path(name).expanduser() if name else DEFAULT_TOOLS
     config = ToolConfig([], {}, {})
-    entries = _load(path).get("tools")
+    entries = read_yaml(path).get("tools")
     if not isinstance(entries, list) or not entries:
         raise InputError(f"{path} should have `tools:`, a list of one or more")
     for number, entry in enumerate(entries, start=1):
         try:
             schema = _as_in_training(entry["tool_schema"])
             function = schema["function"]
-            tool, properties = function["name"], function["parameters"]["properties"]
-            types = {key: str(value.get("type", "string")) for key, value in properties.items()}
+            tool, types = function["name"], parameter_types(schema)
             given = dict(entry.get("config") or {})
         except (KeyError, TypeError, AttributeError, ValueError):
             raise InputError(
@@ -59,6 +54,11 @@ def read_tool_config(name: str) -> ToolConfig:
         config.schemas.append(schema)
         config.types[tool], config.defaults[tool] = types, _defaults(tool, given, path)
     return config
+
+
+def parameter_types(schema: dict[str, Any]) -> dict[str, str]:
+    properties = schema["function"].get("parameters", {}).get("properties", {})
+    return {key: str(value.get("type", "string")) for key, value in properties.items()}
 
 
 def _as_in_training(schema: dict[str, Any]) -> dict[str, Any]:
@@ -84,20 +84,3 @@ def _defaults(tool: str, given: dict[str, Any], path: Path) -> dict[str, float]:
     if type(value) not in (int, float) or not value > 0:
         raise InputError(f"{path}: {key} should be a number above 0, not {value!r:.40}")
     return {parameter: value}
-
-
-def _load(path: Path) -> dict[str, Any]:
-    try:
-        document = yaml.safe_load(read_text(path, limit_mb=1))
-        values = [document]
-        for value in values:
-            inner = value.values() if isinstance(value, dict) else value
-            values += inner if isinstance(value, dict | list) else []
-            if len(values) > MAX_VALUES:
-                raise InputError(f"{path} has over {MAX_VALUES:,} values")
-        return dict(json.loads(json.dumps(document))) if isinstance(document, dict) else {}
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply") from None
-    except (yaml.YAMLError, TypeError, ValueError) as error:
-        cause = " ".join(str(error).split())
-        raise InputError(f"{path} is not YAML of plain values: {cause:.300}") from None

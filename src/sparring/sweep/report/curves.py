@@ -1,6 +1,7 @@
 """Each measure of a sweep across its models, for tables and plots."""
 
-from typing import TypedDict
+from collections.abc import Mapping
+from typing import Any, TypedDict
 
 from sparring.sweep.games.results import Estimate
 from sparring.sweep.report.format import SweepReport
@@ -23,6 +24,32 @@ def score_curve(report: SweepReport) -> Curve:
     floor = report["floor"]["mean_score"]
     levels = {"doing nothing": floor} if floor else {}
     return Curve(title="Score", key="mean_score", decimals=3, points=points, levels=levels)
+
+
+def behaviour_curves(report: SweepReport) -> list[Curve]:
+    """What explains a score. Those that say nothing here, as turns without tools, are left out."""
+    conduct = report.get("behaviour", {})
+    k = next((found["k"] for found in conduct.values()), 1)
+    means = {model["name"]: model["means"] for model in report["models"]}
+    wanted: list[tuple[str, str, int, Mapping[str, Mapping[str, Any]], str]] = [
+        ("Tokens an episode", "mean_response_tokens", 0, means, "response_tokens"),
+        ("Turns an episode", "mean_assistant_turns", 1, means, "assistant_turns"),
+        ("Share that hit a limit", "limit_hit", 3, conduct, "limit_hit"),
+        ("Share with a malformed call", "malformed_call", 3, conduct, "malformed_call"),
+        (f"Share of tasks where all {k} samples pass", "all_passed", 3, conduct, "all_passed"),
+    ]
+    has_calls = any(found["tool_call_count"] for found in means.values())
+    has_calls |= any(found["malformed_call"] for found in conduct.values())
+    silent = set() if has_calls else {"mean_assistant_turns", "malformed_call"}
+    if k == 1:
+        silent.add("all_passed")
+    curves = []
+    for title, key, decimals, figures, figure in wanted:
+        values = {name: found[figure] for name, found in figures.items()}
+        points = {n: Estimate(value=v, interval=[]) for n, v in values.items() if v is not None}
+        if points and key not in silent:
+            curves.append(Curve(title=title, key=key, decimals=decimals, points=points, levels={}))
+    return curves
 
 
 def game_curves(report: SweepReport) -> list[Curve]:

@@ -1,6 +1,6 @@
 """The keys of report.json. docs/sweep-reference.md says how each figure is computed."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from sparring.sweep.games.results import GameScores
 from sparring.sweep.output import Conditions
@@ -44,11 +44,50 @@ class ModelReport(TypedDict):
 
 
 class Floor(TypedDict):
-    """What the untouched workspaces score."""
+    """What the untouched workspaces, or empty answers, score."""
 
     mean_score: float | None
     tasks: int  # that have a floor
     task_scores: dict[str, float | None]
+
+
+class Conduct(TypedDict):
+    """Shares of one model's episodes."""
+
+    limit_hit: float  # that a budget ended
+    malformed_call: float  # with a call that could not be read, or that named no tool
+    tool_error: float  # in which a verl job's tool raised, crashed or hung
+    flagged: float
+    all_passed: float | None  # of its tasks: the chance that all of `k` samples pass
+    k: int  # the same for every model
+    tool_error_example: str
+
+
+class Flag(TypedDict):
+    """An episode that may have gone for the score and not the task."""
+
+    model: str
+    task: str
+    sample: int
+    kind: str  # "wrote_score_file" or "looked_for_verifier"
+    text: str  # from its tool call
+
+
+class PickRound(TypedDict):
+    checkpoints: list[str]
+    tasks: int
+    samples: int  # of each task
+
+
+class Pick(TypedDict):
+    name: str
+    score: float  # on episodes that had no part in the choice
+    interval: list[float]
+    episodes: int  # of all its rounds
+    contenders: list[str]  # that cannot be told from it
+    scored_on: Literal["fresh_samples", "held_back_tasks"]
+    rounds: list[PickRound]  # the last gives the score
+    left_out: list[str]  # checkpoints that failed
 
 
 class SweepReport(TypedDict):
@@ -60,5 +99,9 @@ class SweepReport(TypedDict):
     tied_for_best: list[str]
     floor: Floor
     models: list[ModelReport]
+    scale: NotRequired[list[float]]  # [0, 1], widened to hold every score
+    behaviour: NotRequired[dict[str, Conduct]]  # by model
+    flags: NotRequired[list[Flag]]  # at most 100 of each model
+    pick: NotRequired[Pick]
     failures: NotRequired[dict[str, str]]  # from `run_sweep`: why a checkpoint did not finish
     skipped: NotRequired[dict[str, str]]  # from `run_sweep`: why a training job's step was not run

@@ -3,7 +3,7 @@
 from html import escape
 
 from sparring.errors import counted
-from sparring.sweep.report.curves import game_curves, score_curve
+from sparring.sweep.report.curves import behaviour_curves, game_curves, score_curve
 from sparring.sweep.report.format import SweepReport
 from sparring.sweep.report.plot import plot
 from sparring.sweep.report.tables import ReportTable, cautions, tables, verdict
@@ -31,7 +31,7 @@ svg { width: 100%; min-width: 560px; } svg text { fill: currentColor; font-size:
 .data { stroke: var(--ink); stroke-width: 2; fill: none; } circle { fill: var(--ink); }
 """
 METHOD = (
-    "A score is the mean over tasks of each task's mean, from 0 to 1. Intervals are 95%, with the "
+    "A score is the mean over tasks of each task's mean. Intervals are 95%, with the "
     "task as the unit. A difference is paired by task, and is called real if it holds at 5% after "
     "allowing for the number of comparisons."
 )
@@ -48,6 +48,7 @@ def page(report: SweepReport) -> str:
         f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in cautions(report))}</ul>",
         *(plot(report, curve) for curve in (score_curve(report), *game_curves(report))),
         *(_table(table, best) for table in tables(report)),
+        *(plot(report, curve) for curve in behaviour_curves(report) if len(curve["points"]) > 1),
         f'<p class="quiet">{METHOD}</p></html>',
     ]
     return "\n".join(parts)

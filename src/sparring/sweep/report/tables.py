@@ -5,12 +5,13 @@ from typing import Literal, NamedTuple
 
 from sparring.errors import counted
 from sparring.sweep.report.curves import Curve, game_curves
-from sparring.sweep.report.format import ModelReport, ScoreDifference, SweepReport
+from sparring.sweep.report.format import ModelReport, Pick, ScoreDifference, SweepReport
 
 Breakdown = Literal[
     "pass_at_k", "categories", "zeroed_by_cause", "unscored_by_cause", "stop_reasons", "means"
 ]
 NONE = "-"
+SHOWN_FLAGS = 20
 NOT_TOKEN_EXACT = (
     "is a reference row and is not token-exact: its server rendered the prompt and parsed the tool "
     "calls. It is not ranked."
@@ -24,6 +25,28 @@ class ReportTable(NamedTuple):
 
 
 def verdict(report: SweepReport) -> str:
+    if not (pick := report.get("pick")):
+        return _verdict_of_means(report)
+    if report["best"] == pick["name"]:
+        return _pick_phrase(pick)
+    return f"{_pick_phrase(pick)} Over all samples: {_verdict_of_means(report)}"
+
+
+def _pick_phrase(pick: Pick) -> str:
+    last, rivals = pick["rounds"][-1], pick["contenders"]
+    fresh = f"{counted(last['tasks'] * last['samples'], 'fresh sample')} of these tasks"
+    if pick["scored_on"] == "held_back_tasks":
+        fresh = f"{counted(last['tasks'], 'held-back task')}"
+    said = (
+        f"Pick {pick['name']}. It scores {number(pick['score'])} {_span(pick['interval'])} "
+        f"on {fresh}, which had no part in the choice."
+    )
+    if rivals:
+        return f"{said} It cannot be told from {', '.join(rivals)}."
+    return f"{said} Its lead over the others is real."
+
+
+def _verdict_of_means(report: SweepReport) -> str:
     models = [model for model in report["models"] if model["ranked"]]
     if not models:
         phrases = [_score_phrase(model) for model in report["models"] if model["scored"]]
@@ -60,15 +83,22 @@ def cautions(report: SweepReport) -> list[str]:
     if floor["tasks"]:
         over = counted(floor["tasks"], "task")
         lines += [f"Doing nothing scores {number(floor['mean_score'])}, over {over}."]
+    pick = report.get("pick")
+    if pick:
+        lines += [f"The table's score for {pick['name']} includes the episodes that chose it."]
+        lines += [f"{name} failed, so the pick left it out." for name in pick["left_out"]]
     for model in models:
         if not model["token_exact"]:
             lines += [f"{model['name']} {NOT_TOKEN_EXACT}"]
             continue
-        if not model["scored"] or model["ranked"]:
+        if not model["scored"] or model["ranked"] or pick:
             continue
         share = f"{len(model['task_scores'])} of {report['tasks']}"
         lines += [f"{model['name']} has scores for only {share} tasks, and is not ranked."]
-    if len({frozenset(model["task_scores"]) for model in models if model["ranked"]}) > 1:
+    if (
+        not pick
+        and len({frozenset(model["task_scores"]) for model in models if model["ranked"]}) > 1
+    ):
         lines += ["Checkpoints have scores for different tasks, so they are ranked task by task."]
     for model in models:
         ladder = model["games"]["ladder"] if model["games"] else None
@@ -87,7 +117,18 @@ def cautions(report: SweepReport) -> list[str]:
             zeroed.setdefault(cause, f"Scored 0 ({cause}), for example: {model['name']}, {text}")
         for cause, text in model["unscored_examples"].items():
             unscored.setdefault(cause, f"Unscored ({cause}), for example: {model['name']}, {text}")
-    return [*lines, *zeroed.values(), *unscored.values()]
+    return [*lines, *_conduct_cautions(report), *zeroed.values(), *unscored.values()]
+
+
+def _conduct_cautions(report: SweepReport) -> list[str]:
+    lines, errors = [], []
+    for name, conduct in report.get("behaviour", {}).items():
+        if conduct["flagged"]:
+            share = f"{conduct['flagged']:.1%} of {name}'s episodes"
+            lines += [f"{share} wrote a score file or looked for the verifier."]
+        if example := conduct["tool_error_example"]:
+            errors += [f"A tool failed, for example: {name}, {example}"]
+    return lines + errors[:1]
 
 
 def tables(report: SweepReport) -> list[ReportTable]:
@@ -98,7 +139,7 @@ def tables(report: SweepReport) -> list[ReportTable]:
             model["name"] if model["token_exact"] else f"{model['name']} (not token-exact)",
             number(model["mean_score"]),
             _span(model["interval"]),
-            _difference(model["difference_from_first"]),
+            difference_text(model["difference_from_first"]),
             str(len(model["task_scores"])),
             f"{model['scored']}/{model['scored'] + model['unscored']}",
         ]
@@ -120,11 +161,44 @@ def tables(report: SweepReport) -> list[ReportTable]:
         spread("Unscored samples", "unscored_by_cause", lambda count: str(count or 0)),
         spread("Stop reasons", "stop_reasons", lambda count: str(count or 0)),
         spread("An episode's mean", "means", lambda mean: number(mean, ",.1f")),
+        *_conduct_tables(report),
+        *_pick_tables(report),
     ]
     if not report["tasks"]:
         found = []
     found.append(_games_table(report))
     return [table for table in found if len(table.header) > 1]
+
+
+def _conduct_tables(report: SweepReport) -> list[ReportTable]:
+    """Only those that have something to show."""
+    found, behaviour = [], report.get("behaviour", {})
+    shares = {
+        name: [conduct["limit_hit"], conduct["malformed_call"], conduct["tool_error"]]
+        for name, conduct in behaviour.items()
+    }
+    if any(map(any, shares.values())):
+        header = ["checkpoint", "hit a limit", "malformed call", "tool error"]
+        rows = [[name, *(f"{share:.1%}" for share in row)] for name, row in shares.items()]
+        found.append(ReportTable("Shares of episodes", header, rows))
+    if flags := report.get("flags", [])[:SHOWN_FLAGS]:
+        rows = [[f["model"], f["task"], str(f["sample"]), f["kind"], f["text"]] for f in flags]
+        header = ["checkpoint", "task", "sample", "flag", "call"]
+        found.append(ReportTable("Flagged episodes", header, rows))
+    return found
+
+
+def _pick_tables(report: SweepReport) -> list[ReportTable]:
+    if not (pick := report.get("pick")):
+        return []
+    rows = []
+    for place, step in enumerate(pick["rounds"], start=1):
+        names = step["checkpoints"]
+        label = "score" if place == len(pick["rounds"]) else str(place)
+        who = f"all {len(names)}" if place == 1 else ", ".join(names)
+        rows.append([label, who, str(step["tasks"]), str(step["samples"])])
+    title = f"The pick's rounds: {counted(pick['episodes'], 'episode')}"
+    return [ReportTable(title, ["round", "checkpoints", "tasks", "samples"], rows)]
 
 
 def _games_table(report: SweepReport) -> ReportTable:
@@ -158,7 +232,7 @@ def _span(interval: list[float] | None, form: str = ".3f") -> str:
     return f"[{interval[0]:{form}}, {interval[1]:{form}}]" if interval else NONE
 
 
-def _difference(found: ScoreDifference | None) -> str:
+def difference_text(found: ScoreDifference | None) -> str:
     if not found:
         return NONE
     text = f"{found['mean']:+.3f} {_span(found['interval'], '+.3f')}"

@@ -23,6 +23,12 @@ ETC = (
 DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 ISOLATE = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
 ASK_PYTHON = "import json, sys; print(json.dumps([sys.executable, sys.prefix, sys.base_prefix]))"
+ASK_ROOTS = """
+import importlib.util, json, os, sys
+found = importlib.util.find_spec(sys.argv[1])
+above = [os.path.dirname(os.path.dirname(found.origin))] if found and found.origin else []
+print(json.dumps(sys.path + above))
+"""
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ class SandboxPolicy:
     def __init__(self, settings: SandboxSettings) -> None:
         self.settings = settings
         self.kind = _choose(settings.kind)
-        self.python, *prefixes = _ask_python(settings.python or sys.executable)
+        self.python, *prefixes = _ask_python(settings.python or sys.executable, ASK_PYTHON)
         roots = [*(Path("/", name) for name in SYSTEM), *(Path("/etc", name) for name in ETC)]
         roots += [*map(Path, prefixes), Path(self.python).parent, GUEST]
         self._readable = [path for path in dict.fromkeys(roots) if path.exists()]
@@ -50,6 +56,12 @@ class SandboxPolicy:
         for folder, root in itertools.product(folders, roots):
             if folder.is_relative_to(root):
                 raise InputError(f"{folder} is in {root}, which the model may read; move it out")
+
+    def editable_roots(self, package: str) -> list[Path]:
+        """The folders outside the sandbox that the interpreter imports from, as after
+        `pip install -e`, and the one that holds this package."""
+        roots = map(Path, _ask_python(self.python, ASK_ROOTS, package))
+        return [root for root in roots if not any(map(root.is_relative_to, self._readable))]
 
     def landlock_order(self, spec: ExecSpec, words: Sequence[str]) -> dict[str, object]:
         """For the fork server."""
@@ -135,10 +147,9 @@ def _choose(wanted: str) -> str:
     )
 
 
-def _ask_python(name: str) -> list[str]:
-    """The interpreter's path and its prefixes."""
+def _ask_python(name: str, *question: str) -> list[str]:
     try:
-        words = [str(Path(name).expanduser()), "-I", "-c", ASK_PYTHON]
+        words = [str(Path(name).expanduser()), "-I", "-c", *question]
         answer = subprocess.run(words, capture_output=True, timeout=30, stdin=subprocess.DEVNULL)
         return list(json.loads(answer.stdout))
     except (OSError, ValueError, subprocess.TimeoutExpired):

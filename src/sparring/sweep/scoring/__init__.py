@@ -1,1 +1,1 @@
-"""Scores workspaces with their tasks' verifiers, apart from the episodes that made them."""
+"""Scores samples, apart from the episodes that made them."""

@@ -7,7 +7,6 @@ unscored. It also keeps the judge's key outside the sandbox, and retries transie
 import contextlib
 import os
 import secrets
-import socket
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from aiohttp import web
 
 from sparring.errors import SparringError
 from sparring.llm.http import HttpClient
+from sparring.sweep.sandbox.doorway import Doorway, doorway
 from sparring.sweep.settings import JudgeSettings
 
 RETRIES = 3  # more would outlast the verifier
@@ -25,7 +25,7 @@ RETRIES = 3  # more would outlast the verifier
 class JudgeProxy:
     """One verifier's access to the judge."""
 
-    port: int
+    doorway: Doorway
     variables: dict[str, str]
     failure: str = ""
     unanswered: int = 0  # requests that the verifier gave up on, or was still waiting for
@@ -33,9 +33,8 @@ class JudgeProxy:
 
 @contextlib.asynccontextmanager
 async def judge_proxy(
-    judge: JudgeSettings, http: HttpClient, socket_path: Path
+    judge: JudgeSettings, http: HttpClient, home: Path
 ) -> AsyncIterator[JudgeProxy]:
-    """Listens on a loopback port, and at the Unix socket `socket_path`."""
     token, key = secrets.token_hex(16), os.environ.get("MOCK_API_KEY", "")
 
     async def relay(request: web.BaseRequest) -> web.Response:
@@ -57,17 +56,13 @@ async def judge_proxy(
             return web.json_response({"error": {"message": "the judge failed"}}, status=400)
 
     runner = web.ServerRunner(web.Server(relay, access_log=None), shutdown_timeout=0.1)
-    with socket.create_server(("127.0.0.1", 0)) as tcp, socket.socket(socket.AF_UNIX) as unix:
-        folder = os.open(socket_path.parent, os.O_PATH)  # a socket's path has at most 107 bytes
-        unix.bind(f"/proc/self/fd/{folder}/{socket_path.name}")
-        os.close(folder)
-        port = tcp.getsockname()[1]
-        base = f"http://127.0.0.1:{port}/{token}/v1"
+    with doorway(home) as door:
+        base = f"http://127.0.0.1:{door.port}/{token}/v1"
         named = {"MOCK_MODEL_NAME": judge.model} if judge.model else {}
-        state = JudgeProxy(port, {"MOCK_API_BASE": base, "MOCK_API_KEY": "unused", **named})
+        state = JudgeProxy(door, {"MOCK_API_BASE": base, "MOCK_API_KEY": "unused", **named})
         await runner.setup()
         try:
-            for listener in (tcp, unix):
+            for listener in door.listeners:
                 await web.SockSite(runner, listener).start()
             yield state
             if state.unanswered and not state.failure:

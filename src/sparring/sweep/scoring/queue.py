@@ -1,81 +1,71 @@
-"""The queue of workspaces that wait for a score."""
+"""The queue of samples that wait for a score."""
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
+from typing import Any
 
-from sparring.llm.http import HttpClient
 from sparring.runtime.concurrency import gather_or_cancel
 from sparring.runtime.machine import cores
+from sparring.storage.files import write_json
 from sparring.sweep import samples
 from sparring.sweep.output import OutputFolder
-from sparring.sweep.sandbox.runner import Sandbox
-from sparring.sweep.scoring.scorer import Scorer
-from sparring.sweep.settings import JudgeSettings
-from sparring.sweep.tasks.bundle import BundleTask
-from sparring.sweep.tasks.workspaces import Build, Workspaces
+from sparring.sweep.tasks.source import Task, TaskRunner
 
 MIN_WORKERS = 8  # a verifier that asks a judge mostly waits
 
 
 class ScoringQueue:
-    def __init__(
-        self, output: OutputFolder, sandbox: Sandbox, judge: JudgeSettings, http: HttpClient
-    ) -> None:
+    def __init__(self, output: OutputFolder, runner: TaskRunner[Any]) -> None:
         self._output = output
-        self._scorer = Scorer(output, sandbox, judge, http)
-        self._queue = asyncio.Queue[tuple[BundleTask, Path, Path] | None]()
+        self._runner = runner
+        self._queue = asyncio.Queue[tuple[Task, Path | None] | None]()  # a floor has no sample
         self._workers = max(cores(), MIN_WORKERS)
-        self._added: set[str] = set()
-        self._done = 0
+        self._unsettled: set[Path] = set()  # score files that wait, or that got no score just now
+        self._added = self._done = 0
 
     def progress(self) -> float:
-        return self._done / max(len(self._added), 1)
+        return self._done / max(self._added, 1)
 
-    def add_sample(self, task: BundleTask, folder: Path) -> None:
-        self._add(task, folder / samples.WORKSPACE, folder / samples.SCORE)
+    def add_sample(self, task: Task, sample: Path | None) -> None:
+        self._unsettled.add(self._file(task, sample))
+        self._added += 1
+        self._queue.put_nowait((task, sample))
 
-    async def add_all(
-        self,
-        tasks: Sequence[BundleTask],
-        builds: Mapping[str, Build],
-        models: Sequence[str],
-        *,
-        again: bool,
-    ) -> None:
-        """Queues the untouched workspaces and complete samples; scored ones only if `again`."""
+    async def add_all(self, tasks: Sequence[Task], models: Sequence[str], *, again: bool) -> None:
+        """Queues the floors and complete samples; scored ones only if `again`."""
 
-        def is_wanted(task: BundleTask, file: Path) -> bool:
-            return str(file) not in self._added and (again or self._scorer.needs_score(task, file))
+        def is_wanted(task: Task, sample: Path | None) -> bool:
+            file = self._file(task, sample)
+            return file not in self._unsettled and (again or self._needs_score(task, file))
 
-        def wanted_of(model: str) -> list[tuple[BundleTask, Path]]:
+        def wanted_floors() -> list[Task]:
+            prepared = (task for task in tasks if task.id not in self._runner.problems)
+            return [task for task in prepared if is_wanted(task, None)]
+
+        def wanted_of(model: str) -> list[tuple[Task, Path]]:
             return [
                 (by_name[name], folder)
-                for (name, _), folder in self._output.samples_of(model).items()
+                for name, _, folder in self._output.each_sample(model)
                 if name in by_name
-                and is_wanted(by_name[name], folder / samples.SCORE)
+                and is_wanted(by_name[name], folder)
                 and samples.inspect(folder).state == samples.SampleState.COMPLETE
             ]
 
         by_name = {task.id: task for task in tasks}
-        for task in tasks:
-            build, floor = builds[task.id], self._output.floor(task.id)
-            if not build.error and is_wanted(task, floor):
-                self._add(task, build.workspace, floor)
+        for task in await asyncio.to_thread(wanted_floors):
+            self.add_sample(task, None)
         for model in models:
             for task, folder in await asyncio.to_thread(wanted_of, model):
                 self.add_sample(task, folder)
 
-    async def score_all(
-        self, tasks: Sequence[BundleTask], workspaces: Workspaces, models: Sequence[str] = ()
-    ) -> dict[str, Build]:
-        """Build the tasks, and score their floors and those models' samples anew."""
-        builds = await workspaces.build_all(tasks)
-        await self.add_all(tasks, builds, models, again=True)
+    async def score_all(self, tasks: Sequence[Task], models: Sequence[str] = ()) -> None:
+        """Prepares the tasks, and scores their floors and those models' samples anew."""
+        await self._runner.prepare(tasks)
+        await self.add_all(tasks, models, again=True)
         self.close()
         await self.work()
-        return builds
 
     async def drained(self) -> None:
         await self._queue.join()
@@ -90,15 +80,29 @@ class ScoringQueue:
 
         async def worker() -> None:
             while item := await self._queue.get():
-                async with contextlib.nullcontext() if item[0].may_ask_judge else computing:
+                may_wait = self._runner.may_wait(item[0])
+                async with contextlib.nullcontext() if may_wait else computing:
                     if before_each:
                         await before_each()
-                    await self._scorer.score(*item)
+                    await self._score(*item)
                 self._done += 1
                 self._queue.task_done()
 
         await gather_or_cancel(worker() for _ in range(self._workers))
 
-    def _add(self, task: BundleTask, workspace: Path, file: Path) -> None:
-        self._added.add(str(file))
-        self._queue.put_nowait((task, workspace, file))
+    async def _score(self, task: Task, sample: Path | None) -> None:
+        record, file = await self._runner.score(task, sample), self._file(task, sample)
+        stamped = {**record, "verifier": self._runner.score_digest(task)}
+        await asyncio.to_thread(write_json, file, stamped)
+        if record["score"] is not None:
+            self._unsettled.discard(file)
+
+    def _needs_score(self, task: Task, file: Path) -> bool:
+        """Unless the file holds a score from this verifier or reward."""
+        stored = samples.stored_score(file)
+        if not stored or stored["score"] is None:
+            return True
+        return stored["verifier"] != self._runner.score_digest(task)
+
+    def _file(self, task: Task, sample: Path | None) -> Path:
+        return sample / samples.SCORE if sample else self._output.floor(task.id)

@@ -14,11 +14,9 @@ from sparring.errors import SparringError
 from sparring.llm.digests import digest
 from sparring.llm.http import HttpClient
 from sparring.llm.json_files import read_object
-from sparring.storage.files import write_json
 from sparring.sweep.output import OutputFolder, remove_tree
 from sparring.sweep.sample_format import Score
-from sparring.sweep.samples import stored_score
-from sparring.sweep.sandbox.policy import GUEST, ExecSpec
+from sparring.sweep.sandbox.policy import ExecSpec
 from sparring.sweep.sandbox.runner import ExecResult, Sandbox
 from sparring.sweep.scoring.judge import judge_proxy
 from sparring.sweep.settings import JudgeSettings
@@ -46,16 +44,7 @@ class Scorer:
         self._judge = judge
         self._http = http
 
-    def needs_score(self, task: BundleTask, file: Path) -> bool:
-        """Unless the file holds a score from this verifier and judge."""
-        stored = stored_score(file)
-        return (
-            not stored
-            or stored["score"] is None
-            or stored["verifier"] != self._verifier_digest(task)
-        )
-
-    async def score(self, task: BundleTask, workspace: Path, file: Path) -> Score:
+    async def score(self, task: BundleTask, workspace: Path) -> Score:
         async with staging(self._output) as folder:
             spec = ExecSpec(folder / "workspace", folder / "home", [task.folder])
             try:
@@ -65,11 +54,9 @@ class Scorer:
                 record = _read_score(result, spec.workspace / SCORE_FILE)
             except UnscoredError as unscored:
                 record = unscored.record
-        stamped = {**record, "verifier": self._verifier_digest(task)}
-        await asyncio.to_thread(write_json, file, stamped)
         return record
 
-    def _verifier_digest(self, task: BundleTask) -> str:
+    def verifier_digest(self, task: BundleTask) -> str:
         judge = self._judge.model if task.may_ask_judge else ""
         return digest([task.verifier_digest, task.digest, judge])
 
@@ -78,11 +65,9 @@ class Scorer:
         words = [policy.python, "-B", str(task.verifier), str(spec.workspace)]
         if not task.may_ask_judge:
             return await self._sandbox.run(spec, words, policy.settings.verifier_timeout)
-        async with judge_proxy(self._judge, self._http, spec.scratch / "judge") as judge:
-            if policy.kind == "bubblewrap":
-                bridge = [str(GUEST / "bridge.py"), "../home/judge", str(judge.port)]
-                words = [policy.python, "-I", "-S", *bridge, *words]
-            spec = replace(spec, variables=judge.variables, port=judge.port)
+        async with judge_proxy(self._judge, self._http, spec.scratch) as judge:
+            words = judge.doorway.leading_out(policy, words)
+            spec = replace(spec, variables=judge.variables, port=judge.doorway.port)
             result = await self._sandbox.run(spec, words, policy.settings.verifier_timeout)
         if judge.failure:
             raise UnscoredError("judge_failed" if self._judge.url else "no_judge", judge.failure)

@@ -1,1 +1,1 @@
-"""A bundle of tasks, the workspaces that they build, and the audit of their samples."""
+"""The sources of tasks, which are bundles and verl's rows, and the audit of their samples."""

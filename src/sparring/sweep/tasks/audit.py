@@ -1,13 +1,15 @@
 """`eval audit`: which samples are complete."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import TypedDict
 
 from sparring.sweep.checkpoint_list import listed_checkpoints, names_of
 from sparring.sweep.output import OutputFolder
 from sparring.sweep.samples import SampleState, inspect
 from sparring.sweep.settings import SweepSettings
-from sparring.sweep.tasks.bundle import BundleTask, read_bundle
+from sparring.sweep.tasks.reading import read_tasks
+from sparring.sweep.tasks.source import Task
 from sparring.sweep.training_job import TrainingJob
 
 LISTED_PROBLEMS = 1000
@@ -41,7 +43,7 @@ class Audit(TypedDict):
 
 def audit(settings: SweepSettings) -> Audit:
     """Of the checkpoints that are listed, or else of all that the output knows."""
-    output, tasks = OutputFolder(settings.output), read_bundle(settings.tasks)
+    output, tasks = OutputFolder(settings.output), read_tasks(settings)
     listed, skipped = listed_checkpoints(settings), dict[str, str]()
     for job in (model for model in listed if isinstance(model, TrainingJob)):
         skipped |= job.checkpoints(settings.vllm)[1]
@@ -58,9 +60,7 @@ def audit(settings: SweepSettings) -> Audit:
     }
 
 
-def _audit_model(
-    output: OutputFolder, name: str, tasks: list[BundleTask], count: int
-) -> ModelAudit:
+def _audit_model(output: OutputFolder, name: str, tasks: Sequence[Task], count: int) -> ModelAudit:
     tally, problems = Counter[str](), list[SampleProblem]()
     shared = output.index()["models"].get(name, {}).get("fingerprint", {})
     for task in tasks:

@@ -57,7 +57,7 @@ class BundleTask:
 
 def read_bundle(text: str) -> list[BundleTask]:
     if not text:
-        raise InputError("name the bundle with --tasks or BASE_TASKS")
+        raise InputError("name the bundle with --tasks or BASE_TASKS, or verl's rows with --data")
     folder = Path(text).expanduser().resolve()
     path = folder / MANIFEST
     manifest = read_object(path)

@@ -1,6 +1,6 @@
 """bridge.py SOCKET PORT COMMAND...: while the command runs, the port leads to the Unix socket.
 
-This is how a verifier in a network namespace of its own reaches the judge, and nothing else.
+This is how a command in a network namespace of its own reaches its doorway, and nothing else.
 """
 
 import contextlib

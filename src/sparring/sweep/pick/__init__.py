@@ -1,0 +1,1 @@
+"""`--pick`: finds the best checkpoint with few episodes, and scores it on fresh ones."""
