@@ -66,7 +66,8 @@ def show_checkpoints(result: ModelListing) -> None:
 def show_check(result: PreflightResult) -> None:
     tasks = result["tasks"]
     broken = [f"{task['task_id']}: {task['problem']}" for task in tasks if task["problem"]]
-    free = [f"{t['task_id']}: {number(t['floor'])} for doing nothing" for t in tasks if t["floor"]]
+    rewarded = (task for task in tasks if (task["floor"] or 0) > 0)
+    free = [f"{t['task_id']}: {number(t['floor'])} for doing nothing" for t in rewarded]
     free += [f"{t['task_id']}: 0 for doing nothing, by {t['zeroed']}" for t in tasks if t["zeroed"]]
     summary = (
         f"{len(tasks) - len(broken)} of {len(tasks)} tasks build and verify with the sandbox "
@@ -74,6 +75,8 @@ def show_check(result: PreflightResult) -> None:
     )
     if broken:
         summary += " The other tasks would go unscored."
+    if result["untried"]:
+        summary += f" {counted(result['untried'], 'more row')} were read, and not tried."
     _show([*free, *broken, summary])
 
 

@@ -19,6 +19,10 @@ class SamplingSettings(Section):
     frequency_penalty: float = Field(0.0, ge=-2, le=2, description="as in vLLM")
     repetition_penalty: float = Field(1.0, gt=0, le=10, description="as in vLLM")
 
+    @property
+    def is_greedy(self) -> bool:
+        return self.temperature == 0 or self.top_k == 1
+
 
 class VllmSettings(Section):
     command: str = Field("vllm serve", min_length=1, description="the command that starts a server")

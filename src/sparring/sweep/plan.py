@@ -38,12 +38,13 @@ class Plan:
             for checkpoint in models.checkpoints:
                 devices.tensor_parallel(checkpoint)
         self.source.check()
-        self._chats: dict[str, ChatTemplate] = {}
+        self._chats: dict[tuple[str, str], ChatTemplate] = {}
 
     def chat(self, checkpoint: Checkpoint) -> ChatTemplate:
-        if checkpoint.tokenizer_digest not in self._chats:
-            self._chats[checkpoint.tokenizer_digest] = self.source.template(checkpoint)
-        return self._chats[checkpoint.tokenizer_digest]
+        key = checkpoint.tokenizer_digest, str(checkpoint.config.get("model_type"))
+        if key not in self._chats:
+            self._chats[key] = self.source.template(checkpoint)
+        return self._chats[key]
 
     def check_launch(self) -> None:
         if not self.settings.vllm.endpoints:

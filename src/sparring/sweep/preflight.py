@@ -30,6 +30,7 @@ class PreflightResult(TypedDict):
     sandbox: str
     models: list[str]
     tasks: list[TaskCheck]
+    untried: int  # rows, since only some of each source are tried
 
 
 def preflight(plan: Plan, callbacks: Callbacks) -> PreflightResult:
@@ -75,7 +76,12 @@ def preflight(plan: Plan, callbacks: Callbacks) -> PreflightResult:
             problem = next(filter(None, problems), None)
             rows.append(TaskCheck(task_id=task.id, floor=score, zeroed=zeroed, problem=problem))
     names = [model.name for model in plan.models.ready]
-    return {"sandbox": plan.source.sandbox_policy.kind, "models": names, "tasks": rows}
+    return {
+        "sandbox": plan.source.sandbox_policy.kind,
+        "models": names,
+        "tasks": rows,
+        "untried": len(plan.tasks) - len(rows),
+    }
 
 
 def preflight_passed(result: PreflightResult) -> bool:

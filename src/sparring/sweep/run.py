@@ -108,6 +108,8 @@ class _Sweep:
         if plan.models.watched:
             plan.check_launch()
         self._roster.warn_of_earlier_runs()
+        if plan.settings.samples > 1 and plan.settings.sampling.is_greedy:
+            self._on_message("warning: a task's samples will be alike; see sampling.temperature")
         self._on_message(
             f"preparing {counted(len(plan.tasks), 'task')}, "
             f"with the sandbox {plan.source.sandbox_policy.kind}"

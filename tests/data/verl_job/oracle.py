@@ -1,4 +1,4 @@
-"""oracle.py CONFIG CHECKPOINT URL RESULT: validates with verl's own classes, under verl's Python."""
+"""oracle.py CONFIG CHECKPOINT URL RESULT: validates with verl's own classes."""
 
 import asyncio
 import json

@@ -1,6 +1,7 @@
 """Replicas that we start, give one checkpoint after another, and stop."""
 
 import asyncio
+import secrets
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -105,6 +106,7 @@ class ManagedServers:
             "max-num-batched-tokens": settings.max_num_batched_tokens,
             "gpu-memory-utilization": settings.gpu_memory_utilization,
             "generation-config": "vllm",  # or the checkpoint's own could cap a turn's tokens
+            "seed": secrets.randbelow(2**31),  # or a restarted server would repeat its samples
         }
         arguments = [str(checkpoint.path)]
         arguments += [word for name, value in options.items() for word in (f"--{name}", str(value))]

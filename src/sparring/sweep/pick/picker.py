@@ -21,7 +21,7 @@ ENDED: Order = {"names": [], "tasks": [0, 0], "samples": [0, 0]}
 class Picker:
     def __init__(self, context: SweepContext, roster: Roster) -> None:
         self._context, self._roster, self._nodes = context, roster, context.nodes
-        plan, sampling = context.plan, context.plan.settings.sampling
+        plan = context.plan
         # By digest, so that held-back tasks are no file's tail, and every node has the same order.
         self._places = sorted(range(len(plan.tasks)), key=lambda n: digest(plan.tasks[n].id))
         self._terms = Terms(
@@ -29,7 +29,7 @@ class Picker:
             left_out=[],
             tasks=[plan.tasks[place].id for place in self._places],
             samples=plan.settings.samples,
-            greedy=sampling.temperature == 0 or sampling.top_k == 1,
+            greedy=plan.settings.sampling.is_greedy,
             conditions=conditions(plan),
             rounds=plan.settings.pick_rounds,
         )

@@ -43,6 +43,8 @@ def _pick_phrase(pick: Pick) -> str:
     )
     if rivals:
         return f"{said} It cannot be told from {', '.join(rivals)}."
+    if len(pick["rounds"][0]["checkpoints"]) == 1:
+        return f"{said} No other checkpoint finished."
     return f"{said} Its lead over the others is real."
 
 

@@ -28,7 +28,9 @@ class JobCode:
 
     order: dict[str, Any]  # for the worker
     what: str  # for messages
-    modules: dict[str, str | None] = field(default_factory=dict)  # a bare folder has no file
+    # Files by module. The first come before installed modules, and the others after them.
+    modules: dict[str, str] = field(default_factory=dict)
+    fallbacks: dict[str, str | None] = field(default_factory=dict)  # a bare folder has no file
     readable: set[Path] = field(default_factory=set)
     sources: set[Path] = field(default_factory=set)  # whose change would change a result
 
@@ -99,8 +101,7 @@ def _with_imports(
     modules: Sequence[str] = (),
 ) -> JobCode:
     own = [settings.verl.folder, *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
-    roots = [*([file.parent] if file else []), *(Path(name).expanduser() for name in own)]
-    roots = [root.resolve() for root in (*roots, *policy.editable_roots("verl"))]
+    roots = [Path(name).expanduser().resolve() for name in own] + policy.editable_roots("verl")
     waiting, seen = list(modules), set[str]()
     if file:
         code.readable.add(file)
@@ -111,25 +112,34 @@ def _with_imports(
         for name in (".".join(parts[:count]) for count in range(1, len(parts) + 1)):
             if name not in seen:
                 seen.add(name)
-                waiting += _add_module(code, name, roots)
+                waiting += _add_module(code, name, roots, file.parent if file else None)
     return code
 
 
-def _add_module(code: JobCode, name: str, roots: Sequence[Path]) -> Iterable[str]:
-    """If it is under a root. Returns the names that it imports."""
-    stems = [root.joinpath(*name.split(".")) for root in roots]
-    files = (file for stem in stems for file in (stem / INIT, stem.with_name(f"{stem.name}.py")))
-    if not (file := next(filter(Path.is_file, files), None)):
-        if any(map(Path.is_dir, stems)):
-            code.modules[name] = None
+def _add_module(code: JobCode, name: str, roots: list[Path], beside: Path | None) -> Iterable[str]:
+    """If it is under a root, or `beside` the file. Returns the names that it imports."""
+    parts = name.split(".")
+    stems = [root.joinpath(*parts) for root in roots]
+    others = [beside.joinpath(*parts)] if beside else []
+    if file := _module_file(stems):
+        code.modules[name] = str(file)
+    elif file := _module_file(others):  # verl's own math_verify.py imports the package of that name
+        code.fallbacks[name] = str(file)
+    else:
+        if any(map(Path.is_dir, stems + others)):
+            code.fallbacks[name] = None
         return ()
-    code.modules[name] = str(file)
     # A package may load its other files by name, so all of it can be read.
     code.readable.add(file.parent if file.name == INIT else file)
     code.sources.add(file)
     if name == "verl" or (name.startswith("verl.") and "reward_score" not in name):
         return ()  # hundreds of files, which have no bearing on a score
     return _imported(file, name if file.name == INIT else name.rpartition(".")[0])
+
+
+def _module_file(stems: list[Path]) -> Path | None:
+    files = (file for stem in stems for file in (stem / INIT, stem.with_name(f"{stem.name}.py")))
+    return next(filter(Path.is_file, files), None)
 
 
 def _imported(file: Path, package: str) -> Iterator[str]:

@@ -22,7 +22,7 @@ Address = tuple[str, int]
 CONNECT_SECONDS, BLOCK = 10, 2**16
 DEFAULT_PORTS = {"http": 80, "https": 443}
 REQUEST = re.compile(rb"(GET|POST|PUT|PATCH|DELETE|HEAD) ")
-UNAVAILABLE = re.compile(rb"HTTP/1\.[01] (429|502|503|504)")
+UNAVAILABLE = re.compile(rb"HTTP/1\.[01] (401|429|50[0234])")
 
 
 def server_address(text: str) -> Address:

@@ -8,14 +8,11 @@ from typing import Any
 from sparring.errors import InputError
 from sparring.sweep.sample_format import RewardInput, Score
 from sparring.sweep.tasks.verl.rows import Row
-from sparring.sweep.tasks.verl.worker import Reply, Worker, with_advice
+from sparring.sweep.tasks.verl.worker import ADVICE, Reply, Worker, with_advice
 
 STOPPED, BROKEN, SERVER_FAILED = "verifier_stopped", "verifier_broken", "server_failed"
 # Of the reward's own code, or of its surroundings. No answer causes these.
-NOT_THE_ANSWERS = (
-    *("ModuleNotFoundError", "ImportError", "NotImplementedError", "NameError"),
-    *("FileNotFoundError", "PermissionError"),
-)
+NOT_THE_ANSWERS = (*ADVICE, "ImportError", "NotImplementedError", "NameError")
 
 
 class Reward:

@@ -1,7 +1,9 @@
 """One episode's calls of a job's tools. Failures read as they do in verl's tool loop."""
 
+import os
 import uuid
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from sparring.llm.http import RejectedError
@@ -11,16 +13,20 @@ from sparring.sweep.settings import SweepSettings
 from sparring.sweep.tasks.verl.rows import Row
 from sparring.sweep.tasks.verl.worker import Ask, Reply, with_advice
 
-NOT_THE_MODELS = ("ModuleNotFoundError", "ImportError", "UnmatchedError")
+NOT_THE_MODELS = ("ModuleNotFoundError", "ImportError", "UnsetVariableError", "UnmatchedError")
 
 
-def _failure_of_ours(reply: Reply) -> str:
+def _failure_of_ours(reply: Reply, call: Call, job_folder: Path) -> str:
     """One that training would not have had."""
     if reply["server_failure"]:
         return str(reply["server_failure"])
     if reply.get("killed"):
         return f"it {reply['lost']}"
-    if reply.get("raised", "").startswith(NOT_THE_MODELS) and not reply["in_evaluated_text"]:
+    if "raised" not in reply or reply["in_evaluated_text"]:
+        return ""
+    is_tools_file = bool(reply["file"]) and Path(reply["file"]).name not in str(call.arguments)
+    was_hidden = is_tools_file and os.path.lexists(job_folder / reply["file"])
+    if was_hidden or reply["raised"].startswith(NOT_THE_MODELS):
         return with_advice(reply["raised"])
     return ""
 
@@ -29,9 +35,10 @@ class JobTools:
     def __init__(self, row: Row, names: Sequence[str], ask: Ask, settings: SweepSettings) -> None:
         self.notes: dict[str, Any] = {"turn_scores": [], "tool_rewards": []}
         self._names, self._ask = list(names), ask
-        self._limit, self._side = (
-            settings.budgets.observation_characters,
+        self._limit = settings.budgets.observation_characters
+        self._side, self._folder = (
             settings.verl.truncate_side,
+            Path(settings.verl.folder).expanduser(),
         )
         content = row.content()
         self._episode = {
@@ -46,7 +53,7 @@ class JobTools:
             return f"Unknown function '{call.name}'. Available tools: {self._names}"
         request = {"episode": self._episode, "name": call.name, "arguments": call.arguments}
         reply = await self._ask(request)
-        if failure := _failure_of_ours(reply):
+        if failure := _failure_of_ours(reply, call, self._folder):
             raise RejectedError(f"the tool {call.name}: {failure}")
         if "result" not in reply:
             self.notes["tool_rewards"].append(0.0)

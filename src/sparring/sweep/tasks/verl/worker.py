@@ -19,11 +19,13 @@ from sparring.sweep.tasks.verl.relay import Relay, server_address
 
 GRACE_SECONDS = 30  # after which a worker has failed to enforce its own timeout
 MAX_LOG_BYTES = 16 * 2**20
-ADVICE = {
+READ_ONLY = "OSError: [Errno 30]"
+ADVICE = {  # for errors that come of the sandbox, by how they begin
     "ModuleNotFoundError": "give the job's own interpreter with --python",
     "FileNotFoundError": "if the file exists, add it to verl.readable",
     "PermissionError": "add the file to verl.readable",
-    "KeyError": "if that is an environment variable, add it to verl.variables",
+    "UnsetVariableError": "add that name to verl.variables",
+    READ_ONLY: "it can write only in its working folder and in HOME",
 }
 
 # A call's `result`; or that it `raised`, or the process was `lost`. And any `server_failure`.
@@ -105,7 +107,7 @@ class Worker:
 
 
 def with_advice(raised: str) -> str:
-    advice = ADVICE.get(raised.partition(":")[0])
+    advice = next((text for start, text in ADVICE.items() if raised.startswith(start)), "")
     return f"{raised}; {advice}" if advice else raised
 
 
@@ -131,8 +133,8 @@ async def started_worker(
             worker = Worker(process, relay, settings)
             jobs = (worker.read_replies(), worker.read_printed(log))
             readers = [asyncio.create_task(job) for job in jobs]
-            order = code.order | {"modules": code.modules, "seconds": verl.timeout}
-            order |= {"port": door.port, "token": relay.token}
+            order = code.order | {"modules": code.modules, "fallbacks": code.fallbacks}
+            order |= {"port": door.port, "token": relay.token, "seconds": verl.timeout}
             try:
                 await worker.load(order, code.what, settings.sandbox.builder_timeout)
                 yield worker

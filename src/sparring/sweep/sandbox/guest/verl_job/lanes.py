@@ -154,11 +154,15 @@ def _plain(value: Any) -> object:
 
 def _described(error: BaseException) -> dict[str, object]:
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith((OURS, "<"))]
+    theirs = [frame for frame in frames if not frame.filename.startswith((OURS, "<", os.__file__))]
+    kind = type(error).__name__
+    if isinstance(error, KeyError) and frames[-1].filename in ("<frozen os>", os.__file__):
+        kind = "UnsetVariableError"
     place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
     return {
-        "raised": f"{type(error).__name__}: {error!s:.300}{place}",
+        "raised": f"{kind}: {error!s:.300}{place}",
         "message": str(error)[:MAX_REPLY_BYTES],
+        "file": str(getattr(error, "filename", None) or ""),
         "in_evaluated_text": any(frame.filename == "<string>" for frame in frames),
     }
 
@@ -179,7 +183,7 @@ def main() -> None:
     with open(requests, "rb", closefd=False) as lines:  # nothing follows until it is answered
         lane, order = json.loads(lines.readline())
     sys.path.remove(str(Path(OURS).parent))
-    modules.find_in(order["modules"])
+    modules.find_in(order["modules"], order["fallbacks"])
     network.route_through(order["port"], order["token"])
     handlers: list[calls.Handler] = []
 

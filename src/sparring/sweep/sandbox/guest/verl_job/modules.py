@@ -21,11 +21,10 @@ class _Finder:
         return importlib.machinery.ModuleSpec(name, None, is_package=True)
 
 
-def find_in(files: Mapping[str, str | None]) -> None:
-    """As in Python, a file comes before an installed module, and a bare folder after it."""
-    own = {name: file for name, file in files.items() if file}
-    sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), _Finder(own))
-    sys.meta_path.append(_Finder(files))
+def find_in(files: Mapping[str, str], fallbacks: Mapping[str, str | None]) -> None:
+    """The `files` come before installed modules, and the `fallbacks` after them."""
+    sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), _Finder(files))
+    sys.meta_path.append(_Finder(fallbacks))
 
 
 def from_file(file: str) -> ModuleType:
