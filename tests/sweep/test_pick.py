@@ -48,7 +48,7 @@ def test_the_episodes_that_score_the_winner_have_no_part_in_choosing_it(seed):
     tables[winner.name][fresh] = 0
     _, again, _ = raced(tables, **terms)
     assert (again.name, again.contenders, again.score) == (winner.name, winner.contenders, 0)
-    assert again.interval[0] == 0 < again.interval[1]
+    assert again.interval[0] < 1e-9 < again.interval[1]
 
 
 def test_one_that_is_clearly_behind_gets_no_more_episodes_and_a_twin_is_a_contender():
@@ -100,6 +100,13 @@ def test_a_greedy_pick_holds_back_tasks_and_resumes_and_a_plain_run_fills_in(con
     shutil.rmtree(next((tmp_path / "out/twin/step_1").iterdir()))
     assert sweep_rows(job, *models, pick=True)["pick"] == pick
     assert len(logged(log, "request")) == 61
+
+    held_back = int(min(good.keys() - twin.keys()).removeprefix("quiz-"))
+    rows = (tmp_path / "rows.jsonl").read_text()
+    (tmp_path / "rows.jsonl").write_text(rows.replace(f'"{held_back}: ', '"changed: '))
+    with pytest.raises(InputError, match="made with other task"):
+        sweep_rows(job, *models, pick=True)
+    (tmp_path / "rows.jsonl").write_text(rows)
 
     filled = sweep_rows(job, *models)
     assert [model["scored"] for model in filled["models"]] == [24, 24, 24]

@@ -7,7 +7,9 @@ import pytest
 
 from benchmarks.toy_checkpoints import toy_tokenizer, write_checkpoint
 from sparring.errors import InputError, SparringError
+from tests.chat_server import chat_server
 from tests.commands import command, command_json
+from tests.manual import DOCS, shown_commands
 from tests.rows import (
     JOB,
     hermes,
@@ -249,3 +251,26 @@ def test_a_jobs_config_alone_gives_a_sweep_that_can_be_audited_and_scored(tmp_pa
         "more": 1,
         "quiz": 1,
     }
+
+
+def test_rows_are_swept_on_a_watched_job_and_a_hosted_model(tmp_path):
+    job = write_job(tmp_path, [row("say yes"), row("say no")])
+    echoing(tmp_path / "saved/global_step_5/actor/huggingface", "yes", "no")
+    watch = {"watch": True, "watch_settle": 0.05, "watch_timeout": 0.3}
+    with chat_server(big=lambda _: "yes") as server:
+        models, llms = ["hosted:model=big", tmp_path / "saved"], [f"hosted={server.url}"]
+        report = sweep_rows(job, *models, llms=llms, **watch)
+    scores = {model["name"]: model["mean_score"] for model in report["models"]}
+    assert scores == {"big": 1, "global_step_5": 0.5}
+    assert "tools" not in server.requests[0]
+
+
+def test_the_manuals_first_command_picks_on_the_example_rows(tmp_path):
+    words = shown_commands(DOCS / "sweeps.md")[0]
+    replies = {"135M": {"": ["No idea."]}, "360M": {"France": ["It is Paris."], "": ["24"]}}
+    for size, said in replies.items():
+        write_checkpoint(tmp_path / f"HuggingFaceTB/SmolLM2-{size}-Instruct", said)
+    (tmp_path / "examples").symlink_to(DOCS.parent / "examples")
+    report = command_json(*words, "--launch", LAUNCH, cwd=tmp_path)
+    assert (report["pick"]["name"], report["floor"]["mean_score"]) == ("large", 0)
+    assert report["models"][1]["task_scores"]["capitals-0"] == 1

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,6 +33,7 @@ class Share:
 
     tasks: Sequence[int]  # their places in the plan
     numbers: range
+    with_stored: bool = False  # and any other that is on disk, which the report would mix in
 
 
 def find_backlog(
@@ -50,7 +51,7 @@ def find_backlog(
         share = Share(range(len(plan.tasks)), range(count))
     parent, unknown = output.path / name / STEP, dict[str, str]()
     shared = functools.cache(lambda: fingerprint(plan, model, output))
-    for index, number in itertools.product(share.tasks, share.numbers):
+    for index, number in _places(plan, name, output, share):
         task = plan.tasks[index]
         folder = output.sample(name, task.id, number)
         found = inspect(folder)
@@ -68,6 +69,15 @@ def find_backlog(
                 backlog.unfingerprinted += 1
     backlog.lacks_games = _lacks_games(plan, model, output)
     return backlog
+
+
+def _places(plan: Plan, name: str, output: OutputFolder, share: Share) -> Iterable[tuple[int, int]]:
+    asked = itertools.product(share.tasks, share.numbers)
+    if not share.with_stored:
+        return asked
+    indices = {task.id: index for index, task in enumerate(plan.tasks)}
+    stored = ((indices[task], n) for task, n, _ in output.each_sample(name) if task in indices)
+    return sorted({*asked, *stored})
 
 
 def _lacks_games(plan: Plan, model: Model, output: OutputFolder) -> bool:

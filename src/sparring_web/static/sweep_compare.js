@@ -37,7 +37,7 @@ async function winsView(sweep, a, b) {
   return [
     trail(["All tasks", link("sweep", sweep)], [`${a} against ${b}`]),
     card(`${a} against ${b}`,
-      h("p", {}, h("b", {}, form(difference.mean)), h("small", {}, span(difference.interval, form)), ` over ${counted(difference.tasks, "task")}, with ${whole(tasks.tied)} tied. ${meaning}`)),
+      h("p", {}, h("b", {}, form(difference.mean)), " ", h("small", {}, span(difference.interval, form)), ` over ${counted(difference.tasks, "task")}, with ${whole(tasks.tied)} tied. ${meaning}`)),
     tasksCard(sweep, a, b, "wins", tasks.won), tasksCard(sweep, a, b, "loses", tasks.lost),
   ];
 }

@@ -1,6 +1,7 @@
 """Runs a pick's rounds. With several nodes, the leader decides each and the others follow."""
 
 import asyncio
+import dataclasses
 from collections.abc import Awaitable, Callable
 from statistics import median
 
@@ -35,7 +36,8 @@ class Picker:
         )
 
     def first_share(self) -> Share:
-        return self._share(_order_of(first_round(contest_of(self._terms))))
+        share = self._share(_order_of(first_round(contest_of(self._terms))))
+        return dataclasses.replace(share, with_stored=True)
 
     async def run(self, finish_runs: Callable[[], Awaitable[None]], scoring: ScoringQueue) -> None:
         """The roster holds the first round."""

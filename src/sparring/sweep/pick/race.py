@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sparring.ratings.intervals import student_interval
+from sparring.ratings.intervals import score_interval, student_interval
 from sparring.ratings.significance import holm, is_real
 from sparring.sweep.report import statistics
 
@@ -209,8 +209,10 @@ class _Standings:
 
 
 def _on_new_tasks(table: Table, least: float, most: float) -> tuple[float, list[float]]:
+    """Wilson's interval, since Student's is too narrow for a few tasks that mostly pass."""
     means = np.nanmean(table[~np.isnan(table).all(axis=1)], axis=1)
-    return float(means.mean()), statistics.interval(means.tolist(), least, most)
+    shares = score_interval((means - least) / (most - least))
+    return float(means.mean()), [least + share * (most - least) for share in shares]
 
 
 def _on_these_tasks(table: Table, least: float, most: float) -> tuple[float, list[float]]:
