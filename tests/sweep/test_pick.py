@@ -123,27 +123,30 @@ def test_a_checkpoint_that_fails_is_left_out_and_said_to_be(contest, tmp_path):
         planned(job, {"models": [str(good)], "pick": True})
 
 
-def test_two_nodes_share_a_sampled_pick(contest, tmp_path):
-    job, models, log = contest
+def test_nodes_share_a_sampled_pick_and_one_takes_over_what_the_other_cannot_serve(tmp_path):
+    job, log = (
+        write_job(tmp_path, [row("hard"), *(row(f"{n}") for n in range(3))]),
+        tmp_path / "log",
+    )
+    scripts = {"good": {"hard": ["no"], "": ["yes"]}, "poor": {"": ["no"]}}
+    models = [write_checkpoint(tmp_path / n, script, log=str(log)) for n, script in scripts.items()]
     words = ["eval", "run", "--json", "--data", *job["data"], "--reward", job["reward"], "--pick"]
-    words += ["--output", job["output"], "--launch", LAUNCH, "--swap", "--set", "pick_rounds=1"]
+    words += ["--output", job["output"], "--set", "pick_rounds=1"]
     words += ["--set", "sampling.temperature=1", *(f"--model={model}" for model in models)]
+    without_poor = f"""sh -c 'case $0 in */poor) exit 1;; esac; exec {LAUNCH} "$0" "$@"'"""
     nodes = []
     try:
-        for rank in "01":
+        for rank, launch in (("0", without_poor), ("1", LAUNCH)):
             variables = os.environ | {"INFER_NNODES": "2", "RANK": rank}
             with (tmp_path / rank).open("w") as stdout:
-                nodes.append(forked.start(*words, env=variables, stdout=stdout))
-        assert [node.wait() for node in nodes] == [0, 0]
+                nodes.append(forked.start(*words, "--launch", launch, env=variables, stdout=stdout))
+        statuses = [node.wait() for node in nodes]
     finally:
         for node in nodes:
             node.kill()
     first, second = (json.loads((tmp_path / rank).read_text())["pick"] for rank in "01")
-    assert first == second
-    assert [(len(r["checkpoints"]), r["samples"]) for r in first["rounds"]] == [
-        (3, 1),
-        (2, 3),
-        (1, 2),
-    ]
-    assert first["episodes"] == len(logged(log, "request")) == 24 * 11
-    assert (first["score"], first["scored_on"]) == (pytest.approx(20 / 24), "fresh_samples")
+    assert (first, statuses) == (second, [0, 0])
+    rounds = [(len(step["checkpoints"]), step["samples"]) for step in first["rounds"]]
+    assert rounds == [(2, 1), (2, 3), (1, 2)]
+    assert first["episodes"] == len(logged(log, "request")) == 4 * 10
+    assert (first["name"], first["score"], first["scored_on"]) == ("good", 0.75, "fresh_samples")

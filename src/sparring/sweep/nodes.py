@@ -140,9 +140,15 @@ class SweepNodes:
         return dict(sorted({**peers, self.rank: self.state}.items()))
 
     def able(self, model: str = "") -> list[int]:
-        """The ranks that can take work on that model."""
-        states = self.alive().items()
-        return [rank for rank, s in states if s["stage"] == WORKING and model not in s["failed"]]
+        """The ranks that can take work on that model. In a pick, those that are past this round
+        cannot."""
+        return [
+            rank
+            for rank, node in self.alive().items()
+            if node["stage"] == WORKING
+            and model not in node["failed"]
+            and node["scored_rounds"] <= self.state["scored_rounds"]
+        ]
 
     def is_mine(self, place: int, able: list[int]) -> bool:
         """Work is dealt round by its place. A missing node's is dealt round those that are able."""

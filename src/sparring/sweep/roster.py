@@ -1,7 +1,7 @@
 """The models that a sweep has taken on, which of them failed, and their rows in the index."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from sparring.errors import counted
 from sparring.llm.chat.client import ChatClient
@@ -28,7 +28,7 @@ class Roster:
 
     async def add(self, models: Sequence[Model], share: Share | None = None) -> None:
         """With the last checks, which need to know what is left to do. A `share` holds for the
-        checkpoints. A model that is here already keeps its place."""
+        checkpoints. A model that is here already keeps its place, and gets another try."""
         runs = {}
         for model in models:
             backlog = await asyncio.to_thread(
@@ -41,6 +41,7 @@ class Roster:
             )
             runs[model.name] = ModelRun(self._context, backlog)
         await self._check([run.model for run in runs.values() if not run.is_done])
+        self._forget_failures(runs)
         self.runs = list(({run.name: run for run in self.runs} | runs).values())
         self.update_index()
 
@@ -62,7 +63,7 @@ class Roster:
 
     def remove(self, name: str) -> None:
         self.runs = [run for run in self.runs if run.name != name]
-        self._nodes.state["failed"] = {n: why for n, why in self.failed.items() if n != name}
+        self._forget_failures([name])
 
     def fail(self, name: str, why: str, *, quietly: bool = False) -> None:
         # A new dict, because another thread may be writing this one out.
@@ -90,6 +91,9 @@ class Roster:
         for name in index["models"].keys() - {run.name for run in self.runs}:
             if changes := changes_since(self._plan, index["models"][name]):
                 tell(f"warning: {name} ran under other conditions: {changes}")
+
+    def _forget_failures(self, names: Container[str]) -> None:
+        self._nodes.state["failed"] = {n: why for n, why in self.failed.items() if n not in names}
 
     async def _check(self, unfinished: Sequence[Model]) -> None:
         plan, servers = self._plan, self._context.servers

@@ -78,9 +78,6 @@ class Picker:
         await scoring.drained()
         # A new list each time, because another thread may be writing this one out.
         state["orders"], state["scored_rounds"] = list(done), len(done)
-        unfinished = {run.name for run in self._roster.runs if not run.is_done}
-        unfinished |= set(self._terms["left_out"])
-        self._terms["left_out"] = [name for name in self._terms["names"] if name in unfinished]
         while True:
             self._nodes.refresh()
             peers = self._nodes.alive().values()
@@ -96,6 +93,10 @@ class Picker:
 
     async def _decide(self, done: list[Order], scoring: ScoringQueue) -> Order:
         plan, output = self._context.plan, self._context.output
+        nodes = self._nodes.alive().values()
+        self._terms["left_out"] = [
+            name for name in self._terms["names"] if all(name in node["failed"] for node in nodes)
+        ]
         if self._terms["left_out"] and not plan.settings.continue_on_error:
             return ENDED
         self._terms["rounds"] = self._terms["rounds"] or self._rounds()
