@@ -27,7 +27,7 @@ LONG += [
     "holdem_values",
     "holdem_bots",
 ]
-LONG += ["ranks", "scale_model", "sweep_nodes"]
+LONG += ["ranks", "scale_model", "sweep_nodes", "sweep_rows", "pick"]
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument(

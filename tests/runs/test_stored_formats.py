@@ -18,12 +18,15 @@ from sparring.runs.history import History
 from sparring.runs.model_file import read_model
 from sparring.runs.sources import read_overrides
 from sparring.runs.status import find_status
+from sparring.storage.files import read_json
 from sparring.storage.upgrade import FORMAT, Kind, upgrade
+from sparring.sweep.report.tables import cautions, tables
 from tests.chat_server import chat_server, first_move
 from tests.commands import command, command_json
 from tests.known import STORED, STORED_2, STORED_3, STORED_6, STORED_LATER, unpacked
 from tests.ledgers import read_lines
 from tests.processes import program
+from tests.rows import sweep_rows
 from tests.sweeps import sweep
 
 ANSWERS = json.loads((STORED / "answers.json").read_text())
@@ -149,6 +152,25 @@ def test_a_stored_sweep_resumes_with_nothing_to_redo_and_the_same_report(tmp_pat
     assert report["models"] == [model | added for model in stored["models"]]
     assert len(episodes) == 4
     assert all(path.read_bytes() == text for path, text in episodes.items())
+
+
+def test_a_stored_report_of_a_bundle_can_be_shown_as_it_is(tmp_path):
+    stored = unpacked("sweep", tmp_path) / "output/report.json"
+    report = read_json(stored, kind=Kind.SWEEP_REPORT)
+    assert tables(report)[0].title == "Scores"
+    assert cautions(report)[0].startswith("Doing nothing scores")
+
+
+def test_a_stored_pick_among_rows_resumes_with_nothing_to_redo_and_the_same_winner(tmp_path):
+    folder, log = unpacked("rows", tmp_path, STORED_6), tmp_path / "log"
+    stored = json.loads((folder / "out/report.json").read_text())
+    job = {"data": [str(folder / "rows.jsonl")], "reward": str(folder / "reward.py")}
+    job["output"] = str(folder / "out")
+    replies = {"poor": {"": ["no"]}, "good": {"hard": ["no"], "": ["yes"]}}
+    models = [write_checkpoint(tmp_path / n, said, log=str(log)) for n, said in replies.items()]
+    report = sweep_rows(job, *models, pick=True)
+    assert (report["pick"], report["models"]) == (stored["pick"], stored["models"])
+    assert not log.exists()
 
 
 def test_a_stored_match_with_an_llm_resumes_from_its_games_or_its_replies(tmp_path):

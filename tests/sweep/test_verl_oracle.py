@@ -27,7 +27,7 @@ pytestmark = pytest.mark.skipif(not PYTHON, reason="SPARRING_TEST_VERL is not se
 
 
 def checkpoint(folder, replies, model_type):
-    write_checkpoint(folder, replies, config={"model_type": model_type})
+    write_checkpoint(folder, replies, config={"model_type": model_type}, hidden_size=4096)
     if model_type == "llama" and MODEL:
         (folder / "chat_template.jinja").unlink()
         for file in Path(MODEL).glob("tokenizer*.json"):

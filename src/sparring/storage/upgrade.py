@@ -299,6 +299,11 @@ def _experiment_from_5(experiment: Record) -> Record:
     return experiment | {"variants": variants, "pinned": [*experiment.get("pinned", ()), *pinned]}
 
 
+def _sweep_report_from_5(report: Record) -> Record:
+    """Format 5 had only bundles, whose scores are from 0 to 1."""
+    return report | {"scale": [0.0, 1.0], "behaviour": {}, "flags": []}
+
+
 def _checkpoint_from_5(checkpoint: Record) -> Record:
     """Format 5 learned each round of Deep CFR at once."""
     notes = checkpoint["trainer"]
@@ -342,6 +347,7 @@ STEPS: Mapping[int, Mapping[Kind, Callable[[Record], Record]]] = {
         Kind.MODEL: _run_from_5,
         Kind.EXPERIMENT: _experiment_from_5,
         Kind.CHECKPOINT: _checkpoint_from_5,
+        Kind.SWEEP_REPORT: _sweep_report_from_5,
     },
 }
 """By the format that they start from. Each leads to the next."""

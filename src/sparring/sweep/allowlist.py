@@ -8,7 +8,7 @@ from sparring.errors import InputError, quoted
 
 OPEN_SETTINGS = (
     *("budgets.", "sampling.", "workers", "batch_size", "logprobs", "save_workspace_before"),
-    *("agent.parser", "agent.calls_per_turn", "agent.max_steps", "continue_on_error"),
+    *("agent.parser", "agent.calls_per_turn", "agent.max_steps", "continue_on_error", "pick"),
 )
 MAX_CHANGES = 100
 

@@ -123,12 +123,10 @@ class Trajectory(Conversation):
 class Score(TypedDict):
     """sparring_score.json, or a task's floor. Without a `score` it has a `cause`."""
 
-    score: (
-        float | None
-    )  # total_score / 100, clipped to [0, 1]; or a reward's `acc`, or else `score`
-    cause: (
-        str | None
-    )  # why the verifier gave none. The score is then 0, if a model may be the reason
+    # total_score / 100, clipped to [0, 1]; or a reward's `acc`, or else its `score`
+    score: float | None
+    # why the verifier gave none. The score is then 0, if a model may be the reason
+    cause: str | None
     detail: NotRequired[str]  # of the cause
     score_of_listed: NotRequired[float | None]  # total_score over the details' summed max_score
     total_score: NotRequired[float]

@@ -118,7 +118,7 @@ async function reportView(sweep, signal) {
     update(top, card(["Checkpoints", report.running && h("span", { class: "state training" }, "running")],
       h("p", {}, report.verdict), report.tasks > 0 && standings(report), report.tasks > 0 && report.models.length > 1 && note(REAL), report.cautions.map(note)),
     report.pick && card(`The pick took ${whole(report.pick.episodes)} episodes`, roundsTable(report.pick)),
-    report.flags?.length > 0 && card("Flagged episodes", flagsTable(sweep, report.flags)),
+    report.flags.length > 0 && card("Flagged episodes", flagsTable(sweep, report.flags)),
     report.game_curves.length > 0 && card("Games", gamesTable(report)));
     const groups = [[plot, [scoreCurve(report), ...report.game_curves]], [explaining, report.behaviour_curves]];
     charts = new Map(groups.flatMap(([, curves]) => curves).map((curve) => [curve.title, chartOf(report.models, curve, charts.get(curve.title))]));

@@ -28,7 +28,7 @@ def score_curve(report: SweepReport) -> Curve:
 
 def behaviour_curves(report: SweepReport) -> list[Curve]:
     """What explains a score. Those that say nothing here, as turns without tools, are left out."""
-    conduct = report.get("behaviour", {})
+    conduct = report["behaviour"]
     k = next((found["k"] for found in conduct.values()), 1)
     means = {model["name"]: model["means"] for model in report["models"]}
     wanted: list[tuple[str, str, int, Mapping[str, Mapping[str, Any]], str]] = [

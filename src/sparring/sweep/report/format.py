@@ -99,9 +99,9 @@ class SweepReport(TypedDict):
     tied_for_best: list[str]
     floor: Floor
     models: list[ModelReport]
-    scale: NotRequired[list[float]]  # [0, 1], widened to hold every score
-    behaviour: NotRequired[dict[str, Conduct]]  # by model
-    flags: NotRequired[list[Flag]]  # at most 100 of each model
+    scale: list[float]  # [0, 1], widened to hold every score
+    behaviour: dict[str, Conduct]  # by model
+    flags: list[Flag]  # at most 100 of each model
     pick: NotRequired[Pick]
     failures: NotRequired[dict[str, str]]  # from `run_sweep`: why a checkpoint did not finish
     skipped: NotRequired[dict[str, str]]  # from `run_sweep`: why a training job's step was not run

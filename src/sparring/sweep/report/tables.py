@@ -97,10 +97,8 @@ def cautions(report: SweepReport) -> list[str]:
             continue
         share = f"{len(model['task_scores'])} of {report['tasks']}"
         lines += [f"{model['name']} has scores for only {share} tasks, and is not ranked."]
-    if (
-        not pick
-        and len({frozenset(model["task_scores"]) for model in models if model["ranked"]}) > 1
-    ):
+    scored_tasks = {frozenset(model["task_scores"]) for model in models if model["ranked"]}
+    if len(scored_tasks) > 1 and not pick:
         lines += ["Checkpoints have scores for different tasks, so they are ranked task by task."]
     for model in models:
         ladder = model["games"]["ladder"] if model["games"] else None
@@ -124,7 +122,7 @@ def cautions(report: SweepReport) -> list[str]:
 
 def _conduct_cautions(report: SweepReport) -> list[str]:
     lines, errors = [], []
-    for name, conduct in report.get("behaviour", {}).items():
+    for name, conduct in report["behaviour"].items():
         if conduct["flagged"]:
             share = f"{conduct['flagged']:.1%} of {name}'s episodes"
             lines += [f"{share} wrote a score file or looked for the verifier."]
@@ -174,7 +172,7 @@ def tables(report: SweepReport) -> list[ReportTable]:
 
 def _conduct_tables(report: SweepReport) -> list[ReportTable]:
     """Only those that have something to show."""
-    found, behaviour = [], report.get("behaviour", {})
+    found, behaviour = [], report["behaviour"]
     shares = {
         name: [conduct["limit_hit"], conduct["malformed_call"], conduct["tool_error"]]
         for name, conduct in behaviour.items()
@@ -183,7 +181,7 @@ def _conduct_tables(report: SweepReport) -> list[ReportTable]:
         header = ["checkpoint", "hit a limit", "malformed call", "tool error"]
         rows = [[name, *(f"{share:.1%}" for share in row)] for name, row in shares.items()]
         found.append(ReportTable("Shares of episodes", header, rows))
-    if flags := report.get("flags", [])[:SHOWN_FLAGS]:
+    if flags := report["flags"][:SHOWN_FLAGS]:
         rows = [[f["model"], f["task"], str(f["sample"]), f["kind"], f["text"]] for f in flags]
         header = ["checkpoint", "task", "sample", "flag", "call"]
         found.append(ReportTable("Flagged episodes", header, rows))

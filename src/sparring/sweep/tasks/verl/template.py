@@ -33,7 +33,6 @@ class VerlTemplate(ChatTemplate):
 
     def observation_ids(self, observations: Sequence[str], last: int) -> list[int]:
         """A tool's text that spells a control token becomes that token, as in training."""
-
         following = self._after_reply(observations).partition(self._turn_end)[2]
         newline = self._after_reply([]).partition(self._turn_end)[2]
         ids = self.encode(following.removeprefix(newline))

@@ -36,10 +36,8 @@ class JobTools:
         self.notes: dict[str, Any] = {"turn_scores": [], "tool_rewards": []}
         self._names, self._ask = list(names), ask
         self._limit = settings.budgets.observation_characters
-        self._side, self._folder = (
-            settings.verl.truncate_side,
-            Path(settings.verl.folder).expanduser(),
-        )
+        self._side = settings.verl.truncate_side
+        self._folder = Path(settings.verl.folder).expanduser()
         content = row.content()
         self._episode = {
             "request_id": uuid.uuid4().hex,
