@@ -20,9 +20,9 @@ def note_choices(folder):
     torch.cuda.set_device = lambda _: None
     group = ranks.join()
     choices = {
-        "backend": torch.distributed.get_backend(),
+        "nccl": torch.distributed.is_initialized(),
         "sum": group.add_up(torch.ones(1)).item(),
-        "interfaces": [os.environ.get(f"{name}_SOCKET_IFNAME") for name in ("GLOO", "NCCL")],
+        "interface": os.environ.get("NCCL_SOCKET_IFNAME"),
     }
     Path(folder, f"{group.rank}.json").write_text(json.dumps(choices))
     group.leave()

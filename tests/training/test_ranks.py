@@ -47,14 +47,13 @@ def test_two_ranks_hold_the_same_weights_and_train_as_one_does(tmp_path):
             assert np.allclose(shared[key], array, atol=1e-4, rtol=1e-3), (name, key)
 
 
-def test_launched_ranks_agree_on_gloo_with_too_few_gpus_and_keep_nccl_on_loopback(tmp_path):
+def test_launched_ranks_agree_to_do_without_nccl_with_too_few_gpus_and_stay_on_loopback(tmp_path):
     program = [sys.executable, "-m", "tests.networks.launched_ranks", tmp_path]
     variables = {name: value for name, value in os.environ.items() if "SOCKET_IFNAME" not in name}
     subprocess.run(program, cwd=ROOT, env=variables, check=True, timeout=200)
-    loopback = "lo" if sys.platform == "linux" else "lo0"
     for rank in (0, 1):
         choices = json.loads((tmp_path / f"{rank}.json").read_text())
-        assert choices == {"backend": "gloo", "sum": 2, "interfaces": [loopback, loopback]}
+        assert choices == {"nccl": False, "sum": 2, "interface": "lo"}
 
 
 @ONLY_IN_TEST_FAULTS
