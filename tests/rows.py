@@ -5,6 +5,7 @@ import http.server
 import json
 import os
 import threading
+import time
 from pathlib import Path
 
 from sparring.sweep.callbacks import Callbacks
@@ -65,6 +66,7 @@ def web_server(statuses):
             server.paths.append(self.path)
             self.send_response(statuses.get(self.path[1:], 200))
             self.end_headers()
+            time.sleep(0.05)  # so that the body comes apart from the head
             self.wfile.write(self.path[1:].encode())
 
         def log_message(self, *_):

@@ -50,7 +50,8 @@ def tutorial(tmp_path_factory):
     """The names that its Python defines, and the `folder` in which it was followed."""
     folder = tmp_path_factory.mktemp("tutorial")
     with contextlib.chdir(folder):
-        return follow("training.md") | {"folder": folder}
+        without_a_gpu = {"sparring train xiangqi --set services.device=": "# "}
+        return follow("training.md", without_a_gpu) | {"folder": folder}
 
 
 def test_the_tutorial_gives_the_figures_that_it_promises(tutorial):

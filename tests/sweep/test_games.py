@@ -58,8 +58,9 @@ def test_each_checkpoint_gets_a_rating_an_exploitability_and_an_illegal_rate(tmp
     with sparring_ui(output) as server, browsing() as browser:
         browser.goto(f"{server.url}/#/sweep/out")
         # Only one model has an exploitability, and one point makes no chart.
-        expect(browser.locator("[data-chart]")).to_have_count(3)
         expect(browser.locator('[data-chart="Illegal-move rate"] circle')).to_have_count(2)
+        expect(browser.locator('[data-chart="Elo in connect_four"]')).to_have_count(1)
+        expect(browser.locator('[data-chart^="Exploitability"]')).to_have_count(0)
         browser.get_by_role("link", name="step_20").click()
         expect(browser.get_by_text("Step through the games")).to_be_visible()
 

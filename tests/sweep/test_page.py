@@ -59,10 +59,10 @@ def test_the_page_goes_from_checkpoints_to_an_episode_whose_html_stays_text(page
 
 
 def test_the_legend_names_the_checkpoint_whose_score_it_gives(page):
-    score, readout = page.locator(".legend button").first, page.locator(".readout b")
+    score, readout = page.locator(".legend button").first, page.locator(".readout b").first
     expect(score).to_contain_text("mean score1")
     expect(readout).to_have_text(ABLE)
-    page.locator(".plot").click(position={"x": 60, "y": 50})
+    page.locator(".plot").first.click(position={"x": 60, "y": 50})
     expect(score).to_contain_text("mean score0")
     expect(readout).to_have_text("idle")
 

@@ -191,7 +191,7 @@ def twins(monkeypatch):
             return server
 
         patched = types.SimpleNamespace(**vars(socket) | {"create_server": with_twin})
-        monkeypatch.setattr("sparring.sweep.scoring.judge.socket", patched)
+        monkeypatch.setattr("sparring.sweep.sandbox.doorway.socket", patched)
         yield
 
 

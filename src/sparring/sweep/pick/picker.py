@@ -67,10 +67,11 @@ class Picker:
         episodes = len(self._places) * self._terms["samples"] / self._nodes.count
         a_pass = episodes * median(run.seconds_an_episode for run in timed)
         rounds = affordable_rounds(len(names), load, a_pass)
-        self._context.on_message(
-            f"a checkpoint loads in {load:.0f}s and runs the tasks in {a_pass:.0f}s, "
-            f"so the choice takes at most {counted(rounds, 'more round')}"
-        )
+        if rounds < MOST_ROUNDS:
+            self._context.on_message(
+                f"a checkpoint loads in {load:.0f}s and runs the tasks in {a_pass:.0f}s, "
+                f"so the choice takes at most {counted(rounds, 'more round')}"
+            )
         return rounds
 
     async def _next_order(self, done: list[Order], scoring: ScoringQueue) -> Order:

@@ -22,6 +22,7 @@ Address = tuple[str, int]
 CONNECT_SECONDS, BLOCK = 10, 2**16
 DEFAULT_PORTS = {"http": 80, "https": 443}
 REQUEST = re.compile(rb"(GET|POST|PUT|PATCH|DELETE|HEAD) ")
+STATUS_LINE = b"HTTP/1."
 UNAVAILABLE = re.compile(rb"HTTP/1\.[01] (401|429|50[0234])")
 
 
@@ -93,11 +94,15 @@ class Relay:
             self._failures[process][address] = failure
 
         def on_sent(data: bytes) -> None:
+            nonlocal has_answered
             if not has_answered or REQUEST.match(data):
+                has_answered = False
                 note(f"{name} did not answer")
 
         def on_received(data: bytes) -> None:
             nonlocal has_answered
+            if has_answered and not data.startswith(STATUS_LINE):
+                return  # an error's body may come apart from its head
             has_answered, status = True, UNAVAILABLE.match(data)
             note(f"{name} answered {status[1].decode()}" if status else "")
 
