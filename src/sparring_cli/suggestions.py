@@ -11,12 +11,14 @@ from sparring.players.registry import FAIRY, Engines
 from sparring.runs.settings import Settings
 
 
-def suggestions(run: Path, settings: Settings, preset: str, engines: Engines) -> list[str]:
+def suggestions(
+    run: Path, settings: Settings, iterations: float, preset: str, engines: Engines
+) -> list[str]:
     on_path = shutil.which("sparring") or not sys.argv[0].endswith("sparring")
     sparring = "sparring" if on_path else shlex.quote(sys.argv[0].removeprefix(f"{Path.cwd()}/"))
     path, arena = shlex.quote(str(run)), run_arena(settings)
     limit = settings.iteration_limit()
-    more = f" --set training.iterations={2 * limit}" if limit else ""
+    more = f" --set training.iterations={2 * limit}" if limit and iterations >= limit else ""
     steps = {
         "train on": f"{sparring} train {shlex.quote(preset)} --run {path} --minutes 30{more}",
         "look at it": f"{sparring} ui {path}",

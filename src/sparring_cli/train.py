@@ -34,7 +34,9 @@ def train(config: TrainConfig, as_json: bool) -> None:
     if status.HasField("rating"):
         print(*rating_lines(status.rating), sep="\n")
     engines, preset = find_engines(config.wiring.engines), config.overrides.source
-    print("\nNext:", *suggestions(folder.path, folder.stored()[1], preset, engines), sep="\n  ")
+    iterations = status.metrics.get("iterations", 0)
+    steps = suggestions(folder.path, folder.stored()[1], iterations, preset, engines)
+    print("\nNext:", *steps, sep="\n  ")
 
 
 def _serve_page(run: Path, listener: Listener) -> AbstractContextManager[str]:

@@ -40,7 +40,7 @@ def test_xiangqis_networks_give_the_priors_and_values_that_they_play_by(changes,
 
 
 def test_the_networks_of_the_first_release_are_taken_out_too(runs, tmp_path):
-    check_taken_out(sparring.load(runs / "xiangqi"), OPENINGS)
+    check_taken_out(sparring.load(runs / "xiangqi"), [*OPENINGS, {"moves": ["炮二平五", "H8+7"]}])
     check_taken_out(sparring.load(runs / "kuhn"), [{"moves": [0, 1]}, {"moves": [2, 0, "Bet"]}])
     hands = [{"hole": "AsKd"}, {"hole": "7h6h", "board": "Ah7c2d", "moves": ["r300", "call"]}]
     check_taken_out(sparring.load(runs / "holdem"), hands, tmp_path)

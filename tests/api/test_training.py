@@ -76,5 +76,10 @@ def test_on_metrics_hears_each_version_once_and_what_it_raises_comes_after_a_sav
     run = sparring.train("kuhn", samples=saved.samples + 1, **options)
     assert heard[12]["version"] > saved.version
     assert heard[-1]["version"] == heard[-1]["rated_version"] == run.version
+    curve = sparring.curve(run)
+    rated = curve["version"][~np.isnan(curve["exploitability"])]
+    told = [figures["rated_version"] for figures in heard[12:] if "rated_version" in figures]
+    assert told == [version for version in rated if version > saved.rating.version]
+    assert curve["minutes"][-1] > curve["minutes"][-2]
     with pytest.raises(sparring.InputError, match="on_metrics must be a function, not list"):
         sparring.train("kuhn", run=tmp_path, on_metrics=heard)

@@ -41,7 +41,8 @@ def test_the_time_between_two_learners_is_not_charted(tmp_path, monkeypatch):
         logger = RunLogger(folder, algorithm)
         for version in range(2):
             clock[0] += 10
-            logger.log_version(version, Progress(metrics={"loss": 1}), {"samples_per_second": 9})
+            progress, flow = Progress(metrics={"loss": 1}), {"samples_per_second": 9}
+            logger.log_version(version, progress, flow, is_saved=False)
         clock[0] += 90
     assert seconds_charted(folder.metrics) == pytest.approx([10, 20, 30, 40])
 

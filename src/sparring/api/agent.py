@@ -99,6 +99,7 @@ class Agent:
         """A position, named as in `analyze`, as the inputs of `module` and of an ONNX file."""
         cards = text("hole", hole), text("board", board)
         question = Question(text("fen", fen), move_list(moves), 1, *cards)
+        question = self._model.in_own_notation(question)
         return self._spec.inspectable().encode(self._model.predictor, question)
 
     def as_policy(self) -> Any:

@@ -134,10 +134,9 @@ class Arena(ABC, Generic[TurnT]):
         )
 
     def policy_table(self, player: Player[TurnT]) -> PolicyTable:
-        raise self._no_policy("export")
+        raise self._no_policy("export", "export its network with --format onnx")
 
-    def _no_policy(self, verb: str) -> InputError:
+    def _no_policy(self, verb: str, advice: str = "measure it with `sparring match`") -> InputError:
         return InputError(
-            f"an agent for {self.game.name} searches, so it has no fixed policy to {verb}; "
-            "measure it with `sparring match`"
+            f"an agent for {self.game.name} searches, so it has no fixed policy to {verb}; {advice}"
         )

@@ -33,4 +33,10 @@ def as_onnx(module: PortableModule) -> bytes:
         cause = " ".join(str(error.__cause__ or error).split())[:300]
         raise InputError(f"torch cannot write this network as ONNX: {cause}") from None
     assert program
-    return bytes(program.model_proto.SerializeToString())
+    model = program.model_proto
+    if not all(given.type.tensor_type.shape.dim[0].dim_param for given in model.graph.input):
+        raise InputError(
+            "the network turns the batch's size into a plain number, so its ONNX file would take "
+            "only one size; write x.shape[0] in place of len(x)"
+        )
+    return bytes(model.SerializeToString())

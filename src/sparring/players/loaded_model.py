@@ -25,6 +25,10 @@ class LoadedModel:
         simulations = self.options.get("simulations", seat.simulations)
         return self.algorithm.player(seat.kind, self._interruptible(), simulations)
 
+    def in_own_notation(self, question: Question) -> Question:
+        """For a game whose moves can be written in several ways."""
+        return question
+
     def analyse(self, question: Question) -> Analysis:
         if question.movetime:
             raise InputError("movetime is for xiangqi; in other games, give simulations")

@@ -3,18 +3,19 @@
 Each way of training has a subclass of `Settings`, which its game's entry names.
 """
 
+import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from pkgutil import resolve_name
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Final, Literal, NamedTuple, Self
 
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, model_validator
 
 from sparring.config.plugin_slot import PluginSlot
 from sparring.config.section import Section
 from sparring.config.setting_tables import flattened, merged, parsed, table_of
-from sparring.errors import InputError
+from sparring.errors import InputError, quoted
 from sparring.games.entry import GameEntry
 from sparring.games.player import MatchKind
 from sparring.games.registry import ENTRIES, HOLDEM, XIANGQI, find_game
@@ -52,6 +53,12 @@ class Demand(NamedTuple):
     lane_fills_a_core: bool = False  # and inference only hands it the weights
 
 
+def _checked_device(name: str) -> str:
+    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,2})?", name):
+        raise ValueError(f"choose auto, cpu, cuda or cuda:N, not {quoted(name)}")
+    return name
+
+
 class Services(Section):
     replicas: Annotated[int | Literal["auto"], _count_or_auto(0)] = Field(
         AUTO, description="selfplay processes that `train` starts, or `auto`"
@@ -74,9 +81,8 @@ class Services(Section):
         le=16,
         description="threads in each selfplay replica, each with its own batch of games",
     )
-    device: str = Field(
+    device: Annotated[str, AfterValidator(_checked_device)] = Field(
         "auto",
-        pattern=r"^(auto|cpu|cuda(:[0-9]{1,2})?)$",
         description="where torch runs the network: `auto`, `cpu` or `cuda:N`",
     )
     max_batch: int = Field(

@@ -12,12 +12,6 @@ from sparring.players.seat import Seat
 from sparring.xiangqi.records.replay import replayed
 
 
-def _in_iccs(question: Question) -> list[str]:
-    if len(question.moves) > MAX_HISTORY:
-        raise InputError(f"{len(question.moves)} moves are over the limit of {MAX_HISTORY}")
-    return replayed(question.fen, question.moves).moves
-
-
 class LoadedXiangqiModel(LoadedModel):
     """The engine's kernels take time to load, so they are imported only for timed play."""
 
@@ -29,8 +23,13 @@ class LoadedXiangqiModel(LoadedModel):
 
         return TimedPlayer(self.predictor, self.options, self.on_step)
 
+    def in_own_notation(self, question: Question) -> Question:
+        if len(question.moves) > MAX_HISTORY:
+            raise InputError(f"{len(question.moves)} moves are over the limit of {MAX_HISTORY}")
+        return dataclasses.replace(question, moves=replayed(question.fen, question.moves).moves)
+
     def analyse(self, question: Question) -> Analysis:
-        question = dataclasses.replace(question, moves=_in_iccs(question))
+        question = self.in_own_notation(question)
         if not question.movetime:
             return super().analyse(question)
         if question.movetime > MAX_MOVETIME:

@@ -15,6 +15,7 @@ import sparring
 from sparring.algorithms.trainer import TrainerState
 from sparring.errors import InputError
 from sparring.holdem.bots.botzone.archive import bot_archive
+from sparring.networks.onnx_file import as_onnx
 from sparring.plugins import LossPlugin, NetworkPlugin
 from tests.algorithms.deepcfr.test_trainer import exploitability
 from tests.builders import TINY_HOLDEM, LocalDeepCfr, spec_of
@@ -56,6 +57,20 @@ class Rows(LossPlugin):
         return batch.weights
 
 
+class Late(LossPlugin):
+    """It passes the trial, whose batch is of three."""
+
+    def loss(self, batch):
+        return {3: batch.log_policy.max()}[len(batch.weights)]
+
+
+class Counting(NetworkPlugin):
+    def build(self, plane_shape, num_actions):
+        layer = nn.Linear(plane_shape[0], num_actions)
+        layer.register_forward_pre_hook(lambda _, given: given[0].view(len(given[0]), -1))
+        return layer
+
+
 class Empty(LossPlugin):
     pass
 
@@ -65,10 +80,12 @@ ENTRY_POINTS = """
 mlp = my_plugins.learning:Mlp
 normed = poker_plugins:Normed
 wide = poker_plugins:Wide
+counting = poker_plugins:Counting
 [sparring.losses]
 entropy_bonus = my_plugins.learning:EntropyBonus
 cancelling_both = poker_plugins:Cancelling
 rows = poker_plugins:Rows
+late = poker_plugins:Late
 empty = poker_plugins:Empty
 """
 
@@ -110,6 +127,18 @@ def test_the_examples_network_solves_kuhn_and_can_be_taken_out(tmp_path):
     check_taken_out(sparring.load(path), [{"moves": ["0", "1"]}, {"moves": ["2", "1", "Bet"]}])
 
 
+def test_a_network_that_fixes_the_batchs_size_is_not_exported(tmp_path):
+    model = LocalDeepCfr("kuhn", "network.kind=counting").model()
+    (path := tmp_path / "model.safetensors").write_bytes(model.encode())
+    with pytest.raises(InputError, match=r"x.shape\[0\] in place of len"):
+        as_onnx(sparring.load(path).module())
+
+
+def test_a_term_that_fails_in_training_is_named_with_its_line():
+    with pytest.raises(InputError, match=r"plug-in late fails: KeyError.*test_plugins.py:\d"):
+        LocalDeepCfr("leduc", *SHORT, "training.extra_loss=late").run(3)
+
+
 def test_a_loss_sees_what_the_built_in_losses_are_made_of():
     metrics = LocalDeepCfr("leduc", *SHORT, "training.extra_loss=cancelling_both").run(3)
     assert metrics["extra_policy_loss"] == pytest.approx(-metrics["policy_loss"], rel=1e-4)
@@ -122,7 +151,8 @@ def test_a_loss_sees_what_the_built_in_losses_are_made_of():
 def test_a_term_for_the_policy_changes_the_policy_alone():
     bonus = ["training.extra_loss=entropy_bonus", "loss_options.weight=1"]
     plain, changed = (LocalDeepCfr("leduc", *SHORT, *more) for more in ([], bonus))
-    plain.run(3), changed.run(3)
+    plain.run(3)
+    assert "extra_advantage_loss" not in changed.run(3)
     for name, array in plain.model().weights.items():
         is_same = np.array_equal(array, changed.model().weights[name])
         assert is_same != name.startswith("policy")

@@ -20,6 +20,7 @@ from sparring.algorithms.alphazero.settings import (
     AlphaZeroTraining,
 )
 from sparring.algorithms.alphazero.surplus import Surplus
+from sparring.algorithms.plugins.blame import blamed
 from sparring.algorithms.plugins.loading import load_plugin
 from sparring.algorithms.trainer import (
     Checkpointable,
@@ -89,7 +90,8 @@ class AlphaZeroTrainer(Trainer, Checkpointable, Pretrainer, Steerable):
         self._game = game
         self._network = build_network(settings, game.encoding, weights, device)
         plugin = load_plugin(LOSS_SLOT, settings)
-        extra_loss = PluginLoss(plugin, game.encoding, self._network) if plugin else None
+        blame = blamed(LOSS_SLOT.label(settings), plugin)
+        extra_loss = blame(PluginLoss(plugin, game.encoding, self._network)) if plugin else None
         self._wants_origins = plugin is not None
         self._optimiser = GuardedOptimiser(self._network, settings.training, extra_loss, compute)
         self._memory = ReplayMemory(game.encoding, settings.training.window)

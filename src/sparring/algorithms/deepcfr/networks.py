@@ -7,6 +7,7 @@ from sparring.algorithms.average_policy import POLICY
 from sparring.algorithms.deepcfr.model import ADVANTAGE_NETWORKS
 from sparring.algorithms.deepcfr.plugin_loss import plugin_terms
 from sparring.algorithms.deepcfr.settings import NETWORK_SLOT, DeepCfrSettings
+from sparring.algorithms.plugins.blame import blamed
 from sparring.algorithms.plugins.checks import checked_module
 from sparring.algorithms.plugins.loading import load_plugin
 from sparring.config.plugin_slot import LOSS_SLOT
@@ -40,17 +41,19 @@ def trained_module(
 def build_networks(
     settings: DeepCfrSettings, encoding: HiddenEncoding, device: torch.device, compute: Compute
 ) -> dict[str, Perceptron]:
-    training, terms = settings.training, plugin_terms(load_plugin(LOSS_SLOT, settings))
+    training, plugin = settings.training, load_plugin(LOSS_SLOT, settings)
+    blame = blamed(LOSS_SLOT.label(settings), plugin)
+    policy_term, advantage_term = (blame(term) if term else None for term in plugin_terms(plugin))
     for_advantages = Fitting(
         encoding.device_features(device),
         squared_error,
         training.batch_size,
         training.weight_decay,
         training.gradient_clip,
-        terms.advantages,
+        advantage_term,
     )
     fittings = dict.fromkeys(ADVANTAGE_NETWORKS, for_advantages)
-    fittings[POLICY] = for_advantages._replace(loss=cross_entropy, extra_loss=terms.policy)
+    fittings[POLICY] = for_advantages._replace(loss=cross_entropy, extra_loss=policy_term)
     return {
         name: Perceptron(name, new_module(settings, encoding), fitting, device, compute)
         for name, fitting in fittings.items()

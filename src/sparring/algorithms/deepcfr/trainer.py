@@ -242,7 +242,7 @@ class DeepCfrTrainer(Trainer, Checkpointable, WorkIssuer, FinalFitter, Steerable
             losses = self._networks[name].fit(samples, rates, self._rng)
             metric = "policy_loss" if name == POLICY else "advantage_loss"
             self._losses[metric] = losses.own
-            if self._settings.extra_loss:
+            if self._networks[name].has_extra_loss:
                 self._losses[f"extra_{metric}"] = losses.extra
 
     def _metrics(self) -> Metrics:

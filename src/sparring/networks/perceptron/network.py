@@ -62,7 +62,8 @@ class Perceptron:
         self._named = nn.ModuleDict({name: module}).to(device)
         self._name, self._fitting, self._device = name, fitting, device
         self._ranks, self._threads = compute.ranks, compute.threads
-        self._is_by_hand = isinstance(module, Layers) and not fitting.extra_loss
+        self.has_extra_loss = bool(fitting.extra_loss)
+        self._is_by_hand = isinstance(module, Layers) and not self.has_extra_loss
         self._weights: list[Tensor] = [w for w in module.parameters() if w.requires_grad]
         # Every gradient and then the losses, so that one call can clip them or sum them over ranks.
         count = sum(weight.numel() for weight in self._weights)
@@ -98,8 +99,9 @@ class Perceptron:
                 totals += self._losses
             check = sum((weight.sum() for weight in self._weights), totals.sum())
         if not math.isfinite(float(check)):
+            plugin = "check the loss plug-in's term, or " if self.has_extra_loss else ""
             raise SparringError(
-                f"the fit of {self._name} is not finite; lower training.learning_rate"
+                f"the fit of {self._name} is not finite; {plugin}lower training.learning_rate"
             )
         return Losses(*(float(total) / len(rates) for total in totals))
 

@@ -4,25 +4,27 @@ import contextlib
 import queue
 import threading
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TypeAlias
 
 import grpc
 
-from sparring.runs.ratings import strength_figures
+from sparring.runs.ratings import read_ratings, strength_figures
 from sparring.runtime.workers import running
 from sparring.v1.learner_pb2 import LearnerServiceGetStatusResponse as Status
 from sparring.v1.learner_pb2 import WatchMetricsRequest, WatchMetricsResponse
 from sparring.v1.learner_pb2_grpc import LearnerServiceStub
 
 RETRY_SECONDS = 0.2
+RATINGS_AT_ONCE = 100
 
 OnMetrics: TypeAlias = Callable[[dict[str, float]], object]
 
 
 class MetricsFeed:
-    def __init__(self, on_metrics: OnMetrics | None, before: Status) -> None:
-        """`before` is what the run had stored when this call began."""
-        self._on_metrics = on_metrics
+    def __init__(self, on_metrics: OnMetrics | None, before: Status, ratings: Path) -> None:
+        """`before` is what the run had stored when this call began. `ratings` is their folder."""
+        self._on_metrics, self._ratings = on_metrics, ratings
         self._heard = self._told = before.version
         self._rated = before.rating.version
         self._waiting: queue.SimpleQueue[WatchMetricsResponse] = queue.SimpleQueue()
@@ -61,7 +63,17 @@ class MetricsFeed:
             return
         self._told = version.version
         figures = {"version": version.version, "samples": version.samples, **version.metrics}
-        if status.rating.version > self._rated:
-            self._rated = status.rating.version
-            figures |= {"rated_version": self._rated, **strength_figures(status.rating)}
-        self._on_metrics(figures)
+        for rating in self._new_ratings(status) or [{}]:
+            self._on_metrics(figures | rating)
+
+    def _new_ratings(self, status: Status) -> list[dict[str, float]]:
+        """A status has only the latest, and there may have been more since the one before."""
+        before, latest = self._rated, status.rating
+        if latest.version <= before:
+            return []
+        self._rated = latest.version
+        stored = read_ratings(self._ratings, RATINGS_AT_ONCE)
+        missed = [rating for rating in stored if before < rating.version < latest.version]
+        return [
+            {"rated_version": new.version, **strength_figures(new)} for new in (*missed, latest)
+        ]

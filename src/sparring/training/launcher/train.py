@@ -143,7 +143,8 @@ def run_training(config: TrainConfig, serve_page: PageServer | None = None) -> E
         for warning in warnings:
             display.tell(f"warning: {warning}")
         poller = StatusPoller(channel, addresses.of("learner"), display)
-        feed = MetricsFeed(config.on_metrics, stored_status(folder) if run.stored else Status())
+        before = stored_status(folder) if run.stored else Status()
+        feed = MetricsFeed(config.on_metrics, before, folder.evaluator)
 
         def is_over(status: Status) -> bool:
             feed.deliver(status)

@@ -210,7 +210,7 @@ class Learner:
         self._publisher.keep_if_milestone(model)
         samples, metrics = self.progress.samples, self.progress.metrics
         self.recent.append(WatchMetricsResponse(version=version, samples=samples, metrics=metrics))
-        self._logger.log_version(version, self.progress, self.monitor.flow())
+        self._logger.log_version(version, self.progress, self.monitor.flow(), is_saved=checkpoint)
 
         self._published = False  # if Redis fails now, `sync` publishes again
         self._publisher.claim(self.progress.epoch)

@@ -34,9 +34,12 @@ class RunLogger:
         self._last_line = time.monotonic()
         self._rated = 0
 
-    def log_version(self, version: int, progress: Progress, flow: Mapping[str, float]) -> None:
+    def log_version(
+        self, version: int, progress: Progress, flow: Mapping[str, float], *, is_saved: bool
+    ) -> None:
+        """A saved version always gets a line, so that the time up to a stop is counted."""
         now = time.monotonic()
-        if not progress.metrics or now < self._next_line:
+        if not progress.metrics or (now < self._next_line and not is_saved):
             return
         self._next_line = now + LINE_SECONDS
         figures = {"samples": progress.samples, **flow}
