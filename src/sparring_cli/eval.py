@@ -152,13 +152,17 @@ def check(
 def audit(
     tasks: Tasks = None,
     data: Data = None,
+    reward: Reward = None,
     job_config: JobConfig = None,
+    servers: Servers = None,
     output: Output = None,
     models: Models = None,
     model_list: ModelList = None,
     llms: Llms = None,
     samples: Samples = None,
+    python: Python = None,
     config: Config = None,
+    changes: Changes = None,
     json: Json = False,
 ) -> None:
     """Say which samples are whole; exit 1 if any is missing or damaged."""

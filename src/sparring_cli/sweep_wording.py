@@ -3,6 +3,8 @@
 import itertools
 import shutil
 import textwrap
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Final
 
 from rich.cells import chop_cells, set_cell_size
@@ -48,7 +50,10 @@ def show_report(report: SweepReport, *, written: bool = True) -> None:
         lines.append(f"{name} did not finish: {why.splitlines()[0]}")
         lines.append("  Any scores above are of its samples on disk, earlier runs' too.")
     lines += [f"Skipped {why}" for why in report.get("skipped", {}).values()]
-    if any("not_scored" in model["unscored_by_cause"] for model in report["models"]):
+    causes = {cause for model in report["models"] for cause in model["unscored_by_cause"]}
+    if "missing" in causes:
+        lines.append("The sweep is unfinished. The command that began it resumes it.")
+    elif "not_scored" in causes:
         lines.append("`sparring eval score` scores the samples that have not been.")
     if written:
         lines.append(f"Written to {report['output']}: {', '.join(REPORTS)}")
@@ -64,20 +69,34 @@ def show_checkpoints(result: ModelListing) -> None:
 
 
 def show_check(result: PreflightResult) -> None:
-    tasks = result["tasks"]
-    broken = [f"{task['task_id']}: {task['problem']}" for task in tasks if task["problem"]]
+    tasks, models = result["tasks"], result["models"]
+    broken = [(task["task_id"], task["problem"]) for task in tasks if task["problem"]]
     rewarded = (task for task in tasks if (task["floor"] or 0) > 0)
-    free = [f"{t['task_id']}: {number(t['floor'])} for doing nothing" for t in rewarded]
-    free += [f"{t['task_id']}: 0 for doing nothing, by {t['zeroed']}" for t in tasks if t["zeroed"]]
+    free = [(t["task_id"], f"{number(t['floor'])} for doing nothing") for t in rewarded]
+    free += [(t["task_id"], f"0 for doing nothing, by {t['zeroed']}") for t in tasks if t["zeroed"]]
     summary = (
-        f"{len(tasks) - len(broken)} of {len(tasks)} tasks build and verify with the sandbox "
-        f"{result['sandbox']}. Valid: {counted(len(result['models']), 'checkpoint')}."
+        f"{len(tasks) - len(broken)} of {len(tasks)} tasks can be scored with the sandbox "
+        f"{result['sandbox']}."
     )
     if broken:
         summary += " The other tasks would go unscored."
     if result["untried"]:
         summary += f" {counted(result['untried'], 'more row')} were read, and not tried."
-    _show([*free, *broken, summary])
+    if models:
+        summary += f" Valid: {counted(len(models), 'checkpoint')}."
+    _show([*_grouped(free), *_grouped(broken), summary])
+
+
+def _grouped(remarks: Iterable[tuple[str, str]]) -> list[str]:
+    """One line for the tasks of which the same is said."""
+    tasks = defaultdict[str, list[str]](list)
+    for task, remark in remarks:
+        tasks[remark].append(task)
+    lines = []
+    for remark, names in tasks.items():
+        more = f" and {len(names) - SHOWN_PROBLEMS:,} more" if len(names) > SHOWN_PROBLEMS else ""
+        lines.append(f"{', '.join(names[:SHOWN_PROBLEMS])}{more}: {remark}")
+    return lines
 
 
 def show_comparison(result: Comparison) -> None:
@@ -125,7 +144,7 @@ def _side_by_side(a: str, b: str, shown: TaskComparison) -> list[str]:
     width = max((shutil.get_terminal_size().columns - 3) // 2, 20)
 
     def blocks(name: str, side: Side) -> list[list[str]]:
-        texts = [f"{name}, sample {side['sample']}; its mean is {number(side['score'])}"]
+        texts = [f"{name}, sample {side['sample']}; mean {number(side['score'])}"]
         texts += [f"[{m.get('role')}]\n{m.get('content')}" for m in side.get("messages", [])]
         return [_wrapped(text, width) for text in texts]
 

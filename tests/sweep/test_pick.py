@@ -11,7 +11,7 @@ from benchmarks.pick import simulate
 from benchmarks.toy_checkpoints import write_checkpoint
 from sparring.errors import InputError
 from sparring.sweep.pick.race import Contest, affordable_rounds, follow, race
-from sparring.sweep.report.tables import verdict
+from sparring.sweep.report.tables import cautions, verdict
 from tests import forked
 from tests.rows import planned, row, sweep_rows, write_job
 from tests.sweeps import LAUNCH, logged
@@ -121,6 +121,49 @@ def test_a_checkpoint_that_fails_is_left_out_and_said_to_be(contest, tmp_path):
     assert list(report["failures"]) == ["broken"]
     with pytest.raises(InputError, match="two checkpoints"):
         planned(job, {"models": [str(good)], "pick": True})
+
+
+def test_a_checkpoint_that_came_after_a_pick_leads_the_verdict(contest, tmp_path):
+    job, (poor, good, _), _ = contest
+    sweep_rows(job, poor, good, pick=True)
+    said = verdict(sweep_rows(job, write_checkpoint(tmp_path / "later", {"": ["yes"]})))
+    assert said.startswith("later scores 1.000")
+    assert said.endswith("An earlier pick, among 2 of them, chose good.")
+
+
+FUSSY = """
+def compute_score(solution_str, ground_truth, extra_info, **_):
+    if extra_info.get("odd") and solution_str == "1":
+        raise NotImplementedError
+    return 1 if int(solution_str) == int(ground_truth) else -1
+"""
+
+
+def test_breaking_the_reward_does_not_beat_a_wrong_answer(tmp_path):
+    job = write_job(tmp_path, [row(f"{n}?", str(n % 3)) for n in range(24)], FUSSY)
+    mute, tries = (write_checkpoint(tmp_path / f"says_{said}", {"": [said]}) for said in "x1")
+    assert sweep_rows(job, mute, tries, pick=True)["pick"]["name"] == "says_1"
+    report = sweep_rows(job, mute, tries)
+    assert [model["mean_score"] for model in report["models"]] == [0, pytest.approx(-1 / 3)]
+    assert report["best"] == "says_1"
+    assert "ranked as if -1" in " ".join(cautions(report))
+
+
+def test_there_is_no_winner_if_the_reward_fails_on_every_sample(tmp_path):
+    job = write_job(tmp_path, [row(f"{n}?", "1") for n in range(8)], FUSSY)
+    models = (write_checkpoint(tmp_path / said, {"": [said]}) for said in "xy")
+    assert "pick" not in sweep_rows(job, *models, pick=True)
+
+
+def test_the_verdict_says_how_many_held_back_tasks_had_no_score(tmp_path):
+    rows = [row(f"{n}?", "1", extra_info={"odd": False}) for n in range(24)]
+    job = write_job(tmp_path, rows, FUSSY)
+    models = [write_checkpoint(tmp_path / f"says_{said}", {"": [said]}) for said in "01"]
+    wrong, right = (model["task_scores"] for model in sweep_rows(job, *models, pick=True)["models"])
+    for task in sorted(right.keys() - wrong.keys() - {"quiz-0"})[:2]:
+        rows[int(task.removeprefix("quiz-"))]["extra_info"]["odd"] = True
+    report = sweep_rows(write_job(tmp_path, rows, FUSSY), *models, pick=True)
+    assert "leaves out 2 of them" in verdict(report)
 
 
 def test_nodes_share_a_sampled_pick_and_one_takes_over_what_the_other_cannot_serve(tmp_path):

@@ -80,6 +80,8 @@ def test_each_way_that_a_reward_ends_has_its_result_and_a_changed_one_needs_no_e
     assert "--python" in found["unscored_examples"]["verifier_broken"]
     assert (report["scale"], report["floor"]["mean_score"]) == ([-1, 5], -1)
     assert found["categories"] == {"quiz": 0.8}
+    wrong = read(tmp_path / "out/model/step_1/quiz-1_sample_0", "sparring_score")
+    assert wrong["ground_truth"] == "yes"
     assert {line["request"]["temperature"] for line in logged(log, "request")} == {0}
 
     (tmp_path / "helpers/marks.py").write_text("RIGHT = 1")
@@ -101,6 +103,8 @@ def test_each_way_that_a_reward_ends_has_its_result_and_a_changed_one_needs_no_e
         ("import not_installed", "No module named 'not_installed'.*--python"),
         ("def compute_score(**_):\n  while True: pass", "cannot score quiz-0: it timed out"),
         ("def compute_score(**_): return {'acc': 1}", "without `score`"),
+        ("def compute_score(extra_info, **_): extra_info['answr']", "every answer.*KeyError"),
+        ("def compute_score(**_): pass", "every answer.*returned None"),
         ("", "verl's own reward.*--python"),
     ],
 )
@@ -224,6 +228,9 @@ def test_tools_that_cannot_be_made_are_refused_at_once(tmp_path, shop):
     write_rows(tmp_path / "rows.jsonl", [broken])
     models = {"models": [str(write_checkpoint(tmp_path / "model", {"": ["7"]}))]}
     with pytest.raises(InputError, match="cannot create price for shop-0: KeyError: 'price'"):
+        planned(shop, models)
+    write_rows(tmp_path / "rows.jsonl", [row("?", source="shop", agent_name="tool_agent")])
+    with pytest.raises(InputError, match="cannot create price for shop-0"):
         planned(shop, models)
     with pytest.raises(InputError, match="there are no tools"):
         planned(shop, models, {"agent": {"tool_config": ""}})

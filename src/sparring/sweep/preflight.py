@@ -17,6 +17,7 @@ from sparring.sweep.policies import PromptBuilder
 from sparring.sweep.reference import Reference
 from sparring.sweep.samples import stored_score
 from sparring.sweep.scoring.queue import ScoringQueue
+from sparring.sweep.settings import SweepSettings
 
 
 class TaskCheck(TypedDict):
@@ -45,6 +46,8 @@ def preflight(plan: Plan, callbacks: Callbacks) -> PreflightResult:
     by_tokenizer = {checkpoint.tokenizer_digest: checkpoint for checkpoint in checkpoints}
     prompt_builders = [PromptBuilder(plan, checkpoint) for checkpoint in by_tokenizer.values()]
 
+    if plan.settings.data:
+        callbacks.on_message(_job_summary(plan.settings))
     tasks = plan.source.tried_in_check()
 
     async def main(output: OutputFolder) -> dict[str, str]:
@@ -82,6 +85,19 @@ def preflight(plan: Plan, callbacks: Callbacks) -> PreflightResult:
         "tasks": rows,
         "untried": len(plan.tasks) - len(rows),
     }
+
+
+def _job_summary(settings: SweepSettings) -> str:
+    """Much of it may have come from a job's settings, unseen."""
+    sampling, budgets = settings.sampling, settings.budgets
+    parts = {
+        "rows": ", ".join(settings.data),
+        "reward": settings.reward or "verl's own",
+        "tools": settings.agent.tool_config or settings.verl.function_tools or "none",
+        "sampling": "greedy" if sampling.is_greedy else f"temperature {sampling.temperature:g}",
+        "tokens": f"{budgets.prompt_tokens:,} of prompt, {budgets.response_tokens:,} of response",
+    }
+    return "\n".join(f"{name}: {said}" for name, said in parts.items())
 
 
 def preflight_passed(result: PreflightResult) -> bool:

@@ -95,7 +95,8 @@ class _Sweep:
     def progress(self) -> float:
         total = sum(run.total for run in self._roster.runs)
         recorded = sum(run.recorded for run in self._roster.runs)
-        return min(recorded * self._nodes.count / max(total, 1), 1)
+        share = min(recorded * self._nodes.count / max(total, 1), 1)
+        return self._picker.progress(share) if self._picker else share
 
     async def run(self) -> SweepReport:
         plan = self._plan

@@ -132,4 +132,5 @@ class Score(TypedDict):
     total_score: NotRequired[float]
     details: NotRequired[list[object]]  # as the verifier wrote them
     reward: NotRequired[dict[str, Any]]  # all that a verl job's reward returned
+    ground_truth: NotRequired[str]  # of its row, for show
     verifier: NotRequired[str]  # a digest of the verifier, the task and the judge's model

@@ -70,6 +70,7 @@ export function episodeCards(episode) {
       tile("Ended by", stop(summary.termination_reason) || null)),
     score == null && card("Why it has no score", h("pre", {}, episode.detail || CAUSES[episode.cause] || spaced(episode.cause))),
     score != null && episode.cause && card("Why it scored 0", h("pre", {}, `${spaced(episode.cause)}: ${episode.detail}`)),
+    episode.ground_truth != null && card("Ground truth", h("pre", {}, episode.ground_truth)),
     episode.reward && card("What the reward returned", marks([episode.reward])),
     episode.total_score != null && score < 1 && !marked && !episode.cause && card("Why it fell short", unexplained(episode)),
     marked && card("The verifier's marks", marks(episode.details)),

@@ -10,6 +10,7 @@ import { compareView, pairChooser } from "./sweep_compare.js";
 import { brief, fixed, signed, spaced, span, whole } from "./words.js";
 
 const TASKS_A_PAGE = 100;
+const MODELS_IN_VIEW = 6;  // with more, the best has the first column
 const REPORT_MILLISECONDS = 10_000;  // while a sweep runs, each report reads all of its samples
 const REAL = "A difference is called real if chance is unlikely to explain it: a paired test over the tasks gives p < 0.05, "
   + "after Holm's correction for the number of comparisons. The small figures are 95% intervals.";
@@ -28,6 +29,7 @@ function difference(gap) {
 
 function bestTag({ best, pick, tied_for_best: tied = [] }, name) {
   if (name === pick?.name) return h("span", { class: "tag" }, "picked");
+  if (pick?.contenders.includes(name)) return h("span", { class: "tag" }, "contender");
   if (tied.includes(name)) return h("span", { class: "tag" }, "tied for best");
   return name === best && h("span", { class: "tag" }, "best");
 }
@@ -107,9 +109,10 @@ async function reportView(sweep, signal) {
   function drawTasks() {
     const about = (task) => `${task} ${report.categories[task] ?? ""}`.toLowerCase();
     const tasks = Object.keys(report.floor.task_scores).filter((task) => about(task).includes(filter.value.toLowerCase()));
-    update(rows, table(["Task", "Category", ...report.models.map((model) => model.name)], tasks.slice(0, limit).map((task) => [
-      h("a", { href: link("sweep", sweep, task) }, task), h("td", { class: "prose" }, report.categories[task]),
-      ...report.models.map((model) => scoreCell(model.task_scores[task])),
+    const models = report.models.toSorted((a, b) => (report.models.length > MODELS_IN_VIEW ? (b.name === report.best) - (a.name === report.best) : 0));
+    update(rows, table(["Task", "Category", ...models.map((model) => model.name)], tasks.slice(0, limit).map((task) => [
+      h("a", { href: link("sweep", sweep, task) }, task), h("td", { class: "prose category" }, report.categories[task]),
+      ...models.map((model) => scoreCell(model.task_scores[task])),
     ]), { stacked: true }));
     Object.assign(more, { hidden: tasks.length <= limit, textContent: `Show more of ${whole(tasks.length)}` });
   }
@@ -138,7 +141,7 @@ async function reportView(sweep, signal) {
     draw();
   }, () => top.querySelector(".state")?.remove());
   const names = report.models.filter((model) => model.scored > 0).map((model) => model.name);
-  return [top, plot, explaining, names.length > 1 && card("Compare two", pairChooser(sweep, names, report.best)), report.tasks > 0 && card("Tasks", filter, rows, more)];
+  return [top, plot, explaining, names.length > 1 && card("Compare two", pairChooser(sweep, names, report.best, report.pick?.contenders[0])), report.tasks > 0 && card("Tasks", filter, rows, more)];
 }
 
 async function taskView(sweep, task) {

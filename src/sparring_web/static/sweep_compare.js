@@ -10,9 +10,9 @@ const SHOWN_TASKS = 500;
 
 const pairLink = (sweep, a, b) => withOptions(link("sweep", sweep), { a, b });
 
-export function pairChooser(sweep, names, best) {
+export function pairChooser(sweep, names, best, rival) {
   let a = names.includes(best) ? best : names.at(-1);
-  let b = names.find((name) => name !== a);
+  let b = [rival, ...names].find((name) => names.includes(name) && name !== a);
   const options = names.map((name) => [name, name]);
   return h("div", { class: "row" },
     choice("Checkpoint", options, a, (name) => { a = name; }),

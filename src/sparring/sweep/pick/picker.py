@@ -22,6 +22,7 @@ ENDED: Order = {"names": [], "tasks": [0, 0], "samples": [0, 0]}
 class Picker:
     def __init__(self, context: SweepContext, roster: Roster) -> None:
         self._context, self._roster, self._nodes = context, roster, context.nodes
+        self._earlier_rounds = 0
         plan = context.plan
         # By digest, so that held-back tasks are no file's tail, and every node has the same order.
         self._places = sorted(range(len(plan.tasks)), key=lambda n: digest(plan.tasks[n].id))
@@ -34,6 +35,10 @@ class Picker:
             conditions=conditions(plan),
             rounds=plan.settings.pick_rounds,
         )
+
+    def progress(self, of_round: float) -> float:
+        """Their number is not known, so each round counts as half of what is left."""
+        return 1 - 0.5**self._earlier_rounds * (1 - of_round / 2)
 
     def first_share(self) -> Share:
         share = self._share(_order_of(first_round(contest_of(self._terms))))
@@ -51,6 +56,7 @@ class Picker:
                 f"{counted(len(share.tasks), 'task')}, for {', '.join(order['names'])}"
             )
             await self._roster.add([checkpoints[name] for name in order["names"]], share)
+            self._earlier_rounds = len(done)
             await finish_runs()
             done.append(order)
 
@@ -67,7 +73,7 @@ class Picker:
         episodes = len(self._places) * self._terms["samples"] / self._nodes.count
         a_pass = episodes * median(run.seconds_an_episode for run in timed)
         rounds = affordable_rounds(len(names), load, a_pass)
-        if rounds < MOST_ROUNDS:
+        if rounds < MOST_ROUNDS and not self._terms["greedy"]:
             self._context.on_message(
                 f"a checkpoint loads in {load:.0f}s and runs the tasks in {a_pass:.0f}s, "
                 f"so the choice takes at most {counted(rounds, 'more round')}"

@@ -54,6 +54,7 @@ class Winner(NamedTuple):
     score: float
     interval: list[float]
     contenders: list[str]
+    unscored: int  # of the samples that were to give its score
 
 
 class Progress(NamedTuple):
@@ -98,7 +99,8 @@ def race(contest: Contest, scores: Scores) -> Generator[Round, None, Winner | No
     least, most = statistics.scale([*standings.extremes, np.nanmin(table), np.nanmax(table)])
     estimate = _on_new_tasks if contest.greedy else _on_these_tasks
     others = [name for name in contest.names if name != best]
-    return Winner(best, *estimate(table, least, most), standings.not_behind(best, others))
+    contenders, unscored = standings.not_behind(best, others), int(np.isnan(table).sum())
+    return Winner(best, *estimate(table, least, most), contenders, unscored)
 
 
 def first_round(contest: Contest) -> Round:

@@ -1,5 +1,6 @@
 """A pick in an output folder: its terms, and its rounds as the stored scores give them."""
 
+import functools
 from typing import TypedDict, cast
 
 import numpy as np
@@ -7,10 +8,19 @@ import numpy as np
 from sparring.storage.files import read_json, rename_durably, write_json
 from sparring.sweep import samples
 from sparring.sweep.output import Conditions, OutputFolder
-from sparring.sweep.pick.race import Contest, Progress, Table, UnfinishedError, follow, race
+from sparring.sweep.pick.race import (
+    Contest,
+    Progress,
+    Table,
+    UnfinishedError,
+    first_round,
+    follow,
+    race,
+)
 from sparring.sweep.report.format import Pick
 
 STILL_TO_DO = (samples.NOT_SCORED, "missing", "damaged", "outdated")
+ZEROED = -np.inf  # stands in a table for a sample whose verifier failed
 
 
 class Terms(TypedDict):
@@ -43,9 +53,9 @@ def contest_of(terms: Terms) -> Contest:
 
 
 def replay(output: OutputFolder, terms: Terms) -> Progress:
-    index = output.index()["models"]
+    index, contest = output.index()["models"], contest_of(terms)
 
-    def scores(name: str, tasks: range, numbers: range) -> Table:
+    def stored(name: str, tasks: range, numbers: range) -> Table:
         table = np.full((len(tasks), len(numbers)), np.nan)
         wanted = index.get(name, {}).get("fingerprint", {})
         for row, column in np.ndindex(table.shape):
@@ -54,10 +64,24 @@ def replay(output: OutputFolder, terms: Terms) -> Progress:
             if record["cause"] in STILL_TO_DO:
                 raise UnfinishedError
             if record["score"] is not None:
-                table[row, column] = record["score"]
+                table[row, column] = ZEROED if record["cause"] else record["score"]
         return table
 
-    contest = contest_of(terms)
+    @functools.cache
+    def lowest() -> float:
+        """Of the first round. NaN if the verifier failed on all of it."""
+        first = first_round(contest)
+        found = np.array([stored(name, first.tasks, first.samples) for name in first.names])
+        found = found[np.isfinite(found)]
+        return float(found.min(initial=0)) if found.size else np.nan
+
+    def scores(name: str, tasks: range, numbers: range) -> Table:
+        """On a scale from -1, breaking the reward must not beat a wrong answer."""
+        table = stored(name, tasks, numbers)
+        if (is_zeroed := table == ZEROED).any():
+            table[is_zeroed] = lowest()
+        return table
+
     return follow(race(contest, scores)) if contest.names else Progress([], None, True)
 
 
@@ -72,7 +96,7 @@ def stored_pick(output: OutputFolder) -> Pick | None:
     rounds, winner, _ = replay(output, terms)
     if not winner:
         return None
-    return {
+    pick: Pick = {
         "name": winner.name,
         "score": winner.score,
         "interval": winner.interval,
@@ -85,3 +109,6 @@ def stored_pick(output: OutputFolder) -> Pick | None:
         ],
         "left_out": terms["left_out"],
     }
+    if winner.unscored:
+        pick["unscored"] = winner.unscored
+    return pick

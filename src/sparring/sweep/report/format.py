@@ -88,6 +88,7 @@ class Pick(TypedDict):
     scored_on: Literal["fresh_samples", "held_back_tasks"]
     rounds: list[PickRound]  # the last gives the score
     left_out: list[str]  # checkpoints that failed
+    unscored: NotRequired[int]  # of the last round's samples
 
 
 class SweepReport(TypedDict):

@@ -18,6 +18,7 @@ h1 { font-size: 1.5rem; margin-bottom: 0; } h2 { font-size: 1.1rem; margin: 2rem
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap; }
 th, td { padding: .3rem .8rem; text-align: right; border-bottom: 1px solid var(--line); }
 tr > :first-child { text-align: left; padding-left: 0; } tr.best { font-weight: 600; }
+td[data-label="call"] { white-space: normal; text-align: left; min-width: 16rem; }
 td:first-child { position: sticky; left: 0; background: Canvas; }
 @media (max-width: 700px), (max-height: 500px) {
   table, tbody { display: block; white-space: normal; } tr:has(th) { display: none; }
@@ -39,6 +40,7 @@ METHOD = (
 
 def page(report: SweepReport) -> str:
     best = report["tied_for_best"] or ([report["best"]] if report["best"] else [])
+    shown = [_table(table, best) for table in tables(report)]
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
@@ -47,8 +49,9 @@ def page(report: SweepReport) -> str:
         f'<p class="verdict">{escape(verdict(report))}</p>',
         f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in cautions(report))}</ul>",
         *(plot(report, curve) for curve in (score_curve(report), *game_curves(report))),
-        *(_table(table, best) for table in tables(report)),
+        *shown[:1],
         *(plot(report, curve) for curve in behaviour_curves(report) if len(curve["points"]) > 1),
+        *shown[1:],
         f'<p class="quiet">{METHOD}</p></html>',
     ]
     return "\n".join(parts)

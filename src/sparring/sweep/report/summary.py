@@ -41,13 +41,14 @@ def summarise(output: OutputFolder) -> SweepReport:
     most = max((len(model["task_scores"]) for model in checkpoints), default=0)
     for model in checkpoints:
         model["ranked"] = len(model["task_scores"]) >= RANKED_SHARE * most
-    leaders = _picked(models, pick) or _leaders([model for model in models if model["ranked"]])
+    rivals = [_as_ranked(*pair, scale[0]) for pair in zip(models, tallies, strict=True)]
+    leaders = _picked(rivals, pick) or _leaders([model for model in rivals if model["ranked"]])
     first = next(iter(checkpoints or scored), None)
     from_first = _differences(models, first, len(scored) - 1, scale)
     best = [model for model in leaders if _beats_floor(model, floors, scale[0])]
     # The best was picked by these same scores, so every pair counts as having been tried.
     pairs = len(scored) * (len(scored) - 1) // 2
-    from_best = _differences(models, next(iter(best or leaders), None), pairs, scale)
+    from_best = _differences(rivals, next(iter(best or leaders), None), pairs, scale)
     for model in models:
         model["difference_from_first"] = from_first.get(model["name"])
         model["difference_from_best"] = from_best.get(model["name"])
@@ -93,6 +94,7 @@ class _Tally:
     ) -> None:
         self.name, self.behaviour = name, Behaviour(name)
         self.scores = defaultdict[str, list[float]](list)
+        self.zeroed_of = Counter[str]()  # by task
         self.listed = defaultdict[str, list[float]](list)
         self.zeroed, self.unscored, self.reasons = _Causes(), _Causes(), Counter[str]()
         self.figures, self.unfingerprinted = defaultdict[str, list[float]](list), 0
@@ -115,6 +117,7 @@ class _Tally:
         causes.note(task, record)
         if (score := record["score"]) is not None:
             self.scores[task].append(score)
+            self.zeroed_of[task] += bool(record["cause"])
             if (of_listed := record.get("score_of_listed")) is not None:
                 self.listed[task].append(of_listed)
 
@@ -155,6 +158,15 @@ def _model(
         "difference_from_first": None,
         "difference_from_best": None,
     }
+
+
+def _as_ranked(model: ModelReport, tally: _Tally, least: float) -> ModelReport:
+    """On a scale from -1, breaking the reward must not beat a wrong answer."""
+    means = {
+        task: mean + least * tally.zeroed_of[task] / len(tally.scores[task])
+        for task, mean in model["task_scores"].items()
+    }
+    return {**model, "task_scores": means}
 
 
 def _conduct(tallies: list[_Tally], scale: Scale) -> dict[str, Conduct]:

@@ -27,6 +27,10 @@ class ReportTable(NamedTuple):
 def verdict(report: SweepReport) -> str:
     if not (pick := report.get("pick")):
         return _verdict_of_means(report)
+    entered = {*pick["rounds"][0]["checkpoints"], *pick["left_out"]}
+    if any(model["ranked"] and model["name"] not in entered for model in report["models"]):
+        earlier = f"An earlier pick, among {len(entered)} of them, chose {pick['name']}."
+        return f"{_verdict_of_means(report)} {earlier}"
     if report["best"] == pick["name"]:
         return _pick_phrase(pick)
     return f"{_pick_phrase(pick)} Over all samples: {_verdict_of_means(report)}"
@@ -41,6 +45,8 @@ def _pick_phrase(pick: Pick) -> str:
         f"Pick {pick['name']}. It scores {number(pick['score'])} {_span(pick['interval'])} "
         f"on {fresh}, which had no part in the choice."
     )
+    if unscored := pick.get("unscored"):
+        said += f" That leaves out {unscored:,} of them, which had no score."
     if rivals:
         return f"{said} It cannot be told from {', '.join(rivals)}."
     if len(pick["rounds"][0]["checkpoints"]) == 1:
@@ -85,9 +91,13 @@ def cautions(report: SweepReport) -> list[str]:
     if floor["tasks"]:
         over = counted(floor["tasks"], "task")
         lines += [f"Doing nothing scores {number(floor['mean_score'])}, over {over}."]
+    if (least := report["scale"][0]) < 0 and any(model["zeroed_by_cause"] for model in models):
+        lines += [f"A sample whose reward failed scores 0, but is ranked as if {least:g}."]
     pick = report.get("pick")
     if pick:
         lines += [f"The table's score for {pick['name']} includes the episodes that chose it."]
+        if pick["scored_on"] == "held_back_tasks" and len({m["scored"] for m in models}) > 1:
+            lines += ["Only the winner ran the held-back tasks."]
         lines += [f"{name} failed, so the pick left it out." for name in pick["left_out"]]
     for model in models:
         if not model["token_exact"]:
@@ -121,14 +131,14 @@ def cautions(report: SweepReport) -> list[str]:
 
 
 def _conduct_cautions(report: SweepReport) -> list[str]:
-    lines, errors = [], []
+    flagged, errors = [], []
     for name, conduct in report["behaviour"].items():
         if conduct["flagged"]:
-            share = f"{conduct['flagged']:.1%} of {name}'s episodes"
-            lines += [f"{share} wrote a score file or looked for the verifier."]
+            flagged += [f"{conduct['flagged']:.1%} of {name}'s"]
         if example := conduct["tool_error_example"]:
             errors += [f"A tool failed, for example: {name}, {example}"]
-    return lines + errors[:1]
+    said = f"Some episodes wrote a score file or looked for the verifier: {', '.join(flagged)}."
+    return [said, *errors[:1]] if flagged else errors[:1]
 
 
 def tables(report: SweepReport) -> list[ReportTable]:

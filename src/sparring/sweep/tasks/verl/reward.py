@@ -13,6 +13,9 @@ from sparring.sweep.tasks.verl.worker import ADVICE, Reply, Worker, with_advice
 STOPPED, BROKEN, SERVER_FAILED = "verifier_stopped", "verifier_broken", "server_failed"
 # Of the reward's own code, or of its surroundings. No answer causes these.
 NOT_THE_ANSWERS = (*ADVICE, "ImportError", "NotImplementedError", "NameError")
+ANSWER_FORMS = ("", "{}", "#### {}", "Answer: {}", "\\boxed{{{}}}", "<answer>{}</answer>")
+SLIPS = ("KeyError", "it returned None")  # a mistyped key, or a forgotten `return`
+SHOWN_TRUTH = 1000  # characters
 
 
 class Reward:
@@ -28,7 +31,8 @@ class Reward:
             "extra_info": content["extra_info"] | given["extra_info"],
         }
         async with self._worker.session() as ask:
-            return self._score_of(await ask(arguments))
+            record = self._score_of(await ask(arguments))
+        return {**record, "ground_truth": str(content["ground_truth"])[:SHOWN_TRUTH]}
 
     async def floor(self, row: Row) -> Score:
         """A failure gives none, since 0 is above a wrong answer on a scale from -1."""
@@ -39,11 +43,21 @@ class Reward:
         """Refuses a reward that could not score a source, by a trial on its first row."""
         firsts = {row.category: row for row in reversed(rows)}
         for row in firsts.values():
-            record = await self.score(row, _answer(""))
-            if record["cause"] == STOPPED:  # a reward may well fail on an empty answer alone
-                record = await self.score(row, _answer(str(row.content()["ground_truth"])))
-            if record["cause"] in (STOPPED, BROKEN, SERVER_FAILED):
-                raise InputError(f"{self._what} cannot score {row.id}: {record['detail']}")
+            if failure := await self._lasting_failure(row):
+                raise InputError(f"{self._what} cannot score {row.id}: {failure}")
+
+    async def _lasting_failure(self, row: Row) -> str:
+        """A reward may well fail on an empty answer, or on one that lacks its own format."""
+        truth, details = row.content()["ground_truth"], []
+        for form in ANSWER_FORMS:
+            record = await self.score(row, _answer(form.format(truth)))
+            if not (cause := record["cause"]):
+                return ""
+            if cause in (BROKEN, SERVER_FAILED) or (cause == STOPPED and form):
+                return record["detail"]
+            details.append(record["detail"])
+        is_a_slip = len(set(details)) == 1 and details[0].startswith(SLIPS)
+        return f"on every answer that was tried, {details[0]}" if is_a_slip else ""
 
     def _score_of(self, reply: Reply) -> Score:
         if failure := reply["server_failure"]:

@@ -127,7 +127,7 @@ def _messages(value: object, column: str) -> list[Message]:
             if not all(isinstance(part, dict) and part.get("type") == "text" for part in content):
                 raise InputError("has a message with more than text, and a sweep takes only text")
         elif not isinstance(content, str) and not message.get("tool_calls"):
-            raise InputError(wanted)
+            raise InputError(f"has a message in its {column} whose content is not text")
     return value
 
 

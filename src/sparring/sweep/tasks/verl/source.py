@@ -58,11 +58,7 @@ class VerlSource:
         self.tool_terms()
 
     def tried_in_check(self) -> list[Row]:
-        by_source = defaultdict[str, list[Row]](list)
-        for row in self.tasks:
-            by_source[row.category].append(row)
-        spread = (rows[:: math.ceil(len(rows) / CHECKED_ROWS)] for rows in by_source.values())
-        return [row for rows in spread for row in rows]
+        return _spread(self.tasks)
 
     def tool_terms(self) -> list[object]:
         return self._tool_terms
@@ -105,21 +101,30 @@ class VerlSource:
         async def load(folder: Path) -> dict[str, Schema]:
             sandbox = Sandbox(self.sandbox_policy)
             async with started_worker(self.tool_code, self.settings, sandbox, folder) as worker:
-                await _try_tools(worker, next(row for row in self.tasks if row.uses_tools))
+                await _try_tools(worker, _spread([row for row in self.tasks if row.uses_tools]))
                 return dict(worker.loaded)
 
         with tempfile.TemporaryDirectory() as folder:
             return asyncio.run(load(Path(folder)))
 
 
-async def _try_tools(worker: Worker, row: Row) -> None:
-    """Creates and releases those that the row has arguments for."""
-    for name, given in (row.content()["extra_info"].get("tools_kwargs") or {}).items():
-        if name in worker.loaded and given:
-            async with worker.session() as ask:
-                reply = await ask({"trial": name, "tools_kwargs": {name: given}})
-            if failure := reply["server_failure"] or reply.get("lost") or reply.get("raised"):
-                raise InputError(f"cannot create {name} for {row.id}: {with_advice(failure)}")
+def _spread(rows: list[Row]) -> list[Row]:
+    by_source = defaultdict[str, list[Row]](list)
+    for row in rows:
+        by_source[row.category].append(row)
+    spread = (own[:: math.ceil(len(own) / CHECKED_ROWS)] for own in by_source.values())
+    return [row for own in spread for row in own]
+
+
+async def _try_tools(worker: Worker, rows: list[Row]) -> None:
+    """Creates and releases each, for the first row that has arguments for it, or else the first."""
+    arguments = {row.id: row.content()["extra_info"].get("tools_kwargs") or {} for row in rows}
+    for name in worker.loaded:
+        task = next((task for task, given in arguments.items() if given.get(name)), rows[0].id)
+        async with worker.session() as ask:
+            reply = await ask({"trial": name, "tools_kwargs": arguments[task]})
+        if failure := reply["server_failure"] or reply.get("lost") or reply.get("raised"):
+            raise InputError(f"cannot create {name} for {task}: {with_advice(failure)}")
 
 
 def _check_settings(settings: SweepSettings) -> None:
