@@ -1,9 +1,11 @@
 import os
+import subprocess
 
 import pytest
 
 from sparring.errors import InputError, UnavailableError
 from sparring.runtime.bus.client import Client, RunKeys
+from sparring.runtime.bus.embedded import server_command
 from sparring.runtime.bus.experience import ExperienceStream
 from sparring.runtime.bus.weights import WeightStream
 from sparring.v1.streams_pb2 import Chunk
@@ -57,6 +59,21 @@ def test_weights_travel_in_parts_and_only_the_newest_versions_stay(redis):
     redis.client.call("SETRANGE", "sparring:a:part:9:1", 0, "spoiled")
     with pytest.raises(InputError, match="does not match its hash"):
         stream.fetch(9)
+
+
+def test_a_server_that_is_loading_its_log_is_waited_for_and_not_refused(redis):
+    for number in range(5000):  # it answers once in 1,024 commands while it loads
+        redis.client.call("SET", number, 1)
+    redis.kill()
+    command = [*server_command(redis.folder, redis.port)[:-1], "--key-load-delay", "300"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as slow:
+        try:
+            eventually(lambda: b"loading:1" in redis.client.call("INFO"))
+            with pytest.raises(UnavailableError, match="loading"):
+                redis.client.check_server()
+            eventually(lambda: redis.client.check_server() is None)
+        finally:
+            slow.kill()
 
 
 def test_a_server_that_may_forget_is_refused_unless_it_has_a_replica(redis, tmp_path, monkeypatch):

@@ -79,6 +79,8 @@ class Client:
         lines = self.call("INFO").decode(errors="replace").splitlines()
         info = dict(line.split(":", 1) for line in lines if ":" in line)
         _check_kind(info)
+        if info.get("loading") == "1":  # until then, it says that appendonly is off
+            raise UnavailableError("Redis is still loading its data")
         policy = info.get("maxmemory_policy", "noeviction")
         if policy != "noeviction" and info.get("maxmemory", "0") != "0":
             raise InputError(
