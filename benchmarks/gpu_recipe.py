@@ -9,10 +9,16 @@ import psutil
 from benchmarks.holdem_strength import head_to_head
 from benchmarks.stack import ServiceStack, set_flags
 from benchmarks.table import Row
+from sparring.config.setting_tables import flattened
+from sparring.runs.sources import read_overrides
 
 CPU_MINUTES = 10
 LONGER_FINAL_FIT = 0.3  # CPU minutes, at most
-SMALL = ["network.width=48", "services.device=cpu"]
+SIZES = (
+    "network.width traversal.traversals traversal.unit training.memory training.batch_size "
+    "training.advantage_steps training.policy_steps training.final_policy_steps "
+    "training.learning_rate"
+)
 
 
 def trained(preset: str, run: Path, minutes: float, *changes: str) -> tuple[Path, float]:
@@ -26,9 +32,13 @@ def trained(preset: str, run: Path, minutes: float, *changes: str) -> tuple[Path
 
 def rows(folder: Path) -> Iterator[Row]:
     theirs, their_minutes = trained("holdem", folder / "holdem", CPU_MINUTES)
-    ours, minutes = trained("holdem-gpu", folder / "small", CPU_MINUTES - LONGER_FINAL_FIT, *SMALL)
-    what = f"holdem-gpu with a small network, in {minutes:.1f} CPU minutes,"
-    row = head_to_head(f"{what} from holdem in {their_minutes:.1f}", ours, theirs)
-    yield row._replace(target="0 or more", met=not row.figure.startswith("-"))
-    yield head_to_head(f"{what} from equity", ours, "equity", target=False)
-    yield head_to_head("holdem from equity", theirs, "equity", target=False)
+    usual = flattened(read_overrides("holdem", []).fresh().model_dump())
+    sizes = [f"{key}={usual[key]}" for key in SIZES.split()]
+    for name, what, changes, minutes in (
+        ("narrow", "a small network", ["network.width=48"], CPU_MINUTES - LONGER_FINAL_FIT),
+        ("sized", "all of holdem's sizes", sizes, CPU_MINUTES),
+    ):
+        ours, used = trained("holdem-gpu", folder / name, minutes, "services.device=cpu", *changes)
+        label = f"holdem-gpu with {what}, in {used:.1f} CPU minutes,"
+        row = head_to_head(f"{label} from holdem in {their_minutes:.1f}", ours, theirs)
+        yield row._replace(target="0 or more", met=not row.figure.startswith("-"))
