@@ -84,7 +84,8 @@ def head_to_head(preset: str, ours: Path, theirs: Path, where: str, *, target: b
     what = f"{preset} against {CPU_PRESETS[preset]} {where}"
     if "holdem" in preset:
         return holdem_strength.head_to_head(what, ours, theirs, target)
-    found = sparring_json("match", ours, theirs, "--movetime", MOVETIME, "--games", GAMES)
+    players = (f"{run}:movetime={MOVETIME}" for run in (ours, theirs))
+    found = sparring_json("match", *players, "--games", GAMES)
     figure = "{:.0%} [{:.0%}, {:.0%}]".format(found["score"], *found["score_interval"])
     won = found["score_interval"][0] > 0.5
     return Row(f"{what}, at {MOVETIME} ms a move", figure, "", "over 50%" if target else "", won)
