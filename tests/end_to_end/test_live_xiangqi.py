@@ -107,7 +107,8 @@ def test_a_person_plays_red_against_inference_then_black_against_a_checkpoint(
 
 
 def test_a_self_play_game_is_replayed_as_its_file_has_it(launcher, page):
-    eventually(lambda: list(launcher.run.glob("games/*.pgn")))
+    with launcher.resumed():  # no game may have ended yet
+        eventually(lambda: list(launcher.run.glob("games/*.pgn")))
     page.goto(f"{launcher.page}/#/run/run/games")
     number = int(re.match(r"Game (\d+)", page.inner_text(".headline:has-text('Game')"))[1])
     (game,) = read_records(launcher.run / f"games/{number:08d}.pgn")

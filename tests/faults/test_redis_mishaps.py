@@ -67,8 +67,9 @@ def test_redis_restarted_empty_gets_spec_weights_and_work_again(cluster):
     )
     shutil.rmtree(cluster.redis.folder)
     cluster.redis.start()
-    eventually(lambda: cluster.advances().metrics["iterations"] > resume_from)
-    assert cluster.status().lost_samples == unread
+    assert eventually(lambda: cluster.status().lost_samples) == unread
+    # It may have finished one iteration from what it had read, with no Redis.
+    eventually(lambda: cluster.advances().metrics["iterations"] > resume_from + 1)
 
 
 def test_out_of_memory_the_learner_makes_room_or_says_that_it_cannot(cluster):
