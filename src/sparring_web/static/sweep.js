@@ -109,7 +109,8 @@ async function reportView(sweep, signal) {
   function drawTasks() {
     const about = (task) => `${task} ${report.categories[task] ?? ""}`.toLowerCase();
     const tasks = Object.keys(report.floor.task_scores).filter((task) => about(task).includes(filter.value.toLowerCase()));
-    const models = report.models.toSorted((a, b) => (report.models.length > MODELS_IN_VIEW ? (b.name === report.best) - (a.name === report.best) : 0));
+    const leads = (model) => report.models.length > MODELS_IN_VIEW && model.name === report.best;
+    const models = report.models.toSorted((a, b) => leads(b) - leads(a));
     update(rows, table(["Task", "Category", ...models.map((model) => model.name)], tasks.slice(0, limit).map((task) => [
       h("a", { href: link("sweep", sweep, task) }, task), h("td", { class: "prose category" }, report.categories[task]),
       ...models.map((model) => scoreCell(model.task_scores[task])),

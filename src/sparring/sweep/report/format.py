@@ -91,6 +91,10 @@ class Pick(TypedDict):
     unscored: NotRequired[int]  # of the last round's samples
 
 
+def entrants(pick: Pick) -> set[str]:
+    return {*pick["rounds"][0]["checkpoints"], *pick["left_out"]}
+
+
 class SweepReport(TypedDict):
     format: NotRequired[int]
     output: str

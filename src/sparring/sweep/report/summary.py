@@ -12,7 +12,14 @@ from sparring.sweep.output import IndexEntry, OutputFolder
 from sparring.sweep.pick.stored import stored_pick
 from sparring.sweep.report import statistics
 from sparring.sweep.report.behaviour import Behaviour
-from sparring.sweep.report.format import Conduct, ModelReport, Pick, ScoreDifference, SweepReport
+from sparring.sweep.report.format import (
+    Conduct,
+    ModelReport,
+    Pick,
+    ScoreDifference,
+    SweepReport,
+    entrants,
+)
 from sparring.sweep.report.statistics import RANKED_SHARE, ROUNDING
 from sparring.sweep.sample_format import Score
 from sparring.sweep.samples import SampleState, outcome, stored_score
@@ -191,7 +198,7 @@ def _picked(models: list[ModelReport], pick: Pick | None) -> list[ModelReport]:
     """The pick stands as the best until its rivals have had as many episodes, or others come."""
     if not pick:
         return []
-    entered = {*pick["rounds"][0]["checkpoints"], *pick["left_out"]}
+    entered = entrants(pick)
     checkpoints = [model for model in models if model["token_exact"]]
     if any(model["name"] not in entered for model in checkpoints):
         return []

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from sparring.errors import counted
 from sparring.sweep.report.curves import Curve, game_curves
-from sparring.sweep.report.format import ModelReport, Pick, ScoreDifference, SweepReport
+from sparring.sweep.report.format import ModelReport, Pick, ScoreDifference, SweepReport, entrants
 
 Breakdown = Literal[
     "pass_at_k", "categories", "zeroed_by_cause", "unscored_by_cause", "stop_reasons", "means"
@@ -27,7 +27,7 @@ class ReportTable(NamedTuple):
 def verdict(report: SweepReport) -> str:
     if not (pick := report.get("pick")):
         return _verdict_of_means(report)
-    entered = {*pick["rounds"][0]["checkpoints"], *pick["left_out"]}
+    entered = entrants(pick)
     if any(model["ranked"] and model["name"] not in entered for model in report["models"]):
         earlier = f"An earlier pick, among {len(entered)} of them, chose {pick['name']}."
         return f"{_verdict_of_means(report)} {earlier}"
